@@ -1,0 +1,75 @@
+"""Which terms share memory, how long each is needed, and which may overwrite state."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+
+from graphflow_backends.plugin import Segment
+from graphflow_format.terms import PRIMITIVES, Term
+
+VIEWS = frozenset({"reshape", "transpose", "broadcast", "slice", "reverse"})
+LEAVES = frozenset({"input", "state", "constant"})
+
+
+def is_scatter(term: Term) -> bool:
+    return term.op.startswith("scatter_")
+
+
+class Aliasing:
+    def __init__(self, segment: Segment) -> None:
+        self._position = {term: position for position, term in enumerate(segment.terms)}
+        # The term whose memory each one may be a view of.
+        self.root: dict[Term, Term] = {}
+        # For each root, the position of the last term that reads it or a view of it.
+        self._last_use: dict[Term, int] = {}
+        for term, position in self._position.items():
+            self.root[term] = self.root[term.inputs[0]] if term.op in VIEWS else term
+            for x in (term, *term.inputs):
+                self._last_use[self.root[x]] = position
+        for term in (*segment.outputs, *segment.writes.values()):
+            self._last_use[self.root[term]] = len(segment.terms)
+
+        # The terms that are not needed once each term has run.
+        self.expiring: dict[Term, list[Term]] = defaultdict(list)
+        for term in segment.terms:
+            if (position := self._last_use[self.root[term]]) < len(segment.terms):
+                self.expiring[segment.terms[position]].append(term)
+
+        # The terms that may be computed straight into a piece of state, with its index.
+        self.in_place: dict[Term, int] = {}
+        checks = (at for term, at in self._position.items() if term.op == "check")
+        self._last_check = max(checks, default=-1)
+        leaves = {term.attrs["index"]: term for term in segment.terms if term.op == "state"}
+        for index, term in segment.writes.items():
+            self._claim(index, leaves.get(index), term, segment.state[index] == term.shape)
+
+        # The outputs that the caller can have without a copy, by their position.
+        taken = {self.root[term] for term in (*segment.writes.values(), *self.in_place)}
+        self.fresh_outputs: set[int] = set()
+        for position, term in enumerate(segment.outputs):
+            if term.op not in VIEWS | LEAVES and term not in taken:
+                self.fresh_outputs.add(position)
+                taken.add(term)
+
+    def may_overwrite(self, term: Term, old: Term) -> bool:
+        """Whether `term` may be computed into the memory of the root `old`."""
+        if self._last_use[old] > self._position[term]:
+            return False
+        uses = [x for x in term.inputs if self.root[x] is old]
+        if is_scatter(term):
+            return not uses or (uses == [old] and term.inputs[0] is old)
+        return not uses or (PRIMITIVES[term.op].elementwise and set(uses) == {old})
+
+    def _claim(self, index: int, holder: Term | None, final: Term, fits: bool) -> None:
+        """Place the new value of a piece of state, and the scatters that lead to it, if all can."""
+        chain = [final]
+        while is_scatter(chain[-1]) and is_scatter(chain[-1].inputs[0]):
+            chain.append(chain[-1].inputs[0])
+        for term in reversed(chain):
+            computed = term.op not in VIEWS | LEAVES and term not in self.in_place
+            if not (fits and computed and self._position[term] > self._last_check):
+                return
+            if holder is not None and not self.may_overwrite(term, holder):
+                return
+            holder = term
+        self.in_place.update(dict.fromkeys(chain, index))

@@ -1,0 +1,180 @@
+"""Writes a segment as one Python function of calls, over buffers and views that are made once.
+
+The source holds only numbered names. Everything else reaches it through its globals.
+"""
+
+from __future__ import annotations
+
+from collections import Counter, defaultdict
+from typing import TYPE_CHECKING, Any
+
+from graphflow_backends.eager.aliasing import VIEWS, Aliasing, is_scatter
+from graphflow_backends.plugin import CheckFailed, Executable, Segment
+from graphflow_format.dtypes import string, uint8
+from graphflow_format.terms import Term
+
+if TYPE_CHECKING:
+    from graphflow_backends.eager.base import EagerPlugin
+
+# An output with more elements is computed into a fresh array, which costs less than a copy.
+_COPIED_OUTPUT = 1024
+_SMALLEST_BLOCK = 64
+
+
+class _Arena:
+    """Blocks of memory in sizes that are powers of two, lent to one term at a time."""
+
+    def __init__(self, plugin: EagerPlugin, shared: bool) -> None:
+        self._plugin = plugin
+        self.blocks: list[Any] = []
+        self._pool: Any = plugin.scratch if shared else {}
+        self._made: Counter[int] = Counter()
+        self._free: dict[int, list[Any]] = defaultdict(list)
+        self._lent: dict[Term, tuple[int, Any]] = {}
+
+    def lend(self, term: Term) -> Any:
+        size = max(1 << (term.size * term.dtype.size - 1).bit_length(), _SMALLEST_BLOCK)
+        if not self._free[size]:
+            self._made[size] += 1
+            key = size, self._made[size]
+            block = self._pool.get(key)
+            if block is None:
+                block = self._pool[key] = self._plugin.empty((size,), uint8)
+            self.blocks.append(block)
+            self._free[size].append(block)
+        self._lent[term] = size, self._free[size].pop()
+        return self._plugin.carve(self._lent[term][1], term.shape, term.dtype)
+
+    def holds(self, term: Term) -> bool:
+        return term in self._lent
+
+    def pass_on(self, old: Term, new: Term) -> None:
+        self._lent[new] = self._lent.pop(old)
+
+    def take_back(self, term: Term) -> None:
+        if term in self._lent:
+            size, block = self._lent.pop(term)
+            self._free[size].append(block)
+
+
+class _Generator:
+    def __init__(self, plugin: EagerPlugin, segment: Segment) -> None:
+        self.plugin, self.segment = plugin, segment
+        self.aliasing = Aliasing(segment)
+        self.arena = _Arena(plugin, shared=bool(segment.state))
+        self.lines: list[str] = []
+        self.globals: dict[str, Any] = {"blocks": self.arena.blocks}
+        self.global_names: dict[int, str] = {}
+        self.names: dict[Term, str] = {}
+        self.fixed: dict[Term, Any] = {}  # arrays that are the same object in every run
+        self.locals: dict[Term, str] = {}
+        self.spare_locals: list[str] = []
+        self.local_count = 0
+        outputs = (segment.outputs[position] for position in self.aliasing.fresh_outputs)
+        self.handed_over = {term for term in outputs if term.size > _COPIED_OUTPUT}
+
+    def refer(self, value: Any) -> str:
+        if id(value) not in self.global_names:
+            self.global_names[id(value)] = name = f"g{len(self.globals)}"
+            self.globals[name] = value
+        return self.global_names[id(value)]
+
+    def call(self, function: Any, *arguments: str) -> str:
+        return f"{self.refer(function)}({', '.join(arguments)})"
+
+    def fix(self, term: Term, array: Any) -> str:
+        self.fixed[term] = array
+        self.names[term] = self.refer(array)
+        return self.names[term]
+
+    def assign(self, term: Term, expression: str) -> str:
+        if not self.spare_locals:
+            self.local_count += 1
+            self.spare_locals.append(f"v{self.local_count}")
+        self.names[term] = self.locals[term] = self.spare_locals.pop()
+        self.lines.append(f"{self.names[term]} = {expression}")
+        return self.names[term]
+
+    def destination(self, term: Term) -> str:
+        """Name the array that a term is to be computed into."""
+        if term in self.aliasing.in_place:
+            self.names[term] = f"s{self.aliasing.in_place[term]}"
+            return self.names[term]
+        if term in self.handed_over or term.dtype is string:
+            empty = self.call(self.plugin.empty, self.refer(term.shape), self.refer(term.dtype))
+            return self.assign(term, empty)
+        for x in term.inputs:
+            alike = (x.shape, x.dtype) == (term.shape, term.dtype)
+            if alike and self.arena.holds(x) and self.aliasing.may_overwrite(term, x):
+                self.arena.pass_on(x, term)
+                return self.fix(term, self.fixed[x])
+        return self.fix(term, self.arena.lend(term))
+
+    def add(self, term: Term) -> None:
+        plugin = self.plugin
+        operands = [self.names[x] for x in term.inputs]
+        if term.op == "constant":
+            self.fix(term, plugin.borrow(term.attrs["value"]))
+        elif term.op == "input":
+            self.assign(term, self.call(plugin.borrow, f"inputs[{term.attrs['index']:d}]"))
+        elif term.op == "state":
+            self.names[term] = f"s{term.attrs['index']:d}"
+        elif term.op == "check":
+            self.lines.append(f"fault = {self.call(plugin.kernel(term), *operands)}")
+            failure = self.call(CheckFailed, self.refer(term), "int(fault)")
+            self.lines.append(f"if fault is not None: raise {failure}")
+        elif is_scatter(term):
+            if (out := self.destination(term)) != operands[0]:
+                self.lines.append(self.call(plugin.copy_into, out, operands[0]))
+            self.lines.append(self.call(plugin.kernel(term), out, *operands[1:]))
+        elif writer := plugin.writer(term):
+            self.lines.append(self.call(writer, *operands, self.destination(term)))
+        elif (view := self.fixed_view(term)) is not None:
+            self.fix(term, view)
+        else:
+            self.assign(term, self.call(plugin.kernel(term), *operands))
+
+        for expired in self.aliasing.expiring.get(term, ()):
+            self.arena.take_back(expired)
+            if expired in self.locals:
+                self.spare_locals.append(self.locals.pop(expired))
+
+    def fixed_view(self, term: Term) -> Any:
+        if term.op not in VIEWS or term.inputs[0] not in self.fixed:
+            return None
+        array = self.fixed[term.inputs[0]]
+        view = self.plugin.kernel(term)(array)
+        return view if self.plugin.shares_memory(view, array) else None
+
+    def source(self) -> str:
+        plugin, segment = self.plugin, self.segment
+        for term in segment.terms:
+            self.add(term)
+        used = {term.attrs["index"] for term in segment.terms if term.op == "state"}
+        used.update(self.aliasing.in_place.values())
+        outputs = []
+        for position, term in enumerate(segment.outputs):
+            fresh = position in self.aliasing.fresh_outputs and term not in self.fixed
+            outputs.append(self.call(plugin.release if fresh else plugin.to_host, self.names[term]))
+        # State that was not computed in place is replaced by a copy, once all copies are made.
+        copies = {
+            index: self.call(plugin.copy, self.names[term], self.refer(term))
+            for index, term in segment.writes.items()
+            if self.names[term] != f"s{index}"
+        }
+        body = [
+            *(f"s{index:d} = cells[{index:d}].value" for index in sorted(used)),
+            *self.lines,
+            f"outputs = [{', '.join(outputs)}]",
+            *(f"n{index:d} = {copy}" for index, copy in copies.items()),
+            *(f"cells[{index:d}].value = n{index:d}" for index in copies),
+            "return outputs",
+        ]
+        return "\n    ".join(["def run(inputs, cells):", *body])
+
+
+def generate(plugin: EagerPlugin, segment: Segment) -> Executable:
+    generator = _Generator(plugin, segment)
+    exec(compile(generator.source(), "<graphflow segment>", "exec"), generator.globals)
+    executable: Executable = generator.globals.pop("run")
+    return executable

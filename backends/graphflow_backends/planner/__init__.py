@@ -1,0 +1,4 @@
+"""From a graph to what runs: prune, order the variable accesses, cut into stages, then lower.
+
+Only the last depends on shapes.
+"""

@@ -1,0 +1,185 @@
+"""Simplifications of one primitive, given its already simplified operands.
+
+A rule gives an equal term or None. None changes a result, but for the sign of a zero.
+"""
+
+from __future__ import annotations
+
+import math
+from collections import defaultdict
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from graphflow_format import primitives as p
+from graphflow_format.dtypes import DType
+from graphflow_format.terms import Primitive, Sizes, Term
+
+Rule = Callable[..., Term | None]
+_RULES: dict[Primitive, list[Rule]] = defaultdict(list)
+
+
+def simplify(
+    primitive: Primitive,
+    inputs: Sequence[Term],
+    attrs: Mapping[str, Any],
+    dtype: DType,
+    shape: Sizes,
+) -> Term | None:
+    if any(0 in x.shape for x in inputs):
+        return _of_nothing(primitive, inputs, attrs, dtype, shape)
+    if primitive.elementwise:
+        smaller = [_unspread(x, shape) for x in inputs]
+        if smaller != list(inputs):
+            return primitive(*smaller, **attrs).broadcast(shape)
+    for rule in _RULES.get(primitive, ()):
+        if simpler := rule(*inputs, **attrs):
+            return simpler.broadcast(shape) if simpler.shape != shape else simpler
+    return None
+
+
+def _unspread(x: Term, result: Sizes) -> Term:
+    """An operand without the broadcasting that an elementwise primitive does by itself."""
+    x = x.inputs[0] if x.op == "broadcast" else x
+    return x.reshape() if x.shape and x.size == 1 and math.prod(result) > 1 else x
+
+
+_IDENTITIES: dict[Primitive, Callable[[DType], Any]] = {
+    p.reduce_prod: lambda dtype: 1,
+    p.reduce_all: lambda dtype: True,
+    p.reduce_max: p.lowest,
+    p.reduce_min: p.highest,
+}
+
+
+def _of_nothing(
+    primitive: Primitive,
+    inputs: Sequence[Term],
+    attrs: Mapping[str, Any],
+    dtype: DType,
+    shape: Sizes,
+) -> Term:
+    """The result, not itself empty, of a primitive with an empty operand."""
+    if primitive is p.concat:
+        return p.concat(*(x for x in inputs if x.size), **attrs)
+    if primitive.name.startswith("scatter_"):
+        return inputs[0]
+    value = _IDENTITIES[primitive](dtype) if primitive in _IDENTITIES else attrs.get("value", 0)
+    return inputs[0].constant(value, dtype).broadcast(shape)
+
+
+def _rule(*primitives: Primitive) -> Callable[[Rule], Rule]:
+    def register(rule: Rule) -> Rule:
+        for primitive in primitives:
+            _RULES[primitive].append(rule)
+        return rule
+
+    return register
+
+
+def _scalar(x: Term) -> Any:
+    return x.attrs["value"].item() if x.op == "constant" and x.size == 1 else None
+
+
+def _is_uniform(x: Term) -> bool:
+    return x.op == "broadcast" and x.inputs[0].size == 1
+
+
+# Layout
+
+
+@_rule(p.reshape)
+def _reshape(x: Term, shape: Sizes) -> Term | None:
+    if x.shape == shape:
+        return x
+    if _is_uniform(x):
+        return x.inputs[0].reshape()
+    return x.inputs[0].reshape(*shape) if x.op == "reshape" else None
+
+
+@_rule(p.broadcast)
+def _broadcast(x: Term, shape: Sizes) -> Term | None:
+    if x.size == math.prod(shape):
+        return x.reshape(*shape)
+    return x.inputs[0] if x.op == "broadcast" else None
+
+
+@_rule(p.transpose)
+def _transpose(x: Term, order: Sizes) -> Term | None:
+    moved = [axis for axis in order if x.shape[axis] > 1]
+    if moved == sorted(moved) or _is_uniform(x):
+        return x.reshape(*(x.shape[axis] for axis in order))
+    if x.op == "transpose":
+        return x.inputs[0].transpose(*(x.attrs["order"][axis] for axis in order))
+    return None
+
+
+@_rule(p.slice)
+def _slice(x: Term, spans: tuple[range, ...]) -> Term | None:
+    if tuple(map(len, spans)) == x.shape:
+        return x
+    if _is_uniform(x):
+        return x.inputs[0].reshape()
+    if x.op == "concat":
+        axis, start = x.attrs["axis"], 0
+        for part in x.inputs:
+            span = spans[axis]
+            if start <= span[0] and span[-1] < start + part.shape[axis]:
+                within = range(span[0] - start, span[-1] - start + 1, span.step)
+                return p.slice(part, spans=(*spans[:axis], within, *spans[axis + 1 :]))
+            start += part.shape[axis]
+    return None
+
+
+_rule(p.unslice)(lambda x, shape, spans: x if x.shape == shape else None)
+_rule(p.concat)(lambda *parts, axis: parts[0] if len(parts) == 1 else None)
+_rule(p.pad)(lambda x, padding, value: None if any(map(any, padding)) else x)
+_rule(p.reverse)(lambda x, axes: x if all(x.shape[axis] == 1 for axis in axes) else None)
+_rule(p.cast)(lambda x, dtype: x if x.dtype is dtype else None)
+
+
+@_rule(p.reduce_sum, p.reduce_prod, p.reduce_max, p.reduce_min, p.reduce_all, p.reduce_any)
+def _reduce_one_element(x: Term, axes: Sizes) -> Term | None:
+    if all(x.shape[axis] == 1 for axis in axes):
+        return x.reshape(*(size for axis, size in enumerate(x.shape) if axis not in axes))
+    return None
+
+
+# Arithmetic. Negations move outwards until an addition, a subtraction or a constant absorbs them.
+
+_rule(p.neg)(lambda x: x.inputs[0] if x.op == "neg" else None)
+_rule(p.div)(lambda x, y: x if _scalar(y) == 1 else None)
+_rule(p.pow)(lambda x, y: x * x if _scalar(y) == 2 else x if _scalar(y) == 1 else None)
+_rule(p.reduce_sum)(lambda x, axes: -p.reduce_sum(*x.inputs, axes=axes) if x.op == "neg" else None)
+_rule(p.reshape)(lambda x, shape: -x.inputs[0].reshape(*shape) if x.op == "neg" else None)
+_rule(p.sub)(lambda x, y: x if _scalar(y) == 0 else x + y.inputs[0] if y.op == "neg" else None)
+_rule(p.sub)(lambda x, y: -y if _scalar(x) == 0 and not y.dtype.is_unsigned else None)
+
+
+def _either_way(rule: Rule) -> Rule:
+    return lambda x, y: rule(x, y) or rule(y, x)
+
+
+@_rule(p.add)
+@_either_way
+def _add(x: Term, y: Term) -> Term | None:
+    if _scalar(y) == 0:
+        return x
+    return x - y.inputs[0] if y.op == "neg" else None
+
+
+@_rule(p.mul)
+@_either_way
+def _scale(x: Term, y: Term) -> Term | None:
+    factor = _scalar(y)
+    if factor in (1, -1):
+        return x if factor == 1 else -x
+    return x.inputs[0] * -y if factor is not None and x.op == "neg" else None
+
+
+_rule(p.mul)(_either_way(lambda x, y: -(x.inputs[0] * y) if x.op == "neg" else None))
+
+
+@_rule(p.select)
+def _select(condition: Term, if_true: Term, if_false: Term) -> Term | None:
+    choice = _scalar(condition)
+    return None if choice is None else if_true if choice else if_false

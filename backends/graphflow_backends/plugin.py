@@ -1,0 +1,82 @@
+"""What the runtime asks of a plugin, and what it hands to one."""
+
+from __future__ import annotations
+
+import abc
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType
+from graphflow_format.terms import Sizes, Term
+
+# kernel(*operands, **attrs), on the plugin's own arrays.
+Kernel = Callable[..., Any]
+
+
+@dataclass(frozen=True, eq=False)
+class Segment:
+    """Primitives over concrete shapes, which compute outputs and new state from inputs and state.
+
+    `terms` is in an order in which they can run, with every `check` as early as it can be.
+    """
+
+    terms: Sequence[Term]
+    outputs: Sequence[Term]
+    # The new value of each piece of state that changes, by its index.
+    writes: Mapping[int, Term]
+    # The shape that each piece of state has on entry; None if it has no value yet.
+    state: Sequence[Sizes | None]
+
+
+@dataclass(slots=True, eq=False)
+class Cell:
+    """One piece of state. A plugin uses `value`, its own array, and leaves the rest alone."""
+
+    value: Any = None
+    shape: Sizes | None = None
+    owner: Plugin | None = None
+
+
+class CheckFailed(Exception):
+    """A `check` term met `value`."""
+
+    def __init__(self, term: Term, value: int) -> None:
+        super().__init__(term, value)
+        self.term, self.value = term, value
+
+
+# executable(inputs, cells) gives the outputs as numpy arrays that nothing else refers to, and
+# updates the cells, in place or by setting `value`. It neither keeps nor changes its inputs.
+# If it raises CheckFailed, the cells hold the values they held before.
+#
+# No executable is called twice at once, and a session calls those that have state one at a time.
+Executable = Callable[[Sequence[Array], Sequence[Cell]], list[Array]]
+
+
+class Plugin(abc.ABC):
+    """Runs segments on one device for one session."""
+
+    # A kernel for each primitive that has no expansion, and for any other that the plugin fuses.
+    kernels: Mapping[str, Kernel]
+    # A segment that holds any other dtype is refused. Strings never reach a plugin.
+    dtypes: frozenset[DType] = NUMBERS | BOOL
+
+    @abc.abstractmethod
+    def to_device(self, array: Array) -> Any:
+        """A copy of `array`, fit to be the value of a cell."""
+
+    @abc.abstractmethod
+    def to_host(self, value: Any) -> Array:
+        """A writable numpy copy of one of the plugin's arrays."""
+
+    @abc.abstractmethod
+    def compile(self, segment: Segment) -> Executable:
+        """The fastest way to run `segment` many times."""
+
+    def interpret(self, segment: Segment) -> Executable | None:
+        """A way to run `segment` a few times with no cost up front, if the plugin has one.
+
+        It gives the same bits as `compile`, so that results do not depend on the count of runs.
+        """
+        return None

@@ -1,0 +1,1 @@
+"""The plugins that ship with graphflow. Each imports its library only when it is chosen."""

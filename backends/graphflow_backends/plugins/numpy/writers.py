@@ -1,0 +1,94 @@
+"""The kernels that can write into a given array, each chosen once for a term's shapes."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from graphflow_backends.eager import Writer
+from graphflow_backends.plugins.numpy.kernels import REDUCTIONS, UFUNCS
+from graphflow_format.dtypes import Array, DType, float32, float64
+from graphflow_format.terms import Term
+
+# Below this many multiplications, `ndarray.dot` beats `matmul` by its cheaper call.
+_SMALL_PRODUCT = 1 << 15
+# A longer sum is left to numpy, which adds in pairs and so loses less precision than BLAS.
+_LONGEST_DOT = 1 << 12
+
+
+def _ufunc(term: Term) -> Writer:
+    ufunc = UFUNCS[term.op]
+    if term.op in ("maximum", "minimum"):
+        return lambda x, y, out: ufunc(x, y, out=out)  # these take `out` only by name
+    return ufunc
+
+
+def _reduction(term: Term) -> Writer:
+    reduce, axes, dtype = REDUCTIONS[term.op].reduce, term.attrs["axes"], term.dtype.numpy
+    return lambda x, out: reduce(x, axes, dtype, out)
+
+
+@functools.lru_cache(256)
+def _ones(count: int, dtype: DType) -> Array:
+    return np.ones(count, dtype.numpy)
+
+
+def _sum(term: Term) -> Writer:
+    """A sum over the first or last axes is several times faster as a product with ones."""
+    (x,), axes = term.inputs, term.attrs["axes"]
+    count = x.size // term.size
+    leading, trailing = axes[-1] == len(axes) - 1, axes[0] == x.rank - len(axes)
+    too_long = count > _LONGEST_DOT and trailing
+    if x.dtype not in (float32, float64) or too_long or not (leading or trailing):
+        return _reduction(term)
+    ones = _ones(count, x.dtype) if count <= _LONGEST_DOT else np.ones(count, x.dtype.numpy)
+    if len(axes) == 1 and x.rank <= 2:
+        return ones.dot if leading else lambda x, out: x.dot(ones, out)
+    if leading:
+        return lambda x, out: ones.dot(x.reshape(count, -1), out.reshape(-1))
+    return lambda x, out: x.reshape(-1, count).dot(ones, out.reshape(-1))
+
+
+def _dot(term: Term) -> Writer:
+    inner = term.inputs[0].shape[-1]
+    if term.rank == 2 and (term.size * inner < _SMALL_PRODUCT or inner == 1):
+        return np.ndarray.dot
+    return np.matmul
+
+
+def _cast(x: Array, out: Array) -> None:
+    out[...] = x
+
+
+def _concat(term: Term) -> Writer:
+    axis = term.attrs["axis"]
+    return lambda *arrays: np.concatenate(arrays[:-1], axis, arrays[-1])
+
+
+def _take(term: Term) -> Writer:
+    axis = term.attrs["axis"]
+    # The indices have been checked, and the default mode would work on a copy of `out`.
+    return lambda x, indices, out: x.take(indices, axis, out, "clip")
+
+
+def _max(term: Term) -> Writer:
+    """numpy starts a loop for each row, so many short rows are faster turned on their side."""
+    (x,), axes = term.inputs, term.attrs["axes"]
+    if axes != (x.rank - 1,) or x.shape[-1] > 32 or math.prod(term.shape) < 32:
+        return _reduction(term)
+    return lambda x, out: np.maximum.reduce(x.T.copy(), 0, None, out.T)
+
+
+WRITERS: dict[str, Callable[[Term], Writer]] = {
+    **dict.fromkeys(UFUNCS, _ufunc),
+    **dict.fromkeys(REDUCTIONS, _reduction),
+    "reduce_sum": _sum,
+    "reduce_max": _max,
+    "dot": _dot,
+    "cast": lambda term: _cast,
+    "concat": _concat,
+    "take": _take,
+}

@@ -1,0 +1,43 @@
+"""What a session holds: its plugin and its state."""
+
+from __future__ import annotations
+
+import os
+
+from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.runtime.plan import Plan
+from graphflow_backends.runtime.store import Store
+from graphflow_format.dtypes import Array, string
+from graphflow_format.errors import CancelledError
+from graphflow_format.program import Node, Program
+
+
+class Runtime:
+    def __init__(self, backend: str | None = None, device: str | None = None) -> None:
+        """The defaults are GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE, and then "auto" and "cpu"."""
+        # Reading entry points takes as long as importing the rest of graphflow.
+        from graphflow_backends import registry
+
+        self.device = device or os.environ.get("GRAPHFLOW_DEVICE") or "cpu"
+        self.backend = backend or os.environ.get("GRAPHFLOW_BACKEND") or "auto"
+        if self.backend == "auto":
+            self.backend = "numpy" if self.device == "cpu" else "torch"
+        self.plugin = registry.create(self.backend, self.device)
+        self.store = Store(self.plugin if isinstance(self.plugin, NumpyPlugin) else NumpyPlugin())
+        self.closed = False
+
+    def plan(self, program: Program) -> Plan:
+        return Plan(program, self)
+
+    def load(self, node: Node, value: Array) -> None:
+        """Set the state of a variable or a random op."""
+        on_host = value.dtype == string.numpy
+        self.store.write(node, value, self.store.host if on_host else self.plugin)
+
+    def require_open(self) -> None:
+        if self.closed:
+            raise CancelledError.because("The session was closed")
+
+    def close(self) -> None:
+        self.closed = True
+        self.store.clear()

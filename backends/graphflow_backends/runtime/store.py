@@ -1,0 +1,76 @@
+"""A session's state: its variables, and the streams of its random ops."""
+
+from __future__ import annotations
+
+import os
+import threading
+from collections import defaultdict
+
+import numpy as np
+
+from graphflow_backends.plugin import Cell, Plugin
+from graphflow_format.dtypes import Array
+from graphflow_format.ops.state import VARIABLE
+from graphflow_format.program import Node
+
+
+class Store:
+    """Knows which plugin holds each piece of state, and moves it only on need."""
+
+    def __init__(self, host: Plugin) -> None:
+        # Held by whatever touches a cell, and never across a host op that may wait.
+        self.lock = threading.Lock()
+        # Counts changes of any cell's shape or owner, so that a step can tell that there were none.
+        self.epoch = 0
+        self.host = host
+        self._variables: dict[str, Cell] = defaultdict(Cell)
+        self._streams: dict[str, Cell] = {}
+
+    def cell(self, node: Node) -> Cell:
+        """The state of a variable or a random op. Call with the lock held."""
+        if node.op == VARIABLE:
+            return self._variables[node.attrs["shared_name"]]
+        if node.name not in self._streams:
+            seed = node.attrs["seed2"]
+            if not (seed or node.attrs["seed"]):
+                seed = int.from_bytes(os.urandom(8), signed=True)
+            self._streams[node.name] = Cell(np.array([0, seed], np.int64), (2,), self.host)
+        return self._streams[node.name]
+
+    def hand_to(self, plugin: Plugin, cell: Cell) -> None:
+        """Call with the lock held."""
+        if cell.owner is not plugin:
+            self.epoch += 1
+            if cell.owner is not None and cell.shape is not None:
+                cell.value = plugin.to_device(cell.owner.to_host(cell.value))
+            cell.owner = plugin
+
+    def read(self, nodes: list[Node]) -> list[Array | None]:
+        """Copies of the state of some nodes at one moment. None for a variable without a value."""
+        with self.lock:
+            return [
+                None if cell.owner is None or cell.shape is None else cell.owner.to_host(cell.value)
+                for cell in map(self.cell, nodes)
+            ]
+
+    def write(self, node: Node, value: Array, plugin: Plugin) -> None:
+        held = plugin.to_device(value)
+        with self.lock:
+            cell = self.cell(node)
+            self.epoch += 1
+            cell.value, cell.shape, cell.owner = held, value.shape, plugin
+
+    def advance(self, node: Node, blocks: int) -> tuple[int, int]:
+        """Reserve blocks of a host op's stream. Gives where they start, and the second seed."""
+        with self.lock:
+            cell = self.cell(node)
+            self.hand_to(self.host, cell)
+            position, seed = cell.value.tolist()
+            cell.value[0] += blocks
+        return position, seed
+
+    def clear(self) -> None:
+        with self.lock:
+            self.epoch += 1
+            self._variables.clear()
+            self._streams.clear()

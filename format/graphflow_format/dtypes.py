@@ -1,0 +1,123 @@
+"""Element types, with TensorFlow's names and attributes."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+import numpy.typing as npt
+
+Array = npt.NDArray[Any]
+
+
+class DType:
+    """An element type. There is one instance of each, so `is` compares them."""
+
+    def __init__(self, name: str, enum: int, numpy: npt.DTypeLike) -> None:
+        self.name = name
+        self.as_datatype_enum = enum
+        self.numpy: np.dtype[Any] = np.dtype(numpy)
+        self.size = self.numpy.itemsize
+        self.is_bool = self.numpy.kind == "b"
+        self.is_floating = self.numpy.kind == "f"
+        self.is_integer = self.numpy.kind in "iu"
+        self.is_unsigned = self.numpy.kind == "u"
+        self.is_numeric = self.is_floating or self.is_integer
+        self.is_complex = False
+        self.is_quantized = False
+
+    @property
+    def as_numpy_dtype(self) -> Any:
+        return self.numpy.type
+
+    @property
+    def base_dtype(self) -> DType:
+        return self
+
+    real_dtype = base_dtype
+
+    @property
+    def min(self) -> Any:
+        return self._limits().min
+
+    @property
+    def max(self) -> Any:
+        return self._limits().max
+
+    def _limits(self) -> Any:
+        if not self.is_numeric:
+            raise TypeError(f"{self.name} has no smallest or largest value")
+        return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
+
+    def is_compatible_with(self, other: Any) -> bool:
+        return self is as_dtype(other)
+
+    def __eq__(self, other: object) -> bool:
+        try:
+            return self is as_dtype(other)
+        except TypeError:
+            return False
+
+    __hash__ = object.__hash__
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return as_dtype, (self.name,)
+
+    def __repr__(self) -> str:
+        return f"tf.{self.name}"
+
+    def __str__(self) -> str:
+        return f"<dtype: '{self.name}'>"
+
+
+float16 = DType("float16", 19, np.float16)
+float32 = DType("float32", 1, np.float32)
+float64 = DType("float64", 2, np.float64)
+int8 = DType("int8", 6, np.int8)
+int16 = DType("int16", 5, np.int16)
+int32 = DType("int32", 3, np.int32)
+int64 = DType("int64", 9, np.int64)
+uint8 = DType("uint8", 4, np.uint8)
+uint16 = DType("uint16", 17, np.uint16)
+uint32 = DType("uint32", 22, np.uint32)
+uint64 = DType("uint64", 23, np.uint64)
+bool_ = DType("bool", 10, np.bool_)
+# Arrays of `bytes` objects: numpy's own "S" type drops trailing zero bytes.
+string = DType("string", 7, object)
+
+FLOATS = frozenset({float16, float32, float64})
+INDICES = frozenset({int32, int64})
+SIGNED = FLOATS | INDICES | {int8, int16}
+INTEGERS = INDICES | {int8, int16, uint8, uint16, uint32, uint64}
+NUMBERS = FLOATS | INTEGERS
+BOOL = frozenset({bool_})
+STRING = frozenset({string})
+ANY = NUMBERS | BOOL | STRING
+
+BY_NAME = {dtype.name: dtype for dtype in ANY}
+
+_SPELLINGS: dict[Any, DType] = {
+    **BY_NAME,
+    **{dtype.as_datatype_enum: dtype for dtype in ANY},
+    **{dtype.numpy: dtype for dtype in ANY},
+    **{"half": float16, "float": float32, "double": float64, float: float32},
+}
+
+
+def as_dtype(value: Any) -> DType:
+    """The DType for a name, a numpy or Python type, or TensorFlow's enum value."""
+    if isinstance(value, DType):
+        return value
+    if isinstance(value, (str, int, type, np.dtype)) and value in _SPELLINGS:
+        return _SPELLINGS[value]
+    if isinstance(value, (type, np.dtype)):
+        native = np.dtype(value).newbyteorder("=")
+        if native.kind in "SU":
+            return string
+        if native in _SPELLINGS:
+            return _SPELLINGS[native]
+    raise TypeError(f"Cannot convert {value!r} to a dtype; there are {names(ANY)}")
+
+
+def names(dtypes: frozenset[DType]) -> str:
+    return ", ".join(sorted(dtype.name for dtype in dtypes))

@@ -1,0 +1,61 @@
+"""Structured control flow: ops that hold programs."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+
+from graphflow_format import shapes
+from graphflow_format.dtypes import ANY, BOOL, bool_
+from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
+from graphflow_format.program import Program
+from graphflow_format.shapes import TensorType
+
+
+def _matched(what: str, given: Sequence[TensorType], wanted: Sequence[TensorType]) -> None:
+    if len(given) != len(wanted):
+        raise ValueError(f"{what}: {len(given)} tensors do not match {len(wanted)}")
+    for have, want in zip(given, wanted, strict=True):
+        if have.dtype is not want.dtype:
+            raise TypeError(f"{what}: {have} does not match {want}")
+        if not shapes.compatible(have.shape, want.shape):
+            raise ValueError(f"{what}: {have} does not match {want}")
+
+
+def _call(what: str, program: Program, arguments: Sequence[TensorType]) -> list[TensorType]:
+    _matched(f"The inputs of {what}", arguments, [program.type_of(ref) for ref in program.inputs])
+    return [program.type_of(ref) for ref in program.outputs]
+
+
+def _if(
+    condition: TensorType, arguments: list[TensorType], then_branch: Program, else_branch: Program
+) -> list[TensorType]:
+    first = _call("then_branch", then_branch, arguments)
+    second = _call("else_branch", else_branch, arguments)
+    _matched("The branches' results", first, [x._replace(shape=None) for x in second])
+    pairs = zip(first, second, strict=True)
+    return [TensorType(a.dtype, shapes.either(a.shape, b.shape)) for a, b in pairs]
+
+
+def _while(arguments: list[TensorType], cond: Program, body: Program) -> list[TensorType]:
+    _matched("The result of cond", _call("cond", cond, arguments), [TensorType(bool_, ())])
+    results = _call("body", body, arguments)
+    carried = [body.type_of(ref) for ref in body.inputs[: len(results)]]
+    _matched("The results of body", results, carried)
+    return [TensorType(x.dtype, x.shape) for x in carried]
+
+
+Schema(
+    "If",
+    {"cond": own(BOOL, 0), "input": many(ANY, shared=False)},
+    _if,
+    attrs={"then_branch": Kind.PROGRAM, "else_branch": Kind.PROGRAM},
+    effects=Effect.HOST,
+)
+# The body gives the next value of the first inputs. The rest stay the same in every iteration.
+Schema(
+    "While",
+    {"input": many(ANY, shared=False)},
+    _while,
+    attrs={"cond": Kind.PROGRAM, "body": Kind.PROGRAM},
+    effects=Effect.HOST,
+)

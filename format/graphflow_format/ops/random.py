@@ -1,0 +1,154 @@
+"""Random ops, which turn Philox words into numbers as TensorFlow does.
+
+`seed` and `seed2` are both 0 for an op without a seed. Each session then picks its own stream.
+"""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+from graphflow_format import primitives as p
+from graphflow_format import shapes
+from graphflow_format.dtypes import (
+    ANY,
+    FLOATS,
+    INDICES,
+    DType,
+    float16,
+    float32,
+    float64,
+    int64,
+)
+from graphflow_format.ops.checks import forbid
+from graphflow_format.ops.schema import (
+    Effect,
+    Kind,
+    Schema,
+    like_first,
+    require_dtype,
+    same,
+    static,
+)
+from graphflow_format.philox import BLOCKS_PER_ELEMENT
+from graphflow_format.shapes import Shape, TensorType
+from graphflow_format.terms import Sizes, Term
+
+_FRACTION_BITS = {float16: 10, float32: 23}
+
+
+@dataclass
+class Stream:
+    """An op's place in its random sequence. Drawing moves `state` on."""
+
+    state: Term
+    key: int
+
+    def draw(self, words: int, elements: int) -> Term:
+        blocks = p.philox(self.state, key=self.key, blocks=-(-words // 4))
+        self.state += self.state.constant([elements * BLOCKS_PER_ELEMENT, 0])
+        return blocks.reshape(blocks.size).narrow(0, 0, words)
+
+
+def _pairs(x: Term) -> tuple[Term, Term]:
+    return x.narrow(0, 0, x.size, 2), x.narrow(0, 1, x.size, 2)
+
+
+def _words_each(dtype: DType) -> int:
+    return 2 if dtype.size == 8 else 1
+
+
+def unit_floats(words: Term, dtype: DType) -> Term:
+    """Numbers in [0, 1), whose fraction bits are the low bits of the words."""
+    if dtype is float64:
+        high, low = _pairs(words)
+        return p.bit_or(p.shift_left(p.bit_and(high, 2**20 - 1), 32), low).astype(dtype) * 2.0**-52
+    bits = _FRACTION_BITS[dtype]
+    return p.bit_and(words, 2**bits - 1).astype(dtype) * 2.0**-bits
+
+
+def normal_floats(words: Term, dtype: DType) -> Term:
+    """Standard normal numbers, two from each pair of uniform ones (Box and Muller)."""
+    first, second = _pairs(unit_floats(words, float64 if dtype is float64 else float32))
+    radius = p.sqrt(-2 * p.log(p.maximum(first, 1e-7)))
+    angle = second * (2 * math.pi)
+    columns = ((wave(angle) * radius).reshape(radius.size, 1) for wave in (p.sin, p.cos))
+    return p.concat(*columns, axis=1).reshape(2 * radius.size).astype(dtype)
+
+
+def _floats(shape: Shape, dtype: DType, **seeds: int) -> TensorType:
+    return TensorType(require_dtype(dtype, FLOATS), shapes.checked(shape))
+
+
+def _uniform(result: Any, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
+    count = math.prod(shape)
+    return unit_floats(stream.draw(count * _words_each(dtype), count), dtype).reshape(*shape)
+
+
+def _normal(result: Any, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
+    count = math.prod(shape)
+    words = stream.draw((count + count % 2) * _words_each(dtype), count)
+    return normal_floats(words, dtype).narrow(0, 0, count).reshape(*shape)
+
+
+def _unsigned_mod(bits: Term, span: Term) -> Term:
+    """The remainder of two int64 that stand for uint64."""
+
+    def at_least(a: Term, b: Term) -> Term:
+        return p.bit_xor(a, int64.min) >= p.bit_xor(b, int64.min)
+
+    half = p.bit_and(p.shift_right(bits, 1), int64.max)
+    doubled = p.floor_mod(half, span) * 2 + p.bit_and(bits, 1)
+    rest = p.select(span < 0, bits, doubled)
+    return p.select(at_least(rest, span), rest - span, rest)
+
+
+def _integers(result: Any, stream: Stream, shape: Sizes, low: Term, high: Term, **_: int) -> Term:
+    count = math.prod(shape)
+    if count:
+        forbid(low >= high, "Random integers need minval < maxval")
+    words = stream.draw(count * _words_each(low.dtype), count)
+    span = high.astype(int64) - low.astype(int64)
+    if low.dtype is int64:
+        first, second = _pairs(words)
+        offsets = _unsigned_mod(p.bit_or(first, p.shift_left(second, 32)), span)
+    else:
+        offsets = p.floor_mod(words, span)
+    return (low + offsets.astype(low.dtype)).reshape(*shape)
+
+
+def _multinomial(
+    logits: TensorType, count: int | None, output_dtype: DType, **seeds: int
+) -> TensorType:
+    shape = shapes.checked((shapes.with_rank(logits.shape, 2)[0], count))
+    return TensorType(require_dtype(output_dtype, INDICES), shape)
+
+
+SEEDS = {"seed": Kind.INT, "seed2": Kind.INT}
+_SHAPE = {"shape": static(1)}
+_TYPED = SEEDS | {"dtype": Kind.DTYPE}
+
+Schema("RandomUniform", _SHAPE, _floats, _uniform, _TYPED, Effect.RANDOM)
+Schema("RandomStandardNormal", _SHAPE, _floats, _normal, _TYPED, Effect.RANDOM)
+Schema(
+    "RandomUniformInt",
+    _SHAPE | {"min": same(INDICES, 0), "max": same(INDICES, 0)},
+    lambda shape, low, high, **seeds: TensorType(low.dtype, shapes.checked(shape)),
+    _integers,
+    SEEDS,
+    Effect.RANDOM,
+)
+
+# These reject samples or work through them in turn, which suits the host.
+_ON_HOST = Effect.RANDOM | Effect.HOST
+Schema("TruncatedNormal", _SHAPE, _floats, None, _TYPED, _ON_HOST)
+Schema("RandomShuffle", {"value": same(ANY)}, like_first, None, SEEDS, _ON_HOST)
+Schema(
+    "Multinomial",
+    {"logits": same(FLOATS, 2), "num_samples": static(0)},
+    _multinomial,
+    None,
+    SEEDS | {"output_dtype": Kind.DTYPE},
+    _ON_HOST,
+)

@@ -1,0 +1,176 @@
+"""Ops that make tensors, describe them, or pass them on unchanged."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from graphflow_format import primitives as p
+from graphflow_format import shapes
+from graphflow_format.dtypes import (
+    ANY,
+    FLOATS,
+    INDICES,
+    Array,
+    DType,
+    as_dtype,
+    int32,
+    string,
+)
+from graphflow_format.ops.checks import forbid
+from graphflow_format.ops.schema import (
+    Input,
+    Kind,
+    Role,
+    Schema,
+    like_first,
+    many,
+    require_dtype,
+    same,
+    static,
+)
+from graphflow_format.shapes import Shape, TensorType
+from graphflow_format.terms import Term
+
+_TRACKED_SIZE = 2 * shapes.MAX_RANK  # the paddings of a tensor of the highest rank
+
+
+def as_tuples(value: Array) -> Any:
+    """An array as a Python number, or nested tuples of them."""
+    return tuple(map(as_tuples, value)) if value.ndim > 1 else _vector_or_scalar(value.tolist())
+
+
+def _vector_or_scalar(value: Any) -> Any:
+    return tuple(value) if isinstance(value, list) else value
+
+
+def type_of_array(value: Array) -> TensorType:
+    dtype = as_dtype(value.dtype)
+    if dtype in INDICES:
+        tracked = value.ndim <= 2 and max((value.size, *value.shape)) <= _TRACKED_SIZE
+    else:
+        tracked = dtype.is_floating and value.ndim == 0
+    return TensorType(dtype, value.shape, as_tuples(value) if tracked else None)
+
+
+def zero(dtype: DType) -> Any:
+    return b"" if dtype is string else dtype.numpy.type(0).item()
+
+
+def _declared(dtype: DType, shape: Shape, **attrs: Any) -> TensorType:
+    return TensorType(dtype, shapes.checked(shape))
+
+
+def _first(result: TensorType, x: Any, **attrs: Any) -> Any:
+    return x
+
+
+def _with_default(x: TensorType, shape: Shape) -> TensorType:
+    shapes.merge(x.shape, shape)
+    return _declared(x.dtype, shape)
+
+
+def _ensured(x: TensorType, shape: Shape) -> TensorType:
+    return TensorType(x.dtype, shapes.merge(x.shape, shape))
+
+
+def _check_numerics(result: TensorType, x: Term, message: str) -> Term:
+    forbid(~(p.abs(x) < math.inf), f"{message} : Tensor had NaN or Inf values")
+    return x
+
+
+Schema("Const", {}, type_of_array, lambda _, value: value, {"value": Kind.TENSOR})
+Schema("Placeholder", {}, _declared, None, {"dtype": Kind.DTYPE, "shape": Kind.SHAPE})
+Schema("PlaceholderWithDefault", {"input": same(ANY)}, _with_default, _first, {"shape": Kind.SHAPE})
+Schema("NoOp", {}, lambda: (), lambda _: ())
+Schema("Identity", {"input": same(ANY)}, lambda x: x, _first)
+Schema("IdentityN", {"input": many(ANY, shared=False)}, tuple, _first)
+Schema("StopGradient", {"input": same(ANY)}, lambda x: x, _first)
+Schema("EnsureShape", {"input": same(ANY)}, _ensured, _first, {"shape": Kind.SHAPE})
+Schema(
+    "CheckNumerics", {"tensor": same(FLOATS)}, like_first, _check_numerics, {"message": Kind.STR}
+)
+
+
+def _inferred_value(result: TensorType, x: Term, **attrs: Any) -> Array:
+    return np.asarray(result.value, result.dtype.numpy)
+
+
+def _shape(x: TensorType, out_type: DType) -> TensorType:
+    return TensorType(require_dtype(out_type, INDICES), (x.rank,), x.shape)
+
+
+def _size(x: TensorType, out_type: DType) -> TensorType:
+    return TensorType(require_dtype(out_type, INDICES), (), shapes.size(x.shape))
+
+
+Schema("Shape", {"input": same(ANY)}, _shape, _inferred_value, {"out_type": Kind.DTYPE})
+Schema("Size", {"input": same(ANY)}, _size, _inferred_value, {"out_type": Kind.DTYPE})
+Schema("Rank", {"input": same(ANY)}, lambda x: TensorType(int32, (), x.rank), _inferred_value)
+
+# Ops whose result depends on the shape of their input alone.
+SHAPE_READERS = frozenset({"Shape", "Size", "Rank", "ZerosLike"})
+
+Schema(
+    "Fill",
+    {"dims": static(1), "value": same(ANY, 0)},
+    lambda dims, value: _declared(value.dtype, dims),
+    lambda _, dims, value: value.broadcast(dims),
+)
+Schema(
+    "ZerosLike",
+    {"x": same(ANY)},
+    like_first,
+    lambda _, x: x.constant(zero(x.dtype)).broadcast(x.shape),
+)
+
+
+def _range_length(start: Any, limit: Any, delta: Any, dtype: DType) -> int:
+    if delta == 0:
+        raise ValueError("A range's delta cannot be 0")
+    if (start > limit and delta > 0) or (start < limit and delta < 0):
+        raise ValueError(f"A range from {start} by {delta} never reaches {limit}")
+    if dtype.is_integer:
+        return len(range(start, limit, delta))
+    first, last, step = np.array([start, limit, delta], dtype.numpy)
+    count = abs((last - first) / step)
+    if not np.isfinite(count):
+        raise ValueError(f"A range from {start} to {limit} by {delta} has no finite length")
+    return math.ceil(float(count))
+
+
+def _range(start: Any, limit: Any, delta: Any, dtype: DType) -> TensorType:
+    require_dtype(dtype, FLOATS | INDICES)
+    if None in (start, limit, delta):
+        return TensorType(dtype, (None,))
+    if dtype.is_integer and not all(isinstance(bound, int) for bound in (start, limit, delta)):
+        raise TypeError(f"A range of {dtype.name} needs integer bounds")
+    length = _range_length(start, limit, delta, dtype)
+    tracked = dtype.is_integer and length <= _TRACKED_SIZE
+    return TensorType(dtype, (length,), tuple(range(start, limit, delta)) if tracked else None)
+
+
+def _expand_range(result: Any, start: Any, limit: Any, delta: Any, dtype: DType) -> Array:
+    first, step = np.array([start, delta], dtype.numpy)
+    values: Array = first + step * np.arange(result.shape[0], dtype=dtype.numpy)
+    return values
+
+
+_BOUND = Input(FLOATS | INDICES, True, Role.STATIC, ranks=(0,))
+Schema(
+    "Range",
+    {"start": _BOUND, "limit": _BOUND, "delta": _BOUND},
+    _range,
+    _expand_range,
+    {"dtype": Kind.DTYPE},
+)
+
+
+def require_any(inputs: Sequence[TensorType]) -> TensorType:
+    """The first of an op's list of inputs, which may not be empty."""
+    if not inputs:
+        raise ValueError("At least one tensor is needed")
+    return inputs[0]

@@ -1,0 +1,1 @@
+"""Graphs, tensors, variables and sessions: what every op function builds on."""

@@ -1,0 +1,63 @@
+"""Nested lists, tuples and dicts, as fetches and many arguments take them."""
+
+from __future__ import annotations
+
+import abc
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+
+class Composite(abc.ABC):
+    """A value made of several tensors, which a session feeds and fetches together."""
+
+    @abc.abstractmethod
+    def components(self) -> tuple[Any, ...]:
+        """Its tensors, with None for one that is absent."""
+
+    @abc.abstractmethod
+    def as_value(self, arrays: list[Any]) -> Any:
+        """What a run gives for it, from the arrays of its components."""
+
+
+def is_nested(value: Any) -> bool:
+    return isinstance(value, (list, tuple, Mapping))
+
+
+def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
+    """Equal dicts flatten alike, whatever order they were filled in."""
+    try:
+        return sorted(mapping)
+    except TypeError:
+        return list(mapping)
+
+
+def flatten(structure: Any) -> list[Any]:
+    if not is_nested(structure):
+        return [structure]
+    items = map(structure.get, _keys(structure)) if isinstance(structure, Mapping) else structure
+    return [leaf for item in items for leaf in flatten(item)]
+
+
+def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
+    leaves = list(flat_sequence)
+    if len(leaves) != (wanted := len(flatten(structure))):
+        raise ValueError(f"The structure has {wanted} leaves, but {len(leaves)} were given")
+    remaining = iter(leaves)
+
+    def rebuild(like: Any) -> Any:
+        if isinstance(like, Mapping):
+            rebuilt = {key: rebuild(like[key]) for key in _keys(like)}
+            factory = [like.default_factory] if isinstance(like, defaultdict) else []
+            kind: Any = type(like)
+            return kind(*factory, {key: rebuilt[key] for key in like})
+        if hasattr(like, "_fields") and isinstance(like, tuple):
+            return type(like)(*map(rebuild, like))
+        return type(like)([rebuild(item) for item in like]) if is_nested(like) else next(remaining)
+
+    return rebuild(structure)
+
+
+def map_structure(function: Callable[..., Any], *structures: Any) -> Any:
+    columns = zip(*map(flatten, structures), strict=True)
+    return pack_sequence_as(structures[0], [function(*leaves) for leaves in columns])

@@ -1,0 +1,125 @@
+"""Session: runs parts of a graph, and holds the values of its variables."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, Self
+
+from graphflow.framework import defaults, nest
+from graphflow.framework.calls import Call, flat_feeds
+from graphflow.framework.graph import Graph, get_default_graph
+from graphflow_backends.runtime import Runtime
+from graphflow_backends.runtime.cache import Cache
+from graphflow_format.errors import OpError, ResourceExhaustedError
+
+__all__ = ["InteractiveSession", "Session"]
+
+_CALLS_KEPT = 256
+_NO_FEEDS: Mapping[Any, Any] = {}
+
+
+class Session:
+    """`backend` and `device` default to GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE."""
+
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        *,
+        backend: str | None = None,
+        device: str | None = None,
+    ) -> None:
+        if target:
+            raise ValueError(f"graphflow runs in this process, so it cannot connect to {target!r}")
+        if not isinstance(graph, (Graph, type(None))):
+            raise TypeError(f"graph must be a tf.Graph, not {type(graph).__name__}")
+        self.graph = graph or get_default_graph()
+        self.runtime = Runtime(backend, device)
+        self._calls: Cache[Call] = Cache(_CALLS_KEPT)
+        self._as_default = contextlib.ExitStack()
+
+    def run(
+        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, *, steps: int = 1
+    ) -> Any:
+        """Compute `fetches`, nested in any way. With `steps`, run that often and give the last."""
+        feeds = feed_dict or _NO_FEEDS
+        kind = type(fetches)
+        leaves = fetches if kind is list or kind is tuple else (fetches,)
+        try:
+            call = self._calls.get((*leaves, None, *feeds))
+        except TypeError:  # a nested list or dict
+            call = None
+        try:
+            if call is None:
+                return self._run_nested(fetches, feeds, steps)
+            results = call.run(feeds.values(), steps)
+        except OpError as error:
+            with contextlib.suppress(AttributeError, KeyError):
+                error.op = self.graph.get_operation_by_name(error.node_def.name)
+            raise
+        except MemoryError as error:
+            raise ResourceExhaustedError.because(f"Out of memory: {error}") from error
+        return results if kind is list else tuple(results) if kind is tuple else results[0]
+
+    def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any], steps: int) -> Any:
+        if self.runtime.closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        feeds = flat_feeds(feed_dict)
+        wanted = nest.flatten(fetches)
+        leaves: list[Any] = []
+        for fetch in wanted:
+            composite = isinstance(fetch, nest.Composite)
+            leaves += [x for x in fetch.components() if x is not None] if composite else [fetch]
+        key = (*leaves, None, *feeds)
+        try:
+            call = self._calls.get(key)
+        except TypeError:  # an array, which Call refuses
+            call = None
+        call = call or self._calls.add(key, Call(self.graph, self.runtime, leaves, feeds))
+        results = iter(call.run(feeds.values(), steps))
+
+        def value_of(fetch: Any) -> Any:
+            if not isinstance(fetch, nest.Composite):
+                return next(results)
+            return fetch.as_value(
+                [None if x is None else next(results) for x in fetch.components()]
+            )
+
+        return nest.pack_sequence_as(fetches, map(value_of, wanted))
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None
+    ) -> Callable[..., Any]:
+        """A function that runs `fetches`, with an argument for each tensor of `feed_list`."""
+        keys = list(feed_list or ())
+        return lambda *values: self.run(fetches, dict(zip(keys, values, strict=True)))
+
+    def as_default(self) -> contextlib.AbstractContextManager[Self]:
+        return defaults.pushed(defaults.stacks.sessions, self)
+
+    def close(self) -> None:
+        self.runtime.close()
+        self._calls.discard(list(self._calls))
+
+    def __enter__(self) -> Self:
+        self._as_default.enter_context(self.graph.as_default())
+        return self._as_default.enter_context(self.as_default())
+
+    def __exit__(self, *exception: object) -> None:
+        self._as_default.close()
+        self.close()
+
+
+class InteractiveSession(Session):
+    """A session that is the default one from when it is made until it is closed."""
+
+    def __init__(self, target: str = "", graph: Graph | None = None, **options: Any) -> None:
+        super().__init__(target, graph, **options)
+        self._as_default.enter_context(self.as_default())
+        if graph is not None:
+            self._as_default.enter_context(graph.as_default())
+
+    def close(self) -> None:
+        super().close()
+        self._as_default.close()

@@ -1,0 +1,17 @@
+"""tf.math"""
+
+from graphflow.nn import (
+    in_top_k,
+    l2_normalize,
+    log_softmax,
+    softmax,
+    softplus,
+    softsign,
+    zero_fraction,
+)
+from graphflow.ops.elementwise import *
+from graphflow.ops.elementwise import div_no_nan as divide_no_nan
+from graphflow.ops.elementwise import multiply_no_nan, xdivy, xlogy
+from graphflow.ops.indexing import invert_permutation
+from graphflow.ops.reductions import *
+from graphflow.ops.reductions import reduce_euclidean_norm, reduce_std, reduce_variance, top_k

@@ -1,0 +1,112 @@
+"""Cross-entropies and other measures of a network's output."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops import arrays
+from graphflow.ops import elementwise as m
+from graphflow.ops.indexing import where_v2
+
+__all__ = [
+    "in_top_k",
+    "l2_loss",
+    "sigmoid_cross_entropy_with_logits",
+    "softmax_cross_entropy_with_logits",
+    "softmax_cross_entropy_with_logits_v2",
+    "sparse_softmax_cross_entropy_with_logits",
+    "weighted_cross_entropy_with_logits",
+]
+
+
+def _require(labels: Any, logits: Any) -> None:
+    if labels is None or logits is None:
+        raise ValueError("Both labels and logits must be provided")
+
+
+def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
+    return apply("L2Loss", t, name=name)
+
+
+def softmax_cross_entropy_with_logits_v2(
+    labels: TensorLike, logits: TensorLike, axis: Any = None, name: Any = None, dim: Any = None
+) -> Tensor:
+    along = either_name("axis", axis, "dim", dim)
+    with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
+        scores = convert_to_tensor(logits, name="logits")
+        inputs = [scores, m.cast(convert_to_tensor(labels, name="labels"), scores.dtype)]
+        if along not in (None, -1):
+            axes = list(range(len(scores.shape)))
+            axes.append(axes.pop(along))
+            inputs = [arrays.transpose(x, axes) for x in inputs]
+        return apply("SoftmaxCrossEntropyWithLogits", *inputs, name=scope)
+
+
+def softmax_cross_entropy_with_logits(
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    dim: int = -1,
+    name: str | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """No gradient flows into the labels, as it does in `softmax_cross_entropy_with_logits_v2`."""
+    _require(labels, logits)
+    with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
+        fixed = arrays.stop_gradient(labels, "labels_stop_gradient")
+        return softmax_cross_entropy_with_logits_v2(
+            fixed, logits, dim if axis is None else axis, scope
+        )
+
+
+def sparse_softmax_cross_entropy_with_logits(
+    labels: TensorLike = None, logits: TensorLike = None, name: str | None = None
+) -> Tensor:
+    _require(labels, logits)
+    with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
+        classes, scores = convert_to_tensor(labels), convert_to_tensor(logits)
+        if scores.shape and not scores.shape[:-1].is_compatible_with(classes.shape):
+            raise ValueError(
+                f"labels of shape {classes.shape} must be logits of shape {scores.shape}"
+                " without their last dimension"
+            )
+        return apply("SparseSoftmaxCrossEntropyWithLogits", scores, classes, name=name)
+
+
+def _binary_inputs(labels: TensorLike, logits: TensorLike) -> list[Tensor]:
+    _require(labels, logits)
+    x, z = convert_alike(logits, labels, names=["logits", "labels"])
+    if not z.shape.is_compatible_with(x.shape):
+        raise ValueError(f"logits and labels must have the same shape ({x.shape} vs {z.shape})")
+    return [x, z]
+
+
+def sigmoid_cross_entropy_with_logits(
+    labels: TensorLike = None, logits: TensorLike = None, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "logistic_loss", [logits, labels]) as scope:
+        x, z = _binary_inputs(labels, logits)
+        # One test picks both branches, so that the gradient is right at zero too.
+        positive = x >= 0
+        tail = m.log1p(m.exp(where_v2(positive, -x, x)))
+        return m.add(where_v2(positive, x, 0) - x * z, tail, scope)
+
+
+def weighted_cross_entropy_with_logits(
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    pos_weight: TensorLike = None,
+    name: str | None = None,
+    targets: TensorLike = None,
+) -> Tensor:
+    with name_scope(name, "logistic_loss", [logits, labels, targets]) as scope:
+        x, z = _binary_inputs(either_name("labels", labels, "targets", targets), logits)
+        weight = 1 + (convert_to_tensor(pos_weight, x.dtype) - 1) * z
+        return m.add((1 - z) * x, weight * (m.log1p(m.exp(-abs(x))) + apply("Relu", -x)), scope)
+
+
+def in_top_k(predictions: TensorLike, targets: TensorLike, k: Any, name: Any = None) -> Tensor:
+    with name_scope(name, "in_top_k", [predictions, targets]):
+        return apply("InTopKV2", predictions, targets, k)

@@ -1,0 +1,230 @@
+"""Slices, gathers, scatters and selections."""
+
+from __future__ import annotations
+
+import builtins
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from graphflow.framework.build import apply, convert_to_tensor, is_tensor, make_op
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.tensor_shape import Dimension
+from graphflow.ops import arrays
+from graphflow.ops.elementwise import cast, maximum
+from graphflow_format import dtypes, shapes
+from graphflow_format.ops.slicing import MASKS
+from graphflow_format.ops.sources import zero
+
+__all__ = [
+    *("batch_gather", "boolean_mask", "gather", "gather_nd", "newaxis", "slice", "strided_slice"),
+    *(
+        "invert_permutation",
+        "one_hot",
+        "scatter_nd",
+        "sequence_mask",
+        "unique",
+        "where",
+        "where_v2",
+    ),
+    *("tensor_scatter_add", "tensor_scatter_sub", "tensor_scatter_update"),
+    *("tensor_scatter_nd_add", "tensor_scatter_nd_sub", "tensor_scatter_nd_update"),
+]
+
+newaxis = None
+
+
+def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    return apply("Slice", input_, begin, size, name=name)
+
+
+def strided_slice(
+    input_: TensorLike,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    name: str | None = None,
+) -> Tensor:
+    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    steps = arrays.ones_like(begin) if strides is None else strides
+    return apply(
+        "StridedSlice", input_, begin, end, steps, name=name, **dict(zip(MASKS, masks, strict=True))
+    )
+
+
+def _position(index: Any, default: int = 0) -> Any:
+    if index is None or isinstance(index, (numbers.Integral, Dimension)):
+        return default if index is None else int(index)
+    integer = getattr(index, "dtype", None) in (dtypes.int32, dtypes.int64)
+    if not integer or (index.shape.rank if is_tensor(index) else index.ndim):
+        raise TypeError(
+            "Only integers, slices, ellipsis, tf.newaxis and scalar integer tensors are valid"
+            f" indices, not {index!r}. For a list of positions, use tf.gather."
+        )
+    return cast(index, dtypes.int32)
+
+
+def getitem(tensor: TensorLike, key: Any) -> Tensor:
+    """What `tensor[key]` does."""
+    if isinstance(key, bool) or getattr(key, "dtype", None) == dtypes.bool_.numpy:
+        return boolean_mask(tensor, key)
+    items = key if isinstance(key, (list, tuple)) else (key,)
+    with name_scope(None, "strided_slice", [tensor]) as scope:
+        bounds, masks = [], dict.fromkeys(MASKS, 0)
+        for bit, item in enumerate(items):
+            if isinstance(item, builtins.slice):
+                bounds.append(
+                    (_position(item.start), _position(item.stop), _position(item.step, 1))
+                )
+                flags = ["begin_mask"] * (item.start is None) + ["end_mask"] * (item.stop is None)
+            elif item is Ellipsis or item is None:
+                bounds.append((0, 0, 1))
+                flags = ["new_axis_mask" if item is None else "ellipsis_mask"]
+            else:
+                bounds.append((_position(item), 0, 1))
+                flags = ["shrink_axis_mask"]
+            for flag in flags:
+                masks[flag] |= 1 << bit
+        begin, end, strides = ([bound[part] for bound in bounds] for part in range(3))
+        return apply("StridedSlice", tensor, begin, end, strides, name=scope, **masks)
+
+
+def gather(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: Any = None,
+    name: str | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+) -> Tensor:
+    """Indices are always checked, whatever `validate_indices` says, as in TensorFlow on a CPU."""
+    along = batch_dims if axis is None else axis
+    return apply("GatherV2", params, indices, along, batch_dims=batch_dims, name=name)
+
+
+def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
+    positions = convert_to_tensor(indices)
+    return gather(params, positions, name=name, batch_dims=len(positions.shape) - 1)
+
+
+def gather_nd(
+    params: TensorLike, indices: TensorLike, name: str | None = None, batch_dims: int = 0
+) -> Tensor:
+    with name_scope(name, "GatherNd", [params, indices]) as scope:
+        coordinates = convert_to_tensor(indices, name="indices")
+        if batch_dims:
+            sizes = arrays.shape(coordinates, out_type=coordinates.dtype)
+            column = arrays.concat([sizes[:-1], [1]], 0)
+            trailing = len(coordinates.shape) - 1
+            prefix = [
+                arrays.reshape(arrays.range(sizes[axis]), [-1] + [1] * (trailing - axis))
+                for axis in range(batch_dims)
+            ]
+            spread = [arrays.broadcast_to(x, column) for x in prefix]
+            coordinates = arrays.concat([*spread, coordinates], -1)
+        return apply("GatherNd", params, coordinates, name=scope)
+
+
+def scatter_nd(indices: TensorLike, updates: TensorLike, shape: Any, name: Any = None) -> Tensor:
+    return apply("ScatterNd", indices, updates, shape, name=name)
+
+
+def _tensor_scatter(how: str) -> Callable[..., Tensor]:
+    def function(tensor: TensorLike, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+        return apply(f"TensorScatter{how}", tensor, indices, updates, name=name)
+
+    return function
+
+
+tensor_scatter_nd_update = tensor_scatter_update = _tensor_scatter("Update")
+tensor_scatter_nd_add = tensor_scatter_add = _tensor_scatter("Add")
+tensor_scatter_nd_sub = tensor_scatter_sub = _tensor_scatter("Sub")
+
+
+def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "InvertPermutation", [x]) as scope:
+        order = convert_to_tensor(x, name="x")
+        positions = arrays.range(arrays.size(order, out_type=order.dtype))
+        return scatter_nd(order[:, None], positions, arrays.shape(order), scope)
+
+
+def one_hot(
+    indices: TensorLike,
+    depth: Any,
+    on_value: TensorLike = None,
+    off_value: TensorLike = None,
+    axis: int | None = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
+        on, off = (
+            None if x is None else convert_to_tensor(x, name=label, dtype_hint=dtype)
+            for label, x in (("on_value", on_value), ("off_value", off_value))
+        )
+        given = [x.dtype for x in (on, off) if x is not None]
+        dtype = dtypes.as_dtype(dtype or next(iter(given), dtypes.float32))
+        if set(given) - {dtype}:
+            raise TypeError(f"on_value and off_value must both be {dtype.name}")
+        on = arrays.ones([], dtype, "on_value") if on is None else on
+        off = zero(dtype) if off is None else off
+        return apply(
+            "OneHot", indices, depth, on, off, axis=-1 if axis is None else axis, name=scope
+        )
+
+
+def sequence_mask(
+    lengths: TensorLike, maxlen: Any = None, dtype: Any = dtypes.bool_, name: str | None = None
+) -> Any:
+    with name_scope(name, "SequenceMask", [lengths, maxlen]):
+        counts = convert_to_tensor(lengths)
+        if maxlen is None:
+            maxlen = maximum(apply("Max", arrays.reshape(counts, [-1]), 0, keep_dims=False), 0)
+        positions = arrays.range(maxlen)
+        return cast(positions < cast(arrays.expand_dims(counts, -1), positions.dtype), dtype)
+
+
+def _where(select: str) -> Callable[..., Tensor]:
+    def function(condition: TensorLike, x: Any = None, y: Any = None, name: Any = None) -> Tensor:
+        if (x is None) != (y is None):
+            raise ValueError("x and y must both be given, or both be None")
+        if x is None:
+            return apply("Where", condition, name=name)
+        return apply(select, condition, x, y, name=name)
+
+    return function
+
+
+where, where_v2 = _where("Select"), _where("SelectV2")
+
+
+def boolean_mask(
+    tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: int | None = None
+) -> Tensor:
+    with name_scope(name, "boolean_mask", [tensor, mask]):
+        x, keep = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
+        if not keep.type.rank:
+            raise ValueError("The mask must have a known rank of at least 1")
+        start = axis or 0
+        stop = start + keep.type.rank
+        shapes.merge(x.shape[start:stop].sizes, keep.type.shape)
+        sizes = arrays.shape(x)
+        flat = arrays.reshape(
+            x, arrays.concat([sizes[:start], [arrays.size(keep)], sizes[stop:]], 0)
+        )
+        return gather(flat, where(arrays.reshape(keep, [-1]))[:, 0], axis=start)
+
+
+class Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+
+def unique(x: TensorLike, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:
+    return Unique(*make_op("Unique", x, out_idx=out_idx, name=name).outputs)

@@ -1,0 +1,212 @@
+"""Matrix products, norms, diagonals and bands."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops import arrays, elementwise, indexing
+from graphflow.ops.reductions import reduce_max, reduce_sum
+from graphflow_format import shapes
+from graphflow_format.dtypes import float32, int32
+
+__all__ = [
+    *("einsum", "matmul", "norm", "tensordot", "trace"),
+    *("diag", "diag_part", "eye", "matrix_band_part", "matrix_diag", "matrix_diag_part"),
+    *("matrix_set_diag", "matrix_transpose"),
+]
+
+
+def matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """`a_is_sparse` and `b_is_sparse` are hints on speed, which change no result."""
+    if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+        raise ValueError("Only one of transpose and adjoint can be set for an operand")
+    with name_scope(name, "MatMul", [a, b]) as scope:
+        a, b = convert_alike(a, b, names="ab")
+        batched = any(x.type.rank is None or x.type.rank > 2 for x in (a, b))
+        flags = {"transpose_a": transpose_a or adjoint_a, "transpose_b": transpose_b or adjoint_b}
+        return apply("BatchMatMulV2" if batched else "MatMul", a, b, name=scope, **flags)
+
+
+def matvec(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    adjoint_a: bool = False,
+    name: Any = None,
+) -> Tensor:
+    with name_scope(name, "MatVec", [a, b]) as scope:
+        a, b = convert_alike(a, b, names="ab")
+        column = matmul(a, arrays.expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a)
+        return arrays.squeeze(column, -1, scope)
+
+
+def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "einsum", inputs):
+        return apply("Einsum", inputs, equation=equation)
+
+
+def _as_matrix(x: Tensor, contracted: Sequence[int]) -> tuple[Tensor, Tensor]:
+    """`x` as [other axes, contracted axes], and the sizes of the other axes."""
+    summed: Any
+    if x.type.rank is None:
+        rank = arrays.rank(x)
+        summed = convert_to_tensor(contracted, int32) % rank
+        is_free = elementwise.equal(reduce_sum(indexing.one_hot(summed, rank), 0), 0)
+        free: Any = elementwise.cast(indexing.where(is_free)[:, 0], int32)
+        outer, inner = (indexing.gather(arrays.shape(x), axes) for axes in (free, summed))
+    else:
+        summed = [shapes.axis_index(axis, x.type.rank) for axis in contracted]
+        free = [axis for axis in range(x.type.rank) if axis not in summed]
+        outer, inner = (
+            convert_to_tensor([arrays.dimension(x, axis) for axis in axes], int32)
+            for axes in (free, summed)
+        )
+    order = arrays.concat([convert_to_tensor(axes, int32) for axes in (free, summed)], 0)
+    sizes = [apply("Prod", part, 0, keep_dims=False) for part in (outer, inner)]
+    return arrays.reshape(arrays.transpose(x, order), sizes), outer
+
+
+def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
+    if isinstance(axes, numbers.Integral):
+        axes = range(-int(axes), 0), range(int(axes))
+    first, second = ([x] if isinstance(x, numbers.Integral) else list(x) for x in axes)
+    if len(first) != len(second):
+        raise ValueError(f"Different numbers of axes to contract: {first} and {second}")
+    with name_scope(name, "Tensordot", [a, b]) as scope:
+        a, b = convert_alike(a, b, names="ab")
+        (left, rows), (right, columns) = _as_matrix(a, first), _as_matrix(b, second)
+        product = matmul(left, right, transpose_b=True)
+        return arrays.reshape(product, arrays.concat([rows, columns], 0), scope)
+
+
+def matrix_transpose(
+    a: TensorLike, name: Any = "matrix_transpose", conjugate: bool = False
+) -> Tensor:
+    with name_scope(name, "matrix_transpose", [a]):
+        x = convert_to_tensor(a, name="a")
+        x.shape.with_rank_at_least(2)
+        return arrays.transpose(x, arrays.concat([arrays.range(arrays.rank(x) - 2), [-1, -2]], 0))
+
+
+def norm(
+    tensor: TensorLike,
+    ord: Any = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The norm of vectors along one axis or of all elements, or of matrices over two axes."""
+    keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
+    of_matrices = isinstance(axis, (tuple, list)) and len(axis) == 2
+    if of_matrices and ord == 2:
+        raise NotImplementedError("The 2-norm of a matrix needs an SVD, which graphflow lacks")
+    valid = ord in (1, math.inf, "fro") if of_matrices else not isinstance(ord, str) and ord > 0
+    if not valid and ord != "euclidean":
+        raise ValueError(f"There is no {'matrix' if of_matrices else 'vector'} norm of order {ord}")
+    with name_scope(name, "norm", [tensor]):
+        x = convert_to_tensor(tensor)
+        if ord in ("fro", "euclidean", 2):
+            return elementwise.sqrt(reduce_sum(x * x, axis, keep))
+        if of_matrices:
+            return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep)
+        if ord in (1, math.inf):
+            return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keep)
+        return reduce_sum(abs(x) ** ord, axis, keep) ** (1.0 / ord)
+
+
+def _offsets(rows: Any, columns: Any) -> Tensor:
+    """For each cell of a matrix, how far it is to the right of the diagonal."""
+    return arrays.range(columns) - arrays.range(rows)[:, None]
+
+
+def _offsets_in(x: Tensor) -> Tensor:
+    x.shape.with_rank_at_least(2)
+    return _offsets(arrays.dimension(x, -2), arrays.dimension(x, -1))
+
+
+def eye(
+    num_rows: Any,
+    num_columns: Any = None,
+    batch_shape: Any = None,
+    dtype: Any = float32,
+    name: str | None = None,
+) -> Any:
+    with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+        offsets = _offsets(num_rows, num_rows if num_columns is None else num_columns)
+        matrix = elementwise.cast(elementwise.equal(offsets, 0), dtype)
+        if batch_shape is None:
+            return matrix
+        batch = elementwise.cast(convert_to_tensor(batch_shape, dtype_hint=int32), int32)
+        return arrays.broadcast_to(matrix, arrays.concat([batch, arrays.shape(matrix)], 0))
+
+
+def matrix_band_part(input: TensorLike, num_lower: Any, num_upper: Any, name: Any = None) -> Tensor:
+    with name_scope(name, "MatrixBandPart", [input, num_lower, num_upper]) as scope:
+        x = convert_to_tensor(input, name="input")
+        offsets = _offsets_in(x)
+        lower, upper = elementwise.cast(num_lower, int32), elementwise.cast(num_upper, int32)
+        inside = ((lower < 0) | (-offsets <= lower)) & ((upper < 0) | (offsets <= upper))
+        return indexing.where_v2(inside, x, arrays.zeros([], x.dtype), scope)
+
+
+def matrix_diag(diagonal: TensorLike, name: str | None = "diag") -> Tensor:
+    with name_scope(name, "diag", [diagonal]) as scope:
+        x = convert_to_tensor(diagonal, name="diagonal")
+        on_diagonal = eye(arrays.dimension(x, -1), dtype=bool)
+        return indexing.where_v2(on_diagonal, x[..., None], arrays.zeros([], x.dtype), scope)
+
+
+def matrix_diag_part(input: TensorLike, name: str | None = "diag_part") -> Tensor:
+    with name_scope(name, "diag_part", [input]) as scope:
+        x = convert_to_tensor(input, name="input")
+        x.shape.with_rank_at_least(2)
+        rows, columns = arrays.dimension(x, -2), arrays.dimension(x, -1)
+        flat = arrays.reshape(x, arrays.concat([arrays.shape(x)[:-2], [rows * columns]], 0))
+        positions = arrays.range(elementwise.minimum(rows, columns)) * (columns + 1)
+        return indexing.gather(flat, positions, axis=-1, name=scope)
+
+
+def matrix_set_diag(input: TensorLike, diagonal: TensorLike, name: Any = "set_diag") -> Tensor:
+    with name_scope(name, "set_diag", [input, diagonal]) as scope:
+        x, values = convert_alike(input, diagonal, names=["input", "diagonal"])
+        rows = elementwise.minimum(
+            arrays.range(arrays.dimension(x, -2)), arrays.shape(values)[-1] - 1
+        )
+        column = indexing.gather(values, rows, axis=-1)[..., None]
+        return indexing.where_v2(elementwise.equal(_offsets_in(x), 0), column, x, scope)
+
+
+def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "Diag", [diagonal]) as scope:
+        sizes = arrays.shape(diagonal)
+        square = matrix_diag(arrays.reshape(diagonal, [-1]))
+        return arrays.reshape(square, arrays.concat([sizes, sizes], 0), scope)
+
+
+def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "DiagPart", [input]) as scope:
+        sizes = arrays.shape(input)[: arrays.rank(input) // 2]
+        side = apply("Prod", sizes, 0, keep_dims=False)
+        return arrays.reshape(matrix_diag_part(arrays.reshape(input, [side, side])), sizes, scope)
+
+
+def trace(x: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "Trace", [x]) as scope:
+        return reduce_sum(matrix_diag_part(x), -1, name=scope)

@@ -1,0 +1,106 @@
+"""Random tensors. With a seed they are TensorFlow's, number for number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow.framework.build import apply, convert_to_tensor
+from graphflow.framework.graph import get_default_graph
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops.elementwise import add
+from graphflow_format.dtypes import as_dtype, float32, int64
+
+_SEED_MODULUS = 2**31 - 1
+_DEFAULT_GRAPH_SEED = 87654321
+
+
+def set_random_seed(seed: int | None) -> None:
+    get_default_graph().seed = seed
+
+
+def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
+    """The two seeds of a new op. With a graph seed alone, ops are numbered as they are built."""
+    graph = get_default_graph()
+    if op_seed is None:
+        if graph.seed is None:
+            return None, None
+        op_seed, graph.next_op_seed = graph.next_op_seed, graph.next_op_seed + 1
+    first = int(_DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _SEED_MODULUS
+    second = int(op_seed) % _SEED_MODULUS
+    # Two zeros mean no seed.
+    return first, second if first or second else _SEED_MODULUS
+
+
+def seed_attrs(op_seed: int | None) -> dict[str, Any]:
+    first, second = get_seed(op_seed)
+    return {"seed": first or 0, "seed2": second or 0}
+
+
+def uniform(
+    shape: Any,
+    minval: TensorLike = 0,
+    maxval: TensorLike = None,
+    dtype: Any = float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    integers = as_dtype(dtype).is_integer
+    if integers and maxval is None:
+        raise ValueError("Random integers need a maxval")
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        low = convert_to_tensor(minval, dtype, "min")
+        high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
+        if integers:
+            return apply("RandomUniformInt", shape, low, high, name=scope, **seed_attrs(seed))
+        unit = apply("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
+        return add(unit * (high - low), low, scope)
+
+
+def _normal(op_type: str, default_name: str) -> Callable[..., Tensor]:
+    def function(
+        shape: Any,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: Any = float32,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        with name_scope(name, default_name, [shape, mean, stddev]) as scope:
+            centre = convert_to_tensor(mean, dtype, "mean")
+            spread = convert_to_tensor(stddev, dtype, "stddev")
+            return add(
+                apply(op_type, shape, dtype=dtype, **seed_attrs(seed)) * spread, centre, scope
+            )
+
+    return function
+
+
+normal = _normal("RandomStandardNormal", "random_normal")
+truncated_normal = _normal("TruncatedNormal", "truncated_normal")
+
+
+def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    with name_scope(name, "RandomShuffle", [value]) as scope:
+        return apply("RandomShuffle", value, name=scope, **seed_attrs(seed))
+
+
+def multinomial(
+    logits: TensorLike,
+    num_samples: Any,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+) -> Tensor:
+    with name_scope(name, "multinomial", [logits]):
+        seeds = seed_attrs(seed)
+        return apply(
+            "Multinomial", logits, num_samples, output_dtype=output_dtype or int64, **seeds
+        )
+
+
+def categorical(
+    logits: TensorLike, num_samples: Any, dtype: Any = None, seed: Any = None, name: Any = None
+) -> Tensor:
+    return multinomial(logits, num_samples, seed, name or "categorical", dtype)

@@ -1,0 +1,59 @@
+"""The assign family. Each update is atomic, so `use_locking` has nothing left to choose."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow.framework.build import apply
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops.elementwise import subtract
+
+__all__ = [
+    *("assign", "assign_add", "assign_sub", "count_up_to", "is_variable_initialized"),
+    *("scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_sub"),
+    *("scatter_nd_add", "scatter_nd_sub", "scatter_nd_update", "scatter_update"),
+]
+
+
+def assign(
+    ref: Any,
+    value: TensorLike,
+    validate_shape: bool | None = None,
+    use_locking: bool | None = None,
+    name: str | None = None,
+) -> Tensor:
+    return apply("Assign", ref, value, validate_shape=validate_shape is not False, name=name)
+
+
+def assign_add(ref: Any, value: TensorLike, use_locking: Any = None, name: Any = None) -> Tensor:
+    return apply("AssignAdd", ref, value, name=name)
+
+
+def assign_sub(ref: Any, value: TensorLike, use_locking: Any = None, name: Any = None) -> Tensor:
+    return apply("AssignSub", ref, value, name=name)
+
+
+def _scatter(how: str) -> Callable[..., Tensor]:
+    def function(
+        ref: Any, indices: Any, updates: TensorLike, use_locking: Any = None, name: Any = None
+    ) -> Tensor:
+        return apply(f"Scatter{how}", ref, indices, updates, name=name)
+
+    return function
+
+
+scatter_update, scatter_add, scatter_sub = map(_scatter, ["Update", "Add", "Sub"])
+scatter_mul, scatter_div, scatter_min, scatter_max = map(_scatter, ["Mul", "Div", "Min", "Max"])
+scatter_nd_update, scatter_nd_add, scatter_nd_sub = map(_scatter, ["NdUpdate", "NdAdd", "NdSub"])
+
+
+def count_up_to(ref: Any, limit: int, name: str | None = None) -> Tensor:
+    """Add one and give the old value, or raise OutOfRangeError once that has reached `limit`."""
+    with name_scope(name, "CountUpTo", [ref]) as scope:
+        return subtract(apply("Increment", ref, limit=limit), 1, scope)
+
+
+def is_variable_initialized(variable: Any) -> Tensor:
+    return apply("IsVariableInitialized", variable)
