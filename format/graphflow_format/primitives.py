@@ -124,7 +124,7 @@ scatter_set, scatter_add, scatter_mul, scatter_min, scatter_max = (
 # Matrix products over the last two axes. Both operands have the same leading axes.
 dot = Primitive("dot", lambda a, b: (a.dtype, (*a.shape[:-1], b.shape[-1])))
 
-# Windows slide over the one to three middle axes of [batch, ..., channels]. Each primitive has
+# Windows slide over the two or three middle axes of [batch, ..., channels]. Each primitive has
 # the attributes `shape` (of its result), `strides` and `padding`, one item for each middle axis.
 # A convolution also has `dilations`. Its filter is [..., channels of one group, outputs].
 # conv(x, filter), conv_input_grad(gradient, filter), conv_filter_grad(x, gradient)

@@ -1,4 +1,4 @@
-"""Convolution and pooling over one to three spatial axes, and their gradients."""
+"""Convolution and pooling over two or three spatial axes, and their gradients."""
 
 from __future__ import annotations
 

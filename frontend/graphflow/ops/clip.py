@@ -11,7 +11,7 @@ from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.elementwise import cast, maximum, minimum, multiply, realdiv, rsqrt, sqrt
-from graphflow.ops.indexing import where
+from graphflow.ops.linalg import root_of_squares
 from graphflow.ops.reductions import reduce_sum
 
 __all__ = [
@@ -44,10 +44,7 @@ def clip_by_value(
 
 def clip_by_norm(t: TensorLike, clip_norm: TensorLike, axes: Any = None, name: Any = None) -> Any:
     def clipped(x: Tensor) -> Tensor:
-        squares = reduce_sum(x * x, axes, True)
-        # The root's gradient at zero is infinite, so a zero never reaches it.
-        positive = squares > 0
-        norm = where(positive, sqrt(where(positive, squares, arrays.ones_like(squares))), squares)
+        norm = root_of_squares(reduce_sum(x * x, axes, True))
         return realdiv(x * clip_norm, maximum(norm, clip_norm), scope)
 
     with name_scope(name, "clip_by_norm", [t, clip_norm]) as scope:

@@ -104,6 +104,12 @@ def matrix_transpose(
         return arrays.transpose(x, arrays.concat([arrays.range(arrays.rank(x) - 2), [-1, -2]], 0))
 
 
+def root_of_squares(squares: Tensor) -> Tensor:
+    """A square root whose gradient at zero is zero, and not infinite."""
+    vanishes = elementwise.equal(squares, 0)
+    return indexing.where_v2(vanishes, 0, elementwise.sqrt(indexing.where_v2(vanishes, 1, squares)))
+
+
 def norm(
     tensor: TensorLike,
     ord: Any = "euclidean",
@@ -123,7 +129,7 @@ def norm(
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
         if ord in ("fro", "euclidean", 2):
-            return elementwise.sqrt(reduce_sum(x * x, axis, keep))
+            return root_of_squares(reduce_sum(x * x, axis, keep))
         if of_matrices:
             return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep)
         if ord in (1, math.inf):

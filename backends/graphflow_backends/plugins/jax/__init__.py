@@ -1,0 +1,1 @@
+"""The plugin that runs each segment as one XLA executable."""

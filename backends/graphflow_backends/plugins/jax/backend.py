@@ -1,0 +1,84 @@
+"""The jax plugin."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Sequence
+from typing import Any
+
+import jax
+import numpy as np
+
+from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
+from graphflow_backends.plugins.jax.kernels import KERNELS
+from graphflow_backends.plugins.jax.tracing import SegmentFunction
+from graphflow_format.dtypes import Array
+from graphflow_format.errors import NotFoundError
+
+_COMPILER_OPTIONS: dict[str, Any] = {
+    # XLA's algebra is that of the reals: it takes log(exp(1000)) for 1000, and x / 41 for x * (1 / 41).
+    "xla_disable_hlo_passes": "algsimp",
+}
+
+
+def _device(name: str) -> Any:
+    platform, _, index = name.partition(":")
+    try:
+        return jax.devices(platform)[int(index or 0)]
+    except (RuntimeError, IndexError, ValueError) as error:
+        raise NotFoundError.because(f"jax cannot use device {name!r}: {error}") from None
+
+
+class JaxPlugin(Plugin):
+    kernels = KERNELS
+
+    def __init__(self, device: str) -> None:
+        self.device = _device(device)
+
+    def to_device(self, array: Array) -> Any:
+        with jax.enable_x64(True):
+            # jax may use the memory that it is given, so it is given a copy.
+            return jax.device_put(np.array(array, order="C"), self.device)
+
+    def to_host(self, value: Any) -> Array:
+        return np.array(value)
+
+    def compile(self, segment: Segment) -> Executable:
+        function = SegmentFunction(segment)
+        read, written = function.state, list(segment.writes)
+        jitted = jax.jit(
+            function,
+            donate_argnums=[read.index(index) for index in function.donated],
+            out_shardings=jax.sharding.SingleDeviceSharding(self.device),
+            compiler_options=_COMPILER_OPTIONS,
+        )
+        constants = [self.to_device(term.attrs["value"]) for term in function.constants]
+        first, last = len(written), len(written) + len(segment.outputs)
+
+        def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
+            arguments = [cells[index].value for index in read]
+            arguments += constants
+            arguments += inputs
+            finished: list[Any] = []
+            position = -1
+            try:
+                # With no bytecode between the call and the store, Ctrl-C cannot lose donated state.
+                finished += itertools.starmap(jitted, (arguments,))
+                if function.checks:
+                    position, value = np.asarray(finished[0][-1]).tolist()
+            finally:
+                for index, new in zip(written, *finished) if finished else ():  # noqa: B905
+                    if position < 0 or index in function.donated:
+                        cells[index].value = new
+            if position >= 0:
+                raise CheckFailed(function.checks[position], value)
+            if first == last and inputs:
+                # XLA may be reading the caller's arrays.
+                jax.block_until_ready(finished)
+            return list(map(np.array, finished[0][first:last]))
+
+        def run_in_64_bits(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
+            with jax.enable_x64(True):
+                return run(inputs, cells)
+
+        return run_in_64_bits if any(term.dtype.size == 8 for term in segment.terms) else run

@@ -1,0 +1,178 @@
+"""Each primitive in jax, to be traced."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import lax
+
+from graphflow_backends.plugin import Kernel
+from graphflow_format.dtypes import as_dtype
+from graphflow_format.primitives import Padding, lowest
+from graphflow_format.terms import Sizes
+
+# On a GPU or TPU, XLA's default multiplies float32 in lower precision.
+_EXACT = lax.Precision.HIGHEST
+
+_ELEMENTWISE: dict[str, Kernel] = {
+    **{
+        name: getattr(lax, name)
+        for group in (
+            ("neg", "abs", "sign", "floor", "ceil", "exp", "expm1", "log", "log1p", "sqrt"),
+            ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "erf", "erfc", "lgamma"),
+            ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh"),
+            ("add", "sub", "mul", "div", "select"),
+        )
+        for name in group
+    },
+    "round": lambda x: lax.round(x, lax.RoundingMethod.TO_NEAREST_EVEN),
+    "sigmoid": lax.logistic,
+    "pow": lambda x, y: lax.pow(x, y) if x.dtype.kind == "f" else _integer_power(x, y),
+    "maximum": lax.max,
+    "minimum": lax.min,
+    "floor_div": jnp.floor_divide,
+    "floor_mod": jnp.remainder,
+    "equal": lax.eq,
+    "not_equal": lax.ne,
+    "less": lax.lt,
+    "less_equal": lax.le,
+    "logical_not": lax.bitwise_not,
+    "logical_and": lax.bitwise_and,
+    "logical_or": lax.bitwise_or,
+    "bit_and": lax.bitwise_and,
+    "bit_or": lax.bitwise_or,
+    "bit_xor": lax.bitwise_xor,
+    "shift_left": lax.shift_left,
+    "shift_right": jnp.right_shift,
+}
+
+
+def _broadcasting(function: Kernel) -> Kernel:
+    def kernel(*operands: Any) -> Any:
+        shape = np.broadcast_shapes(*(x.shape for x in operands))
+        return function(*(x if x.shape == shape else _broadcast(x, shape) for x in operands))
+
+    return kernel
+
+
+def _broadcast(x: Any, shape: Sizes) -> Any:
+    return lax.broadcast_in_dim(x, shape, range(len(shape) - x.ndim, len(shape)))
+
+
+def _integer_power(base: Any, exponent: Any) -> Any:
+    """By squaring, over every bit of the exponent: `jnp.power` looks at the lowest six only."""
+
+    def step(_: Any, state: Any) -> Any:
+        total, square, bits = state
+        return jnp.where(bits & 1, total * square, total), square * square, bits >> 1
+
+    return lax.fori_loop(0, 8 * base.dtype.itemsize, step, (jnp.ones_like(base), base, exponent))[0]
+
+
+def _polygamma(x: Any, order: int) -> Any:
+    wide = x.astype(jnp.promote_types(x.dtype, np.float32))
+    result = lax.polygamma(jnp.full_like(wide, order), wide) if order else lax.digamma(wide)
+    return result.astype(x.dtype)
+
+
+def _slice(x: Any, spans: tuple[range, ...]) -> Any:
+    starts, limits, steps = zip(*((s.start, s[-1] + 1, s.step) for s in spans), strict=True)
+    return lax.slice(x, starts, limits, steps)
+
+
+def _unslice(x: Any, shape: Sizes, spans: tuple[range, ...]) -> Any:
+    gaps = [(s.start, size - s[-1] - 1, s.step - 1) for s, size in zip(spans, shape, strict=True)]
+    return lax.pad(x, np.zeros((), x.dtype), gaps)
+
+
+def _scatter(scatter: Callable[..., Any]) -> Kernel:
+    def kernel(x: Any, indices: Any, rows: Any) -> Any:
+        axes = lax.ScatterDimensionNumbers(tuple(range(1, x.ndim)), (0,), (0,))
+        # An index out of range is dropped: that is how a segment that failed writes nothing.
+        return scatter(x, indices[:, None], rows, axes, mode=lax.GatherScatterMode.FILL_OR_DROP)
+
+    return kernel
+
+
+def _conv(
+    x: Any, kernel: Any, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
+) -> Any:
+    spatial = "DHW"[-len(strides) :]
+    layouts = f"N{spatial}C", f"{spatial}IO", f"N{spatial}C"
+    groups = x.shape[-1] // kernel.shape[-2]
+    return lax.conv_general_dilated(
+        x, kernel, strides, padding, None, dilations, layouts, groups, precision=_EXACT
+    )
+
+
+def _window(
+    combine: Any, x: Any, start: Any, padding: Padding, window: Sizes, strides: Sizes
+) -> Any:
+    sizes = (1, *window, 1), (1, *strides, 1), ((0, 0), *padding, (0, 0))
+    return lax.reduce_window(x, np.array(start, x.dtype), combine, *sizes)
+
+
+def _max_pool(x: Any, shape: Sizes, **geometry: Any) -> Any:
+    return _window(lax.max, x, lowest(as_dtype(x.dtype)), **geometry)
+
+
+def _sum_pool(x: Any, shape: Sizes, **geometry: Any) -> Any:
+    return _window(lax.add, x, 0, **geometry)
+
+
+def _transposed(linear: Callable[[Any], Any], gradient: Any, shape: Sizes) -> Any:
+    return jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, gradient.dtype))(gradient)[0]
+
+
+KERNELS: dict[str, Kernel] = {
+    **{name: _broadcasting(function) for name, function in _ELEMENTWISE.items()},
+    "polygamma": _polygamma,
+    "cast": lambda x, dtype: lax.convert_element_type(x, dtype.numpy),
+    "reduce_sum": lambda x, axes: lax.reduce_sum(x, axes),
+    "reduce_prod": lambda x, axes: lax.reduce_prod(x, axes),
+    "reduce_max": lambda x, axes: lax.reduce_max(x, axes),
+    "reduce_min": lambda x, axes: lax.reduce_min(x, axes),
+    "reduce_all": lambda x, axes: lax.reduce_and(x, axes),
+    "reduce_any": lambda x, axes: lax.reduce_or(x, axes),
+    "argmax": lambda x, axis: lax.argmax(x, axis, np.int64),
+    "argmin": lambda x, axis: lax.argmin(x, axis, np.int64),
+    "cumsum": lax.cumsum,
+    "cumprod": lax.cumprod,
+    "argsort": lambda x: jnp.argsort(x, stable=True).astype(np.int64),
+    "reshape": lambda x, shape: lax.reshape(x, shape),
+    "broadcast": _broadcast,
+    "transpose": lambda x, order: lax.transpose(x, order),
+    "reverse": lambda x, axes: lax.rev(x, axes),
+    "slice": _slice,
+    "unslice": _unslice,
+    "concat": lambda *parts, axis: lax.concatenate(parts, axis),
+    "pad": lambda x, padding, value: lax.pad(
+        x, np.array(value, x.dtype), [(*p, 0) for p in padding]
+    ),
+    "take": lambda x, indices, axis: jnp.take(x, indices, axis, mode="clip"),
+    "scatter_set": _scatter(lax.scatter),
+    "scatter_add": _scatter(lax.scatter_add),
+    "scatter_mul": _scatter(lax.scatter_mul),
+    "scatter_min": _scatter(lax.scatter_min),
+    "scatter_max": _scatter(lax.scatter_max),
+    "dot": lambda a, b: jnp.matmul(a, b, precision=_EXACT),
+    "conv": _conv,
+    "conv_input_grad": lambda g, kernel, **attrs: _transposed(
+        lambda x: _conv(x, kernel, **attrs), g, attrs["shape"]
+    ),
+    "conv_filter_grad": lambda x, g, **attrs: _transposed(
+        lambda kernel: _conv(x, kernel, **attrs), g, attrs["shape"]
+    ),
+    "max_pool": _max_pool,
+    "sum_pool": _sum_pool,
+    "max_pool_grad": lambda x, _, g, **attrs: jax.vjp(lambda x: _max_pool(x, **attrs), x)[1](g)[0],
+    "sum_pool_grad": lambda g, **attrs: _transposed(
+        lambda x: _sum_pool(x, **attrs), g, attrs["shape"]
+    ),
+    # Here a check is a value: which elements are out of range.
+    "check": lambda x, low, high, **_: (x < low) | (x > min(high - 1, np.iinfo(x.dtype).max)),
+}

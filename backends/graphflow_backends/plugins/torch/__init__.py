@@ -1,0 +1,1 @@
+"""The plugin that runs torch's kernels, on any torch device."""

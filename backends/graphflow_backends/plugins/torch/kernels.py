@@ -1,0 +1,152 @@
+"""Each primitive in torch."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import torch
+import torch.nn.functional as F
+from torch import Tensor
+
+from graphflow_backends.eager import Writer
+from graphflow_backends.plugin import Kernel
+from graphflow_backends.plugins.torch import windows
+from graphflow_format.dtypes import BOOL, NUMBERS
+from graphflow_format.primitives import Padding
+from graphflow_format.terms import Sizes, Term
+
+TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in NUMBERS | BOOL}
+
+# Functions that take `out`.
+_ELEMENTWISE: dict[str, Kernel] = {
+    **{
+        name: getattr(torch, name)
+        for group in (
+            ("neg", "abs", "floor", "ceil", "round", "exp", "expm1", "log", "log1p", "sqrt"),
+            ("sin", "cos", "tan", "asin", "acos", "atan", "atan2", "erf", "erfc", "lgamma"),
+            ("sinh", "cosh", "tanh", "asinh", "acosh", "atanh", "sigmoid"),
+            ("add", "sub", "mul", "div", "pow", "maximum", "minimum"),
+            ("less", "less_equal", "not_equal", "logical_not", "logical_and", "logical_or"),
+        )
+        for name in group
+    },
+    "equal": torch.eq,
+    "mask": torch.mul,
+    "floor_div": torch.floor_divide,
+    "floor_mod": torch.remainder,
+    "bit_and": torch.bitwise_and,
+    "bit_or": torch.bitwise_or,
+    "bit_xor": torch.bitwise_xor,
+    "shift_left": torch.bitwise_left_shift,
+    "shift_right": torch.bitwise_right_shift,
+}
+
+
+def _prod(x: Tensor, axes: Sizes) -> Tensor:
+    for axis in reversed(axes):
+        x = x.prod(axis, dtype=x.dtype)
+    return x
+
+
+def _index(spans: tuple[range, ...]) -> tuple[slice, ...]:
+    return tuple([slice(span.start, span.stop, span.step) for span in spans])
+
+
+def _unslice(x: Tensor, shape: Sizes, spans: tuple[range, ...]) -> Tensor:
+    out = x.new_zeros(shape)
+    out[_index(spans)] = x
+    return out
+
+
+def _pad(x: Tensor, padding: Padding, value: Any) -> Tensor:
+    return F.pad(x, [width for pair in reversed(padding) for width in pair], value=value)
+
+
+def _scatter(how: str) -> Kernel:
+    def scatter(x: Tensor, indices: Tensor, rows: Tensor) -> Tensor:
+        positions = indices.long().reshape(-1, *[1] * (x.ndim - 1)).expand(rows.shape)
+        return x.scatter_reduce_(0, positions, rows, how)
+
+    return scatter
+
+
+def _check(x: Tensor, low: int, high: int, **description: Any) -> int | None:
+    least, most = map(int, torch.aminmax(x))
+    if low <= least and most < high:
+        return None
+    return int(x[(x < low) | (x >= high)][0])
+
+
+KERNELS: dict[str, Kernel] = {
+    **_ELEMENTWISE,
+    "sign": lambda x: torch.where(x != x, x, x.sign()),
+    "polygamma": lambda x, order: torch.polygamma(order, x.double()).to(x.dtype),
+    "select": torch.where,
+    "cast": lambda x, dtype: x.to(TORCH_DTYPES[dtype]),
+    "reduce_sum": lambda x, axes: x.sum(axes, dtype=x.dtype),
+    "reduce_prod": _prod,
+    "reduce_max": lambda x, axes: x.amax(axes),
+    "reduce_min": lambda x, axes: x.amin(axes),
+    "reduce_all": lambda x, axes: x.all(axes),
+    "reduce_any": lambda x, axes: x.any(axes),
+    "argmax": lambda x, axis: x.argmax(axis),
+    "argmin": lambda x, axis: x.argmin(axis),
+    "cumsum": lambda x, axis: x.cumsum(axis, dtype=x.dtype),
+    "cumprod": lambda x, axis: x.cumprod(axis, dtype=x.dtype),
+    "argsort": lambda x: x.argsort(stable=True),
+    "reshape": lambda x, shape: x.reshape(shape),
+    "broadcast": lambda x, shape: x.expand(shape),
+    "transpose": lambda x, order: x.permute(order),
+    "reverse": lambda x, axes: x.flip(axes),
+    "slice": lambda x, spans: x[_index(spans)],
+    "unslice": _unslice,
+    "concat": lambda *parts, axis: torch.cat(parts, axis),
+    "pad": _pad,
+    "take": lambda x, indices, axis: x.index_select(axis, indices),
+    "scatter_set": lambda x, indices, rows: x.index_copy_(0, indices.long(), rows),
+    "scatter_add": lambda x, indices, rows: x.index_add_(0, indices, rows),
+    "scatter_mul": _scatter("prod"),
+    "scatter_min": _scatter("amin"),
+    "scatter_max": _scatter("amax"),
+    "dot": torch.matmul,
+    "conv": windows.conv,
+    "conv_input_grad": windows.conv_input_grad,
+    "conv_filter_grad": windows.conv_filter_grad,
+    "max_pool": windows.max_pool,
+    "sum_pool": windows.sum_pool,
+    "max_pool_grad": windows.max_pool_grad,
+    "sum_pool_grad": windows.sum_pool_grad,
+    "check": _check,
+    "softmax": lambda x: x.softmax(-1),
+    "log_softmax": lambda x: x.log_softmax(-1),
+}
+
+
+def _with_out(function: Kernel) -> Callable[[Term], Writer]:
+    def choose(term: Term) -> Writer:
+        if len(term.inputs) == 1:
+            return lambda x, out: function(x, out=out)
+        return lambda x, y, out: function(x, y, out=out)
+
+    return choose
+
+
+def _sum(term: Term) -> Writer:
+    axes, dtype = term.attrs["axes"], TORCH_DTYPES[term.dtype]
+    return lambda x, out: torch.sum(x, axes, dtype=dtype, out=out)
+
+
+def _concat(term: Term) -> Writer:
+    axis = term.attrs["axis"]
+    return lambda *tensors: torch.cat(tensors[:-1], axis, out=tensors[-1])
+
+
+WRITERS: dict[str, Callable[[Term], Writer]] = {
+    **{name: _with_out(function) for name, function in _ELEMENTWISE.items()},
+    "dot": _with_out(torch.matmul),
+    "cast": lambda term: lambda x, out: out.copy_(x),
+    "select": lambda term: lambda condition, x, y, out: torch.where(condition, x, y, out=out),
+    "reduce_sum": _sum,
+    "concat": _concat,
+}
