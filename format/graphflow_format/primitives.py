@@ -139,7 +139,7 @@ max_pool, sum_pool, max_pool_grad, sum_pool_grad = (
 )
 
 # check(x, low, high, message, error): the segment fails, and writes nothing, unless every element
-# of the int32 or int64 `x` is in [low, high). Nothing reads its result.
+# of the int32 or int64 `x` is in [low, high). `message` has {} for the value at fault.
 check = Primitive("check", lambda x, **_: (bool_, ()))
 
 

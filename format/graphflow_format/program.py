@@ -63,7 +63,7 @@ class VariableInfo(NamedTuple):
 
     node: int
     snapshot: int
-    initializer: int | None  # None where the saved value is the initial value
+    initializer: int | None  # None if it was not saved
     trainable: bool
 
 

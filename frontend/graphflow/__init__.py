@@ -27,6 +27,7 @@ from graphflow.ops.linalg import *
 from graphflow.ops.reductions import *
 from graphflow.ops.state import *
 from graphflow.random import get_seed, multinomial, set_random_seed, truncated_normal
+from graphflow.saving import Model, load, save
 
 random_uniform, random_normal, random_shuffle = random.uniform, random.normal, random.shuffle
 

@@ -2,3 +2,4 @@
 
 from graphflow.framework.tensor import OperatorNotAllowedInGraphError
 from graphflow_format.errors import *
+from graphflow_format.codec import DamagedFileError, FileError, NewerFileError, TruncatedFileError

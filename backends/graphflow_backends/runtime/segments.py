@@ -18,7 +18,7 @@ from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
 # Generating code costs about as much as this many interpreted runs lose.
-_INTERPRETED_RUNS = 3
+INTERPRETED_RUNS = 3
 
 
 @dataclass(slots=True)
@@ -95,7 +95,7 @@ class SegmentStep:
                 node, inputs = term.source or (self._program.nodes[-1], ())
                 raise blame(UnimplementedError, node, problem, inputs)
         if interpreted := self._plugin.interpret(segment):
-            return _Variant(segment, interpreted, _INTERPRETED_RUNS)
+            return _Variant(segment, interpreted, INTERPRETED_RUNS)
         return _Variant(segment, self._plugin.compile(segment), 0)
 
 

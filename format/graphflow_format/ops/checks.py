@@ -25,4 +25,5 @@ def bounded(indices: Term, size: int, noun: str = "Index", low: int = 0) -> Term
 def forbid(condition: Term, message: str, error: type[OpError] = InvalidArgumentError) -> None:
     """Fail the run if any element of `condition` is true."""
     found = p.reduce_any(condition, axes=tuple(range(condition.rank)))
-    p.check(found.astype(int32), low=0, high=1, message=message, error=error)
+    literal = message.replace("{", "{{").replace("}", "}}")
+    p.check(found.astype(int32), low=0, high=1, message=literal, error=error)

@@ -15,10 +15,10 @@ from graphflow.ops.indexing import gather, gather_nd, scatter_nd, where_v2
 from graphflow.ops.reductions import reduce_sum, unsorted_segment_prod, unsorted_segment_sum
 from graphflow_format.ops import SCHEMAS
 
-no_gradient("StopGradient ZerosLike Range OneHot")
+no_gradient("StopGradient ZerosLike Range OneHot RandomShuffle")
 no_gradient(" ".join(name for name, schema in SCHEMAS.items() if schema.variable_count))
 
-by_input("Identity EnsureShape PlaceholderWithDefault ReadVariable", lambda g, z, x: g)
+by_input("Identity EnsureShape PlaceholderWithDefault", lambda g, z, x: g)
 whole("IdentityN")(lambda op, *gradients: gradients)
 by_input("Reshape ExpandDims Squeeze", lambda g, z, x, *_: reshape(g, shape(x)))
 by_input("Fill", None, lambda g, z, dims, value: reduce_sum(g))

@@ -67,7 +67,8 @@ def _position(index: Any, default: int = 0) -> Any:
             "Only integers, slices, ellipsis, tf.newaxis and scalar integer tensors are valid"
             f" indices, not {index!r}. For a list of positions, use tf.gather."
         )
-    return cast(index, dtypes.int32)
+    scalar = cast(index, dtypes.int32)
+    return arrays.reshape(scalar, []) if scalar.type.rank is None else scalar
 
 
 def getitem(tensor: TensorLike, key: Any) -> Tensor:

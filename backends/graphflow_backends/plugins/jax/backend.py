@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import itertools
 from collections.abc import Sequence
 from typing import Any
 
 import jax
 import numpy as np
+from jaxlib import xla_client
 
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
 from graphflow_backends.plugins.jax.kernels import KERNELS
@@ -16,15 +18,26 @@ from graphflow_format.dtypes import Array
 from graphflow_format.errors import NotFoundError
 
 _COMPILER_OPTIONS: dict[str, Any] = {
-    # XLA's algebra is that of the reals: it takes log(exp(1000)) for 1000, and x / 41 for x * (1 / 41).
+    # XLA's algebra is that of the reals: it turns log(exp(x)) into x and x / 41 into x * (1 / 41).
     "xla_disable_hlo_passes": "algsimp",
 }
+
+
+@functools.cache
+def _own_cpu_client() -> Any:
+    """A client that runs on the calling thread, which leaves jax's own client as the user set it.
+
+    A run waits for its results anyway, and waking a worker costs more than a small step.
+    """
+    make_client: Any = xla_client.make_cpu_client
+    return make_client(asynchronous=False)
 
 
 def _device(name: str) -> Any:
     platform, _, index = name.partition(":")
     try:
-        return jax.devices(platform)[int(index or 0)]
+        devices = _own_cpu_client().devices() if platform == "cpu" else jax.devices(platform)
+        return devices[int(index or 0)]
     except (RuntimeError, IndexError, ValueError) as error:
         raise NotFoundError.because(f"jax cannot use device {name!r}: {error}") from None
 

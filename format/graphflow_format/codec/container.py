@@ -1,0 +1,124 @@
+"""The layout of a file: a fixed preamble, a msgpack header, then the tensors."""
+
+from __future__ import annotations
+
+import math
+import mmap
+import os
+import struct
+import zlib
+from typing import Any
+
+import msgpack
+
+from graphflow_format import atomic
+from graphflow_format.atomic import StrPath
+from graphflow_format.codec import fields, header, tensors
+from graphflow_format.codec.faults import (
+    DamagedFileError,
+    FileError,
+    NewerFileError,
+    TruncatedFileError,
+)
+from graphflow_format.dtypes import Array
+from graphflow_format.ops import OPSET_VERSION
+from graphflow_format.program import Bundle
+from graphflow_format.validation import validate
+
+FORMAT_VERSION = 1
+# The first byte is not text, and the line ending shows a transfer that converted the file as text.
+MAGIC = b"\x89GFLOW\r\n"
+MAX_HEADER_BYTES = 1 << 29
+
+_LEAD = struct.Struct("<8sQI")  # the magic bytes, the header's length and the header's checksum
+_CHECKSUM = struct.Struct("<I")  # of the lead, so that a damaged length is not taken for a cut
+_HEADER_START = _LEAD.size + _CHECKSUM.size
+_VERSIONS = {"format": FORMAT_VERSION, "opset": OPSET_VERSION}
+# What a look at the graph alone still reads: the constants that static shapes come from.
+_SKIMMED_BYTES = 1024
+
+
+def write(path: StrPath, bundle: Bundle) -> None:
+    """Raises ValueError for a bundle that could not be read back."""
+    table = tensors.TableWriter()
+    content = _VERSIONS | header.encode(validate(bundle), table.add) | {"tensors": table.entries}
+    packed = msgpack.packb(content)
+    if len(packed) > MAX_HEADER_BYTES:
+        raise ValueError(f"The graph needs a header of more than {MAX_HEADER_BYTES} bytes")
+    lead = _LEAD.pack(MAGIC, len(packed), zlib.crc32(packed))
+    front = lead + _CHECKSUM.pack(zlib.crc32(lead)) + packed
+    with atomic.replacing(path) as file:
+        file.write(front.ljust(tensors.aligned(len(front)), b"\0"))
+        file.writelines(table.chunks())
+
+
+def read(path: StrPath, *, skim: bool = False) -> Bundle:
+    """A checked bundle, whose `values` are views of the file: copy them, and then drop them.
+
+    With `skim`, large tensors are neither read nor checked, and constants are views too.
+    """
+    name = os.fspath(path)
+    with open(path, "rb") as file:
+        if not os.fstat(file.fileno()).st_size:
+            raise TruncatedFileError.because(f"{name} is cut off: it is empty")
+        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
+    try:
+        return _parse(name, content, skim)
+    except (ValueError, msgpack.UnpackException) as error:
+        cause = str(error) or "its header is not msgpack"
+    raise DamagedFileError.because(f"{name} is damaged: {cause}")
+
+
+def _without_duplicates(pairs: Any) -> dict[Any, Any]:
+    items = list(pairs)
+    mapping = dict(items)
+    if len(mapping) != len(items):
+        raise ValueError("a map in its header has a key twice")
+    return mapping
+
+
+def _own_copy(array: Array) -> Array:
+    copy = array.copy()
+    copy.flags.writeable = False
+    return copy
+
+
+def _parse(name: str, content: memoryview, skim: bool) -> Bundle:
+    def require_length(length: int) -> None:
+        if len(content) < length:
+            raise TruncatedFileError.because(
+                f"{name} is cut off: it has {len(content)} bytes, and needs at least {length}"
+            )
+
+    if not MAGIC.startswith(bytes(content[: len(MAGIC)])):
+        raise FileError.because(f"{name} is not a graphflow file, or its first bytes are damaged")
+    require_length(_HEADER_START)
+    _, length, checksum = _LEAD.unpack_from(content)
+    if _CHECKSUM.unpack_from(content, _LEAD.size) != (zlib.crc32(content[: _LEAD.size]),):
+        raise ValueError("its preamble fails its checksum")
+    if length > MAX_HEADER_BYTES:
+        raise ValueError(f"its header is longer than {MAX_HEADER_BYTES} bytes")
+    data_start = tensors.aligned(_HEADER_START + length)
+    require_length(data_start)
+    packed = content[_HEADER_START : _HEADER_START + length]
+    if zlib.crc32(packed) != checksum or any(content[_HEADER_START + length : data_start]):
+        raise ValueError("its header fails its checksum")
+
+    parts = fields.mapping(
+        msgpack.unpackb(packed, use_list=False, object_pairs_hook=_without_duplicates)
+    )
+    for key, known in _VERSIONS.items():
+        if (version := fields.count(parts.get(key))) > known:
+            raise NewerFileError.because(
+                f"{name} was written by a newer graphflow: its {key} version is {version}, and"
+                f" this one reads up to {known}. Upgrade graphflow."
+            )
+    fields.mapping(parts, (*_VERSIONS, *header.KEYS, "tensors"))
+    entries, data_length = tensors.read_table(parts["tensors"])
+    require_length(data_start + data_length)
+    if extra := len(content) - data_start - data_length:
+        raise ValueError(f"{extra} bytes follow its last tensor")
+    arrays = tensors.read_tensors(
+        entries, content[data_start:], _SKIMMED_BYTES if skim else math.inf
+    )
+    return validate(header.decode(parts, arrays, (lambda view: view) if skim else _own_copy))

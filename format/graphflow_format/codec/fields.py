@@ -1,0 +1,73 @@
+"""Readers of single values in a header. Each raises ValueError for a value of another form."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Collection
+from typing import Any, TypeVar
+
+from graphflow_format import dtypes, shapes
+from graphflow_format.dtypes import DType
+from graphflow_format.program import Ref
+from graphflow_format.shapes import Shape
+
+T = TypeVar("T")
+
+
+def _of_type(kind: type[T]) -> Callable[[Any], T]:
+    def read(value: Any) -> T:
+        if type(value) is not kind:
+            raise ValueError(f"expected {kind.__name__}, but found {reprlib.repr(value)}")
+        return value
+
+    return read
+
+
+boolean, integer, real, text = _of_type(bool), _of_type(int), _of_type(float), _of_type(str)
+_tuple, _dict = _of_type(tuple), _of_type(dict)
+
+
+def array(value: Any, length: int | None = None) -> tuple[Any, ...]:
+    if length is not None and len(_tuple(value)) != length:
+        raise ValueError(f"expected {length} items, but found {reprlib.repr(value)}")
+    return _tuple(value)
+
+
+def mapping(value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
+    found = set(map(text, _dict(value)))
+    if keys is not None and found != set(keys):
+        raise ValueError(
+            f"expected the keys {sorted(keys)}, but found {reprlib.repr(sorted(found))}"
+        )
+    return _dict(value)
+
+
+def count(value: Any) -> int:
+    if not 0 <= integer(value) < 2**63:
+        raise ValueError(f"expected a count, but found {value}")
+    return integer(value)
+
+
+def ref(value: Any) -> Ref:
+    node, output = array(value, 2)
+    return count(node), count(output)
+
+
+def dtype(value: Any) -> DType:
+    if text(value) not in dtypes.BY_NAME:
+        raise ValueError(f"there is no dtype {reprlib.repr(value)}")
+    return dtypes.BY_NAME[value]
+
+
+def shape(value: Any) -> Shape:
+    if value is None:
+        return None
+    return shapes.checked(tuple(None if size is None else count(size) for size in array(value)))
+
+
+def each(read: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
+    return lambda value: tuple(map(read, array(value)))
+
+
+def by_name(read: Callable[[Any], T], value: Any) -> dict[str, T]:
+    return {name: read(item) for name, item in mapping(value).items()}

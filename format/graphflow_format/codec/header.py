@@ -1,0 +1,173 @@
+"""A Bundle as the plain values that msgpack stores, and back."""
+
+from __future__ import annotations
+
+import reprlib
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphflow_format.codec import fields
+from graphflow_format.dtypes import Array
+from graphflow_format.ops import SCHEMAS, Kind
+from graphflow_format.program import Bundle, Item, Node, Program, Signature, VariableInfo
+from graphflow_format.shapes import TensorType
+
+KEYS = ("nodes", "signature", "variables", "collections", "values", "streams", "seed")
+MAX_NESTING = 32
+
+
+def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]:
+    """`add_tensor` stores an array, and gives its index in the table of tensors."""
+
+    def program(inner: Program) -> dict[str, Any]:
+        interface = {"inputs": inner.inputs, "outputs": inner.outputs, "targets": inner.targets}
+        return {"nodes": list(map(node, inner.nodes))} | interface
+
+    by_kind: dict[Any, Callable[[Any], Any]] = {
+        Kind.DTYPE: lambda dtype: dtype.name,
+        Kind.DTYPES: lambda dtypes: [dtype.name for dtype in dtypes],
+        Kind.TENSOR: add_tensor,
+        Kind.PROGRAM: program,
+    }
+
+    def node(n: Node) -> list[Any]:
+        attrs = {
+            name: by_kind[kind](n.attrs[name]) if kind in by_kind else n.attrs[name]
+            for name, kind in sorted(SCHEMAS[n.op].attrs.items())
+        }
+        types = [(x.dtype.name, x.shape) for x in n.types]
+        return [n.op, n.name, n.inputs, n.controls, attrs, types, n.device]
+
+    return {
+        "nodes": list(map(node, bundle.nodes)),
+        "signature": {part: dict(names) for part, names in vars(bundle.signature).items()},
+        "variables": bundle.variables,
+        "collections": dict(sorted(bundle.collections.items())),
+        "values": {name: add_tensor(bundle.values[name]) for name in sorted(bundle.values)},
+        "streams": dict(sorted(bundle.streams.items())),
+        "seed": bundle.seed,
+    }
+
+
+_PLAIN_ATTRIBUTES: dict[Kind, Callable[[Any], Any]] = {
+    Kind.BOOL: fields.boolean,
+    Kind.INT: fields.integer,
+    Kind.FLOAT: fields.real,
+    Kind.STR: fields.text,
+    Kind.INTS: fields.each(fields.integer),
+    Kind.DTYPE: fields.dtype,
+    Kind.DTYPES: fields.each(fields.dtype),
+    Kind.SHAPE: fields.shape,
+    Kind.SHAPES: fields.each(fields.shape),
+}
+_refs, _counts = fields.each(fields.ref), fields.each(fields.count)
+
+
+def _tensor_type(value: Any) -> TensorType:
+    dtype, shape = fields.array(value, 2)
+    return TensorType(fields.dtype(dtype), fields.shape(shape))
+
+
+def _plain(value: Any) -> Any:
+    if type(value) not in (bool, int, float, str, bytes):
+        raise ValueError(f"a collection cannot hold {reprlib.repr(value)}")
+    return value
+
+
+_ITEMS: dict[str, Callable[[Any], Any]] = {
+    "tensor": fields.ref,
+    "op": fields.count,
+    "variable": fields.count,
+    "plain": _plain,
+}
+
+
+def _item(value: Any) -> Item:
+    kind, content = fields.array(value, 2)
+    if fields.text(kind) not in _ITEMS:
+        raise ValueError(f"a collection cannot hold a {reprlib.repr(kind)}")
+    return Item(kind, _ITEMS[kind](content))
+
+
+def _variable(value: Any) -> VariableInfo:
+    node, snapshot, initializer, trainable = fields.array(value, 4)
+    start = None if initializer is None else fields.count(initializer)
+    return VariableInfo(
+        fields.count(node), fields.count(snapshot), start, fields.boolean(trainable)
+    )
+
+
+class _Decoder:
+    def __init__(self, tensors: Sequence[Array], keep: Callable[[Array], Array]) -> None:
+        self._tensors, self._keep = tensors, keep
+        self._constants: dict[int, Array] = {}
+
+    def tensor(self, value: Any) -> Array:
+        if fields.count(value) >= len(self._tensors):
+            raise ValueError(f"there is no tensor {value}")
+        return self._tensors[fields.count(value)]
+
+    def attribute(self, kind: Kind | tuple[str, ...], value: Any, depth: int) -> Any:
+        if isinstance(kind, tuple):
+            if value not in kind:
+                raise ValueError(f"expected one of {kind}, but found {reprlib.repr(value)}")
+            return value
+        if kind is Kind.TENSOR:
+            if fields.count(value) not in self._constants:
+                self._constants[value] = self._keep(self.tensor(value))
+            return self._constants[value]
+        if kind is Kind.PROGRAM:
+            parts = fields.mapping(value, ("nodes", "inputs", "outputs", "targets"))
+            nodes = self.nodes(parts["nodes"], depth + 1)
+            return Program(
+                nodes, _refs(parts["inputs"]), _refs(parts["outputs"]), _counts(parts["targets"])
+            )
+        return _PLAIN_ATTRIBUTES[kind](value)
+
+    def node(self, value: Any, depth: int) -> Node:
+        op, name, inputs, controls, attrs, types, device = fields.array(value, 7)
+        if fields.text(op) not in SCHEMAS:
+            raise ValueError(f"there is no op {reprlib.repr(op)}")
+        kinds = SCHEMAS[op].attrs
+        given = fields.mapping(attrs, kinds)
+        return Node(
+            op,
+            fields.text(name),
+            _refs(inputs),
+            {key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()},
+            tuple(map(_tensor_type, fields.array(types))),
+            _counts(controls),
+            fields.text(device),
+        )
+
+    def nodes(self, value: Any, depth: int) -> list[Node]:
+        if depth > MAX_NESTING:
+            raise ValueError(f"programs are nested more than {MAX_NESTING} deep")
+        nodes: list[Node] = []
+        items = fields.array(value)
+        try:
+            nodes.extend(self.node(item, depth) for item in items)
+        except ValueError as error:
+            raise ValueError(f"node {len(nodes)}: {error}") from None
+        return nodes
+
+
+def decode(
+    header: dict[str, Any], tensors: Sequence[Array], keep: Callable[[Array], Array]
+) -> Bundle:
+    """Checks the form of every value, but not what it refers to. Constants go through `keep`."""
+    decoder = _Decoder(tensors, keep)
+    names = fields.mapping(header["signature"], ("inputs", "outputs", "targets"))
+    return Bundle(
+        decoder.nodes(header["nodes"], 0),
+        Signature(
+            fields.by_name(fields.ref, names["inputs"]),
+            fields.by_name(fields.ref, names["outputs"]),
+            fields.by_name(fields.count, names["targets"]),
+        ),
+        fields.each(_variable)(header["variables"]),
+        fields.by_name(fields.each(_item), header["collections"]),
+        fields.by_name(decoder.tensor, header["values"]),
+        fields.by_name(fields.count, header["streams"]),
+        None if header["seed"] is None else fields.integer(header["seed"]),
+    )

@@ -1,0 +1,107 @@
+"""The whole conformance suite: the cases for every op, and those for every gradient rule.
+
+A gradient case differentiates a sample of an op twice, in float64, and compares both orders with
+central differences that the numpy plugin computes.
+"""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Iterator
+from typing import Any
+
+import numpy as np
+
+import graphflow as tf
+from graphflow.autodiff import RULES
+from graphflow_backends import conformance
+from graphflow_backends.conformance import OUTCOMES, SAMPLES, Case, Result, Sample
+from graphflow_backends.conformance.runner import Trial
+from graphflow_format.dtypes import Array
+from graphflow_format.ops import SCHEMAS, Role
+from graphflow_format.program import Program
+
+__all__ = ["OUTCOMES", "Result", "cases", "run", "uncovered"]
+
+_STEP = 1e-6
+_TOLERANCE = 1e-5, 1e-6
+
+
+def _mixed(tensors: list[Any]) -> Any:
+    """A scalar that depends on each element in its own way, and not linearly."""
+    total = tf.constant(0, tf.float64)
+    for offset, x in enumerate(map(tf.convert_to_tensor, tensors)):
+        phases = tf.reshape(tf.cast(tf.range(tf.size(x)), tf.float64), tf.shape(x))
+        total += tf.reduce_sum(tf.sin(x / 4 + phases + offset))
+    return total
+
+
+def _differences(sess: tf.Session, ys: list[Any], feeds: dict[Any, Array], x: Any) -> Array:
+    slopes = np.zeros((len(ys), *feeds[x].shape))
+    for at in np.ndindex(feeds[x].shape):
+        for step in (_STEP, -_STEP):
+            moved = feeds[x].copy()
+            moved[at] += step
+            slopes[:, *at] += np.array(sess.run(ys, feeds | {x: moved})) / (2 * step)
+    return slopes
+
+
+def _trial(sample: Sample, shapes_known: bool) -> Trial:
+    arrays = sample.inputs(tf.float64)
+    specs = SCHEMAS[sample.op].specs(len(arrays))
+    with tf.Graph().as_default() as graph, tf.Session(backend="numpy", device="cpu") as sess:
+        inputs = [
+            tf.constant(array)
+            if shapes_known and spec.role is Role.STATIC
+            else tf.placeholder(array.dtype, array.shape if shapes_known else None)
+            for array, (_, spec) in zip(arrays, specs, strict=True)
+        ]
+        feeds = {x: a for x, a in zip(inputs, arrays, strict=True) if x.op.type == "Placeholder"}
+        floats = [index for index, x in enumerate(inputs) if x.dtype.is_floating]
+        xs = [inputs[index] for index in sample.wrt or floats]
+        op = graph.add_op(sample.op, inputs, sample.attrs_for(tf.float64), "op")
+        ys, gradients = [_mixed([y for y in op.outputs if y.dtype.is_floating])], []
+        for _ in range(2):
+            found = tf.gradients(ys[-1], xs, unconnected_gradients="zero")
+            gradients.append([tf.convert_to_tensor(gradient) for gradient in found])
+            ys.append(_mixed(gradients[-1]))
+        slopes = [_differences(sess, ys[:2], feeds, x) for x in xs]
+    outputs = [*gradients[0], *gradients[1]]
+    program = Program(
+        graph.nodes, tuple(x.address for x in feeds), tuple(y.address for y in outputs)
+    )
+    expected = [by_order[order, ...] for order in range(2) for by_order in slopes]
+    inferred = [[y.type for y in outputs]]
+    return Trial(program, [*feeds.values()], expected, inferred=inferred, tolerance=_TOLERANCE)
+
+
+def _differentiable() -> Iterator[Sample]:
+    for sample in SAMPLES:
+        usable = tf.float64 in sample.dtypes and not isinstance(sample.reference, type)
+        stateless = not SCHEMAS[sample.op].variable_count
+        if sample.op in RULES and usable and stateless and sample.wrt != ():
+            yield sample
+
+
+def cases() -> Iterator[Case]:
+    yield from conformance.op_cases()
+    for sample in _differentiable():
+        for known, label in ((True, "known shapes"), (False, "unknown ranks")):
+            build = functools.partial(_trial, sample, known)
+            yield Case(f"{sample.family} gradients", f"{sample.name}/gradient/{label}", build)
+
+
+def uncovered() -> list[str]:
+    """The ops and gradient rules that have no case."""
+    rules = {op for op, rule in RULES.items() if rule} - {sample.op for sample in _differentiable()}
+    return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})
+
+
+def run(backend: str | None = None, device: str | None = None, only: str = "") -> Iterator[Result]:
+    """The result of each case whose name holds `only`. Whatever has no case counts as a failure."""
+    for name in uncovered():
+        if only in name:
+            yield Result("coverage", name, "fail", "there is no case for it")
+    for case in cases():
+        if only in case.name:
+            yield conformance.run_case(case, backend, device)
