@@ -100,7 +100,10 @@ _SPELLINGS: dict[Any, DType] = {
     **BY_NAME,
     **{dtype.as_datatype_enum: dtype for dtype in ANY},
     **{dtype.numpy: dtype for dtype in ANY},
-    **{"half": float16, "float": float32, "double": float64, float: float32},
+    "half": float16,
+    "float": float32,
+    "double": float64,
+    float: float32,
 }
 
 

@@ -1,5 +1,5 @@
 """tf.errors"""
 
 from graphflow.framework.tensor import OperatorNotAllowedInGraphError
-from graphflow_format.errors import *
 from graphflow_format.codec import DamagedFileError, FileError, NewerFileError, TruncatedFileError
+from graphflow_format.errors import *

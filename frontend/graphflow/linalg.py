@@ -1,6 +1,6 @@
 """tf.linalg"""
 
-from graphflow.nn import l2_normalize
+from graphflow.nn.activations import l2_normalize
 from graphflow.ops.clip import global_norm
 from graphflow.ops.linalg import diag as tensor_diag
 from graphflow.ops.linalg import diag_part as tensor_diag_part

@@ -1,7 +1,6 @@
 """tf.math"""
 
-from graphflow.nn import (
-    in_top_k,
+from graphflow.nn.activations import (
     l2_normalize,
     log_softmax,
     softmax,
@@ -9,6 +8,7 @@ from graphflow.nn import (
     softsign,
     zero_fraction,
 )
+from graphflow.nn.losses import in_top_k
 from graphflow.ops.elementwise import *
 from graphflow.ops.elementwise import div_no_nan as divide_no_nan
 from graphflow.ops.elementwise import multiply_no_nan, xdivy, xlogy

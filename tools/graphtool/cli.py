@@ -1,4 +1,4 @@
-"""The `graphtool` command. Exit status: 0 for success, 1 for a failure, 2 for a mistake in usage."""
+"""The `graphtool` command. It exits with 0, with 1 for a failure, or with 2 for wrong usage."""
 
 from __future__ import annotations
 

@@ -25,7 +25,7 @@ TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (2e-5, 2e-6), "float64": (1e-1
 
 @dataclass(frozen=True)
 class Trial:
-    """A program, what it is given and what it must do. State is keyed by the position of its node."""
+    """A program, what it is given and what it must do. State is keyed by its node's position."""
 
     program: Program
     inputs: Sequence[Array]

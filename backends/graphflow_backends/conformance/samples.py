@@ -93,7 +93,7 @@ def sample(
     wrt: tuple[int, ...] | None = None,
     **attrs: Any,
 ) -> None:
-    """Declare an op's samples. The first runs on all its dtypes, and the rest on the common ones."""
+    """Declare an op's samples. Its first runs on all its dtypes, and the rest on common ones."""
     shared = (spec.dtypes for spec in SCHEMAS[op].inputs.values() if spec.shared)
     allowed = sorted(dtypes or next(shared, [float32]), key=lambda dtype: dtype.name)
     common = [x for x in allowed if x in (float32, float64, int32)] or allowed[:1]

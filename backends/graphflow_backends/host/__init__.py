@@ -1,18 +1,24 @@
-"""Ops that run on the host, between segments, and so are written once for all plugins."""
+"""Ops that run on the host, between segments, and so are written once for all plugins.
+
+Each module is a family, and adds its ops to BINDERS. All are imported when a plan first needs one,
+so a module imports any heavy library inside the binder that uses it.
+"""
 
 from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from graphflow_backends.host import sampling, selection
 from graphflow_backends.host.table import BINDERS, HostKernel
+from graphflow_format.families import import_all
 from graphflow_format.program import Node
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
 
-__all__ = ["HostKernel", "bind", "sampling", "selection"]
+__all__ = ["HostKernel", "bind"]
 
 
 def bind(node: Node, runtime: Runtime) -> HostKernel:
+    if node.op not in BINDERS:
+        import_all(__name__)
     return BINDERS[node.op](node, runtime)

@@ -5,8 +5,6 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
-import numpy as np
-
 from graphflow_backends import host
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.cut import Place, Stage, cut
@@ -14,8 +12,8 @@ from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_format.dtypes import Array, as_dtype
-from graphflow_format.errors import InvalidArgumentError, OpError
-from graphflow_format.program import Node, Program
+from graphflow_format.errors import OpError
+from graphflow_format.program import Program
 from graphflow_format.shapes import TensorType
 
 if TYPE_CHECKING:
@@ -56,7 +54,7 @@ def _single_op(program: Program, runtime: Runtime) -> Step:
     constants = [source.attrs["value"] for source in sources[len(program.inputs) :]]
     positions = [index for index, _ in node.inputs]
     wanted = [output for _, output in program.outputs]
-    kernel = _CONTROL.get(node.op, host.bind)(node, runtime)
+    kernel = host.bind(node, runtime)
 
     def run(inputs: Sequence[Array]) -> list[Array]:
         available = [*inputs, *constants]
@@ -71,31 +69,3 @@ def _single_op(program: Program, runtime: Runtime) -> Step:
         return [results[output] for output in wanted]
 
     return run
-
-
-def _truth(condition: Array) -> bool:
-    if condition.shape:
-        raise InvalidArgumentError.because("The condition must be a scalar")
-    return bool(condition)
-
-
-def _if(node: Node, runtime: Runtime) -> host.HostKernel:
-    otherwise, then = (Plan(node.attrs[name], runtime) for name in ("else_branch", "then_branch"))
-    return lambda condition, *arguments: (then if _truth(condition) else otherwise).run(arguments)
-
-
-def _while(node: Node, runtime: Runtime) -> host.HostKernel:
-    cond, body = (Plan(node.attrs[name], runtime).run for name in ("cond", "body"))
-    carried = len(node.types)
-
-    def loop(*arguments: Array) -> list[Array]:
-        values = [*map(np.array, arguments[:carried]), *arguments[carried:]]
-        while _truth(cond(values)[0]):
-            runtime.require_open()
-            values[:carried] = body(values)
-        return values[:carried]
-
-    return loop
-
-
-_CONTROL = {"If": _if, "While": _while}

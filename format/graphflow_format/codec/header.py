@@ -28,6 +28,7 @@ def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]
         Kind.DTYPES: lambda dtypes: [dtype.name for dtype in dtypes],
         Kind.TENSOR: add_tensor,
         Kind.PROGRAM: program,
+        Kind.PYTHON: lambda _: None,
     }
 
     def node(n: Node) -> list[Any]:
@@ -59,6 +60,7 @@ _PLAIN_ATTRIBUTES: dict[Kind, Callable[[Any], Any]] = {
     Kind.DTYPES: fields.each(fields.dtype),
     Kind.SHAPE: fields.shape,
     Kind.SHAPES: fields.each(fields.shape),
+    Kind.PYTHON: lambda _: None,
 }
 _refs, _counts = fields.each(fields.ref), fields.each(fields.count)
 

@@ -1,43 +1,11 @@
-"""The graph ops, by family. Importing a family adds its schemas to SCHEMAS."""
+"""The graph ops. Each module is a family, and adds its schemas to SCHEMAS."""
 
-from graphflow_format.ops import (
-    control,
-    elementwise,
-    indexing,
-    layout,
-    linear,
-    neural,
-    random,
-    reductions,
-    slicing,
-    sources,
-    state,
-    training,
-    windows,
-)
+from graphflow_format.families import import_all
 from graphflow_format.ops.schema import SCHEMAS, Effect, Kind, Role, Schema
 
-# Raised when a released op is given another meaning or an op is added.
+__all__ = ["OPSET_VERSION", "SCHEMAS", "Effect", "Kind", "Role", "Schema"]
+
+# Raised in each release that adds an op. A released op never changes its meaning.
 OPSET_VERSION = 1
 
-__all__ = [
-    "OPSET_VERSION",
-    "SCHEMAS",
-    "Effect",
-    "Kind",
-    "Role",
-    "Schema",
-    "control",
-    "elementwise",
-    "indexing",
-    "layout",
-    "linear",
-    "neural",
-    "random",
-    "reductions",
-    "slicing",
-    "sources",
-    "state",
-    "training",
-    "windows",
-]
+import_all(__name__)

@@ -63,6 +63,7 @@ class Kind(enum.Enum):
     SHAPES = "tuple of Shape"
     TENSOR = "array"
     PROGRAM = "Program"
+    PYTHON = "Python object"  # such as the body of a py_func; never saved
 
 
 class Effect(enum.Flag):

@@ -128,6 +128,11 @@ def _conv_attrs(geometry: _Geometry, input_shape: Sizes, filter_shape: Sizes) ->
 def _expand_conv(result: TensorType, x: Term, kernel: Term, **attrs: Any) -> Term:
     g = _Geometry(**attrs)
     attrs = _conv_attrs(g, x.shape, kernel.shape)
+    if x.dtype.is_integer:  # libraries dilate only floats
+        gaps = zip(kernel.shape, (*attrs.pop("dilations"), 1, 1), strict=True)
+        spans = tuple(range(0, (taps - 1) * gap + 1, gap) for taps, gap in gaps)
+        kernel = p.unslice(kernel, shape=tuple(span.stop for span in spans), spans=spans)
+        attrs["dilations"] = (1,) * len(g.dilations)
     return g.from_last(p.conv(g.to_last(x), kernel, shape=g.last(result.shape), **attrs))
 
 

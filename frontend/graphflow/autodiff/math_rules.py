@@ -136,7 +136,7 @@ def _mean(g: Tensor, z: Tensor, x: Tensor, axes: Tensor) -> Tensor:
 
 
 def _extreme(g: Tensor, z: Tensor, x: Tensor, axes: Tensor) -> Tensor:
-    winners = m.cast(m.equal(x, _spread(z, x, axes)), g.dtype)
+    winners: Tensor = m.cast(m.equal(x, _spread(z, x, axes)), g.dtype)
     return winners / reduce_sum(winners, axes, True) * _spread(g, x, axes)
 
 

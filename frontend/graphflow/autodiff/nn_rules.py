@@ -1,4 +1,4 @@
-"""Gradients of activations, losses, convolutions and pools. `g` is the gradient of the output `z`."""
+"""Gradients of activations, losses, convolutions and pools. `g` is that of the output `z`."""
 
 from __future__ import annotations
 
@@ -45,7 +45,7 @@ by_input("LogSoftmax", lambda g, z, x: g - reduce_sum(g, -1, True) * m.exp(z))
 
 @whole("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits")
 def _cross_entropy(op: Operation, of_loss: Any, of_slope: Any) -> list[Any]:
-    """The second output is softmax(logits) - labels, and only higher orders have a gradient for it."""
+    """The second output is softmax(logits) - labels. Only higher orders have its gradient."""
     (logits, labels), slope = op.inputs, op.outputs[1]
     dense = labels.dtype.is_floating
     for_logits, for_labels = [], []

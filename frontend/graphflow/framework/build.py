@@ -61,7 +61,7 @@ def constant(
     name: str | None = "Const",
     verify_shape: bool = False,
 ) -> Tensor:
-    """A tensor that holds a copy of `value`. If `shape` has room left, the last element fills it."""
+    """A tensor that holds a copy of `value`. Its last element fills any room left in `shape`."""
     if isinstance(value, Operand):
         raise TypeError(f"tf.constant takes a value, not {value!r}. Use tf.convert_to_tensor.")
     array = to_array(value, None if dtype is None else as_dtype(dtype))

@@ -7,6 +7,8 @@ import threading
 from collections.abc import Iterator
 from typing import Any, TypeVar
 
+__all__ = ["get_default_session"]
+
 T = TypeVar("T")
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -20,16 +21,20 @@ __all__ = ["Operation", "Tensor"]
 # Anything that `convert_to_tensor` takes.
 TensorLike = Any
 
-# What Python's operators do, filled in by graphflow.ops.operators.
-OPERATORS: dict[str, Callable[..., Tensor]] = {}
+
+@functools.cache
+def _operators() -> dict[str, Callable[..., Tensor]]:
+    from graphflow.ops.operators import OPERATORS  # which builds on this module
+
+    return OPERATORS
 
 
 def _operator(name: str) -> Callable[..., Tensor]:
-    return lambda *operands: OPERATORS[name](*operands)
+    return lambda *operands: _operators()[name](*operands)
 
 
 def _binary(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
-    return _operator(name), lambda right, left: OPERATORS[name](left, right)
+    return _operator(name), lambda right, left: _operators()[name](left, right)
 
 
 class OperatorNotAllowedInGraphError(TypeError):

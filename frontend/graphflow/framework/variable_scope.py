@@ -224,9 +224,9 @@ def get_variable(
 
 
 def get_local_variable(name: str, *args: Any, **options: Any) -> Any:
-    collections = [*(options.pop("collections", None) or ()), GraphKeys.LOCAL_VARIABLES]
+    options["collections"] = [*(options.get("collections") or ()), GraphKeys.LOCAL_VARIABLES]
     options["trainable"] = False
-    return get_variable(name, *args, collections=collections, **options)
+    return get_variable(name, *args, **options)
 
 
 def _get_or_make(

@@ -152,7 +152,7 @@ class Variable(Operand):
 
     def read_value(self) -> Tensor:
         """The value as of the control dependencies in force here."""
-        return arrays.identity(self, "read")
+        return apply("Identity", self, name="read")
 
     def initialized_value(self) -> Tensor:
         """The value, or the initial value while there is none."""

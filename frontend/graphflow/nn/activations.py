@@ -12,16 +12,17 @@ from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, random
 from graphflow.ops import elementwise as m
+from graphflow.ops.elementwise import sigmoid, tanh
 from graphflow.ops.indexing import where_v2
 from graphflow.ops.linalg import matmul
-from graphflow.ops.reductions import reduce_mean, reduce_sum
+from graphflow.ops.reductions import reduce_mean, reduce_sum, top_k
 from graphflow_format.dtypes import float32
 
 __all__ = [
-    *("crelu", "elu", "leaky_relu", "relu", "relu6", "selu", "softplus", "softsign", "swish"),
-    *("bias_add", "log_softmax", "relu_layer", "softmax", "xw_plus_b"),
-    *("batch_normalization", "dropout", "l2_normalize", "moments", "zero_fraction"),
-]
+    "batch_normalization", "bias_add", "crelu", "dropout", "elu", "l2_normalize", "leaky_relu",
+    "log_softmax", "moments", "relu", "relu6", "relu_layer", "selu", "sigmoid", "softmax",
+    "softplus", "softsign", "swish", "tanh", "top_k", "xw_plus_b", "zero_fraction",
+]  # fmt: skip
 
 
 def _activation(op_type: str) -> Callable[..., Tensor]:
@@ -52,7 +53,7 @@ def crelu(features: TensorLike, name: str | None = None, axis: int = -1) -> Tens
 
 def swish(features: TensorLike) -> Tensor:
     x = convert_to_tensor(features, name="features")
-    return x * m.sigmoid(x)
+    return x * sigmoid(x)
 
 
 def _over_classes(op_type: str) -> Callable[..., Tensor]:
@@ -135,7 +136,7 @@ def batch_normalization(
         factor = m.rsqrt(m.add(variance, variance_epsilon))
         factor = factor if scale is None else factor * scale
         shift = -(factor * mean) if offset is None else offset - factor * mean
-        return x * m.cast(factor, x.dtype) + m.cast(shift, x.dtype)
+        return m.add(x * m.cast(factor, x.dtype), m.cast(shift, x.dtype), "add")
 
 
 def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:
@@ -159,7 +160,7 @@ def dropout(
         x = convert_to_tensor(x, name="x")
         if isinstance(rate, numbers.Real) and rate == 0:
             random.get_seed(seed)  # later ops get the same seeds whatever the rate
-            return x
+            return convert_to_tensor(x)
         chance = convert_to_tensor(rate, x.dtype, "rate")
         chance.shape.assert_has_rank(0)
         sizes = arrays.shape(x) if noise_shape is None else noise_shape

@@ -11,9 +11,9 @@ from graphflow.framework.build import apply, either_name
 from graphflow.framework.tensor import Tensor, TensorLike
 
 __all__ = [
-    *("conv2d", "conv2d_backprop_filter", "conv2d_backprop_input", "conv2d_transpose", "conv3d"),
-    *("avg_pool", "avg_pool2d", "avg_pool3d", "max_pool", "max_pool2d", "max_pool3d"),
-]
+    "avg_pool", "avg_pool2d", "avg_pool3d", "conv2d", "conv2d_backprop_filter",
+    "conv2d_backprop_input", "conv2d_transpose", "conv3d", "max_pool", "max_pool2d", "max_pool3d",
+]  # fmt: skip
 
 
 def _per_axis(value: Any, data_format: str) -> list[int]:

@@ -30,13 +30,12 @@ from graphflow_format.dtypes import as_dtype, float32, int32
 from graphflow_format.ops.sources import zero
 
 __all__ = [
-    *("ensure_shape", "identity", "identity_n", "placeholder", "placeholder_with_default"),
-    *("fill", "lin_space", "linspace", "ones", "ones_like", "range", "zeros", "zeros_like"),
-    *("rank", "shape", "shape_n", "size", "stop_gradient"),
-    *("broadcast_to", "expand_dims", "meshgrid", "reshape", "reverse", "reverse_v2", "roll"),
-    *("concat", "pad", "split", "squeeze", "stack", "tile", "transpose", "unstack"),
-    *("broadcast_dynamic_shape", "broadcast_static_shape"),
-]
+    "broadcast_dynamic_shape", "broadcast_static_shape", "broadcast_to", "concat", "ensure_shape",
+    "expand_dims", "fill", "identity", "identity_n", "lin_space", "linspace", "meshgrid", "ones",
+    "ones_like", "pad", "placeholder", "placeholder_with_default", "range", "rank", "reshape",
+    "reverse", "reverse_v2", "roll", "shape", "shape_n", "size", "split", "squeeze", "stack",
+    "stop_gradient", "tile", "transpose", "unstack", "zeros", "zeros_like",
+]  # fmt: skip
 
 # A larger uniform tensor is a Fill, so that the graph does not hold its elements.
 _LARGEST_CONSTANT = 1000
@@ -118,7 +117,7 @@ def _filled(shape: Any, value: Any, dtype: Any, name: str) -> Tensor:
         listed = isinstance(shape, (list, tuple)) and any(map(is_tensor, shape))
         if not (listed or is_tensor(shape)):
             shape = to_array(shape, int32).ravel().tolist()
-            if 0 <= min(shape, default=0) and math.prod(shape) < _LARGEST_CONSTANT:
+            if min(shape, default=0) >= 0 and math.prod(shape) < _LARGEST_CONSTANT:
                 return constant(value, dtype, shape, scope)
         dims = convert_to_tensor(shape, name="shape_as_tensor", dtype_hint=int32)
         return fill(

@@ -15,17 +15,16 @@ from graphflow_format import dtypes
 from graphflow_format.dtypes import as_dtype
 
 __all__ = [
-    *("abs", "acos", "acosh", "asin", "asinh", "atan", "atanh", "ceil", "cos", "cosh", "digamma"),
-    *("erf", "erfc", "exp", "expm1", "floor", "is_finite", "is_inf", "is_nan", "lgamma", "log"),
-    *("log1p", "log_sigmoid", "logical_not", "negative", "reciprocal", "rint", "round", "rsqrt"),
-    *("sigmoid", "sign", "sin", "sinh", "sqrt", "square", "tan", "tanh"),
-    *("add", "atan2", "div", "div_no_nan", "divide", "equal", "floor_div", "floordiv", "floormod"),
-    *("greater", "greater_equal", "less", "less_equal", "logical_and", "logical_or", "logical_xor"),
-    *("maximum", "minimum", "mod", "multiply", "not_equal", "polygamma", "pow", "realdiv"),
-    *("scalar_mul", "squared_difference", "subtract", "truediv", "truncatediv", "truncatemod"),
-    *("accumulate_n", "add_n", "cast", "check_numerics", "saturate_cast"),
-    *("to_double", "to_float", "to_int32", "to_int64"),
-]
+    "abs", "accumulate_n", "acos", "acosh", "add", "add_n", "asin", "asinh", "atan", "atan2",
+    "atanh", "cast", "ceil", "check_numerics", "cos", "cosh", "digamma", "div", "div_no_nan",
+    "divide", "equal", "erf", "erfc", "exp", "expm1", "floor", "floor_div", "floordiv", "floormod",
+    "greater", "greater_equal", "is_finite", "is_inf", "is_nan", "less", "less_equal", "lgamma",
+    "log", "log1p", "log_sigmoid", "logical_and", "logical_not", "logical_or", "logical_xor",
+    "maximum", "minimum", "mod", "multiply", "negative", "not_equal", "polygamma", "pow", "realdiv",
+    "reciprocal", "rint", "round", "rsqrt", "saturate_cast", "scalar_mul", "sigmoid", "sign", "sin",
+    "sinh", "sqrt", "square", "squared_difference", "subtract", "tan", "tanh", "to_double",
+    "to_float", "to_int32", "to_int64", "truediv", "truncatediv", "truncatemod",
+]  # fmt: skip
 
 
 def unary(op_type: str, default_name: str | None = None) -> Callable[..., Tensor]:

@@ -18,19 +18,11 @@ from graphflow_format.ops.slicing import MASKS
 from graphflow_format.ops.sources import zero
 
 __all__ = [
-    *("batch_gather", "boolean_mask", "gather", "gather_nd", "newaxis", "slice", "strided_slice"),
-    *(
-        "invert_permutation",
-        "one_hot",
-        "scatter_nd",
-        "sequence_mask",
-        "unique",
-        "where",
-        "where_v2",
-    ),
-    *("tensor_scatter_add", "tensor_scatter_sub", "tensor_scatter_update"),
-    *("tensor_scatter_nd_add", "tensor_scatter_nd_sub", "tensor_scatter_nd_update"),
-]
+    "batch_gather", "boolean_mask", "gather", "gather_nd", "invert_permutation", "newaxis",
+    "one_hot", "scatter_nd", "sequence_mask", "slice", "strided_slice", "tensor_scatter_add",
+    "tensor_scatter_nd_add", "tensor_scatter_nd_sub", "tensor_scatter_nd_update",
+    "tensor_scatter_sub", "tensor_scatter_update", "unique", "where", "where_v2",
+]  # fmt: skip
 
 newaxis = None
 

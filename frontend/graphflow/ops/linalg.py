@@ -16,10 +16,9 @@ from graphflow_format import shapes
 from graphflow_format.dtypes import float32, int32
 
 __all__ = [
-    *("einsum", "matmul", "norm", "tensordot", "trace"),
-    *("diag", "diag_part", "eye", "matrix_band_part", "matrix_diag", "matrix_diag_part"),
-    *("matrix_set_diag", "matrix_transpose"),
-]
+    "diag", "diag_part", "einsum", "eye", "matmul", "matrix_band_part", "matrix_diag",
+    "matrix_diag_part", "matrix_set_diag", "matrix_transpose", "norm", "tensordot", "trace",
+]  # fmt: skip
 
 
 def matmul(
@@ -61,7 +60,7 @@ def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tenso
         return apply("Einsum", inputs, equation=equation)
 
 
-def _as_matrix(x: Tensor, contracted: Sequence[int]) -> tuple[Tensor, Tensor]:
+def _as_matrix(x: Tensor, contracted: Sequence[Any]) -> tuple[Tensor, Tensor]:
     """`x` as [other axes, contracted axes], and the sizes of the other axes."""
     summed: Any
     if x.type.rank is None:
@@ -134,7 +133,7 @@ def norm(
             return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep)
         if ord in (1, math.inf):
             return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keep)
-        return reduce_sum(abs(x) ** ord, axis, keep) ** (1.0 / ord)
+        return elementwise.pow(reduce_sum(abs(x) ** ord, axis, keep), 1.0 / ord)
 
 
 def _offsets(rows: Any, columns: Any) -> Tensor:
@@ -153,10 +152,10 @@ def eye(
     batch_shape: Any = None,
     dtype: Any = float32,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
         offsets = _offsets(num_rows, num_rows if num_columns is None else num_columns)
-        matrix = elementwise.cast(elementwise.equal(offsets, 0), dtype)
+        matrix: Tensor = elementwise.cast(elementwise.equal(offsets, 0), dtype)
         if batch_shape is None:
             return matrix
         batch = elementwise.cast(convert_to_tensor(batch_shape, dtype_hint=int32), int32)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from graphflow.framework.tensor import OPERATORS, Operand, Tensor, TensorLike
+from graphflow.framework.tensor import Operand, Tensor, TensorLike
 from graphflow.ops import elementwise as math
 from graphflow.ops.indexing import getitem
 from graphflow.ops.linalg import matmul
@@ -22,7 +22,7 @@ def _on_bits(name: str, logical: Callable[..., Tensor]) -> Callable[..., Tensor]
     return operator
 
 
-_NAMED_AFTER_OPERATOR = {
+_NAMED_AFTER_OPERATOR: dict[str, Callable[..., Tensor]] = {
     "add": math.add,
     "sub": math.subtract,
     "mul": math.multiply,
@@ -33,22 +33,17 @@ _NAMED_AFTER_OPERATOR = {
     "matmul": matmul,
 }
 
-OPERATORS.update(
-    {
-        name: functools.partial(function, name=name)
-        for name, function in _NAMED_AFTER_OPERATOR.items()
-    }
-    | {
-        "and": _on_bits("and", math.logical_and),
-        "or": _on_bits("or", math.logical_or),
-        "xor": _on_bits("xor", math.logical_xor),
-        "invert": lambda x: (math.logical_not if x.dtype.is_bool else math.unary("Invert"))(x),
-        "less": math.less,
-        "less_equal": math.less_equal,
-        "greater": math.greater,
-        "greater_equal": math.greater_equal,
-        "neg": math.negative,
-        "abs": math.abs,
-        "getitem": getitem,
-    }
-)
+OPERATORS: dict[str, Callable[..., Tensor]] = {
+    **{name: functools.partial(f, name=name) for name, f in _NAMED_AFTER_OPERATOR.items()},
+    "and": _on_bits("and", math.logical_and),
+    "or": _on_bits("or", math.logical_or),
+    "xor": _on_bits("xor", math.logical_xor),
+    "invert": lambda x: (math.logical_not if x.dtype.is_bool else math.unary("Invert"))(x),
+    "less": math.less,
+    "less_equal": math.less_equal,
+    "greater": math.greater,
+    "greater_equal": math.greater_equal,
+    "neg": math.negative,
+    "abs": math.abs,
+    "getitem": getitem,
+}

@@ -12,13 +12,12 @@ from graphflow.ops import arrays, elementwise, indexing
 from graphflow_format.dtypes import int64
 
 __all__ = [
-    *("count_nonzero", "reduce_all", "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean"),
-    *("reduce_min", "reduce_prod", "reduce_sum"),
-    *("arg_max", "arg_min", "argmax", "argmin", "argsort", "cumprod", "cumsum", "sort"),
-    *("segment_max", "segment_mean", "segment_min", "segment_prod", "segment_sum"),
-    *("unsorted_segment_max", "unsorted_segment_mean", "unsorted_segment_min"),
-    *("unsorted_segment_prod", "unsorted_segment_sqrt_n", "unsorted_segment_sum"),
-]
+    "arg_max", "arg_min", "argmax", "argmin", "argsort", "count_nonzero", "cumprod", "cumsum",
+    "reduce_all", "reduce_any", "reduce_logsumexp", "reduce_max", "reduce_mean", "reduce_min",
+    "reduce_prod", "reduce_sum", "segment_max", "segment_mean", "segment_min", "segment_prod",
+    "segment_sum", "sort", "unsorted_segment_max", "unsorted_segment_mean", "unsorted_segment_min",
+    "unsorted_segment_prod", "unsorted_segment_sqrt_n", "unsorted_segment_sum",
+]  # fmt: skip
 
 # (x, axes, keepdims, the result's name)
 _Reducer = Callable[[Tensor, Any, bool, str], Tensor]

@@ -11,10 +11,10 @@ from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops.elementwise import subtract
 
 __all__ = [
-    *("assign", "assign_add", "assign_sub", "count_up_to", "is_variable_initialized"),
-    *("scatter_add", "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_sub"),
-    *("scatter_nd_add", "scatter_nd_sub", "scatter_nd_update", "scatter_update"),
-]
+    "assign", "assign_add", "assign_sub", "count_up_to", "is_variable_initialized", "scatter_add",
+    "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_nd_add", "scatter_nd_sub",
+    "scatter_nd_update", "scatter_sub", "scatter_update",
+]  # fmt: skip
 
 
 def assign(

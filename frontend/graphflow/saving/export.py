@@ -14,7 +14,7 @@ from graphflow_backends.blame import blame
 from graphflow_format import codec
 from graphflow_format.atomic import StrPath
 from graphflow_format.errors import FailedPreconditionError
-from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.ops import SCHEMAS, Effect, Kind
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Program, Signature
 
@@ -68,6 +68,9 @@ def save(
         )
 
     bundle = to_bundle(graph, kept, signature, cut)
+    for node in Program(bundle.nodes).walk():
+        if Kind.PYTHON in SCHEMAS[node.op].attrs.values():
+            raise ValueError(f"Op '{node.name}' ({node.op}) calls Python, which a file cannot hold")
     # An op without a seed gets a new stream in each session, so its place is not worth keeping.
     stateful = {
         node.name: node

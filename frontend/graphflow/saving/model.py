@@ -110,7 +110,7 @@ class Model:
         return self._run(nest.map_structure(self.element, fetches), inputs)
 
     def gradients(self, of: str, wrt: str | Sequence[str], /, **inputs: Any) -> Any:
-        """The dense gradient of the sum of an output, for an input or variable or a list of them."""
+        """The dense gradient of the sum of an output, for an input, a variable or a list."""
         names = [wrt] if isinstance(wrt, str) else list(wrt)
         y = self._find(of, "output", self.outputs)
         xs = [self._find(name, "input or variable", self.inputs, self.variables) for name in names]
@@ -139,7 +139,8 @@ class Model:
         self.close()
 
     def __repr__(self) -> str:
-        return f"<graphflow.Model inputs={[*self.inputs]} outputs={[*self.outputs]} targets={[*self.targets]}>"
+        names = f"inputs={[*self.inputs]} outputs={[*self.outputs]} targets={[*self.targets]}"
+        return f"<graphflow.Model {names}>"
 
 
 def load(path: StrPath, backend: str | None = None, device: str | None = None) -> Model:

@@ -1,6 +1,5 @@
-"""tf.train: optimizers, learning rates and the global step."""
+"""tf.train: optimizers, and all else that runs and watches training."""
 
-from graphflow.train.optimizer import *
-from graphflow.train.optimizers import *
-from graphflow.train.schedules import *
-from graphflow.train.step import *
+from graphflow import namespaces
+
+__getattr__, __dir__ = namespaces.lazy(__name__, __name__)

@@ -22,7 +22,7 @@ __all__ = ["Optimizer"]
 
 
 def create_slot(primary: Any, start: Any, name: str) -> Variable:
-    """A variable that goes with `primary` and is named after it. `start` is a value or a function."""
+    """A variable named after `primary`. `start` is its initial value, or a function for it."""
     label = f"{primary.op.name}/{name}"
     with (
         variable_scope(None, label, [primary], auxiliary_name_scope=False) as scope,

@@ -15,10 +15,10 @@ from graphflow.ops import random
 from graphflow.ops.indexing import where_v2
 
 __all__ = [
-    *("cosine_decay", "cosine_decay_restarts", "linear_cosine_decay", "noisy_linear_cosine_decay"),
-    *("exponential_decay", "inverse_time_decay", "natural_exp_decay", "polynomial_decay"),
-    *("piecewise_constant", "piecewise_constant_decay"),
-]
+    "cosine_decay", "cosine_decay_restarts", "exponential_decay", "inverse_time_decay",
+    "linear_cosine_decay", "natural_exp_decay", "noisy_linear_cosine_decay", "piecewise_constant",
+    "piecewise_constant_decay", "polynomial_decay",
+]  # fmt: skip
 
 
 @contextlib.contextmanager

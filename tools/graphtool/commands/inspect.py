@@ -24,7 +24,7 @@ def _facts(bundle: Bundle) -> dict[str, Any]:
             for name, ref in refs.items()
         }
 
-    variables = {}
+    variables: dict[str, Any] = {}
     for info in bundle.variables:
         node = bundle.nodes[info.node]
         value = bundle.values.get(node.attrs["shared_name"])

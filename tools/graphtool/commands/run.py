@@ -11,7 +11,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-import graphflow as tf
+from graphflow.framework.tensor import Operation
+from graphflow.saving import Model, load
 from graphflow_format import atomic
 from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.shapes import TensorType
@@ -43,10 +44,10 @@ def _write_npz(path: Path, arrays: dict[str, Array]) -> None:
                 np.save(member, array.astype(bytes) if array.dtype.hasobject else array)
 
 
-def _chosen_outputs(model: tf.Model, names: list[str]) -> list[str]:
+def _chosen_outputs(model: Model, names: list[str]) -> list[str]:
     for name in names:
         try:
-            if isinstance(model.element(name), tf.Operation):
+            if isinstance(model.element(name), Operation):
                 raise ValueError(f"{name!r} is a target, which has no value to show")
         except ValueError as error:
             raise UsageError(error) from None
@@ -82,7 +83,7 @@ def run(
     """
     if out is not None and out.suffix.lower() != ".npz":
         raise UsageError(f"--out writes a .npz file, so {out} is the wrong name for it")
-    model = tf.load(path, backend, device)
+    model = load(path, backend, device)
     names = _chosen_outputs(model, wanted or [])
     feeds = read_inputs(given or [], {name: x.type for name, x in model.inputs.items()})
 

@@ -1,25 +1,5 @@
-"""The samples of each family of ops. Importing a family declares them."""
+"""The cases. Each module is a family, and declares its samples."""
 
-from graphflow_backends.conformance.families import (
-    elementwise,
-    indexing,
-    layout,
-    neural,
-    programs,
-    random,
-    reductions,
-    state,
-    windows,
-)
+from graphflow_format.families import import_all
 
-__all__ = [
-    "elementwise",
-    "indexing",
-    "layout",
-    "neural",
-    "programs",
-    "random",
-    "reductions",
-    "state",
-    "windows",
-]
+import_all(__name__)

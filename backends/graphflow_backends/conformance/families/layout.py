@@ -173,6 +173,9 @@ sample(
 sample("Slice", InvalidArgumentError, lambda d: [d(3), [1], [3]])
 
 
+_UNSET: Any = 0
+
+
 def _slicing(key: Any, bounds: list[list[int]], **masks: int) -> None:
     attrs: dict[str, Any] = dict.fromkeys(MASKS, 0) | masks
     shape = (3, 4, 2)
@@ -212,5 +215,6 @@ sample(
     "StridedSlice",
     InvalidArgumentError,
     lambda d: [d(3), [3], [4], [1]],
-    **dict.fromkeys(MASKS, 0) | {"shrink_axis_mask": 1},
+    shrink_axis_mask=1,
+    **dict.fromkeys(MASKS[:-1], _UNSET),
 )

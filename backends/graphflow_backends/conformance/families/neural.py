@@ -21,7 +21,7 @@ def _factors(turn_a: bool, turn_b: bool, left: Any, right: Any, d: Draw) -> list
     return [a.mT if turn_a else a, b.mT if turn_b else b]
 
 
-_SHAPES = {
+_SHAPES: dict[str, list[Any]] = {
     "MatMul": [((2, 3), (3, 4)), ((3, 1), (1, 2)), ((2, 0), (0, 3))],
     "BatchMatMulV2": [((2, 1, 2, 3), (2, 3, 2)), ((2, 2, 3), (3, 2)), ((2, 3), (0, 3, 2))],
 }

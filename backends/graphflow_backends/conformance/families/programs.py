@@ -16,7 +16,7 @@ from graphflow_format.program import Node, Program, Ref
 
 
 class Sketch:
-    """Builds a program without the graph API. Names are unique among sketches with other prefixes."""
+    """Builds a program without the graph API. Its nodes' names start with `prefix`."""
 
     def __init__(self, prefix: str = "n") -> None:
         self.prefix = prefix
@@ -135,7 +135,7 @@ def _by_a_constant() -> Trial:
 def _branching(condition: bool) -> Trial:
     then, otherwise, s = Sketch("then"), Sketch("else"), Sketch()
     added = then.op("AssignAdd", then.variable("v"), then.input())
-    branches = {
+    branches: dict[str, Any] = {
         "then_branch": then.program(added),
         "else_branch": otherwise.program(otherwise.input()),
     }

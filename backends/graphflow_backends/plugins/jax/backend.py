@@ -29,8 +29,7 @@ def _own_cpu_client() -> Any:
 
     A run waits for its results anyway, and waking a worker costs more than a small step.
     """
-    make_client: Any = xla_client.make_cpu_client
-    return make_client(asynchronous=False)
+    return xla_client.make_cpu_client(asynchronous=False)
 
 
 def _device(name: str) -> Any:

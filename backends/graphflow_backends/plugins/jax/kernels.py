@@ -151,7 +151,7 @@ KERNELS: dict[str, Kernel] = {
     "unslice": _unslice,
     "concat": lambda *parts, axis: lax.concatenate(parts, axis),
     "pad": lambda x, padding, value: lax.pad(
-        x, np.array(value, x.dtype), [(*p, 0) for p in padding]
+        x, np.array(value, x.dtype), [(a, b, 0) for a, b in padding]
     ),
     "take": lambda x, indices, axis: jnp.take(x, indices, axis, mode="clip"),
     "scatter_set": _scatter(lax.scatter),

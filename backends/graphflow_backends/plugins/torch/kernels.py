@@ -43,6 +43,13 @@ _ELEMENTWISE: dict[str, Kernel] = {
 }
 
 
+def _polygamma(x: Tensor, order: int) -> Tensor:
+    # torch's own first order stops its series at nine digits.
+    wide = x.double()
+    result: Tensor = torch.special.zeta(2, wide) if order == 1 else torch.polygamma(order, wide)
+    return result.to(x.dtype)
+
+
 def _prod(x: Tensor, axes: Sizes) -> Tensor:
     for axis in reversed(axes):
         x = x.prod(axis, dtype=x.dtype)
@@ -81,7 +88,7 @@ def _check(x: Tensor, low: int, high: int, **description: Any) -> int | None:
 KERNELS: dict[str, Kernel] = {
     **_ELEMENTWISE,
     "sign": lambda x: torch.where(x != x, x, x.sign()),
-    "polygamma": lambda x, order: torch.polygamma(order, x.double()).to(x.dtype),
+    "polygamma": _polygamma,
     "select": torch.where,
     "cast": lambda x, dtype: x.to(TORCH_DTYPES[dtype]),
     "reduce_sum": lambda x, axes: x.sum(axes, dtype=x.dtype),

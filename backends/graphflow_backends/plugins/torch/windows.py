@@ -63,10 +63,10 @@ def conv(x: Tensor, kernel: Tensor, shape: Sizes, padding: Padding, **steps: Siz
 
 
 def _backward(
-    gradient: Tensor, x: Tensor, weights: Tensor, wanted: int, *given: Any, **steps: Sizes
+    gradient: Tensor, x: Tensor, weights: Tensor, wanted: int, even: list[int], **steps: Sizes
 ) -> Tensor:
     mask = [part == wanted for part in range(3)]
-    settings = _settings(x, weights, *given, **steps)
+    settings = _settings(x, weights, even, **steps)
     result: Tensor = _aten.convolution_backward(
         _first(gradient), x, weights, None, *settings, mask
     )[wanted]

@@ -5,10 +5,10 @@ from __future__ import annotations
 from typing import Any, NoReturn
 
 __all__ = [
-    *("disable_control_flow_v2", "disable_eager_execution", "disable_resource_variables"),
-    *("disable_tensor_equality", "disable_v2_behavior", "disable_v2_tensorshape"),
-    *("enable_eager_execution", "enable_resource_variables", "executing_eagerly"),
-]
+    "disable_control_flow_v2", "disable_eager_execution", "disable_resource_variables",
+    "disable_tensor_equality", "disable_v2_behavior", "disable_v2_tensorshape",
+    "enable_eager_execution", "enable_resource_variables", "executing_eagerly",
+]  # fmt: skip
 
 
 def disable_v2_behavior() -> None:

@@ -1,0 +1,38 @@
+import subprocess
+import sys
+
+import pytest
+
+import graphflow as tf
+
+BACKENDS = ("numpy", "torch", "jax")
+
+
+@pytest.fixture(autouse=True)
+def _fresh_graph(monkeypatch):
+    monkeypatch.delenv("GRAPHFLOW_BACKEND", raising=False)
+    monkeypatch.delenv("GRAPHFLOW_DEVICE", raising=False)
+    tf.reset_default_graph()
+
+
+@pytest.fixture(params=BACKENDS)
+def backend(request, monkeypatch):
+    """Runs the test once for each plugin, as the default one."""
+    monkeypatch.setenv("GRAPHFLOW_BACKEND", request.param)
+    return request.param
+
+
+@pytest.fixture
+def python(tmp_path):
+    """Runs Python in the test's own folder, and gives the finished process."""
+
+    def run(*arguments, **options):
+        command = [sys.executable, *map(str, arguments)]
+        return subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, **options)
+
+    return run
+
+
+@pytest.fixture
+def graphtool(python):
+    return lambda *arguments, **options: python("-m", "graphtool", *arguments, **options)
