@@ -1,0 +1,63 @@
+"""Makes `import` statements find what attributes find, under graphflow's name or another."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
+from types import ModuleType
+from typing import Any
+
+from graphflow import namespaces
+
+
+class Finder:
+    """Finds the modules under `root`, which are graphflow's own whatever `root` is."""
+
+    def __init__(self, root: str) -> None:
+        self.root = root
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        root, _, rest = name.partition(".")
+        if root != self.root:
+            return None
+        if root == namespaces.ROOT and (spec := PathFinder.find_spec(name, path)):
+            if isinstance(spec.loader, SourceFileLoader):
+                spec.loader = _Equipping(name, spec.loader.path)
+            return spec
+        try:
+            module = namespaces.resolve(rest)
+        except AttributeError as error:
+            # Without a name, so that `from ... import` passes the message on.
+            raise ModuleNotFoundError(str(error)) from None
+        if not isinstance(module, ModuleType):
+            return None
+        loader: Any = _Sharing(module)
+        return ModuleSpec(name, loader, is_package=True)
+
+
+class _Equipping(SourceFileLoader):
+    def exec_module(self, module: ModuleType) -> None:
+        namespaces.equip(module)
+        super().exec_module(module)
+
+
+class _Sharing:
+    """Loads an existing module under a second name."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self.module = module
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """A stand-in, because Python would overwrite the real one's `__spec__`."""
+
+    def exec_module(self, stand_in: ModuleType) -> None:
+        # Python looks for `a.b.c` only if `a.b` is a package.
+        vars(self.module).setdefault("__path__", [])
+        sys.modules[stand_in.__name__] = self.module
+
+
+def serve(root: str) -> None:
+    sys.meta_path.insert(0, Finder(root))

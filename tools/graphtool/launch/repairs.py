@@ -1,0 +1,53 @@
+"""What libraries have dropped since TensorFlow 1, put back as each of them is imported."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+from graphtool.launch.watcher import Action
+
+_NUMPY_RENAMED = {
+    "Inf": "inf", "Infinity": "inf", "NAN": "nan", "NaN": "nan", "PINF": "inf", "alltrue": "all",
+    "complex_": "complex128", "cumproduct": "cumprod", "float_": "float64", "infty": "inf",
+    "mat": "asmatrix", "product": "prod", "round_": "round", "row_stack": "vstack",
+    "sometrue": "any", "string_": "bytes_", "trapz": "trapezoid", "unicode_": "str_",
+}  # fmt: skip
+
+
+def _restore(module: Any, **names: Any) -> None:
+    for name, value in names.items():
+        vars(module).setdefault(name, value)
+
+
+def _numpy(np: Any) -> None:
+    _restore(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
+    _restore(np, NINF=-np.inf, asscalar=lambda a: a.item())
+    _restore(np, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
+
+
+def _arpack(linalg: Any) -> None:
+    sys.modules["scipy.sparse.linalg.eigen.arpack"] = linalg
+
+
+def _preambles(matplotlib: Any) -> None:
+    """A LaTeX preamble could be a list of lines."""
+    validate = matplotlib.RcParams.validate
+    as_text = validate["pgf.preamble"]
+    for key in ("pgf.preamble", "text.latex.preamble"):
+        validate[key] = lambda x: as_text("\n".join(x) if isinstance(x, (list, tuple)) else x)
+
+
+def _collections(collections: Any) -> None:
+    import collections.abc as abc
+
+    _restore(collections, **{name: getattr(abc, name) for name in abc.__all__})
+
+
+REPAIRS: dict[str, Action] = {
+    "collections": _collections,
+    "matplotlib": _preambles,
+    "numpy": _numpy,
+    "scipy.sparse.linalg": _arpack,
+    "time": lambda time: _restore(time, clock=time.process_time),
+}

@@ -1,0 +1,123 @@
+"""Starts a program as `python` does, in a process where `tensorflow` is graphflow."""
+
+from __future__ import annotations
+
+import builtins
+import os
+import runpy
+import sys
+from collections.abc import Sequence
+from importlib.machinery import SourceFileLoader
+from types import ModuleType, TracebackType
+from typing import Any, NamedTuple
+
+from graphflow import importer
+from graphtool.launch import repairs
+from graphtool.launch.watcher import Watcher
+
+_SETTINGS = {"--backend": "GRAPHFLOW_BACKEND", "--device": "GRAPHFLOW_DEVICE"}
+
+
+class Command(NamedTuple):
+    program: str
+    arguments: list[str]
+    is_module: bool
+    environment: dict[str, str]
+
+
+def parse(words: Sequence[str]) -> Command | None:
+    """What follows `graphtool exec`, or None unless it asks for a program to be run."""
+    environment: dict[str, str] = {}
+    rest = list(words)
+    while rest and rest[0].partition("=")[0] in _SETTINGS:
+        option, joined, value = rest.pop(0).partition("=")
+        environment[_SETTINGS[option]] = value if joined or not rest else rest.pop(0)
+    match rest:
+        case ["-m" | "--" as mark, program, *arguments]:
+            return Command(program, arguments, mark == "-m", environment)
+        case [program, *arguments] if program == "-" or not program.startswith("-"):
+            return Command(program, arguments, False, environment)
+    return None
+
+
+def prepare() -> None:
+    """Make `tensorflow` mean graphflow, and arrange the repairs."""
+    importer.serve("tensorflow")
+    # TensorBoard's switch for doing without TensorFlow, whose version 2 it would expect.
+    sys.modules["tensorboard.compat.notf"] = ModuleType("tensorboard.compat.notf")
+    Watcher(repairs.REPAIRS | {"multiprocessing.spawn": _prepare_workers}).start()
+
+
+class _Prepare:
+    def __reduce__(self) -> tuple[Any, ...]:
+        return prepare, ()
+
+
+def _prepare_workers(spawn: Any) -> None:
+    """A spawned worker imports the program afresh, just after it unpickles this data."""
+    data = spawn.get_preparation_data
+    spawn.get_preparation_data = lambda name: data(name) | {"graphtool": _Prepare()}
+
+
+def start(command: Command) -> None:
+    os.environ.update(command.environment)
+    prepare()
+    sys.argv = ["-m" if command.is_module else command.program, *command.arguments]
+    main = sys.modules["__main__"] = ModuleType("__main__")
+    vars(main).update(__builtins__=builtins, __annotations__={})
+    try:
+        _run(command, vars(main))
+    except SystemExit:
+        raise
+    except BaseException:
+        # Python itself reports it, and so picks the exit status, or dies of the Ctrl-C.
+        _hide_own_frames()
+        raise
+
+
+def _run(command: Command, scope: dict[str, Any]) -> None:
+    # What `python -m` calls. The public functions put `__main__` back too early for atexit.
+    run_module = vars(runpy)["_run_module_as_main"]
+    path = os.path.join(os.getcwd(), command.program)
+    if command.is_module:
+        _search_first(os.getcwd())
+        run_module(command.program)
+    elif command.program == "-":
+        _search_first("")
+        scope.update(__file__="<stdin>", __cached__=None)
+        exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec", dont_inherit=True), scope)
+    elif os.path.isdir(path):
+        sys.path[: not sys.flags.safe_path] = [path]
+        run_module("__main__", alter_argv=False)
+    else:
+        _search_first(os.path.dirname(os.path.realpath(path)))
+        scope.update(__file__=path, __cached__=None, __loader__=SourceFileLoader("__main__", path))
+        exec(compile(_read(path), path, "exec", dont_inherit=True), scope)
+
+
+def _read(path: str) -> bytes:
+    try:
+        with open(path, "rb") as file:
+            return file.read()
+    except OSError as error:
+        print(f"graphtool: can't open file {path!r}: {error.strerror}", file=sys.stderr)
+        sys.exit(2)
+
+
+def _search_first(folder: str) -> None:
+    """In place of graphtool's own folder."""
+    if not sys.flags.safe_path:
+        sys.path[0] = folder
+
+
+def _hide_own_frames() -> None:
+    report = sys.excepthook
+
+    def trimmed(kind: Any, error: BaseException, frames: TracebackType | None) -> None:
+        while frames and frames.tb_frame.f_code is not _run.__code__:
+            frames = frames.tb_next
+        while frames and frames.tb_frame.f_globals is globals():
+            frames = frames.tb_next
+        report(kind, error.with_traceback(frames), frames)
+
+    sys.excepthook = trimmed
