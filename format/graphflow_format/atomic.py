@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import contextlib
 import os
+import re
 import shutil
+import zlib
 from collections.abc import Iterator
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
+
+_DRAFT = re.compile(r"(.+)\.[0-9a-f]{12}\.tmp")
 
 
 def sync_directory(directory: str) -> None:
@@ -21,24 +25,59 @@ def sync_directory(directory: str) -> None:
             os.close(descriptor)
 
 
+def _draft_stem(target: str) -> str:
+    """The start of the names of a file's drafts. It is short, and no other file's."""
+    name = os.path.basename(target)
+    return f".{name[:50]}.{zlib.crc32(os.fsencode(name)):08x}"
+
+
 @contextlib.contextmanager
-def replacing(path: StrPath) -> Iterator[BinaryIO]:
-    """A new file beside `path`, which takes its place once the block has ended without error."""
+def _drafting(path: StrPath) -> Iterator[str]:
+    """A free name beside `path`, whose file takes its place if the block ends without error."""
     target = os.path.realpath(path)
-    directory, name = os.path.split(target)
-    draft = os.path.join(directory, f".{name[:100]}.{os.urandom(6).hex()}.tmp")
+    directory = os.path.dirname(target)
+    draft = os.path.join(directory, f"{_draft_stem(target)}.{os.urandom(6).hex()}.tmp")
     try:
-        with open(draft, "xb") as file:
-            with contextlib.suppress(FileNotFoundError):
-                shutil.copymode(target, draft)
-            yield file
-            file.flush()
-            os.fsync(file.fileno())
+        yield draft
         os.replace(draft, target)
     except BaseException as error:
         with contextlib.suppress(OSError):
             os.unlink(draft)
-        if isinstance(error, OSError) and error.errno:
+        if isinstance(error, OSError) and error.errno and error.filename in (None, draft):
             raise type(error)(error.errno, error.strerror, os.fspath(path)) from None
         raise
     sync_directory(directory)
+
+
+@contextlib.contextmanager
+def replacing(path: StrPath) -> Iterator[BinaryIO]:
+    """A new file beside `path`, which takes its place once the block has ended without error."""
+    with _drafting(path) as draft, open(draft, "xb") as file:
+        with contextlib.suppress(FileNotFoundError):
+            shutil.copymode(path, draft)
+        yield file
+        file.flush()
+        os.fsync(file.fileno())
+
+
+def duplicate(source: str, path: str) -> None:
+    """Replace `path` with a link to `source`, or with a copy on a file system that has no links."""
+    try:
+        with _drafting(path) as draft:
+            os.link(source, draft)
+            with contextlib.suppress(FileNotFoundError):
+                shutil.copymode(path, draft)
+    except OSError:
+        with open(source, "rb") as original, replacing(path) as file:
+            shutil.copyfileobj(original, file)
+
+
+def remove_drafts(*paths: str) -> None:
+    """Delete what a process left that was killed while it replaced one of `paths`."""
+    targets = [os.path.realpath(path) for path in paths]
+    for directory in filter(os.path.isdir, set(map(os.path.dirname, targets))):
+        stems = {_draft_stem(x) for x in targets if os.path.dirname(x) == directory}
+        for name in os.listdir(directory):
+            if (match := _DRAFT.fullmatch(name)) and match[1] in stems:
+                with contextlib.suppress(FileNotFoundError):
+                    os.unlink(os.path.join(directory, name))

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection, Iterable, Mapping
+import dataclasses
+from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from graphflow.framework.graph import Graph
@@ -11,7 +12,7 @@ from graphflow.framework.variables import Variable
 from graphflow.ops import arrays, state
 from graphflow_backends.planner.prune import placeholder
 from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Bundle, Item, Node, Ref, Signature, VariableInfo
+from graphflow_format.program import Bundle, Item, Node, Program, Ref, Signature, VariableInfo
 
 
 def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set[int]:
@@ -31,8 +32,16 @@ def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set
     return needed
 
 
+def collections_in(graph: Graph) -> dict[str, list[Any]]:
+    return {key: graph.get_collection(key) for key in graph.get_all_collection_keys()}
+
+
 def to_bundle(
-    graph: Graph, kept: Collection[int], signature: Signature, cut: Collection[Ref] = ()
+    graph: Graph,
+    kept: Collection[int],
+    signature: Signature,
+    cut: Collection[Ref],
+    collections: Mapping[str, Sequence[Any]],
 ) -> Bundle:
     """The `kept` nodes, without any values. Each tensor in `cut` becomes a placeholder."""
     nodes: list[Node] = []
@@ -53,7 +62,7 @@ def to_bundle(
     for index in sorted(kept):
         node = graph.nodes[index]
         moved[index] = len(nodes)
-        controls = tuple(moved[source] for source in node.controls)
+        controls = tuple(moved[source] for source in node.controls if source in moved)
         nodes.append(node._replace(inputs=tuple(map(relocated, node.inputs)), controls=controls))
 
     def item(member: Any) -> Item | None:
@@ -65,9 +74,9 @@ def to_bundle(
             return Item(kind, moved[op.index]) if op.index in moved else None
         return Item("plain", member) if type(member) in (bool, int, float, str, bytes) else None
 
-    collections = {
-        key: [x for x in map(item, graph.get_collection(key)) if x is not None]
-        for key in graph.get_all_collection_keys()
+    saved = {
+        key: [x for x in map(item, members) if x is not None]
+        for key, members in collections.items()
     }
     return Bundle(
         nodes,
@@ -83,19 +92,36 @@ def to_bundle(
             for index, v in graph.variables.items()
             if index in moved
         ],
-        {key: items for key, items in collections.items() if items},
+        {key: items for key, items in saved.items() if items},
         seed=graph.seed,
     )
 
 
-def to_graph(bundle: Bundle) -> Graph:
-    """A new graph whose nodes have the positions that they have in the bundle."""
-    graph = Graph()
-    graph.seed = bundle.seed
-    ops = [graph.append(node) for node in bundle.nodes]
-    # Random ops that are added later must not repeat the streams of those that are here.
-    seeds: Iterable[Mapping[str, Any]] = (node.attrs for node in bundle.nodes)
-    graph.next_op_seed = 1 + max((attrs.get("seed2", -1) for attrs in seeds), default=-1)
+def renamed(nodes: Iterable[Node], names: Mapping[str, str], clear_devices: bool) -> list[Node]:
+    """Nodes with other names, inside their programs too, and with state of their own."""
+
+    def attribute(key: str, value: Any) -> Any:
+        if isinstance(value, Program):
+            return dataclasses.replace(value, nodes=renamed(value.nodes, names, clear_devices))
+        return names.get(value, value) if key == "shared_name" else value
+
+    return [
+        node._replace(
+            name=names.get(node.name, node.name),
+            attrs={key: attribute(key, value) for key, value in node.attrs.items()},
+            device="" if clear_devices else node.device,
+        )
+        for node in nodes
+    ]
+
+
+def append(graph: Graph, bundle: Bundle, replaced: Mapping[Ref, Ref]) -> list[Operation]:
+    """Add a bundle's nodes and variables. Users of its `replaced` tensors read the graph's."""
+    ops: list[Operation] = []
+    for node in bundle.nodes:
+        inputs = tuple(replaced.get(ref) or (ops[ref[0]].index, ref[1]) for ref in node.inputs)
+        controls = tuple(ops[index].index for index in node.controls)
+        ops.append(graph.append(node._replace(inputs=inputs, controls=controls)))
     for info in bundle.variables:
         (handle,), (snapshot,) = ops[info.node].outputs, ops[info.snapshot].outputs
         if info.initializer is None:
@@ -103,15 +129,33 @@ def to_graph(bundle: Bundle) -> Graph:
                 initializer = state.assign(handle, arrays.identity(snapshot, "loaded")).op
         else:
             initializer = ops[info.initializer]
-        variable = Variable.from_ops(handle, snapshot, initializer, info.trainable)
-        graph.shared_variables[handle.op.name] = variable
+        Variable.from_ops(handle, snapshot, initializer, info.trainable)
+    return ops
 
+
+def collections_of(bundle: Bundle, ops: Sequence[Operation]) -> dict[str, list[Any]]:
+    """The members of a bundle's collections, given the operation for each of its nodes."""
     members: dict[str, Any] = {
-        "tensor": graph.tensor_at,
+        "tensor": lambda ref: ops[ref[0]].outputs[ref[1]],
         "op": ops.__getitem__,
-        "variable": graph.variables.__getitem__,
+        "variable": lambda index: ops[index].graph.variables[ops[index].index],
         "plain": lambda value: value,
     }
-    for key, items in bundle.collections.items():
-        graph.get_collection_ref(key).extend(members[kind](value) for kind, value in items)
+    return {
+        key: [members[kind](value) for kind, value in items]
+        for key, items in bundle.collections.items()
+    }
+
+
+def to_graph(bundle: Bundle) -> Graph:
+    """A new graph whose nodes have the positions that they have in the bundle."""
+    graph = Graph()
+    graph.seed = bundle.seed
+    ops = append(graph, bundle, {})
+    # Random ops that are added later must not repeat the streams of those that are here.
+    seeds: Iterable[Mapping[str, Any]] = (node.attrs for node in bundle.nodes)
+    graph.next_op_seed = 1 + max((attrs.get("seed2", -1) for attrs in seeds), default=-1)
+    graph.shared_variables.update({v.op.name: v for v in graph.variables.values()})
+    for key, members in collections_of(bundle, ops).items():
+        graph.get_collection_ref(key).extend(members)
     return graph

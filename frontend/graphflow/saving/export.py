@@ -9,7 +9,7 @@ from typing import Any
 from graphflow.framework.graph import Graph
 from graphflow.framework.session import Session
 from graphflow.framework.tensor import Operation
-from graphflow.saving.bundles import needed_by, to_bundle
+from graphflow.saving.bundles import collections_in, needed_by, to_bundle
 from graphflow_backends.blame import blame
 from graphflow_format import codec
 from graphflow_format.atomic import StrPath
@@ -67,7 +67,7 @@ def save(
             f"The saved graph needs placeholders that are not among its inputs: {names}"
         )
 
-    bundle = to_bundle(graph, kept, signature, cut)
+    bundle = to_bundle(graph, kept, signature, cut, collections_in(graph))
     for node in Program(bundle.nodes).walk():
         if Kind.PYTHON in SCHEMAS[node.op].attrs.values():
             raise ValueError(f"Op '{node.name}' ({node.op}) calls Python, which a file cannot hold")
