@@ -1,0 +1,1 @@
+"""The modules that TensorFlow's own tutorials import."""
