@@ -18,5 +18,13 @@ from graphflow.ops.linalg import matrix_band_part as band_part
 from graphflow.ops.linalg import matrix_diag as diag
 from graphflow.ops.linalg import matrix_diag_part as diag_part
 from graphflow.ops.linalg import matrix_set_diag as set_diag
+from graphflow.ops.solvers import cholesky, cholesky_solve, cross, logdet, qr, slogdet, svd
+from graphflow.ops.solvers import matrix_determinant as det
+from graphflow.ops.solvers import matrix_inverse as inv
+from graphflow.ops.solvers import matrix_solve as solve
+from graphflow.ops.solvers import matrix_solve_ls as lstsq
+from graphflow.ops.solvers import matrix_triangular_solve as triangular_solve
+from graphflow.ops.solvers import self_adjoint_eig as eigh
+from graphflow.ops.solvers import self_adjoint_eigvals as eigvalsh
 
 adjoint = transpose = matrix_transpose

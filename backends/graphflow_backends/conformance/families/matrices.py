@@ -1,0 +1,44 @@
+"""Samples of the factorizations and solvers."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphflow_backends.conformance.samples import Draw, sample
+from graphflow_format.dtypes import Array, float64
+from graphflow_format.errors import InvalidArgumentError
+
+
+def _regular(d: Draw, *batch: int, side: int = 2) -> Array:
+    """Far from singular, and with a lower triangle that is positive definite."""
+    return d.of(d(*batch, side, side) / side + 5 * np.eye(side))
+
+
+def _svd(x: Array) -> list[Array]:
+    u, s, v = np.linalg.svd(x, full_matrices=False)
+    return [s, u, v.mT]
+
+
+sample("MatrixInverse", np.linalg.inv, lambda d: [_regular(d, 2)])
+sample("MatrixInverse", InvalidArgumentError, lambda d: [d.of([[1, 2], [2, 4]])])
+sample("MatrixDeterminant", np.linalg.det, lambda d: [d(2, 2, 2)])
+sample("LogMatrixDeterminant", np.linalg.slogdet, lambda d: [d(2, 2, 2)])
+sample("MatrixSolve", np.linalg.solve, lambda d: [_regular(d), d(2, 2, 1)])
+sample(
+    "MatrixTriangularSolve",
+    lambda x, rhs: np.linalg.solve(np.tril(x), rhs),
+    lambda d: [_regular(d, 2), d(2, 1)],
+    lower=True,
+)
+sample(
+    "MatrixTriangularSolve",
+    lambda x, rhs: np.linalg.solve(np.triu(x), rhs),
+    lambda d: [_regular(d, side=131), d(131, 2)],
+    wrt=(),
+    lower=False,
+)
+sample("Cholesky", np.linalg.cholesky, lambda d: [_regular(d, side=3)])
+sample("SelfAdjointEigV2", np.linalg.eigh, lambda d: [d(3, 3)], dtypes=[float64])
+sample("Qr", np.linalg.qr, lambda d: [d(3, 2)], lambda d: [d(1, 2, 3)], full_matrices=False)
+sample("Svd", _svd, lambda d: [d(3, 2)], compute_uv=True, full_matrices=False)
+sample("Svd", np.linalg.svdvals, lambda d: [d(2, 3)], compute_uv=False, full_matrices=False)

@@ -1,0 +1,143 @@
+"""Ops that assert, print, or call Python."""
+
+from __future__ import annotations
+
+import itertools
+import sys
+import weakref
+from collections import defaultdict
+from collections.abc import Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.table import HostKernel, binder
+from graphflow_format import errors
+from graphflow_format.dtypes import Array, DType, string
+from graphflow_format.errors import InvalidArgumentError, OpError
+from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+# For each session, how often each Print op has run.
+_PRINT_COUNTS: weakref.WeakKeyDictionary[Runtime, dict[str, Iterator[int]]]
+_PRINT_COUNTS = weakref.WeakKeyDictionary()
+
+_PYTHON_ERRORS: dict[type[Exception], type[OpError]] = {
+    ValueError: InvalidArgumentError,
+    TypeError: InvalidArgumentError,
+    StopIteration: errors.OutOfRangeError,
+    MemoryError: errors.ResourceExhaustedError,
+    NotImplementedError: errors.UnimplementedError,
+    Exception: errors.UnknownError,
+}
+
+
+def _element(item: Any) -> str:
+    if isinstance(item, bytes):
+        return item.decode(errors="backslashreplace")
+    return str(int(item)) if item.dtype.kind in "biu" else str(item).removesuffix(".0")
+
+
+def _first_elements(x: Array, limit: int) -> str:
+    """At most `limit` elements, or all if it is negative."""
+    if x.ndim == 0:
+        return _element(x[()])
+    shown = x.size if limit < 0 else min(limit, x.size)
+    if x.ndim == 1 or not shown:
+        text = " ".join(map(_element, x.flat[:shown]))
+    else:
+        starts = range(0, shown, x[0].size)
+        rows = zip(x, starts, strict=False)
+        text = "".join(f"[{_first_elements(row, shown - start)}]" for row, start in rows)
+    return text + "..." * (shown < x.size)
+
+
+def _edges(x: Array, limit: int, depth: int = 1) -> str:
+    """At most `limit` elements from either end of each axis, or all if it is negative."""
+    if x.ndim == 0:
+        return f'"{_element(x[()])}"' if x.dtype.hasobject and depth > 1 else _element(x[()])
+    elided = 0 <= 2 * limit < len(x)
+    positions = [*range(limit), None, *range(-limit, 0)] if elided else list(range(len(x)))
+    parts = ["..." if i is None else _edges(x[i, ...], limit, depth + 1) for i in positions]
+    gap = " " if x.ndim == 1 else "\n" * (x.ndim - 1) + " " * depth
+    return f"[{gap.join(parts)}]"
+
+
+@binder("Assert")
+def _assert(node: Node, runtime: Runtime) -> HostKernel:
+    def check(condition: Array, *data: Array) -> list[Array]:
+        if condition.all():
+            return []
+        shown = " ".join(f"[{_first_elements(x, node.attrs['summarize'])}]" for x in data)
+        raise InvalidArgumentError.because(f"assertion failed: {shown}")
+
+    return check
+
+
+@binder("Print")
+def _print(node: Node, runtime: Runtime) -> HostKernel:
+    runs = _PRINT_COUNTS.setdefault(runtime, defaultdict(itertools.count))[node.name]
+
+    def write(*data: Array) -> list[Array]:
+        if not 0 <= node.attrs["first_n"] <= next(runs):
+            shown = "".join(f"[{_first_elements(x, node.attrs['summarize'])}]" for x in data)
+            print(node.attrs["message"] + shown, file=sys.stderr)
+        return []
+
+    return write
+
+
+@binder("PrintV2")
+def _print_v2(node: Node, runtime: Runtime) -> HostKernel:
+    def write(*data: Array) -> list[Array]:
+        text = "".join(_edges(x, node.attrs["summarize"]) for x in data)
+        print(text, end="", file=getattr(sys, node.attrs["output_stream"]), flush=True)
+        return []
+
+    return write
+
+
+def _returned(value: Any, position: int, dtype: DType) -> Array:
+    array = np.array(value, object if dtype is string else None, order="C")
+    items = array.ravel().tolist() if dtype is string else []
+    if array.dtype != dtype.numpy or not all(isinstance(x, (str, bytes)) for x in items):
+        raise InvalidArgumentError.because(
+            f"Result {position} of the function is {array.dtype}, but Tout has {dtype.name}"
+        )
+    if dtype is string:
+        array.flat[:] = np.array([x.encode() if isinstance(x, str) else x for x in items], object)
+    return array
+
+
+def _as_op_error(error: Exception) -> OpError:
+    if isinstance(error, OpError):
+        return type(error).because(error.message)
+    kind = next(kind for cause, kind in _PYTHON_ERRORS.items() if isinstance(error, cause))
+    return kind.because(f"{type(error).__name__}: {error}")
+
+
+@binder("PyFunc")
+@binder("PyFuncStateless")
+def _py_func(node: Node, runtime: Runtime) -> HostKernel:
+    function, dtypes = node.attrs["func"], node.attrs["Tout"]
+
+    def call(*inputs: Array) -> list[Array]:
+        if function is None:
+            raise errors.FailedPreconditionError.because(
+                "The body of a py_func is not saved with its graph. Build the graph again from its"
+                " source, or feed this op's results."
+            )
+        try:
+            result = function(*(x.copy() if x.ndim else x[()] for x in inputs))
+        except Exception as error:
+            raise _as_op_error(error) from error
+        values = result if isinstance(result, (list, tuple)) else [] if result is None else [result]
+        if len(values) != len(dtypes):
+            raise InvalidArgumentError.because(
+                f"The function gave {len(values)} values, but Tout has {len(dtypes)}"
+            )
+        return list(map(_returned, values, itertools.count(), dtypes))
+
+    return call

@@ -1,0 +1,76 @@
+"""Factorizations and solvers, through numpy's LAPACK."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphflow_backends.host.table import binder, result_types
+from graphflow_format.dtypes import Array
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.program import Node
+
+# numpy has no triangular solver. Up to this size its general one costs no more.
+_SOLVED_WHOLE = 64
+
+
+def _back_substitute(upper: Array, rhs: Array) -> Array:
+    side = upper.shape[-1]
+    if side == 1:
+        return rhs / upper
+    if side <= _SOLVED_WHOLE and upper.diagonal(0, -2, -1).all():
+        return np.linalg.solve(np.triu(upper), rhs)
+    head, tail = slice(side // 2), slice(side // 2, side)
+    last = _back_substitute(upper[..., tail, tail], rhs[..., tail, :])
+    rest = rhs[..., head, :] - upper[..., head, tail] @ last
+    return np.concatenate([_back_substitute(upper[..., head, head], rest), last], -2)
+
+
+def _triangular_solve(matrix: Array, rhs: Array, lower: bool) -> list[Array]:
+    order = slice(None, None, -1 if lower else 1)
+    return [_back_substitute(matrix[..., order, order], rhs[..., order, :])[..., order, :]]
+
+
+def _cholesky(x: Array) -> Array:
+    try:
+        return np.linalg.cholesky(x)
+    except np.linalg.LinAlgError:  # a matrix that is not positive definite gives NaN
+        return np.stack([*map(_cholesky, x)]) if x.ndim > 2 else np.tril(np.full_like(x, np.nan))
+
+
+def _svd(x: Array, compute_uv: bool, full_matrices: bool) -> list[Array]:
+    if not compute_uv:
+        return [np.linalg.svdvals(x)]
+    u, s, v = np.linalg.svd(x, full_matrices)
+    return [s, u, v.mT]
+
+
+_FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
+    "MatrixInverse": lambda x: [np.linalg.inv(x)],
+    "MatrixDeterminant": lambda x: [np.linalg.det(x)],
+    "LogMatrixDeterminant": np.linalg.slogdet,
+    "MatrixSolve": lambda matrix, rhs: [np.linalg.solve(matrix, rhs)],
+    "MatrixTriangularSolve": _triangular_solve,
+    "Cholesky": lambda x: [_cholesky(x)],
+    "SelfAdjointEigV2": np.linalg.eigh,
+    "Qr": lambda x, full_matrices: np.linalg.qr(x, "complete" if full_matrices else "reduced"),
+    "Svd": _svd,
+}
+
+
+def _run(node: Node, *inputs: Array) -> list[Array]:
+    result_types(node, *inputs)
+    try:
+        with np.errstate(all="ignore"):
+            return [np.asarray(x, order="C") for x in _FUNCTIONS[node.op](*inputs, **node.attrs)]
+    except np.linalg.LinAlgError as error:
+        singular = "Singular" in str(error)
+        problem = "Input is not invertible" if singular else str(error)
+        raise InvalidArgumentError.because(problem) from None
+
+
+for _op in _FUNCTIONS:
+    binder(_op)(lambda node, runtime: functools.partial(_run, node))

@@ -1,0 +1,152 @@
+"""Inverses, determinants, linear systems and factorizations, over the last two axes."""
+
+from __future__ import annotations
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphflow.framework.build import apply, convert_alike, convert_to_tensor, make_op
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops import arrays, indexing
+from graphflow.ops import elementwise as m
+from graphflow.ops.linalg import eye, matmul, matrix_diag_part, matrix_transpose
+from graphflow.ops.reductions import reduce_max, reduce_sum
+
+__all__ = [
+    "cholesky", "cholesky_solve", "cross", "matrix_determinant", "matrix_inverse", "matrix_solve",
+    "matrix_solve_ls", "matrix_triangular_solve", "qr", "self_adjoint_eig", "self_adjoint_eigvals",
+    "svd",
+]  # fmt: skip
+
+
+class Qr(NamedTuple):
+    q: Tensor
+    r: Tensor
+
+
+class LogMatrixDeterminant(NamedTuple):
+    sign: Tensor
+    log_abs_determinant: Tensor
+
+
+def _oriented(matrix: TensorLike, adjoint: bool) -> TensorLike:
+    return matrix_transpose(matrix) if adjoint else matrix
+
+
+def _symmetric(matrix: TensorLike) -> Tensor:
+    """The same values, with a gradient that the two triangles share equally."""
+    x = convert_to_tensor(matrix)
+    mean = (x + matrix_transpose(x)) / 2
+    return arrays.stop_gradient(x) + (mean - arrays.stop_gradient(mean))
+
+
+def matrix_inverse(input: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
+    return apply("MatrixInverse", _oriented(input, adjoint), name=name)
+
+
+def matrix_determinant(input: TensorLike, name: str | None = None) -> Tensor:
+    return apply("MatrixDeterminant", input, name=name)
+
+
+def slogdet(input: TensorLike, name: str | None = None) -> LogMatrixDeterminant:
+    return LogMatrixDeterminant(*make_op("LogMatrixDeterminant", input, name=name).outputs)
+
+
+def logdet(matrix: TensorLike, name: str | None = None) -> Tensor:
+    """Of symmetric positive definite matrices."""
+    with name_scope(name, "logdet", [matrix]):
+        return 2 * reduce_sum(m.log(matrix_diag_part(cholesky(matrix))), -1)
+
+
+def matrix_solve(
+    matrix: TensorLike, rhs: TensorLike, adjoint: bool = False, name: str | None = None
+) -> Tensor:
+    return apply("MatrixSolve", _oriented(matrix, adjoint), rhs, name=name)
+
+
+def matrix_triangular_solve(
+    matrix: TensorLike, rhs: TensorLike, lower: bool = True, adjoint: bool = False, name: Any = None
+) -> Tensor:
+    oriented = _oriented(matrix, adjoint)
+    return apply("MatrixTriangularSolve", oriented, rhs, lower=lower != adjoint, name=name)
+
+
+def cholesky(input: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "Cholesky", [input]) as scope:
+        return apply("Cholesky", _symmetric(input), name=scope)
+
+
+def cholesky_solve(chol: TensorLike, rhs: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "cholesky_solve", [chol, rhs]):
+        return matrix_triangular_solve(chol, matrix_triangular_solve(chol, rhs), adjoint=True)
+
+
+def qr(input: TensorLike, full_matrices: bool = False, name: str | None = None) -> Qr:
+    return Qr(*make_op("Qr", input, full_matrices=full_matrices, name=name).outputs)
+
+
+def svd(
+    tensor: TensorLike, full_matrices: bool = False, compute_uv: bool = True, name: Any = None
+) -> Any:
+    """`s, u, v` such that `tensor` is `u @ diag(s) @ transpose(v)`, or `s` alone."""
+    op = make_op("Svd", tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
+    return op.values() if compute_uv else op.outputs[0]
+
+
+def self_adjoint_eig(tensor: TensorLike, name: str | None = None) -> tuple[Tensor, ...]:
+    """The eigenvalues in ascending order, and the eigenvectors as columns."""
+    with name_scope(name, "SelfAdjointEigV2", [tensor]) as scope:
+        return make_op("SelfAdjointEigV2", _symmetric(tensor), name=scope).values()
+
+
+def self_adjoint_eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:
+    return self_adjoint_eig(tensor, name)[0]
+
+
+def _negligible(s: Tensor, matrix: Tensor, ratio: TensorLike) -> Tensor:
+    """Which singular values are lost in the rounding error of the largest."""
+    if ratio is None:
+        longer = m.cast(reduce_max(arrays.shape(matrix)[-2:]), s.dtype)
+        ratio = longer * np.finfo(s.dtype.numpy).eps
+    return s <= convert_to_tensor(ratio, s.dtype)[..., None] * reduce_max(s, -1, True)
+
+
+def _pseudo_inverse(matrix: Tensor, ratio: TensorLike = None, ridge: TensorLike = 0) -> Tensor:
+    s, u, v = svd(matrix)
+    dropped = _negligible(s, matrix, ratio)
+    kept = indexing.where_v2(dropped, 1, s)
+    factors = indexing.where_v2(dropped, 0, 1 / (kept + ridge / kept))
+    return matmul(v * factors[..., None, :], u, transpose_b=True)
+
+
+def matrix_solve_ls(
+    matrix: TensorLike,
+    rhs: TensorLike,
+    l2_regularizer: TensorLike = 0.0,
+    fast: bool = True,
+    name: str | None = None,
+) -> Tensor:
+    """Least squares of least norm. As in TensorFlow, only `fast` uses `l2_regularizer`."""
+    with name_scope(name, "matrix_solve_ls", [matrix, rhs]):
+        a, b = convert_alike(matrix, rhs, names=["matrix", "rhs"])
+        if not fast:
+            return matmul(_pseudo_inverse(a), b)
+        ridge = m.cast(l2_regularizer, a.dtype)
+        rows, columns = (a.shape[axis].value for axis in (-2, -1))
+        if rows is None or columns is None:
+            return matmul(_pseudo_inverse(a, 0, ridge), b)
+        tall = rows >= columns
+        gram = matmul(a, a, tall, not tall) + ridge * eye(min(rows, columns), dtype=a.dtype)
+        if tall:
+            return cholesky_solve(cholesky(gram), matmul(a, b, transpose_a=True))
+        return matmul(a, cholesky_solve(cholesky(gram), b), transpose_a=True)
+
+
+def cross(a: TensorLike, b: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "Cross", [a, b]) as scope:
+        a, b = convert_alike(a, b, names="ab")
+        a.shape.merge_with(b.shape)[-1:].assert_is_compatible_with([3])
+        (a1, a2), (b1, b2) = ([arrays.roll(x, -shift, -1) for shift in (1, 2)] for x in (a, b))
+        return m.subtract(a1 * b2, a2 * b1, scope)
