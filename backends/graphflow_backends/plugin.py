@@ -22,6 +22,8 @@ class Segment:
     """
 
     terms: Sequence[Term]
+    # A term for each input. One that nothing needs is not among `terms`.
+    inputs: Sequence[Term]
     outputs: Sequence[Term]
     # The new value of each piece of state that changes, by its index.
     writes: Mapping[int, Term]
@@ -80,3 +82,11 @@ class Plugin(abc.ABC):
         It gives the same bits as `compile`, so that results do not depend on the count of runs.
         """
         return None
+
+    def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
+        """Optional: run `segment` while its last output is true, from once to `most` times.
+
+        Each run's first `carried` outputs are the next one's first inputs. The executable gives
+        their last values, then each further output stacked over all runs, then the last output.
+        """
+        raise NotImplementedError

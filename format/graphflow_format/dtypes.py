@@ -84,6 +84,8 @@ uint64 = DType("uint64", 23, np.uint64)
 bool_ = DType("bool", 10, np.bool_)
 # Arrays of `bytes` objects: numpy's own "S" type drops trailing zero bytes.
 string = DType("string", 7, object)
+# A list of tensors, such as a TensorArray. It exists only within a run, and only for the runtime.
+variant = DType("variant", 21, "V1")
 
 FLOATS = frozenset({float16, float32, float64})
 INDICES = frozenset({int32, int64})
@@ -94,12 +96,14 @@ BOOL = frozenset({bool_})
 STRING = frozenset({string})
 ANY = NUMBERS | BOOL | STRING
 
-BY_NAME = {dtype.name: dtype for dtype in ANY}
+LISTS = frozenset({variant})
+
+BY_NAME = {dtype.name: dtype for dtype in ANY | LISTS}
 
 _SPELLINGS: dict[Any, DType] = {
     **BY_NAME,
     **{dtype.as_datatype_enum: dtype for dtype in ANY},
-    **{dtype.numpy: dtype for dtype in ANY},
+    **{dtype.numpy: dtype for dtype in ANY | LISTS},
     "half": float16,
     "float": float32,
     "double": float64,

@@ -86,7 +86,11 @@ class TermBuilder:
         return values[wanted]
 
     def finish(
-        self, outputs: list[Term], writes: dict[int, Term], state: Sequence[Sizes | None]
+        self,
+        inputs: list[Term],
+        outputs: list[Term],
+        writes: dict[int, Term],
+        state: Sequence[Sizes | None],
     ) -> Segment:
         """Drop what is not needed, and put the writes last, where they can be made in place."""
         checks = [term for term in self._terms if term.op == "check"]
@@ -102,7 +106,7 @@ class TermBuilder:
         terms = sorted((term for term in self._terms if term in urgency), key=urgency.__getitem__)
         for scratch in (self._terms, self._merged, self._computable):
             scratch.clear()
-        return Segment(terms, outputs, writes, state)
+        return Segment(terms, inputs, outputs, writes, state)
 
 
 def _evaluate(term: Term, operands: list[Array]) -> Array:

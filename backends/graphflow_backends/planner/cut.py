@@ -12,7 +12,7 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from graphflow_backends.planner.prune import placeholder
-from graphflow_format.dtypes import INDICES, string
+from graphflow_format.dtypes import INDICES, string, variant
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.sources import SHAPE_READERS
 from graphflow_format.ops.state import VARIABLE
@@ -114,14 +114,17 @@ def _levels(program: Program, places: list[Place | None]) -> list[int]:
 def _with_own_outputs(program: Program) -> Program:
     """Inputs, constants and repeats are fetched through an Identity, so that each is a copy."""
     nodes = list(program.nodes)
-    outputs: dict[Ref, None] = {}
+    outputs: list[Ref] = []
+    seen: set[Ref] = set()
     for ref in program.outputs:
         node = nodes[ref[0]]
-        if node.op in ("Placeholder", "Const") or ref in outputs:
+        shared = node.op in ("Placeholder", "Const") or ref in seen
+        if shared and program.type_of(ref).dtype is not variant:
             types = (program.type_of(ref),)
             nodes.append(node._replace(op="Identity", inputs=(ref,), attrs={}, types=types))
             ref = (len(nodes) - 1, 0)
-        outputs[ref] = None
+        outputs.append(ref)
+        seen.add(ref)
     return Program(nodes, program.inputs, tuple(outputs), program.targets)
 
 
@@ -141,6 +144,17 @@ def _extract(
         moved.update({(index, output): (len(nodes), output) for output in range(len(node.types))})
         nodes.append(node._replace(inputs=tuple([moved[ref] for ref in node.inputs]), controls=()))
     return Program(nodes, tuple(map(moved.__getitem__, inputs)), tuple(moved[x] for x in outputs))
+
+
+def as_one_segment(program: Program) -> Program | None:
+    """The program as one stage for a plugin, with all its inputs and outputs, if it needs no cut."""
+    program = _with_own_outputs(program)
+    places = [_place(program, node) for node in program.nodes]
+    levels = _levels(program, places)
+    members = [index for index, place in enumerate(places) if place is not None]
+    if {levels[index] for index in members} != {Place.PLUGIN}:
+        return None
+    return _extract(program, members, list(program.inputs), list(program.outputs))
 
 
 def cut(program: Program) -> tuple[list[Stage], list[int]]:

@@ -131,4 +131,5 @@ def lower(
         if new is not None and new is not old
     }
     outputs = [lowering.results[index][output] for index, output in program.outputs]
-    return builder.finish(outputs, writes, state)
+    inputs = [results[0] for results in lowering.results[: len(shapes)]]
+    return builder.finish(inputs, outputs, writes, state)

@@ -2,7 +2,12 @@
 
 from __future__ import annotations
 
+import heapq
+from collections import defaultdict
+from collections.abc import Sequence
+
 from graphflow_backends.blame import blame
+from graphflow_backends.planner import trim
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import VARIABLE
@@ -59,30 +64,46 @@ def prune(program: Program) -> Program:
     pruner = _Pruner(program)
     outputs = [pruner.source(ref) for ref in program.outputs]
     targets = pruner.to_run(program.targets)
-    needed: dict[int, tuple[list[Ref], list[int]]] = {}
-    pending = [index for index, _ in outputs] + targets
+    # Users come before what they use, so it is known which outputs of a node are needed.
+    used: dict[int, set[int]] = defaultdict(set)
+    pending: list[int] = []
+
+    def need(refs: Sequence[Ref], whole: Sequence[int]) -> None:
+        every = [(i, k) for i in whole for k in range(len(program.nodes[i].types) or 1)]
+        for index, output in (*refs, *every):
+            if index >= 0:
+                if index not in used:
+                    heapq.heappush(pending, -index)
+                used[index].add(output)
+
+    need(outputs, targets)
+    needed: list[tuple[int, Node, list[Ref], list[int]]] = []
+    renumbered: dict[Ref, int] = {}
     while pending:
-        index = pending.pop()
-        if index >= 0 and index not in needed:
-            inputs, controls = needed[index] = pruner.rewired(program.nodes[index])
-            pending += [source for source, _ in inputs] + controls
+        index = -heapq.heappop(pending)
+        node = program.nodes[index]
+        if node.op in trim.TRIMMABLE:
+            node, kept = trim.trim(node, used[index] & set(range(len(node.types))))
+            renumbered.update({(index, old): new for new, old in enumerate(kept)})
+        inputs, controls = pruner.rewired(node)
+        need(inputs, controls)
+        needed.append((index, node, inputs, controls))
 
     nodes = [
         placeholder(program.nodes[ref[0]].name, program.type_of(ref)) for ref in program.inputs
     ]
     moved = {~index: index for index in range(len(nodes))}
-    for index in sorted(needed):
-        inputs, controls = needed[index]
+
+    def relocated(refs: Sequence[Ref]) -> tuple[Ref, ...]:
+        return tuple([(moved[ref[0]], renumbered.get(ref, ref[1])) for ref in refs])
+
+    for index, node, inputs, controls in reversed(needed):
         moved[index] = len(nodes)
-        nodes.append(
-            program.nodes[index]._replace(
-                inputs=tuple([(moved[source], output) for source, output in inputs]),
-                controls=tuple([moved[source] for source in controls]),
-            )
-        )
+        after = tuple([moved[source] for source in controls])
+        nodes.append(node._replace(inputs=relocated(inputs), controls=after))
     return Program(
         nodes,
         tuple((index, 0) for index in range(len(program.inputs))),
-        tuple((moved[index], output) for index, output in outputs),
+        relocated(outputs),
         tuple(moved[index] for index in targets),
     )

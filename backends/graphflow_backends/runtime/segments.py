@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from graphflow_backends.blame import blame
@@ -33,7 +33,15 @@ class _Variant:
 
 
 class SegmentStep:
-    def __init__(self, program: Program, plugin: Plugin, store: Store) -> None:
+    def __init__(
+        self,
+        program: Program,
+        plugin: Plugin,
+        store: Store,
+        build: Callable[[Segment], Executable] | None = None,
+    ) -> None:
+        """`build` makes the executables, if they are not the plugin's usual ones."""
+        self._build = build
         self._program, self._plugin, self._store = program, plugin, store
         self._state = state_nodes(program)
         self._determining = shape_determining_inputs(program)
@@ -94,6 +102,8 @@ class SegmentStep:
                 problem = f"This backend has no {term.dtype.name}. The numpy backend does."
                 node, inputs = term.source or (self._program.nodes[-1], ())
                 raise blame(UnimplementedError, node, problem, inputs)
+        if self._build:
+            return _Variant(segment, self._build(segment), 0)
         if interpreted := self._plugin.interpret(segment):
             return _Variant(segment, interpreted, INTERPRETED_RUNS)
         return _Variant(segment, self._plugin.compile(segment), 0)

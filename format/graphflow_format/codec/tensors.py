@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphflow_format.codec import fields
-from graphflow_format.dtypes import Array, DType, as_dtype, string
+from graphflow_format.dtypes import Array, DType, as_dtype, string, variant
 
 ALIGNMENT = 64
 _LENGTH = np.dtype("<u8")
@@ -75,6 +75,8 @@ def read_table(raw: Any) -> tuple[list[Entry], int]:
         least = math.prod(shape) * (_LENGTH.itemsize if entry.dtype is string else entry.dtype.size)
         if entry.length < least or (entry.length > least and entry.dtype is not string):
             raise ValueError(f"tensor {index} has {entry.length} bytes for shape {list(shape)}")
+        if entry.dtype is variant:
+            raise ValueError(f"tensor {index} is a list, which a file cannot hold")
         if entry.offset != aligned(end):
             raise ValueError(f"tensor {index} does not start where the one before it ends")
         entries.append(entry)

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 
 from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, BOOL, bool_
+from graphflow_format.dtypes import ANY, BOOL, LISTS, bool_
+from graphflow_format.ops.lists import LIST
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
 from graphflow_format.program import Program
 from graphflow_format.shapes import TensorType
@@ -36,26 +37,31 @@ def _if(
     return [TensorType(a.dtype, shapes.either(a.shape, b.shape)) for a, b in pairs]
 
 
-def _while(arguments: list[TensorType], cond: Program, body: Program) -> list[TensorType]:
+def _while(
+    arguments: list[TensorType], cond: Program, body: Program, carried: int
+) -> list[TensorType]:
     _matched("The result of cond", _call("cond", cond, arguments), [TensorType(bool_, ())])
     results = _call("body", body, arguments)
-    carried = [body.type_of(ref) for ref in body.inputs[: len(results)]]
-    _matched("The results of body", results, carried)
-    return [TensorType(x.dtype, x.shape) for x in carried]
+    if not 0 <= carried <= min(len(arguments), len(results)):
+        raise ValueError(f"The body cannot carry {carried} values")
+    state = [body.type_of(ref) for ref in body.inputs[:carried]]
+    _matched("The results of body", results[:carried], state)
+    return [TensorType(x.dtype, x.shape) for x in state] + [LIST] * (len(results) - carried)
 
 
 Schema(
     "If",
-    {"cond": own(BOOL, 0), "input": many(ANY, shared=False)},
+    {"cond": own(BOOL, 0), "input": many(ANY | LISTS, shared=False)},
     _if,
     attrs={"then_branch": Kind.PROGRAM, "else_branch": Kind.PROGRAM},
     effects=Effect.HOST,
 )
-# The body gives the next value of the first inputs. The rest stay the same in every iteration.
+# The body gives the next values of the first `carried` inputs, and the other inputs never change.
+# For each further result of the body, the loop gives the list of its values in all iterations.
 Schema(
     "While",
-    {"input": many(ANY, shared=False)},
+    {"input": many(ANY | LISTS, shared=False)},
     _while,
-    attrs={"cond": Kind.PROGRAM, "body": Kind.PROGRAM},
+    attrs={"cond": Kind.PROGRAM, "body": Kind.PROGRAM, "carried": Kind.INT},
     effects=Effect.HOST,
 )

@@ -13,7 +13,7 @@ from graphflow_format.dtypes import ANY, FLOATS, INDICES, NUMBERS, DType, bool_
 from graphflow_format.errors import OutOfRangeError
 from graphflow_format.ops.checks import bounded, forbid
 from graphflow_format.ops.indexing import COMBINERS, scatter_nd_rule, scattering_nd
-from graphflow_format.ops.schema import Kind, Schema, like_first, own, same, variable
+from graphflow_format.ops.schema import Kind, Schema, like_first, own, require_dtype, same, variable
 from graphflow_format.shapes import Shape, TensorType
 from graphflow_format.terms import Term
 
@@ -25,7 +25,7 @@ INSPECTORS = frozenset({"ReadVariable", "IsVariableInitialized", "InitializedVal
 
 
 def _variable(dtype: DType, shape: Shape, shared_name: str) -> TensorType:
-    return TensorType(dtype, shapes.checked(shape))
+    return TensorType(require_dtype(dtype, ANY), shapes.checked(shape))
 
 
 def _assign(ref: TensorType, value: TensorType, validate_shape: bool = True) -> TensorType:

@@ -3,31 +3,20 @@
 from __future__ import annotations
 
 import enum
+import functools
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from graphflow.autodiff.table import RULES, sum_to
+from graphflow.autodiff.sums import Gradient, has_gradient, total, zero_gradient
+from graphflow.autodiff.table import RULES, TAKE_ANY_GRADIENT, Rule, sum_to
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.graph import GRADIENT_OVERRIDES, Graph
 from graphflow.framework.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.ops import arrays, control
-from graphflow.ops.elementwise import add_n, cast
-from graphflow_format import shapes
 from graphflow_format.ops.elementwise import BROADCASTING
-
-Gradient = Tensor | IndexedSlices
-
-# Rules that take None for an unused output, and IndexedSlices, as they come.
-_TAKE_ANY_GRADIENT = frozenset(
-    {
-        "Identity",
-        "IdentityN",
-        "SoftmaxCrossEntropyWithLogits",
-        "SparseSoftmaxCrossEntropyWithLogits",
-    }
-)
 
 
 class AggregationMethod:
@@ -47,72 +36,104 @@ def _as_list(value: Any) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
-def _total(parts: list[Gradient]) -> Gradient:
-    sparse = [part for part in parts if isinstance(part, IndexedSlices)]
-    if len(parts) == 1 or len(sparse) < len(parts):
-        return parts[0] if len(parts) == 1 else add_n(parts)
-    indices = [cast(part.indices, sparse[0].indices.dtype) for part in sparse]
-    values = arrays.concat([part.values for part in sparse], 0)
-    return IndexedSlices(values, arrays.concat(indices, 0), sparse[0].dense_shape)
-
-
-def _between(ys: Sequence[Tensor], xs: Sequence[Tensor], stops: set[Operation]) -> list[Operation]:
-    """The ops on a path of floats from any of `xs` to any of `ys`, in the order they were built."""
-    first = min((x.op.index for x in xs), default=0)
-    behind: set[Operation] = set()
+def behind(ys: Iterable[Tensor], passable: Callable[[Operation], bool]) -> list[Operation]:
+    """The passable ops that a gradient of `ys` can reach, in the order they were built."""
+    found: set[Operation] = set()
     pending = [y.op for y in ys]
     while pending:
         op = pending.pop()
-        if op.index > first and op not in behind and op not in stops:
-            behind.add(op)
-            pending += [x.op for x in op.inputs if x.type.dtype.is_floating]
-    reached, ops = {x.address for x in xs}, []
-    for op in sorted(behind, key=lambda op: op.index):
-        if not reached.isdisjoint(op.node.inputs):
-            reached.update(y.address for y in op.outputs if y.type.dtype.is_floating)
+        if op not in found and passable(op):
+            found.add(op)
+            pending += [x.op for x in op.inputs if has_gradient(x)]
+    return sorted(found, key=lambda op: op.index)
+
+
+def _overrides(graph: Graph) -> dict[str, str]:
+    keys = (key for key in graph.get_all_collection_keys() if key.startswith(GRADIENT_OVERRIDES))
+    return {
+        op: key.removeprefix(GRADIENT_OVERRIDES) for key in keys for op in graph.get_collection(key)
+    }
+
+
+def _rule(op: Operation, label: str) -> Rule | None:
+    rules = op.graph.custom_gradients if label in op.graph.custom_gradients else RULES
+    if label not in rules:
+        raise LookupError(
+            f"No gradient defined for operation '{op.name}' (op type: {label})."
+            + " A gradient written in Python is not saved with a graph." * (label != op.type)
+        )
+    return rules[label]
+
+
+def _through(op: Operation, label: str, upstream: list[Any], needed: list[bool]) -> list[Any]:
+    """The gradient of each input of an op, given those of its outputs."""
+    rule = _rule(op, label)
+    if rule is None:
+        return [None] * len(needed)
+    if label not in TAKE_ANY_GRADIENT:
+        upstream = [
+            (zero_gradient(y) if has_gradient(y) else None) if g is None else convert_to_tensor(g)
+            for y, g in zip(op.outputs, upstream, strict=True)
+        ]
+    results = list(rule(op, upstream, needed))
+    if len(results) != len(needed):
+        raise ValueError(
+            f"The gradient of {op!r} gave {len(results)} values for {len(needed)} inputs"
+        )
+    for position, (x, need) in enumerate(zip(op.inputs, needed, strict=False)):
+        gradient = results[position] if need else None
+        if isinstance(gradient, Tensor):
+            gradient = sum_to(gradient, x) if label in BROADCASTING else gradient
+            if gradient.dtype is not x.dtype:
+                raise ValueError(f"The gradient of {op!r} gave {gradient!r} for {x!r}")
+            if gradient.type.shape != x.type.shape:
+                gradient.set_shape(x.type.shape)
+        results[position] = gradient
+    return results
+
+
+def backpropagate(
+    seeds: Sequence[tuple[Tensor, Callable[[], Gradient]]],
+    xs: Sequence[Tensor],
+    passable: Callable[[Operation], bool],
+    gate: bool = False,
+) -> dict[Tensor, list[Gradient]]:
+    """The parts of the gradient of each of `xs` that has any. Seeds are made only if needed."""
+    wanted, ops = {x for x in xs if has_gradient(x)}, []
+    for op in behind([y for y, _ in seeds], passable):
+        if not wanted.isdisjoint(op.inputs):
+            wanted.update(filter(has_gradient, op.outputs))
             ops.append(op)
-    return ops
+    parts: dict[Tensor, list[Gradient]] = defaultdict(list)
+    for y, make in seeds:
+        if y in wanted:
+            parts[y].append(make())
+    overrides = _overrides(ops[0].graph) if ops else {}
+    for op in reversed(ops):
+        if any(y in parts for y in op.outputs):
+            with name_scope(f"{op.name}_grad"):
+                parts.update({y: [total(y, parts[y])] for y in op.outputs if y in parts})
+                upstream = [parts[y][0] if y in parts else None for y in op.outputs]
+                inputs = op.inputs
+                needed = [x in wanted for x in inputs]
+                results = _through(op, overrides.get(op.name, op.type), upstream, needed)
+                if gate and sum(isinstance(g, Tensor) for g in results) > 1 and not op.construct:
+                    results = control.tuple(results)
+            for x, gradient in zip(inputs, results, strict=True):
+                if gradient is not None:
+                    parts[x].append(gradient)
+    return {x: parts[x] for x in xs if x in parts}
 
 
-def _seed(y: Tensor, given: Any, name: str) -> Gradient:
+def _seed(y: Tensor, given: Any) -> Gradient:
     if given is None:
-        return arrays.ones_like(y, name=name)
+        return arrays.ones_like(y, name="grad_ys")
     seed = convert_to_tensor_or_indexed_slices(given, None if hasattr(given, "op") else y.dtype)
     if seed.dtype is not y.dtype:
         raise TypeError(f"The gradient given for {y!r} is {seed.dtype.name}")
-    return (
-        seed
-        if isinstance(seed, IndexedSlices)
-        else arrays.broadcast_to(seed, arrays.shape(y), name)
-    )
-
-
-def _through(op: Operation, upstream: list[Any], needed: list[bool], gate: bool) -> list[Any]:
-    """The gradient of each input of an op, given those of its outputs."""
-    if op.type not in RULES:
-        raise LookupError(f"No gradient defined for operation '{op.name}' (op type: {op.type})")
-    rule = RULES[op.type]
-    if rule is None:
-        return [None] * len(needed)
-    with name_scope(f"{op.name}_grad"):
-        if op.type not in _TAKE_ANY_GRADIENT:
-            upstream = [
-                arrays.zeros_like(y) if gradient is None else convert_to_tensor(gradient)
-                for y, gradient in zip(op.outputs, upstream, strict=True)
-            ]
-        results = [
-            g if need else None for g, need in zip(rule(op, upstream, needed), needed, strict=True)
-        ]
-        for position, (x, gradient) in enumerate(zip(op.inputs, results, strict=True)):
-            if isinstance(gradient, Tensor):
-                results[position] = gradient = (
-                    sum_to(gradient, x) if op.type in BROADCASTING else gradient
-                )
-                if gradient.type.shape != x.type.shape:
-                    gradient.set_shape(shapes.merge(gradient.type.shape, x.type.shape))
-        return (
-            control.tuple(results) if gate and sum(g is not None for g in results) > 1 else results
-        )
+    if isinstance(seed, IndexedSlices):
+        return seed
+    return arrays.broadcast_to(seed, arrays.shape(y), "grad_ys")
 
 
 def gradients(
@@ -131,7 +152,7 @@ def gradients(
     It is None where no differentiable path joins them, and IndexedSlices where all paths are
     lookups of rows.
     """
-    zero_if_unconnected = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+    fill = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
     outputs = _as_list(ys)
     weights = [None] * len(outputs) if grad_ys is None else _as_list(grad_ys)
     if len(weights) != len(outputs):
@@ -142,29 +163,11 @@ def gradients(
             x.handle if isinstance(x, Operand) else convert_to_tensor(x) for x in _as_list(xs)
         ]
         stops = {x.op for x in ([] if stop_gradients is None else _as_list(stop_gradients))}
-        ops = _between(outputs, inputs, stops)
-        wanted = {*inputs, *(y for op in ops for y in op.outputs)}
-
-        parts: dict[Tensor, list[Gradient]] = defaultdict(list)
-
-        def total(tensor: Tensor) -> Gradient | None:
-            if tensor not in parts:
-                return None
-            parts[tensor] = [_total(parts[tensor])]
-            return parts[tensor][0]
-
-        for index, (y, weight) in enumerate(zip(outputs, weights, strict=True)):
-            if y.dtype.is_floating and y in wanted:
-                parts[y].append(_seed(y, weight, f"grad_ys_{index}"))
-        for op in reversed(ops):
-            upstream = [total(y) for y in op.outputs]
-            if any(gradient is not None for gradient in upstream):
-                needed = [x in wanted and x.type.dtype.is_floating for x in op.inputs]
-                results = _through(op, upstream, needed, gate_gradients)
-                for x, gradient in zip(op.inputs, results, strict=True):
-                    if gradient is not None:
-                        parts[x].append(gradient)
+        first = min((x.op.index for x in inputs), default=0)
+        seeds = [(y, functools.partial(_seed, y, w)) for y, w in zip(outputs, weights, strict=True)]
+        parts = backpropagate(
+            seeds, inputs, lambda op: op.index > first and op not in stops, gate_gradients
+        )
         return [
-            arrays.zeros_like(x) if x not in parts and zero_if_unconnected else total(x)
-            for x in inputs
+            total(x, parts[x]) if x in parts else zero_gradient(x) if fill else None for x in inputs
         ]

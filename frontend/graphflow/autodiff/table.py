@@ -14,6 +14,13 @@ Rule = Callable[[Operation, Sequence[Any], Sequence[bool]], Sequence[Any]]
 
 # None for an op that passes no gradient on.
 RULES: dict[str, Rule | None] = {}
+# The ops whose rules take None for an unused output, and IndexedSlices, as they come.
+TAKE_ANY_GRADIENT = {
+    "Identity",
+    "IdentityN",
+    "SoftmaxCrossEntropyWithLogits",
+    "SparseSoftmaxCrossEntropyWithLogits",
+}
 
 
 def by_input(op_types: str, *formulas: Callable[..., Any] | None) -> None:

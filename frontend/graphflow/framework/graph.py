@@ -8,15 +8,22 @@ import re
 import sys
 import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from graphflow.framework import defaults
+from graphflow.framework.devices import place
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow_backends.blame import describe_op
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.program import NODE_NAME, Node, Ref
+from graphflow_format.program import NODE_NAME, Node, Program, Ref
+
+if TYPE_CHECKING:
+    from graphflow.framework.regions import Region
 
 __all__ = ["Graph", "get_default_graph", "reset_default_graph"]
+
+# With a gradient's name after it, the collection of the names of the ops that use that gradient.
+GRADIENT_OVERRIDES = "_gradient_op_type/"
 
 _INNER_SCOPE_NAME = re.compile(r"[A-Za-z0-9_.\\/>-]*")
 _PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
@@ -35,6 +42,9 @@ class _Context(threading.local):
     def __init__(self) -> None:
         self.name_scope = ""
         self.controls: tuple[int, ...] = ()
+        self.region: Region | None = None
+        self.devices: tuple[Any, ...] = ()
+        self.gradient_overrides: dict[str, str] = {}
         self.variable_scope: Any = None
 
 
@@ -49,6 +59,8 @@ class Graph:
         # The variables made by `get_variable`, and how often each variable scope has been opened.
         self.shared_variables: dict[str, Any] = {}
         self.scope_counts: dict[str, int] = {}
+        self.custom_gradients: dict[str, Any] = {}
+        self.stale: set[Any] = set()  # the Constructs whose nodes lack their newest outputs
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
         self._collections: dict[Any, list[Any]] = {}
@@ -81,18 +93,24 @@ class Graph:
     ) -> Operation:
         """Add a node under the current scopes. A name that ends in "/" is taken as it is."""
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
-        types = [x.type for x in inputs]
+        context = self.context
         for x in inputs:
             if x.graph is not self:
                 raise ValueError(f"{x!r} must be from the same graph as op '{name}'")
+        inputs = [x if x.op.region is None else x.op.region.reach(x) for x in inputs]
+        types = [x.type for x in inputs]
         try:
             outputs = SCHEMAS[op_type].infer(types, attrs)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{error}\n  in {describe_op(name, op_type, types)}") from None
         refs = tuple([x.address for x in inputs])
-        return self.append(
-            Node(op_type, name, refs, attrs, outputs, self.context.controls, "", _users_line())
-        )
+        node = Node(op_type, name, refs, attrs, outputs, context.controls, "", _users_line())
+        op = self.append(node)
+        if context.devices:
+            place(op, context.devices)
+        if op_type in context.gradient_overrides:
+            self.add_to_collection(GRADIENT_OVERRIDES + context.gradient_overrides[op_type], name)
+        return op
 
     def append(self, node: Node) -> Operation:
         self._require_unfinalized()
@@ -102,7 +120,8 @@ class Graph:
             if node.name in self._by_name:
                 raise ValueError(f"Duplicate node name in graph: '{node.name}'")
             op = self._by_name[node.name] = Operation(self, len(self.nodes), node)
-            self._name_counts.setdefault(node.name.lower(), 1)
+            for inner in Program([node]).walk() if SCHEMAS[op.type].effects else [node]:
+                self._name_counts.setdefault(inner.name.lower(), 1)
             self.nodes.append(node)
             self.operations.append(op)
         return op
@@ -137,20 +156,49 @@ class Graph:
 
     @contextlib.contextmanager
     def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
-        """Ops made in the block run after `control_inputs`. None lifts the enclosing blocks."""
-        outer = self.context.controls
+        """Ops made in the block run after `control_inputs`. None leaves all enclosing blocks."""
         added = [self._control_op(x).index for x in control_inputs or ()]
-        self.context.controls = (
-            () if control_inputs is None else (*dict.fromkeys((*outer, *added)),)
-        )
+        controls = tuple(dict.fromkeys((*self.context.controls, *added)))
+        with self.inside(None) if control_inputs is None else self._setting("controls", controls):
+            yield
+
+    def _control_op(self, element: Any) -> Operation:
+        found = self._element(getattr(element, "op", element), True, True)
+        op: Operation = found.op if isinstance(found, Tensor) else found
+        return op if op.region is None else op.region.reach_op(op)
+
+    @contextlib.contextmanager
+    def _setting(self, field: str, value: Any) -> Iterator[None]:
+        outer = getattr(self.context, field)
+        setattr(self.context, field, value)
         try:
             yield
         finally:
-            self.context.controls = outer
+            setattr(self.context, field, outer)
 
-    def _control_op(self, element: Any) -> Operation:
-        op: Operation = self.as_graph_element(getattr(element, "op", element))
-        return op.op if isinstance(op, Tensor) else op
+    @contextlib.contextmanager
+    def inside(self, region: Region | None) -> Iterator[None]:
+        """Ops made in the block belong to `region`, and wait for no enclosing block's controls."""
+        with self._setting("region", region), self._setting("controls", ()):
+            yield
+
+    @contextlib.contextmanager
+    def device(self, device_name_or_function: Any) -> Iterator[None]:
+        """Record a device for the ops made in the block. None lifts the enclosing blocks."""
+        given = device_name_or_function
+        with self._setting("devices", () if given is None else (*self.context.devices, given)):
+            yield
+
+    @contextlib.contextmanager
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> Iterator[None]:
+        with self._setting("devices", (op.device,) if op is not None and op.device else ()):
+            yield
+
+    @contextlib.contextmanager
+    def gradient_override_map(self, op_type_map: Mapping[str, str]) -> Iterator[None]:
+        """Ops of these types that are made in the block use the gradients of those names."""
+        with self._setting("gradient_overrides", self.context.gradient_overrides | {**op_type_map}):
+            yield
 
     # Looking up
 
@@ -179,7 +227,15 @@ class Graph:
     def as_graph_element(
         self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True
     ) -> Any:
-        """The Tensor or Operation that an object or a name stands for."""
+        """The Tensor or Operation that an object or a name stands for, to be fed or fetched."""
+        found = self._element(obj, allow_tensor, allow_operation)
+        if (found.op if isinstance(found, Tensor) else found).region is not None:
+            raise ValueError(
+                f"{found!r} is inside a cond or a loop, so it cannot be fed or fetched"
+            )
+        return found
+
+    def _element(self, obj: Any, allow_tensor: bool, allow_operation: bool) -> Any:
         if isinstance(obj, (str, bytes)):
             name = obj if isinstance(obj, str) else obj.decode()
             as_tensor = allow_tensor and (":" in name or not allow_operation)

@@ -14,7 +14,9 @@ __all__ = [
     "GraphKeys",
     "add_to_collection",
     "add_to_collections",
+    "colocate_with",
     "control_dependencies",
+    "device",
     "get_collection",
     "get_collection_ref",
     "init_scope",
@@ -87,6 +89,16 @@ def control_dependencies(
     control_inputs: Iterable[Any] | None,
 ) -> contextlib.AbstractContextManager[None]:
     return get_default_graph().control_dependencies(control_inputs)
+
+
+def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().device(device_name_or_function)
+
+
+def colocate_with(
+    op: Any, ignore_existing: bool = False
+) -> contextlib.AbstractContextManager[None]:
+    return get_default_graph().colocate_with(op, ignore_existing)
 
 
 def init_scope() -> contextlib.AbstractContextManager[None]:

@@ -156,6 +156,8 @@ class Operation:
         self.index = index
         self.name = node.name
         self.type = node.op
+        self.region = graph.context.region  # the branch or loop body that it is part of
+        self.construct: Any = None  # for an If or a While, its Construct, once that is needed
         self.outputs = [Tensor(self, position, known) for position, known in enumerate(node.types)]
 
     @property

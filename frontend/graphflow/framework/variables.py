@@ -224,13 +224,14 @@ class Variable(Operand):
 
     def __getitem__(self, key: Any) -> Tensor:
         """A slice, whose `assign` method sets that part of the variable."""
-        part: Any = self._snapshot[key]
-        if part.op.type == "StridedSlice":
-            bounds, masks = part.op.inputs[1:], part.op.node.attrs
-            part.assign = lambda value, name=None: apply(
-                "StridedSliceAssign", self, *bounds, value, name=name, **masks
-            )
-        return convert_to_tensor(part)
+
+        def assign(value: TensorLike, name: str | None = None) -> Tensor:
+            bounds, masks = indexing.slice_arguments(key)
+            return apply("StridedSliceAssign", self, *bounds, value, name=name, **masks)
+
+        part = self._snapshot[key]
+        vars(part)["assign"] = assign
+        return part
 
     def __repr__(self) -> str:
         return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"

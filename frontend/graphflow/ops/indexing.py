@@ -14,6 +14,7 @@ from graphflow.framework.tensor_shape import Dimension
 from graphflow.ops import arrays
 from graphflow.ops.elementwise import cast, maximum
 from graphflow_format import dtypes, shapes
+from graphflow_format.ops.schema import blank
 from graphflow_format.ops.slicing import MASKS
 from graphflow_format.ops.sources import zero
 
@@ -28,7 +29,20 @@ newaxis = None
 
 
 def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) -> Tensor:
-    return apply("Slice", input_, begin, size, name=name)
+    with name_scope(name, "Slice", [input_, begin, size]) as scope:
+        x = convert_to_tensor(input_, name="input")
+        starts, sizes = (convert_to_tensor(v, None, "begin", dtypes.int32) for v in (begin, size))
+        known, lengths = starts.type.value or blank(starts.type.shape), sizes.type.value
+        if not (x.graph.context.region and known and None in known and shapes.is_known(lengths)):
+            return apply("Slice", x, starts, sizes, name=scope)
+        # In a loop, a window that moves is a gather, so that all iterations run the same code.
+        moving = [
+            i for i, (at, n) in enumerate(zip(known, lengths, strict=True)) if at is None and n >= 0
+        ]
+        for axis in moving:
+            x = gather(x, starts[axis] + arrays.range(lengths[axis], dtype=starts.dtype), axis=axis)
+        rest = [0 if axis in moving else starts[axis] for axis in range(len(known))]
+        return apply("Slice", x, rest, sizes, name=scope)
 
 
 def strided_slice(
@@ -63,29 +77,48 @@ def _position(index: Any, default: int = 0) -> Any:
     return arrays.reshape(scalar, []) if scalar.type.rank is None else scalar
 
 
+def _take_moving_indices(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]]:
+    """Gather at each index that only a run can tell, so that one plan serves all its values."""
+    used = [place for place, item in enumerate(items) if item is not None]
+    ellipsis = next((i for i, place in enumerate(used) if items[place] is Ellipsis), len(used))
+    for count, place in enumerate(used):
+        if is_tensor(items[place]) and (index := _position(items[place])).type.value is None:
+            axis = count if count < ellipsis else count - len(used)
+            from_front = where_v2(index < 0, index + arrays.dimension(x, axis), index)
+            x, items[place] = gather(x, [from_front], axis=axis), 0
+    return x, items
+
+
+def _as_items(key: Any) -> list[Any]:
+    return list(key) if isinstance(key, (list, tuple)) else [key]
+
+
+def slice_arguments(key: Any) -> tuple[list[list[Any]], dict[str, Any]]:
+    """The begin, end and strides, and the masks, for what stands between brackets."""
+    bounds, masks = [], dict.fromkeys(MASKS, 0)
+    for bit, item in enumerate(_as_items(key)):
+        if isinstance(item, builtins.slice):
+            bounds.append((_position(item.start), _position(item.stop), _position(item.step, 1)))
+            flags = ["begin_mask"] * (item.start is None) + ["end_mask"] * (item.stop is None)
+        elif item is Ellipsis or item is None:
+            bounds.append((0, 0, 1))
+            flags = ["new_axis_mask" if item is None else "ellipsis_mask"]
+        else:
+            bounds.append((_position(item), 0, 1))
+            flags = ["shrink_axis_mask"]
+        for flag in flags:
+            masks[flag] |= 1 << bit
+    return [[bound[part] for bound in bounds] for part in range(3)], masks
+
+
 def getitem(tensor: TensorLike, key: Any) -> Tensor:
     """What `tensor[key]` does."""
     if isinstance(key, bool) or getattr(key, "dtype", None) == dtypes.bool_.numpy:
         return boolean_mask(tensor, key)
-    items = key if isinstance(key, (list, tuple)) else (key,)
     with name_scope(None, "strided_slice", [tensor]) as scope:
-        bounds, masks = [], dict.fromkeys(MASKS, 0)
-        for bit, item in enumerate(items):
-            if isinstance(item, builtins.slice):
-                bounds.append(
-                    (_position(item.start), _position(item.stop), _position(item.step, 1))
-                )
-                flags = ["begin_mask"] * (item.start is None) + ["end_mask"] * (item.stop is None)
-            elif item is Ellipsis or item is None:
-                bounds.append((0, 0, 1))
-                flags = ["new_axis_mask" if item is None else "ellipsis_mask"]
-            else:
-                bounds.append((_position(item), 0, 1))
-                flags = ["shrink_axis_mask"]
-            for flag in flags:
-                masks[flag] |= 1 << bit
-        begin, end, strides = ([bound[part] for bound in bounds] for part in range(3))
-        return apply("StridedSlice", tensor, begin, end, strides, name=scope, **masks)
+        x, items = _take_moving_indices(convert_to_tensor(tensor), _as_items(key))
+        bounds, masks = slice_arguments(items)
+        return apply("StridedSlice", x, *bounds, name=scope, **masks)
 
 
 def gather(

@@ -165,6 +165,11 @@ def _growing() -> Trial:
     items, _ = body.input(), body.input(int32, ())
     longer = body.op("ConcatV2", items, body.op("Neg", items), body.constant(_int(0)))
     loop = s.op(
-        "While", s.input(), s.input(int32), cond=cond.program(going), body=body.program(longer)
+        "While",
+        s.input(),
+        s.input(int32),
+        cond=cond.program(going),
+        body=body.program(longer),
+        carried=1,
     )
     return Trial(s.program(loop), [_floats(1), _int(3)], [_floats(1, -1, -1, 1)])

@@ -13,7 +13,7 @@ from jaxlib import xla_client
 
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
 from graphflow_backends.plugins.jax.kernels import KERNELS
-from graphflow_backends.plugins.jax.tracing import SegmentFunction
+from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import NotFoundError
 
@@ -56,7 +56,21 @@ class JaxPlugin(Plugin):
         return np.array(value)
 
     def compile(self, segment: Segment) -> Executable:
-        function = SegmentFunction(segment)
+        return self._executable(SegmentFunction(segment))
+
+    def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
+        stretch = self._executable(LoopFunction(segment, carried, most))
+
+        def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
+            *results, last = stretch(inputs, cells)
+            count, going_on = last
+            listed = [rows[:count] for rows in results[carried:]]
+            return [*results[:carried], *listed, np.array(going_on, bool)]
+
+        return run
+
+    def _executable(self, function: SegmentFunction) -> Executable:
+        segment = function.segment
         read, written = function.state, list(segment.writes)
         jitted = jax.jit(
             function,
@@ -93,4 +107,8 @@ class JaxPlugin(Plugin):
             with jax.enable_x64(True):
                 return run(inputs, cells)
 
-        return run_in_64_bits if any(term.dtype.size == 8 for term in segment.terms) else run
+        return (
+            run_in_64_bits
+            if any(term.dtype.size == 8 for term in (*segment.terms, *segment.inputs))
+            else run
+        )

@@ -6,6 +6,7 @@ from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
+from jax import lax
 
 from graphflow_backends.plugin import Segment
 from graphflow_backends.plugins.jax.kernels import KERNELS
@@ -82,3 +83,49 @@ class SegmentFunction:
             report = jnp.stack([jnp.asarray(position, checked.dtype), checked[outside.argmax()]])
             status = jnp.where(outside.any(), report, status)
         return status
+
+
+class LoopFunction(SegmentFunction):
+    """A segment repeated as `Plugin.repeat` says, or until a check fails.
+
+    The stacked outputs have `most` rows, and the last output is (the count of runs, whether to go on).
+    """
+
+    def __init__(self, segment: Segment, carried: int, most: int) -> None:
+        super().__init__(segment)
+        self._carried, self._most = carried, most
+        self.state = sorted({*self.state, *segment.writes})
+        self.donated = set(segment.writes)
+
+    def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+        segment, once = self.segment, super().__call__
+        first_input = len(self.state) + len(self.constants)
+        # The arguments that change, in the order of the results that replace them.
+        changing = [self.state.index(index) for index in segment.writes]
+        changing += range(first_input, first_input + self._carried)
+        wide = any(check.inputs[0].dtype.size == 8 for check in self.checks)
+
+        def step(loop: Any) -> Any:
+            count, _, values, stacks, status = loop
+            latest = dict(zip(changing, values, strict=True))
+            results = list(once(*(latest.get(index, x) for index, x in enumerate(arguments))))
+            status = results.pop() if self.checks else status
+            *rows, going_on = results[len(changing) :]
+            pairs = zip(stacks, rows, strict=True)
+            stacks = [lax.dynamic_update_index_in_dim(stack, row, count, 0) for stack, row in pairs]
+            return count + 1, jnp.asarray(going_on), results[: len(changing)], stacks, status
+
+        listed = segment.outputs[self._carried : -1]
+        count, going_on, values, stacks, status = lax.while_loop(
+            lambda loop: (loop[0] < self._most) & loop[1] & (loop[4][0] < 0),
+            step,
+            (
+                np.int32(0),
+                np.True_,
+                [arguments[index] for index in changing],
+                [jnp.zeros((self._most, *y.shape), y.dtype.numpy) for y in listed],
+                np.array([-1, 0], np.int64 if wide else np.int32),
+            ),
+        )
+        results = (*values, *stacks, jnp.stack([count, going_on.astype(np.int32)]))
+        return (*results, status) if self.checks else results

@@ -1,0 +1,107 @@
+"""Hands a loop whole to a plugin that can repeat a segment, once its shapes prove to be fixed."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.lists import TensorList
+from graphflow_backends.planner.cut import as_one_segment, shape_determining_inputs
+from graphflow_backends.planner.loops import ON_ROWS, one_iteration
+from graphflow_backends.planner.order import order_variables
+from graphflow_backends.plugin import Executable, Plugin, Segment
+from graphflow_backends.runtime.segments import SegmentStep
+from graphflow_format.dtypes import as_dtype, variant
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.program import Node, Program
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+# A plugin returns after a stretch of iterations: so that Ctrl-C is heard, and because the room
+# for the values that a loop lists is set aside before their number is known.
+_LONGEST_STRETCH = 1 << 16
+_SHORTEST_STRETCH = 16
+_LISTED_BYTES = 1 << 22
+
+
+class _ShapesVary(Exception):
+    pass
+
+
+def _compile(plugin: Plugin, carried: int, segment: Segment) -> Executable:
+    inputs = [x.shape for x in segment.inputs[:carried]]
+    reshaped = any(segment.state[index] != term.shape for index, term in segment.writes.items())
+    if reshaped or inputs != [y.shape for y in segment.outputs[:carried]]:
+        raise _ShapesVary
+    listed = sum(y.size * y.dtype.size for y in segment.outputs[carried:-1])
+    stretch = min(max(_LISTED_BYTES // max(listed, 1), _SHORTEST_STRETCH), _LONGEST_STRETCH)
+    return plugin.repeat(segment, carried, stretch)
+
+
+class FusedLoop:
+    def __init__(self, node: Node, runtime: Runtime) -> None:
+        self._node, self._runtime = node, runtime
+        self._carried: int = node.attrs["carried"]
+        self._step: SegmentStep | None = None
+        self._possible = True
+
+    @classmethod
+    def of(cls, node: Node, runtime: Runtime) -> FusedLoop | None:
+        if type(runtime.plugin).repeat is Plugin.repeat:
+            return None
+        body = node.attrs["body"]
+        inner = list(Program([node]).walk())[1:]
+        on_host = any(Effect.HOST in SCHEMAS[x.op].effects and x.op not in ON_ROWS for x in inner)
+        listed = (body.type_of(ref).dtype for ref in body.outputs[node.attrs["carried"] :])
+        return None if on_host or variant in listed else cls(node, runtime)
+
+    def finish(self, values: Sequence[Any], first_listed: Sequence[Any]) -> list[Any] | None:
+        """Run all iterations from the second on, or give None if the runtime has to."""
+        lists = [x for x in values if isinstance(x, TensorList)]
+        if not self._possible or any(x.growing or x.element is variant for x in lists):
+            return None
+        try:
+            arrays = [x.as_rows() if isinstance(x, TensorList) else x for x in values]
+        except InvalidArgumentError:  # the elements differ in shape
+            return None
+        stretches, carried = [[x[None] for x in first_listed]], self._carried
+        try:
+            step, going_on = self._step or self._prepare(arrays), True
+            while going_on:
+                self._runtime.require_open()
+                *results, going_on = step.run(arrays)
+                arrays[:carried] = results[:carried]
+                stretches.append(results[carried:])
+        except _ShapesVary:
+            self._possible = False
+            return None
+        pairs = zip(values[:carried], arrays, strict=False)
+        finals = [
+            TensorList.of_rows(new) if isinstance(old, TensorList) else new for old, new in pairs
+        ]
+        return finals + [_joined(column) for column in zip(*stretches, strict=True)]
+
+    def _prepare(self, arrays: Sequence[Any]) -> SegmentStep:
+        iteration = one_iteration(self._node, [as_dtype(x.dtype) for x in arrays])
+        program = as_one_segment(order_variables(iteration))
+        if (
+            program is None
+            or min(shape_determining_inputs(program), default=self._carried) < self._carried
+        ):
+            raise _ShapesVary
+        plugin = self._runtime.plugin
+        build = functools.partial(_compile, plugin, self._carried)
+        self._step = SegmentStep(program, plugin, self._runtime.store, build)
+        return self._step
+
+
+def _joined(stretches: Sequence[Any]) -> TensorList:
+    if stretches[0].shape[1:] == stretches[1].shape[1:]:
+        return TensorList.of_rows(np.concatenate(stretches))
+    rows = [part[index, ...] for part in stretches for index in range(len(part))]
+    return TensorList.of_items(rows, as_dtype(stretches[0].dtype))

@@ -1,0 +1,205 @@
+"""Regions: the parts of a graph that are a branch, a loop's body or a dataset's function.
+
+Their ops are built in the graph like any others, and use outer tensors directly. When a region is
+done, its ops are copied into a Program, and the outer tensors that they use become its inputs.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphflow.framework.graph import Graph
+from graphflow.framework.tensor import Operation, Tensor
+from graphflow_backends.planner.prune import placeholder
+from graphflow_format.dtypes import variant
+from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.sources import SHAPE_READERS
+from graphflow_format.ops.state import VARIABLE
+from graphflow_format.program import Node, Program, Ref
+from graphflow_format.shapes import TensorType
+
+if TYPE_CHECKING:
+    from graphflow.framework.constructs import Construct
+
+
+_TRUE = np.array(True)
+_DEEPEST_REPEAT = 8
+
+
+def enclosing(region: Region | None) -> Iterator[Region]:
+    while region is not None:
+        yield region
+        region = region.parent
+
+
+class Region:
+    def __init__(self, graph: Graph, parent: Region | None, label: str) -> None:
+        self.graph, self.parent = graph, parent
+        self.name = graph.unique_name(label)
+        self.parameters: list[Tensor] = []
+        self.outputs: list[Tensor] = []
+        self.construct: Construct | None = None
+        # For the body of a loop's gradient: the body that it undoes, and which iteration of it.
+        self.forward: tuple[Region, Tensor] | None = None
+        self._stand_ins: dict[Tensor, Tensor] = {}
+        self._repeatable: dict[Operation, bool] = {}
+
+    def add_parameter(self, known: TensorType, name: str) -> Tensor:
+        with self.graph.inside(self):
+            attrs = {"dtype": known.dtype, "shape": known.shape}
+            self.parameters += self.graph.add_op("Placeholder", (), attrs, name).outputs
+        return self.parameters[-1]
+
+    def add_output(self, x: Tensor) -> None:
+        with self.graph.inside(self):
+            self.outputs.append(x if x.op.region is None else x.op.region.reach(x))
+
+    # Using this region's tensors from elsewhere
+
+    def reach(self, x: Tensor) -> Tensor:
+        """One of this region's tensors, as a tensor that the current region can use."""
+        here = self.graph.context.region
+        chain = list(enclosing(here))
+        if self in chain:
+            return x
+        user = next((r for r in chain if r.forward and r.forward[0] is self), here)
+        stand_ins = {} if user is None else user._stand_ins
+        if x not in stand_ins:
+            with self.graph.inside(user), self.graph.name_scope(f"{self.name}/"):
+                stand_ins[x] = self._bring(x, user)
+            if here is None:
+                refresh(self.graph)
+        return stand_ins[x]
+
+    def reach_op(self, op: Operation) -> Operation:
+        """What the current region can wait for, in place of one of this region's ops."""
+        if self in enclosing(self.graph.context.region):
+            return op
+        with self.graph.inside(self), self.graph.control_dependencies([op]):
+            (done,) = self.graph.add_op("Const", (), {"value": _TRUE}, f"{self.name}/done").outputs
+        return self.reach(done).op
+
+    def _bring(self, x: Tensor, user: Region | None) -> Tensor:
+        graph, op = self.graph, x.op
+        if self._can_repeat(op):
+            return graph.add_op(op.type, op.inputs, op.node.attrs, op.type).outputs[x.value_index]
+        iteration = user.forward[1] if user and user.forward and user.forward[0] is self else None
+        if self.construct is None or (self.construct.op.type == "While" and iteration is None):
+            raise ValueError(
+                f"{x!r} was made inside a loop or function, and cannot be used outside it"
+            )
+        kept = self.construct.expose(self, x)
+        if iteration is not None:
+            attrs = {"dtype": x.dtype, "element_shape": x.type.shape}
+            return graph.add_op("ListRead", [kept, iteration], attrs, "recalled").outputs[0]
+        if x.dtype is variant:
+            return kept if kept.op.region is None else kept.op.region.reach(kept)
+        (copy,) = graph.add_op("Identity", [kept], {}, "kept").outputs
+        copy.set_shape(x.type.shape)
+        return copy
+
+    def _can_repeat(self, op: Operation, depth: int = 0) -> bool:
+        """Whether an op follows from outer tensors and shapes, and so is better redone than kept."""
+        if op not in self._repeatable:
+            schema = SCHEMAS[op.type]
+            pure = schema.expansion and not (
+                schema.effects or schema.variable_count or op.node.controls
+            )
+            inner = (
+                x.op for x in op.inputs if x.op.region is self and op.type not in SHAPE_READERS
+            )
+            self._repeatable[op] = bool(
+                pure
+                and depth < _DEEPEST_REPEAT
+                and all(self._can_repeat(x, depth + 1) for x in inner)
+            )
+        return self._repeatable[op]
+
+    # Becoming a Program
+
+    def members(self) -> list[Operation]:
+        """The ops of this region that its outputs need, in order."""
+        found: set[Operation] = set()
+        pending = [x.op for x in self.outputs]
+        while pending:
+            op = pending.pop()
+            if op.region is self and op not in found:
+                found.add(op)
+                pending += [x.op for x in op.inputs] + op.control_inputs
+        return sorted(found - {x.op for x in self.parameters}, key=lambda op: op.index)
+
+    def needs(self) -> tuple[list[Tensor], list[Operation], set[str]]:
+        """The outer tensors that it reads, the outer ops that it waits for, and what it assigns."""
+        members = self.members()
+        read = [x for op in members for x in op.inputs[SCHEMAS[op.type].variable_count :]]
+        tensors = [x for x in (*read, *self.outputs) if x.op.region is not self]
+        controls = [x for op in members for x in op.control_inputs if x.region is not self]
+        held = [x.op.node for op in members for x in op.inputs[: SCHEMAS[op.type].variable_count]]
+        held += [x for x in Program([op.node for op in members]).walk() if x.op == VARIABLE]
+        return tensors, controls, {node.attrs["shared_name"] for node in held}
+
+    def to_program(self, captures: Sequence[Tensor], assigned: set[str]) -> Program:
+        """Its inputs are the parameters, then `captures`. `assigned` variables are read afresh."""
+        nodes: list[Node] = [x.op.node for x in self.parameters]
+        nodes += [placeholder(f"{self.name}/input_{i}", x.type) for i, x in enumerate(captures)]
+        inputs = tuple((index, 0) for index in range(len(nodes)))
+        moved = dict(zip((*self.parameters, *captures), inputs, strict=True))
+        positions = {x.op: moved[x][0] for x in self.parameters}
+        variables: dict[Operation, Ref] = {}
+
+        def ref(x: Tensor) -> Ref:
+            op = x.op.inputs[0].op if x.op.type == "Identity" and not x.op.node.controls else x.op
+            if op.type != VARIABLE or op.node.attrs["shared_name"] not in assigned:
+                return moved[x]
+            if op not in variables:
+                variables[op] = len(nodes), 0
+                nodes.append(op.node)
+            return variables[op]
+
+        for op in self.members():
+            refs = tuple(map(ref, op.inputs))
+            controls = tuple(positions[x] for x in op.control_inputs if x.region is self)
+            positions[op] = len(nodes)
+            moved.update({y: (len(nodes), y.value_index) for y in op.outputs})
+            nodes.append(op.node._replace(inputs=refs, controls=controls))
+        return Program(nodes, inputs, tuple(map(ref, self.outputs)))
+
+    def adopt(self, program: Program, parameters: int, captures: Sequence[Tensor]) -> None:
+        """Rebuild the ops of a loaded program, so that they can be differentiated."""
+        graph = self.graph
+        outer = dict(zip(program.inputs[parameters:], captures, strict=True))
+        ops: dict[int, Operation] = {}
+
+        def tensor(ref: Ref, is_held: bool = False) -> Tensor:
+            if ref in outer:
+                return outer[ref]
+            op = ops[ref[0]]
+            return (
+                op.outputs[ref[1]]
+                if is_held or op.type != VARIABLE
+                else graph.variables[op.index].value()
+            )
+
+        with graph.inside(self):
+            for index, node in enumerate(program.nodes):
+                if node.op == VARIABLE:
+                    ops[index] = graph.get_operation_by_name(node.name)
+                elif (index, 0) not in outer:
+                    held = SCHEMAS[node.op].variable_count
+                    inputs = tuple(
+                        tensor(ref, i < held).address for i, ref in enumerate(node.inputs)
+                    )
+                    controls = tuple(ops[source].index for source in node.controls)
+                    ops[index] = graph.append(node._replace(inputs=inputs, controls=controls))
+        self.parameters = [tensor(ref) for ref in program.inputs[:parameters]]
+        self.outputs = [tensor(ref) for ref in program.outputs]
+
+
+def refresh(graph: Graph) -> None:
+    """Give the nodes of Ifs and Whiles the outputs that were added to them, innermost first."""
+    for construct in sorted(graph.stale, key=lambda c: -len(list(enclosing(c.op.region)))):
+        construct.rebuild()
+    graph.stale.clear()
