@@ -1,6 +1,6 @@
 """`.gf` files in and out. docs/format.md specifies them."""
 
-from graphflow_format.codec.container import FORMAT_VERSION, MAGIC, read, write
+from graphflow_format.codec.container import FORMAT_VERSION, MAGIC, encode, read, write
 from graphflow_format.codec.faults import (
     DamagedFileError,
     FileError,
@@ -15,6 +15,7 @@ __all__ = [
     "FileError",
     "NewerFileError",
     "TruncatedFileError",
+    "encode",
     "read",
     "write",
 ]

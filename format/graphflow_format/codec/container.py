@@ -38,8 +38,8 @@ _VERSIONS = {"format": FORMAT_VERSION, "opset": OPSET_VERSION}
 _SKIMMED_BYTES = 1024
 
 
-def write(path: StrPath, bundle: Bundle) -> None:
-    """Raises ValueError for a bundle that could not be read back."""
+def encode(bundle: Bundle) -> list[bytes | memoryview]:
+    """The pieces of a file. Raises ValueError for a bundle that could not be read back."""
     table = tensors.TableWriter()
     content = _VERSIONS | header.encode(validate(bundle), table.add) | {"tensors": table.entries}
     packed = msgpack.packb(content)
@@ -47,9 +47,13 @@ def write(path: StrPath, bundle: Bundle) -> None:
         raise ValueError(f"The graph needs a header of more than {MAX_HEADER_BYTES} bytes")
     lead = _LEAD.pack(MAGIC, len(packed), zlib.crc32(packed))
     front = lead + _CHECKSUM.pack(zlib.crc32(lead)) + packed
+    return [front.ljust(tensors.aligned(len(front)), b"\0"), *table.chunks()]
+
+
+def write(path: StrPath, bundle: Bundle) -> None:
+    chunks = encode(bundle)
     with atomic.replacing(path) as file:
-        file.write(front.ljust(tensors.aligned(len(front)), b"\0"))
-        file.writelines(table.chunks())
+        file.writelines(chunks)
 
 
 def read(path: StrPath, *, skim: bool = False) -> Bundle:

@@ -12,7 +12,6 @@ from graphflow_format import primitives as p
 from graphflow_format import shapes
 from graphflow_format.dtypes import (
     ANY,
-    BOOL,
     FLOATS,
     INDICES,
     Array,
@@ -83,12 +82,6 @@ def _check_numerics(result: TensorType, x: Term, message: str) -> Term:
     return x
 
 
-def _forbid(result: TensorType, fault: Term, message: str) -> Term:
-    forbid(fault, message)
-    return fault
-
-
-Schema("Forbid", {"fault": same(BOOL)}, like_first, _forbid, {"message": Kind.STR})
 Schema("Const", {}, type_of_array, lambda _, value: value, {"value": Kind.TENSOR})
 Schema("Placeholder", {}, _declared, None, {"dtype": Kind.DTYPE, "shape": Kind.SHAPE})
 Schema("PlaceholderWithDefault", {"input": same(ANY)}, _with_default, _first, {"shape": Kind.SHAPE})

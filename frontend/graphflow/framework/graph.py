@@ -86,6 +86,11 @@ class Graph:
     def version(self) -> int:
         return len(self.nodes)
 
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        from graphflow.interop.graph_def import to_graph_def
+
+        return to_graph_def(self, from_version or 0, add_shapes)
+
     # Building
 
     def add_op(

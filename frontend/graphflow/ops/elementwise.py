@@ -10,6 +10,7 @@ import numpy as np
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor
 from graphflow.framework.indexed_slices import IndexedSlices
 from graphflow.framework.scopes import name_scope
+from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow_format import dtypes
 from graphflow_format.dtypes import as_dtype
@@ -26,9 +27,14 @@ __all__ = [
     "to_float", "to_int32", "to_int64", "truediv", "truncatediv", "truncatemod",
 ]  # fmt: skip
 
+# These work on a SparseTensor's values, because they leave a zero as it is.
+_KEEP_ZERO = frozenset({"Abs", "Neg", "Sign", "Square", "Sqrt", "Tanh", "Erf"})
+
 
 def unary(op_type: str, default_name: str | None = None) -> Callable[..., Tensor]:
-    def function(x: TensorLike, name: str | None = None) -> Tensor:
+    def function(x: TensorLike, name: str | None = None) -> Any:
+        if isinstance(x, SparseTensor) and op_type in _KEEP_ZERO:
+            return x.with_values(function(x.values, name))
         return apply(op_type, x, name=name or default_name)
 
     return function
@@ -130,7 +136,7 @@ def accumulate_n(
 
 
 def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Any:
-    if isinstance(x, IndexedSlices):
+    if isinstance(x, (IndexedSlices, SparseTensor)):
         return x.with_values(cast(x.values, dtype, name))
     with name_scope(name, "Cast", [x]) as scope:
         x = convert_to_tensor(x, name="x")

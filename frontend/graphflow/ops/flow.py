@@ -22,6 +22,7 @@ from graphflow.framework.scopes import control_dependencies, name_scope
 from graphflow.framework.tensor import Operation, Tensor, TensorLike
 from graphflow.framework.tensor_shape import as_shape
 from graphflow.ops import arrays, elementwise
+from graphflow.ops.assertions import require
 from graphflow.ops.reductions import reduce_sum
 from graphflow.ops.tensor_array import TensorArray
 from graphflow_format import shapes
@@ -178,11 +179,11 @@ def case(
         pairs.sort(key=lambda pair: pair[0].name)
     with name_scope(name, "case", [condition for condition, _ in pairs]):
         true = reduce_sum([elementwise.cast(_as_condition(c, "pred"), int32) for c, _ in pairs])
-        faults = [(true > 1, "More than one condition of an exclusive case is true")] * exclusive
+        rules = [(true <= 1, "More than one condition of an exclusive case is true")] * exclusive
         if default is None:
-            faults.append((true < 1, "No condition of a case without a default is true"))
+            rules.append((true >= 1, "No condition of a case without a default is true"))
             *pairs, (_, default) = pairs
-        checks = [apply("Forbid", fault, message=message) for fault, message in faults]
+        checks = [require(holds, message) for holds, message in rules]
         with control_dependencies(checks):
             return _chain(pairs, default, strict)
 

@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from graphflow.framework.build import apply, convert_to_tensor, either_name, make_op
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.ops import arrays, elementwise, indexing
+from graphflow.ops import arrays, control, elementwise, indexing
 from graphflow_format.dtypes import int64
 
 __all__ = [
@@ -168,6 +168,9 @@ def _sorted(how: str, unsorted: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def function(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
         with name_scope(name, f"Segment{how}", [data, segment_ids]) as scope:
             x, ids = convert_to_tensor(data), convert_to_tensor(segment_ids)
+            ascending = arrays.concat([ids[:1] >= 0, ids[1:] >= ids[:-1]], 0)
+            message = "Segment ids must be sorted and not negative"
+            ids = control.with_dependencies([make_op("Require", ascending, message=message)], ids)
             count = elementwise.maximum(reduce_max(ids), -1) + 1
             if how not in ("Max", "Min"):
                 return unsorted(x, ids, count, scope)

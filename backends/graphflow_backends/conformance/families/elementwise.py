@@ -200,8 +200,6 @@ sample(
     lambda d: [np.array(False), d(2), d(2)],
 )
 sample("SelectV2", np.where, lambda d: [_MASK, d(2, 1), d()], lambda d: [_MASK[:0], d(0), d(2, 1)])
-sample("Forbid", lambda x: x, lambda d: [np.zeros(2, bool)], message="x")
-sample("Forbid", InvalidArgumentError, lambda d: [_MASK], message="x")
 sample("CheckNumerics", lambda x: x, lambda d: [d(3)], lambda d: [d(0)], message="x")
 sample(
     "CheckNumerics",
