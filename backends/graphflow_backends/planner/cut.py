@@ -147,7 +147,7 @@ def _extract(
 
 
 def as_one_segment(program: Program) -> Program | None:
-    """The program as one stage for a plugin, with all its inputs and outputs, if it needs no cut."""
+    """The program as one plugin stage, with all its inputs and outputs, if it needs no cut."""
     program = _with_own_outputs(program)
     places = [_place(program, node) for node in program.nodes]
     levels = _levels(program, places)

@@ -71,7 +71,7 @@ class FusedLoop:
             return None
         stretches, carried = [[x[None] for x in first_listed]], self._carried
         try:
-            step, going_on = self._step or self._prepare(arrays), True
+            step, going_on = self._step or self._prepare(arrays), np.array(True)
             while going_on:
                 self._runtime.require_open()
                 *results, going_on = step.run(arrays)

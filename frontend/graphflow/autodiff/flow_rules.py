@@ -1,4 +1,4 @@
-"""Gradients of If, While and lists. That of an If is an If, and that of a loop runs it backwards."""
+"""Gradients of If, While and lists. That of an If is an If; that of a loop runs it backwards."""
 
 from __future__ import annotations
 

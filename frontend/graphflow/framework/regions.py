@@ -102,7 +102,7 @@ class Region:
         return copy
 
     def _can_repeat(self, op: Operation, depth: int = 0) -> bool:
-        """Whether an op follows from outer tensors and shapes, and so is better redone than kept."""
+        """Whether an op follows from outer tensors and shapes, so is better redone than kept."""
         if op not in self._repeatable:
             schema = SCHEMAS[op.type]
             pure = schema.expansion and not (

@@ -193,7 +193,7 @@ def switch_case(
 ) -> Any:
     """An index out of range takes `default`, or else the last function."""
     listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    numbered = dict(enumerate(listed) if all(map(callable, listed)) else listed)
+    numbered: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
     if sorted(numbered) != list(range(len(listed))) or not listed:
         raise ValueError(f"The branches must be numbered from 0 without gaps, not {[*numbered]}")
     with name_scope(name, "switch_case", [branch_index]):

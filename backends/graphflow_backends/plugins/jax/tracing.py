@@ -88,7 +88,7 @@ class SegmentFunction:
 class LoopFunction(SegmentFunction):
     """A segment repeated as `Plugin.repeat` says, or until a check fails.
 
-    The stacked outputs have `most` rows, and the last output is (the count of runs, whether to go on).
+    The stacked outputs have `most` rows. The last output is (the count of runs, whether to go on).
     """
 
     def __init__(self, segment: Segment, carried: int, most: int) -> None:
