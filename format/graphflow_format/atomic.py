@@ -25,6 +25,21 @@ def sync_directory(directory: str) -> None:
             os.close(descriptor)
 
 
+@contextlib.contextmanager
+def exclusive(directory: str) -> Iterator[None]:
+    """Take turns with other threads and processes, where a directory can be locked."""
+    with contextlib.ExitStack() as stack:
+        with contextlib.suppress(ImportError, OSError):  # Windows, and some network file systems
+            import fcntl
+
+            descriptor = os.open(directory, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX)
+            # A process forked meanwhile shares the descriptor, so closing it may not be enough.
+            stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+        yield
+
+
 def _draft_stem(target: str) -> str:
     """The start of the names of a file's drafts. It is short, and no other file's."""
     name = os.path.basename(target)

@@ -3,25 +3,13 @@
 from __future__ import annotations
 
 import contextlib
-import errno
 import os
 import re
 from collections.abc import Iterator
 
 from graphflow_format import atomic, errors
+from graphflow_format.os_errors import translated_errors
 
-_ERRORS: dict[int | None, type[errors.OpError]] = {
-    errno.ENOENT: errors.NotFoundError,
-    errno.EACCES: errors.PermissionDeniedError,
-    errno.EPERM: errors.PermissionDeniedError,
-    errno.EROFS: errors.PermissionDeniedError,
-    errno.ENOSPC: errors.ResourceExhaustedError,
-    errno.EDQUOT: errors.ResourceExhaustedError,
-    errno.EFBIG: errors.ResourceExhaustedError,
-    errno.EEXIST: errors.FailedPreconditionError,
-    errno.EISDIR: errors.FailedPreconditionError,
-    errno.ENOTDIR: errors.FailedPreconditionError,
-}
 _SHARD = r"-\d{5}-of-\d{5}"
 
 
@@ -29,10 +17,8 @@ _SHARD = r"-\d{5}-of-\d{5}"
 def reporting(path: str) -> Iterator[None]:
     """Gives TensorFlow's exception for an OSError, or for a parser's ValueError, about `path`."""
     try:
-        yield
-    except OSError as error:
-        kind = _ERRORS.get(error.errno, errors.UnknownError)
-        raise kind.because(f"{error.filename or path}: {error.strerror or error}") from error
+        with translated_errors(path):
+            yield
     except ValueError as error:
         raise errors.DataLossError.because(f"{path} is damaged: {error}") from None
 

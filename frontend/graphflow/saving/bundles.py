@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
 
-from graphflow.framework.graph import Graph
+from graphflow.framework.graph import GRADIENT_OVERRIDES, Graph
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.ops import arrays, state
@@ -97,22 +97,26 @@ def to_bundle(
     )
 
 
-def renamed(nodes: Iterable[Node], names: Mapping[str, str], clear_devices: bool) -> list[Node]:
-    """Nodes with other names, inside their programs too, and with state of their own."""
+def renamed(bundle: Bundle, names: Mapping[str, str], clear_devices: bool) -> Bundle:
+    """A bundle whose nodes have other names, inside programs too, and state of their own."""
 
     def attribute(key: str, value: Any) -> Any:
         if isinstance(value, Program):
-            return dataclasses.replace(value, nodes=renamed(value.nodes, names, clear_devices))
+            return dataclasses.replace(value, nodes=list(map(node, value.nodes)))
         return names.get(value, value) if key == "shared_name" else value
 
-    return [
-        node._replace(
-            name=names.get(node.name, node.name),
-            attrs={key: attribute(key, value) for key, value in node.attrs.items()},
-            device="" if clear_devices else node.device,
-        )
-        for node in nodes
-    ]
+    def node(old: Node) -> Node:
+        attrs = {key: attribute(key, value) for key, value in old.attrs.items()}
+        device = "" if clear_devices else old.device
+        return old._replace(name=names[old.name], attrs=attrs, device=device)
+
+    collections = {
+        key: [Item(kind, names[name]) for kind, name in items if name in names]
+        if key.startswith(GRADIENT_OVERRIDES)
+        else items
+        for key, items in bundle.collections.items()
+    }
+    return dataclasses.replace(bundle, nodes=list(map(node, bundle.nodes)), collections=collections)
 
 
 def append(graph: Graph, bundle: Bundle, replaced: Mapping[Ref, Ref]) -> list[Operation]:

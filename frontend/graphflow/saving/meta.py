@@ -6,8 +6,6 @@ import contextlib
 import dataclasses
 import operator
 import os
-import pathlib
-import tempfile
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, ClassVar
 
@@ -78,7 +76,7 @@ def export(
 ) -> Bundle:
     """With `scope`, its nodes alone, named without it. What they read from outside is fed."""
     prefix = f"{scope.removesuffix('/')}/" if scope else ""
-    kept = {index for index, node in enumerate(graph.nodes) if node.name.startswith(prefix)}
+    kept = {op.index for op in graph.operations if op.region is None and op.name.startswith(prefix)}
     cut = {ref for index in kept for ref in graph.nodes[index].inputs if ref[0] not in kept}
     if saver is not None:
         inside = {key: x for key, x in saver.variables.items() if x.op.index in kept}
@@ -88,13 +86,7 @@ def export(
     if not (prefix or clear_devices):
         return bundle
     names = {node.name: node.name.removeprefix(prefix) for node in Program(bundle.nodes).walk()}
-    return dataclasses.replace(bundle, nodes=bundles.renamed(bundle.nodes, names, clear_devices))
-
-
-def _encode(bundle: Bundle) -> Chunks:
-    with tempfile.TemporaryDirectory() as folder:
-        codec.write(path := pathlib.Path(folder, "graph"), bundle)
-        return [path.read_bytes()]
+    return bundles.renamed(bundle, names, clear_devices)
 
 
 class Encoder:
@@ -109,7 +101,7 @@ class Encoder:
         contents = [*graph.nodes, *(x for key, xs in collections.items() for x in (key, *xs))]
         same = all(map(operator.is_, contents, self._contents))
         if not same or len(contents) != len(self._contents):
-            self._chunks, self._contents = _encode(export(graph, saver)), contents
+            self._chunks, self._contents = codec.encode(export(graph, saver)), contents
         return self._chunks
 
 
@@ -170,9 +162,6 @@ def _free_names(graph: Graph, bundle: Bundle, prefix: str) -> dict[str, str]:
     names = {node.name: prefix + node.name for node in Program(bundle.nodes).walk()}
     reserved = taken | set(names.values())
     with graph.name_scope(""):
-        for wanted in names.values():
-            if graph.unique_name(wanted, mark_as_used=False) == wanted:
-                graph.unique_name(wanted)
         for old, wanted in names.items():
             while wanted in taken and names[old] in reserved:
                 names[old] = graph.unique_name(wanted)
@@ -183,7 +172,8 @@ def _namesake(graph: Graph, name: str, imported: Operation) -> Operation:
     """The op that had a name before the import, if it is of the same kind."""
     with contextlib.suppress(KeyError):
         first = graph.get_operation_by_name(name)
-        if (first.type, len(first.outputs)) == (imported.type, len(imported.outputs)):
+        alike = (first.type, len(first.outputs)) == (imported.type, len(imported.outputs))
+        if alike and first.region is None:
             return first
     return imported
 
@@ -195,11 +185,12 @@ def add_to(
     replaced = _replacements(graph, bundle, input_map)
     outer = graph.unique_name(scope.removesuffix("/")) if scope else graph.get_name_scope()
     prefix = outer and f"{outer}/"
-    nodes = bundles.renamed(bundle.nodes, _free_names(graph, bundle, prefix), clear_devices)
-    ops = bundles.append(graph, dataclasses.replace(bundle, nodes=nodes), replaced)
+    names = [prefix + node.name for node in bundle.nodes]
+    bundle = bundles.renamed(bundle, _free_names(graph, bundle, prefix), clear_devices)
+    ops = bundles.append(graph, bundle, replaced)
 
     # A collection names its members, as in TensorFlow, so it agrees with get_tensor_by_name.
-    named = [_namesake(graph, prefix + x.name, op) for x, op in zip(bundle.nodes, ops, strict=True)]
+    named = [_namesake(graph, name, op) for name, op in zip(names, ops, strict=True)]
     for key, members in bundles.collections_of(bundle, named).items():
         if key not in (_SETTINGS, _VARIABLES):
             held = graph.get_collection_ref(key)

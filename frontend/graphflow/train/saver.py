@@ -21,9 +21,11 @@ from graphflow.train import checkpoint_state
 from graphflow.train.checkpoint_reading import NewCheckpointReader, mismatch, why_no_checkpoint
 from graphflow.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
 from graphflow_backends.blame import blame
+from graphflow_format import atomic
 from graphflow_format.checkpoints import files, v1, v2
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
+from graphflow_format.os_errors import translated_errors
 from graphflow_format.program import Bundle
 
 __all__ = ["Saver", "SaverDef", "export_meta_graph", "import_meta_graph"]
@@ -165,16 +167,26 @@ class Saver:
             )
         if not variables:
             return None
-        graph = self._meta.encode(sess.graph, self.as_saver_def()) if write_meta_graph else None
-        with files.reporting(prefix), contextlib.ExitStack() as stack:
-            os.makedirs(os.path.dirname(prefix) or ".", exist_ok=True)
-            if graph is not None:
-                stack.enter_context(meta.committed_after(f"{prefix}.{meta_graph_suffix}", graph))
+        folder = os.path.dirname(prefix) or "."
+        with translated_errors(prefix):
+            os.makedirs(folder, exist_ok=True)
+            with atomic.exclusive(folder):
+                self._write(
+                    sess, variables, prefix, meta_graph_suffix if write_meta_graph else None
+                )
+                if write_state:
+                    self._record(prefix, listing, meta_graph_suffix)
+        return prefix
+
+    def _write(
+        self, sess: Session, variables: dict[str, Variable], prefix: str, meta_suffix: str | None
+    ) -> None:
+        with contextlib.ExitStack() as stack:
+            if meta_suffix is not None:
+                graph = self._meta.encode(sess.graph, self.as_saver_def())
+                stack.enter_context(meta.committed_after(f"{prefix}.{meta_suffix}", graph))
             values = stack.enter_context(contextlib.closing(_values(sess, variables)))
             _WRITERS[self.saver_def.version](prefix, values)
-        if write_state:
-            self._record(prefix, listing, meta_graph_suffix)
-        return prefix
 
     def _record(self, prefix: str, listing: str, meta_graph_suffix: str) -> None:
         """List a new checkpoint, and only then delete the one that it pushes out."""
@@ -190,6 +202,7 @@ class Saver:
         if self._save_relative_paths:
             paths = [os.path.relpath(path, folder or ".") for path in paths or [prefix]]
             state = checkpoint_state.CheckpointState(paths[-1], paths)
+        atomic.remove_drafts(os.path.join(folder, listing))
         checkpoint_state.write_state(os.path.join(folder, listing), state)
         self._last_checkpoints = kept
         if expired and expired[1] > self._next_kept_time:
