@@ -23,7 +23,11 @@ class Finder:
         root, _, rest = name.partition(".")
         if root != self.root:
             return None
-        if root == namespaces.ROOT and (spec := PathFinder.find_spec(name, path)):
+        if (
+            root == namespaces.ROOT
+            and _is_own_name(name)
+            and (spec := PathFinder.find_spec(name, path))
+        ):
             if isinstance(spec.loader, SourceFileLoader):
                 spec.loader = _Equipping(name, spec.loader.path)
             return spec
@@ -36,6 +40,12 @@ class Finder:
             return None
         loader: Any = _Sharing(module)
         return ModuleSpec(name, loader, is_package=True)
+
+
+def _is_own_name(name: str) -> bool:
+    """False below a package's second name, where loading a file would make a second copy."""
+    parent = name.rpartition(".")[0]
+    return not parent or sys.modules[parent].__name__ == parent
 
 
 class _Equipping(SourceFileLoader):

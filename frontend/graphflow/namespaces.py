@@ -27,8 +27,10 @@ from graphflow_format.families import import_all
 
 ROOT = "graphflow"
 TARGETS = ALIASES | MEMBERS
-# Each view, and each package on the way to one.
-_VIEW_PATHS = {view.rsplit(".", up)[0] for view in VIEWS for up in range(view.count(".") + 1)}
+# Each view, and each package on the way to a view or a member.
+_VIEW_PATHS = {*VIEWS} | {
+    path[:end] for path in (*VIEWS, *MEMBERS) for end, char in enumerate(path) if char == "."
+}
 _ABSENT: Any = object()
 
 
@@ -71,13 +73,13 @@ class _Lookup:
 
     def _find(self, name: str) -> Any:
         path = self.prefix + name
-        if path in _VIEW_PATHS:
-            return _view(f"{ROOT}.{path}")
         self._gather()
         if name in self.contents:
             return self.contents[name]
         if target := self.contents.get("LAZY", {}).get(name) or TARGETS.get(path):
             return resolve(target)
+        if path in _VIEW_PATHS:
+            return _view(f"{ROOT}.{path}")
         if name == "__all__" and self.sources:
             return self._public()
         found = (getattr(resolve(source), name, _ABSENT) for source in self.sources)
@@ -107,13 +109,13 @@ class _Lookup:
         return [name for name in self.names() if name[0] != "_" and name != "LAZY"]
 
     def _missing(self, name: str) -> AttributeError:
-        import difflib
-
         message = f"graphflow has no tf.{self.prefix}{name}"
         if reason := reason_left_out(self.prefix + name):
             message += f": {reason}"
         elif name[0] != "_":
-            for nearest in difflib.get_close_matches(name, self._public(), 1, cutoff=0.4):
+            import difflib
+
+            for nearest in difflib.get_close_matches(name, self._public(), 1, cutoff=0.5):
                 message += f". The nearest name that it has is tf.{self.prefix}{nearest}"
         # With a name and no object, Python adds no suggestion of its own.
         return AttributeError(message, name=name)
@@ -130,4 +132,4 @@ def _view(name: str) -> ModuleType:
     view.__spec__ = ModuleSpec(name, None, is_package=True)
     view.__path__ = []
     equip(view)
-    return sys.modules.setdefault(name, view)
+    return view

@@ -1,1 +1,1 @@
-"""Tables of the other names that TensorFlow has had for things. Plain data, with no imports."""
+"""The other names that TensorFlow has had for things. The tables import nothing."""

@@ -2,8 +2,8 @@
 
 FAMILIES = {
     "eager mode is left out; build a graph and run it in a Session": (
-        "GradientTape autograph compat.v2 contrib.eager enable_v2_behavior function py_function "
-        "python.eager.backprop python.eager.def_function python.eager.function"
+        "GradientTape autograph compat.v2 contrib.eager enable_eager_execution enable_v2_behavior "
+        "function py_function python.eager.backprop python.eager.def_function python.eager.function"
     ),
     "Keras is left out; tf.layers has its common layers": "contrib.keras keras python.keras",
     "Estimator and its feature columns are left out": (

@@ -1,9 +1,125 @@
 """TensorFlow's inner modules, which many programs import, as views of the public API."""
 
-# Each module, and the namespaces in which it looks for a name, in order.
-VIEWS = {
-    "python.framework.ops": "tf",
+# For each list of namespaces, the modules that look for a name in them, in that order.
+_SHOWN_BY = {
+    "tf": (
+        "manip python.client.session python.framework.constant_op python.framework.ops "
+        "python.framework.importer python.framework.random_seed python.framework.sparse_tensor "
+        "python.framework.tensor_shape python.framework.tensor_util python.ops.array_ops "
+        "python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops "
+        "python.ops.custom_gradient python.ops.data_flow_ops python.ops.functional_ops "
+        "python.ops.gen_array_ops python.ops.gen_data_flow_ops python.ops.gen_state_ops "
+        "python.ops.gradients python.ops.gradients_impl python.ops.io_ops python.ops.logging_ops "
+        "python.ops.map_fn python.ops.parsing_ops python.ops.partitioned_variables "
+        "python.ops.random_ops python.ops.resource_variable_ops python.ops.script_ops "
+        "python.ops.sparse_ops python.ops.special_math_ops python.ops.standard_ops "
+        "python.ops.state_ops python.ops.string_ops python.ops.template "
+        "python.ops.tensor_array_ops python.ops.variable_scope python.ops.variables "
+        "python.eager.context"
+    ),
+    "tf initializers": "python.ops.init_ops",
+    "tf linalg": "python.ops.gen_linalg_ops python.ops.linalg_ops",
+    "tf math": "python.ops.gen_math_ops python.ops.math_ops",
+    "python.ops tf": "python",
+    "nn": (
+        "python.ops.candidate_sampling_ops python.ops.embedding_ops python.ops.gen_nn_ops "
+        "python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.rnn"
+    ),
+    "nn.rnn_cell": "python.ops.rnn_cell python.ops.rnn_cell_impl",
+    "layers": (
+        "python.layers.base python.layers.convolutional python.layers.core python.layers.layers "
+        "python.layers.normalization python.layers.pooling"
+    ),
+    "losses": "python.ops.losses.losses python.ops.losses.losses_impl python.ops.losses.util",
+    "metrics": "python.ops.metrics python.ops.metrics_impl",
+    "image": "python.ops.gen_image_ops python.ops.image_ops python.ops.image_ops_impl",
+    "data": "python.data python.data.ops.dataset_ops python.data.ops.iterator_ops",
+    "summary": "python.summary.summary python.summary.writer.writer",
+    "test": "python.framework.test_util python.platform.googletest python.platform.test",
+    "train": (
+        "python.pywrap_tensorflow python.summary.summary_iterator python.training.adadelta "
+        "python.training.adagrad python.training.adam python.training.basic_session_run_hooks "
+        "python.training.checkpoint_management python.training.checkpoint_utils "
+        "python.training.coordinator python.training.ftrl python.training.gradient_descent "
+        "python.training.input python.training.learning_rate_decay python.training.momentum "
+        "python.training.monitored_session python.training.moving_averages "
+        "python.training.optimizer python.training.queue_runner python.training.rmsprop "
+        "python.training.saver python.training.session_run_hook python.training.supervisor "
+        "python.training.training python.training.training_util"
+    ),
+    "contrib.framework": "contrib.framework.python.ops contrib.framework.python.ops.variables",
+    "contrib.layers": (
+        "contrib.layers.python.layers contrib.layers.python.layers.initializers "
+        "contrib.layers.python.layers.layers contrib.layers.python.layers.regularizers "
+        "contrib.layers.python.layers.utils"
+    ),
+    "contrib.rnn": (
+        "contrib.rnn.python.ops.core_rnn contrib.rnn.python.ops.core_rnn_cell "
+        "contrib.rnn.python.ops.core_rnn_cell_impl contrib.rnn.python.ops.rnn_cell"
+    ),
 }
+VIEWS = {view: sources for sources, views in _SHOWN_BY.items() for view in views.split()}
 
-# The names in those modules that are spelled differently in public.
-MEMBERS: dict[str, str] = {}
+_PROTOS = "tensorboard.compat.proto"
+
+# The inner modules that are one public module, and the inner names that have no public twin.
+MEMBERS = {
+    "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
+    "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",
+    "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",
+    "core.framework.graph_pb2": f"{_PROTOS}.graph_pb2:",
+    "core.framework.node_def_pb2": f"{_PROTOS}.node_def_pb2:",
+    "core.framework.summary_pb2": f"{_PROTOS}.summary_pb2:",
+    "core.framework.tensor_pb2": f"{_PROTOS}.tensor_pb2:",
+    "core.framework.tensor_shape_pb2": f"{_PROTOS}.tensor_shape_pb2:",
+    "core.framework.types_pb2": f"{_PROTOS}.types_pb2:",
+    "core.protobuf.config_pb2": f"{_PROTOS}.config_pb2:",
+    "core.protobuf.rewriter_config_pb2": f"{_PROTOS}.rewriter_config_pb2:",
+    "core.protobuf.saver_pb2": f"{_PROTOS}.saver_pb2:",
+    "core.util.event_pb2": f"{_PROTOS}.event_pb2:",
+    "models.rnn.rnn": "python.ops.rnn",
+    "models.rnn.rnn_cell": "python.ops.rnn_cell",
+    "models.rnn.seq2seq": "contrib.legacy_seq2seq",
+    "python.client.device_lib.list_local_devices": "test.devices.list_local_devices",
+    "python.framework.dtypes": "dtypes",
+    "python.framework.errors": "errors",
+    "python.framework.errors_impl": "errors",
+    "python.framework.graph_util": "graph_util",
+    "python.framework.ops.convert_n_to_tensor": "graphflow.names.inner:convert_n_to_tensor",
+    "python.framework.ops.internal_convert_to_tensor": "graphflow.names.inner:convert_with_ref",
+    "python.framework.smart_cond.smart_cond": "ops.flow.smart_cond",
+    "python.framework.smart_cond.smart_constant_value": "ops.flow.smart_constant_value",
+    "python.framework.tensor_shape.as_dimension": "Dimension",
+    "python.framework.tensor_shape.as_shape": "TensorShape",
+    "python.framework.tensor_shape.matrix": "graphflow.names.inner:matrix",
+    "python.framework.tensor_shape.scalar": "graphflow.names.inner:scalar",
+    "python.framework.tensor_shape.unknown_shape": "graphflow.names.inner:unknown_shape",
+    "python.framework.tensor_shape.vector": "graphflow.names.inner:vector",
+    "python.framework.tensor_util.constant_value": "get_static_value",
+    "python.framework.test_util.TensorFlowTestCase": "test.TestCase",
+    "python.layers.utils.constant_value": "ops.flow.smart_constant_value",
+    "python.layers.utils.smart_cond": "ops.flow.smart_cond",
+    "python.lib.io.file_io.FileIO": "gfile.GFile",
+    "python.lib.io.file_io.file_exists": "gfile.Exists",
+    "python.lib.io.file_io.get_matching_files": "gfile.Glob",
+    "python.lib.io.file_io.recursive_create_dir": "gfile.MakeDirs",
+    "python.ops.control_flow_ops.with_dependencies": "graphflow.names.inner:with_dependencies",
+    "python.ops.gen_nn_ops._max_pool_grad": "graphflow.names.inner:max_pool_grad",
+    "python.ops.gen_nn_ops._relu_grad": "graphflow.names.inner:relu_grad",
+    "python.ops.gen_nn_ops.max_pool_grad": "graphflow.names.inner:max_pool_grad",
+    "python.ops.gen_nn_ops.relu_grad": "graphflow.names.inner:relu_grad",
+    "python.ops.resource_variable_ops.ResourceVariable": "Variable",
+    "python.ops.seq2seq": "contrib.legacy_seq2seq",
+    "python.ops.variables.RefVariable": "Variable",
+    "python.ops.variables.VariableV1": "Variable",
+    "python.platform.app": "app",
+    "python.platform.flags": "flags",
+    "python.platform.gfile": "gfile",
+    "python.platform.logging": "logging",
+    "python.platform.tf_logging": "logging",
+    "python.training.moving_averages.assign_moving_average": (
+        "train.moving_averages.assign_moving_average"
+    ),
+    "python.util.compat": "compat",
+    "python.util.nest": "nest",
+}

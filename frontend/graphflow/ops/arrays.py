@@ -3,10 +3,11 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import math
 import numbers
-from collections.abc import Sequence
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 
@@ -21,6 +22,7 @@ from graphflow.framework.build import (
 )
 from graphflow.framework.indexed_slices import IndexedSlices
 from graphflow.framework.scopes import name_scope
+from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import Dimension
 from graphflow.framework.values import to_array
@@ -40,6 +42,8 @@ __all__ = [
 # A larger uniform tensor is a Fill, so that the graph does not hold its elements.
 _LARGEST_CONSTANT = 1000
 
+T = TypeVar("T")
+
 
 def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
     return apply("Placeholder", dtype=dtype, shape=shape, name=name)
@@ -50,7 +54,7 @@ def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = N
 
 
 def identity(input: TensorLike, name: str | None = None) -> Any:
-    if isinstance(input, IndexedSlices):
+    if isinstance(input, (IndexedSlices, SparseTensor)):
         return input.with_values(identity(input.values, name))
     return apply("Identity", input, name=name)
 
@@ -70,11 +74,20 @@ def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
 def _describe(op_type: str, input: TensorLike, name: str | None, **attrs: Any) -> Tensor:
     """Shape, Size or Rank: a constant if it is known, so that `input` need not be computed."""
     with name_scope(name, op_type, [input]) as scope:
+        if isinstance(input, SparseTensor):
+            return _describe_sparse(op_type, input.dense_shape, scope, attrs.get("out_type", int32))
         x = convert_to_tensor(input)
         known = {"Shape": x.type.shape, "Size": shapes.size(x.type.shape), "Rank": x.type.rank}
         if known[op_type] is None or (op_type == "Shape" and not x.shape.is_fully_defined()):
             return apply(op_type, x, name=scope, **attrs)
         return constant(known[op_type], attrs.get("out_type", int32), name=scope)
+
+
+def _describe_sparse(op_type: str, dense_shape: Tensor, name: str, out_type: Any) -> Tensor:
+    if op_type == "Rank":
+        return size(dense_shape, name)
+    sizes = dense_shape if op_type == "Shape" else apply("Prod", dense_shape, 0, keep_dims=False)
+    return apply("Identity", cast(sizes, out_type), name=name)
 
 
 def shape(input: TensorLike, name: str | None = None, out_type: Any = int32) -> Tensor:
@@ -238,8 +251,14 @@ def swap_with_last(x: Tensor, axis: int) -> Tensor:
     return transpose(x, apply("TensorScatterUpdate", range(count), ends[:, None], ends[::-1]))
 
 
-def reverse(tensor: TensorLike, axis: Any, name: str | None = None) -> Tensor:
-    return apply("ReverseV2", tensor, axis, name=name)
+def reverse(
+    tensor: TensorLike, axis: Any = None, name: str | None = None, dims: Any = None
+) -> Tensor:
+    axes = either_name("axis", axis, "dims", dims)
+    # TensorFlow 0.x took a flag for each axis.
+    if isinstance(axes, (list, tuple)) and axes and all(type(flag) is bool for flag in axes):
+        axes = np.flatnonzero(axes).astype(np.int32)
+    return apply("ReverseV2", tensor, axes, name=name)
 
 
 reverse_v2 = reverse
@@ -264,6 +283,26 @@ def roll(input: TensorLike, shift: Any, axis: Any, name: str | None = None) -> T
         return apply("Identity", x, name=scope)
 
 
+def _or_axis_first(**old_order: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
+    """Also take TensorFlow 0.x's arguments, given here in order, each with its present name."""
+
+    def decorate(function: Callable[..., T]) -> Callable[..., T]:
+        @functools.wraps(function)
+        def either(*args: Any, **given: Any) -> T:
+            named = {old_order.get(key, key): value for key, value in given.items()}
+            if len(named) < len(given):
+                raise TypeError(f"{function.__name__} got one argument twice: {', '.join(given)}")
+            # A number cannot be joined or split, so it must be the axis.
+            if args and isinstance(args[0], numbers.Integral):
+                return function(**dict(zip(old_order.values(), args, strict=False)), **named)
+            return function(*args, **named)
+
+        return either
+
+    return decorate
+
+
+@_or_axis_first(concat_dim="axis", values="values", name="name")
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
     parts = list(values) if isinstance(values, (list, tuple)) else [values]
     if len(parts) == 1:
@@ -288,6 +327,7 @@ def unstack(
     return list(make_op("Unpack", x, num=num, axis=axis, name=name).outputs)
 
 
+@_or_axis_first(split_dim="axis", num_split="num_or_size_splits", value="value", name="name")
 def split(
     value: TensorLike,
     num_or_size_splits: Any,

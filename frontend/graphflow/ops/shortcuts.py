@@ -2,7 +2,6 @@
 
 from graphflow import initializers
 from graphflow.autodiff import AggregationMethod, UnconnectedGradients, gradients
-from graphflow.framework import nest
 from graphflow.ops import random
 from graphflow.ops.random import get_seed, multinomial, set_random_seed, truncated_normal
 from graphflow.saving import Model, load, save
@@ -29,7 +28,7 @@ __all__ = [
     "AggregationMethod", "DType", "Model", "OpError", "UnconnectedGradients", "as_dtype", "bool",
     "constant_initializer", "double", "float16", "float32", "float64", "get_seed",
     "glorot_normal_initializer", "glorot_uniform_initializer", "gradients", "half", "int8", "int16",
-    "int32", "int64", "load", "multinomial", "nest", "ones_initializer", "random_normal",
+    "int32", "int64", "load", "multinomial", "ones_initializer", "random_normal",
     "random_normal_initializer", "random_shuffle", "random_uniform", "random_uniform_initializer",
     "save", "set_random_seed", "string", "truncated_normal", "truncated_normal_initializer",
     "uint8", "uint16", "uint32", "uint64", "uniform_unit_scaling_initializer",

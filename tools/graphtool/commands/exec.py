@@ -2,22 +2,31 @@
 
 from __future__ import annotations
 
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from graphtool.terminal import Backend, Device, UsageError
+from graphtool.launch.check import Report, check
+from graphtool.terminal import AsJson, Backend, Device, UsageError, print_json, printable
 
 
 def exec(
-    program: Annotated[
-        list[str] | None, typer.Argument(metavar="SCRIPT [ARGS]...", show_default=False)
-    ] = None,
+    program: Annotated[list[str] | None, typer.Argument(metavar="SCRIPT ARGS", hidden=True)] = None,
     module: Annotated[
         str | None, typer.Option("-m", metavar="MODULE", help="Run a module, as python -m does.")
     ] = None,
     backend: Backend = None,
     device: Device = None,
+    project: Annotated[
+        Path | None,
+        typer.Option(
+            "--check",
+            metavar="PATH",
+            help="Run nothing: list the names in a file or folder that graphflow lacks.",
+        ),
+    ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Run a TensorFlow 1 program, in which `import tensorflow` gives graphflow.
 
@@ -25,4 +34,32 @@ def exec(
 
     Example: graphtool exec --backend jax train.py --epochs 3
     """
-    raise UsageError("exec needs a script, or -m and a module")
+    if project is None:
+        raise UsageError(
+            "--json goes with --check" if as_json else "exec needs a script, -m or --check"
+        )
+    if program or module:
+        raise UsageError("--check takes one file or folder, and runs nothing")
+    report = check(project)
+    if not report.files:
+        raise UsageError(f"{project} holds no Python files")
+    (_print_as_json if as_json else _print_as_lines)(report)
+    raise typer.Exit(int(bool(report.unread) or not all(x.guarded for x in report.missing)))
+
+
+def _print_as_json(report: Report) -> None:
+    missing, unread = [x._asdict() for x in report.missing], [x._asdict() for x in report.unread]
+    print_json({"files": len(report.files), "missing": missing, "unread": unread})
+
+
+def _print_as_lines(report: Report) -> None:
+    for use in report.missing:
+        note = " (in a try that allows for it)" * use.guarded
+        print(printable(f"{use.file}:{use.line}: {use.message}{note}"))
+    for file, line, message in report.unread:
+        print(printable(f"{file}:{line}: not checked: {message}"))
+    names = {use.message for use in report.missing}
+    print(
+        f"Files checked: {len(report.files) - len(report.unread)} of {len(report.files)}."
+        f" Names missing: {len(names)}."
+    )

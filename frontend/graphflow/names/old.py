@@ -1,0 +1,35 @@
+"""The functions of TensorFlow 0.x whose arguments differ from their successors'."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable
+from contextlib import AbstractContextManager
+from typing import Any
+
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.variable_scope import VariableScope, variable_scope
+from graphflow.ops.indexing import where
+from graphflow.ops.linalg import matmul
+
+
+def batch_matmul(
+    x: TensorLike, y: TensorLike, adj_x: bool = False, adj_y: bool = False, name: Any = None
+) -> Tensor:
+    return matmul(x, y, adjoint_a=bool(adj_x), adjoint_b=bool(adj_y), name=name)
+
+
+def select(condition: TensorLike, t: TensorLike, e: TensorLike, name: Any = None) -> Tensor:
+    return where(condition, t, e, name)
+
+
+def op_scope(
+    values: Iterable[Any], name: str | None, default_name: str | None = None
+) -> AbstractContextManager[str]:
+    return name_scope(name, default_name, values)
+
+
+def variable_op_scope(
+    values: Iterable[Any], name_or_scope: Any, default_name: Any = None, *args: Any, **options: Any
+) -> AbstractContextManager[VariableScope]:
+    return variable_scope(name_or_scope, default_name, values, *args, **options)
