@@ -202,6 +202,9 @@ def test_a_save_that_stops_at_any_step_leaves_a_whole_checkpoint(
             if step is None:
                 tf.train.Saver().save(sess, folder / "model")
                 assert names_in(folder) == FILES
+            else:
+                tf.train.Saver().save(sess, folder / "other")
+                assert not list(folder.glob(".*"))
     assert outcomes == {(0, 0), (1, 1)}
 
 

@@ -6,13 +6,15 @@ import contextlib
 import os
 import re
 import shutil
-import zlib
 from collections.abc import Iterator
+from contextvars import ContextVar
 from typing import BinaryIO
 
 StrPath = str | os.PathLike[str]
 
-_DRAFT = re.compile(r"(.+)\.[0-9a-f]{12}\.tmp")
+# The directory that this thread has locked, and the names of the drafts that it makes there.
+_locked: ContextVar[str | None] = ContextVar("locked", default=None)
+_LOCKED_DRAFT = re.compile(r"\..+\.[0-9a-f]{12}\.locked\.tmp")
 
 
 def sync_directory(directory: str) -> None:
@@ -27,7 +29,10 @@ def sync_directory(directory: str) -> None:
 
 @contextlib.contextmanager
 def exclusive(directory: str) -> Iterator[None]:
-    """Take turns with other threads and processes, where a directory can be locked."""
+    """Take turns with other threads and processes, where a directory can be locked.
+
+    A draft that an earlier holder left is that of a killed process, so it is deleted.
+    """
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(ImportError, OSError):  # Windows, and some network file systems
             import fcntl
@@ -37,21 +42,19 @@ def exclusive(directory: str) -> Iterator[None]:
             fcntl.flock(descriptor, fcntl.LOCK_EX)
             # A process forked meanwhile shares the descriptor, so closing it may not be enough.
             stack.callback(fcntl.flock, descriptor, fcntl.LOCK_UN)
+            stack.callback(_locked.reset, _locked.set(os.path.realpath(directory)))
+            for name in filter(_LOCKED_DRAFT.fullmatch, os.listdir(directory)):
+                os.unlink(os.path.join(directory, name))
         yield
-
-
-def _draft_stem(target: str) -> str:
-    """The start of the names of a file's drafts. It is short, and no other file's."""
-    name = os.path.basename(target)
-    return f".{name[:50]}.{zlib.crc32(os.fsencode(name)):08x}"
 
 
 @contextlib.contextmanager
 def _drafting(path: StrPath) -> Iterator[str]:
     """A free name beside `path`, whose file takes its place if the block ends without error."""
     target = os.path.realpath(path)
-    directory = os.path.dirname(target)
-    draft = os.path.join(directory, f"{_draft_stem(target)}.{os.urandom(6).hex()}.tmp")
+    directory, name = os.path.split(target)
+    suffix = "locked.tmp" if directory == _locked.get() else "tmp"
+    draft = os.path.join(directory, f".{name[:50]}.{os.urandom(6).hex()}.{suffix}")
     try:
         yield draft
         os.replace(draft, target)
@@ -85,14 +88,3 @@ def duplicate(source: str, path: str) -> None:
     except OSError:
         with open(source, "rb") as original, replacing(path) as file:
             shutil.copyfileobj(original, file)
-
-
-def remove_drafts(*paths: str) -> None:
-    """Delete what a process left that was killed while it replaced one of `paths`."""
-    targets = [os.path.realpath(path) for path in paths]
-    for directory in filter(os.path.isdir, set(map(os.path.dirname, targets))):
-        stems = {_draft_stem(x) for x in targets if os.path.dirname(x) == directory}
-        for name in os.listdir(directory):
-            if (match := _DRAFT.fullmatch(name)) and match[1] in stems:
-                with contextlib.suppress(FileNotFoundError):
-                    os.unlink(os.path.join(directory, name))

@@ -7,7 +7,7 @@ import os
 import re
 from collections.abc import Iterator
 
-from graphflow_format import atomic, errors
+from graphflow_format import errors
 from graphflow_format.os_errors import translated_errors
 
 _SHARD = r"-\d{5}-of-\d{5}"
@@ -57,8 +57,6 @@ def main_path(prefix: str) -> str | None:
 
 
 def remove(*paths: str) -> None:
-    """Delete files, and any drafts of them that a killed process left."""
     for path in paths:
         with contextlib.suppress(FileNotFoundError):
             os.unlink(path)
-    atomic.remove_drafts(*paths)

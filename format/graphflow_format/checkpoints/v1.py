@@ -68,7 +68,6 @@ def write(path: str, tensors: Iterable[tuple[str, Array]]) -> None:
         key = slices.key_of(name.encode(), (slices.WHOLE_AXIS,) * array.ndim)
         rows.append((key, field(_PART, label + field(2, whole) + field(3, _encode(array)))))
     header = field(_LISTING, b"".join(listing) + field(2, field(1, 1)))
-    atomic.remove_drafts(path)
     with atomic.replacing(path) as file:
         table.write(file, [(b"", header), *sorted(rows)])
     # An index would hide the new file.

@@ -85,7 +85,6 @@ def write(prefix: str, tensors: Iterable[tuple[str, Array]]) -> None:
     usual name too, and committed again.
     """
     data, detour = files.data_path(prefix, 0, 1), files.data_path(prefix, 0, 2)
-    atomic.remove_drafts(data, detour, files.index_path(prefix))
     if _shards_in_use(files.index_path(prefix)) == 1:
         rows = _write_data(detour, tensors)
         _write_index(prefix, rows, 2)

@@ -108,7 +108,6 @@ class Encoder:
 @contextlib.contextmanager
 def committed_after(path: str, chunks: Chunks) -> Iterator[None]:
     """Write a file before the block, lest the disk fill up, and put it in place after it."""
-    atomic.remove_drafts(path)
     with atomic.replacing(path) as file:
         file.writelines(chunks)
         file.flush()

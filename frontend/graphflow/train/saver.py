@@ -56,7 +56,7 @@ def _by_key(var_list: Any) -> dict[str, Variable]:
 
 
 def _values(sess: Session, variables: Mapping[str, Variable]) -> Generator[tuple[str, Array]]:
-    """The values at one moment, copied one at a time. Other threads' steps wait meanwhile."""
+    """The values at one moment, each to be dropped before the next. Other threads wait."""
     store = sess.runtime.store
     with store.lock:
         cells = {key: store.cell(variable.op.node) for key, variable in variables.items()}
@@ -66,7 +66,7 @@ def _values(sess: Session, variables: Mapping[str, Variable]) -> Generator[tuple
                 names = ", ".join(op.name for op in unset)
                 message = f"Attempting to save uninitialized values: {names}"
                 raise blame(FailedPreconditionError, unset[0].node, message)
-            yield key, cell.owner.to_host(cell.value)
+            yield key, cell.value if cell.owner is store.host else cell.owner.to_host(cell.value)
 
 
 class Saver:
@@ -202,7 +202,6 @@ class Saver:
         if self._save_relative_paths:
             paths = [os.path.relpath(path, folder or ".") for path in paths or [prefix]]
             state = checkpoint_state.CheckpointState(paths[-1], paths)
-        atomic.remove_drafts(os.path.join(folder, listing))
         checkpoint_state.write_state(os.path.join(folder, listing), state)
         self._last_checkpoints = kept
         if expired and expired[1] > self._next_kept_time:
