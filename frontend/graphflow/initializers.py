@@ -11,7 +11,12 @@ import numpy as np
 
 from graphflow.framework import build
 from graphflow.framework.tensor import Tensor
-from graphflow.ops import arrays, linalg, random
+from graphflow.framework.variables import (
+    global_variables_initializer,
+    local_variables_initializer,
+    variables_initializer,
+)
+from graphflow.ops import arrays, elementwise, linalg, random, solvers
 from graphflow_format.dtypes import DType, as_dtype, float32
 
 # The standard deviation of a standard normal that is cut off at two.
@@ -159,13 +164,35 @@ class Identity(Initializer):
         return self.gain * linalg.eye(shape[0], shape[1], dtype=dtype)
 
 
+@dataclass(eq=False)
+class Orthogonal(Initializer):
+    """Orthonormal rows or columns, whichever are fewer, with all but the last axis as the rows."""
+
+    gain: float = 1.0
+    seed: int | None = None
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        if len(shape) < 2:
+            raise ValueError(f"The orthogonal initializer needs two or more axes, not {shape}")
+        rows, columns = math.prod(map(int, shape[:-1])), int(shape[-1])
+        tall = [max(rows, columns), min(rows, columns)]
+        q, r = solvers.qr(random.normal(tall, dtype=dtype, seed=self.seed))
+        # Without the signs of R's diagonal, Q would not be uniformly distributed.
+        q = q * elementwise.sign(linalg.diag_part(r))
+        return self.gain * arrays.reshape(arrays.transpose(q) if rows < columns else q, shape)
+
+
 def _by_fan_in(scale: float, distribution: str) -> Callable[..., VarianceScaling]:
     return lambda seed=None: VarianceScaling(scale, "fan_in", distribution, seed)
 
 
-zeros, ones, constant, identity = Zeros, Ones, Constant, Identity
+zeros, ones, constant, identity, orthogonal = Zeros, Ones, Constant, Identity, Orthogonal
 random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal
 uniform_unit_scaling, variance_scaling = UniformUnitScaling, VarianceScaling
 glorot_uniform, glorot_normal = GlorotUniform, GlorotNormal
 he_uniform, he_normal = _by_fan_in(2.0, "uniform"), _by_fan_in(2.0, "truncated_normal")
 lecun_uniform, lecun_normal = _by_fan_in(1.0, "uniform"), _by_fan_in(1.0, "truncated_normal")
+
+variables, global_variables = variables_initializer, global_variables_initializer
+local_variables = local_variables_initializer

@@ -1,4 +1,4 @@
-"""Activations, biases, normalisation and dropout."""
+"""Activations, biases and dropout."""
 
 from __future__ import annotations
 
@@ -19,8 +19,8 @@ from graphflow.ops.reductions import reduce_mean, reduce_sum, top_k
 from graphflow_format.dtypes import float32
 
 __all__ = [
-    "batch_normalization", "bias_add", "crelu", "dropout", "elu", "l2_normalize", "leaky_relu",
-    "log_softmax", "moments", "relu", "relu6", "relu_layer", "selu", "sigmoid", "softmax",
+    "bias_add", "crelu", "dropout", "elu", "l2_normalize", "leaky_relu",
+    "log_softmax", "relu", "relu6", "relu_layer", "selu", "sigmoid", "softmax",
     "softplus", "softsign", "swish", "tanh", "top_k", "xw_plus_b", "zero_fraction",
 ]  # fmt: skip
 
@@ -102,41 +102,6 @@ def l2_normalize(
         x = convert_to_tensor(x, name="x")
         squares = reduce_sum(m.square(x), either_name("axis", axis, "dim", dim), True)
         return m.multiply(x, m.rsqrt(m.maximum(squares, epsilon)), scope)
-
-
-def moments(
-    x: TensorLike,
-    axes: Any,
-    shift: Any = None,
-    name: str | None = None,
-    keep_dims: bool | None = None,
-    keepdims: bool | None = None,
-) -> tuple[Tensor, Tensor]:
-    """The mean and the variance. The mean is taken out first, so `shift` can add no precision."""
-    keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
-    with name_scope(name, "moments", [x, axes]):
-        x = convert_to_tensor(x, name="x")
-        wide = m.cast(x, float32) if x.dtype.size < 4 else x
-        centre = arrays.stop_gradient(reduce_mean(wide, axes, True))
-        variance = reduce_mean(m.squared_difference(wide, centre), axes, keep, "variance")
-        return m.cast(reduce_mean(wide, axes, keep, "mean"), x.dtype), m.cast(variance, x.dtype)
-
-
-def batch_normalization(
-    x: TensorLike,
-    mean: TensorLike,
-    variance: TensorLike,
-    offset: TensorLike,
-    scale: TensorLike,
-    variance_epsilon: float,
-    name: str | None = None,
-) -> Tensor:
-    with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
-        x = convert_to_tensor(x, name="x")
-        factor = m.rsqrt(m.add(variance, variance_epsilon))
-        factor = factor if scale is None else factor * scale
-        shift = -(factor * mean) if offset is None else offset - factor * mean
-        return m.add(x * m.cast(factor, x.dtype), m.cast(shift, x.dtype), "add")
 
 
 def zero_fraction(value: TensorLike, name: str | None = None) -> Tensor:

@@ -2,17 +2,25 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
-from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.clip import clip_by_norm
-from graphflow.ops.elementwise import cast
-from graphflow.ops.indexing import gather
+from graphflow.ops.elementwise import cast, div_no_nan, maximum, sqrt
+from graphflow.ops.indexing import boolean_mask, gather, where_v2
+from graphflow.ops.reductions import (
+    cumprod,
+    reduce_max,
+    reduce_prod,
+    reduce_sum,
+    unsorted_segment_sum,
+)
 
-__all__ = ["embedding_lookup"]
+__all__ = ["embedding_lookup", "embedding_lookup_sparse", "safe_embedding_lookup_sparse"]
 
 
 def _interleaved(shards: list[Tensor], ids: Tensor) -> Tensor:
@@ -44,3 +52,80 @@ def embedding_lookup(
         if max_norm is None:
             return found
         return clip_by_norm(found, max_norm, arrays.range(arrays.rank(rows), arrays.rank(found)))
+
+
+# What a bag's weighted sum is divided by, given its weights and the way to add them up.
+_DIVISORS: dict[str, Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor] | None] = {
+    "sum": None,
+    "mean": lambda weights, total: total(weights),
+    "sqrtn": lambda weights, total: sqrt(total(weights * weights)),
+}
+
+
+def _combined(rows: Tensor, weights: Any, bags: Tensor, count: Any, combiner: str | None) -> Tensor:
+    """Reduce the rows of each bag to one. An empty bag gives zeros."""
+    if (combiner or "mean") not in _DIVISORS:
+        raise ValueError(f"combiner must be one of {', '.join(_DIVISORS)}, not {combiner!r}")
+
+    def total(values: Tensor) -> Tensor:
+        return unsorted_segment_sum(values, bags, count)
+
+    each = arrays.ones_like(bags, rows.dtype) if weights is None else cast(weights, rows.dtype)
+    each = arrays.reshape(each, [-1] + [1] * (len(rows.shape) - 1))
+    summed = total(rows if weights is None else rows * each)
+    divisor = _DIVISORS[combiner or "mean"]
+    return summed if divisor is None else div_no_nan(summed, divisor(each, total))
+
+
+def embedding_lookup_sparse(
+    params: Any,
+    sp_ids: Any,
+    sp_weights: Any,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    combiner: str | None = None,
+    max_norm: TensorLike = None,
+) -> Tensor:
+    """One row for each row of `sp_ids`, up to the last that has an id."""
+    with name_scope(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
+        rows = embedding_lookup(params, sp_ids.values, partition_strategy, max_norm=max_norm)
+        bags = convert_to_tensor(sp_ids.indices)[:, 0]
+        weights = None if sp_weights is None else sp_weights.values
+        count = maximum(reduce_max(bags), -1) + 1
+        return apply("Identity", _combined(rows, weights, bags, count, combiner), name=scope)
+
+
+def safe_embedding_lookup_sparse(
+    embedding_weights: Any,
+    sparse_ids: Any,
+    sparse_weights: Any = None,
+    combiner: str = "mean",
+    default_id: int | None = None,
+    name: str | None = None,
+    partition_strategy: str = "div",
+    max_norm: TensorLike = None,
+) -> Tensor:
+    """Reduces the last axis. Negative ids are dropped, and an empty bag gets `default_id`'s row."""
+
+    def rows(ids: TensorLike) -> Any:
+        return embedding_lookup(embedding_weights, ids, partition_strategy, max_norm=max_norm)
+
+    with name_scope(name, "embedding_lookup", [embedding_weights, sparse_ids]) as scope:
+        outer = sparse_ids.dense_shape[:-1]
+        valid, weights = sparse_ids.values >= 0, None
+        if sparse_weights is not None:
+            valid = valid if combiner == "sum" else valid & (sparse_weights.values > 0)
+            weights = boolean_mask(sparse_weights.values, valid)
+        steps = cumprod(outer, exclusive=True, reverse=True)
+        bags = boolean_mask(reduce_sum(sparse_ids.indices[:, :-1] * steps, 1), valid)
+        count = reduce_prod(outer)
+        found = _combined(
+            rows(boolean_mask(sparse_ids.values, valid)), weights, bags, count, combiner
+        )
+        if default_id is not None:
+            filled = unsorted_segment_sum(arrays.ones_like(bags), bags, count) > 0
+            found = where_v2(filled[:, None], found, rows([default_id]))
+        width = arrays.shape(found, out_type=outer.dtype)[1:]
+        result = arrays.reshape(found, arrays.concat([outer, width], 0), scope)
+        result.set_shape(sparse_ids.get_shape()[:-1].concatenate(found.shape[1:]))
+        return result

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import math
 from typing import Any
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
@@ -14,6 +15,7 @@ from graphflow.ops.indexing import where_v2
 __all__ = [
     "in_top_k",
     "l2_loss",
+    "log_poisson_loss",
     "sigmoid_cross_entropy_with_logits",
     "softmax_cross_entropy_with_logits",
     "softmax_cross_entropy_with_logits_v2",
@@ -22,7 +24,10 @@ __all__ = [
 ]
 
 
-def _require(labels: Any, logits: Any) -> None:
+def _require(labels: Any, logits: Any, positional: Any = None) -> None:
+    # TensorFlow 0.x took the logits first, so arguments without names could be either way round.
+    if positional is not None:
+        raise ValueError("Only call this loss with named arguments (labels=..., logits=...)")
     if labels is None or logits is None:
         raise ValueError("Both labels and logits must be provided")
 
@@ -46,6 +51,7 @@ def softmax_cross_entropy_with_logits_v2(
 
 
 def softmax_cross_entropy_with_logits(
+    _sentinel: None = None,
     labels: TensorLike = None,
     logits: TensorLike = None,
     dim: int = -1,
@@ -53,7 +59,7 @@ def softmax_cross_entropy_with_logits(
     axis: int | None = None,
 ) -> Tensor:
     """No gradient flows into the labels, as it does in `softmax_cross_entropy_with_logits_v2`."""
-    _require(labels, logits)
+    _require(labels, logits, _sentinel)
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
         fixed = arrays.stop_gradient(labels, "labels_stop_gradient")
         return softmax_cross_entropy_with_logits_v2(
@@ -62,9 +68,12 @@ def softmax_cross_entropy_with_logits(
 
 
 def sparse_softmax_cross_entropy_with_logits(
-    labels: TensorLike = None, logits: TensorLike = None, name: str | None = None
+    _sentinel: None = None,
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    name: str | None = None,
 ) -> Tensor:
-    _require(labels, logits)
+    _require(labels, logits, _sentinel)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         classes, scores = convert_to_tensor(labels), convert_to_tensor(logits)
         if scores.shape and not scores.shape[:-1].is_compatible_with(classes.shape):
@@ -84,8 +93,12 @@ def _binary_inputs(labels: TensorLike, logits: TensorLike) -> list[Tensor]:
 
 
 def sigmoid_cross_entropy_with_logits(
-    labels: TensorLike = None, logits: TensorLike = None, name: str | None = None
+    _sentinel: None = None,
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    name: str | None = None,
 ) -> Tensor:
+    _require(labels, logits, _sentinel)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         x, z = _binary_inputs(labels, logits)
         # One test picks both branches, so that the gradient is right at zero too.
@@ -105,6 +118,19 @@ def weighted_cross_entropy_with_logits(
         x, z = _binary_inputs(either_name("labels", labels, "targets", targets), logits)
         weight = 1 + (convert_to_tensor(pos_weight, x.dtype) - 1) * z
         return m.add((1 - z) * x, weight * (m.log1p(m.exp(-abs(x))) + apply("Relu", -x)), scope)
+
+
+def log_poisson_loss(
+    targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: Any = None
+) -> Tensor:
+    """The full loss adds Stirling's approximation of log(targets!)."""
+    with name_scope(name, "log_poisson_loss", [log_input, targets]):
+        x, z = _binary_inputs(targets, log_input)
+        loss = m.subtract(m.exp(x), x * z)
+        if not compute_full_loss:
+            return loss
+        stirling = z * m.log(z) - z + 0.5 * m.log(2 * math.pi * z)
+        return m.add(loss, where_v2((z >= 0) & (z <= 1), 0, stirling))
 
 
 def in_top_k(predictions: TensorLike, targets: TensorLike, k: Any, name: Any = None) -> Tensor:

@@ -1,22 +1,37 @@
-"""Convolution and pooling."""
+"""The convolution ops, and the attributes that they share with the pools."""
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import re
 from typing import Any
 
 import numpy as np
 
-from graphflow.framework.build import apply, either_name
+from graphflow.framework.build import apply, convert_to_tensor, either_name
 from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops import arrays
 
 __all__ = [
-    "avg_pool", "avg_pool2d", "avg_pool3d", "conv2d", "conv2d_backprop_filter",
-    "conv2d_backprop_input", "conv2d_transpose", "conv3d", "max_pool", "max_pool2d", "max_pool3d",
-]  # fmt: skip
+    "conv2d",
+    "conv2d_backprop_filter",
+    "conv2d_backprop_input",
+    "conv3d",
+    "conv3d_backprop_filter",
+    "conv3d_backprop_filter_v2",
+]
 
 
-def _per_axis(value: Any, data_format: str) -> list[int]:
+def layout(spatial: int, data_format: str | None) -> str:
+    """The data format for that many spatial axes, with channels placed as in `data_format`."""
+    if not 1 <= spatial <= 3:
+        raise ValueError(f"There must be 1 to 3 spatial axes, not {spatial}")
+    if not re.fullmatch("NCD?H?W|ND?H?WC", data_format or "NWC"):
+        raise ValueError(f"There is no data_format {data_format!r}")
+    axes = "DHW"[-spatial:]
+    return f"NC{axes}" if (data_format or "").startswith("NC") else f"N{axes}C"
+
+
+def per_axis(value: Any, data_format: str) -> list[int]:
     """One number, one for each spatial axis, or one for every axis, as one for every axis."""
     spatial = len(data_format) - 2
     sizes = [int(size) for size in np.ravel(1 if value is None else value)]
@@ -26,14 +41,30 @@ def _per_axis(value: Any, data_format: str) -> list[int]:
     return [1, 1, *sizes] if data_format[1] == "C" else [1, *sizes, 1]
 
 
-def window_attrs(data_format: str, padding: Any, **per_axis: Any) -> dict[str, Any]:
+def window_attrs(data_format: str, padding: Any, **sizes: Any) -> dict[str, Any]:
     """The attributes of a window op. `padding` is "SAME", "VALID" or a pair for every axis."""
     named = isinstance(padding, (str, bytes))
-    return {key: _per_axis(value, data_format) for key, value in per_axis.items()} | {
+    return {key: per_axis(value, data_format) for key, value in sizes.items()} | {
         "padding": padding if named else "EXPLICIT",
         "explicit_paddings": () if named else np.ravel(padding),
         "data_format": data_format,
     }
+
+
+def as_image(x: TensorLike, data_format: str) -> Tensor:
+    """A batch of sequences as images that are one row high."""
+    sequences = convert_to_tensor(x)
+    sequences.shape.with_rank(3)
+    return arrays.expand_dims(sequences, data_format.index("W"))
+
+
+def image_attrs(data_format: str, padding: Any, **sizes: Any) -> dict[str, Any]:
+    """`window_attrs` for sequences that `as_image` has made into images."""
+    at = data_format.index("W")
+    sizes = {key: np.insert(per_axis(value, data_format), at, 1) for key, value in sizes.items()}
+    if not isinstance(padding, (str, bytes)):
+        padding = np.insert(padding, at, 0, axis=0)
+    return window_attrs(layout(2, data_format), padding, **sizes)
 
 
 def conv2d(
@@ -102,40 +133,18 @@ def conv2d_backprop_filter(
     return apply("Conv2DBackpropFilter", input, filter_sizes, out_backprop, name=name, **attrs)
 
 
-def conv2d_transpose(
-    value: TensorLike = None,
-    filter: TensorLike = None,
-    output_shape: Any = None,
-    strides: Any = None,
-    padding: Any = "SAME",
-    data_format: str | None = "NHWC",
-    name: str | None = None,
-    input: TensorLike = None,
-    filters: TensorLike = None,
+def conv3d_backprop_filter(
+    input: TensorLike,
+    filter_sizes: Any,
+    out_backprop: TensorLike,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NDHWC",
     dilations: Any = None,
+    name: str | None = None,
 ) -> Tensor:
-    x, name = either_name("input", input, "value", value), name or "conv2d_transpose"
-    return conv2d_backprop_input(
-        output_shape, filter, x, strides, padding, True, data_format, dilations, name, filters
-    )
+    attrs = window_attrs(data_format, padding, strides=strides, dilations=dilations)
+    return apply("Conv3DBackpropFilter", input, filter_sizes, out_backprop, name=name, **attrs)
 
 
-def _pool(op_type: str, default_format: str) -> Callable[..., Tensor]:
-    def function(
-        value: TensorLike = None,
-        ksize: Any = None,
-        strides: Any = None,
-        padding: Any = None,
-        data_format: str | None = default_format,
-        name: str | None = None,
-        input: TensorLike = None,
-    ) -> Tensor:
-        attrs = window_attrs(data_format or default_format, padding, ksize=ksize, strides=strides)
-        return apply(op_type, either_name("input", input, "value", value), name=name, **attrs)
-
-    return function
-
-
-max_pool = max_pool2d = _pool("MaxPool", "NHWC")
-avg_pool = avg_pool2d = _pool("AvgPool", "NHWC")
-max_pool3d, avg_pool3d = _pool("MaxPool3D", "NDHWC"), _pool("AvgPool3D", "NDHWC")
+conv3d_backprop_filter_v2 = conv3d_backprop_filter

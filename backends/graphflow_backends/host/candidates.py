@@ -1,0 +1,179 @@
+"""The candidate samplers, with TensorFlow's use of the stream."""
+
+from __future__ import annotations
+
+import math
+import weakref
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.plugins.numpy.philox import blocks_at
+from graphflow_format.dtypes import Array
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+_BLOCKS_PER_CANDIDATE = 512
+# Philox on a few blocks is all call overhead, so the next runs' blocks are made with this run's.
+_BLOCKS_AHEAD = 1 << 13
+
+
+class _Uniform:
+    """A distribution over the classes. `pick` turns each row of `WORDS` random words into one."""
+
+    WORDS = 2
+
+    def __init__(self, node: Node) -> None:
+        self.classes: int = node.attrs["range_max"]
+
+    def pick(self, words: Array) -> Array:
+        bits = (words[:, 0] | words[:, 1] << 32).view(np.uint64)
+        return np.asarray(bits % self.classes, np.int64)
+
+    def probability(self, ids: Array) -> Any:
+        return np.full(ids.shape, 1 / self.classes)
+
+    def observe(self, ids: Array) -> None:
+        """Learn from a run's true classes."""
+
+    def forget(self) -> None:
+        """Undo all learning, because the op's stream is at its start."""
+
+
+class _LogUniform(_Uniform):
+    def pick(self, words: Array) -> Array:
+        unit = ((words[:, 0] & (2**20 - 1)) << 32 | words[:, 1]) * 2.0**-52
+        return np.asarray(np.exp(unit * math.log1p(self.classes)) - 1, np.int64) % self.classes
+
+    def probability(self, ids: Array) -> Any:
+        return np.log1p(1 / (ids + 1.0)) / math.log1p(self.classes)
+
+
+class _LearnedUnigram(_Uniform):
+    WORDS = 1
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        self.forget()
+
+    def forget(self) -> None:
+        self.counts = np.ones(self.classes, np.int64)
+
+    def pick(self, words: Array) -> Array:
+        totals = self.counts.cumsum()
+        return np.asarray(np.searchsorted(totals, words[:, 0] % totals[-1], side="right"))
+
+    def probability(self, ids: Array) -> Any:
+        return self.counts[ids] / self.counts.sum()
+
+    def observe(self, ids: Array) -> None:
+        np.add.at(self.counts, ids, 1)
+
+
+class _FixedUnigram(_Uniform):
+    """Vose's alias method: a uniform class keeps its place by chance, or yields to its alias."""
+
+    def __init__(self, node: Node) -> None:
+        super().__init__(node)
+        weights = node.attrs["weights"].astype(np.float64)
+        self.shares = weights / weights.sum()
+        kept, alias = (weights * self.classes / weights.sum()).tolist(), list(range(self.classes))
+        small, large = [i for i in alias if kept[i] < 1], [i for i in alias if kept[i] >= 1]
+        while small and large:
+            poor, rich = small.pop(), large.pop()
+            alias[poor] = rich
+            kept[rich] -= 1 - kept[poor]
+            (small if kept[rich] < 1 else large).append(rich)
+        self.kept, self.alias = np.array(kept, np.float32), np.array(alias)
+
+    def pick(self, words: Array) -> Array:
+        ids = words[:, 1] % self.classes
+        return np.where(
+            (words[:, 0] & (2**23 - 1)) * 2.0**-23 < self.kept[ids], ids, self.alias[ids]
+        )
+
+    def probability(self, ids: Array) -> Any:
+        return self.shares[ids]
+
+
+_DISTRIBUTIONS = {
+    f"{kind.__name__[1:]}CandidateSampler": kind
+    for kind in (_Uniform, _LogUniform, _LearnedUnigram, _FixedUnigram)
+}
+# A session's plans share one distribution for each op, since it may learn.
+_IN_USE: weakref.WeakKeyDictionary[Runtime, dict[str, _Uniform]] = weakref.WeakKeyDictionary()
+
+
+def _word_source(
+    node: Node, blocks: int, stride: int
+) -> Callable[[int, int], Callable[[int], Array]]:
+    """From a run's place in the stream, gives a function from n to its n-th group of `blocks`."""
+    key = node.attrs["seed"]
+    ahead: dict[tuple[int, int], Array] = {}
+
+    def start_run(start: int, seed: int) -> Callable[[int], Array]:
+        nonlocal ahead
+        if (first := ahead.get((start, seed))) is None:
+            starts = start + stride * np.arange(max(_BLOCKS_AHEAD // blocks, 1))
+            words = blocks_at((starts[:, None] + np.arange(blocks)).ravel(), seed, key)
+            runs = words.reshape(len(starts), -1)
+            ahead = {(at, seed): run for at, run in zip(starts.tolist(), runs, strict=True)}
+            first = runs[0]
+        return lambda n: (
+            blocks_at(start + n * blocks + np.arange(blocks), seed, key) if n else first
+        )
+
+    return start_run
+
+
+def _bind(node: Node, runtime: Runtime) -> HostKernel:
+    known = _IN_USE.setdefault(runtime, {})
+    law = known.get(node.name) or known.setdefault(node.name, _DISTRIBUTIONS[node.op](node))
+    wanted = node.attrs["num_sampled"]
+    possible = np.count_nonzero(node.attrs["weights"]) if "weights" in node.attrs else law.classes
+    stride = wanted * _BLOCKS_PER_CANDIDATE
+    start_run = _word_source(node, wanted, stride)
+
+    def draw() -> tuple[Array, int]:
+        """The candidates, and how many draws it took to find them."""
+        start, seed = runtime.store.advance(node, stride)
+        if start == 0:
+            law.forget()
+        group = start_run(start, seed)
+        drawn = law.pick(group(0).reshape(-1, law.WORDS))
+        if not node.attrs["unique"]:
+            return drawn[:wanted], wanted
+        if wanted > possible:
+            raise InvalidArgumentError.because(
+                f"Cannot draw {wanted} different classes out of {possible}"
+            )
+        groups = 1
+        while len(firsts := np.unique(drawn, return_index=True)[1]) < wanted:
+            more = np.concatenate([group(n) for n in range(groups, 2 * groups)])
+            drawn, groups = np.append(drawn, law.pick(more.reshape(-1, law.WORDS))), 2 * groups
+        firsts = np.sort(firsts)[:wanted]
+        return drawn[firsts], int(firsts[-1]) + 1
+
+    def sample(true_classes: Array) -> list[Array]:
+        if true_classes.shape[1:] != (node.attrs["num_true"],):
+            result_types(node, true_classes)
+        if (stray := true_classes[(true_classes < 0) | (true_classes >= law.classes)]).size:
+            raise InvalidArgumentError.because(f"Class {stray[0]} is not in [0, {law.classes})")
+        candidates, tries = draw()
+        chances = [law.probability(ids) for ids in (true_classes, candidates)]
+        counts = [
+            p * wanted if tries == wanted else -np.expm1(tries * np.log1p(-p)) for p in chances
+        ]
+        law.observe(true_classes)
+        return [candidates, *(count.astype(np.float32) for count in counts)]
+
+    return sample
+
+
+for _op in _DISTRIBUTIONS:
+    binder(_op)(_bind)

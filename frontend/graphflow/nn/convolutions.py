@@ -1,0 +1,274 @@
+"""Convolutions of any rank: dilated, transposed, depthwise and separable."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.nn import windows
+from graphflow.nn.windows import as_image, image_attrs, layout, window_attrs
+from graphflow.ops import arrays
+from graphflow.ops.blocks import patches, sizes_of
+from graphflow.ops.reductions import reduce_max
+
+__all__ = [
+    "atrous_conv2d", "atrous_conv2d_transpose", "conv1d", "conv1d_transpose", "conv2d_transpose",
+    "conv3d_transpose", "conv_transpose", "convolution", "depthwise_conv2d",
+    "depthwise_conv2d_backprop_filter", "depthwise_conv2d_backprop_input",
+    "depthwise_conv2d_native", "depthwise_conv2d_native_backprop_filter",
+    "depthwise_conv2d_native_backprop_input", "dilation2d", "erosion2d", "separable_conv2d",
+]  # fmt: skip
+
+
+def conv1d(
+    value: TensorLike = None,
+    filters: TensorLike = None,
+    stride: Any = None,
+    padding: Any = None,
+    use_cudnn_on_gpu: bool | None = None,
+    data_format: str | None = None,
+    name: str | None = None,
+    input: TensorLike = None,
+    dilations: Any = None,
+) -> Tensor:
+    x, axes = either_name("input", input, "value", value), layout(1, data_format)
+    with name_scope(name, "conv1d", [x, filters]) as scope:
+        attrs = image_attrs(axes, padding, strides=stride, dilations=dilations)
+        image = as_image(x, axes)
+        kernel = arrays.expand_dims(convert_to_tensor(filters, image.dtype), 0)
+        return arrays.squeeze(apply("Conv2D", image, kernel, name=scope, **attrs), axes.index("W"))
+
+
+def convolve(
+    x: TensorLike, kernel: Any, axes: str, strides: Any, padding: Any, dilations: Any, name: Any
+) -> Tensor:
+    """The convolution op for the data format `axes`."""
+    functions: list[Callable[..., Tensor]] = [conv1d, windows.conv2d, windows.conv3d]
+    return functions[len(axes) - 3](
+        x, kernel, strides, padding, data_format=axes, dilations=dilations, name=name
+    )
+
+
+def convolution(
+    input: TensorLike,
+    filter: TensorLike = None,
+    padding: Any = None,
+    strides: Any = None,
+    dilation_rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    filters: TensorLike = None,
+    dilations: Any = None,
+) -> Tensor:
+    kernel = either_name("filters", filters, "filter", filter)
+    rates = either_name("dilations", dilations, "dilation_rate", dilation_rate)
+    with name_scope(name, "convolution", [input, kernel]) as scope:
+        x = convert_to_tensor(input, name="input")
+        kernel = convert_to_tensor(kernel, x.dtype, "filter")
+        axes = layout((kernel.type.rank or len(x.shape)) - 2, data_format)
+        return convolve(x, kernel, axes, strides, padding, rates, scope)
+
+
+def atrous_conv2d(
+    value: TensorLike, filters: TensorLike, rate: int, padding: str, name: str | None = None
+) -> Tensor:
+    return convolution(value, filters, padding, dilation_rate=rate, name=name)
+
+
+def conv_transpose(
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str | None = None,
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "conv_transpose", [input, filters, output_shape]) as scope:
+        x = convert_to_tensor(input, name="input")
+        kernel = convert_to_tensor(filters, x.dtype, "filter")
+        sizes = convert_to_tensor(output_shape, name="input_sizes", dtype_hint="int32")
+        axes = layout((kernel.type.rank or int(sizes.shape[0])) - 2, data_format)
+        if len(axes) > 3:
+            attrs = window_attrs(axes, padding, strides=strides, dilations=dilations)
+            op_type = f"Conv{len(axes) - 2}DBackpropInput"
+            return apply(op_type, sizes, kernel, x, name=scope, **attrs)
+        at = axes.index("W")
+        attrs = image_attrs(axes, padding, strides=strides, dilations=dilations)
+        inputs = arrays.concat([sizes[:at], [1], sizes[at:]], 0), kernel[None], as_image(x, axes)
+        return arrays.squeeze(apply("Conv2DBackpropInput", *inputs, name=scope, **attrs), at)
+
+
+def conv1d_transpose(
+    input: TensorLike,
+    filters: TensorLike,
+    output_shape: Any,
+    strides: Any,
+    padding: Any = "SAME",
+    data_format: str | None = "NWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    name = name or "conv1d_transpose"
+    return conv_transpose(
+        input, filters, output_shape, strides, padding, data_format, dilations, name
+    )
+
+
+def _transposed(default_name: str) -> Callable[..., Tensor]:
+    def function(
+        value: TensorLike = None,
+        filter: TensorLike = None,
+        output_shape: Any = None,
+        strides: Any = None,
+        padding: Any = "SAME",
+        data_format: str | None = None,
+        name: str | None = None,
+        input: TensorLike = None,
+        filters: TensorLike = None,
+        dilations: Any = None,
+    ) -> Tensor:
+        x, name = either_name("input", input, "value", value), name or default_name
+        kernel = either_name("filters", filters, "filter", filter)
+        return conv_transpose(
+            x, kernel, output_shape, strides, padding, data_format, dilations, name
+        )
+
+    return function
+
+
+conv2d_transpose, conv3d_transpose = map(_transposed, ["conv2d_transpose", "conv3d_transpose"])
+
+
+def atrous_conv2d_transpose(
+    value: TensorLike, filters: Any, output_shape: Any, rate: int, padding: str, name: Any = None
+) -> Tensor:
+    name = name or "atrous_conv2d_transpose"
+    return conv_transpose(value, filters, output_shape, 1, padding, None, rate, name)
+
+
+def _grouped(kernel: TensorLike, like: Tensor) -> Tensor:
+    """A depthwise filter as that of a convolution with a group for each input channel."""
+    kernel = convert_to_tensor(kernel, like.dtype, "filter")
+    height, width, channels, multiplier = sizes_of(kernel, 4)
+    return arrays.reshape(kernel, [height, width, 1, channels * multiplier])
+
+
+def depthwise_conv2d_native(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: Any,
+    padding: Any,
+    data_format: str | None = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "DepthwiseConv2dNative", [input, filter]) as scope:
+        x, axes = convert_to_tensor(input, name="input"), layout(2, data_format)
+        kernel = convert_to_tensor(filter, x.dtype, "filter")
+        if not x.shape.with_rank(4)[axes.index("C")].is_compatible_with(kernel.shape[2]):
+            raise ValueError(f"A depthwise filter of shape {kernel.shape} does not fit {x!r}")
+        return convolve(x, _grouped(kernel, x), axes, strides, padding, dilations, scope)
+
+
+def depthwise_conv2d(
+    input: TensorLike,
+    filter: TensorLike,
+    strides: Any,
+    padding: Any,
+    rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> Tensor:
+    rates, name = either_name("dilations", dilations, "rate", rate), name or "depthwise"
+    return depthwise_conv2d_native(input, filter, strides, padding, data_format, rates, name)
+
+
+def depthwise_conv2d_backprop_input(
+    input_sizes: Any, filter: TensorLike, out_backprop: TensorLike, *args: Any, **options: Any
+) -> Tensor:
+    """The other arguments are those of `depthwise_conv2d_native`."""
+    g = convert_to_tensor(out_backprop)
+    attrs = _depthwise_attrs("DepthwiseConv2dNativeBackpropInput", *args, **options)
+    return apply("Conv2DBackpropInput", input_sizes, _grouped(filter, g), g, **attrs)
+
+
+def depthwise_conv2d_backprop_filter(
+    input: TensorLike, filter_sizes: Any, out_backprop: TensorLike, *args: Any, **options: Any
+) -> Tensor:
+    """The other arguments are those of `depthwise_conv2d_native`."""
+    x = convert_to_tensor(input)
+    attrs = _depthwise_attrs("DepthwiseConv2dNativeBackpropFilter", *args, **options)
+    sizes, name = arrays.shape(_grouped(arrays.zeros(filter_sizes, x.dtype), x)), attrs.pop("name")
+    slope = apply("Conv2DBackpropFilter", x, sizes, out_backprop, **attrs)
+    return arrays.reshape(slope, filter_sizes, name)
+
+
+def _depthwise_attrs(
+    default_name: str,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> dict[str, Any]:
+    attrs = window_attrs(data_format, padding, strides=strides, dilations=dilations)
+    return attrs | {"name": name or default_name}
+
+
+depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input
+depthwise_conv2d_native_backprop_filter = depthwise_conv2d_backprop_filter
+
+
+def separable_conv2d(
+    input: TensorLike,
+    depthwise_filter: TensorLike,
+    pointwise_filter: TensorLike,
+    strides: Any,
+    padding: Any,
+    rate: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> Tensor:
+    with name_scope(name, "separable_conv2d", [input, depthwise_filter, pointwise_filter]) as scope:
+        x = depthwise_conv2d(
+            input, depthwise_filter, strides, padding, rate, None, data_format, dilations
+        )
+        mixing = convert_to_tensor(pointwise_filter, x.dtype, "pointwise_filter")
+        mixing.shape.assert_is_compatible_with([1, 1, None, None])
+        return windows.conv2d(x, mixing, 1, "VALID", data_format=data_format, name=scope)
+
+
+def dilation2d(
+    input: TensorLike,
+    filter: TensorLike = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    filters: TensorLike = None,
+    dilations: Any = None,
+) -> Tensor:
+    """The largest sum of a cell and its weight in each window."""
+    with name_scope(name, "Dilation2D", [input]) as scope:
+        x = convert_to_tensor(input, name="input")
+        kernel = convert_to_tensor(either_name("filters", filters, "filter", filter), x.dtype)
+        window = [1, *sizes_of(kernel, 3)[:2], 1]
+        gaps = either_name("dilations", dilations, "rates", rates)
+        cells = patches(x, window, strides, gaps, padding, x.dtype.min)
+        return reduce_max(cells + kernel, [3, 4], name=scope)
+
+
+def erosion2d(
+    value: TensorLike, kernel: TensorLike, strides: Any, rates: Any, padding: str, name: Any = None
+) -> Tensor:
+    with name_scope(name, "erosion2d", [value, kernel]) as scope:
+        flipped = arrays.reverse(kernel, [0, 1])
+        dilated = dilation2d(-convert_to_tensor(value), flipped, strides, rates, padding)
+        return apply("Neg", dilated, name=scope)

@@ -1,0 +1,159 @@
+"""Pools of any rank, and running a window op on dilated windows."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.nn.windows import as_image, image_attrs, layout, per_axis, window_attrs
+from graphflow.ops import arrays, blocks
+from graphflow.ops.blocks import depth_to_space, space_to_batch, space_to_depth
+from graphflow.ops.elementwise import cast
+from graphflow.ops.reductions import reduce_max
+from graphflow_format.dtypes import float64, int64
+
+__all__ = [
+    "avg_pool", "avg_pool1d", "avg_pool2d", "avg_pool3d", "avg_pool_v2", "depth_to_space",
+    "max_pool", "max_pool1d", "max_pool2d", "max_pool3d", "max_pool_v2", "max_pool_with_argmax",
+    "pool", "space_to_batch", "space_to_depth", "with_space_to_batch",
+]  # fmt: skip
+
+
+def _over_channels(x: TensorLike, ksize: list[int], strides: list[int], name: Any) -> Tensor:
+    if ksize != strides or max(ksize[:-1]) > 1:
+        raise ValueError("A pool over channels needs strides equal to ksize, and 1 on other axes")
+    with name_scope(name, "MaxPool", [x]) as scope:
+        x = convert_to_tensor(x, name="input")
+        *outer, channels = blocks.sizes_of(x, 4)
+        groups = arrays.reshape(x, [*outer, channels // ksize[-1], ksize[-1]])
+        return reduce_max(groups, -1, name=scope)
+
+
+def pooled(
+    op_type: str, x: TensorLike, axes: str, ksize: Any, strides: Any, padding: Any, name: Any = None
+) -> Tensor:
+    """A MaxPool or an AvgPool for the data format `axes`."""
+    if len(axes) == 3:
+        attrs = image_attrs(axes, padding, ksize=ksize, strides=strides)
+        result = apply(op_type, as_image(x, axes), name=name, **attrs)
+        return arrays.squeeze(result, axes.index("W"))
+    if (op_type, axes) == ("MaxPool", "NHWC") and per_axis(ksize, axes)[-1] > 1:
+        return _over_channels(x, per_axis(ksize, axes), per_axis(strides, axes), name)
+    attrs = window_attrs(axes, padding, ksize=ksize, strides=strides)
+    return apply(op_type + "3D" * (len(axes) == 5), x, name=name, **attrs)
+
+
+def _pool(op_type: str, spatial: int | None) -> Callable[..., Tensor]:
+    def function(
+        value: TensorLike = None,
+        ksize: Any = None,
+        strides: Any = None,
+        padding: Any = None,
+        data_format: str | None = None,
+        name: str | None = None,
+        input: TensorLike = None,
+    ) -> Tensor:
+        x = either_name("input", input, "value", value)
+        axes = layout(spatial or len(convert_to_tensor(x).shape) - 2, data_format)
+        with name_scope(name, op_type + ("1d", "", "3D")[len(axes) - 3], [x]) as scope:
+            return pooled(op_type, x, axes, ksize, strides, padding, scope)
+
+    return function
+
+
+max_pool1d, max_pool2d, max_pool3d, max_pool_v2 = (_pool("MaxPool", n) for n in (1, 2, 3, None))
+avg_pool1d, avg_pool2d, avg_pool3d, avg_pool_v2 = (_pool("AvgPool", n) for n in (1, 2, 3, None))
+max_pool, avg_pool = max_pool2d, avg_pool2d
+
+
+def with_space_to_batch(
+    input: TensorLike,
+    dilation_rate: Any,
+    padding: str,
+    op: Callable[..., Tensor],
+    filter_shape: Any = None,
+    spatial_dims: Any = None,
+    data_format: str | None = None,
+) -> Tensor:
+    """Dilate `op(x, num_spatial_dims, padding)` by running it on interleaved parts of the input."""
+    x, rates = convert_to_tensor(input, name="input"), [int(rate) for rate in dilation_rate]
+    if set(rates) == {1}:
+        return op(x, len(rates), padding)
+    if padding not in ("SAME", "VALID") or (padding == "SAME" and filter_shape is None):
+        raise ValueError("padding must be VALID, or SAME with a filter_shape")
+    first = 2 if (data_format or "").startswith("NC") else 1
+    axes = list(spatial_dims or range(first, first + len(rates)))
+    block = [1] * max(axes)
+    base: list[Any] = [[0, 0]] * max(axes)
+    for index, (axis, rate) in enumerate(zip(axes, rates, strict=True)):
+        extra = (filter_shape[index] - 1) * rate if padding == "SAME" else 0
+        block[axis - 1], base[axis - 1] = rate, [extra // 2, extra - extra // 2]
+    sizes = blocks.sizes_of(x)[1 : len(block) + 1]
+    paddings, crops = blocks.required_space_to_batch_paddings(sizes, block, base)
+    result = op(blocks.space_to_batch_nd(x, block, paddings), len(rates), "VALID")
+    return blocks.batch_to_space_nd(result, block, crops)
+
+
+def pool(
+    input: TensorLike,
+    window_shape: Any,
+    pooling_type: str,
+    padding: str,
+    dilation_rate: Any = None,
+    strides: Any = None,
+    name: str | None = None,
+    data_format: str | None = None,
+    dilations: Any = None,
+) -> Tensor:
+    given = either_name("dilations", dilations, "dilation_rate", dilation_rate)
+    rates = np.broadcast_to(1 if given is None else given, len(window_shape))
+    if pooling_type not in ("MAX", "AVG"):
+        raise ValueError(f"pooling_type must be MAX or AVG, not {pooling_type!r}")
+    if rates.max() > 1 and (padding == "SAME" or np.max(1 if strides is None else strides) > 1):
+        raise ValueError("A dilated pool needs VALID padding and strides of 1")
+    op_type, axes = f"{pooling_type.title()}Pool", layout(len(window_shape), data_format)
+    with name_scope(name, f"{pooling_type.lower()}_pool", [input]) as scope:
+        return with_space_to_batch(
+            input,
+            rates,
+            padding,
+            lambda x, _, padding: pooled(op_type, x, axes, window_shape, strides, padding, scope),
+            data_format=axes,
+        )
+
+
+class MaxPoolWithArgmax(NamedTuple):
+    output: Tensor
+    argmax: Tensor
+
+
+def max_pool_with_argmax(
+    input: TensorLike,
+    ksize: Any,
+    strides: Any,
+    padding: str,
+    data_format: str = "NHWC",
+    Targmax: Any = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+    include_batch_in_index: bool = False,
+) -> MaxPoolWithArgmax:
+    """The positions count the elements of one image, or of the whole batch."""
+    if data_format != "NHWC":
+        raise ValueError("max_pool_with_argmax takes only the data_format NHWC")
+    dtype = either_name("output_dtype", output_dtype, "Targmax", Targmax) or int64
+    with name_scope(name, "MaxPoolWithArgmax", [input]) as scope:
+        x = convert_to_tensor(input, name="input")
+        attrs = window_attrs(data_format, padding, ksize=ksize, strides=strides)
+        y = apply("MaxPool", x, name=scope, **attrs)
+        counted = x if include_batch_in_index else x[:1]
+        places = arrays.reshape(arrays.range(arrays.size(counted)), arrays.shape(counted))
+        # This op picks from its third input wherever its first has a window's maximum.
+        inputs = x, y, arrays.broadcast_to(places, arrays.shape(x))
+        picked = apply("MaxPoolGradGrad", *(cast(t, float64) for t in inputs), **attrs)
+        return MaxPoolWithArgmax(y, cast(picked, dtype))

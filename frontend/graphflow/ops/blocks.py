@@ -1,0 +1,197 @@
+"""Moving blocks and patches of an image into its batch or channel axis, and back."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphflow.framework.build import (
+    apply,
+    convert_to_tensor,
+    either_name,
+    get_static_value,
+    is_tensor,
+)
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops import arrays
+from graphflow.ops.elementwise import cast, maximum
+from graphflow.ops.indexing import gather
+from graphflow_format.dtypes import int32
+
+__all__ = [
+    "batch_to_space", "batch_to_space_nd", "depth_to_space", "extract_image_patches",
+    "extract_volume_patches", "required_space_to_batch_paddings", "space_to_batch",
+    "space_to_batch_nd", "space_to_depth",
+]  # fmt: skip
+
+
+def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
+    """Each size of `x`: an int if it is known, and otherwise a tensor."""
+    known = x.shape if rank is None else x.shape.with_rank(rank)
+    return [arrays.dimension(x, axis) for axis in range(len(known))]
+
+
+def _numbers(value: Any) -> list[Any]:
+    """A vector or matrix as nested lists of ints, or of tensors where it is not known."""
+    if (known := get_static_value(convert_to_tensor(value, dtype_hint=int32))) is not None:
+        return list(known.tolist())
+    rows = arrays.unstack(cast(value, int32))
+    return [arrays.unstack(row, 2) if row.type.rank else row for row in rows]
+
+
+def _parts(size: Any, block: Any) -> Any:
+    if not is_tensor(size % block) and size % block:
+        raise ValueError(f"A size of {size} does not divide into blocks of {block}")
+    return size // block
+
+
+def _regrouped(x: Tensor, split: list[Any], order: Any, merged: list[Any], name: Any) -> Tensor:
+    return arrays.reshape(arrays.transpose(arrays.reshape(x, split), order), merged, name)
+
+
+def _between_space_and_depth(default_name: str, to_depth: bool) -> Callable[..., Tensor]:
+    def function(
+        input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
+    ) -> Tensor:
+        if block_size < 2 or data_format not in ("NHWC", "NCHW"):
+            raise ValueError(f"{default_name} needs a block_size of 2 or more, and NHWC or NCHW")
+        with name_scope(name, default_name, [input]) as scope:
+            x, b = convert_to_tensor(input, name="input"), block_size
+            n = dict(zip(data_format, sizes_of(x, 4), strict=True), h=b, w=b)
+            divided = {"H": b, "W": b} if to_depth else {"C": b * b}
+            n |= {axis: _parts(n[axis], block) for axis, block in divided.items()}
+            # Lower-case letters are the positions within a block.
+            in_space = [{"H": "Hh", "W": "Ww"}.get(axis, axis) for axis in data_format]
+            in_depth = [{"C": "hwC"}.get(axis, axis) for axis in data_format]
+            source, target = (in_space, in_depth) if to_depth else (in_depth, in_space)
+            axes = "".join(source)
+            merged = [math.prod(n[axis] for axis in group) for group in target]
+            order = [axes.index(axis) for axis in "".join(target)]
+            return _regrouped(x, [n[axis] for axis in axes], order, merged, scope)
+
+    return function
+
+
+space_to_depth = _between_space_and_depth("SpaceToDepth", to_depth=True)
+depth_to_space = _between_space_and_depth("DepthToSpace", to_depth=False)
+
+
+def space_to_batch_nd(
+    input: TensorLike, block_shape: Any, paddings: Any, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "SpaceToBatchND", [input]) as scope:
+        x, blocks = convert_to_tensor(input, name="input"), _numbers(block_shape)
+        count, rank = len(blocks), len(x.shape)
+        x = arrays.pad(x, [[0, 0], *_numbers(paddings), *[[0, 0]] * (rank - count - 1)])
+        batch, *sizes = sizes_of(x)
+        coarse, rest = list(map(_parts, sizes, blocks)), sizes[count:]
+        split = [batch, *(n for pair in zip(coarse, blocks, strict=True) for n in pair), *rest]
+        end = 2 * count + 1
+        order = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
+        return _regrouped(x, split, order, [batch * math.prod(blocks), *coarse, *rest], scope)
+
+
+def batch_to_space_nd(
+    input: TensorLike, block_shape: Any, crops: Any, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "BatchToSpaceND", [input]) as scope:
+        x, blocks = convert_to_tensor(input, name="input"), _numbers(block_shape)
+        (stacked, *sizes), count = sizes_of(x), len(blocks)
+        batch = _parts(stacked, math.prod(blocks))
+        fine = [size * block for size, block in zip(sizes, blocks, strict=False)]
+        paired = [axis for i in range(count) for axis in (count + 1 + i, i)]
+        order = [count, *paired, *range(2 * count + 1, count + 1 + len(sizes))]
+        x = _regrouped(x, [*blocks, batch, *sizes], order, [batch, *fine, *sizes[count:]], None)
+        kept = [slice(a, size - b) for size, (a, b) in zip(fine, _numbers(crops), strict=True)]
+        return apply("Identity", x[:, *kept], name=scope)
+
+
+def space_to_batch(
+    input: TensorLike,
+    paddings: Any,
+    block_size: Any = None,
+    name: Any = None,
+    block_shape: Any = None,
+) -> Tensor:
+    size = either_name("block_shape", block_shape, "block_size", block_size)
+    return space_to_batch_nd(input, [size, size], paddings, name)
+
+
+def batch_to_space(
+    input: TensorLike, crops: Any, block_size: Any = None, name: Any = None, block_shape: Any = None
+) -> Tensor:
+    size = either_name("block_shape", block_shape, "block_size", block_size)
+    return batch_to_space_nd(input, [size, size], crops, name)
+
+
+def required_space_to_batch_paddings(
+    input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    with name_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
+        blocks = _numbers(block_shape)
+        base = [[0, 0]] * len(blocks) if base_paddings is None else _numbers(base_paddings)
+        axes = zip(_numbers(input_shape), blocks, base, strict=True)
+        crops = [[0, -(size + a + b) % block] for size, block, (a, b) in axes]
+        padded = [[a, b + extra] for (a, b), (_, extra) in zip(base, crops, strict=True)]
+        return convert_to_tensor(padded, int32, "paddings"), convert_to_tensor(
+            crops, int32, "crops"
+        )
+
+
+def patches(
+    x: Tensor,
+    window: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    fill: Any = 0,
+) -> Tensor:
+    """The cells of each window, as [batch, *positions, *window, channels].
+
+    The sizes cover every axis of `x`, whose channels come last.
+    """
+    sizes = sizes_of(x, len(window))
+    if padding not in ("SAME", "VALID"):
+        raise ValueError(f"padding must be SAME or VALID, not {padding!r}")
+    if any(len(v) != len(sizes) or v[0] != 1 or v[-1] != 1 for v in (window, strides, rates)):
+        raise ValueError(f"Windows, strides and rates must be {len(sizes)} numbers: [1, ..., 1]")
+    for axis in reversed(range(1, len(sizes) - 1)):
+        size, stride, reach = sizes[axis], strides[axis], (window[axis] - 1) * rates[axis] + 1
+        count = (size + stride - (1 if padding == "SAME" else reach)) // stride
+        if padding == "SAME":
+            extra = (maximum if is_tensor(size) else max)((count - 1) * stride + reach - size, 0)
+            ends: list[Any] = [[0, 0]] * len(x.shape)
+            ends[axis] = [extra // 2, extra - extra // 2]
+            x = arrays.pad(x, ends, constant_values=fill)
+        cells = arrays.range(count)[:, None] * stride + arrays.range(0, reach, rates[axis])
+        x = gather(x, cells, axis=axis)
+    last = len(x.shape) - 1
+    return arrays.transpose(x, [0, *range(1, last, 2), *range(2, last, 2), last])
+
+
+def _flat_patches(x: Any, window: Any, strides: Any, rates: Any, padding: str, name: str) -> Tensor:
+    with name_scope(name, None, [x]) as scope:
+        cells = patches(convert_to_tensor(x), window, strides, rates, padding)
+        sizes, kept = sizes_of(cells), len(window) - 1
+        return arrays.reshape(cells, [*sizes[:kept], math.prod(sizes[kept:])], scope)
+
+
+def extract_image_patches(
+    images: TensorLike,
+    ksizes: Any = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    sizes: Any = None,
+) -> Tensor:
+    window = either_name("sizes", sizes, "ksizes", ksizes)
+    return _flat_patches(images, window, strides, rates, padding, name or "ExtractImagePatches")
+
+
+def extract_volume_patches(
+    input: TensorLike, ksizes: Any, strides: Any, padding: str, name: str | None = None
+) -> Tensor:
+    return _flat_patches(input, ksizes, strides, [1] * 5, padding, name or "ExtractVolumePatches")

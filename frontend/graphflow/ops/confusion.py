@@ -1,0 +1,33 @@
+"""The confusion matrix."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.ops import arrays
+from graphflow.ops.elementwise import cast, maximum
+from graphflow.ops.indexing import scatter_nd
+from graphflow.ops.reductions import reduce_max
+from graphflow.ops.weighting import same_rank
+from graphflow_format.dtypes import int32, int64
+
+__all__ = ["confusion_matrix"]
+
+
+def confusion_matrix(
+    labels: TensorLike,
+    predictions: TensorLike,
+    num_classes: TensorLike = None,
+    dtype: Any = int32,
+    name: str | None = None,
+    weights: TensorLike = None,
+) -> Tensor:
+    """Counts, with a row for each true class and a column for each predicted one."""
+    with name_scope(name, "confusion_matrix", [labels, predictions, weights]):
+        truth, guess = (cast(x, int64) for x in same_rank(labels, predictions))
+        if num_classes is None:
+            num_classes = maximum(reduce_max(truth), reduce_max(guess)) + 1
+        counts = arrays.ones_like(guess, dtype) if weights is None else cast(weights, dtype)
+        return scatter_nd(arrays.stack([truth, guess], 1), counts, [num_classes, num_classes])
