@@ -178,7 +178,7 @@ def sigmoid_cross_entropy(
     with _compared(scope, "sigmoid_cross_entropy_loss", labels, logits, None) as (name, z, x):
         if label_smoothing > 0:
             z = z * (1 - label_smoothing) + 0.5 * label_smoothing
-        losses = entropies.sigmoid_cross_entropy_with_logits(z, x, "xentropy")
+        losses = entropies.sigmoid_cross_entropy_with_logits(labels=z, logits=x, name="xentropy")
         return compute_weighted_loss(losses, weights, name, loss_collection, reduction)
 
 
@@ -202,7 +202,9 @@ def sparse_softmax_cross_entropy(
 ) -> Any:  # fmt: skip
     with name_scope(scope, "sparse_softmax_cross_entropy_loss", [logits, labels]) as name:
         classes, scores = same_rank(labels, logits, excess=1)
-        losses = entropies.sparse_softmax_cross_entropy_with_logits(classes, scores, "xentropy")
+        losses = entropies.sparse_softmax_cross_entropy_with_logits(
+            labels=classes, logits=scores, name="xentropy"
+        )
         weights = aligned_weights(weights, losses)
         return compute_weighted_loss(losses, weights, name, loss_collection, reduction)
 

@@ -217,7 +217,8 @@ class Layer:
         _record(losses, self._losses, GraphKeys.REGULARIZATION_LOSSES)
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
-        _record(updates, self._updates, GraphKeys.UPDATE_OPS)
+        if self.trainable:
+            _record(updates, self._updates, GraphKeys.UPDATE_OPS)
 
     def _gathered(self, own: list[Any], attribute: str) -> list[Any]:
         """`own`, and the same from the layers that this one holds."""

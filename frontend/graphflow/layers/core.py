@@ -31,8 +31,9 @@ def channels_first(data_format: str | None) -> bool:
 
 
 @dataclass(eq=False, repr=False)
-class Dense(Declared):
-    units: int
+class Affine(Declared):
+    """The arguments that end the list of a layer with a kernel and a bias."""
+
     activation: Any = None
     use_bias: bool = True
     kernel_initializer: Any = None
@@ -43,6 +44,14 @@ class Dense(Declared):
     kernel_constraint: Any = None
     bias_constraint: Any = None
 
+
+@dataclass(eq=False, repr=False)
+class _Units(Declared):
+    units: int
+
+
+@dataclass(eq=False, repr=False)
+class Dense(Affine, _Units):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.units = int(self.units)

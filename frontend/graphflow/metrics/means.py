@@ -1,0 +1,149 @@
+"""Metrics that are weighted means."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.variable_scope import variable_scope
+from graphflow.metrics.totals import Metric, accumulate, collected, publish, weights_for
+from graphflow.ops import arrays
+from graphflow.ops import elementwise as m
+from graphflow.ops.confusion import confusion_matrix
+from graphflow.ops.indexing import scatter_nd
+from graphflow.ops.linalg import diag_part
+from graphflow.ops.reductions import reduce_mean, reduce_sum
+from graphflow.ops.weighting import same_rank
+from graphflow_format.dtypes import float32, float64, int64
+
+__all__ = [
+    "accuracy", "mean", "mean_absolute_error", "mean_cosine_distance", "mean_iou",
+    "mean_per_class_accuracy", "mean_relative_error", "mean_squared_error", "mean_tensor",
+    "percentage_below", "root_mean_squared_error",
+]  # fmt: skip
+
+
+def _mean(elementwise: bool) -> Callable[..., Metric]:
+    def function(
+        values: TensorLike, weights: TensorLike = None, metrics_collections: Any = None,
+        updates_collections: Any = None, name: str | None = None,
+    ) -> Metric:  # fmt: skip
+        with variable_scope(name, "mean", [values, weights]):
+            x = m.cast(values, float32)
+            counts = weights_for(x, weights)
+            parts = {"total": x * counts, "count": counts}
+            totals = [
+                accumulate(f"{key}_tensor", part, x.shape)
+                if elementwise
+                else accumulate(key, reduce_sum(part))
+                for key, part in parts.items()
+            ]
+            return publish(_ratio, totals, metrics_collections, updates_collections)
+
+    return function
+
+
+def _ratio(total: Tensor, count: Tensor) -> Tensor:
+    return m.div_no_nan(total, m.maximum(count, 0))
+
+
+mean, mean_tensor = _mean(elementwise=False), _mean(elementwise=True)
+
+
+def _paired(labels: TensorLike, predictions: TensorLike) -> list[Tensor]:
+    truth, guess = same_rank(labels, predictions)
+    guess.shape.assert_is_compatible_with(truth.shape)
+    return [truth, guess]
+
+
+def _mean_of(
+    default_name: str, measure: Callable[[Tensor, Tensor], Tensor], root: bool = False
+) -> Callable[..., Metric]:
+    def function(
+        labels: TensorLike, predictions: TensorLike, weights: TensorLike = None,
+        metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+    ) -> Metric:  # fmt: skip
+        value, update = mean(
+            measure(*_paired(labels, predictions)), weights, name=name or default_name
+        )
+        metric = (m.sqrt(value), m.sqrt(update)) if root else (value, update)
+        return collected(metric, metrics_collections, updates_collections)
+
+    return function
+
+
+accuracy = _mean_of("accuracy", lambda truth, guess: m.equal(m.cast(guess, truth.dtype), truth))
+mean_absolute_error = _mean_of("mean_absolute_error", lambda truth, guess: abs(guess - truth))
+mean_squared_error = _mean_of("mean_squared_error", m.squared_difference)
+root_mean_squared_error = _mean_of("root_mean_squared_error", m.squared_difference, root=True)
+
+
+def mean_relative_error(
+    labels: TensorLike, predictions: TensorLike, normalizer: TensorLike, weights: TensorLike = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> Metric:  # fmt: skip
+    truth, guess = _paired(labels, predictions)
+    errors = m.div_no_nan(*_paired(abs(truth - guess), normalizer))
+    name = name or "mean_relative_error"
+    return mean(errors, weights, metrics_collections, updates_collections, name)
+
+
+def mean_cosine_distance(
+    labels: TensorLike, predictions: TensorLike, dim: int, weights: TensorLike = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> Metric:  # fmt: skip
+    cosines = reduce_sum(m.multiply(*_paired(labels, predictions)), dim, True)
+    value, update = mean(cosines, weights, name=name or "mean_cosine_distance")
+    return collected((1 - value, 1 - update), metrics_collections, updates_collections)
+
+
+def percentage_below(
+    values: TensorLike, threshold: TensorLike, weights: TensorLike = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> Metric:  # fmt: skip
+    below, name = convert_to_tensor(values) < threshold, name or "percentage_below_threshold"
+    return mean(below, weights, metrics_collections, updates_collections, name)
+
+
+def _flat(labels: TensorLike, predictions: TensorLike, weights: Any, dtype: Any) -> list[Tensor]:
+    truth, guess = (arrays.reshape(m.cast(x, int64), [-1]) for x in (labels, predictions))
+    each = 1.0 if weights is None else arrays.reshape(m.cast(weights, dtype), [-1])
+    return [truth, guess, arrays.ones_like(truth, dtype) * each]
+
+
+def mean_iou(
+    labels: TensorLike, predictions: TensorLike, num_classes: int, weights: TensorLike = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> Metric:  # fmt: skip
+    """The mean is over the classes that have occurred. The update gives the confusion matrix."""
+    with variable_scope(name, "mean_iou", [predictions, labels, weights]):
+        truth, guess, each = _flat(labels, predictions, weights, float64)
+        batch = confusion_matrix(truth, guess, num_classes, float64, weights=each)
+        total = accumulate("total_confusion_matrix", batch, [num_classes, num_classes])
+        counts = m.cast(total.variable, float32)
+        both = diag_part(counts)
+        either = reduce_sum(counts, 0) + reduce_sum(counts, 1) - both
+        seen = reduce_sum(m.cast(m.not_equal(either, 0), float32))
+        value = m.div_no_nan(reduce_sum(m.div_no_nan(both, either)), seen, "mean_iou")
+        return collected((value, total.updated), metrics_collections, updates_collections)
+
+
+def mean_per_class_accuracy(
+    labels: TensorLike, predictions: TensorLike, num_classes: int, weights: TensorLike = None,
+    metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
+) -> Metric:  # fmt: skip
+    """The update gives the accuracy of each class."""
+    with variable_scope(name, "mean_accuracy", [predictions, labels, weights]):
+        truth, guess, each = _flat(labels, predictions, weights, float32)
+        parts = {"total": each, "count": each * m.cast(m.equal(truth, guess), float32)}
+        total, right = (
+            accumulate(key, scatter_nd(truth[:, None], part, [num_classes]), [num_classes])
+            for key, part in parts.items()
+        )
+        value = reduce_mean(
+            _ratio(right.variable.value(), total.variable.value()), name="mean_accuracy"
+        )
+        update = _ratio(right.updated, total.updated)
+        return collected((value, update), metrics_collections, updates_collections)
