@@ -20,7 +20,7 @@ from graphflow.ops import arrays, elementwise, linalg, random, solvers
 from graphflow_format.dtypes import DType, as_dtype, float32
 
 # The standard deviation of a standard normal that is cut off at two.
-_TRUNCATED_STDDEV = 0.8796256610342398
+TRUNCATED_STDDEV = 0.8796256610342398
 
 
 @dataclass(eq=False)
@@ -136,7 +136,7 @@ class VarianceScaling(Initializer):
             return random.uniform(shape, -limit, limit, dtype, self.seed)
         if self.distribution == "untruncated_normal":
             return random.normal(shape, 0.0, stddev, dtype, self.seed)
-        return random.truncated_normal(shape, 0.0, stddev / _TRUNCATED_STDDEV, dtype, self.seed)
+        return random.truncated_normal(shape, 0.0, stddev / TRUNCATED_STDDEV, dtype, self.seed)
 
 
 @dataclass(eq=False)

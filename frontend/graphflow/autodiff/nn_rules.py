@@ -21,7 +21,7 @@ by_input(
     lambda g, z, _, x: like(z, z.op.type, g, x),
     lambda g, z, _, x: zeros_like(x),
 )
-by_input("Elu", lambda g, z, x: where(z < 0, g * (z + 1), g))
+by_input("Elu", lambda g, z, x: where(z <= 0, g * (z + 1), g))
 by_input("Selu", lambda g, z, x: where(z < 0, g * (z + SELU_SCALE * SELU_ALPHA), g * SELU_SCALE))
 by_input("Softplus", lambda g, z, x: g * m.sigmoid(x))
 by_input("Softsign", lambda g, z, x: g / m.square(1 + abs(x)))

@@ -28,7 +28,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _sizes(name: str, value: Any, rank: int) -> tuple[int, ...]:
+def sizes_for_rank(name: str, value: Any, rank: int) -> tuple[int, ...]:
     one = isinstance(value, (numbers.Integral, Dimension))
     sizes = [value] * rank if one else list(value) if hasattr(value, "__iter__") else []
     if len(sizes) != rank:
@@ -60,8 +60,8 @@ class _Sliding(Declared):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.filters = None if self.filters is None else int(self.filters)
-        self.kernel_size = _sizes("kernel_size", self.kernel_size, self.rank)
-        self.strides = _sizes("strides", self.strides, self.rank)
+        self.kernel_size = sizes_for_rank("kernel_size", self.kernel_size, self.rank)
+        self.strides = sizes_for_rank("strides", self.strides, self.rank)
         self.padding = _padding(self.padding, *["causal"] * isinstance(self, Conv1D))
         self.input_spec = InputSpec(ndim=self.rank + 2)
         self._axes = _axes(self.rank, self.data_format)
@@ -83,7 +83,7 @@ class _Dilated(_Sliding):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.dilation_rate = _sizes("dilation_rate", self.dilation_rate, self.rank)
+        self.dilation_rate = sizes_for_rank("dilation_rate", self.dilation_rate, self.rank)
 
 
 @dataclass(eq=False, repr=False)
@@ -185,8 +185,8 @@ class _Pooling(Layer):
         **options: Any,
     ) -> None:
         super().__init__(name=name, **options)
-        self.pool_size = _sizes("pool_size", pool_size, self.rank)
-        self.strides = _sizes("strides", strides, self.rank)
+        self.pool_size = sizes_for_rank("pool_size", pool_size, self.rank)
+        self.strides = sizes_for_rank("strides", strides, self.rank)
         self.padding, self.data_format = _padding(padding), data_format
         self.input_spec = InputSpec(ndim=self.rank + 2)
 

@@ -1,6 +1,7 @@
 import os
 
 import numpy as np
+
 from helpers import names, normal, started, temporary
 
 

@@ -1,0 +1,192 @@
+"""Layers with weights, followed by a bias or a normalizer, and then an activation."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from graphflow import initializers
+from graphflow.contrib.framework.arguments import add_arg_scope
+from graphflow.contrib.framework.variables import model_variable
+from graphflow.contrib.layers import utils
+from graphflow.contrib.layers.initializers import xavier_initializer
+from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.tensor import TensorLike
+from graphflow.framework.variable_scope import variable_scope
+from graphflow.layers import convolutional as core
+from graphflow.layers.core import Dense
+from graphflow.nn import activations
+from graphflow.nn.embedding import embedding_lookup
+from graphflow.nn.windows import layout
+
+__all__ = [
+    "bias_add", "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose", "convolution",
+    "convolution1d", "convolution2d", "convolution2d_transpose", "convolution3d",
+    "convolution3d_transpose", "embed_sequence", "fully_connected", "linear", "relu", "relu6",
+    "separable_conv2d", "separable_convolution2d",
+]  # fmt: skip
+
+_XAVIER = xavier_initializer()
+
+
+@dataclass
+class _Options:
+    """The arguments that end the list of each of these layers."""
+
+    activation_fn: Any = activations.relu
+    normalizer_fn: Any = None
+    normalizer_params: Any = None
+    weights_initializer: Any = _XAVIER
+    weights_regularizer: Any = None
+    biases_initializer: Any = initializers.Zeros
+    biases_regularizer: Any = None
+    reuse: Any = None
+    variables_collections: Any = None
+    outputs_collections: Any = None
+    trainable: bool = True
+    scope: Any = None
+
+    def weights(self, prefix: str = "kernel", initializer: Any = None) -> dict[str, Any]:
+        return {
+            f"{prefix}_initializer": initializer or self.weights_initializer,
+            f"{prefix}_regularizer": self.weights_regularizer,
+        }
+
+    def apply(
+        self, default_name: str, inputs: TensorLike, kind: Any, *args: Any, **own: Any
+    ) -> Any:
+        with utils.model_scope(self.scope, default_name, inputs, self.reuse, True) as scope:
+            layer = kind(
+                *args,
+                use_bias=not self.normalizer_fn and self.biases_initializer is not None,
+                bias_initializer=self.biases_initializer,
+                bias_regularizer=self.biases_regularizer,
+                trainable=self.trainable,
+                name=scope.name,
+                _scope=scope,
+                **own,
+            )
+            y = layer(convert_to_tensor(inputs))
+            kinds = (("biases" if v is layer.bias else "weights", v) for v in layer.weights)
+            utils.collect_variables(self.variables_collections, kinds)
+            if self.normalizer_fn is not None:
+                y = self.normalizer_fn(y, **self.normalizer_params or {})
+            return utils.finish(y, self.activation_fn, self.outputs_collections, scope.name)
+
+
+def _channels(data_format: str | None) -> str:
+    return "channels_first" if layout(1, data_format) == "NCW" else "channels_last"
+
+
+@add_arg_scope
+def fully_connected(inputs: TensorLike, num_outputs: int, *args: Any, **kwargs: Any) -> Any:
+    options = _Options(*args, **kwargs)
+    return options.apply("fully_connected", inputs, Dense, num_outputs, **options.weights())
+
+
+relu = functools.partial(fully_connected, activation_fn=activations.relu)
+relu6 = functools.partial(fully_connected, activation_fn=activations.relu6)
+linear = functools.partial(fully_connected, activation_fn=None)
+
+
+def scoped(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
+    """`add_arg_scope`, under the name that `repeat` and `stack` use for their scopes."""
+    function.__name__ = function.__qualname__ = name
+    return add_arg_scope(function)
+
+
+def _convolution(name: str, rank: int | None) -> Callable[..., Any]:
+    def function(
+        inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1,
+        padding: str = "SAME", data_format: str | None = None, rate: Any = 1, *args: Any,
+        conv_dims: int | None = rank, **kwargs: Any,
+    ) -> Any:  # fmt: skip
+        options, x = _Options(*args, **kwargs), convert_to_tensor(inputs)
+        axes = layout(conv_dims or len(x.shape) - 2, data_format)
+        kind = (core.Conv1D, core.Conv2D, core.Conv3D)[len(axes) - 3]
+        window = num_outputs, kernel_size, stride, padding, _channels(data_format), rate
+        return options.apply("Conv", x, kind, *window, **options.weights())
+
+    return scoped(name, function)
+
+
+convolution = _convolution("convolution", None)
+conv1d = convolution1d = _convolution("convolution1d", 1)
+conv2d = convolution2d = _convolution("convolution2d", 2)
+conv3d = convolution3d = _convolution("convolution3d", 3)
+
+
+def _transposed(kind: Any) -> Callable[..., Any]:
+    def function(
+        inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1,
+        padding: str = "SAME", data_format: str | None = None, *args: Any, **kwargs: Any,
+    ) -> Any:  # fmt: skip
+        options = _Options(*args, **kwargs)
+        window = num_outputs, kernel_size, stride, padding, _channels(data_format)
+        return options.apply(
+            f"Conv{kind.rank}d_transpose", inputs, kind, *window, **options.weights()
+        )
+
+    return scoped(f"convolution{kind.rank}d_transpose", function)
+
+
+conv2d_transpose = convolution2d_transpose = _transposed(core.Conv2DTranspose)
+conv3d_transpose = convolution3d_transpose = _transposed(core.Conv3DTranspose)
+
+
+@add_arg_scope
+def separable_convolution2d(
+    inputs: TensorLike, num_outputs: int | None, kernel_size: Any, depth_multiplier: int = 1,
+    stride: Any = 1, padding: str = "SAME", data_format: str = "NHWC", rate: Any = 1,
+    activation_fn: Any = activations.relu, *, pointwise_initializer: Any = None, **kwargs: Any,
+) -> Any:  # fmt: skip
+    """With `num_outputs=None` there is only the depthwise step."""
+    options = _Options(activation_fn, **kwargs)
+    window = kernel_size, stride, padding, _channels(data_format), rate, depth_multiplier
+    weights = options.weights("depthwise") | options.weights("pointwise", pointwise_initializer)
+    return options.apply(
+        "SeparableConv2d", inputs, core.SeparableConv2D, num_outputs, *window, **weights
+    )
+
+
+separable_conv2d = separable_convolution2d
+
+
+@add_arg_scope
+def bias_add(
+    inputs: TensorLike, activation_fn: Any = None, initializer: Any = initializers.Zeros,
+    regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, data_format: str = "NHWC",
+    scope: Any = None,
+) -> Any:  # fmt: skip
+    with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as entered:
+        x = convert_to_tensor(inputs)
+        size = utils.last_dimension(x.shape[:2] if data_format == "NCHW" else x.shape)
+        keys = utils.get_variable_collections(variables_collections, "biases")
+        biases = model_variable(
+            "biases", [size], x.dtype, initializer, regularizer, trainable, keys
+        )
+        y = activations.bias_add(x, biases, data_format)
+        return utils.finish(y, activation_fn, outputs_collections, entered.name)
+
+
+def embed_sequence(
+    ids: TensorLike, vocab_size: int | None = None, embed_dim: int | None = None,
+    unique: bool = False, initializer: Any = None, regularizer: Any = None, trainable: bool = True,
+    scope: Any = None, reuse: Any = None,
+) -> Any:  # fmt: skip
+    """`unique` saves only traffic between machines, so it changes nothing here."""
+    if not (reuse or (vocab_size and embed_dim)):
+        raise ValueError("embed_sequence needs vocab_size and embed_dim, unless it reuses them")
+    with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):
+        shape = [vocab_size, embed_dim]
+        table = model_variable(
+            "embeddings",
+            shape,
+            initializer=initializer,
+            regularizer=regularizer,
+            trainable=trainable,
+        )
+        return embedding_lookup(table, ids)
