@@ -97,7 +97,7 @@ _UNARY: dict[str, tuple[frozenset[DType], Formula]] = {
     "Rsqrt": (FLOATS, lambda x: 1 / p.sqrt(x)),
     "Round": (SIGNED, _on_floats(p.round)),
     "Rint": (FLOATS, p.round),
-    "Digamma": (FLOATS, lambda x: p.polygamma(x, order=0)),
+    "Digamma": (FLOATS, lambda x: p.select(p.equal(x, 0), -math.inf, p.polygamma(x, order=0))),
     "LogicalNot": (BOOL, p.logical_not),
     "Invert": (INTEGERS, lambda x: p.bit_xor(x, x.dtype.max if x.dtype.is_unsigned else -1)),
     **{
@@ -216,6 +216,13 @@ def _polygamma(order: int | None, x: TensorType) -> TensorType:
 
 def _cast(x: TensorType, dtype: DType) -> TensorType:
     require_dtype(dtype, NUMBERS | BOOL)
+    if (
+        dtype.is_floating
+        and x.rank == 0
+        and x.value is not None
+        and abs(x.value) <= float(dtype.max)
+    ):
+        return TensorType(dtype, (), dtype.as_numpy_dtype(x.value).item())
     sizes = (x.value if x.rank == 1 else [x.value]) or ()
     keeps_value = {x.dtype, dtype} <= INDICES and x.rank in (0, 1)
     fits = keeps_value and all(abs(size or 0) < 2**31 for size in sizes)

@@ -26,6 +26,7 @@ from graphflow_format.ops.schema import (
     Kind,
     Role,
     Schema,
+    blank,
     like_first,
     many,
     require_dtype,
@@ -62,6 +63,12 @@ def zero(dtype: DType) -> Any:
 
 def _declared(dtype: DType, shape: Shape, **attrs: Any) -> TensorType:
     return TensorType(dtype, shapes.checked(shape))
+
+
+def _fill(dims: Shape, value: TensorType) -> TensorType:
+    result = _declared(value.dtype, dims)
+    unknowns = blank(dims) if value.dtype in INDICES else None
+    return result._replace(value=unknowns and (value.value,) * len(unknowns))
 
 
 def _first(result: TensorType, x: Any, **attrs: Any) -> Any:
@@ -117,7 +124,7 @@ SHAPE_READERS = frozenset({"Shape", "Size", "Rank", "ZerosLike"})
 Schema(
     "Fill",
     {"dims": static(1), "value": same(ANY, 0)},
-    lambda dims, value: _declared(value.dtype, dims),
+    _fill,
     lambda _, dims, value: value.broadcast(dims),
 )
 Schema(

@@ -9,10 +9,11 @@ import numpy as np
 
 from graphflow_format import primitives as p
 from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, FLOATS, INDICES, NUMBERS, DType, bool_
+from graphflow_format.dtypes import ANY, INDICES, NUMBERS, DType, bool_
 from graphflow_format.errors import OutOfRangeError
 from graphflow_format.ops.checks import bounded, forbid
-from graphflow_format.ops.indexing import COMBINERS, scatter_nd_rule, scattering_nd
+from graphflow_format.ops.elementwise import truncated_div
+from graphflow_format.ops.indexing import COMBINERS, groups, scatter_nd_rule, scattering_nd
 from graphflow_format.ops.schema import Kind, Schema, like_first, own, require_dtype, same, variable
 from graphflow_format.shapes import Shape, TensorType
 from graphflow_format.terms import Term
@@ -92,9 +93,16 @@ def _scattering(combine: Callable[..., Term]) -> Callable[..., Term]:
     return expansion
 
 
-_SCATTERS = COMBINERS | {"Div": lambda x, indices, rows: p.scatter_mul(x, indices, 1 / rows)}
+def _divide_rows(x: Term, indices: Term, rows: Term) -> Term:
+    group = groups(indices)
+    divisors = p.scatter_mul(rows.constant(1).broadcast(rows.shape), group, rows)
+    quotients = truncated_div(p.take(x, indices, axis=0), p.take(divisors, group, axis=0))
+    return p.scatter_set(x, indices, quotients)
+
+
+_SCATTERS = COMBINERS | {"Div": _divide_rows}
 for _how, _combine in _SCATTERS.items():
-    _allowed = {"Update": ANY, "Div": FLOATS}.get(_how, NUMBERS)
+    _allowed = ANY if _how == "Update" else NUMBERS
     _inputs = {"ref": variable(_allowed), "indices": own(INDICES), "updates": same(_allowed)}
     Schema(f"Scatter{_how}", _inputs, _scatter, _scattering(_combine))
     if _how in ("Update", "Add", "Sub"):

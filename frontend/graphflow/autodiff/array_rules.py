@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow.autodiff.table import by_input, like, no_gradient, sum_to, whole
+from graphflow.autodiff.table import TAKE_ANY_GRADIENT, by_input, like, no_gradient, sum_to, whole
 from graphflow.framework.build import apply
 from graphflow.framework.indexed_slices import IndexedSlices
 from graphflow.framework.tensor import Operation, Tensor
@@ -34,11 +34,27 @@ whole("SplitV")(lambda op, *gradients: [arrays.concat(gradients, op.inputs[2]), 
 
 
 @whole("ConcatV2")
-def _concat(op: Operation, g: Tensor) -> list[Any]:
+def _concat(op: Operation, g: Any) -> list[Any]:
     *parts, axis = op.inputs
     known = axis.type.value
     sizes = [shape(x)[axis] if known is None else arrays.dimension(x, known) for x in parts]
-    return [*arrays.split(g, sizes, axis), None]
+    rank = op.outputs[0].type.rank
+    if not isinstance(g, IndexedSlices) or known is None or (known < 0 and rank is None):
+        return [*arrays.split(g, sizes, axis), None]
+    # Rows that were looked up in a joined table stay rows of its parts.
+    if known not in (0, -(rank or 0)):
+        columns = zip(parts, arrays.split(g.values, sizes, axis), strict=True)
+        return [*(IndexedSlices(values, g.indices, shape(x)) for x, values in columns), None]
+    results, rows = [], g.indices
+    for x, size in zip(parts, sizes, strict=True):
+        count = m.cast(size, rows.dtype)
+        inside = indexing.where((rows >= 0) & (rows < count))[:, 0]
+        results.append(IndexedSlices(gather(g.values, inside), gather(rows, inside), shape(x)))
+        rows -= count
+    return [*results, None]
+
+
+TAKE_ANY_GRADIENT.add("ConcatV2")
 
 
 def _sizes(x: Tensor, like_this: Tensor) -> Tensor:

@@ -10,7 +10,15 @@ import string
 from collections.abc import Sequence
 from typing import Any
 
-from graphflow.autodiff.table import RULES, by_input, no_gradient, sum_to, whole
+from graphflow.autodiff.table import (
+    RULES,
+    TAKE_ANY_GRADIENT,
+    by_input,
+    like,
+    no_gradient,
+    sum_to,
+    whole,
+)
 from graphflow.framework.build import apply
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.ops import arrays
@@ -59,6 +67,7 @@ _UNARY = {
 }
 for _op_type, _formula in _UNARY.items():
     by_input(_op_type, _formula)
+TAKE_ANY_GRADIENT.add("Cast")
 
 
 def _same(g: Tensor, *others: Tensor) -> Tensor:
@@ -103,9 +112,7 @@ by_input(
     lambda g, z, x, y: g * m.xdivy(_nonzero(x), y),
     lambda g, z, x, y: g * m.xdivy(-x, y * y),
 )
-by_input(
-    "Xlogy", lambda g, z, x, y: g * m.xlogy(_nonzero(x), y), lambda g, z, x, y: g * m.xdivy(x, y)
-)
+by_input("Xlogy", lambda g, z, x, y: g * m.log(y), lambda g, z, x, y: g * m.xdivy(x, y))
 by_input(
     "Atan2", lambda g, z, y, x: g * x / (x * x + y * y), lambda g, z, y, x: -g * y / (x * x + y * y)
 )
@@ -159,6 +166,18 @@ def _opposite(z: Tensor, values: Tensor, axis: Tensor) -> Tensor:
     return cumsum(values, axis, z.op.get_attr("exclusive"), not z.op.get_attr("reverse"))
 
 
+def _running_product(g: Tensor, z: Tensor, x: Tensor, axis: Tensor) -> Tensor:
+    """Dividing by `x` fails at zeros. Only the first of them has a gradient, which needs none."""
+    is_zero = m.equal(x, 0)
+    zeros_so_far = cumsum(m.cast(is_zero, "int32"), axis, reverse=z.op.get_attr("reverse"))
+    first = is_zero & m.equal(zeros_so_far, 1)
+    patched = where_v2(first, 1, x)
+    products = where_v2(
+        first, _opposite(z, g * like(z, "Cumprod", patched, axis), axis), _opposite(z, g * z, axis)
+    )
+    return m.div_no_nan(products, patched)
+
+
 by_input("Sum", lambda g, z, x, axes: _spread(g, x, axes))
 by_input("Mean", _mean)
 by_input("Max Min", _extreme)
@@ -168,7 +187,7 @@ by_input(
     "Unreduce", lambda g, z, x, shape, axes: arrays.reshape(reduce_sum(g, axes), arrays.shape(x))
 )
 by_input("Cumsum", lambda g, z, x, axis: _opposite(z, g, axis))
-by_input("Cumprod", lambda g, z, x, axis: m.div_no_nan(_opposite(z, g * z, axis), x))
+by_input("Cumprod", _running_product)
 
 
 def _flags(z: Tensor) -> tuple[bool, bool]:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import math
 import operator
 from collections.abc import Callable, Sequence
@@ -112,10 +113,9 @@ def convert_to_tensor(
         tensor = value.as_tensor()
     elif isinstance(value, (list, tuple)) and (first := _first_tensor(value)) is not None:
         with name_scope(name, "packed", [first]) as scope:
-            items = [
-                convert_to_tensor(x, wanted or first.dtype, str(i)) for i, x in enumerate(value)
-            ]
-            return apply("Pack", items, axis=0, name=scope)
+            dtypes_of = [None if is_tensor(x) else wanted or first.dtype for x in value]
+            items = map(convert_to_tensor, value, dtypes_of, map(str, range(len(value))))
+            tensor = apply("Pack", list(items), axis=0, name=scope)
     elif convert := next((f for kind, f in _CONVERSIONS.items() if isinstance(value, kind)), None):
         tensor = convert(value, dtype=wanted, name=name, as_ref=False)
     else:
@@ -127,10 +127,10 @@ def convert_to_tensor(
 
 def _with_hint(value: Any, wanted: DType | None, hint: Any) -> Array:
     if wanted is None and hint is not None:
-        try:
-            return to_array(value, as_dtype(hint))
-        except (TypeError, OverflowError):
-            pass
+        with contextlib.suppress(TypeError):
+            hinted = to_array(value, as_dtype(hint))
+            if hinted.dtype.kind not in "iu" or np.array_equal(hinted, to_array(value, None)):
+                return hinted
     return to_array(value, wanted)
 
 

@@ -29,8 +29,9 @@ def as_strings(value: Any) -> Array:
 def _plain(item: Any) -> Any:
     """An element that numpy could not make a number of."""
     if item is None or (isinstance(item, Dimension) and item.value is None):
-        kind = ValueError if item is None else TypeError
-        raise kind("None cannot be part of a tensor. For an unknown size, use -1 or tf.shape(x).")
+        raise TypeError(
+            "None cannot be part of a tensor. For an unknown size, use -1 or tf.shape(x)."
+        )
     if isinstance(item, (Dimension, TensorShape)):
         return int(item) if isinstance(item, Dimension) else item.as_list()
     if not isinstance(item, (int, float, str, bytes, np.generic)):
@@ -40,6 +41,8 @@ def _plain(item: Any) -> Any:
 
 def _natural(value: Any) -> Array:
     """`value` in the dtype that numpy picks, or as an array of bytes."""
+    if value is None:
+        raise ValueError("None cannot be converted to a tensor")
     if isinstance(value, TensorShape) and not value.is_fully_defined():
         raise ValueError(f"Cannot convert the partly known shape {value} to a tensor")
     array = np.asarray(value.as_list() if isinstance(value, TensorShape) else value)
@@ -66,7 +69,5 @@ def to_array(value: Any, dtype: DType | None) -> Array:
         numeric = "fiub" if from_numpy else _ACCEPTED_KINDS.get(dtype.numpy.kind, "")
         if array.dtype.kind not in ("O" if dtype is dtypes.string else numeric):
             raise TypeError(f"Expected {dtype.name}, but got {reprlib.repr(value)}")
-        if not from_numpy and dtype.is_integer and (array != array.astype(dtype.numpy)).any():
-            raise OverflowError(f"{reprlib.repr(value)} does not fit in {dtype.name}")
     with np.errstate(all="ignore"):
         return array.astype(dtype.numpy, order="C")

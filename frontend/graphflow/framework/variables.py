@@ -22,6 +22,7 @@ __all__ = [
     "Variable",
     "VariableAggregation",
     "VariableSynchronization",
+    "assert_variables_initialized",
     "global_variables",
     "global_variables_initializer",
     "local_variables",
@@ -283,6 +284,12 @@ def global_variables_initializer() -> Operation:
 
 def local_variables_initializer() -> Operation:
     return variables_initializer(local_variables())
+
+
+def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> Tensor | None:
+    """A tensor whose run raises FailedPreconditionError if a variable has no value."""
+    variables = global_variables() + local_variables() if var_list is None else list(var_list)
+    return arrays.stack([apply("Rank", variable) for variable in variables]) if variables else None
 
 
 def report_uninitialized_variables(

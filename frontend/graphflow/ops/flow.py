@@ -173,17 +173,19 @@ def case(
     strict: bool = False,
     name: str = "case",
 ) -> Any:
-    """The function of the first true condition. Without a default, one must be true."""
+    """The function of the first true condition. Without a default, the last is the default."""
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
     if type(pred_fn_pairs) is dict:
         pairs.sort(key=lambda pair: pair[0].name)
     with name_scope(name, "case", [condition for condition, _ in pairs]):
-        true = reduce_sum([elementwise.cast(_as_condition(c, "pred"), int32) for c, _ in pairs])
-        rules = [(true <= 1, "More than one condition of an exclusive case is true")] * exclusive
+        checks = []
+        if exclusive:
+            true = reduce_sum([elementwise.cast(_as_condition(c, "pred"), int32) for c, _ in pairs])
+            checks.append(
+                require(true <= 1, "More than one condition of an exclusive case is true")
+            )
         if default is None:
-            rules.append((true >= 1, "No condition of a case without a default is true"))
             *pairs, (_, default) = pairs
-        checks = [require(holds, message) for holds, message in rules]
         with control_dependencies(checks):
             return _chain(pairs, default, strict)
 
@@ -300,4 +302,4 @@ def while_loop(
                 for x in finals
             ]
         result = _rebuilt(state, finals)
-        return result[0] if len(result) == 1 and not return_same_structure else result
+        return result[0] if len(nest.flatten(result)) == 1 and not return_same_structure else result

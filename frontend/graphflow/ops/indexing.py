@@ -85,6 +85,10 @@ def _take_moving_indices(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]
         if is_tensor(items[place]) and (index := _position(items[place])).type.value is None:
             axis = count if count < ellipsis else count - len(used)
             from_front = where_v2(index < 0, index + arrays.dimension(x, axis), index)
+            # Counted from the back, the axis gives a dense gradient, as a slice has. In a loop a
+            # sparse one saves a pass over the whole tensor for each iteration.
+            if axis == 0 and (x.graph.context.region is None or x.op.type == "Identity"):
+                axis -= x.type.rank or 0
             x, items[place] = gather(x, [from_front], axis=axis), 0
     return x, items
 

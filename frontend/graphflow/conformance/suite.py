@@ -1,4 +1,4 @@
-"""The whole conformance suite: the cases for every op, and those for every gradient rule.
+"""The gradient cases, and running them together with the cases for every op.
 
 A gradient case differentiates a sample of an op twice, in float64, and compares both orders with
 central differences that the numpy plugin computes.
@@ -14,14 +14,14 @@ import numpy as np
 
 import graphflow as tf
 from graphflow.autodiff import RULES
+from graphflow.conformance import flow
 from graphflow_backends import conformance
-from graphflow_backends.conformance import OUTCOMES, SAMPLES, Case, Result, Sample
+from graphflow_backends.conformance import SAMPLES, Case, Result, Sample
 from graphflow_backends.conformance.runner import Trial
+from graphflow_backends.conformance.samples import Draw
 from graphflow_format.dtypes import Array
 from graphflow_format.ops import SCHEMAS, Role
 from graphflow_format.program import Program
-
-__all__ = ["OUTCOMES", "Result", "cases", "run", "uncovered"]
 
 _STEP = 1e-6
 _TOLERANCE = 1e-5, 1e-6
@@ -46,10 +46,30 @@ def _differences(sess: tf.Session, ys: list[Any], feeds: dict[Any, Array], x: An
     return slopes
 
 
-def _trial(sample: Sample, shapes_known: bool) -> Trial:
+def _trial(outputs: list[Any], xs: list[Any], feeds: dict[Any, Array]) -> Trial:
+    ys, gradients = [_mixed([y for y in outputs if y.dtype.is_floating])], []
+    for _ in range(2):
+        found = tf.gradients(ys[-1], xs, unconnected_gradients="zero")
+        gradients.append([tf.convert_to_tensor(gradient) for gradient in found])
+        ys.append(_mixed(gradients[-1]))
+    with tf.Session(backend="numpy", device="cpu") as sess:
+        slopes = [_differences(sess, ys[:2], feeds, x) for x in xs]
+    checked = [*gradients[0], *gradients[1]]
+    inputs, results = (tuple(x.address for x in group) for group in (feeds, checked))
+    expected = [by_order[order, ...] for order in range(2) for by_order in slopes]
+    return Trial(
+        Program(sess.graph.nodes, inputs, results),
+        [*feeds.values()],
+        expected,
+        inferred=[[y.type for y in checked]],
+        tolerance=_TOLERANCE,
+    )
+
+
+def _of_sample(sample: Sample, shapes_known: bool) -> Trial:
     arrays = sample.inputs(tf.float64)
     specs = SCHEMAS[sample.op].specs(len(arrays))
-    with tf.Graph().as_default() as graph, tf.Session(backend="numpy", device="cpu") as sess:
+    with tf.Graph().as_default() as graph:
         inputs = [
             tf.constant(array)
             if shapes_known and spec.role is Role.STATIC
@@ -58,21 +78,15 @@ def _trial(sample: Sample, shapes_known: bool) -> Trial:
         ]
         feeds = {x: a for x, a in zip(inputs, arrays, strict=True) if x.op.type == "Placeholder"}
         floats = [index for index, x in enumerate(inputs) if x.dtype.is_floating]
-        xs = [inputs[index] for index in sample.wrt or floats]
         op = graph.add_op(sample.op, inputs, sample.attrs_for(tf.float64), "op")
-        ys, gradients = [_mixed([y for y in op.outputs if y.dtype.is_floating])], []
-        for _ in range(2):
-            found = tf.gradients(ys[-1], xs, unconnected_gradients="zero")
-            gradients.append([tf.convert_to_tensor(gradient) for gradient in found])
-            ys.append(_mixed(gradients[-1]))
-        slopes = [_differences(sess, ys[:2], feeds, x) for x in xs]
-    outputs = [*gradients[0], *gradients[1]]
-    program = Program(
-        graph.nodes, tuple(x.address for x in feeds), tuple(y.address for y in outputs)
-    )
-    expected = [by_order[order, ...] for order in range(2) for by_order in slopes]
-    inferred = [[y.type for y in outputs]]
-    return Trial(program, [*feeds.values()], expected, inferred=inferred, tolerance=_TOLERANCE)
+        return _trial(op.outputs, [inputs[index] for index in sample.wrt or floats], feeds)
+
+
+def _of_program(name: str) -> Trial:
+    draw = Draw(tf.float64, name)
+    with tf.Graph().as_default():
+        feeds = {tf.placeholder(tf.float64, shape): draw(*shape) for shape in flow.SHAPES}
+        return _trial([flow.PROGRAMS[name](*feeds)], [*feeds], feeds)
 
 
 def _differentiable() -> Iterator[Sample]:
@@ -87,13 +101,16 @@ def cases() -> Iterator[Case]:
     yield from conformance.op_cases()
     for sample in _differentiable():
         for known, label in ((True, "known shapes"), (False, "unknown ranks")):
-            build = functools.partial(_trial, sample, known)
+            build = functools.partial(_of_sample, sample, known)
             yield Case(f"{sample.family} gradients", f"{sample.name}/gradient/{label}", build)
+    for name in flow.PROGRAMS:
+        yield Case("programs gradients", f"{name}/gradient", functools.partial(_of_program, name))
 
 
 def uncovered() -> list[str]:
     """The ops and gradient rules that have no case."""
     rules = {op for op, rule in RULES.items() if rule} - {sample.op for sample in _differentiable()}
+    rules -= {name.partition("/")[0] for name in flow.PROGRAMS}
     return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})
 
 
