@@ -9,7 +9,7 @@ from typing import Any
 from graphflow.autodiff.driver import backpropagate, behind
 from graphflow.autodiff.sums import Gradient, ListUpdate, has_gradient, total, zero_gradient
 from graphflow.autodiff.table import RULES, TAKE_ANY_GRADIENT, by_input, no_gradient, whole
-from graphflow.framework.build import apply, convert_to_tensor
+from graphflow.framework.build import apply, constant, convert_to_tensor
 from graphflow.framework.constructs import Construct
 from graphflow.framework.indexed_slices import IndexedSlices
 from graphflow.framework.regions import Region
@@ -114,7 +114,7 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
     summed: set[Tensor] = set()
 
     def step(region: Region) -> list[Tensor]:
-        iteration, *values = region.parameters
+        done, iteration, *values = region.parameters
         region.forward = forward, iteration
         seeds = [(forward.outputs[i], g) for i, g in zip(carried, values, strict=False)]
         seeds += [
@@ -122,7 +122,7 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
         ]
         states = [forward.parameters[i] for i in carried]
         parts: dict[Tensor, list[Gradient]] = _within(forward, seeds, [*states, *captures])
-        results = [iteration - 1]
+        results = [done + 1, iteration - 1]
         results += [
             convert_to_tensor(total(x, parts[x])) if x in parts else zero_gradient(x)
             for x in states
@@ -139,23 +139,24 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
                 results.append(convert_to_tensor(total(x, [so_far, *parts.get(x, ())])))
         return results + rows
 
-    start = [op.outputs[0] - 1]
+    # Like every loop, this one counts its iterations first, for the sake of its own gradient.
+    start = [constant(0), op.outputs[0] - 1]
     start += [
         zero_gradient(op.outputs[i]) if upstream[i] is None else convert_to_tensor(upstream[i])
         for i in carried
     ]
     start += map(zero_gradient, captures)
     kept = [x.type.shape for x in (*(forward.parameters[i] for i in carried), *captures)]
-    outputs = flow.loop(start, [(), *kept], lambda values: values[0] >= 0, step).outputs
+    outputs = flow.loop(start, [(), (), *kept], lambda values: values[1] >= 0, step).outputs
 
     of_captures: dict[Tensor, Any] = {
-        x: g for x, g in zip(captures, outputs[1 + len(carried) :], strict=False) if x in summed
+        x: g for x, g in zip(captures, outputs[2 + len(carried) :], strict=False) if x in summed
     }
     for x, (index, slices) in looked_up.items():
         ran = op.outputs[0] > 0
         rows = functools.partial(_all_rows, x, slices, *outputs[index : index + 2])
         of_captures[x] = flow.cond(ran, rows, functools.partial(_no_rows, x))
-    of_state = dict(zip(carried, outputs[1:], strict=False))
+    of_state = dict(zip(carried, outputs[2:], strict=False))
     return [
         of_state.get(i) if i < count else of_captures.pop(x, None) for i, x in enumerate(inputs)
     ]

@@ -11,8 +11,7 @@ from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.elementwise import cast, maximum, minimum, multiply, realdiv, rsqrt, sqrt
-from graphflow.ops.linalg import root_of_squares
-from graphflow.ops.reductions import reduce_sum
+from graphflow.ops.reductions import reduce_sum, root_of_squares
 
 __all__ = [
     "clip_by_average_norm",

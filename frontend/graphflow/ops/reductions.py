@@ -62,6 +62,12 @@ def _logsumexp(x: Tensor, axes: Any, keep: bool, name: str) -> Tensor:
     return elementwise.add(logs, reduce_max(shift, axes, keep), name)
 
 
+def root_of_squares(squares: Tensor) -> Tensor:
+    """A square root whose gradient at zero is zero, and not infinite."""
+    vanishes = elementwise.equal(squares, 0)
+    return indexing.where_v2(vanishes, 0, elementwise.sqrt(indexing.where_v2(vanishes, 1, squares)))
+
+
 def _variance(x: Tensor, axes: Any, keep: bool, name: str | None) -> Tensor:
     return reduce_mean(elementwise.square(x - reduce_mean(x, axes, True)), axes, keep, name)
 
@@ -73,7 +79,9 @@ reduce_std = _reduction(
 )
 reduce_euclidean_norm = _reduction(
     "EuclideanNorm",
-    lambda x, axes, keep, name: elementwise.sqrt(reduce_sum(x * x, axes, keep), name),
+    lambda x, axes, keep, name: arrays.identity(
+        root_of_squares(reduce_sum(x * x, axes, keep)), name
+    ),
 )
 
 
