@@ -1,0 +1,3 @@
+"""tf.contrib.learn.datasets."""
+
+LAZY = {"mnist": "examples.tutorials.mnist.input_data"}

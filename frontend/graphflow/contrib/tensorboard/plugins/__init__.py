@@ -1,0 +1,3 @@
+"""tf.contrib.tensorboard.plugins: TensorBoard's own."""
+
+LAZY = {"projector": "tensorboard.plugins.projector:"}
