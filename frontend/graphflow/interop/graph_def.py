@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
 from graphflow_format.dtypes import Array
 from graphflow_format.ops import SCHEMAS, Kind
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Node, Program, Ref
+from graphflow_format.program import Node, Program
 from graphflow_format.shapes import Shape
 from graphflow_format.tensor_proto import fill_shape, fill_tensor
 
@@ -56,55 +55,29 @@ def _set_attrs(attrs: Any, node: Node, add_shapes: bool) -> None:
         _set_shapes(attrs["_output_shapes"], [x.shape for x in node.types])
 
 
-class _View:
-    def __init__(self, add_shapes: bool) -> None:
-        self.graph_def = GraphDef(versions={"producer": _PRODUCER})
-        self._add_shapes = add_shapes
-        self._variables: dict[str, str] = {}
-
-    def add(self, program: Program, scope: str = "", arguments: Sequence[str] = ()) -> list[str]:
-        """Add a program's nodes under `scope`, and give the names of those that end it."""
-        passed = {index: name for (index, _), name in zip(program.inputs, arguments, strict=False)}
-        names: list[str] = []
-
-        def tensor(ref: Ref) -> str:
-            return f"{names[ref[0]]}:{ref[1]}" if ref[1] else names[ref[0]]
-
-        for index, node in enumerate(program.nodes):
-            name = scope + node.name
-            if node.op == VARIABLE:
-                first = self._variables.setdefault(node.attrs["shared_name"], name)
-                if first != name and scope:
-                    names.append(first)
-                    continue
-            names.append(name)
-            if index in passed:
-                node, inputs = node._replace(op="Identity"), [passed[index]]
-            else:
-                inputs = [tensor(ref) for ref in node.inputs]
-            controls = [names[source] for source in node.controls]
-            controls += self._add_subprograms(node, name, inputs)
-            inputs += [f"^{source}" for source in dict.fromkeys(controls)]
-            added = self.graph_def.node.add(name=name, op=node.op, input=inputs, device=node.device)
-            _set_attrs(added.attr, node, self._add_shapes)
-        return [names[index] for index in (*(x for x, _ in program.outputs), *program.targets)]
-
-    def _add_subprograms(self, node: Node, name: str, inputs: list[str]) -> list[str]:
-        """Each is drawn as a scope inside its op's own, and takes the op's last inputs."""
-        ends = []
-        for role, program in node.attrs.items():
-            if isinstance(program, Program):
-                arguments = inputs[max(len(inputs) - len(program.inputs), 0) :]
-                ends += self.add(program, f"{name}/{role}/", arguments)
-        return ends
+def _connect(owner: Any, program: Program, shown: Mapping[str, Any]) -> None:
+    """Join a branch or a loop's body, whose ops are in the graph too, to the op that runs it."""
+    arguments = [name for name in owner.input if not name.startswith("^")]
+    for (index, _), argument in zip(reversed(program.inputs), reversed(arguments), strict=False):
+        parameter = shown.get(program.nodes[index].name)
+        if parameter is not None and not parameter.input:
+            parameter.op = "Identity"
+            parameter.input.append(argument)
+    ends = dict.fromkeys(program.nodes[index].name for index, _ in program.outputs)
+    owner.input.extend(f"^{name}" for name in ends if name in shown)
 
 
 def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> Any:
     """`from_version` leaves out what the graph held when its `version` was that."""
-    view, nodes = _View(add_shapes), list(graph.nodes)
-    view.add(Program(nodes))
-    if from_version:
-        earlier = _View(add_shapes=False)
-        earlier.add(Program(nodes[:from_version]))
-        del view.graph_def.node[: len(earlier.graph_def.node)]
-    return view.graph_def
+    graph_def, nodes = GraphDef(versions={"producer": _PRODUCER}), list(graph.nodes)
+    shown: dict[str, Any] = {}
+    for node in nodes[from_version:]:
+        inputs = [nodes[i].name + (f":{output}" if output else "") for i, output in node.inputs]
+        inputs += [f"^{nodes[index].name}" for index in node.controls]
+        added = graph_def.node.add(name=node.name, op=node.op, input=inputs, device=node.device)
+        _set_attrs(added.attr, node, add_shapes)
+        shown[node.name] = added
+    for node in nodes[from_version:]:
+        for program in node.subprograms():
+            _connect(shown[node.name], program, shown)
+    return graph_def
