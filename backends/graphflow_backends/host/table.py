@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
 
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.sources import type_of_array
-from graphflow_format.program import Node
+from graphflow_format.program import Node, Program
 from graphflow_format.shapes import TensorType
 
 if TYPE_CHECKING:
@@ -30,6 +33,41 @@ def binder(op: str) -> Callable[[Binder], Binder]:
         return function
 
     return register
+
+
+def handle_binder(*ops: str) -> Callable[[Callable[[Node, Runtime], Any]], None]:
+    """Register the maker of a resource, for ops that give its handle: their `shared_name`."""
+
+    def register(make: Callable[[Node, Runtime], Any]) -> None:
+        def bind(node: Node, runtime: Runtime) -> HostKernel:
+            name = node.attrs["shared_name"].encode()
+            runtime.store.resource(name, lambda: make(node, runtime))
+            handle = np.array(name, object)
+            return lambda: [handle.copy()]
+
+        BINDERS.update(dict.fromkeys(ops, bind))
+
+    return register
+
+
+class Untrusted(dict[str, Any]):
+    """The attributes of a node that may not run. They mark it in every copy and every session."""
+
+
+def without_file_access(nodes: Sequence[Node]) -> list[Node]:
+    """The same nodes, of which those that read or write files fail when they are planned."""
+
+    def guarded(node: Node) -> Node:
+        attrs = {
+            name: dataclasses.replace(x, nodes=without_file_access(x.nodes))
+            if isinstance(x, Program)
+            else x
+            for name, x in node.attrs.items()
+        }
+        uses_files = Effect.FILES in SCHEMAS[node.op].effects
+        return node._replace(attrs=Untrusted(attrs) if uses_files else attrs)
+
+    return [guarded(node) for node in nodes]
 
 
 def result_types(node: Node, *inputs: Array) -> tuple[TensorType, ...]:

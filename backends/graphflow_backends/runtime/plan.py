@@ -7,12 +7,16 @@ from typing import TYPE_CHECKING
 
 from graphflow_backends import host
 from graphflow_backends.blame import blame
+from graphflow_backends.host.table import Untrusted
 from graphflow_backends.planner.cut import Place, Stage, cut
+from graphflow_backends.planner.handover import order_queues
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_format.dtypes import Array, as_dtype
-from graphflow_format.errors import OpError
+from graphflow_format.errors import OpError, PermissionDeniedError
+from graphflow_format.ops.queues import ENQUEUES
+from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Program
 from graphflow_format.shapes import TensorType
 
@@ -23,11 +27,18 @@ Step = Callable[[Sequence[Array]], list[Array]]
 
 
 class Plan:
-    """`run` takes an array of the right dtype for each input, and gives one for each output."""
+    """`run` takes an array of the right dtype for each input, and gives one for each output.
 
-    def __init__(self, program: Program, runtime: Runtime) -> None:
-        stages, self._results = cut(order_variables(prune(program)))
-        self._steps = [(_step(stage, runtime), stage.slots) for stage in stages]
+    A plan that prepares input, as any that fills a queue does, runs on numpy what touches no
+    variable: examples are small and vary in shape, so a device or a compiler would only cost.
+    """
+
+    def __init__(self, program: Program, runtime: Runtime, prepares_input: bool = False) -> None:
+        program = order_variables(prune(program))
+        if any(node.op in ENQUEUES for node in program.nodes):
+            program, prepares_input = order_queues(program), True
+        stages, self._results = cut(program)
+        self._steps = [(_step(stage, runtime, prepares_input), stage.slots) for stage in stages]
         self.run: Step = self._run_steps
         count = len(program.inputs)
         in_order = list(range(count + len(program.outputs)))
@@ -41,10 +52,13 @@ class Plan:
         return [values[slot] for slot in self._results]
 
 
-def _step(stage: Stage, runtime: Runtime) -> Step:
+def _step(stage: Stage, runtime: Runtime, prepares_input: bool) -> Step:
     if stage.place is Place.RUNTIME:
         return _single_op(stage.program, runtime)
-    plugin = runtime.plugin if stage.place is Place.PLUGIN else runtime.store.host
+    on_host = stage.place is Place.STRINGS or (
+        prepares_input and all(node.op != VARIABLE for node in stage.program.walk())
+    )
+    plugin = runtime.store.host if on_host else runtime.plugin
     return SegmentStep(stage.program, plugin, runtime.store).run
 
 
@@ -54,11 +68,20 @@ def _single_op(program: Program, runtime: Runtime) -> Step:
     constants = [source.attrs["value"] for source in sources[len(program.inputs) :]]
     positions = [index for index, _ in node.inputs]
     wanted = [output for _, output in program.outputs]
+    if isinstance(node.attrs, Untrusted):
+        problem = (
+            "This op of a loaded graph reads or writes files. If you trust the graph, load it with"
+            " tf.load(..., allow_files=True), or give graphtool --allow-files."
+        )
+        raise blame(PermissionDeniedError, node, problem)
     kernel = host.bind(node, runtime)
+    takes_all = positions == list(range(len(sources)))
+    gives_all = wanted == list(range(len(node.types)))
 
     def run(inputs: Sequence[Array]) -> list[Array]:
-        available = [*inputs, *constants]
-        operands = [available[position] for position in positions]
+        operands = [*inputs, *constants]
+        if not takes_all:
+            operands = [operands[position] for position in positions]
         try:
             results = kernel(*operands)
         except OpError as error:
@@ -66,6 +89,6 @@ def _single_op(program: Program, runtime: Runtime) -> Step:
                 raise
             types = [TensorType(as_dtype(x.dtype), x.shape) for x in operands]
             raise blame(type(error), node, error.message, types) from error.__cause__
-        return [results[output] for output in wanted]
+        return list(results) if gives_all else [results[output] for output in wanted]
 
     return run

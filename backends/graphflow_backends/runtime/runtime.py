@@ -7,8 +7,8 @@ import os
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.plan import Plan
 from graphflow_backends.runtime.store import Store
+from graphflow_backends.runtime.waits import Waits
 from graphflow_format.dtypes import Array, string
-from graphflow_format.errors import CancelledError
 from graphflow_format.program import Node, Program
 
 
@@ -24,10 +24,14 @@ class Runtime:
             self.backend = "numpy" if self.device == "cpu" else "torch"
         self.plugin = registry.create(self.backend, self.device)
         self.store = Store(self.plugin if isinstance(self.plugin, NumpyPlugin) else NumpyPlugin())
-        self.closed = False
+        self.waits = Waits()
 
-    def plan(self, program: Program) -> Plan:
-        return Plan(program, self)
+    @property
+    def closed(self) -> bool:
+        return self.waits.cancelled
+
+    def plan(self, program: Program, prepares_input: bool = False) -> Plan:
+        return Plan(program, self, prepares_input)
 
     def load(self, node: Node, value: Array) -> None:
         """Set the state of a variable or a random op."""
@@ -35,9 +39,9 @@ class Runtime:
         self.store.write(node, value, self.store.host if on_host else self.plugin)
 
     def require_open(self) -> None:
-        if self.closed:
-            raise CancelledError.because("The session was closed")
+        """Raises if the session is closed, or the time of this thread's run is up."""
+        self.waits.check()
 
     def close(self) -> None:
-        self.closed = True
+        self.waits.cancel()
         self.store.clear()

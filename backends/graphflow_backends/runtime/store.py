@@ -1,17 +1,22 @@
-"""A session's state: its variables, and the streams of its random ops."""
+"""A session's state: its variables, the streams of its random ops, and its queues and their kin."""
 
 from __future__ import annotations
 
 import os
 import threading
 from collections import defaultdict
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import numpy as np
 
 from graphflow_backends.plugin import Cell, Plugin
 from graphflow_format.dtypes import Array
+from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Node
+
+Resource = TypeVar("Resource")
 
 
 class Store:
@@ -25,6 +30,7 @@ class Store:
         self.host = host
         self._variables: dict[str, Cell] = defaultdict(Cell)
         self._streams: dict[str, Cell] = {}
+        self._resources: dict[bytes, Any] = {}
 
     def cell(self, node: Node) -> Cell:
         """The state of a variable or a random op. Call with the lock held."""
@@ -69,8 +75,23 @@ class Store:
             cell.value[0] += blocks
         return position, seed
 
+    def resource(self, name: bytes, make: Callable[[], Resource]) -> Resource:
+        """The queue, reader or the like of that name, which is made on first use."""
+        found: Resource | None = self._resources.get(name)
+        return self._resources.setdefault(name, make()) if found is None else found
+
+    def find(self, handle: Array, kind: type[Resource]) -> Resource:
+        """The resource that a handle names. A handle is a scalar string."""
+        found = None if handle.ndim else self._resources.get(handle.item())
+        if not isinstance(found, kind):
+            raise InvalidArgumentError.because(
+                f"{handle.tolist()!r} is the handle of no {kind.__name__.lower()} in this session"
+            )
+        return found
+
     def clear(self) -> None:
         with self.lock:
             self.epoch += 1
             self._variables.clear()
             self._streams.clear()
+            self._resources.clear()

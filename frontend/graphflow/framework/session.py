@@ -3,12 +3,15 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
 from graphflow.framework import defaults, nest
 from graphflow.framework.calls import Call, flat_feeds
+from graphflow.framework.config import ConfigProto, DeviceAttributes, RunMetadata, RunOptions
 from graphflow.framework.graph import Graph, get_default_graph
+from graphflow.framework.scopes import GraphKeys
 from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.cache import Cache
 from graphflow_format.errors import OpError, ResourceExhaustedError
@@ -19,13 +22,21 @@ _CALLS_KEPT = 256
 _NO_FEEDS: Mapping[Any, Any] = {}
 
 
+def _has_runner(graph: Graph, queue_name: str) -> bool:
+    queues = (getattr(x, "queue", None) for x in graph.get_collection(GraphKeys.QUEUE_RUNNERS))
+    return any(getattr(queue, "shared_name", None) == queue_name for queue in queues)
+
+
 class Session:
     """`backend` and `device` default to GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE."""
+
+    sess_str = ""  # the target, which is always this process
 
     def __init__(
         self,
         target: str = "",
         graph: Graph | None = None,
+        config: ConfigProto | None = None,
         *,
         backend: str | None = None,
         device: str | None = None,
@@ -34,15 +45,29 @@ class Session:
             raise ValueError(f"graphflow runs in this process, so it cannot connect to {target!r}")
         if not isinstance(graph, (Graph, type(None))):
             raise TypeError(f"graph must be a tf.Graph, not {type(graph).__name__}")
+        if config is not None and not hasattr(config, "operation_timeout_in_ms"):
+            raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
         self.graph = graph or get_default_graph()
         self.runtime = Runtime(backend, device)
+        self.runtime.waits.has_runner = functools.partial(_has_runner, self.graph)
+        if config is not None and config.operation_timeout_in_ms > 0:
+            self.runtime.waits.timeout = config.operation_timeout_in_ms / 1000
         self._calls: Cache[Call] = Cache(_CALLS_KEPT)
         self._as_default = contextlib.ExitStack()
 
     def run(
-        self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None, *, steps: int = 1
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: RunOptions | None = None,
+        run_metadata: RunMetadata | None = None,
+        *,
+        steps: int = 1,
     ) -> Any:
         """Compute `fetches`, nested in any way. With `steps`, run that often and give the last."""
+        if options is not None and options.timeout_in_ms > 0:
+            with self.runtime.waits.limited_to(options.timeout_in_ms / 1000):
+                return Session.run(self, fetches, feed_dict, steps=steps)
         feeds = feed_dict or _NO_FEEDS
         kind = type(fetches)
         leaves = fetches if kind is list or kind is tuple else (fetches,)
@@ -89,11 +114,23 @@ class Session:
         return nest.pack_sequence_as(fetches, map(value_of, wanted))
 
     def make_callable(
-        self, fetches: Any, feed_list: Sequence[Any] | None = None
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
     ) -> Callable[..., Any]:
         """A function that runs `fetches`, with an argument for each tensor of `feed_list`."""
         keys = list(feed_list or ())
-        return lambda *values: self.run(fetches, dict(zip(keys, values, strict=True)))
+
+        def call(*values: Any, **options: Any) -> Any:
+            return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+        return call if accept_options else lambda *values: call(*values)
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def()
+
+    def list_devices(self) -> list[DeviceAttributes]:
+        kinds = ["CPU"] if self.runtime.device == "cpu" else ["CPU", "GPU"]
+        return [DeviceAttributes(f"/job:localhost/replica:0/task:0/device:{x}:0", x) for x in kinds]
 
     def as_default(self) -> contextlib.AbstractContextManager[Self]:
         return defaults.pushed(defaults.stacks.sessions, self)
@@ -114,8 +151,14 @@ class Session:
 class InteractiveSession(Session):
     """A session that is the default one from when it is made until it is closed."""
 
-    def __init__(self, target: str = "", graph: Graph | None = None, **options: Any) -> None:
-        super().__init__(target, graph, **options)
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: ConfigProto | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(target, graph, config, **options)
         self._as_default.enter_context(self.as_default())
         if graph is not None:
             self._as_default.enter_context(graph.as_default())

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import dataclasses
 import difflib
 from collections.abc import Mapping, Sequence
 from typing import Any, Self
@@ -17,6 +18,7 @@ from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.saving.bundles import needed_by, to_graph
 from graphflow.saving.export import save
+from graphflow_backends.host.table import without_file_access
 from graphflow_format import codec
 from graphflow_format.atomic import StrPath
 from graphflow_format.errors import InvalidArgumentError
@@ -37,7 +39,15 @@ class Model:
     `graph` can be extended like any other, and `session` runs what is added.
     """
 
-    def __init__(self, bundle: Bundle, backend: str | None = None, device: str | None = None):
+    def __init__(
+        self,
+        bundle: Bundle,
+        backend: str | None = None,
+        device: str | None = None,
+        allow_files: bool = False,
+    ):
+        if not allow_files:
+            bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
         self.graph = graph = to_graph(bundle)
         self.session = Session(graph=graph, backend=backend, device=device)
         signature = bundle.signature
@@ -143,5 +153,12 @@ class Model:
         return f"<graphflow.Model {names}>"
 
 
-def load(path: StrPath, backend: str | None = None, device: str | None = None) -> Model:
-    return Model(codec.read(path), backend, device)
+def load(
+    path: StrPath,
+    backend: str | None = None,
+    device: str | None = None,
+    *,
+    allow_files: bool = False,
+) -> Model:
+    """The model in a `.gf` file. Its ops read and write files only with `allow_files`."""
+    return Model(codec.read(path), backend, device, allow_files)

@@ -75,6 +75,9 @@ def run(
     out: Annotated[
         Path | None, typer.Option(metavar="FILE.npz", help="Write the outputs to this file.")
     ] = None,
+    allow_files: Annotated[
+        bool, typer.Option("--allow-files", help="Let the model's ops read and write files.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Compute a model's outputs.
@@ -83,7 +86,7 @@ def run(
     """
     if out is not None and out.suffix.lower() != ".npz":
         raise UsageError(f"--out writes a .npz file, so {out} is the wrong name for it")
-    model = load(path, backend, device)
+    model = load(path, backend, device, allow_files=allow_files)
     names = _chosen_outputs(model, wanted or [])
     feeds = read_inputs(given or [], {name: x.type for name, x in model.inputs.items()})
 

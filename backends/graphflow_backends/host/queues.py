@@ -1,0 +1,141 @@
+"""Queue ops."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.table import BINDERS, HostKernel, binder, handle_binder
+from graphflow_backends.inputs.elements import padded
+from graphflow_backends.inputs.queues import Queue, ShuffleQueue
+from graphflow_backends.planner.handover import DEFERRED
+from graphflow_format import shapes
+from graphflow_format.dtypes import Array, as_dtype
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ops.sources import zero
+from graphflow_format.program import Node
+from graphflow_format.shapes import TensorType
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+
+@handle_binder("FIFOQueueV2", "PaddingFIFOQueueV2")
+def _fifo(node: Node, runtime: Runtime) -> Queue:
+    return Queue(node.attrs, runtime.waits, pads=node.op == "PaddingFIFOQueueV2")
+
+
+@handle_binder("RandomShuffleQueueV2")
+def _shuffling(node: Node, runtime: Runtime) -> Queue:
+    return ShuffleQueue(node.attrs, runtime.waits)
+
+
+def _require_fit(queue: Queue, found: list[tuple[np.dtype[Any], Any]]) -> None:
+    wanted = list(zip(queue.dtypes, queue.shapes, strict=True))
+    if len(found) != len(wanted) or not all(
+        a[0] == b[0] and shapes.compatible(a[1], b[1]) for a, b in zip(found, wanted, strict=True)
+    ):
+        said = [", ".join(str(TensorType(as_dtype(d), s)) for d, s in x) for x in (wanted, found)]
+        raise InvalidArgumentError.because(f"Queue '{queue.name}' holds {said[0]}, not {said[1]}")
+
+
+def _enqueue(node: Node, runtime: Runtime) -> HostKernel:
+    many, wait = node.op == "QueueEnqueueManyV2", DEFERRED not in node.attrs
+    accepted: object = None  # the last queue and shapes, which need no checking again
+
+    def enqueue(handle: Array, *components: Array) -> list[Array]:
+        nonlocal accepted
+        queue = runtime.store.find(handle, Queue)
+        if not components:
+            queue.put([])
+            return []
+        if (given := (queue, [x.shape for x in components])) != accepted:
+            if many and (len({x.shape[:1] for x in components}) > 1 or not components[0].ndim):
+                raise InvalidArgumentError.because("The components must have one first dimension")
+            _require_fit(queue, [(x.dtype, x.shape[many:]) for x in components])
+            accepted = given
+        element = [x.copy() if x.ndim else x[()] for x in components]
+        queue.put(list(zip(*element, strict=True)) if many else [element], wait)
+        return []
+
+    return enqueue
+
+
+def _source(node: Node, runtime: Runtime) -> Callable[[Array], Queue]:
+    """Finds the queue of a dequeue, which must hold what the op says that it gives."""
+    declared = [(x.numpy, None) for x in node.attrs["component_types"]]
+    dtypes = [dtype for dtype, _ in declared]
+
+    def find(handle: Array) -> Queue:
+        queue = runtime.store.find(handle, Queue)
+        if queue.dtypes != dtypes:
+            _require_fit(queue, declared)
+        return queue
+
+    return find
+
+
+@binder("QueueDequeueV2")
+def _dequeue(node: Node, runtime: Runtime) -> HostKernel:
+    find = _source(node, runtime)
+
+    def dequeue(handle: Array) -> list[Array]:
+        queue = find(handle)
+        return list(map(np.asarray, queue.take(1)[0], queue.dtypes))
+
+    return dequeue
+
+
+def _stacked(values: Sequence[Any], dtype: np.dtype[Any], shape: Any) -> Array:
+    if not values:
+        return np.empty((0, *(size or 0 for size in shape)), dtype)
+    if None in shape:
+        return padded(values, dtype, shape, zero(as_dtype(dtype)))
+    return np.array(values, dtype)
+
+
+def _dequeue_batch(node: Node, runtime: Runtime) -> HostKernel:
+    find, partial = _source(node, runtime), node.op == "QueueDequeueUpToV2"
+
+    def dequeue(handle: Array, count: Array) -> list[Array]:
+        queue = find(handle)
+        if count.ndim or count < 0:
+            raise InvalidArgumentError.because(f"Cannot dequeue {count} elements")
+        if None in queue.shapes or not (queue.pads or all(map(shapes.is_known, queue.shapes))):
+            raise InvalidArgumentError.because(
+                f"Queue '{queue.name}' gives batches only if it is made with `shapes`"
+            )
+        elements = queue.take(int(count), partial)
+        columns = zip(*elements, strict=True) if elements else [()] * len(queue.dtypes)
+        return list(map(_stacked, columns, queue.dtypes, queue.shapes))
+
+    return dequeue
+
+
+BINDERS.update(
+    QueueEnqueueV2=_enqueue,
+    QueueEnqueueManyV2=_enqueue,
+    QueueDequeueManyV2=_dequeue_batch,
+    QueueDequeueUpToV2=_dequeue_batch,
+)
+
+
+@binder("QueueCloseV2")
+def _close(node: Node, runtime: Runtime) -> HostKernel:
+    def close(handle: Array) -> list[Array]:
+        runtime.store.find(handle, Queue).close(node.attrs["cancel_pending_enqueues"])
+        return []
+
+    return close
+
+
+@binder("QueueSizeV2")
+def _size(node: Node, runtime: Runtime) -> HostKernel:
+    return lambda handle: [np.array(runtime.store.find(handle, Queue).size(), np.int32)]
+
+
+@binder("QueueIsClosedV2")
+def _is_closed(node: Node, runtime: Runtime) -> HostKernel:
+    return lambda handle: [np.array(runtime.store.find(handle, Queue).closed)]

@@ -1,0 +1,214 @@
+"""Ops that make, take apart and parse strings."""
+
+from __future__ import annotations
+
+import functools
+import re
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.readers import text_files
+from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.inputs import csv
+from graphflow_backends.inputs.fingerprint import fingerprint
+from graphflow_format.dtypes import Array, DType
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+# RE2's named classes, which Python lacks.
+_CLASSES = {
+    "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7f", "blank": r"\t ",
+    "cntrl": r"\x00-\x1f\x7f", "digit": "0-9", "graph": "!-~", "lower": "a-z", "print": " -~",
+    "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ", "upper": "A-Z", "word": r"\w",
+    "xdigit": "0-9A-Fa-f",
+}  # fmt: skip
+
+
+def _decoded(text: bytes) -> str:
+    return text.decode(errors="surrogateescape")
+
+
+def _encoded(text: str) -> bytes:
+    return text.encode(errors="surrogateescape")
+
+
+def _whole(op: str) -> Callable[[Callable[..., Any]], None]:
+    """Register `function(*arrays, **attrs)`, which gives a list of arrays."""
+
+    def register(function: Callable[..., Any]) -> None:
+        @binder(op)
+        def _bind(node: Node, runtime: Runtime) -> HostKernel:
+            def run(*inputs: Array) -> Any:
+                result_types(node, *inputs)
+                return function(*inputs, **node.attrs)
+
+            return run
+
+    return register
+
+
+def _each(op: str) -> Callable[[Callable[..., Any]], None]:
+    """Register `function(*items, **attrs)`, for each position of the broadcast inputs."""
+
+    def register(function: Callable[..., Any]) -> None:
+        @binder(op)
+        def _bind(node: Node, runtime: Runtime) -> HostKernel:
+            one, dtype = functools.partial(function, **node.attrs), node.types[0].dtype.numpy
+
+            def run(*inputs: Array) -> list[Array]:
+                if len({x.shape for x in inputs}) > 1:
+                    result_types(node, *inputs)
+                    inputs = np.broadcast_arrays(*inputs)
+                results = map(one, *(x.ravel().tolist() for x in inputs))
+                return [np.array([*results], dtype).reshape(inputs[0].shape)]
+
+            return run
+
+    return register
+
+
+@_each("AsString")
+def _as_string(
+    x: Any, precision: int, scientific: bool, shortest: bool, width: int, fill: str
+) -> bytes:
+    if isinstance(x, bool):
+        return b"true" if x else b"false"
+    floats = "e" if scientific else "g" if shortest else "f"
+    kind = floats if isinstance(x, float) else "d" if isinstance(x, int) else "s"
+    spec = f"%{fill}{width if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}{kind}"
+    return spec.encode() % (x,)
+
+
+@_whole("StringToNumber")
+def _to_number(x: Array, out_type: DType) -> list[Array]:
+    with np.errstate(over="ignore"):
+        try:
+            return [csv.numbers(x.ravel().tolist(), out_type).reshape(x.shape)]
+        except (ValueError, OverflowError):
+            bad = next(text for text in x.flat if not csv.is_number(text, out_type))
+    raise InvalidArgumentError.because(f"Cannot convert {csv.quoted(bad)} to {out_type.name}")
+
+
+_each("StringJoin")(lambda *parts, separator: separator.encode().join(parts))
+_each("StringStrip")(bytes.strip)
+_each("StringLength")(lambda x, unit: len(x if unit == "BYTE" else _decoded(x)))
+_each("StringLower")(lambda x, encoding: _encoded(_decoded(x).lower()) if encoding else x.lower())
+_each("StringUpper")(lambda x, encoding: _encoded(_decoded(x).upper()) if encoding else x.upper())
+_each("StringToHashBucketFast")(lambda x, num_buckets: fingerprint(x) % num_buckets)
+
+
+@_whole("ReduceJoin")
+def _reduce_join(x: Array, axes: Array, keep_dims: bool, separator: str) -> list[Array]:
+    # The first axis that is named varies fastest.
+    joined = [axis % x.ndim for axis in reversed(axes.ravel().tolist())]
+    kept = [axis for axis in range(x.ndim) if axis not in joined]
+    ordered = x.transpose(*kept, *joined)
+    out = np.empty(ordered.shape[: len(kept)], object)
+    for index in np.ndindex(out.shape):
+        out[index] = separator.encode().join(ordered[(*index, ...)].flat)
+    return [np.expand_dims(out, tuple(joined)) if keep_dims else out]
+
+
+@_each("Substr")
+def _substr(x: bytes, start: int, length: int, unit: str) -> bytes:
+    text = x if unit == "BYTE" else _decoded(x)
+    if abs(start) > len(text):
+        raise InvalidArgumentError.because(f"pos {start} is out of range for {csv.quoted(x)}")
+    part = text[start:] if length < 0 else text[start:][:length]
+    return part if isinstance(part, bytes) else _encoded(part)
+
+
+@functools.lru_cache(64)
+def _regex(pattern: bytes) -> re.Pattern[str]:
+    def translated(token: re.Match[str]) -> str:
+        # In RE2, `$` does not match before a last newline.
+        if token[0] == r"\z" or (token[0] == "$" and not re.search(r"\(\?\w*m", token.string)):
+            return r"\Z"
+        return re.sub(r"\[:(\w+):\]", lambda x: _CLASSES.get(x[1], x[0]), token[0])
+
+    tokens = r"\\.|\$|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]"
+    try:
+        return re.compile(re.sub(tokens, translated, _decoded(pattern)), re.ASCII)
+    except re.error as error:
+        raise InvalidArgumentError.because(
+            f"Invalid pattern {csv.quoted(pattern)}: {error}"
+        ) from None
+
+
+@_each("RegexReplace")
+def _replace(x: bytes, pattern: bytes, rewrite: bytes, replace_global: bool) -> bytes:
+    template, end = re.sub(r"\\(\d)", r"\\g<\1>", _decoded(rewrite)), -1
+
+    def replacement(match: re.Match[str]) -> str:
+        nonlocal end
+        adjoins, end = match.end() == end, match.end()  # RE2 has no empty match right after another
+        return "" if adjoins else match.expand(template)
+
+    try:
+        return _encoded(_regex(pattern).sub(replacement, _decoded(x), 0 if replace_global else 1))
+    except (re.error, IndexError) as error:
+        raise InvalidArgumentError.because(
+            f"Invalid rewrite {csv.quoted(rewrite)}: {error}"
+        ) from None
+
+
+_each("RegexFullMatch")(lambda x, pattern: bool(_regex(pattern).fullmatch(_decoded(x))))
+
+
+def _sparse(rows: list[list[bytes]]) -> list[Array]:
+    lengths = np.array([len(row) for row in rows], np.int64)
+    owners = np.repeat(np.arange(len(rows)), lengths)
+    places = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
+    values = np.array([token for row in rows for token in row], object)
+    return [np.stack([owners, places], 1), values, np.array([len(rows), lengths.max(initial=0)])]
+
+
+@_whole("StringSplit")
+def _split_at_any(x: Array, delimiter: Array, skip_empty: bool) -> list[Array]:
+    marks = delimiter.item()
+    if not marks:
+        return _sparse([re.findall(b".", text, re.S) for text in x])
+    split = re.compile(b"[%s]" % re.escape(marks)).split
+    rows = [split(text) if text else [] for text in x]
+    return _sparse([[*filter(None, row)] for row in rows] if skip_empty else rows)
+
+
+@_whole("StringSplitV2")
+def _split(x: Array, separator: Array, maxsplit: int) -> list[Array]:
+    return _sparse([text.split(separator.item() or None, maxsplit or -1) for text in x])
+
+
+@binder("DecodeCSV")
+def _decode_csv(node: Node, runtime: Runtime) -> HostKernel:
+    return csv.Decoder(node, text_files(runtime))
+
+
+@binder("DecodeRaw")
+def _decode_raw(node: Node, runtime: Runtime) -> HostKernel:
+    dtype = node.attrs["out_type"].numpy
+    stored = (
+        np.uint8
+        if dtype.kind == "b"
+        else dtype.newbyteorder("<" if node.attrs["little_endian"] else ">")
+    )
+
+    def decode(x: Array) -> list[Array]:
+        texts = x.ravel().tolist()
+        size, *others = {len(text) for text in texts} or {0}
+        if others:
+            raise InvalidArgumentError.because(
+                f"The strings must have one length, but have {size} and {others[0]}"
+            )
+        if size % dtype.itemsize:
+            raise InvalidArgumentError.because(
+                f"A length of {size} is not a multiple of {dtype.itemsize}, the size of {dtype}"
+            )
+        values = np.frombuffer(b"".join(texts), stored).astype(dtype)
+        return [values.reshape(*x.shape, size // dtype.itemsize)]
+
+    return decode

@@ -1,0 +1,1 @@
+"""What the host ops for input work with: queues, readers, record formats and datasets."""

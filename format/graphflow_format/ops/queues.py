@@ -1,0 +1,117 @@
+"""Queues, and the readers that take their work from them.
+
+Each is a resource of the session. One op declares it and gives its handle, a scalar string.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow_format import shapes
+from graphflow_format.dtypes import ANY, STRING, DType, bool_, int32, int64, string
+from graphflow_format.ops.random import SEEDS
+from graphflow_format.ops.schema import Effect, Kind, Schema, many, own, static
+from graphflow_format.shapes import Shape, TensorType
+
+ENQUEUES = frozenset({"QueueEnqueueV2", "QueueEnqueueManyV2"})
+DEQUEUES = frozenset(
+    {
+        "QueueDequeueV2",
+        "QueueDequeueManyV2",
+        "QueueDequeueUpToV2",
+        "ReaderReadV2",
+        "ReaderReadUpToV2",
+    }
+)
+
+HANDLE = own(STRING, 0)
+NAMED = {"shared_name": Kind.STR}
+# The dtype and shape of each component of an element.
+ELEMENT = {"component_types": Kind.DTYPES, "shapes": Kind.SHAPES}
+
+
+def scalar(dtype: DType) -> Callable[..., TensorType]:
+    """The type rule of an op that gives one scalar."""
+    return lambda *inputs, **attrs: TensorType(dtype, ())
+
+
+def nothing(*inputs: Any, **attrs: Any) -> tuple[()]:
+    return ()
+
+
+def element(
+    *inputs: Any, component_types: tuple[DType, ...], shapes: tuple[Shape, ...]
+) -> list[TensorType]:
+    return [TensorType(*pair) for pair in zip(component_types, shapes, strict=True)]
+
+
+def _queue(capacity: int, shared_name: str, min_after_dequeue: int = 0, **attrs: Any) -> TensorType:
+    element(component_types=attrs["component_types"], shapes=attrs["shapes"])
+    if min_after_dequeue < 0 or 0 <= capacity <= min_after_dequeue:
+        raise ValueError(f"The capacity, {capacity}, must be greater than {min_after_dequeue}")
+    return TensorType(string, ())
+
+
+def _batch(handle: TensorType, count: int | None, **attrs: Any) -> list[TensorType]:
+    leading = shapes.checked((count,))
+    return [x._replace(shape=shapes.join(leading, x.shape)) for x in element(**attrs)]
+
+
+def host_op(name: str, inputs: Any, rule: Any, attrs: Any = None, files: bool = False) -> None:
+    Schema(
+        name, inputs, rule, None, attrs or {}, Effect.HOST | Effect.FILES if files else Effect.HOST
+    )
+
+
+# A negative capacity is no limit.
+_QUEUE = NAMED | ELEMENT | {"capacity": Kind.INT}
+host_op("FIFOQueueV2", {}, _queue, _QUEUE)
+host_op("PaddingFIFOQueueV2", {}, _queue, _QUEUE)
+host_op("RandomShuffleQueueV2", {}, _queue, _QUEUE | SEEDS | {"min_after_dequeue": Kind.INT})
+
+_OF = {"handle": HANDLE}
+for _name in sorted(ENQUEUES):
+    host_op(_name, _OF | {"components": many(ANY, shared=False)}, nothing)
+host_op("QueueDequeueV2", _OF, element, ELEMENT)
+host_op("QueueDequeueManyV2", _OF | {"n": static(0)}, _batch, ELEMENT)
+host_op(
+    "QueueDequeueUpToV2",
+    _OF | {"n": static(0)},
+    lambda x, n, **attrs: _batch(x, None, **attrs),
+    ELEMENT,
+)
+host_op("QueueCloseV2", _OF, nothing, {"cancel_pending_enqueues": Kind.BOOL})
+host_op("QueueSizeV2", _OF, scalar(int32))
+host_op("QueueIsClosedV2", _OF, scalar(bool_))
+
+COMPRESSIONS = ("", "GZIP", "ZLIB")
+# The lines that a read passes over. They are those that a DecodeCSV after it would refuse.
+SKIPPED_LINES = ("none", "empty", "blank")
+
+_SIZES = dict.fromkeys(["record_bytes", "header_bytes", "footer_bytes", "hop_bytes"], Kind.INT)
+host_op("IdentityReaderV2", {}, scalar(string), NAMED)
+host_op("WholeFileReaderV2", {}, scalar(string), NAMED, files=True)
+host_op("TextLineReaderV2", {}, scalar(string), NAMED | {"skip_header_lines": Kind.INT}, files=True)
+host_op(
+    "FixedLengthRecordReaderV2",
+    {},
+    scalar(string),
+    {**NAMED, **_SIZES, "encoding": COMPRESSIONS},
+    files=True,
+)
+
+_READ = _OF | {"queue_handle": HANDLE}
+_SKIPS = {"skipped": SKIPPED_LINES}
+host_op("ReaderReadV2", _READ, lambda *_, skipped: [TensorType(string, ())] * 2, _SKIPS)
+host_op(
+    "ReaderReadUpToV2",
+    _READ | {"num_records": static(0)},
+    lambda *_, skipped: [TensorType(string, (None,))] * 2,
+    _SKIPS,
+)
+host_op("ReaderNumRecordsProducedV2", _OF, scalar(int64))
+host_op("ReaderNumWorkUnitsCompletedV2", _OF, scalar(int64))
+host_op("ReaderSerializeStateV2", _OF, scalar(string))
+host_op("ReaderRestoreStateV2", _OF | {"state": own(STRING, 0)}, nothing)
+host_op("ReaderResetV2", _OF, nothing)

@@ -1,0 +1,3 @@
+"""tf.queue"""
+
+from graphflow.ops.queues import *

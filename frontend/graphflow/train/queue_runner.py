@@ -1,0 +1,163 @@
+"""QueueRunner: threads that keep a queue full."""
+
+from __future__ import annotations
+
+import functools
+import math
+import threading
+import weakref
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from graphflow.framework import defaults
+from graphflow.framework.scopes import GraphKeys, add_to_collection
+from graphflow.framework.session import Session
+from graphflow.ops.queues import QueueBase
+from graphflow.train.coordinator import Coordinator
+from graphflow_backends.inputs.queues import Queue
+from graphflow_format import errors
+from graphflow_format.ops.state import VARIABLE
+
+__all__ = ["QueueRunner", "add_queue_runner", "start_queue_runners"]
+
+# The error that each runner's failure gives to consumers, by the coordinator that it stopped.
+_FAILURES: weakref.WeakKeyDictionary[Coordinator, errors.OpError] = weakref.WeakKeyDictionary()
+
+
+def _for_consumers(error: Exception, sess: Session) -> errors.OpError:
+    if not isinstance(error, errors.OpError):
+        failure = errors.UnknownError.because(f"{type(error).__name__}: {error}")
+        failure.__cause__ = error
+        return failure
+    local = (x.op for x in sess.graph.get_collection(GraphKeys.LOCAL_VARIABLES))
+    if error.op is not None and error.op.type == VARIABLE and error.op in local:
+        error.message = (
+            f"Attempting to use uninitialized value {error.op.name}, a local variable. Run"
+            " tf.local_variables_initializer() before tf.train.start_queue_runners()."
+        )
+    return error
+
+
+class QueueRunner:
+    """Runs each of `enqueue_ops` again and again, in a thread of its own.
+
+    The last thread to run out of input closes the queue. One that fails closes it at once, and
+    whoever then finds it empty gets that error.
+    """
+
+    def __init__(
+        self,
+        queue: QueueBase | None = None,
+        enqueue_ops: Iterable[Any] | None = None,
+        close_op: Any = None,
+        cancel_op: Any = None,
+        queue_closed_exception_types: tuple[type[errors.OpError], ...] | None = None,
+    ) -> None:
+        self.enqueue_ops = list(enqueue_ops or ())
+        if queue is None or not self.enqueue_ops:
+            raise ValueError("Must provide queue and enqueue_ops.")
+        self.queue, self.name = queue, queue.name
+        self.close_op = queue.close() if close_op is None else close_op
+        self.cancel_op = queue.close(True) if cancel_op is None else cancel_op
+        self.queue_closed_exception_types = queue_closed_exception_types or (
+            errors.OutOfRangeError,
+        )
+        self.exceptions_raised: list[Exception] = []
+        self._running: weakref.WeakKeyDictionary[Session, int] = weakref.WeakKeyDictionary()
+        self._lock = threading.Lock()
+
+    def create_threads(
+        self,
+        sess: Session,
+        coord: Coordinator | None = None,
+        daemon: bool = False,
+        start: bool = False,
+    ) -> list[threading.Thread]:
+        """A thread for each enqueue op, or none if they are running in this session already."""
+        handle = np.array(sess.run(self.queue.queue_ref), object)
+        queue = sess.runtime.store.find(handle, Queue)
+        with self._lock:
+            if self._running.get(sess):
+                return []
+            self._running[sess], self.exceptions_raised = len(self.enqueue_ops), []
+        threads = [
+            threading.Thread(
+                None,
+                self._run,
+                f"QueueRunnerThread-{self.name}-{index}",
+                (sess, queue, op, coord),
+                daemon=daemon,
+            )
+            for index, op in enumerate(self.enqueue_ops)
+        ]
+        for thread in threads:
+            if coord is not None:
+                coord.register_thread(thread)
+            if start:
+                thread.start()
+        if coord is not None:
+            coord.call_on_stop(functools.partial(self._cancel, sess, queue, coord))
+        return threads
+
+    def _cancel(self, sess: Session, queue: Queue, coord: Coordinator, error: Any) -> None:
+        queue.close(True, _FAILURES.get(coord) if error else None)
+        if not sess.runtime.closed:
+            sess.run(self.cancel_op)
+
+    def _run(self, sess: Session, queue: Queue, op: Any, coord: Coordinator | None) -> None:
+        queue.has_producer, exhausted = True, False
+        try:
+            # Waiting for room is a runner's job, so the session's timeout is not for it.
+            with sess.runtime.waits.limited_to(math.inf):
+                while coord is None or not coord.should_stop():
+                    sess.run(op)
+        except self.queue_closed_exception_types:
+            exhausted = True
+        except Exception as error:
+            dismissed = isinstance(error, errors.CancelledError) and queue.closed
+            if not (dismissed or sess.runtime.closed):
+                failure = _for_consumers(error, sess)
+                if coord is None:
+                    self.exceptions_raised.append(error)
+                else:
+                    _FAILURES.setdefault(coord, failure)
+                    coord.request_stop(error)
+                queue.close(True, failure)
+        finally:
+            with self._lock:
+                self._running[sess] -= 1
+                last = not self._running[sess]
+        if exhausted and last:
+            try:
+                sess.run(self.close_op)
+            except (RuntimeError, errors.OpError):
+                if not sess.runtime.closed:
+                    raise
+
+
+def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
+    add_to_collection(collection, qr)
+
+
+def start_queue_runners(
+    sess: Any = None,
+    coord: Coordinator | None = None,
+    daemon: bool = True,
+    start: bool = True,
+    collection: str = GraphKeys.QUEUE_RUNNERS,
+) -> list[threading.Thread]:
+    sess = defaults.get_default_session() if sess is None else sess
+    if sess is None:
+        raise ValueError("There is no default session: pass one to start_queue_runners")
+    if type(sess).__name__ in ("MonitoredSession", "SingularMonitoredSession"):
+        return []  # which has started them
+    if not isinstance(sess, Session):
+        raise TypeError(f"sess must be a tf.Session, not {type(sess).__name__}")
+    with sess.graph.as_default():
+        return [
+            thread
+            for runner in sess.graph.get_collection(collection)
+            for thread in runner.create_threads(sess, coord=coord, daemon=daemon, start=start)
+        ]
