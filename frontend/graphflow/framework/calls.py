@@ -12,8 +12,9 @@ from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.framework.values import as_strings
 from graphflow_backends.runtime import Runtime
+from graphflow_backends.runtime.plan import Step
 from graphflow_format import shapes
-from graphflow_format.dtypes import Array, string
+from graphflow_format.dtypes import Array, string, variant
 from graphflow_format.program import Program
 
 
@@ -49,7 +50,7 @@ def _fed(graph: Graph, key: Any) -> Tensor:
         tensor: Tensor = graph.as_graph_element(key, allow_operation=False)
     except (TypeError, ValueError, KeyError) as error:
         raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
-    if not graph.is_feedable(tensor):
+    if not graph.is_feedable(tensor) or tensor.dtype is variant:
         raise ValueError(f"Tensor {tensor.name} may not be fed")
     return tensor
 
@@ -68,7 +69,8 @@ def feed_array(tensor: Tensor, value: Any) -> Array:
             with np.errstate(all="ignore"):
                 array = np.asarray(value, dtype.numpy)
     except (TypeError, ValueError, OverflowError) as error:
-        raise type(error)(f"Cannot feed '{tensor.name}' as {dtype.name}: {error}") from None
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"Cannot feed '{tensor.name}' as {dtype.name}: {error}") from None
     if array.shape != tensor.accepted_shape:
         if not shapes.compatible(array.shape, tensor.type.shape):
             raise ValueError(
@@ -77,6 +79,13 @@ def feed_array(tensor: Tensor, value: Any) -> Array:
             )
         tensor.accepted_shape = array.shape
     return array
+
+
+def _with_zeros_for_variants(run: Step) -> Step:
+    """A list stays within the run. In TensorFlow, a TensorArray's flow is such a zero."""
+    return lambda inputs: [
+        x if isinstance(x, np.ndarray) else np.zeros((), np.float32) for x in run(inputs)
+    ]
 
 
 class Call:
@@ -95,6 +104,8 @@ class Call:
         targets = tuple(x.index for x in elements if isinstance(x, Operation))
         inputs = tuple(tensor.address for tensor in tensors)
         self._run = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets)).run
+        if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
+            self._run = _with_zeros_for_variants(self._run)
         # Strings are always converted, because an array of objects may hold anything.
         self._feeds = [(x, None if x.dtype is string else x.dtype.numpy) for x in tensors]
         self.used = False
