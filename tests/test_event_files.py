@@ -63,7 +63,7 @@ def test_early_summaries_keep_their_tags():
 
 
 WRITE = """
-import atexit, multiprocessing, os, resource, signal, time
+import atexit, multiprocessing, resource
 import graphflow as tf
 
 def write(steps):
@@ -103,7 +103,7 @@ except tf.errors.ResourceExhaustedError as error:
 resource.setrlimit(resource.RLIMIT_FSIZE, (soft, hard))
 write([2])
 """
-    done = python("-c", WRITE + script)
+    done = python("-B", "-c", WRITE + script)  # or the limit would cut off .pyc files too
     assert "Summaries could not be written" in done.stderr
     assert "tfevents" in done.stdout
     assert series(tmp_path / "log") == [(0, 0), (1, 1), (2, 2)]
