@@ -157,7 +157,7 @@ def test_check_lists_missing_names_and_runs_nothing(write, graphtool, tmp_path):
         try: tf.absent_6
         except AttributeError: pass
         tf.flags.FLAGS.rate, tf.float32.as_numpy_dtype
-        tf.assigned = 1
+        tf.assigned = 1; tf.assigned.real
         """,
     )
     write("project/inner/b.py", "from a import *\ntf.absent_7")

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Iterable
 from typing import Any
 
@@ -11,7 +12,18 @@ from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.nn.windows import window_attrs
 from graphflow.ops.arrays import identity
+from graphflow.summary.writer import FileWriter
 from graphflow_format import shapes
+
+
+class EventsWriter(FileWriter):
+    def __init__(self, file_prefix: str | bytes) -> None:
+        folder, stem = os.path.split(os.fsdecode(file_prefix))
+        if stem != "events":
+            raise ValueError(f"An event file's name must start with 'events', not {stem!r}")
+        super().__init__(folder or ".")
+
+    WriteEvent, Flush, Close = FileWriter.add_event, FileWriter.flush, FileWriter.close
 
 
 def scalar() -> TensorShape:

@@ -13,7 +13,9 @@ FAMILIES = {
         "contrib.learn.SKCompat estimator feature_column python.estimator python.feature_column"
     ),
     "TPUs are left out": "contrib.cluster_resolver contrib.tpu python.tpu tpu",
-    "boosted trees and forests are left out": "contrib.boosted_trees contrib.tensor_forest",
+    "boosted trees and forests are left out": (
+        "contrib.boosted_trees contrib.tensor_forest python.ops.resources"
+    ),
 }
 
 

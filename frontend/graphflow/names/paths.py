@@ -3,7 +3,8 @@
 # For each list of namespaces, the modules that look for a name in them, in that order.
 _SHOWN_BY = {
     "tf": (
-        "manip python.client.session python.framework.constant_op python.framework.ops "
+        "core.protobuf.config_pb2 manip python.client.session python.eager.context "
+        "python.framework.constant_op python.framework.ops "
         "python.framework.importer python.framework.random_seed python.framework.sparse_tensor "
         "python.framework.tensor_shape python.framework.tensor_util python.ops.array_ops "
         "python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops "
@@ -14,8 +15,7 @@ _SHOWN_BY = {
         "python.ops.random_ops python.ops.resource_variable_ops python.ops.script_ops "
         "python.ops.sparse_ops python.ops.special_math_ops python.ops.standard_ops "
         "python.ops.state_ops python.ops.string_ops python.ops.template "
-        "python.ops.tensor_array_ops python.ops.variable_scope python.ops.variables "
-        "python.eager.context"
+        "python.ops.tensor_array_ops python.ops.variable_scope python.ops.variables"
     ),
     "tf initializers": "python.ops.init_ops",
     "tf linalg": "python.ops.gen_linalg_ops python.ops.linalg_ops",
@@ -32,17 +32,17 @@ _SHOWN_BY = {
     ),
     "losses": "python.ops.losses.losses python.ops.losses.losses_impl python.ops.losses.util",
     "metrics": "python.ops.metrics python.ops.metrics_impl",
-    "image": "python.ops.gen_image_ops python.ops.image_ops python.ops.image_ops_impl",
-    "data": "python.data python.data.ops.dataset_ops python.data.ops.iterator_ops",
     "summary": "python.summary.summary python.summary.writer.writer",
     "test": "python.framework.test_util python.platform.googletest python.platform.test",
     "train": (
         "python.pywrap_tensorflow python.summary.summary_iterator python.training.adadelta "
         "python.training.adagrad python.training.adam python.training.basic_session_run_hooks "
         "python.training.checkpoint_management python.training.checkpoint_utils "
-        "python.training.coordinator python.training.ftrl python.training.gradient_descent "
+        "python.training.coordinator python.training.device_setter python.training.ftrl "
+        "python.training.gradient_descent python.training.server_lib "
+        "python.training.session_manager "
         "python.training.input python.training.learning_rate_decay python.training.momentum "
-        "python.training.monitored_session python.training.moving_averages "
+        "python.training.monitored_session "
         "python.training.optimizer python.training.queue_runner python.training.rmsprop "
         "python.training.saver python.training.session_run_hook python.training.supervisor "
         "python.training.training python.training.training_util"
@@ -50,9 +50,10 @@ _SHOWN_BY = {
     "contrib.framework": "contrib.framework.python.ops contrib.framework.python.ops.variables",
     "contrib.layers": (
         "contrib.layers.python.layers contrib.layers.python.layers.initializers "
-        "contrib.layers.python.layers.layers contrib.layers.python.layers.regularizers "
-        "contrib.layers.python.layers.utils"
+        "contrib.layers.python.layers.layers contrib.layers.python.layers.optimizers "
+        "contrib.layers.python.layers.regularizers"
     ),
+    "contrib.slim": "contrib.slim.python.slim",
     "contrib.rnn": (
         "contrib.rnn.python.ops.core_rnn contrib.rnn.python.ops.core_rnn_cell "
         "contrib.rnn.python.ops.core_rnn_cell_impl contrib.rnn.python.ops.rnn_cell"
@@ -64,6 +65,7 @@ _PROTOS = "tensorboard.compat.proto"
 
 # The inner modules that are one public module, and the inner names that have no public twin.
 MEMBERS = {
+    "contrib.layers.python.layers.utils": "contrib.layers.utils",
     "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",
     "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",
@@ -73,9 +75,8 @@ MEMBERS = {
     "core.framework.tensor_pb2": f"{_PROTOS}.tensor_pb2:",
     "core.framework.tensor_shape_pb2": f"{_PROTOS}.tensor_shape_pb2:",
     "core.framework.types_pb2": f"{_PROTOS}.types_pb2:",
-    "core.protobuf.config_pb2": f"{_PROTOS}.config_pb2:",
     "core.protobuf.rewriter_config_pb2": f"{_PROTOS}.rewriter_config_pb2:",
-    "core.protobuf.saver_pb2": f"{_PROTOS}.saver_pb2:",
+    "core.protobuf.saver_pb2.SaverDef": "train.SaverDef",
     "core.util.event_pb2": f"{_PROTOS}.event_pb2:",
     "models.rnn.rnn": "python.ops.rnn",
     "models.rnn.rnn_cell": "python.ops.rnn_cell",
@@ -84,7 +85,6 @@ MEMBERS = {
     "python.framework.dtypes": "dtypes",
     "python.framework.errors": "errors",
     "python.framework.errors_impl": "errors",
-    "python.framework.graph_util": "graph_util",
     "python.framework.ops.convert_n_to_tensor": "graphflow.names.inner:convert_n_to_tensor",
     "python.framework.ops.internal_convert_to_tensor": "graphflow.names.inner:convert_with_ref",
     "python.framework.smart_cond.smart_cond": "ops.flow.smart_cond",
@@ -97,8 +97,7 @@ MEMBERS = {
     "python.framework.tensor_shape.vector": "graphflow.names.inner:vector",
     "python.framework.tensor_util.constant_value": "get_static_value",
     "python.framework.test_util.TensorFlowTestCase": "test.TestCase",
-    "python.layers.utils.constant_value": "ops.flow.smart_constant_value",
-    "python.layers.utils.smart_cond": "ops.flow.smart_cond",
+    "python.layers.utils": "contrib.layers.utils",
     "python.lib.io.file_io.FileIO": "gfile.GFile",
     "python.lib.io.file_io.file_exists": "gfile.Exists",
     "python.lib.io.file_io.get_matching_files": "gfile.Glob",
@@ -117,9 +116,8 @@ MEMBERS = {
     "python.platform.gfile": "gfile",
     "python.platform.logging": "logging",
     "python.platform.tf_logging": "logging",
-    "python.training.moving_averages.assign_moving_average": (
-        "train.moving_averages.assign_moving_average"
-    ),
+    "python.pywrap_tensorflow.EventsWriter": "graphflow.names.inner:EventsWriter",
+    "python.training.moving_averages": "train.moving_averages",
     "python.util.compat": "compat",
     "python.util.nest": "nest",
 }

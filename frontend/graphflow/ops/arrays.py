@@ -129,7 +129,8 @@ def _filled(shape: Any, value: Any, dtype: Any, name: str) -> Tensor:
     with name_scope(name, None, [shape]) as scope:
         listed = isinstance(shape, (list, tuple)) and any(map(is_tensor, shape))
         if not (listed or is_tensor(shape)):
-            shape = to_array(shape, int32).ravel().tolist()
+            # Floats are cut to integers: programs from Python 2 get them by dividing.
+            shape = [int(size) for size in to_array(shape, dtypes.float64).flat]
             if min(shape, default=0) >= 0 and math.prod(shape) < _LARGEST_CONSTANT:
                 return constant(value, dtype, shape, scope)
         dims = convert_to_tensor(shape, name="shape_as_tensor", dtype_hint=int32)
@@ -279,7 +280,8 @@ def roll(input: TensorLike, shift: Any, axis: Any, name: str | None = None) -> T
         for amount, along in zip(shifts, axes, strict=True):
             length = shape(x)[along]
             sources = (range(length) - amount) % maximum(length, 1)
-            x = apply("GatherV2", x, sources, along, batch_dims=0)
+            # Counted from the end, because a gather along axis 0 has a sparse gradient.
+            x = apply("GatherV2", x, sources, along % rank(x) - rank(x), batch_dims=0)
         return apply("Identity", x, name=scope)
 
 

@@ -28,11 +28,11 @@ __all__ = [
     "AggregationMethod", "DType", "Model", "OpError", "UnconnectedGradients", "as_dtype", "bool",
     "constant_initializer", "double", "float16", "float32", "float64", "get_seed",
     "glorot_normal_initializer", "glorot_uniform_initializer", "gradients", "half", "int8", "int16",
-    "int32", "int64", "load", "multinomial", "ones_initializer", "random_normal",
-    "random_normal_initializer", "random_shuffle", "random_uniform", "random_uniform_initializer",
-    "save", "set_random_seed", "string", "truncated_normal", "truncated_normal_initializer",
-    "uint8", "uint16", "uint32", "uint64", "uniform_unit_scaling_initializer",
-    "variance_scaling_initializer", "zeros_initializer",
+    "int32", "int64", "load", "multinomial", "ones_initializer", "orthogonal_initializer",
+    "random_normal", "random_normal_initializer", "random_shuffle", "random_uniform",
+    "random_uniform_initializer", "save", "set_random_seed", "string", "truncated_normal",
+    "truncated_normal_initializer", "uint8", "uint16", "uint32", "uint64",
+    "uniform_unit_scaling_initializer", "variance_scaling_initializer", "zeros_initializer",
 ]  # fmt: skip
 
 half, double = float16, float64
@@ -45,5 +45,6 @@ random_normal_initializer = initializers.random_normal
 truncated_normal_initializer = initializers.truncated_normal
 uniform_unit_scaling_initializer = initializers.uniform_unit_scaling
 variance_scaling_initializer = initializers.variance_scaling
+orthogonal_initializer = initializers.orthogonal
 glorot_uniform_initializer = initializers.glorot_uniform
 glorot_normal_initializer = initializers.glorot_normal

@@ -33,6 +33,15 @@ def old_reduction_arguments(tf):
     return run(tf, tf.reduce_sum(ramp(2, 3), reduction_indices=[1], keep_dims=True))
 
 
+def sizes_that_are_floats(tf):
+    return run(tf, [tf.zeros([5 / 2]), tf.ones([2, 3.0])])
+
+
+def roll_has_a_dense_gradient(tf):
+    x = tf.constant(ramp(3, 2))
+    return run(tf, tf.gradients(tf.roll(x, 1, 0), x, ramp(3, 2)))
+
+
 def shape_of_sparse(tf):
     x = tf.identity(tf.SparseTensor([[0, 1]], f32(2), [3, 4]))
     return run(tf, [tf.shape(x), tf.size(x), tf.rank(x), tf.size(x, out_type=tf.int64), x.values])

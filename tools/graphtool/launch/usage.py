@@ -30,7 +30,8 @@ def uses_in(tree: ast.Module) -> list[Use]:
         function, reader.scope = reader.waiting.popleft()
         for part in function.body if isinstance(function.body, list) else [function.body]:
             reader.visit(part)
-    return sorted(set(reader.uses))
+    own = list(filter(None, reader.assigned))
+    return sorted({x for x in reader.uses if not any(x.steps[: len(y)] == y for y in own)})
 
 
 def _imported(module: str) -> Steps | None:
@@ -49,6 +50,7 @@ class _Reader(ast.NodeVisitor):
         self.uses: list[Use] = []
         self.scope: Scope = ChainMap()
         self.waiting: deque[tuple[Function, Scope]] = deque()
+        self.assigned: set[Steps | None] = set()  # by the program itself: `tf.model = ...`
         self.guarded = False
 
     def _note(self, node: ast.expr | ast.alias, steps: Steps | None) -> None:
@@ -86,9 +88,11 @@ class _Reader(ast.NodeVisitor):
                 self._note(alias, steps)
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
-        if isinstance(node.ctx, ast.Load) and (steps := self._meaning(node)):
+        steps = self._meaning(node)
+        if isinstance(node.ctx, ast.Load) and steps:
             self._note(node, steps)
         else:
+            self.assigned.add(steps)
             self.visit(node.value)
 
     def visit_Name(self, node: ast.Name) -> None:
