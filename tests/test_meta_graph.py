@@ -114,3 +114,19 @@ def test_tensorflows_meta_graph_is_refused(tmp_path):
     (tmp_path / "model.meta").write_bytes(b"\x0a\x04\x0a\x02v1")
     with pytest.raises(tf.errors.UnimplementedError, match="TensorFlow's format"):
         tf.train.import_meta_graph(tmp_path / "model.meta")
+
+
+@pytest.mark.parametrize("allow_files", [False, True])
+def test_imported_runners_read_files_only_if_allowed(tmp_path, allow_files):
+    (tmp_path / "lines").write_text("first\n")
+    names = tf.train.string_input_producer([str(tmp_path / "lines")])
+    tf.identity(tf.TextLineReader().read(names)[1], "line")
+    tf.train.export_meta_graph(tmp_path / "graph.meta")
+    with tf.Graph().as_default():
+        tf.train.import_meta_graph(tmp_path / "graph.meta", False, "in", allow_files=allow_files)
+        with tf.train.MonitoredSession() as sess:
+            if allow_files:
+                assert sess.run("in/line:0") == b"first"
+            else:
+                with pytest.raises(tf.errors.PermissionDeniedError, match="allow_files"):
+                    sess.run("in/line:0")

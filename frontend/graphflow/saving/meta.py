@@ -14,13 +14,18 @@ from graphflow.framework.graph import Graph
 from graphflow.framework.scopes import GraphKeys
 from graphflow.framework.tensor import Operand, Operation
 from graphflow.framework.variables import Variable
+from graphflow.ops.queues import QueueBase
 from graphflow.saving import bundles
+from graphflow.train.queue_runner import QueueRunner
+from graphflow_backends.host.table import without_file_access
 from graphflow_format import atomic, codec, shapes
-from graphflow_format.errors import UnimplementedError
+from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.program import Bundle, Program, Ref, Signature
 
 # The Saver is kept in two collections: its settings, and each key followed by its variable.
 _SETTINGS, _VARIABLES = "__saver_settings", "__saver_variables"
+# Each queue runner has a collection whose name starts so.
+_RUNNER = "__queue_runner_"
 _UNBOUND = "$unbound_inputs_"
 
 Chunks = Sequence[bytes | memoryview]
@@ -55,12 +60,29 @@ _SETTING_TYPES = {
 }
 
 
+def _runner_members(runner: QueueRunner) -> list[Any]:
+    errors = " ".join(kind.__name__ for kind in runner.queue_closed_exception_types)
+    ops = [runner.queue.queue_ref, runner.close_op, runner.cancel_op, *runner.enqueue_ops]
+    return [errors, *ops]
+
+
+def _runner(error_names: str, handle: Any, close: Any, cancel: Any, *enqueues: Any) -> QueueRunner:
+    attrs = handle.op.node.attrs
+    queue = QueueBase(attrs.get("component_types", ()), attrs.get("shapes"), None, handle)
+    kinds = tuple(x for x in OpError.__subclasses__() if x.__name__ in error_names.split())
+    return QueueRunner(queue, enqueues, close, cancel, kinds)
+
+
 def _collections(
-    graph: Graph, saver: SaverDef | None, keys: Sequence[str] | None = None
+    graph: Graph, saver: SaverDef | None, keys: Sequence[str] | None, prefix: str
 ) -> dict[str, list[Any]]:
     found = {
         key: x for key, x in bundles.collections_in(graph).items() if keys is None or key in keys
     }
+    for index, runner in enumerate(found.get(GraphKeys.QUEUE_RUNNERS, ())):
+        members = _runner_members(runner) if isinstance(runner, QueueRunner) else []
+        if all(x.name.startswith(prefix) for x in members[1:]):
+            found[f"{_RUNNER}{index:05}"] = members
     if saver is not None:
         found[_SETTINGS] = [kind(getattr(saver, name)) for name, kind in _SETTING_TYPES.items()]
         found[_VARIABLES] = [x for pair in saver.variables.items() for x in pair]
@@ -81,7 +103,7 @@ def export(
     if saver is not None:
         inside = {key: x for key, x in saver.variables.items() if x.op.index in kept}
         saver = saver.of(saver.name.removeprefix(prefix), inside)
-    collections = _collections(graph, saver, collection_keys)
+    collections = _collections(graph, saver, collection_keys, prefix)
     bundle = bundles.to_bundle(graph, kept, Signature(), cut, collections)
     if not (prefix or clear_devices):
         return bundle
@@ -178,7 +200,12 @@ def _namesake(graph: Graph, name: str, imported: Operation) -> Operation:
 
 
 def add_to(
-    graph: Graph, bundle: Bundle, scope: str, input_map: Mapping[str, Any], clear_devices: bool
+    graph: Graph,
+    bundle: Bundle,
+    scope: str,
+    input_map: Mapping[str, Any],
+    clear_devices: bool,
+    allow_files: bool,
 ) -> SaverDef:
     """Import a graph, and give its Saver, or else one of the global variables in `scope`."""
     replaced = _replacements(graph, bundle, input_map)
@@ -186,12 +213,17 @@ def add_to(
     prefix = outer and f"{outer}/"
     names = [prefix + node.name for node in bundle.nodes]
     bundle = bundles.renamed(bundle, _free_names(graph, bundle, prefix), clear_devices)
+    if not allow_files:
+        bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
     ops = bundles.append(graph, bundle, replaced)
 
     # A collection names its members, as in TensorFlow, so it agrees with get_tensor_by_name.
     named = [_namesake(graph, name, op) for name, op in zip(names, ops, strict=True)]
     for key, members in bundles.collections_of(bundle, named).items():
-        if key not in (_SETTINGS, _VARIABLES):
+        if key.startswith(_RUNNER):
+            if members[1].op.index >= ops[0].index:  # or else its queue has a runner already
+                graph.add_to_collection(GraphKeys.QUEUE_RUNNERS, _runner(*members))
+        elif key not in (_SETTINGS, _VARIABLES):
             held = graph.get_collection_ref(key)
             present = {x for x in held if isinstance(x, (Operand, Operation))}
             held.extend(x for x in members if x not in present)

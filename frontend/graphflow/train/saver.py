@@ -313,11 +313,19 @@ def import_meta_graph(
     clear_devices: bool = False,
     import_scope: str | None = None,
     input_map: Mapping[str, Any] | None = None,
+    *,
+    allow_files: bool = False,
 ) -> Saver | None:
-    """Add a saved graph to the default one. Gives a Saver for its variables, if it has any."""
+    """Add a saved graph to the default one. Gives a Saver for its variables, if it has any.
+
+    The ops of a graph from a file read and write files only with `allow_files`.
+    """
     source, graph = meta_graph_or_file, get_default_graph()
     bundle = source if isinstance(source, Bundle) else meta.read(os.fsdecode(source))
-    saver_def = meta.add_to(graph, bundle, import_scope or "", input_map or {}, clear_devices)
+    trusted = allow_files or bundle is source
+    saver_def = meta.add_to(
+        graph, bundle, import_scope or "", input_map or {}, clear_devices, trusted
+    )
     # Names that are taken mean what had them first. So, as in TensorFlow, a graph that is imported
     # into the one that it was saved from restores the variables that were there.
     for earlier in graph.get_collection(_BUILT):
