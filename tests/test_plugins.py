@@ -1,0 +1,86 @@
+"""Finding plugins, and what each promises of its library."""
+
+import textwrap
+
+import jax
+import pytest
+
+import graphflow as tf
+from graphflow_backends.plugins.jax.backend import JaxPlugin
+
+
+def test_nothing_heavy_is_imported_until_it_is_chosen(python):
+    code = """
+        import sys, graphflow as tf
+        x = tf.Variable(1.0)
+        step = tf.train.AdamOptimizer().minimize(tf.nn.relu(x))
+        sess = tf.Session()
+        sess.run(tf.global_variables_initializer())
+        sess.run(step)
+        print({"torch", "jax", "scipy", "PIL", "google.protobuf", "tensorboard"} & set(sys.modules))
+    """
+    assert python("-c", textwrap.dedent(code)).stdout == "set()\n"
+
+
+@pytest.mark.parametrize("name", ["torch", "jax"])
+def test_a_missing_library_gives_its_install_command(python, name):
+    code = (
+        f"import sys, graphflow as tf; sys.modules[{name!r}] = None; tf.Session(backend={name!r})"
+    )
+    assert f'Install it with: pip install "{name}>=' in python("-c", code).stderr
+
+
+def test_an_unknown_backend_lists_the_known_ones():
+    with pytest.raises(tf.errors.NotFoundError, match="auto, numpy, jax, torch"):
+        tf.Session(backend="numpi")
+
+
+def test_an_absent_device_is_named(backend):
+    with pytest.raises(tf.errors.NotFoundError, match="cuda:97"):
+        tf.Session(device="cuda:97")
+
+
+def test_an_outside_plugin_is_found_and_a_broken_one_harms_no_other(python, tmp_path):
+    info = tmp_path / "outside-1.0.dist-info"
+    info.mkdir()
+    (info / "METADATA").write_text("Metadata-Version: 2.1\nName: outside\nVersion: 1.0\n")
+    (info / "entry_points.txt").write_text("[graphflow]\nloud = outside\nbroken = absent_module\n")
+    (tmp_path / "outside.py").write_text(
+        textwrap.dedent("""
+            from graphflow_backends.hooks import Offer, hookimpl
+            from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+
+            class Loud(NumpyPlugin):
+                def interpret(self, segment):
+                    print([term.op for term in segment.terms])
+                    return super().interpret(segment)
+
+            @hookimpl
+            def graphflow_plugin():
+                return Offer("Says what it runs", "outside", "pip install outside", Loud)
+        """)
+    )
+    code = "import graphflow as g; x = g.placeholder('int32'); g.Session(backend='loud').run(-x, {x: 1})"
+    assert python("-c", code).stdout == "['input', 'neg']\n"
+    listed = python("-m", "graphtool", "backends").stdout
+    assert "Says what it runs" in listed
+    assert "The broken backend failed to load" in listed
+
+
+def test_jax_keeps_its_own_settings():
+    x = tf.placeholder(tf.int64)
+    assert tf.Session(backend="jax").run(x + 1, {x: 2**40}) == 2**40 + 1
+    assert jax.numpy.arange(2).dtype == "int32"
+
+
+def test_jax_compiles_a_loop_and_its_gradient_as_loops(monkeypatch):
+    repeated, repeat = [], JaxPlugin.repeat
+    monkeypatch.setattr(
+        JaxPlugin, "repeat", lambda *args: repeated.append(args[1]) or repeat(*args)
+    )
+    x = tf.placeholder(tf.float32, [None])
+    totals = tf.scan(lambda total, item: 0.5 * total + item * item, x, 0.0)
+    (slope,) = tf.Session(backend="jax").run(tf.gradients(totals[-1], x), {x: [1.0] * 500})
+    assert slope[-3:].tolist() == [0.5, 1, 2]
+    assert len(repeated) == 2
+    assert all(len(segment.terms) < 60 for segment in repeated)
