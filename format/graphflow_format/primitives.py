@@ -163,6 +163,11 @@ def _log_softmax(logits: Term) -> Term:
     return shifted - log(keeping(reduce_sum, exp(shifted), (logits.rank - 1,)))
 
 
+def gathered_dot(rows: Term, columns: Term, values: Term, dense: Term, count: int) -> Term:
+    products = take(dense, columns, axis=0) * values.reshape(values.size, 1)
+    return scatter_add(dense.constant(0).broadcast((count, dense.shape[1])), rows, products)
+
+
 # Optional: a plugin that has no kernel for one of these gets its expansion.
 sigmoid = _arithmetic("sigmoid", lambda x: 1 / (1 + exp(-x)))
 # mask(x, condition): `x` times 0 or 1, so that an infinity in `x` gives NaN, as in TensorFlow.
@@ -175,6 +180,13 @@ mask = Primitive(
 # Over the last axis.
 softmax = Primitive("softmax", _like_first, expansion=_softmax)
 log_softmax = Primitive("log_softmax", _like_first, expansion=_log_softmax)
+# sparse_dot(rows, columns, values, dense, count): on float32 or float64, the product with `dense`
+# of a matrix of `count` rows, whose entries come in any order and add up where they repeat.
+sparse_dot = Primitive(
+    "sparse_dot",
+    lambda *xs, count: (xs[3].dtype, (count, xs[3].shape[1])),
+    expansion=gathered_dot,
+)
 # philox(stream, key, blocks): see graphflow_format.philox. The words come as [blocks, 4] int64.
 philox = Primitive(
     "philox", lambda stream, key, blocks: (int64, (blocks, 4)), expansion=_philox.expand

@@ -1,8 +1,8 @@
-"""Ops whose shapes depend on values."""
+"""Ops whose shapes depend on values, and others that search or reinterpret them."""
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
@@ -29,3 +29,23 @@ def _unique(node: Node, runtime: Runtime) -> HostKernel:
         return [x[first[by_appearance]], renumbered[inverse]]
 
     return unique
+
+
+@binder("SearchSorted")
+def _search_sorted(node: Node, runtime: Runtime) -> HostKernel:
+    def search(rows: Array, values: Array) -> list[Array]:
+        positions = np.empty(values.shape, result_types(node, rows, values)[0].dtype.numpy)
+        for at in np.ndindex(rows.shape[:-1]):
+            positions[at] = rows[at].searchsorted(values[at], node.attrs["side"])
+        return [positions]
+
+    return search
+
+
+@binder("Bitcast")
+def _bitcast(node: Node, runtime: Runtime) -> HostKernel:
+    def reinterpret(x: Array) -> list[Array]:
+        result: Any = result_types(node, x)[0]
+        return [x.flatten().view(result.dtype.numpy).reshape(result.shape)]
+
+    return reinterpret

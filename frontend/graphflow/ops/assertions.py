@@ -236,7 +236,7 @@ def add_check_numerics_ops() -> Operation:
     checks: list[Tensor] = []
     for op in list(get_default_graph().operations):
         for output in op.outputs:
-            if output.dtype.is_floating:
+            if output.dtype.is_floating and op.region is None:
                 with control_dependencies(checks[-1:]):
                     checks.append(m.check_numerics(output, output.name))
     return group(checks[-1:])

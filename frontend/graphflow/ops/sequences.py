@@ -2,18 +2,44 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, NamedTuple
 
-from graphflow.framework.build import convert_to_tensor, either_name
+from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, indexing
 from graphflow.ops import elementwise as m
 from graphflow.ops.assertions import checked
+from graphflow.ops.reductions import (
+    cumprod,
+    cumsum,
+    reduce_max,
+    reduce_prod,
+    reduce_sum,
+    unsorted_segment_max,
+    unsorted_segment_sum,
+)
 from graphflow_format import shapes
-from graphflow_format.dtypes import int32
+from graphflow_format.dtypes import float64, int32
 
-__all__ = ["reverse_sequence"]
+__all__ = [
+    "bincount", "bitcast", "dynamic_partition", "dynamic_stitch", "histogram_fixed_width",
+    "histogram_fixed_width_bins", "repeat", "reverse_sequence", "searchsorted", "setdiff1d",
+    "tensor_scatter_max", "tensor_scatter_min", "tensor_scatter_nd_max", "tensor_scatter_nd_min",
+    "unique_with_counts", "unravel_index",
+]  # fmt: skip
+
+
+class UniqueWithCounts(NamedTuple):
+    y: Tensor
+    idx: Tensor
+    count: Tensor  # type: ignore[assignment]
+
+
+class ListDiff(NamedTuple):
+    out: Tensor
+    idx: Tensor
 
 
 def reverse_sequence(
@@ -46,3 +72,158 @@ def reverse_sequence(
         result = arrays.transpose(moved, arrays.concat([back, order[len(leading) :]], 0), scope)
         result.set_shape(x.shape)
         return result
+
+
+def _as_rows(data: TensorLike, labels: Tensor) -> Tensor:
+    """`data` with one row for each of `labels`, whose shape starts its own."""
+    x = convert_to_tensor(data)
+    sizes, depth = arrays.shape(x), arrays.rank(labels)
+    if labels.type.rank is not None:
+        x.shape[: labels.type.rank].assert_is_compatible_with(labels.shape)
+    return arrays.reshape(x, arrays.concat([[arrays.size(labels)], sizes[depth:]], 0))
+
+
+def dynamic_partition(
+    data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
+) -> list[Tensor]:
+    with name_scope(name, "DynamicPartition", [data, partitions]):
+        labels = convert_to_tensor(partitions, int32)
+        rows, flat = _as_rows(data, labels), arrays.reshape(labels, [-1])
+        valid = (flat >= 0) & (flat < num_partitions)
+        flat = checked(flat, valid, f"A partition is not in [0, {num_partitions})")
+        return [indexing.boolean_mask(rows, m.equal(flat, part)) for part in range(num_partitions)]
+
+
+def dynamic_stitch(indices: Sequence[Any], data: Sequence[Any], name: str | None = None) -> Tensor:
+    """A tensor with each row of `data` at its index. Of rows that share one, the last is kept."""
+    with name_scope(name, "DynamicStitch", [indices, data]) as scope:
+        labels = [convert_to_tensor(part, int32) for part in indices]
+        parts = convert_alike(*data, names=["data"] * len(data))
+        rows = arrays.concat([_as_rows(*pair) for pair in zip(parts, labels, strict=True)], 0)
+        flat = arrays.concat([arrays.reshape(part, [-1]) for part in labels], 0)
+        known = flat.type.value or [None]
+        count = m.maximum(reduce_max(flat), -1) + 1 if None in known else max(known) + 1
+        flat = checked(flat, flat >= 0, "The indices must not be negative")
+        last = unsorted_segment_max(arrays.range(arrays.size(flat)) + 1, flat, count)
+        blank = arrays.zeros(arrays.concat([[1], arrays.shape(rows)[1:]], 0), rows.dtype)
+        return indexing.gather(arrays.concat([blank, rows], 0), m.maximum(last, 0), name=scope)
+
+
+def unique_with_counts(x: TensorLike, out_idx: Any = int32, name: Any = None) -> UniqueWithCounts:
+    with name_scope(name, "UniqueWithCounts", [x]):
+        y, idx = indexing.unique(x, out_idx)
+        counts = unsorted_segment_sum(arrays.ones_like(idx), idx, arrays.size(y))
+        return UniqueWithCounts(y, idx, counts)
+
+
+def setdiff1d(x: TensorLike, y: TensorLike, index_dtype: Any = int32, name: Any = None) -> ListDiff:
+    """The elements of `x` that `y` lacks, and their positions."""
+    with name_scope(name, "ListDiff", [x, y]):
+        x, y = convert_alike(x, y)
+        ids, count = indexing.unique(arrays.concat([y, x], 0)).idx, arrays.size(y)
+        positions = indexing.where(ids[count:] > reduce_max(ids[:count]))[:, 0]
+        return ListDiff(indexing.gather(x, positions), m.cast(positions, index_dtype))
+
+
+def bincount(
+    arr: TensorLike,
+    weights: TensorLike = None,
+    minlength: TensorLike = None,
+    maxlength: TensorLike = None,
+    dtype: Any = int32,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "bincount", [arr, weights]) as scope:
+        bins = convert_to_tensor(arr, dtype_hint=int32)
+        bins = checked(bins, bins >= 0, "The values to count must not be negative")
+        length = m.maximum(reduce_max(bins), -1) + 1
+        for limit, bound in ((m.maximum, minlength), (m.minimum, maxlength)):
+            length = length if bound is None else limit(length, m.cast(bound, bins.dtype))
+        amounts = arrays.ones_like(bins, dtype) if weights is None else weights
+        counted = indexing.where_v2(bins < length, bins, -1)
+        return unsorted_segment_sum(amounts, counted, length, scope)
+
+
+def histogram_fixed_width_bins(
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: Any = 100,
+    dtype: Any = int32,
+    name: Any = None,
+) -> Any:
+    """The bin of each value. Those outside the range fall in the first or the last."""
+    with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
+        x, ends = convert_alike(values, value_range, names=["values", "value_range"])
+        ends = checked(ends, ends[0] < ends[1], "value_range must be increasing")
+        x, ends, count = (m.cast(part, float64) for part in (x, ends, nbins))
+        bins = m.floor((x - ends[0]) / ((ends[1] - ends[0]) / count))
+        return m.cast(m.minimum(m.maximum(bins, 0), count - 1), dtype)
+
+
+def histogram_fixed_width(
+    values: TensorLike,
+    value_range: TensorLike,
+    nbins: Any = 100,
+    dtype: Any = int32,
+    name: Any = None,
+) -> Tensor:
+    with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
+        bins = histogram_fixed_width_bins(values, value_range, nbins)
+        return unsorted_segment_sum(arrays.ones_like(bins, dtype), bins, nbins, scope)
+
+
+def searchsorted(
+    sorted_sequence: TensorLike,
+    values: TensorLike,
+    side: str = "left",
+    out_type: Any = int32,
+    name: str | None = None,
+) -> Tensor:
+    return apply("SearchSorted", sorted_sequence, values, side=side, out_type=out_type, name=name)
+
+
+def repeat(input: TensorLike, repeats: TensorLike, axis: Any = None, name: Any = None) -> Tensor:
+    with name_scope(name, "Repeat", [input, repeats]) as scope:
+        x, counts = convert_to_tensor(input), m.cast(repeats, int32)
+        if axis is None or x.type.rank == 0:
+            x, axis = arrays.reshape(x, [-1]), 0
+        length = arrays.dimension(x, axis)
+        if shapes.size(counts.type.shape) == 1:
+            each = arrays.reshape(counts, [])
+            sources = arrays.range(length * each) // m.maximum(each, 1)
+        else:
+            counts = checked(counts, counts >= 0, "repeats must not be negative")
+            counts = arrays.broadcast_to(counts, [length])
+            sources = searchsorted(cumsum(counts), arrays.range(reduce_sum(counts)), "right")
+        return indexing.gather(x, sources, axis=axis, name=scope)
+
+
+def ravel(coordinates: Tensor, sizes: Tensor) -> Tensor:
+    """The flat position, in a tensor of shape `sizes`, of each row of coordinates."""
+    return reduce_sum(coordinates * cumprod(sizes, exclusive=True, reverse=True), -1)
+
+
+def unravel(positions: Tensor, sizes: Tensor) -> Tensor:
+    return positions[..., None] // cumprod(sizes, exclusive=True, reverse=True) % sizes
+
+
+def unravel_index(indices: TensorLike, dims: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "UnravelIndex", [indices, dims]) as scope:
+        flat, sizes = convert_alike(indices, dims, names=["indices", "dims"])
+        flat = checked(flat, (flat >= 0) & (flat < reduce_prod(sizes)), "An index is out of range")
+        return arrays.transpose(unravel(flat, sizes), name=scope)
+
+
+def bitcast(input: TensorLike, type: Any, name: str | None = None) -> Tensor:
+    return apply("Bitcast", input, type=type, name=name)
+
+
+def tensor_scatter_nd_min(tensor: Any, indices: Any, updates: Any, name: Any = None) -> Tensor:
+    return apply("TensorScatterMin", tensor, indices, updates, name=name)
+
+
+def tensor_scatter_nd_max(tensor: Any, indices: Any, updates: Any, name: Any = None) -> Tensor:
+    return apply("TensorScatterMax", tensor, indices, updates, name=name)
+
+
+tensor_scatter_min, tensor_scatter_max = tensor_scatter_nd_min, tensor_scatter_nd_max

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib.util
 from collections.abc import Callable
 from typing import Any
 
@@ -88,6 +89,12 @@ def _scatter(ufunc: np.ufunc) -> Callable[[Array, Array, Array], Array]:
     return scatter
 
 
+def _sparse_dot(rows: Array, columns: Array, values: Array, dense: Array, count: int) -> Array:
+    from scipy.sparse import coo_matrix
+
+    return np.asarray(coo_matrix((values, (rows, columns)), (count, len(dense))) @ dense)
+
+
 def check(x: Array, low: int, high: int, **description: Any) -> int | None:
     if low <= np.minimum.reduce(x, None) and np.maximum.reduce(x, None) < high:
         return None
@@ -133,3 +140,6 @@ KERNELS: dict[str, Kernel] = {
     "check": check,
     "philox": philox.next_blocks,
 }
+# Several times as fast as the expansion, or as any other way that numpy has.
+if importlib.util.find_spec("scipy"):
+    KERNELS["sparse_dot"] = _sparse_dot

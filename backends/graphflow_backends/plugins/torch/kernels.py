@@ -78,6 +78,14 @@ def _scatter(how: str) -> Kernel:
     return scatter
 
 
+def _sparse_dot(rows: Tensor, columns: Tensor, values: Tensor, dense: Tensor, count: int) -> Tensor:
+    ordered, order = rows.sort(stable=True)
+    starts = torch.searchsorted(ordered, torch.arange(count, device=rows.device))
+    return F.embedding_bag(
+        columns[order].long(), dense, starts, mode="sum", per_sample_weights=values[order]
+    )
+
+
 def _check(x: Tensor, low: int, high: int, **description: Any) -> int | None:
     least, most = map(int, torch.aminmax(x))
     if low <= least and most < high:
@@ -117,6 +125,7 @@ KERNELS: dict[str, Kernel] = {
     "scatter_min": _scatter("amin"),
     "scatter_max": _scatter("amax"),
     "dot": torch.matmul,
+    "sparse_dot": _sparse_dot,
     "conv": windows.conv,
     "conv_input_grad": windows.conv_input_grad,
     "conv_filter_grad": windows.conv_filter_grad,

@@ -1,0 +1,37 @@
+"""Gradients of the sparse product, and of scatters that keep an extreme."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow.autodiff.table import by_input, no_gradient, whole
+from graphflow.framework.build import apply
+from graphflow.framework.tensor import Operation, Tensor
+from graphflow.ops import elementwise as m
+from graphflow.ops.indexing import gather, gather_nd, tensor_scatter_add
+from graphflow.ops.reductions import reduce_sum
+
+no_gradient("Bitcast EditDistance")
+
+
+def _values(g: Tensor, z: Tensor, indices: Tensor, values: Tensor, _: Tensor, b: Tensor) -> Tensor:
+    row = int(z.op.get_attr("adjoint_a"))
+    return reduce_sum(gather(g, indices[:, row]) * gather(b, indices[:, 1 - row]), 1)
+
+
+def _dense(g: Tensor, z: Tensor, *inputs: Tensor) -> Tensor:
+    return apply(z.op.type, *inputs[:3], g, adjoint_a=not z.op.get_attr("adjoint_a"))
+
+
+by_input("SparseTensorDenseMatMul", None, _values, None, _dense)
+
+
+@whole("TensorScatterMin TensorScatterMax")
+def _extreme(op: Operation, g: Tensor) -> list[Any]:
+    """Ties share the gradient equally."""
+    (x, indices, updates), (z,) = op.inputs, op.outputs
+    kept, taken = (
+        m.cast(m.equal(*pair), g.dtype) for pair in ((x, z), (updates, gather_nd(z, indices)))
+    )
+    share = g / tensor_scatter_add(kept, indices, taken)
+    return [share * kept, None, gather_nd(share, indices) * taken]
