@@ -167,11 +167,10 @@ def _both_ways(
     run: Callable[..., Any], reverse: Callable[[Any], Any], inputs: Any, scope: Any, *ways: Any
 ) -> tuple[Any, Any]:
     """The pair of outputs and the pair of states. Each way is a cell and its initial state."""
+    orders: dict[str, Callable[[Any], Any]] = {"fw": lambda x: x, "bw": reverse}
     results = []
     with variable_scope(scope or "bidirectional_rnn"):
-        for name, order, (cell, start) in zip(
-            ("fw", "bw"), (lambda x: x, reverse), ways, strict=True
-        ):
+        for (name, order), (cell, start) in zip(orders.items(), ways, strict=True):
             with variable_scope(name) as own:
                 outputs, state = run(cell, order(inputs), initial_state=start, scope=own)
                 results.append((order(outputs), state))
