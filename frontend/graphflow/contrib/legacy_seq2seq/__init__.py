@@ -4,4 +4,7 @@ from graphflow import namespaces
 
 __getattr__, __dir__ = namespaces.lazy(__name__, __name__)
 
-LAZY = {"linear": "nn.rnn_cell._linear"}
+LAZY = {
+    "_extract_argmax_and_embed": "contrib.legacy_seq2seq.decoders._extract_argmax_and_embed",
+    "linear": "nn.rnn_cell._linear",
+}
