@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import sys
+from collections.abc import Callable
 from typing import Any
 
 from graphtool.launch.watcher import Action
@@ -20,8 +22,28 @@ def _restore(module: Any, **names: Any) -> None:
         vars(module).setdefault(name, value)
 
 
+def _allowing_ragged(array: Callable[..., Any]) -> Callable[..., Any]:
+    """Rows of unequal lengths gave an array of objects. Installed libraries expect the error."""
+
+    @functools.wraps(array)
+    def lenient(*args: Any, **options: Any) -> Any:
+        try:
+            return array(*args, **options)
+        except ValueError as error:
+            caller = sys._getframe(1)
+            installed = "-packages" in caller.f_code.co_filename
+            own = caller.f_globals.get("__name__", "").startswith("graphflow")
+            typed = len(args) > 1 or "dtype" in options
+            if installed or own or typed or "inhomogeneous" not in str(error):
+                raise
+        return array(*args, dtype=object, **options)
+
+    return lenient
+
+
 def _numpy(np: Any) -> None:
     _restore(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
+    np.array = _allowing_ragged(np.array)
     _restore(np, NINF=-np.inf, asscalar=lambda a: a.item())
     _restore(np, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
 
