@@ -60,7 +60,9 @@ def test_an_outside_plugin_is_found_and_a_broken_one_harms_no_other(python, tmp_
                 return Offer("Says what it runs", "outside", "pip install outside", Loud)
         """)
     )
-    code = "import graphflow as g; x = g.placeholder('int32'); g.Session(backend='loud').run(-x, {x: 1})"
+    code = (
+        "from graphflow import *; x = placeholder(int32); Session(backend='loud').run(-x, {x: 1})"
+    )
     assert python("-c", code).stdout == "['input', 'neg']\n"
     listed = python("-m", "graphtool", "backends").stdout
     assert "Says what it runs" in listed

@@ -5,10 +5,11 @@ The source holds only numbered names. Everything else reaches it through its glo
 
 from __future__ import annotations
 
+import math
 from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
-from graphflow_backends.eager.aliasing import VIEWS, Aliasing, is_scatter
+from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatter
 from graphflow_backends.plugin import CheckFailed, Executable, Segment
 from graphflow_format.dtypes import string, uint8
 from graphflow_format.terms import Term
@@ -19,6 +20,8 @@ if TYPE_CHECKING:
 # An output with more elements is computed into a fresh array, which costs less than a copy.
 _COPIED_OUTPUT = 1024
 _SMALLEST_BLOCK = 64
+# Up to this size a concat has memory of its own, and its parts are computed straight into it.
+_ASSEMBLED_SIZE = 4096
 
 
 class _Arena:
@@ -72,6 +75,29 @@ class _Generator:
         self.local_count = 0
         outputs = (segment.outputs[position] for position in self.aliasing.fresh_outputs)
         self.handed_over = {term for term in outputs if term.size > _COPIED_OUTPUT}
+        self.placed: dict[Term, Any] = {}
+        self.assembled: set[Term] = set()
+        for term in segment.terms:
+            if term.op == "concat":
+                self.assemble(term)
+
+    def assemble(self, concat: Term) -> None:
+        parts = [x.inputs[0] if x.op == "reshape" else x for x in concat.inputs]
+        spoken_for = (self.placed, self.aliasing.in_place, self.handed_over)
+        taken = any(x in group for x in (concat, *parts) for group in spoken_for)
+        contiguous = math.prod(concat.shape[: concat.attrs["axis"]]) == 1
+        if concat.size > _ASSEMBLED_SIZE or not contiguous or taken:
+            return
+        if len(set(parts)) == len(parts) and all(
+            x.op not in LEAVES and self.plugin.writer(x) for x in parts
+        ):
+            self.placed[concat] = self.plugin.empty(concat.shape, concat.dtype)
+            flat, start = self.plugin.kernels["reshape"](self.placed[concat], (concat.size,)), 0
+            for x in parts:
+                piece = self.plugin.kernels["slice"](flat, (range(start, start + x.size),))
+                self.placed[x] = self.plugin.kernels["reshape"](piece, x.shape)
+                start += x.size
+            self.assembled.add(concat)
 
     def refer(self, value: Any) -> str:
         if id(value) not in self.global_names:
@@ -100,6 +126,8 @@ class _Generator:
         if term in self.aliasing.in_place:
             self.names[term] = f"s{self.aliasing.in_place[term]}"
             return self.names[term]
+        if term in self.placed:
+            return self.fix(term, self.placed[term])
         if term in self.handed_over or term.dtype is string:
             empty = self.call(self.plugin.empty, self.refer(term.shape), self.refer(term.dtype))
             return self.assign(term, empty)
@@ -123,6 +151,8 @@ class _Generator:
             self.lines.append(f"fault = {self.call(plugin.kernel(term), *operands)}")
             failure = self.call(CheckFailed, self.refer(term), "int(fault)")
             self.lines.append(f"if fault is not None: raise {failure}")
+        elif term in self.assembled:
+            self.destination(term)
         elif is_scatter(term):
             if (out := self.destination(term)) != operands[0]:
                 self.lines.append(self.call(plugin.copy_into, out, operands[0]))

@@ -1,6 +1,7 @@
 """Simplifications of one primitive, given its already simplified operands.
 
-A rule gives an equal term or None. None changes a result, but for the sign of a zero.
+A rule gives an equal term or None. None changes a result, but for the sign of a zero or an
+overflow that it avoids.
 """
 
 from __future__ import annotations
@@ -12,7 +13,7 @@ from typing import Any
 
 from graphflow_format import primitives as p
 from graphflow_format.dtypes import DType
-from graphflow_format.terms import Primitive, Sizes, Term
+from graphflow_format.terms import PRIMITIVES, Primitive, Sizes, Term
 
 Rule = Callable[..., Term | None]
 _RULES: dict[Primitive, list[Rule]] = defaultdict(list)
@@ -144,6 +145,20 @@ def _reduce_one_element(x: Term, axes: Sizes) -> Term | None:
     return None
 
 
+@_rule(p.reduce_sum)
+def _sum_one_axis(x: Term, axes: Sizes) -> Term | None:
+    """Neighbouring axes of a fresh result are one axis at no cost."""
+    first, stop = axes[0], axes[-1] + 1
+    if (
+        not 1 < len(axes) == stop - first
+        or x.op not in PRIMITIVES
+        or not PRIMITIVES[x.op].elementwise
+    ):
+        return None
+    merged = x.reshape(*x.shape[:first], math.prod(x.shape[first:stop]), *x.shape[stop:])
+    return p.reduce_sum(merged, axes=(first,))
+
+
 # Arithmetic. Negations move outwards until an addition, a subtraction or a constant absorbs them.
 
 _rule(p.neg)(lambda x: x.inputs[0] if x.op == "neg" else None)
@@ -174,6 +189,16 @@ def _scale(x: Term, y: Term) -> Term | None:
     if factor in (1, -1):
         return x if factor == 1 else -x
     return x.inputs[0] * -y if factor is not None and x.op == "neg" else None
+
+
+@_rule(p.mul)
+@_either_way
+def _scale_twice(x: Term, y: Term) -> Term | None:
+    """Doubling is exact, so the 2 in the gradient of a square joins the factor outside it."""
+    if _scalar(y) is None or x.op != "mul" or not x.dtype.is_floating or abs(_scalar(y)) > 1:
+        return None
+    others = [other for other in x.inputs if _scalar(other) != 2]
+    return others[0] * (y * 2) if len(others) == 1 else None
 
 
 _rule(p.mul)(_either_way(lambda x, y: -(x.inputs[0] * y) if x.op == "neg" else None))

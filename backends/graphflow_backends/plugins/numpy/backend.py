@@ -4,6 +4,9 @@ from __future__ import annotations
 
 import contextvars
 import math
+import operator
+from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -42,10 +45,10 @@ class NumpyPlugin(EagerPlugin):
         return np.ndarray(shape, dtype.numpy, memory)
 
     def to_device(self, array: Array) -> Array:
-        return np.array(array, order="C")
+        return self.to_host(array)
 
     def to_host(self, value: Array) -> Array:
-        return self.to_device(value)
+        return np.asarray(value).copy()
 
     def shares_memory(self, view: Array, array: Array) -> bool:
         return np.may_share_memory(view, array)
@@ -58,6 +61,12 @@ class NumpyPlugin(EagerPlugin):
 
     def release(self, value: Array) -> Array:
         return np.asarray(value, order="C")
+
+    def kernel(self, term: Term) -> Callable[..., Any]:
+        # These two are methods of an array, which cost a third as much without a Python frame.
+        if term.op in ("reshape", "transpose"):
+            return operator.methodcaller(term.op, *term.attrs.values())
+        return super().kernel(term)
 
     def writer(self, term: Term) -> Writer | None:
         choose = WRITERS.get(term.op)
