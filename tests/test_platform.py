@@ -66,6 +66,7 @@ def test_logging_counts_calls_by_line(caplog):
         tf.logging.log_if(logging.ERROR, "if %d", count == 4, count)
     tf.logging.error("plain")
     assert caplog.messages == ["every 0", "first 0", "first 1", "every 3", "if 4", "plain"]
+    assert tf.get_logger() is logging.getLogger("tensorflow")
     assert {record.pathname for record in caplog.records} == {__file__}
 
 

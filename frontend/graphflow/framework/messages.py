@@ -1,4 +1,4 @@
-"""TensorFlow's protobuf messages for event files, which come with tensorboard."""
+"""Event files' protobuf messages, which come with tensorboard, and the logger."""
 
 LAZY = {
     name: f"tensorboard.compat.proto.{module}:{name}"
@@ -8,4 +8,4 @@ LAZY = {
         "summary_pb2": ("HistogramProto", "Summary", "SummaryMetadata"),
     }.items()
     for name in names
-}
+} | {"get_logger": "logging.get_logger"}
