@@ -210,3 +210,41 @@ def orthogonal_initializer(tf):
     return run(
         tf, [tf.initializers.orthogonal(2.0, seed=1)(shape) for shape in ([2, 2, 3], [2, 5])]
     )
+
+
+def _ctc_labels(tf):
+    at = i64([0, 0], [0, 1], [0, 2], [1, 0], [1, 1], [2, 0], [3, 0], [3, 1])
+    return tf.SparseTensor(at, i32(1, 1, 0, 2, 0, 2, 0, 1), [4, 3])
+
+
+def ctc_loss(tf):
+    def build(x):
+        flags = [(False, True), (True, True), (False, False)]
+        losses = [
+            tf.nn.ctc_loss(_ctc_labels(tf), x, i32(5, 3, 2, 1), *pair, True) for pair in flags
+        ]
+        dense = i32([1, 1], [3, 2], [2, 0], [3, 0])
+        return tf.stack([*losses, tf.nn.ctc_loss_v2(dense, x, i32(2, 2, 1, 1), i32(5, 3, 2, 1))])
+
+    return both_ways(tf, build, normal(5, 4, 4))
+
+
+def error_ctc_labels_longer_than_the_input(tf):
+    return run(tf, tf.nn.ctc_loss(_ctc_labels(tf), normal(5, 4, 4), i32(5, 3, 2, 1)))
+
+
+def ctc_decoders(tf):
+    x, lengths = 2 * normal(7, 3, 3), i32(7, 4, 2)
+    decoded = [
+        tf.nn.ctc_greedy_decoder(x, lengths),
+        tf.nn.ctc_greedy_decoder(x, lengths, False),
+        tf.nn.ctc_beam_search_decoder(x, lengths, top_paths=2),
+        tf.nn.ctc_beam_search_decoder_v2(x, lengths, beam_width=3),
+    ]
+    return run(
+        tf,
+        [
+            [[[s.indices, s.values, s.dense_shape] for s in paths], scores]
+            for paths, scores in decoded
+        ],
+    )
