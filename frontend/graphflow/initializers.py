@@ -196,3 +196,4 @@ lecun_uniform, lecun_normal = _by_fan_in(1.0, "uniform"), _by_fan_in(1.0, "trunc
 
 variables, global_variables = variables_initializer, global_variables_initializer
 local_variables = local_variables_initializer
+LAZY = {"tables_initializer": "tables_initializer"}

@@ -2,22 +2,30 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
+from graphflow import logging
 from graphflow.contrib.layers.optimizers import Pairs, multiply_gradients, summarize_gradients
+from graphflow.framework.graph import get_default_graph
 from graphflow.framework.scopes import GraphKeys, add_to_collection, get_collection, name_scope
 from graphflow.framework.tensor import Tensor
 from graphflow.ops import elementwise
 from graphflow.ops.clip import clip_by_norm
 from graphflow.ops.control import with_dependencies
 from graphflow.train.step import get_or_create_global_step
+from graphflow.train.supervisor import Supervisor
+from graphflow_format.errors import OutOfRangeError
 
 __all__ = [
     "add_gradients_summaries",
     "clip_gradient_norms",
     "create_train_op",
     "multiply_gradients",
+    "train",
+    "train_step",
 ]
 
 _GLOBAL_STEP: Any = object()
@@ -59,3 +67,60 @@ def create_train_op(
         train_op = with_dependencies([trained], loss)
     add_to_collection(GraphKeys.TRAIN_OP, train_op)
     return train_op
+
+
+def train_step(
+    sess: Any, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]
+) -> tuple[Any, bool]:
+    """The step's loss, and whether to stop. `train_step_kwargs` has the tensors that decide."""
+    start = time.perf_counter()
+    loss = sess.run(train_op)
+    seconds = time.perf_counter() - start
+    flags = {
+        key: train_step_kwargs[key]
+        for key in ("should_log", "should_stop")
+        if key in train_step_kwargs
+    }
+    step, decided = sess.run([global_step, flags])
+    if decided.get("should_log"):
+        logging.info("global step %d: loss = %.4f (%.3f sec/step)", step, loss, seconds)
+    return loss, bool(decided.get("should_stop"))
+
+
+def train(
+    train_op: Any, logdir: Any, train_step_fn: Callable[..., tuple[Any, bool]] = train_step,
+    train_step_kwargs: Any = None, log_every_n_steps: int = 1, graph: Any = None, master: str = "",
+    is_chief: bool = True, global_step: Any = None, number_of_steps: int | None = None, *,
+    save_interval_secs: float = 600, session_config: Any = None, session_wrapper: Any = None,
+    saver: Any = None, **supervised: Any,
+) -> Any:  # fmt: skip
+    """Train from the latest checkpoint in `logdir`, save at the end, and give the last loss.
+
+    The other arguments, such as `init_fn` and `save_summaries_secs`, go to a Supervisor.
+    """
+    if number_of_steps is not None and number_of_steps <= 0:
+        raise ValueError(f"number_of_steps must be positive or None, not {number_of_steps}")
+    graph = graph or get_default_graph()
+    with graph.as_default():
+        step = get_or_create_global_step() if global_step is None else global_step
+        flags = {} if number_of_steps is None else {"should_stop": step >= number_of_steps}
+        if log_every_n_steps > 0:
+            flags["should_log"] = elementwise.equal(step % log_every_n_steps, 0)
+    supervisor = Supervisor(
+        graph,
+        is_chief=is_chief,
+        logdir=logdir,
+        global_step=step,
+        saver=saver or Supervisor.USE_DEFAULT,
+        save_model_secs=save_interval_secs,
+        **{"save_summaries_secs": 600, **supervised},
+    )
+    loss, done = None, False
+    with supervisor.managed_session(master, session_config) as sess:
+        runner = session_wrapper(sess) if session_wrapper else sess
+        with contextlib.suppress(OutOfRangeError):
+            while not (done or supervisor.should_stop()):
+                loss, done = train_step_fn(runner, train_op, step, train_step_kwargs or flags)
+        if supervisor.save_path:
+            supervisor.saver.save(sess, supervisor.save_path, global_step=step)
+    return loss
