@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable, Iterable, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -32,6 +33,8 @@ class TensorList:
         self.size, self.growing = size, growing
         self.element, self.element_shape = element, element_shape
         self.rows: Array | None = None
+        # `rows` with room after it, if nothing can read past the end. One shape serves many sizes.
+        self.roomy_rows: Array | None = None
         self._items: dict[int, Any] = {}
         self._neighbour: TensorList | None = None
 
@@ -169,12 +172,11 @@ def _read(items: TensorList, indices: Array, dtype: DType, element_shape: Shape)
     if items.element is not dtype:
         raise InvalidArgumentError.because(f"The list holds {items.element.name}, not {dtype.name}")
     if not indices.ndim:
-        item = items[int(indices)]
-        return item if dtype is variant else np.array(item)
+        return items[int(indices)]  # lent: the planner copies what leaves a run
     if not indices.size and not shapes.is_known(items.element_shape):
         return np.zeros((0, *(size or 0 for size in element_shape or ())), dtype.numpy)
     if items.rows is not None and not items.items() and _is_whole(items, indices):
-        return np.array(items.as_rows())
+        return items.as_rows()
     return items.stacked(indices.tolist())
 
 
@@ -208,7 +210,8 @@ def _binder(function: Callable[..., Any]) -> Callable[[Node, Runtime], HostKerne
     def bind(node: Node, runtime: Runtime) -> HostKernel:
         if len(node.types) > 1:
             return lambda *inputs: function(*inputs, **node.attrs)
-        return lambda *inputs: [function(*inputs, **node.attrs)]
+        bound = functools.partial(function, **node.attrs) if node.attrs else function
+        return lambda *inputs: [bound(*inputs)]
 
     return bind
 

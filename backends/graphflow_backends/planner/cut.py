@@ -112,13 +112,13 @@ def _levels(program: Program, places: list[Place | None]) -> list[int]:
 
 
 def _with_own_outputs(program: Program) -> Program:
-    """Inputs, constants and repeats are fetched through an Identity, so that each is a copy."""
+    """An output whose array something else holds goes through an Identity, which copies it."""
     nodes = list(program.nodes)
     outputs: list[Ref] = []
     seen: set[Ref] = set()
     for ref in program.outputs:
         node = nodes[ref[0]]
-        shared = node.op in ("Placeholder", "Const") or ref in seen
+        shared = node.op in ("Placeholder", "Const", "ListRead") or ref in seen
         if shared and program.type_of(ref).dtype is not variant:
             types = (program.type_of(ref),)
             nodes.append(node._replace(op="Identity", inputs=(ref,), attrs={}, types=types))

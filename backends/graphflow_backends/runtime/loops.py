@@ -69,6 +69,9 @@ class FusedLoop:
             arrays = [x.as_rows() if isinstance(x, TensorList) else x for x in values]
         except InvalidArgumentError:  # the elements differ in shape
             return None
+        for index, x in enumerate(values[self._carried :], self._carried):
+            if isinstance(x, TensorList) and x.roomy_rows is not None:
+                arrays[index] = x.roomy_rows
         stretches, carried = [[x[None] for x in first_listed]], self._carried
         try:
             step, going_on = self._step or self._prepare(arrays), np.array(True)
@@ -102,6 +105,10 @@ class FusedLoop:
 
 def _joined(stretches: Sequence[Any]) -> TensorList:
     if stretches[0].shape[1:] == stretches[1].shape[1:]:
-        return TensorList.of_rows(np.concatenate(stretches))
+        count, first = sum(map(len, stretches)), stretches[0]
+        room = np.zeros((1 << (count - 1).bit_length(), *first.shape[1:]), first.dtype)
+        listed = TensorList.of_rows(np.concatenate(stretches, out=room[:count]))
+        listed.roomy_rows = room
+        return listed
     rows = [part[index, ...] for part in stretches for index in range(len(part))]
     return TensorList.of_items(rows, as_dtype(stretches[0].dtype))

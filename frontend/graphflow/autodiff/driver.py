@@ -65,6 +65,17 @@ def _rule(op: Operation, label: str) -> Rule | None:
     return rules[label]
 
 
+def _may_be_spread(x: Tensor, op: Operation) -> bool:
+    """Whether another input of an op could make it broadcast `x`."""
+    own = x.type.shape
+    for other in (y.type.shape for y in op.inputs if y is not x and y.type.shape != ()):
+        if own is None or other is None or len(other) > len(own):
+            return True
+        if any(m in (None, 1) and n != 1 for m, n in zip(own[::-1], other[::-1], strict=False)):
+            return True
+    return False
+
+
 def _through(op: Operation, label: str, upstream: list[Any], needed: list[bool]) -> list[Any]:
     """The gradient of each input of an op, given those of its outputs."""
     rule = _rule(op, label)
@@ -83,7 +94,9 @@ def _through(op: Operation, label: str, upstream: list[Any], needed: list[bool])
     for position, (x, need) in enumerate(zip(op.inputs, needed, strict=False)):
         gradient = results[position] if need else None
         if isinstance(gradient, Tensor):
-            gradient = sum_to(gradient, x) if label in BROADCASTING else gradient
+            gradient = (
+                sum_to(gradient, x) if label in BROADCASTING and _may_be_spread(x, op) else gradient
+            )
             if gradient.dtype is not x.dtype:
                 raise ValueError(f"The gradient of {op!r} gave {gradient!r} for {x!r}")
             if gradient.type.shape != x.type.shape:

@@ -57,7 +57,7 @@ asinh, acosh, atanh = map(unary, ["Asinh", "Acosh", "Atanh"])
 erf, erfc, lgamma, digamma = map(unary, ["Erf", "Erfc", "Lgamma", "Digamma"])
 is_nan, is_inf, is_finite, logical_not = map(unary, ["IsNan", "IsInf", "IsFinite", "LogicalNot"])
 
-add, subtract, multiply, pow = binary("AddV2", "Add"), binary("Sub"), binary("Mul"), binary("Pow")
+subtract, multiply, pow = map(binary, ["Sub", "Mul", "Pow"])
 realdiv, floor_div, floormod = map(binary, ["RealDiv", "FloorDiv", "FloorMod"])
 floordiv, mod = binary("FloorDiv", "floordiv"), floormod
 truncatediv, truncatemod = map(binary, ["TruncateDiv", "TruncateMod"])
@@ -70,6 +70,12 @@ xlogy, xdivy = map(binary, ["Xlogy", "Xdivy"])
 equal, not_equal, less, less_equal = map(binary, ["Equal", "NotEqual", "Less", "LessEqual"])
 greater, greater_equal = map(binary, ["Greater", "GreaterEqual"])
 logical_and, logical_or = map(binary, ["LogicalAnd", "LogicalOr"])
+
+
+def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    if isinstance(x, (str, bytes)) or getattr(x, "dtype", None) is dtypes.string:
+        return apply("StringJoin", [x, y], separator="", name=name or "Add")
+    return apply("AddV2", x, y, name=name or "Add")
 
 
 def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
