@@ -86,3 +86,8 @@ def test_jax_compiles_a_loop_and_its_gradient_as_loops(monkeypatch):
     assert slope[-3:].tolist() == [0.5, 1, 2]
     assert len(repeated) == 2
     assert all(len(segment.terms) < 60 for segment in repeated)
+
+
+def test_choosing_a_plugin_leaves_numpys_generator_alone(python, backend):
+    code = "import numpy as np, graphflow as tf; np.random.seed(0); tf.Session(); print(np.random.rand())"
+    assert python("-c", code).stdout == "0.5488135039273248\n"

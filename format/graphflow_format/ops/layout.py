@@ -210,7 +210,9 @@ def _part_sizes(length: int | None, sizes: Dims) -> Dims:
     """Split sizes with the -1, if any, worked out."""
     if sizes.count(-1) > 1:
         raise ValueError("Only one split size may be -1")
-    given = shapes.total(shapes.checked(tuple(size for size in sizes if size != -1)) or ())
+    if any(size is not None and size < -1 for size in sizes):
+        raise ValueError(f"Split sizes cannot be negative, but are {list(sizes)}")
+    given = shapes.total(size for size in sizes if size != -1)
     rest = None if length is None or given is None else length - given
     if rest is not None and (rest < 0 or (rest and -1 not in sizes)):
         raise ValueError(f"Split sizes {list(sizes)} do not add up to {length}")

@@ -200,3 +200,7 @@ def error_none_in_a_shape(tf):
 def error_uninitialized_variables_asserted(tf):
     tf.Variable(1.0)
     tf.Session().run(tf.assert_variables_initialized())
+
+
+def split_into_many_parts(tf):
+    return both_ways(tf, lambda x: tf.concat(tf.split(x, 70)[::-1], 0), ramp(70), static=False)

@@ -7,8 +7,13 @@ from graphflow_backends.plugin import Plugin
 
 
 def _create(device: str) -> Plugin:
+    import numpy as np
+
+    # Importing jax draws from numpy's global generator, which the program may have seeded.
+    state = np.random.get_state()
     from graphflow_backends.plugins.jax.backend import JaxPlugin
 
+    np.random.set_state(state)
     return JaxPlugin(device)
 
 
