@@ -1,0 +1,56 @@
+"""TFRecord files, and the Examples in them."""
+
+from __future__ import annotations
+
+import numpy as np
+
+from graphflow_backends.conformance.families.queues import _all_records, _covers
+from graphflow_backends.conformance.families.strings import _known, texts
+from graphflow_backends.conformance.runner import Trial
+from graphflow_format.checkpoints.wire import field
+from graphflow_format.dtypes import int64
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.records import frame
+
+
+def _integers(*values: int) -> bytes:
+    return field(3, field(1, bytes(values)))
+
+
+def _entry(key: bytes, value: bytes) -> bytes:
+    return field(1, field(1, key) + field(2, value))
+
+
+_EXAMPLES = texts([field(1, _entry(b"a", _integers(5, 6))), b""])
+_SEQUENCE = texts(field(2, _entry(b"a", field(1, _integers(5)) + field(1, _integers(6)))))
+_KEYS = texts([b"a", b"a"])
+_RESULTS = {"out": (int64,) * 4, "sparse_types": (int64,)}
+
+_known(
+    "ParseExample",
+    [_EXAMPLES, _KEYS, np.array([1, 2])],
+    *([[0, 0], [0, 1]], [5, 6], [2, 2], [[5, 6], [1, 2]]),
+    dense_shapes=((2,),),
+    **_RESULTS,
+)
+_known(
+    "ParseExample",
+    [_EXAMPLES, _KEYS, np.zeros(0, np.int64)],
+    InvalidArgumentError,
+    dense_shapes=((2,),),
+    **_RESULTS,
+)
+_known(
+    "ParseFeatureLists",
+    [_SEQUENCE, _KEYS, np.array([False])],
+    *([[0, 0], [1, 0]], [5, 6], [2, 1], [5, 6]),
+    dense_types=(int64,),
+    dense_shapes=((),),
+    **_RESULTS,
+)
+
+
+@_covers("TFRecordReaderV2")
+def _records() -> Trial:
+    content = frame(b"a\0") + frame(b"")
+    return _all_records("TFRecordReaderV2", content, [b"a\0", b""], compression_type="")

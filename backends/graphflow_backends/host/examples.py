@@ -1,0 +1,148 @@
+"""Reads TFRecord files, and parses Examples into tensors."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Sequence
+from typing import TYPE_CHECKING, Any, NamedTuple
+
+import numpy as np
+
+from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
+from graphflow_backends.inputs.readers import Reader, Record
+from graphflow_backends.inputs.tfrecords import tf_records
+from graphflow_format.dtypes import Array, DType, as_dtype, float32, int64, string
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+_KINDS = {float32: "float_list", int64: "int64_list", string: "bytes_list"}
+_FRAMING_BYTES = 16
+
+
+class _Column(NamedTuple):
+    """One feature of each example, or of each step of a sequence. None where it is absent."""
+
+    key: str
+    dtype: DType
+    rows: list[Sequence[Any] | None]
+
+    @classmethod
+    def of(cls, key: str, dtype: DType, features: Sequence[Any]) -> _Column:
+        column, wanted = cls(key, dtype, []), _KINDS[dtype]
+        for index, feature in enumerate(features):
+            kind = None if feature is None else feature.WhichOneof("kind")
+            if kind not in (None, wanted):
+                raise column.fault(index, f"Data types don't match: {kind} is not {dtype.name}")
+            column.rows.append(kind and getattr(feature, kind).value[:])
+        return column
+
+    def fault(self, index: int, problem: str) -> Exception:
+        return InvalidArgumentError.because(f"Key: {self.key}, Index: {index}. {problem}")
+
+    def sparse(self) -> tuple[Array, Array, Array]:
+        lengths = np.array([len(row or ()) for row in self.rows], np.int64)
+        rows = np.repeat(np.arange(len(lengths)), lengths)
+        places = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
+        values = np.array([x for row in self.rows for x in row or ()], self.dtype.numpy)
+        return np.stack([rows, places], 1), values, np.array([len(lengths), lengths.max(initial=0)])
+
+    def dense(self, shape: tuple[Any, ...], default: Array) -> Array:
+        if None in shape:
+            return self._padded(shape[1:], default)
+        size, rows = math.prod(shape), []
+        for index, given in enumerate(self.rows):
+            if given is None and size and not default.size:
+                raise self.fault(index, f"Feature: {self.key} is required but could not be found.")
+            rows.append(default.ravel() if given is None else given)
+            if len(rows[-1]) != size:
+                raise self.fault(index, f"It has {len(rows[-1])} values, for shape {list(shape)}")
+        return np.array(rows, self.dtype.numpy).reshape(len(rows), *shape)
+
+    def _padded(self, shape: tuple[int, ...], padding: Array) -> Array:
+        size, longest = math.prod(shape), max((len(row or ()) for row in self.rows), default=0)
+        if padding.size != 1 or not size:
+            raise self.fault(0, "A sequence needs one value to pad with, and steps with values")
+        result = np.full((len(self.rows), longest), padding.reshape(()), self.dtype.numpy)
+        for index, row in enumerate(self.rows):
+            if row and len(row) % size:
+                raise self.fault(index, f"Its {len(row)} values are not steps of {list(shape)}")
+            result[index, : len(row or ())] = np.array(row or (), self.dtype.numpy)
+        return result.reshape(len(self.rows), longest // size, *shape)
+
+
+def _decoded(kind: str, records: Array) -> list[Any]:
+    from google.protobuf.message import DecodeError
+
+    from graphflow_format import messages
+
+    try:
+        return list(map(getattr(messages, kind).FromString, records.flat))
+    except DecodeError:
+        raise InvalidArgumentError.because(f"Could not parse the input as {kind}") from None
+
+
+def _outputs(columns: list[_Column], shapes: Sequence[Any], defaults: Sequence[Array]) -> list[Any]:
+    """The sparse features' indices, values and shapes, and the dense features."""
+    first = len(columns) - len(shapes)
+    sparse = [column.sparse() for column in columns[:first]]
+    dense = list(map(_Column.dense, columns[first:], shapes, defaults))
+    return [*([parts[i] for parts in sparse] for i in range(3)), dense]
+
+
+@binder("ParseExample")
+def _parse_example(node: Node, runtime: Runtime) -> HostKernel:
+    def parse(serialized: Array, keys: Array, *defaults: Array) -> list[Array]:
+        if serialized.ndim > 1:
+            raise InvalidArgumentError.because(f"Examples cannot have shape {serialized.shape}")
+        examples = [example.features.feature for example in _decoded("Example", serialized)]
+        dtypes = [*node.attrs["sparse_types"], *(as_dtype(x.dtype) for x in defaults)]
+        columns = [
+            _Column.of(key, dtype, [example.get(key) for example in examples])
+            for key, dtype in zip(map(bytes.decode, keys), dtypes, strict=True)
+        ]
+        indices, values, shapes, dense = _outputs(columns, node.attrs["dense_shapes"], defaults)
+        if not serialized.ndim:
+            indices, shapes = [x[:, 1:].copy() for x in indices], [x[1:] for x in shapes]
+            dense = [x[0, ...] for x in dense]
+        return [*indices, *values, *shapes, *dense]
+
+    return parse
+
+
+@binder("ParseFeatureLists")
+def _parse_feature_lists(node: Node, runtime: Runtime) -> HostKernel:
+    sparse_types, dense_types = node.attrs["sparse_types"], node.attrs["dense_types"]
+    no_defaults = [np.zeros(0)] * len(dense_types)
+
+    def parse(serialized: Array, keys: Array, optional: Array) -> list[Array]:
+        result_types(node, serialized, keys, optional)
+        lists = _decoded("SequenceExample", serialized)[0].feature_lists.feature_list
+        names = list(map(bytes.decode, keys))
+        for key, may_lack in zip(names[len(sparse_types) :], optional, strict=True):
+            if key not in lists and not may_lack:
+                raise InvalidArgumentError.because(
+                    f"Feature list '{key}' is required but could not be found. With"
+                    " allow_missing=True it would be empty."
+                )
+        columns = [
+            _Column.of(key, dtype, lists[key].feature)
+            for key, dtype in zip(names, (*sparse_types, *dense_types), strict=True)
+        ]
+        groups = _outputs(columns, node.attrs["dense_shapes"], no_defaults)
+        return [x for group in groups for x in group]
+
+    return parse
+
+
+@handle_binder("TFRecordReaderV2")
+def _record_reader(node: Node, runtime: Runtime) -> Reader:
+    def keyed(path: bytes) -> Iterator[Record]:
+        offset = 0
+        for record in tf_records(path, node.attrs["compression_type"]):
+            yield b"%s:%d" % (path, offset), record
+            offset += len(record) + _FRAMING_BYTES
+
+    return Reader(node.attrs["shared_name"], keyed, runtime.waits)

@@ -1,0 +1,39 @@
+"""The records of a TFRecord file, which may be compressed as a whole."""
+
+from __future__ import annotations
+
+import io
+from collections.abc import Iterator
+from typing import Any
+
+from graphflow_backends.inputs import records
+from graphflow_format.errors import DataLossError
+from graphflow_format.records import read_records
+
+_GZIP_MAGIC = b"\x1f\x8b\x08"
+
+
+class _Stream(io.RawIOBase):
+    def __init__(self, path: bytes, compression: str) -> None:
+        self.name = records.shown(path)
+        self._blocks = filter(None, records.blocks(path, compression))
+        self._rest = memoryview(b"")
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        block = self._rest or memoryview(next(self._blocks, b""))
+        count = min(len(buffer), len(block))
+        buffer[:count], self._rest = block[:count], block[count:]
+        return count
+
+
+def tf_records(path: bytes, compression: str = "") -> Iterator[bytes]:
+    with io.BufferedReader(_Stream(path, compression)) as file:
+        zipped = file.peek().startswith(_GZIP_MAGIC)
+        try:
+            yield from read_records(file)
+        except DataLossError as error:
+            hint = ". It looks compressed: read it with the compression type GZIP." * zipped
+            raise DataLossError.because(error.message + hint) from None

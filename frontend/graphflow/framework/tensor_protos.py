@@ -1,0 +1,38 @@
+"""Arrays as TensorProto messages, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow.framework.build import constant
+from graphflow.framework.graph import Graph
+from graphflow_format.dtypes import Array
+from graphflow_format.tensor_proto import fill_tensor, read_tensor
+
+__all__ = ["make_ndarray", "make_tensor_proto"]
+
+LAZY = {
+    "AttrValue": "tensorboard.compat.proto.attr_value_pb2:AttrValue",
+    "MetaGraphDef": "tensorboard.compat.proto.meta_graph_pb2:MetaGraphDef",
+    "NameAttrList": "tensorboard.compat.proto.attr_value_pb2:NameAttrList",
+    "NodeDef": "tensorboard.compat.proto.node_def_pb2:NodeDef",
+    "TensorInfo": "tensorboard.compat.proto.meta_graph_pb2:TensorInfo",
+}
+
+
+def make_tensor_proto(
+    values: Any, dtype: Any = None, shape: Any = None, verify_shape: bool = False
+) -> Any:
+    from tensorboard.compat.proto.tensor_pb2 import TensorProto
+
+    if isinstance(values, TensorProto):
+        return values
+    with Graph().as_default():
+        array = constant(values, dtype, shape, verify_shape=verify_shape).op.node.attrs["value"]
+    message = TensorProto()
+    fill_tensor(message, array)
+    return message
+
+
+def make_ndarray(tensor: Any) -> Array:
+    return read_tensor(tensor).copy()
