@@ -54,7 +54,7 @@ class Plan:
 
 def _step(stage: Stage, runtime: Runtime, prepares_input: bool) -> Step:
     if stage.place is Place.RUNTIME:
-        return _single_op(stage.program, runtime)
+        return single_op(stage.program, runtime)
     on_host = stage.place is Place.STRINGS or (
         prepares_input and all(node.op != VARIABLE for node in stage.program.walk())
     )
@@ -62,7 +62,7 @@ def _step(stage: Stage, runtime: Runtime, prepares_input: bool) -> Step:
     return SegmentStep(stage.program, plugin, runtime.store).run
 
 
-def _single_op(program: Program, runtime: Runtime) -> Step:
+def single_op(program: Program, runtime: Runtime) -> Step:
     """The step for a program of inputs, constants and one op that the runtime runs itself."""
     *sources, node = program.nodes
     constants = [source.attrs["value"] for source in sources[len(program.inputs) :]]

@@ -32,6 +32,13 @@ from graphflow_format.shapes import TensorType
 # Ops that pass each record of their first input on, and leave a blank one blank.
 CARRIERS = frozenset({"Identity", "Reshape", "ExpandDims", "Squeeze", "Pack", "StringStrip"})
 
+# Ops that work on each position of their broadcast inputs, and on each of their first input.
+BROADCASTING = frozenset({
+    "AsString", "RegexFullMatch", "RegexReplace", "StringJoin", "StringLength", "StringLower",
+    "StringStrip", "StringToHashBucketFast", "StringToNumber", "StringUpper", "Substr",
+})  # fmt: skip
+DECODERS = frozenset({"DecodeCSV", "DecodeRaw"})
+
 _PARSED = INDICES | {float32, float64, uint32, uint64}
 _TEXT, _ONE_TEXT = {"input": own(STRING)}, own(STRING, 0)
 _UNIT = {"unit": ("BYTE", "UTF8_CHAR")}

@@ -1,0 +1,289 @@
+"""Ops that make datasets. Each only records its arguments: an iterator does the work."""
+
+from __future__ import annotations
+
+import functools
+import itertools
+import os
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.readers import text_files
+from graphflow_backends.host.table import HostKernel, binder
+from graphflow_backends.inputs import records, transforms
+from graphflow_backends.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, Dataset, split
+from graphflow_backends.inputs.elements import random_words
+from graphflow_backends.inputs.functions import Function
+from graphflow_backends.inputs.transforms import Chunks
+from graphflow_format.dtypes import Array, string
+from graphflow_format.errors import InvalidArgumentError, OpError
+from graphflow_format.ops import SCHEMAS
+from graphflow_format.program import Node, Program
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+Read = Callable[[Consumer], Chunks]
+
+
+def _require(condition: object, problem: str) -> None:
+    if not condition:
+        raise InvalidArgumentError.because(problem)
+
+
+def _kept(name: str, x: Any, is_scalar: bool) -> Any:
+    """An input as a dataset keeps it: a scalar as Python's, and an array safe from change."""
+    if not isinstance(x, np.ndarray):
+        _require(isinstance(x, Dataset) or not is_scalar, f"{name} must be a dataset")
+        return x
+    if is_scalar:
+        _require(not x.ndim, f"{name} must be a scalar, but has shape {list(x.shape)}")
+        return x.item()
+    if x.flags.writeable or not x.flags.owndata:
+        x = x.copy()
+        x.flags.writeable = False
+    return x
+
+
+def _dataset(op: str) -> Callable[[Callable[..., Read]], None]:
+    """Register `reader_of(runtime, *inputs, **attrs)`. It gets a program as a Function."""
+    schema = SCHEMAS[op]
+
+    def register(reader_of: Callable[..., Read]) -> None:
+        @binder(op)
+        def _bind(node: Node, runtime: Runtime) -> HostKernel:
+            specs = schema.specs(len(node.inputs))
+            attrs = {
+                k: Function(x, runtime) if isinstance(x, Program) else x
+                for k, x in node.attrs.items()
+            }
+
+            def make(*inputs: Any) -> list[Any]:
+                pairs = zip(specs, inputs, strict=True)
+                kept = [_kept(name, x, spec.ranks == (0,)) for (name, spec), x in pairs]
+                return [Dataset(reader_of(runtime, *schema.arrange(kept), **attrs))]
+
+            return make
+
+    return register
+
+
+# Sources
+
+
+@_dataset("TensorDataset")
+def _tensors(runtime: Runtime, components: list[Array]) -> Read:
+    return lambda _: iter([[x[None] for x in components]])
+
+
+@_dataset("TensorSliceDataset")
+def _slices(runtime: Runtime, components: list[Array]) -> Read:
+    sizes = {x.shape[:1] for x in components}
+    _require(len(sizes) == 1 and () not in sizes, "The components must have one first dimension")
+    return lambda _: split(components)
+
+
+@_dataset("RangeDataset")
+def _range(runtime: Runtime, start: int, stop: int, step: int) -> Read:
+    _require(step, "A range's step cannot be 0")
+
+    def read(consumer: Consumer) -> Chunks:
+        rest = range(start, stop, step)
+        while some := rest[:MOST_ELEMENTS]:
+            runtime.require_open()
+            yield [some.start + step * np.arange(len(some))]
+            rest = rest[MOST_ELEMENTS:]
+
+    return read
+
+
+@_dataset("GeneratorDataset")
+def _generated(runtime: Runtime, args: list[Array], generator: Callable[..., Any]) -> Read:
+    def read(consumer: Consumer) -> Chunks:
+        for element in generator(*(x.copy()[()] for x in args)):
+            yield [x[None] for x in element]
+
+    return read
+
+
+def _usable(chunks: Chunks, consumer: Consumer) -> Chunks:
+    """Without the lines of text that the consumer would refuse."""
+    for chunk in chunks:
+        if consumer.keeps and chunk[0].dtype == string.numpy and chunk[0].ndim == 1:
+            mask = np.array([bool(consumer.keeps(line)) for line in chunk[0].tolist()])
+            yield from transforms.chosen(chunk, mask)
+        else:
+            yield chunk
+
+
+def _records(
+    paths: Array, runs_of: Callable[[bytes], Iterator[list[bytes]]], consumer: Consumer
+) -> Chunks:
+    for path in paths.flat:
+        try:
+            for run in runs_of(path):
+                yield from split([np.array(run, object)])
+        except OpError as error:
+            consumer.report(error)
+
+
+@_dataset("TextLineDataset")
+def _text_lines(runtime: Runtime, paths: Array, compression_type: str) -> Read:
+    lines = functools.partial(text_files(runtime).lines, compression=compression_type)
+    return lambda consumer: _usable(_records(paths, lines, consumer), consumer)
+
+
+@_dataset("FixedLengthRecordDataset")
+def _fixed_records(
+    runtime: Runtime, paths: Array, size: int, header: int, footer: int, compression_type: str
+) -> Read:
+    _require(size > 0, "record_bytes must be positive")
+
+    def runs_of(path: bytes) -> Iterator[list[bytes]]:
+        if not compression_type and os.path.isfile(path):
+            body = os.path.getsize(path) - header - footer
+            _require(
+                body % size == 0,
+                f"{records.shown(path)} has {body} bytes of records, not a multiple of {size}",
+            )
+        return records.fixed_records(path, size, header, footer, 0, compression_type)
+
+    return functools.partial(_records, paths, runs_of)
+
+
+# Transformations
+
+
+@_dataset("ZipDataset")
+def _zip(runtime: Runtime, sources: list[Dataset]) -> Read:
+    return lambda consumer: transforms.zipped(
+        [x.read(consumer._replace(keeps=None, stops_early=True)) for x in sources]
+    )
+
+
+@_dataset("ConcatenateDataset")
+def _concatenate(runtime: Runtime, *sources: Dataset) -> Read:
+    return lambda consumer: itertools.chain.from_iterable(x.read(consumer) for x in sources)
+
+
+@_dataset("MapDataset")
+def _map(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) -> Read:
+    def read(consumer: Consumer) -> Chunks:
+        chunks = source.read(consumer._replace(keeps=f.keeps))
+        return (results for _, results in f.over(chunks, captures, consumer))
+
+    return read
+
+
+@_dataset("FilterDataset")
+def _filter(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) -> Read:
+    def read(consumer: Consumer) -> Chunks:
+        for chunk, (mask,) in f.over(source.read(consumer), captures, consumer):
+            _require(mask.ndim == 1, "A filter's predicate must give a scalar")
+            yield from transforms.chosen(chunk, mask)
+
+    return read
+
+
+@_dataset("InterleaveDataset")
+def _interleave(
+    runtime: Runtime, source: Dataset, captures: list[Any], cycle: int, block: int, f: Function
+) -> Read:
+    cycle = (os.cpu_count() or 1) if cycle == -1 else cycle
+    _require(min(cycle, block) > 0, "cycle_length and block_length must be positive")
+
+    def series(consumer: Consumer) -> Iterator[Chunks]:
+        for chunk in source.read(consumer._replace(keeps=None)):
+            for _, (dataset,) in f.each(chunk, captures, consumer):
+                yield dataset.read(consumer)
+
+    return lambda consumer: transforms.interleave(series(consumer), cycle, block)
+
+
+def _batching(op: str, transform: Callable[..., Chunks]) -> None:
+    @_dataset(op)
+    def _batch(runtime: Runtime, source: Dataset, size: int, *options: Any) -> Read:
+        _require(size > 0, f"The batch size must be positive, not {size}")
+        return lambda consumer: transform(source.read(consumer), size, *options)
+
+
+_batching("BatchDataset", transforms.batch)
+_batching("PaddedBatchDataset", transforms.padded_batch)
+
+
+@_dataset("UnbatchDataset")
+def _unbatch(runtime: Runtime, source: Dataset) -> Read:
+    return lambda consumer: transforms.unbatch(source.read(consumer))
+
+
+@_dataset("ShuffleDataset")
+def _shuffle(
+    runtime: Runtime,
+    source: Dataset,
+    size: int,
+    seed: int,
+    seed2: int,
+    reshuffle_each_iteration: bool,
+) -> Read:
+    _require(size > 0, f"buffer_size must be positive, not {size}")
+    words = random_words(seed, seed2)
+    fixed = (seed, seed2) if seed or seed2 or reshuffle_each_iteration else (next(words), 1)
+
+    def read(consumer: Consumer) -> Chunks:
+        seeds = (next(words), next(words)) if reshuffle_each_iteration else fixed
+        return transforms.shuffle(source.read(consumer), size, random_words(*seeds))
+
+    return read
+
+
+@_dataset("ShardDataset")
+def _shard(runtime: Runtime, source: Dataset, shards: int, index: int) -> Read:
+    _require(0 <= index < shards, f"The index, {index}, is not one of {shards} shards")
+    return lambda consumer: transforms.shard(source.read(consumer), shards, index)
+
+
+@_dataset("RepeatDataset")
+def _repeat(runtime: Runtime, source: Dataset, count: int) -> Read:
+    def once(consumer: Consumer) -> Chunks:
+        runtime.require_open()
+        return source.read(consumer)
+
+    return lambda consumer: transforms.repeat(functools.partial(once, consumer), count)
+
+
+@_dataset("SkipDataset")
+def _skip(runtime: Runtime, source: Dataset, count: int) -> Read:
+    # Empty lines count among those of a header.
+    return lambda consumer: _usable(
+        transforms.skip(source.read(consumer._replace(keeps=None)), count), consumer
+    )
+
+
+@_dataset("TakeDataset")
+def _take(runtime: Runtime, source: Dataset, count: int) -> Read:
+    return lambda consumer: transforms.take(source.read(consumer._replace(stops_early=True)), count)
+
+
+@_dataset("CacheDataset")
+def _cache(runtime: Runtime, source: Dataset) -> Read:
+    complete: list[Chunk] | None = None
+
+    def read(consumer: Consumer) -> Chunks:
+        nonlocal complete
+        if complete is not None:
+            yield from complete
+            return
+        seen = []
+        for chunk in source.read(consumer):
+            seen.append(chunk)
+            yield chunk
+        complete = seen
+
+    return read
+
+
+@_dataset("IgnoreErrorsDataset")
+def _ignore_errors(runtime: Runtime, source: Dataset) -> Read:
+    return lambda consumer: source.read(consumer._replace(report=lambda error: None))

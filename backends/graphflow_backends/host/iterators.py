@@ -1,0 +1,126 @@
+"""Iterators: a session's places in datasets."""
+
+from __future__ import annotations
+
+import threading
+from collections import deque
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.table import HostKernel, binder, handle_binder
+from graphflow_backends.inputs.chunks import Consumer, Cursor, Dataset
+from graphflow_format import shapes
+from graphflow_format.dtypes import Array, as_dtype
+from graphflow_format.errors import (
+    AbortedError,
+    FailedPreconditionError,
+    InvalidArgumentError,
+    OpError,
+    OutOfRangeError,
+)
+from graphflow_format.program import Node
+from graphflow_format.shapes import TensorType
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+# With this many elements failing and none delivered, the dataset is taken to be at fault.
+_MOST_ERRORS_IN_A_ROW = 8
+
+
+class Iterator:
+    """After an element's error it goes on. After any other, it raises that until restarted."""
+
+    def __init__(self, first_dataset: Callable[[], Any] | None = None) -> None:
+        self._first_dataset = first_dataset
+        self._cursor: Cursor | None = None
+        self._errors: deque[OpError] = deque()
+        self._failure: OpError | None = None
+        self._lock = threading.RLock()
+
+    def start(self, dataset: Any) -> None:
+        if not isinstance(dataset, Dataset):
+            raise InvalidArgumentError.because("An iterator needs a dataset")
+        errors: deque[OpError] = deque()
+
+        def report(error: OpError) -> None:
+            if isinstance(error, OutOfRangeError) or len(errors) >= _MOST_ERRORS_IN_A_ROW:
+                raise error
+            errors.append(error)
+
+        with self._lock:
+            self._cursor = Cursor(dataset.read(Consumer(report, set())))
+            self._errors, self._failure = errors, None
+
+    def next(self) -> list[Array]:
+        with self._lock:
+            cursor = self._cursor
+            if cursor is None or not cursor.left or self._errors:
+                cursor = self._advance()
+            index = -cursor.left
+            cursor.left -= 1
+            return [np.array(x[index, ...], order="C") for x in cursor.chunk]
+
+    def _advance(self) -> Cursor:
+        if self._cursor is None and self._first_dataset:
+            self.start(self._first_dataset())
+        if self._cursor is None:
+            raise FailedPreconditionError.because(
+                "The iterator has not been initialized. Run its initializer first."
+            )
+        try:
+            if not (self._errors or self._failure or self._cursor.refill()):
+                self._failure = OutOfRangeError.because("End of sequence")
+        except OpError as error:
+            self._failure = error
+        except BaseException:
+            self._failure = AbortedError.because(
+                "The iterator was interrupted. Initialize it again."
+            )
+            raise
+        if problem := self._errors.popleft() if self._errors else self._failure:
+            raise problem.with_traceback(None)
+        return self._cursor
+
+
+@handle_binder("IteratorV2")
+def _iterator(node: Node, runtime: Runtime) -> Iterator:
+    return Iterator()
+
+
+@handle_binder("OneShotIterator")
+def _one_shot(node: Node, runtime: Runtime) -> Iterator:
+    return Iterator(lambda: runtime.plan(node.attrs["f"], prepares_input=True).run([])[0])
+
+
+@binder("MakeIterator")
+def _make(node: Node, runtime: Runtime) -> HostKernel:
+    def make(dataset: Any, handle: Array) -> list[Array]:
+        runtime.store.find(handle, Iterator).start(dataset)
+        return []
+
+    return make
+
+
+@binder("IteratorGetNext")
+def _get_next(node: Node, runtime: Runtime) -> HostKernel:
+    declared = list(map(TensorType, node.attrs["component_types"], node.attrs["shapes"]))
+    accepted: object = None
+
+    def get_next(handle: Array) -> list[Array]:
+        nonlocal accepted
+        element = runtime.store.find(handle, Iterator).next()
+        if (found := [(x.dtype, x.shape) for x in element]) != accepted:
+            types = [TensorType(as_dtype(dtype), shape) for dtype, shape in found]
+            if len(types) != len(declared) or not all(
+                a.dtype is b.dtype and shapes.compatible(a.shape, b.shape)
+                for a, b in zip(types, declared, strict=True)
+            ):
+                got, wanted = (", ".join(map(str, each)) for each in (types, declared))
+                raise InvalidArgumentError.because(f"The iterator gave {got} in place of {wanted}")
+            accepted = found
+        return element
+
+    return get_next

@@ -1,0 +1,144 @@
+"""Runs a function of one element on a stack of elements, with a call for each stage."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from graphflow_backends.planner.cut import Place, Stage, cut, shape_determining_inputs
+from graphflow_backends.planner.lower import lower, state_nodes
+from graphflow_backends.planner.prune import prune
+from graphflow_backends.planner.vectorise import NotVectorisable, vectorise
+from graphflow_backends.plugin import Executable, Segment
+from graphflow_backends.runtime.cache import Cache
+from graphflow_backends.runtime.plan import single_op
+from graphflow_format.dtypes import Array
+from graphflow_format.ops.state import VARIABLE
+from graphflow_format.ops.strings import BROADCASTING, DECODERS
+from graphflow_format.program import Program
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+# No value of a stage is to take more than this for a whole stack.
+_STACK_BYTES = 1 << 22
+_VARIANTS_KEPT = 64
+
+# An array, and whether it is a stack or one value for all elements.
+Value = tuple[Array, bool]
+_Step = Callable[[Sequence[Value], int], list[Value]]
+
+
+class TooMany(Exception):
+    def __init__(self, most: int) -> None:
+        self.most = most
+
+
+def _host_step(program: Program, runtime: Runtime) -> _Step:
+    node = program.nodes[-1]
+    if node.op not in BROADCASTING | DECODERS:
+        raise NotVectorisable(node.op)
+    run = single_op(program, runtime)
+    sources = [source for source, _ in node.inputs]
+    ranks = [x.attrs["value"].ndim for x in program.nodes if x.op == "Const"]
+
+    def step(values: Sequence[Value], n: int) -> list[Value]:
+        arrays = [x for x, _ in values]
+        stacks = [index for index, (_, stacked) in enumerate(values) if stacked]
+        if node.op in BROADCASTING:
+            rank = max([*ranks, *(x.ndim - stacked for x, stacked in values)])
+            for index in stacks:
+                x = arrays[index]
+                arrays[index] = x.reshape(n, *[1] * (rank + 1 - x.ndim), *x.shape[1:])
+        elif not set(stacks).isdisjoint(sources[1:]):
+            raise NotVectorisable(node.op)
+        return [(y, bool(stacks)) for y in run(arrays)]
+
+    return step
+
+
+def _strides(segment: Segment) -> list[int]:
+    """How far one run moves the stream of each random op."""
+    strides = [0] * len(segment.state)
+    for index, term in segment.writes.items():
+        if [term.op, *(x.op for x in term.inputs)] != ["add", "state", "constant"]:
+            raise NotVectorisable("stream")
+        strides[index] = int(term.inputs[1].attrs["value"][0])
+    return strides
+
+
+@dataclass(slots=True)
+class _Variant:
+    call: Executable
+    stacked: list[bool]
+    strides: list[int]
+    used: bool = False
+
+
+class _SegmentStep:
+    def __init__(self, program: Program, runtime: Runtime) -> None:
+        self._program, self._store = program, runtime.store
+        self._random = state_nodes(program)
+        self._determining = shape_determining_inputs(program)
+        self._variants: Cache[_Variant] = Cache(_VARIANTS_KEPT)
+        self._lock = threading.Lock()
+
+    def _prepare(self, values: Sequence[Value], n: int) -> _Variant:
+        stacks = {index for index, (_, stacked) in enumerate(values) if stacked}
+        shapes = [x.shape[stacked:] for x, stacked in values]
+        known = {index: values[index][0] for index in self._determining}
+        single = lower(self._program, shapes, known, [(2,)] * len(self._random), ())
+        segment, stacked = vectorise(single, stacks, n)
+        varying = (
+            x for x in segment.terms if x.op not in ("constant", "input") and x.shape[:1] == (n,)
+        )
+        largest = max((x.size * x.dtype.size for x in varying), default=0)
+        if largest > _STACK_BYTES:
+            raise TooMany(n * _STACK_BYTES // largest)
+        host = self._store.host
+        return _Variant(host.interpret(segment) or host.compile(segment), stacked, _strides(single))
+
+    def __call__(self, values: Sequence[Value], n: int) -> list[Value]:
+        if any(values[index][1] for index in self._determining):
+            raise NotVectorisable("a shape that depends on the element's values")
+        known = [values[index][0].tobytes() for index in self._determining]
+        key = (n, *((x.shape, stacked) for x, stacked in values), *known)
+        variant = self._variants.get(key) or self._variants.add(key, self._prepare(values, n))
+        variant.used = True
+        inputs = [x for x, _ in values]
+        for node, stride in zip(self._random, variant.strides, strict=True):
+            start, seed = self._store.advance(node, n * stride)
+            inputs.append(np.stack([start + stride * np.arange(n), np.full(n, seed)], 1))
+        with self._lock:
+            return list(zip(variant.call(inputs, ()), variant.stacked, strict=True))
+
+
+class StackedPlan:
+    """Making or running one raises NotVectorisable if the elements must be taken one by one."""
+
+    def __init__(self, program: Program, runtime: Runtime) -> None:
+        program = prune(program)
+        if any(node.op == VARIABLE for node in program.nodes):
+            raise NotVectorisable(VARIABLE)
+        stages, self._results = cut(program)
+        # A stack that a later stage turned down would have used its random numbers up.
+        if any(state_nodes(stage.program) for stage in stages[:-1]):
+            raise NotVectorisable("stream")
+        self._steps = [(self._step(stage, runtime), stage.slots) for stage in stages]
+
+    @staticmethod
+    def _step(stage: Stage, runtime: Runtime) -> _Step:
+        make = _host_step if stage.place is Place.RUNTIME else _SegmentStep
+        return make(stage.program, runtime)
+
+    def run(self, stacks: Sequence[Array], shared: Sequence[Array]) -> list[Array]:
+        n = len(stacks[0])
+        values = [*((x, True) for x in stacks), *((x, False) for x in shared)]
+        for step, slots in self._steps:
+            values += step([values[slot] for slot in slots], n)
+        results = (values[slot] for slot in self._results)
+        return [y if stacked else np.broadcast_to(y, (n, *y.shape)) for y, stacked in results]

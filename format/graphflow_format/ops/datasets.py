@@ -1,0 +1,120 @@
+"""Datasets and their iterators.
+
+A dataset is a value within a run: a recipe for a series of elements, each a list of tensors.
+An iterator is a resource of the session. A function takes an element and then the op's `captures`.
+"""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow_format import shapes
+from graphflow_format.dtypes import ANY, BOOL, LISTS, STRING, bool_, int64, string, variant
+from graphflow_format.ops.queues import (
+    COMPRESSIONS,
+    ELEMENT,
+    HANDLE,
+    NAMED,
+    element,
+    host_op,
+    nothing,
+    scalar,
+)
+from graphflow_format.ops.random import SEEDS
+from graphflow_format.ops.schema import Input, Kind, many, own
+from graphflow_format.ops.sources import require_any
+from graphflow_format.program import Program
+from graphflow_format.shapes import TensorType
+
+DATASET = TensorType(variant, ())
+
+_ONE = own(LISTS, 0)
+_COUNT, _FLAG = own(frozenset({int64}), 0), own(BOOL, 0)
+_COMPONENTS = many(ANY, shared=False)
+_SOURCE = {"input_dataset": _ONE}
+_APPLIED = _SOURCE | {"captures": many(ANY | LISTS, shared=False)}
+_FUNCTION = {"f": Kind.PROGRAM}
+_FILES = {"filenames": own(STRING, 0, 1)}
+_COMPRESSED = {"compression_type": COMPRESSIONS}
+
+
+def _counts(*names: str) -> dict[str, Input]:
+    return dict.fromkeys(names, _COUNT)
+
+
+def _dataset(*inputs: Any, **attrs: Any) -> TensorType:
+    return DATASET
+
+
+def _of_some(items: list[TensorType]) -> TensorType:
+    require_any(items)
+    return DATASET
+
+
+def _slices(components: list[TensorType]) -> TensorType:
+    count = None
+    for x in components:
+        shapes.require_rank(x.shape, 1)
+        count = shapes.merge_dims(count, x.shape[0] if x.shape else None)
+    return _of_some(components)
+
+
+def _require_result(f: Program, wanted: TensorType) -> None:
+    found = [f.type_of(ref) for ref in f.outputs]
+    if [x.dtype for x in found] != [wanted.dtype] or not shapes.compatible(found[0].shape, ()):
+        raise ValueError(f"The function must give one {wanted}, not {', '.join(map(str, found))}")
+
+
+def _giving(wanted: TensorType, result: TensorType = DATASET) -> Any:
+    def rule(*inputs: Any, f: Program, **attrs: Any) -> TensorType:
+        _require_result(f, wanted)
+        return result
+
+    return rule
+
+
+host_op("TensorDataset", {"components": _COMPONENTS}, _of_some)
+host_op("TensorSliceDataset", {"components": _COMPONENTS}, _slices)
+host_op("RangeDataset", _counts("start", "stop", "step"), _dataset)
+# `generator(*args)` gives the elements.
+host_op("GeneratorDataset", {"args": _COMPONENTS}, _dataset, {"generator": Kind.PYTHON})
+host_op("TextLineDataset", _FILES, _dataset, _COMPRESSED, files=True)
+host_op(
+    "FixedLengthRecordDataset",
+    _FILES | _counts("record_bytes", "header_bytes", "footer_bytes"),
+    _dataset,
+    _COMPRESSED,
+    files=True,
+)
+
+host_op("ZipDataset", {"input_datasets": many(LISTS)}, _of_some)
+host_op("ConcatenateDataset", _SOURCE | {"another_dataset": _ONE}, _dataset)
+host_op("MapDataset", _APPLIED, lambda *_, f: _of_some([*map(f.type_of, f.outputs)]), _FUNCTION)
+host_op("FilterDataset", _APPLIED, _giving(TensorType(bool_, ())), _FUNCTION)
+host_op(
+    "InterleaveDataset",
+    _APPLIED | _counts("cycle_length", "block_length"),
+    _giving(DATASET),
+    _FUNCTION,
+)
+_BATCH = _SOURCE | {"batch_size": _COUNT, "drop_remainder": _FLAG}
+host_op("BatchDataset", _BATCH, _dataset)
+# The padding is the shape of each component, with -1 for the largest, and then the filler of each.
+host_op("PaddedBatchDataset", _BATCH | {"padding": _COMPONENTS}, _dataset)
+host_op(
+    "ShuffleDataset",
+    _SOURCE | _counts("buffer_size"),
+    _dataset,
+    SEEDS | {"reshuffle_each_iteration": Kind.BOOL},
+)
+host_op("ShardDataset", _SOURCE | _counts("num_shards", "index"), _dataset)
+for _name in ("Repeat", "Skip", "Take"):
+    host_op(f"{_name}Dataset", _SOURCE | _counts("count"), _dataset)
+for _name in ("Unbatch", "Cache", "IgnoreErrors"):
+    host_op(f"{_name}Dataset", _SOURCE, _dataset)
+
+host_op("IteratorV2", {}, scalar(string), NAMED)
+# Its function, of no inputs, makes its dataset on first use.
+host_op("OneShotIterator", {}, _giving(DATASET, TensorType(string, ())), NAMED | _FUNCTION)
+host_op("MakeIterator", {"dataset": _ONE, "iterator": HANDLE}, nothing)
+host_op("IteratorGetNext", {"iterator": HANDLE}, element, ELEMENT)

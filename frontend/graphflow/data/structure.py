@@ -1,0 +1,125 @@
+"""The structure of a dataset's elements: tuples and dicts of tensors. A list is one tensor."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any
+
+from graphflow.framework import nest
+from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.tensor import Tensor
+from graphflow.framework.tensor_shape import TensorShape, as_shape
+from graphflow_format import shapes
+from graphflow_format.dtypes import as_dtype
+from graphflow_format.shapes import Shape, TensorType
+
+
+def layout_of(value: Any) -> Any:
+    """The same tuples and dicts, with None in place of all else."""
+    if isinstance(value, Mapping):
+        return {key: layout_of(item) for key, item in value.items()}
+    if isinstance(value, tuple):
+        items = map(layout_of, value)
+        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+    return None
+
+
+def _order(mapping: Mapping[Any, Any]) -> list[Any]:
+    """The keys, in the order in which their values are flattened."""
+    keys = list(mapping)
+    return [keys[index] for index in nest.flatten({key: i for i, key in enumerate(keys)})]
+
+
+def flatten_up_to(like: Any, value: Any) -> list[Any]:
+    """The part of `value` for each leaf of `like`."""
+    if isinstance(like, Mapping):
+        if not isinstance(value, Mapping) or set(value) != set(like):
+            raise TypeError(f"Expected a dict with the keys {list(like)}, but got {value!r}")
+        return [x for key in _order(like) for x in flatten_up_to(like[key], value[key])]
+    if isinstance(like, tuple):
+        if not isinstance(value, (tuple, list)) or len(value) != len(like):
+            raise TypeError(f"Expected a tuple of {len(like)} items, but got {value!r}")
+        return [x for pair in zip(like, value, strict=True) for x in flatten_up_to(*pair)]
+    return [value]
+
+
+def _as_tensor(value: Any) -> Tensor:
+    if isinstance(value, nest.Composite):
+        raise TypeError(f"A dataset holds dense tensors. Pass the components of {value!r}.")
+    return convert_to_tensor(value, name="component")
+
+
+class Structure:
+    """`layout` has a None for each tensor, and `types` has the type of each, flattened."""
+
+    def __init__(self, layout: Any, types: Sequence[TensorType]) -> None:
+        self.layout = layout
+        self.types = [TensorType(x.dtype, x.shape) for x in types]
+
+    @classmethod
+    def of_value(cls, value: Any) -> tuple[Structure, list[Tensor]]:
+        layout = layout_of(value)
+        tensors = [_as_tensor(x) for x in flatten_up_to(layout, value)]
+        return cls(layout, [x.type for x in tensors]), tensors
+
+    @classmethod
+    def declared(cls, output_types: Any, output_shapes: Any) -> Structure:
+        types = tuple(output_types) if isinstance(output_types, list) else output_types
+        layout = layout_of(types)
+        dtypes = flatten_up_to(layout, types)
+        sizes = (
+            [None] * len(dtypes) if output_shapes is None else flatten_up_to(layout, output_shapes)
+        )
+        return cls(layout, list(map(TensorType, map(as_dtype, dtypes), map(as_shape, sizes))))
+
+    def pack(self, leaves: Any) -> Any:
+        return nest.pack_sequence_as(self.layout, leaves)
+
+    def reshaped(self, change: Callable[[Shape], Shape]) -> Structure:
+        return self.with_shapes([change(x.shape) for x in self.types])
+
+    def with_shapes(self, sizes: Sequence[Shape]) -> Structure:
+        pairs = zip(self.types, sizes, strict=True)
+        return Structure(self.layout, [x._replace(shape=shape) for x, shape in pairs])
+
+    def paired_shapes(self, other: Structure) -> list[tuple[Shape, Shape]]:
+        """Of two structures that must differ in nothing else."""
+        mine, theirs = (x.pack(leaf.dtype for leaf in x.types) for x in (self, other))
+        if mine != theirs:
+            raise TypeError(f"Expected elements of {mine}, but the dataset has {theirs}")
+        return [(a.shape, b.shape) for a, b in zip(self.types, other.types, strict=True)]
+
+    def without_first_axis(self) -> Structure:
+        for x in self.types:
+            shapes.require_rank(x.shape, 1)
+        return self.reshaped(lambda shape: shape and shape[1:])
+
+
+class Structured:
+    """What datasets and iterators tell of their elements."""
+
+    structure: Structure
+
+    @property
+    def output_types(self) -> Any:
+        return self.structure.pack(x.dtype for x in self.structure.types)
+
+    @property
+    def output_shapes(self) -> Any:
+        return self.structure.pack(TensorShape(x.shape) for x in self.structure.types)
+
+    @property
+    def output_classes(self) -> Any:
+        return self.structure.pack(Tensor for _ in self.structure.types)
+
+
+def get_output_types(dataset_or_iterator: Structured) -> Any:
+    return dataset_or_iterator.output_types
+
+
+def get_output_shapes(dataset_or_iterator: Structured) -> Any:
+    return dataset_or_iterator.output_shapes
+
+
+def get_output_classes(dataset_or_iterator: Structured) -> Any:
+    return dataset_or_iterator.output_classes
