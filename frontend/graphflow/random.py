@@ -10,3 +10,5 @@ from graphflow.ops.random import (
     truncated_normal,
     uniform,
 )
+from graphflow.ops.random import random_gamma as gamma
+from graphflow.ops.random import random_poisson as poisson

@@ -11,6 +11,7 @@ import numpy as np
 from graphflow_backends.host.table import HostKernel, binder, result_types
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugins.numpy.philox import blocks_at
+from graphflow_backends.plugins.numpy.special import lgamma
 from graphflow_format.dtypes import Array, DType, float32, float64
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops.random import normal_floats, unit_floats
@@ -103,3 +104,87 @@ def _multinomial(node: Node, runtime: Runtime) -> HostKernel:
         return [out]
 
     return sample
+
+
+class _Stretches:
+    """Numbers for outputs that each have a stretch of the stream, and use as much as they need."""
+
+    def __init__(self, words_at: Callable[[Array], Array], count: int) -> None:
+        self._words_at = words_at
+        self._next_block = np.arange(count) * BLOCKS_PER_ELEMENT
+        self.uniform, self.normal = self._source(unit_floats), self._source(normal_floats)
+
+    def _source(self, convert: Callable[[Term, DType], Term]) -> Callable[[Array], Array]:
+        """Gives a number for each of some outputs. A block is used from its end."""
+        count, width = len(self._next_block), 2
+        numbers, left = np.empty((count, width)), np.zeros(count, np.int8)
+
+        def draw(outputs: Array) -> Array:
+            spent = outputs[left[outputs] == 0]
+            if len(spent):
+                words = self._words_at(self._next_block[spent])
+                numbers[spent] = _as_floats(convert, words, float64).reshape(-1, width)
+                self._next_block[spent] += 1
+                left[spent] = width
+            left[outputs] -= 1
+            return np.asarray(numbers[outputs, left[outputs]])
+
+        return draw
+
+
+def _gamma(alpha: Array, stream: _Stretches) -> Array:
+    """Marsaglia and Tsang's method, but for 1, where the distribution is exponential."""
+    out, plain = np.full_like(alpha, np.nan), np.flatnonzero(alpha == 1)
+    out[plain] = -np.log(1 - stream.uniform(plain))
+    pending = np.flatnonzero((alpha > 0) & (alpha != 1) & (alpha < np.inf))
+    while len(pending):
+        d, x = alpha[pending] + np.where(alpha[pending] < 1, 2 / 3, -1 / 3), stream.normal(pending)
+        v = (1 + x / (3 * np.sqrt(d))) ** 3
+        u = np.full_like(v, np.nan)
+        u[v > 0] = stream.uniform(pending[v > 0])
+        taken = (u < 1 - 0.0331 * x**4) | (np.log(u) < x * x / 2 + d * (1 - v + np.log(v)))
+        out[pending[taken]], pending = (d * v)[taken], pending[~taken]
+    small = np.flatnonzero(alpha < 1)
+    out[small] *= stream.uniform(small) ** (1 / alpha[small])
+    return out
+
+
+def _poisson(rates: Array, stream: _Stretches) -> Array:
+    """Knuth's method for small rates, and Hörmann's transformed rejection for the rest."""
+    out = np.where(rates < 10, 0, rates)
+    pending, product = np.flatnonzero(rates < 10), np.ones_like(rates)
+    while len(pending):
+        product[pending] *= stream.uniform(pending)
+        pending = pending[product[pending] > np.exp(-rates[pending])]
+        out[pending] += 1
+    pending = np.flatnonzero((rates >= 10) & (rates < np.inf))
+    while len(pending):
+        rate, u, v = rates[pending], stream.uniform(pending) - 0.5, stream.uniform(pending)
+        b, edge = 0.931 + 2.53 * np.sqrt(rate), 0.5 - abs(u)
+        a = 0.02483 * b - 0.059
+        k = np.floor((2 * a / edge + b) * u + rate + 0.43)
+        height = np.log(v * (1.1239 + 1.1328 / (b - 3.4)) / (a / edge**2 + b))
+        under = height <= k * np.log(rate) - rate - lgamma(np.maximum(k, 0) + 1)
+        possible = (k >= 0) & ((edge >= 0.013) | (v <= edge))
+        taken = ((edge >= 0.07) & (v <= 0.9277 - 3.6224 / (b - 2))) | (possible & under)
+        out[pending[taken]], pending = k[taken], pending[~taken]
+    return out
+
+
+@binder("RandomGamma")
+@binder("RandomPoissonV2")
+def _by_rejection(node: Node, runtime: Runtime) -> HostKernel:
+    method = _gamma if node.op == "RandomGamma" else _poisson
+
+    def draw(sizes: Array, parameters: Array) -> list[Array]:
+        result: Any = result_types(node, sizes, parameters)[0]
+        each = math.prod(sizes.tolist())
+        # All the draws for one parameter lie together in the stream.
+        repeated = parameters.astype(np.float64).repeat(each)
+        words_at = _reserve(node, runtime, repeated.size * BLOCKS_PER_ELEMENT)
+        with np.errstate(all="ignore"):
+            out = method(repeated, _Stretches(words_at, repeated.size))
+            by_draw = out.reshape(parameters.size, each).T.astype(result.dtype.numpy, order="C")
+        return [by_draw.reshape(result.shape)]
+
+    return draw

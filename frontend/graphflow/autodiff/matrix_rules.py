@@ -7,9 +7,10 @@ from typing import Any
 from graphflow.autodiff.table import by_input, no_gradient, sum_to, whole
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.ops import arrays
+from graphflow.ops.diagonals import matrix_diag, matrix_diag_part
 from graphflow.ops.elementwise import equal
 from graphflow.ops.indexing import where_v2
-from graphflow.ops.linalg import matmul, matrix_band_part, matrix_diag, matrix_diag_part
+from graphflow.ops.linalg import matmul, matrix_band_part
 from graphflow.ops.linalg import matrix_transpose as transposed
 from graphflow.ops.solvers import matrix_inverse, matrix_solve, matrix_triangular_solve, svd
 

@@ -11,13 +11,14 @@ from graphflow.framework.build import apply, convert_alike, convert_to_tensor, e
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, elementwise, indexing
+from graphflow.ops.diagonals import matrix_diag, matrix_diag_part
 from graphflow.ops.reductions import reduce_max, reduce_sum
 from graphflow_format import shapes
 from graphflow_format.dtypes import float32, int32
 
 __all__ = [
-    "diag", "diag_part", "einsum", "eye", "matmul", "matrix_band_part", "matrix_diag",
-    "matrix_diag_part", "matrix_set_diag", "matrix_transpose", "norm", "tensordot", "trace",
+    "diag", "diag_part", "einsum", "eye", "matmul", "matrix_band_part", "matrix_transpose", "norm",
+    "tensordot", "trace",
 ]  # fmt: skip
 
 
@@ -109,6 +110,13 @@ def root_of_squares(squares: Tensor) -> Tensor:
     return indexing.where_v2(vanishes, 0, elementwise.sqrt(indexing.where_v2(vanishes, 1, squares)))
 
 
+def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -> Tensor:
+    pair = shapes.axis_set(axes, len(x.shape))
+    matrices = arrays.transpose(x, [*(i for i in range(len(x.shape)) if i not in pair), *pair])
+    largest = reduce_max(apply("Svd", matrices, compute_uv=False, full_matrices=False), -1)
+    return arrays.expand_dims(arrays.expand_dims(largest, pair[0]), pair[1]) if keep else largest
+
+
 def norm(
     tensor: TensorLike,
     ord: Any = "euclidean",
@@ -120,13 +128,13 @@ def norm(
     """The norm of vectors along one axis or of all elements, or of matrices over two axes."""
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
     of_matrices = isinstance(axis, (tuple, list)) and len(axis) == 2
-    if of_matrices and ord == 2:
-        raise NotImplementedError("The 2-norm of a matrix needs an SVD, which graphflow lacks")
-    valid = ord in (1, math.inf, "fro") if of_matrices else not isinstance(ord, str) and ord > 0
+    valid = ord in (1, 2, math.inf, "fro") if of_matrices else not isinstance(ord, str) and ord > 0
     if not valid and ord != "euclidean":
         raise ValueError(f"There is no {'matrix' if of_matrices else 'vector'} norm of order {ord}")
     with name_scope(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
+        if of_matrices and ord == 2:
+            return _largest_singular_value(x, axis, keep)
         if ord in ("fro", "euclidean", 2):
             return root_of_squares(reduce_sum(x * x, axis, keep))
         if of_matrices:
@@ -169,33 +177,6 @@ def matrix_band_part(input: TensorLike, num_lower: Any, num_upper: Any, name: An
         lower, upper = elementwise.cast(num_lower, int32), elementwise.cast(num_upper, int32)
         inside = ((lower < 0) | (-offsets <= lower)) & ((upper < 0) | (offsets <= upper))
         return indexing.where_v2(inside, x, arrays.zeros([], x.dtype), scope)
-
-
-def matrix_diag(diagonal: TensorLike, name: str | None = "diag") -> Tensor:
-    with name_scope(name, "diag", [diagonal]) as scope:
-        x = convert_to_tensor(diagonal, name="diagonal")
-        on_diagonal = eye(arrays.dimension(x, -1), dtype=bool)
-        return indexing.where_v2(on_diagonal, x[..., None], arrays.zeros([], x.dtype), scope)
-
-
-def matrix_diag_part(input: TensorLike, name: str | None = "diag_part") -> Tensor:
-    with name_scope(name, "diag_part", [input]) as scope:
-        x = convert_to_tensor(input, name="input")
-        x.shape.with_rank_at_least(2)
-        rows, columns = arrays.dimension(x, -2), arrays.dimension(x, -1)
-        flat = arrays.reshape(x, arrays.concat([arrays.shape(x)[:-2], [rows * columns]], 0))
-        positions = arrays.range(elementwise.minimum(rows, columns)) * (columns + 1)
-        return indexing.gather(flat, positions, axis=-1, name=scope)
-
-
-def matrix_set_diag(input: TensorLike, diagonal: TensorLike, name: Any = "set_diag") -> Tensor:
-    with name_scope(name, "set_diag", [input, diagonal]) as scope:
-        x, values = convert_alike(input, diagonal, names=["input", "diagonal"])
-        rows = elementwise.minimum(
-            arrays.range(arrays.dimension(x, -2)), arrays.shape(values)[-1] - 1
-        )
-        column = indexing.gather(values, rows, axis=-1)[..., None]
-        return indexing.where_v2(elementwise.equal(_offsets_in(x), 0), column, x, scope)
 
 
 def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:

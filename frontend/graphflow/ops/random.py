@@ -5,12 +5,20 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphflow.framework.build import apply, convert_to_tensor
+import numpy as np
+
+from graphflow.framework.build import apply, convert_to_tensor, get_static_value
 from graphflow.framework.graph import get_default_graph
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.ops.elementwise import add
-from graphflow_format.dtypes import as_dtype, float32, int64
+from graphflow.ops import arrays
+from graphflow.ops.assertions import checked
+from graphflow.ops.elementwise import add, cast, maximum
+from graphflow.ops.indexing import gather
+from graphflow.ops.special import gamma_density
+from graphflow_format.dtypes import as_dtype, float32, float64, int32, int64
+
+__all__ = ["random_crop", "random_gamma", "random_poisson"]
 
 _SEED_MODULUS = 2**31 - 1
 _DEFAULT_GRAPH_SEED = 87654321
@@ -104,3 +112,51 @@ def categorical(
     logits: TensorLike, num_samples: Any, dtype: Any = None, seed: Any = None, name: Any = None
 ) -> Tensor:
     return multinomial(logits, num_samples, seed, name or "categorical", dtype)
+
+
+def _following(alpha: Tensor, draws: Tensor) -> Tensor:
+    """Gamma draws, with the gradient that keeps each at its quantile as `alpha` moves."""
+    a, x = (cast(arrays.stop_gradient(part), float64) for part in (alpha, draws))
+    x = maximum(x, np.finfo(draws.dtype.numpy).tiny)
+    slope = cast(-apply("IgammaGradA", a, x) / gamma_density(a, x), draws.dtype)
+    return add(draws, slope * (alpha - arrays.stop_gradient(alpha)))
+
+
+def random_gamma(
+    shape: Any,
+    alpha: TensorLike,
+    beta: TensorLike = None,
+    dtype: Any = float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`shape` draws for each pair of a concentration `alpha` and a rate `beta`."""
+    with name_scope(name, "random_gamma", [shape, alpha, beta]) as scope:
+        alpha = convert_to_tensor(alpha, dtype, "alpha")
+        rate = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
+        each = alpha + arrays.zeros_like(rate)
+        draws = apply("RandomGamma", shape, each, dtype=dtype, **seed_attrs(seed))
+        if get_static_value(alpha) is None:
+            draws = _following(each, draws)
+        return maximum(np.finfo(rate.dtype.numpy).tiny, draws / rate, scope)
+
+
+def random_poisson(
+    lam: TensorLike, shape: Any, dtype: Any = float32, seed: Any = None, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "random_poisson", [lam, shape]):
+        return apply("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
+
+
+def random_crop(value: TensorLike, size: Any, seed: int | None = None, name: Any = None) -> Tensor:
+    with name_scope(name, "random_crop", [value, size]):
+        x, sizes = convert_to_tensor(value, name="value"), convert_to_tensor(size, int32, "size")
+        spare = arrays.shape(x) - sizes
+        spare = checked(spare, spare >= 0, "The crop must be no larger than the tensor")
+        starts = uniform(arrays.shape(spare), 0, int32.max, int32, seed) % (spare + 1)
+        for axis, length in enumerate(arrays.unstack(sizes, x.type.rank)):
+            if length.type.value is None or length.type.value != x.shape[axis].value:
+                # A gather is planned once for all offsets, where a slice is planned for each.
+                x = gather(x, arrays.range(length) + starts[axis], axis=axis)
+        x.set_shape(sizes.type.value)
+        return x

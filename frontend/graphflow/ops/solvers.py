@@ -11,7 +11,8 @@ from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, indexing
 from graphflow.ops import elementwise as m
-from graphflow.ops.linalg import eye, matmul, matrix_diag_part, matrix_transpose
+from graphflow.ops.diagonals import matrix_diag_part
+from graphflow.ops.linalg import eye, matmul, matrix_transpose
 from graphflow.ops.reductions import reduce_max, reduce_sum
 
 __all__ = [
@@ -105,20 +106,36 @@ def self_adjoint_eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:
     return self_adjoint_eig(tensor, name)[0]
 
 
-def _negligible(s: Tensor, matrix: Tensor, ratio: TensorLike) -> Tensor:
-    """Which singular values are lost in the rounding error of the largest."""
-    if ratio is None:
-        longer = m.cast(reduce_max(arrays.shape(matrix)[-2:]), s.dtype)
-        ratio = longer * np.finfo(s.dtype.numpy).eps
-    return s <= convert_to_tensor(ratio, s.dtype)[..., None] * reduce_max(s, -1, True)
+def _rounding(matrix: Tensor) -> Any:
+    """The error of a singular value, as a share of the largest."""
+    longer = m.cast(reduce_max(arrays.shape(matrix)[-2:]), matrix.dtype)
+    return longer * np.finfo(matrix.dtype.numpy).eps
 
 
-def _pseudo_inverse(matrix: Tensor, ratio: TensorLike = None, ridge: TensorLike = 0) -> Tensor:
+def _pseudo_inverse(matrix: Tensor, cutoff: TensorLike, ridge: TensorLike = 0) -> Tensor:
     s, u, v = svd(matrix)
-    dropped = _negligible(s, matrix, ratio)
+    dropped = s <= convert_to_tensor(cutoff, s.dtype)[..., None] * reduce_max(s, -1, True)
     kept = indexing.where_v2(dropped, 1, s)
     factors = indexing.where_v2(dropped, 0, 1 / (kept + ridge / kept))
     return matmul(v * factors[..., None, :], u, transpose_b=True)
+
+
+def pinv(
+    a: TensorLike, rcond: TensorLike = None, validate_args: bool = False, name: Any = None
+) -> Tensor:
+    with name_scope(name, "pinv", [a]):
+        matrix = convert_to_tensor(a, name="a")
+        return _pseudo_inverse(matrix, 10 * _rounding(matrix) if rcond is None else rcond)
+
+
+def matrix_rank(
+    a: TensorLike, tol: TensorLike = None, validate_args: bool = False, name: Any = None
+) -> Tensor:
+    with name_scope(name, "matrix_rank", [a]):
+        matrix = convert_to_tensor(a, name="a")
+        s = svd(matrix, compute_uv=False)
+        least = _rounding(matrix) * reduce_max(s, -1, True) if tol is None else tol
+        return reduce_sum(m.to_int32(s > least), -1)
 
 
 def matrix_solve_ls(
@@ -132,7 +149,7 @@ def matrix_solve_ls(
     with name_scope(name, "matrix_solve_ls", [matrix, rhs]):
         a, b = convert_alike(matrix, rhs, names=["matrix", "rhs"])
         if not fast:
-            return matmul(_pseudo_inverse(a), b)
+            return matmul(_pseudo_inverse(a, _rounding(a)), b)
         ridge = m.cast(l2_regularizer, a.dtype)
         rows, columns = (a.shape[axis].value for axis in (-2, -1))
         if rows is None or columns is None:

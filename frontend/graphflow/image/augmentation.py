@@ -1,0 +1,64 @@
+"""Random changes to images."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.image import color
+from graphflow.image.geometry import HEIGHT, flip_left_right, flip_up_down, of_known_rank
+from graphflow.ops import arrays
+from graphflow.ops.indexing import where_v2
+from graphflow.ops.random import random_crop, uniform
+
+__all__ = [
+    "random_brightness", "random_contrast", "random_crop", "random_flip_left_right",
+    "random_flip_up_down", "random_hue", "random_saturation",
+]  # fmt: skip
+
+
+def _at_random(name: str, flip: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
+    def function(image: TensorLike, seed: int | None = None) -> Tensor:
+        with name_scope(None, name, [image]) as scope:
+            x = of_known_rank(image)
+            draws = uniform(arrays.shape(x)[:HEIGHT], seed=seed)[..., None, None, None]
+            # TensorFlow flips a single image on a low draw, and those of a batch on high ones.
+            return where_v2(draws < 0.5 if len(x.shape) == 3 else draws > 0.5, flip(x), x, scope)
+
+    return function
+
+
+random_flip_left_right = _at_random("random_flip_left_right", flip_left_right)
+random_flip_up_down = _at_random("random_flip_up_down", flip_up_down)
+
+
+def _shift(max_delta: float, seed: int | None) -> Tensor:
+    if max_delta < 0:
+        raise ValueError(f"max_delta cannot be negative, but is {max_delta}")
+    return uniform([], -max_delta, max_delta, seed=seed)
+
+
+def _factor(lower: float, upper: float, seed: int | None) -> Tensor:
+    if not 0 <= lower < upper:
+        raise ValueError(f"The bounds must satisfy 0 <= lower < upper, but are {lower} and {upper}")
+    return uniform([], lower, upper, seed=seed)
+
+
+def random_brightness(image: TensorLike, max_delta: float, seed: int | None = None) -> Any:
+    return color.adjust_brightness(image, _shift(max_delta, seed))
+
+
+def random_hue(image: TensorLike, max_delta: float, seed: int | None = None) -> Any:
+    if max_delta > 0.5:
+        raise ValueError(f"max_delta must be at most 0.5, not {max_delta}")
+    return color.adjust_hue(image, _shift(max_delta, seed))
+
+
+def random_contrast(image: TensorLike, lower: float, upper: float, seed: int | None = None) -> Any:
+    return color.adjust_contrast(image, _factor(lower, upper, seed))
+
+
+def random_saturation(image: TensorLike, lower: float, upper: float, seed: Any = None) -> Any:
+    return color.adjust_saturation(image, _factor(lower, upper, seed))

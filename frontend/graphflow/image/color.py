@@ -1,0 +1,160 @@
+"""Pixel values: their types, color spaces and adjustments. Floats run from 0 to 1."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.scopes import name_scope
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.image.geometry import HEIGHT, WIDTH, as_image
+from graphflow.ops import arrays
+from graphflow.ops import elementwise as m
+from graphflow.ops.assertions import checked
+from graphflow.ops.indexing import where_v2
+from graphflow.ops.reductions import reduce_max, reduce_mean, reduce_min, reduce_prod, reduce_std
+from graphflow_format.dtypes import as_dtype, float16, float32
+
+__all__ = [
+    "adjust_brightness", "adjust_contrast", "adjust_gamma", "adjust_hue", "adjust_saturation",
+    "convert_image_dtype", "grayscale_to_rgb", "hsv_to_rgb", "per_image_standardization",
+    "rgb_to_grayscale", "rgb_to_hsv", "rgb_to_yiq", "rgb_to_yuv", "yiq_to_rgb", "yuv_to_rgb",
+]  # fmt: skip
+
+# A row for each new channel.
+_GRAY = np.array([[0.2989, 0.587, 0.114]])
+_LUMA = [0.299, 0.587, 0.114]
+_YUV = np.array(
+    [_LUMA, [-0.14714119, -0.28886916, 0.43601035], [0.61497538, -0.51496512, -0.10001026]]
+)
+_YIQ = np.array([_LUMA, [0.59590059, -0.27455667, -0.32134392], [0.2115, -0.52273617, 0.31119955]])
+_FROM_YIQ = np.array(
+    [[1, 0.95598634, 0.6208248], [1, -0.27201283, -0.64720424], [1, -1.10674021, 1.70423049]]
+)
+
+
+def convert_image_dtype(
+    image: TensorLike, dtype: Any, saturate: bool = False, name: str | None = None
+) -> Any:
+    """Integers run from 0 to the largest of their type."""
+    x, target = convert_to_tensor(image, name="image"), as_dtype(dtype)
+    cast = m.saturate_cast if saturate and target.is_integer else m.cast
+    with name_scope(name, "convert_image", [x]) as scope:
+        if x.dtype.is_floating:
+            return cast(x if target.is_floating else x * (target.max + 0.5), target, scope)
+        if target.is_floating:
+            return m.multiply(cast(x, target), 1 / x.dtype.max, scope)
+        if x.dtype.max > target.max:
+            return cast(x // ((x.dtype.max + 1) // (target.max + 1)), target, scope)
+        return m.multiply(cast(x, target), (target.max + 1) // (x.dtype.max + 1), scope)
+
+
+def _in_floats(image: TensorLike, name: str, change: Callable[[Tensor], Tensor]) -> Any:
+    with name_scope(name, None, [image]):
+        x = convert_to_tensor(image, name="image")
+        floats = x if x.dtype is float16 else convert_image_dtype(x, float32)
+        return convert_image_dtype(change(floats), x.dtype, saturate=True)
+
+
+def _mix(images: TensorLike, weights: Any) -> Any:
+    x = convert_to_tensor(images, name="images")
+    red, green, blue = (
+        channel * column.tolist() for channel, column in zip(_channels(x), weights.T, strict=True)
+    )
+    return red + green + blue
+
+
+def _channels(x: Tensor) -> list[Tensor]:
+    return [channel[..., None] for channel in arrays.unstack(x, 3, -1)]
+
+
+def _linear(weights: Any) -> Callable[[TensorLike], Tensor]:
+    return lambda images: _mix(images, weights)
+
+
+rgb_to_yuv, yuv_to_rgb = _linear(_YUV), _linear(np.linalg.inv(_YUV))
+rgb_to_yiq, yiq_to_rgb = _linear(_YIQ), _linear(_FROM_YIQ)
+
+
+def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Any:
+    return _in_floats(images, name or "rgb_to_grayscale", _linear(_GRAY))
+
+
+def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "grayscale_to_rgb", [images]) as scope:
+        return arrays.stack(arrays.unstack(images, 1, -1) * 3, -1, scope)
+
+
+def rgb_to_hsv(images: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "RGBToHSV", [images]) as scope:
+        x = convert_to_tensor(images, name="images")
+        (red, green, blue), value = _channels(x), reduce_max(x, -1, True)
+        chroma = value - reduce_min(x, -1, True)
+        sixths = where_v2(m.equal(green, value), 2 * chroma + blue - red, 4 * chroma + red - green)
+        hue = m.div_no_nan(where_v2(m.equal(red, value), green - blue, sixths), 6 * chroma)
+        saturation = where_v2(value > 0, m.div_no_nan(chroma, value), 0)
+        return arrays.concat([where_v2(hue < 0, hue + 1, hue), saturation, value], -1, scope)
+
+
+def _from_hsv(hue: Tensor, saturation: Tensor, value: Tensor) -> Tensor:
+    ramps = abs(6 * hue - [3, 2, 4]) * [1, -1, -1] + [-1, 2, 2]
+    return (1 - saturation + saturation * _clipped(ramps)) * value
+
+
+def _clipped(x: Tensor) -> Tensor:
+    return m.minimum(m.maximum(x, 0), 1)
+
+
+def hsv_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "HSVToRGB", [images]):
+        return _from_hsv(*_channels(convert_to_tensor(images, name="images")))
+
+
+def adjust_brightness(image: TensorLike, delta: TensorLike) -> Any:
+    return _in_floats(image, "adjust_brightness", lambda x: x + m.cast(delta, x.dtype))
+
+
+def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Any:
+    def change(x: Tensor) -> Any:
+        mean = reduce_mean(as_image(x), [HEIGHT, WIDTH], True)
+        return (x - mean) * m.cast(contrast_factor, x.dtype) + mean
+
+    return _in_floats(images, "adjust_contrast", change)
+
+
+def adjust_gamma(image: TensorLike, gamma: TensorLike = 1, gain: TensorLike = 1) -> Any:
+    def change(x: Tensor) -> Any:
+        power = m.cast(gamma, x.dtype)
+        return m.cast(gain, x.dtype) * x ** checked(power, power >= 0, "gamma cannot be negative")
+
+    return _in_floats(image, "adjust_gamma", change)
+
+
+def adjust_hue(image: TensorLike, delta: TensorLike, name: str | None = None) -> Any:
+    def change(x: Tensor) -> Any:
+        # Between the extremes of each pixel, which may be negative.
+        hue, low = rgb_to_hsv(x)[..., :1], reduce_min(x, -1, True)
+        turned = (hue + m.cast(delta, x.dtype)) % 1
+        return low + _from_hsv(turned, arrays.ones_like(hue), reduce_max(x, -1, True) - low)
+
+    return _in_floats(image, name or "adjust_hue", change)
+
+
+def adjust_saturation(image: TensorLike, saturation_factor: TensorLike, name: Any = None) -> Any:
+    def change(x: Tensor) -> Any:
+        hue, saturation, value = _channels(rgb_to_hsv(x))
+        return _from_hsv(hue, _clipped(saturation * m.cast(saturation_factor, x.dtype)), value)
+
+    return _in_floats(image, name or "adjust_saturation", change)
+
+
+def per_image_standardization(image: TensorLike) -> Tensor:
+    """Each image with mean 0 and, unless it is nearly uniform, variance 1."""
+    with name_scope(None, "per_image_standardization", [image]) as scope:
+        x, axes = m.to_float(as_image(image)), [HEIGHT, WIDTH, -1]
+        least = m.rsqrt(m.to_float(reduce_prod(arrays.shape(x)[HEIGHT:])))
+        spread = m.maximum(reduce_std(x, axes, True), least)
+        return m.realdiv(x - reduce_mean(x, axes, True), spread, scope)

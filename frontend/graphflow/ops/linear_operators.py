@@ -1,0 +1,152 @@
+"""Batches of matrices that know their own structure. Public in tf.linalg."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.tensor_shape import TensorShape
+from graphflow.ops import arrays, diagonals, linalg, solvers
+from graphflow.ops import elementwise as m
+from graphflow.ops.reductions import reduce_prod, reduce_sum
+from graphflow_format.dtypes import float32
+
+
+class LinearOperatorFullMatrix:
+    """The `is_*` arguments are the caller's promises, and are not checked."""
+
+    def __init__(
+        self,
+        matrix: TensorLike,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._matrix = convert_to_tensor(matrix, name="matrix")
+        self.name, self.dtype = name or type(self).__name__, self._matrix.dtype
+        self.shape: TensorShape = self._matrix.shape.with_rank_at_least(2)
+        self.batch_shape, self.tensor_rank = self.shape[:-2], self.shape.rank
+        self.range_dimension, self.domain_dimension = self.shape[-2], self.shape[-1]
+        self.is_non_singular = is_positive_definite or is_non_singular
+        self.is_self_adjoint, self.is_positive_definite = is_self_adjoint, is_positive_definite
+        self.is_square = self.shape[-2] == self.shape[-1] if is_square is None else is_square
+
+    def shape_tensor(self, name: str | None = None) -> Tensor:
+        return arrays.shape(self._matrix, name)
+
+    def batch_shape_tensor(self, name: str | None = None) -> Tensor:
+        return self.shape_tensor(name)[:-2]
+
+    def range_dimension_tensor(self, name: str | None = None) -> Tensor:
+        return self.shape_tensor(name)[-2]
+
+    def domain_dimension_tensor(self, name: str | None = None) -> Tensor:
+        return self.shape_tensor(name)[-1]
+
+    def to_dense(self, name: str | None = None) -> Any:
+        return arrays.identity(self._matrix, name)
+
+    def _operand(self, x: Any, adjoint: bool) -> Tensor:
+        dense = x.to_dense() if isinstance(x, LinearOperatorFullMatrix) else x
+        dense = convert_to_tensor(dense, self.dtype)
+        return linalg.matrix_transpose(dense) if adjoint else dense
+
+    def _apply(self, method: Any, x: Any, adjoint: bool, adjoint_arg: bool, name: Any) -> Any:
+        result = arrays.identity(method(self._operand(x, adjoint_arg), adjoint), name)
+        is_operator = isinstance(x, LinearOperatorFullMatrix)
+        return LinearOperatorFullMatrix(result) if is_operator else result
+
+    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
+        return linalg.matmul(self._matrix, x, adjoint)
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return solvers.matrix_solve(self._matrix, rhs, adjoint)
+
+    def matmul(
+        self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: Any = None
+    ) -> Any:
+        return self._apply(self._matmul, x, adjoint, adjoint_arg, name)
+
+    def solve(
+        self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: Any = None
+    ) -> Any:
+        return self._apply(self._solve, rhs, adjoint, adjoint_arg, name)
+
+    def matvec(self, x: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
+        return arrays.squeeze(self._matmul(self._operand(x, False)[..., None], adjoint), -1, name)
+
+    def solvevec(self, rhs: TensorLike, adjoint: bool = False, name: str | None = None) -> Tensor:
+        return arrays.squeeze(self._solve(self._operand(rhs, False)[..., None], adjoint), -1, name)
+
+    def determinant(self, name: str | None = None) -> Tensor:
+        return solvers.matrix_determinant(self._matrix, name)
+
+    def log_abs_determinant(self, name: str | None = None) -> Tensor:
+        return solvers.slogdet(self._matrix, name).log_abs_determinant
+
+    def diag_part(self, name: str | None = None) -> Tensor:
+        return diagonals.matrix_diag_part(self._matrix, name)
+
+    def trace(self, name: str | None = None) -> Tensor:
+        return reduce_sum(self.diag_part(), -1, name=name)
+
+    def add_to_tensor(self, x: TensorLike, name: str | None = None) -> Tensor:
+        return m.add(self._matrix, x, name)
+
+    def adjoint(self, name: str | None = None) -> LinearOperatorFullMatrix:
+        return LinearOperatorFullMatrix(linalg.matrix_transpose(self._matrix), name=name)
+
+    def inverse(self, name: str | None = None) -> LinearOperatorFullMatrix:
+        return LinearOperatorFullMatrix(solvers.matrix_inverse(self._matrix), name=name)
+
+    def cholesky(self, name: str | None = None) -> LinearOperatorLowerTriangular:
+        return LinearOperatorLowerTriangular(solvers.cholesky(self._matrix), name=name)
+
+
+class LinearOperatorLowerTriangular(LinearOperatorFullMatrix):
+    """The lower triangle of `tril`."""
+
+    def __init__(self, tril: TensorLike, *args: Any, **kwargs: Any) -> None:
+        super().__init__(linalg.matrix_band_part(tril, -1, 0), *args, **kwargs)
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return solvers.matrix_triangular_solve(self._matrix, rhs, adjoint=adjoint)
+
+    def determinant(self, name: str | None = None) -> Tensor:
+        return reduce_prod(self.diag_part(), -1, name=name)
+
+    def log_abs_determinant(self, name: str | None = None) -> Tensor:
+        return reduce_sum(m.log(abs(self.diag_part())), -1, name=name)
+
+
+class LinearOperatorDiag(LinearOperatorLowerTriangular):
+    def __init__(self, diag: TensorLike, *args: Any, **kwargs: Any) -> None:
+        self.diag = convert_to_tensor(diag, name="diag")
+        super().__init__(diagonals.matrix_diag(self.diag), *args, **kwargs)
+        self.is_self_adjoint = True
+
+    def shape_tensor(self, name: str | None = None) -> Tensor:
+        sizes = arrays.shape(self.diag)
+        return arrays.concat([sizes, sizes[-1:]], 0, name)
+
+    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self.diag[..., None] * x
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return rhs / self.diag[..., None]
+
+    def diag_part(self, name: str | None = None) -> Any:
+        return arrays.identity(self.diag, name)
+
+
+class LinearOperatorIdentity(LinearOperatorDiag):
+    def __init__(
+        self, num_rows: Any, batch_shape: Any = None, dtype: Any = None, **hints: Any
+    ) -> None:
+        sizes = [num_rows] if batch_shape is None else arrays.concat([batch_shape, [num_rows]], 0)
+        super().__init__(
+            arrays.ones(sizes, dtype or float32), **{"is_positive_definite": True} | hints
+        )
