@@ -124,11 +124,12 @@ def test_repairs(write, graphtool):
         from collections import Iterable
         import matplotlib, numpy as np
         print(np.zeros(1, np.float).dtype, np.asscalar(np.array([2], np.int)), np.Inf)
-        print(np.array([[1], [2, 3]]).tolist())
+        print(np.array([[1], [2, 3]]).tolist(), int(np.searchsorted([1, 3], [2])))
         print(repr(matplotlib.RcParams.validate["pgf.preamble"](["a", "b"])))
         """,
     )
-    assert seen(graphtool("exec", "main.py")) == (0, "float64 2 inf\n[[1], [2, 3]]\n'a\\nb'\n", "")
+    printed = "float64 2 inf\n[[1], [2, 3]] 1\n'a\\nb'\n"
+    assert seen(graphtool("exec", "main.py")) == (0, printed, "")
 
 
 def test_the_old_path_of_arpack(graphtool):

@@ -12,6 +12,8 @@ ALIASES = {
     "batch_matmul": "graphflow.names.old:batch_matmul",
     "concat_v2": "concat",
     "inv": "reciprocal",
+    "list_diff": "setdiff1d",
+    "listdiff": "setdiff1d",
     "mul": "multiply",
     "neg": "negative",
     "pack": "stack",
@@ -54,6 +56,7 @@ ALIASES = {
     "train.SummaryWriter": "summary.FileWriter",
     "train.SummaryWriterCache": "summary.FileWriterCache",
     # Networks.
+    "image.per_image_whitening": "image.per_image_standardization",
     "nn.bidirectional_rnn": "nn.static_bidirectional_rnn",
     "nn.deconv2d": "nn.conv2d_transpose",
     "nn.rnn": "nn.static_rnn",

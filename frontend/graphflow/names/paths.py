@@ -32,6 +32,8 @@ _SHOWN_BY = {
     ),
     "losses": "python.ops.losses.losses python.ops.losses.losses_impl python.ops.losses.util",
     "metrics": "python.ops.metrics python.ops.metrics_impl",
+    "image": "python.ops.gen_image_ops python.ops.image_ops python.ops.image_ops_impl",
+    "data": "python.data python.data.ops.dataset_ops python.data.ops.iterator_ops",
     "summary": "python.summary.summary python.summary.writer.writer",
     "test": "python.framework.test_util python.platform.googletest python.platform.test",
     "train": (
@@ -56,8 +58,14 @@ _SHOWN_BY = {
     "contrib.slim": "contrib.slim.python.slim",
     "contrib.rnn": (
         "contrib.rnn.python.ops.core_rnn contrib.rnn.python.ops.core_rnn_cell "
-        "contrib.rnn.python.ops.core_rnn_cell_impl contrib.rnn.python.ops.rnn_cell"
+        "contrib.rnn.python.ops.core_rnn_cell_impl contrib.rnn.python.ops.gru_ops "
+        "contrib.rnn.python.ops.lstm_ops contrib.rnn.python.ops.rnn contrib.rnn.python.ops.rnn_cell"
     ),
+    "contrib.learn.preprocessing": (
+        "contrib.learn.python.learn.preprocessing contrib.learn.python.learn.preprocessing.text"
+    ),
+    "contrib.seq2seq": "contrib.seq2seq.python.ops.loss",
+    "contrib.training": "contrib.training.python.training.hparam",
 }
 VIEWS = {view: sources for sources, views in _SHOWN_BY.items() for view in views.split()}
 
@@ -66,6 +74,7 @@ _PROTOS = "tensorboard.compat.proto"
 # The inner modules that are one public module, and the inner names that have no public twin.
 MEMBERS = {
     "contrib.layers.python.layers.utils": "contrib.layers.utils",
+    "contrib.learn.python.learn.datasets.base": "contrib.learn.datasets.base",
     "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",
     "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",

@@ -22,21 +22,42 @@ def _restore(module: Any, **names: Any) -> None:
         vars(module).setdefault(name, value)
 
 
+def _called_by_program() -> bool:
+    """Whether the program called a repaired function. Libraries expect today's behaviour."""
+    caller = sys._getframe(2)
+    own = caller.f_globals.get("__name__", "").startswith("graphflow")
+    return not own and "-packages" not in caller.f_code.co_filename
+
+
 def _allowing_ragged(array: Callable[..., Any]) -> Callable[..., Any]:
-    """Rows of unequal lengths gave an array of objects. Installed libraries expect the error."""
+    """Rows of unequal lengths gave an array of objects."""
 
     @functools.wraps(array)
     def lenient(*args: Any, **options: Any) -> Any:
         try:
             return array(*args, **options)
         except ValueError as error:
-            caller = sys._getframe(1)
-            installed = "-packages" in caller.f_code.co_filename
-            own = caller.f_globals.get("__name__", "").startswith("graphflow")
             typed = len(args) > 1 or "dtype" in options
-            if installed or own or typed or "inhomogeneous" not in str(error):
+            if typed or "inhomogeneous" not in str(error) or not _called_by_program():
                 raise
         return array(*args, dtype=object, **options)
+
+    return lenient
+
+
+def _allowing_int(np: Any, search: Callable[..., Any]) -> Callable[..., Any]:
+    """`int(np.searchsorted(weights, np.random.rand(1)))` was the usual way to draw a sample."""
+    methods = {
+        "__int__": lambda self: int(self.item()),
+        "__reduce_ex__": lambda self, protocol: np.asarray(self).__reduce_ex__(protocol),
+    }
+    single = type("array", (np.ndarray,), methods)
+
+    @functools.wraps(search)
+    def lenient(*args: Any, **options: Any) -> Any:
+        found = search(*args, **options)
+        is_single = type(found) is np.ndarray and found.size == 1
+        return found.view(single) if is_single and _called_by_program() else found
 
     return lenient
 
@@ -44,6 +65,7 @@ def _allowing_ragged(array: Callable[..., Any]) -> Callable[..., Any]:
 def _numpy(np: Any) -> None:
     _restore(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
     np.array = _allowing_ragged(np.array)
+    np.searchsorted = _allowing_int(np, np.searchsorted)
     _restore(np, NINF=-np.inf, asscalar=lambda a: a.item())
     _restore(np, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
 
