@@ -50,6 +50,9 @@ def equip(module: ModuleType) -> None:
     """Give a module the lookup that gathers nothing."""
     lookup = _Lookup(module, ())
     vars(module).update(__getattr__=lookup.get, __dir__=lookup.names)
+    if lookup.path in _VIEW_PATHS:
+        # Python imports only from below a package.
+        vars(module).setdefault("__path__", [])
 
 
 class _Lookup:
@@ -130,6 +133,5 @@ def _view(name: str) -> ModuleType:
     """A module with no file, which shows names that are defined elsewhere."""
     view = ModuleType(name)
     view.__spec__ = ModuleSpec(name, None, is_package=True)
-    view.__path__ = []
     equip(view)
     return view
