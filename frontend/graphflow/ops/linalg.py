@@ -12,7 +12,7 @@ from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, elementwise, indexing
 from graphflow.ops.diagonals import matrix_diag, matrix_diag_part
-from graphflow.ops.reductions import reduce_max, reduce_sum
+from graphflow.ops.reductions import reduce_max, reduce_sum, root_of_squares
 from graphflow_format import shapes
 from graphflow_format.dtypes import float32, int32
 
@@ -102,12 +102,6 @@ def matrix_transpose(
         x = convert_to_tensor(a, name="a")
         x.shape.with_rank_at_least(2)
         return arrays.transpose(x, arrays.concat([arrays.range(arrays.rank(x) - 2), [-1, -2]], 0))
-
-
-def root_of_squares(squares: Tensor) -> Tensor:
-    """A square root whose gradient at zero is zero, and not infinite."""
-    vanishes = elementwise.equal(squares, 0)
-    return indexing.where_v2(vanishes, 0, elementwise.sqrt(indexing.where_v2(vanishes, 1, squares)))
 
 
 def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -> Tensor:

@@ -116,10 +116,10 @@ def categorical(
 
 def _following(alpha: Tensor, draws: Tensor) -> Tensor:
     """Gamma draws, with the gradient that keeps each at its quantile as `alpha` moves."""
-    a, x = (cast(arrays.stop_gradient(part), float64) for part in (alpha, draws))
+    a, x = cast(alpha, float64), cast(draws, float64)
     x = maximum(x, np.finfo(draws.dtype.numpy).tiny)
     slope = cast(-apply("IgammaGradA", a, x) / gamma_density(a, x), draws.dtype)
-    return add(draws, slope * (alpha - arrays.stop_gradient(alpha)))
+    return add(draws, arrays.stop_gradient(slope) * (alpha - arrays.stop_gradient(alpha)))
 
 
 def random_gamma(

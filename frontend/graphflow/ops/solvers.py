@@ -98,8 +98,7 @@ def svd(
 
 def self_adjoint_eig(tensor: TensorLike, name: str | None = None) -> tuple[Tensor, ...]:
     """The eigenvalues in ascending order, and the eigenvectors as columns."""
-    with name_scope(name, "SelfAdjointEigV2", [tensor]) as scope:
-        return make_op("SelfAdjointEigV2", _symmetric(tensor), name=scope).values()
+    return make_op("SelfAdjointEigV2", tensor, name=name).values()
 
 
 def self_adjoint_eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:

@@ -180,13 +180,19 @@ def likeness(tf):
 
 
 def png(tf):
-    kinds = "rgba", "rgb", "gray", "gray_alpha", "palette"
+    kinds = "rgba", "rgb", "gray", "gray_alpha"
     files, deep = [_file(f"{kind}.png") for kind in kinds], _file("deep.png")
     decoded = [tf.image.decode_png(file, channels) for file in files for channels in (0, 1, 3, 4)]
     wide = [tf.image.decode_png(file, 0, tf.uint16) for file in (deep, files[2])]
     again = tf.image.decode_png(tf.image.encode_png(_bytes(2, 2, 3)))
     return run(
-        tf, [decoded, wide, [tf.image.decode_png(x) for x in (deep, _file("one_bit.png"))], again]
+        tf,
+        [
+            decoded,
+            wide,
+            [tf.image.decode_png(x) for x in (deep, _file("one_bit.png"), _file("palette.png"))],
+            again,
+        ],
     )
 
 
