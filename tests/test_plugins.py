@@ -89,5 +89,5 @@ def test_jax_compiles_a_loop_and_its_gradient_as_loops(monkeypatch):
 
 
 def test_choosing_a_plugin_leaves_numpys_generator_alone(python, backend):
-    code = "import numpy as np, graphflow as tf; np.random.seed(0); tf.Session(); print(np.random.rand())"
+    code = "import graphflow, numpy.random as r; r.seed(0); graphflow.Session(); print(r.rand())"
     assert python("-c", code).stdout == "0.5488135039273248\n"
