@@ -10,7 +10,7 @@ import numpy as np
 from graphflow_backends.host.table import BINDERS, HostKernel, binder, handle_binder
 from graphflow_backends.inputs.elements import padded
 from graphflow_backends.inputs.queues import Queue, ShuffleQueue
-from graphflow_backends.planner.handover import DEFERRED
+from graphflow_backends.planner.handover import DEFERRED, IN_TURNS
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import InvalidArgumentError
@@ -43,6 +43,7 @@ def _require_fit(queue: Queue, found: list[tuple[np.dtype[Any], Any]]) -> None:
 
 def _enqueue(node: Node, runtime: Runtime) -> HostKernel:
     many, wait = node.op == "QueueEnqueueManyV2", DEFERRED not in node.attrs
+    in_turns = IN_TURNS in node.attrs
     accepted: object = None  # the last queue and shapes, which need no checking again
 
     def enqueue(handle: Array, *components: Array) -> list[Array]:
@@ -57,7 +58,7 @@ def _enqueue(node: Node, runtime: Runtime) -> HostKernel:
             _require_fit(queue, [(x.dtype, x.shape[many:]) for x in components])
             accepted = given
         element = [x.copy() if x.ndim else x[()] for x in components]
-        queue.put(list(zip(*element, strict=True)) if many else [element], wait)
+        queue.put(list(zip(*element, strict=True)) if many else [element], wait, in_turns)
         return []
 
     return enqueue

@@ -53,6 +53,10 @@ class Function:
         with contextlib.suppress(NotVectorisable):
             self._stacked = StackedPlan(program, runtime)
 
+    @property
+    def is_vectorised(self) -> bool:
+        return self._stacked is not None
+
     def _start(self, consumer: Consumer) -> None:
         """As in TensorFlow, random streams run on over epochs, and restart with the iterator."""
         if self not in consumer.started:

@@ -22,7 +22,8 @@ class _Request(Wait):
     def __init__(self, elements: Sequence[Element] = (), count: int = 0, partial: bool = False):
         super().__init__()
         self.elements = deque(elements)  # those yet to be put, or those taken so far
-        self.count, self.partial = count, partial
+        self.count = count
+        self.partial = partial  # a put may be interrupted by others, and a take may get fewer
         self.error: OpError | None = None
 
 
@@ -48,7 +49,7 @@ class Queue:
     def size(self) -> int:
         return len(self._elements)
 
-    def put(self, elements: Sequence[Element], wait: bool = True) -> None:
+    def put(self, elements: Sequence[Element], wait: bool = True, in_turns: bool = False) -> None:
         with self._lock:
             if self.closed and elements:
                 raise CancelledError.because(f"Queue '{self.name}' is closed")
@@ -58,7 +59,7 @@ class Queue:
                 if self._takes:
                     self._serve_takes()
                 return
-            request = _Request(elements)
+            request = _Request(elements, partial=in_turns)
             self._puts.append(request)
             self._serve()
         if wait:
@@ -93,12 +94,17 @@ class Queue:
     def _serve(self) -> None:
         while True:
             while self._puts:
-                pending = self._puts[0].elements
-                while pending and len(self._elements) < self._capacity:
-                    self._elements.append(pending.popleft())
-                if pending:
+                request = self._puts[0]
+                count = min(len(request.elements), self._capacity - len(self._elements))
+                shares = request.partial and len(self._puts) > 1
+                for _ in range(int(min(count, 1) if shares else count)):
+                    self._elements.append(request.elements.popleft())
+                if not request.elements:
+                    self._puts.popleft().finish()
+                elif shares and count > 0:
+                    self._puts.rotate(-1)
+                else:
                     break
-                self._puts.popleft().finish()
             self._serve_takes()
             if not self._puts or len(self._elements) >= self._capacity:
                 return

@@ -10,8 +10,9 @@ from collections.abc import Sequence
 from graphflow_format.ops.queues import DEQUEUES, ENQUEUES
 from graphflow_format.program import Node, Program, Ref
 
-# An attribute of an enqueue that only the planner sets.
-DEFERRED = "deferred"
+# Attributes of an enqueue that no graph has: it does not wait for room, and it shares the room
+# with other enqueues, an element at a time.
+DEFERRED, IN_TURNS = "deferred", "in_turns"
 
 
 def _ancestors(nodes: Sequence[Node], root: int) -> set[int]:

@@ -70,8 +70,8 @@ def single_op(program: Program, runtime: Runtime) -> Step:
     wanted = [output for _, output in program.outputs]
     if isinstance(node.attrs, Untrusted):
         problem = (
-            "This op of a loaded graph reads or writes files. If you trust the graph, load it with"
-            " tf.load(..., allow_files=True), or give graphtool --allow-files."
+            "This op of a loaded graph reads or writes files. If you trust the graph, pass"
+            " allow_files=True to tf.load or import_meta_graph, or give graphtool --allow-files."
         )
         raise blame(PermissionDeniedError, node, problem)
     kernel = host.bind(node, runtime)

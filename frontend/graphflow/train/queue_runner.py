@@ -6,7 +6,7 @@ import functools
 import math
 import threading
 import weakref
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 import numpy as np
@@ -14,16 +14,24 @@ import numpy as np
 from graphflow.framework import defaults
 from graphflow.framework.scopes import GraphKeys, add_to_collection
 from graphflow.framework.session import Session
+from graphflow.framework.tensor import Operation
 from graphflow.ops.queues import QueueBase
 from graphflow.train.coordinator import Coordinator
+from graphflow_backends.inputs.pumps import Pump
 from graphflow_backends.inputs.queues import Queue
 from graphflow_format import errors
-from graphflow_format.ops.state import VARIABLE
+from graphflow_format.program import Program
 
 __all__ = ["QueueRunner", "add_queue_runner", "start_queue_runners"]
 
-# The error that each runner's failure gives to consumers, by the coordinator that it stopped.
-_FAILURES: weakref.WeakKeyDictionary[Coordinator, errors.OpError] = weakref.WeakKeyDictionary()
+
+def _repeatable(sess: Session, op: Any) -> Callable[[], Any]:
+    """Each thread has a plan of its own, so that none waits for another's turn in a segment."""
+    if not isinstance(op, Operation):
+        return functools.partial(sess.run, op)
+    program = Program(sess.graph.nodes, targets=(sess.graph.as_graph_element(op).index,))
+    pump = Pump.of(program, sess.runtime)
+    return pump.run if pump else functools.partial(sess.runtime.plan(program).run, ())
 
 
 def _for_consumers(error: Exception, sess: Session) -> errors.OpError:
@@ -31,10 +39,11 @@ def _for_consumers(error: Exception, sess: Session) -> errors.OpError:
         failure = errors.UnknownError.because(f"{type(error).__name__}: {error}")
         failure.__cause__ = error
         return failure
-    local = (x.op for x in sess.graph.get_collection(GraphKeys.LOCAL_VARIABLES))
-    if error.op is not None and error.op.type == VARIABLE and error.op in local:
+    local = (x.op.name for x in sess.graph.get_collection(GraphKeys.LOCAL_VARIABLES))
+    node = error.node_def
+    if isinstance(error, errors.FailedPreconditionError) and node and node.name in local:
         error.message = (
-            f"Attempting to use uninitialized value {error.op.name}, a local variable. Run"
+            f"Attempting to use uninitialized value {node.name}, a local variable. Run"
             " tf.local_variables_initializer() before tf.train.start_queue_runners()."
         )
     return error
@@ -98,11 +107,11 @@ class QueueRunner:
             if start:
                 thread.start()
         if coord is not None:
-            coord.call_on_stop(functools.partial(self._cancel, sess, queue, coord))
+            coord.call_on_stop(functools.partial(self._cancel, sess, queue))
         return threads
 
-    def _cancel(self, sess: Session, queue: Queue, coord: Coordinator, error: Any) -> None:
-        queue.close(True, _FAILURES.get(coord) if error else None)
+    def _cancel(self, sess: Session, queue: Queue, error: BaseException | None) -> None:
+        queue.close(True, _for_consumers(error, sess) if isinstance(error, Exception) else None)
         if not sess.runtime.closed:
             sess.run(self.cancel_op)
 
@@ -111,8 +120,9 @@ class QueueRunner:
         try:
             # Waiting for room is a runner's job, so the session's timeout is not for it.
             with sess.runtime.waits.limited_to(math.inf):
-                while coord is None or not coord.should_stop():
-                    sess.run(op)
+                run = _repeatable(sess, op)
+                while not (sess.runtime.closed or (coord and coord.should_stop())):
+                    run()
         except self.queue_closed_exception_types:
             exhausted = True
         except Exception as error:
@@ -122,7 +132,6 @@ class QueueRunner:
                 if coord is None:
                     self.exceptions_raised.append(error)
                 else:
-                    _FAILURES.setdefault(coord, failure)
                     coord.request_stop(error)
                 queue.close(True, failure)
         finally:
