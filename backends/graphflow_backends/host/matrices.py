@@ -42,10 +42,22 @@ def _cholesky(x: Array) -> Array:
 
 
 def _svd(x: Array, compute_uv: bool, full_matrices: bool) -> list[Array]:
+    finite = np.asarray(np.isfinite(x).all((-2, -1)))
+    if not finite.all():  # those matrices give NaN, where LAPACK would refuse the whole batch
+        results = _svd(np.where(finite[..., None, None], x, 0), compute_uv, full_matrices)
+        for result in results:
+            result[~finite] = np.nan
+        return results
     if not compute_uv:
         return [np.linalg.svdvals(x)]
     u, s, v = np.linalg.svd(x, full_matrices)
     return [s, u, v.mT]
+
+
+def _eigh(x: Array) -> Sequence[Array]:
+    if not np.isfinite(np.tril(x)).all():  # LAPACK may give finite nonsense
+        raise InvalidArgumentError.because("The matrix holds NaN or Inf values")
+    return np.linalg.eigh(x)
 
 
 _FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
@@ -55,7 +67,7 @@ _FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
     "MatrixSolve": lambda matrix, rhs: [np.linalg.solve(matrix, rhs)],
     "MatrixTriangularSolve": _triangular_solve,
     "Cholesky": lambda x: [_cholesky(x)],
-    "SelfAdjointEigV2": np.linalg.eigh,
+    "SelfAdjointEigV2": _eigh,
     "Qr": lambda x, full_matrices: np.linalg.qr(x, "complete" if full_matrices else "reduced"),
     "Svd": _svd,
 }

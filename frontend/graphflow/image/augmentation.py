@@ -8,7 +8,7 @@ from typing import Any
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image import color
-from graphflow.image.geometry import HEIGHT, flip_left_right, flip_up_down, of_known_rank
+from graphflow.image.geometry import HEIGHT, as_image, flip_left_right, flip_up_down
 from graphflow.ops import arrays
 from graphflow.ops.indexing import where_v2
 from graphflow.ops.random import random_crop, uniform
@@ -22,10 +22,11 @@ __all__ = [
 def _at_random(name: str, flip: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
     def function(image: TensorLike, seed: int | None = None) -> Tensor:
         with name_scope(None, name, [image]) as scope:
-            x = of_known_rank(image)
+            x = as_image(image)
             draws = uniform(arrays.shape(x)[:HEIGHT], seed=seed)[..., None, None, None]
             # TensorFlow flips a single image on a low draw, and those of a batch on high ones.
-            return where_v2(draws < 0.5 if len(x.shape) == 3 else draws > 0.5, flip(x), x, scope)
+            chosen = where_v2(arrays.rank(x) > 3, draws > 0.5, draws < 0.5)
+            return where_v2(chosen, flip(x), x, scope)
 
     return function
 

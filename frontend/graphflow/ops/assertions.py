@@ -57,12 +57,12 @@ def Assert(
 
 
 def _text(message: Any, claim: str) -> str:
-    return f"{message} {claim}" if message else claim
+    return claim if message is None else f"{message} {claim}"
 
 
 def _holds(condition: Tensor, claim: str, data: Any, summarize: Any, message: Any) -> Operation:
     if data is None:
-        data = [claim] if not message else [message, claim]
+        data = [claim] if message is None else [message, claim]
     return Assert(condition, data, summarize)
 
 

@@ -16,6 +16,7 @@ from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
+from graphflow.ops.assertions import checked
 from graphflow.ops.indexing import gather, where_v2
 
 __all__ = ["matrix_diag", "matrix_diag_part", "matrix_set_diag"]
@@ -54,6 +55,8 @@ class _Band(NamedTuple):
     ) -> Tensor:
         row, column = arrays.range(rows)[:, None], arrays.range(columns)
         k, length = column - row, arrays.dimension(values, -1)
+        fits = m.equal(length, self.longest(rows, columns))
+        values = checked(values, fits, "The length of the diagonal does not fit the matrix")
         inside = (k >= self.low) & (k <= self.high)
         if self.low == self.high:
             # Each row needs one element, which the selection spreads.
@@ -101,9 +104,6 @@ def matrix_diag(
             arrays.dimension(x, -1) + (max(extra) if all(missing) else more) if free else size
             for size, more, free in zip((num_rows, num_cols), extra, missing, strict=True)
         )
-        if not all(missing):
-            length = get_static_value(band.longest(rows, columns))
-            x.shape[-1:].assert_is_compatible_with([None if length is None else int(length)])
         return band.laid_over(_padding(padding_value, x), x, rows, columns, scope)
 
 

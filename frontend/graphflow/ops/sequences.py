@@ -134,12 +134,14 @@ def bincount(
     name: str | None = None,
 ) -> Tensor:
     with name_scope(name, "bincount", [arr, weights]) as scope:
-        bins = convert_to_tensor(arr, dtype_hint=int32)
+        bins = arrays.reshape(convert_to_tensor(arr, dtype_hint=int32), [-1])
         bins = checked(bins, bins >= 0, "The values to count must not be negative")
         length = m.maximum(reduce_max(bins), -1) + 1
         for limit, bound in ((m.maximum, minlength), (m.minimum, maxlength)):
             length = length if bound is None else limit(length, m.cast(bound, bins.dtype))
-        amounts = arrays.ones_like(bins, dtype) if weights is None else weights
+        amounts = (
+            arrays.ones_like(bins, dtype) if weights is None else arrays.reshape(weights, [-1])
+        )
         counted = indexing.where_v2(bins < length, bins, -1)
         return unsorted_segment_sum(amounts, counted, length, scope)
 
@@ -168,7 +170,7 @@ def histogram_fixed_width(
     name: Any = None,
 ) -> Tensor:
     with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
-        bins = histogram_fixed_width_bins(values, value_range, nbins)
+        bins = arrays.reshape(histogram_fixed_width_bins(values, value_range, nbins), [-1])
         return unsorted_segment_sum(arrays.ones_like(bins, dtype), bins, nbins, scope)
 
 

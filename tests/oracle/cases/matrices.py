@@ -130,3 +130,15 @@ def error_solve_singular(tf):
 
 def error_inverse_of_oblong(tf):
     apply(tf, tf.matrix_inverse, _WIDE, static=False)
+
+
+def svd_of_nan(tf):
+    return apply(tf, lambda x: tf.svd(x, compute_uv=False), f32([[np.nan, 1]], [[3, 4]]))
+
+
+def error_eigen_of_nan(tf):
+    apply(tf, tf.self_adjoint_eigvals, f32([np.nan, 1], [1, 1]))
+
+
+def error_diagonal_too_short(tf):
+    apply(tf, tf.matrix_set_diag, normal(3, 3), normal(2), static=False)
