@@ -174,6 +174,17 @@ class Optimizer:
             slots[var] = create_slot(var, val, op_name)
         return slots[var]
 
+    def _get_or_make_slot_with_initializer(
+        self, var: Variable, initializer: Any, shape: Any, dtype: Any, slot_name: str, op_name: str
+    ) -> Variable:
+        start = (lambda: initializer(shape, dtype)) if callable(initializer) else initializer
+        return self._get_or_make_slot(var, start, slot_name, op_name)
+
+    def _assert_valid_dtypes(self, tensors: Iterable[Any]) -> None:
+        for x in tensors:
+            if not x.dtype.is_floating:
+                raise ValueError(f"Only floats can be optimized, and {x.name} is {x.dtype.name}")
+
     def _filled_slot(self, var: Variable, value: float, slot_name: str, op_name: str) -> Variable:
         def start() -> Any:
             return arrays.fill(arrays.shape(var), constant(value, var.dtype))
