@@ -64,8 +64,16 @@ def _pieces(patches: Array, kernel_shape: Sizes) -> Iterator[tuple[slice, slice,
         )
 
 
+def _is_depthwise(patches: Array, kernel_shape: Sizes) -> bool:
+    """Each channel has a filter of its own, so that a matrix product would be one column wide."""
+    return kernel_shape[-2] == 1 and kernel_shape[-1] == patches.shape[-1] > 1
+
+
 def conv(x: Array, kernel: Array, shape: Sizes, padding: Padding, **steps: Sizes) -> Array:
     patches = _patches(_padded(x, padding, 0), shape[1:-1], kernel.shape[:-2], **steps)
+    if _is_depthwise(patches, kernel.shape):
+        taps = "ijk"[: kernel.ndim - 2]
+        return np.asarray(np.einsum(f"...{taps}c,{taps}c->...c", patches, kernel[..., 0, :]))
     weights = kernel.reshape(-1, shape[-1])
     out = np.empty(shape, x.dtype)
     for examples, channels, outputs in _pieces(patches, kernel.shape):
@@ -78,6 +86,10 @@ def conv_filter_grad(
     x: Array, gradient: Array, shape: Sizes, padding: Padding, **steps: Sizes
 ) -> Array:
     patches = _patches(_padded(x, padding, 0), gradient.shape[1:-1], shape[:-2], **steps)
+    if _is_depthwise(patches, shape):
+        places, taps = "xyz"[: len(shape) - 2], "ijk"[: len(shape) - 2]
+        sums: Array = np.einsum(f"n{places}{taps}c,n{places}c->{taps}c", patches, gradient)
+        return sums.reshape(shape)
     total = np.zeros((math.prod(shape[:-1]), shape[-1]), x.dtype)
     for examples, channels, outputs in _pieces(patches, shape):
         rows = patches[examples, ..., channels].reshape(-1, len(total))
@@ -91,6 +103,10 @@ def conv_input_grad(
     window = kernel.shape[:-2]
     whole, inside = _canvas(shape, padding, 0, gradient.dtype)
     patches = _patches(whole, gradient.shape[1:-1], window, **steps)
+    if _is_depthwise(patches, kernel.shape):
+        for cell, tap in zip(_cells(patches, window), kernel.reshape(-1, shape[-1]), strict=True):
+            cell += gradient * tap
+        return np.ascontiguousarray(inside)
     weights = kernel.reshape(-1, *kernel.shape[-2:]).transpose(0, 2, 1)
     for examples, channels, outputs in _pieces(patches, kernel.shape):
         part = gradient[examples, ..., outputs]
