@@ -1,0 +1,121 @@
+"""Counts the arithmetic in a graph's matrix products and convolutions, from its shapes alone."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from graphflow_format import shapes
+from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.linear import split_equation
+from graphflow_format.program import Bundle, Node, Program, Ref
+from graphflow_format.shapes import TensorType
+from graphflow_format.terms import Sizes
+
+
+class Flops(NamedTuple):
+    """Two for each multiply-add. `exact` is false if loops or unknown sizes make it the least."""
+
+    total: int
+    exact: bool = True
+
+    def __str__(self) -> str:
+        return f"{'' if self.exact else 'at least '}{self.total:,}"
+
+
+def _product(result: Sizes, a: Sizes, b: Sizes, transpose_a: bool, **attrs: Any) -> int:
+    return math.prod(result) * a[-2 if transpose_a else -1]
+
+
+def _einsum(result: Sizes, *operands: Sizes, equation: str) -> int:
+    """The result's size times that of the summed axes, which is right for two operands."""
+    inputs, output = split_equation(equation, len(operands))
+    sizes: dict[str, int] = {}
+    for letters, shape in zip(inputs, operands, strict=True):
+        front, _, back = letters.partition("...")
+        sizes.update(zip(front, shape, strict=False))
+        sizes.update(zip(back[::-1], shape[::-1], strict=False))
+    summed = math.prod(size for letter, size in sizes.items() if letter not in output)
+    return math.prod(result) * summed * (len(operands) > 1)
+
+
+def _convolution(positions: Sizes, kernel: Sizes) -> int:
+    return math.prod(positions) * math.prod(kernel[:-1])
+
+
+# Multiply-adds, from the shapes of the result and the inputs, and the attributes.
+_RULES: dict[str, Callable[..., int]] = {
+    "MatMul": _product,
+    "BatchMatMulV2": _product,
+    "Einsum": _einsum,
+    "SparseTensorDenseMatMul": lambda result, indices, *_, **__: indices[0] * result[1],
+}
+for _name in ("Conv2D", "Conv3D"):
+    _RULES[_name] = lambda result, x, kernel, **_: _convolution(result, kernel)
+    _RULES[f"{_name}BackpropInput"] = lambda _, sizes, kernel, g, **__: _convolution(g, kernel)
+    _RULES[f"{_name}BackpropFilter"] = lambda kernel, x, sizes, g, **_: _convolution(g, kernel)
+
+
+def _total(parts: Sequence[Flops]) -> Flops:
+    return Flops(sum(x.total for x in parts), all(x.exact for x in parts))
+
+
+def _of_node(node: Node, inputs: Sequence[TensorType], outputs: Sequence[TensorType]) -> Flops:
+    if node.op in _RULES:
+        known = [x.shape for x in (outputs[0], *inputs)]
+        if not all(map(shapes.is_known, known)):
+            return Flops(0, False)
+        return Flops(2 * _RULES[node.op](*known, **node.attrs))
+    if node.op not in ("If", "While"):
+        return Flops(0)
+    arguments = inputs[1:] if node.op == "If" else inputs
+    parts = [
+        _total(_by_node(inner, dict(zip(inner.inputs, arguments, strict=True))))
+        for inner in node.subprograms()
+    ]
+    if node.op == "If":
+        return Flops(min(parts).total, parts[0] == parts[1] and parts[0].exact)
+    once = _total(parts)
+    return Flops(once.total, once == Flops(0))
+
+
+def _by_node(program: Program, given: Mapping[Ref, TensorType]) -> list[Flops]:
+    """The count for each node, with the shapes that follow from the `given` types."""
+    types: list[Sequence[TensorType]] = []
+    counts = []
+    for index, node in enumerate(program.nodes):
+        inputs, outputs = [types[source][output] for source, output in node.inputs], node.types
+        with contextlib.suppress(ValueError):  # an op that cannot take a batch of one
+            fed = given.get((index, 0))
+            inferred = [fed] if fed else SCHEMAS[node.op].infer(inputs, node.attrs)
+            outputs = tuple(
+                new._replace(shape=shapes.merge(new.shape, old.shape))
+                for new, old in zip(inferred, node.types, strict=True)
+            )
+        types.append(outputs)
+        counts.append(_of_node(node, inputs, outputs))
+    return counts
+
+
+def count_flops(bundle: Bundle) -> dict[str, Flops]:
+    """For each output and target. An input whose first size is unknown has one example."""
+    program, signature = Program(bundle.nodes), bundle.signature
+    given = {}
+    for ref in signature.inputs.values():
+        dtype, shape, _ = program.type_of(ref)
+        if shape and shape[0] is None:
+            given[ref] = TensorType(dtype, (1, *shape[1:]))
+    counts = _by_node(program, given)
+
+    def behind(root: int) -> Flops:
+        needed = {root}
+        for index in range(root, -1, -1):
+            if index in needed:
+                node = bundle.nodes[index]
+                needed.update((source for source, _ in node.inputs), node.controls)
+        return _total([counts[index] for index in needed])
+
+    roots = {name: ref[0] for name, ref in signature.outputs.items()} | {**signature.targets}
+    return {name: behind(root) for name, root in roots.items()}
