@@ -132,6 +132,9 @@ def read_csv(tmp_path, text, *wanted):
         "1.5e+00 -2.0e+00\n3.0e+00  1.00025e+03\n",
         ",a,b\n0,1.5,-2\n1,3,1000.25\n",
         "1.5,-2,,\n3,1000.25,,\n",
+        ",0,1\n7,1.5,-2\n2,3,1000.25\n",
+        '"","a","b"\n"Ann",1.5,-2\n"Bo",3,1000.25\n',
+        "# run 2, 2024\n1.5,-2\n3,1000.25\n",
     ],
 )
 def test_csv_as_people_save_it(tmp_path, text):
@@ -146,6 +149,9 @@ def test_csv_as_people_save_it(tmp_path, text):
         ("NA,NA\n3,4\n", "line 1, column 1: 'NA' is not a number"),
         ('1,"1,234"\n', "'1,234' is ambiguous"),
         ("1,5;1.234\n", "'1.234' is ambiguous"),
+        ("#DIV/0!,2\n3,4\n", "line 1, column 1: '#DIV/0!' is not a number"),
+        ("#REF!\n3\n", "line 1, column 1: '#REF!' is not a number"),
+        ("0,1\n1.5,2.0\n", "line 1: this may be a header of column numbers"),
         ("a,b\n", "no rows of numbers"),
         ("1,2,3\n", r"must be float32\[\?, 2\], but the value given has shape \[1, 3\]"),
     ],
@@ -153,6 +159,29 @@ def test_csv_as_people_save_it(tmp_path, text):
 def test_doubtful_csv_is_refused(tmp_path, text, message):
     with pytest.raises(UsageError, match=message):
         read_csv(tmp_path, text)
+
+
+@pytest.mark.parametrize(
+    ("last", "message"),
+    [
+        ("3,x", "line 42, column 2: 'x' is not a number"),
+        ("3,4,5", "line 42, column 3: '5' is beside the columns of earlier rows"),
+        ("3", "line 42, column 2: the cell is empty"),
+    ],
+)
+def test_later_blocks_of_a_csv_file_are_checked_too(tmp_path, monkeypatch, last, message):
+    monkeypatch.setattr("graphtool.tables._BLOCK_CHARACTERS", 1)
+    with pytest.raises(UsageError, match=message):
+        read_csv(tmp_path, "a,b\n" + "1,2\n" * 40 + last)
+
+
+def test_columns_are_chosen_by_name_or_number(tmp_path):
+    path = tmp_path / "x.csv"
+    path.write_text('b,note,a\n-2,"1,5",1.5\n1000.25,,3\n')
+    assert read(f"{path}:a,b") == read(f"{path}:3,1-1") == X
+    assert read(f"{path}:note", tf.string, (None,)) == [b"1,5", b""]
+    with pytest.raises(UsageError, match=r"no single column 'c'\. It has 3, named b, note, a"):
+        read(f"{path}:a,c")
 
 
 def test_csv_takes_the_shape_of_its_input(tmp_path):

@@ -4,62 +4,69 @@ from __future__ import annotations
 
 import ast
 import contextlib
+import functools
+import itertools
 import json
+import os
 import re
-import zipfile
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphflow.framework.values import as_strings
+from graphflow.saving import Model
+from graphflow.workflows.batches import in_batches
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, string
 from graphflow_format.shapes import TensorType
+from graphtool import archives
 from graphtool.tables import read_table
 from graphtool.terminal import UsageError
 
-_TABLES = (".csv", ".tsv", ".txt")
+# A file, and which of its columns to read.
+_TABLE = re.compile(r"(.*\.(?:csv|tsv|txt))(?::(.+))?", re.I | re.S)
 
 
-def _load(path: Path) -> dict[str, Array]:
-    """The arrays of a .npz file by name, or that of a .npy file under the name ""."""
-    try:
-        loaded = np.load(path, allow_pickle=False)
-        if isinstance(loaded, np.ndarray):
-            return {"": loaded}
-        with loaded:
-            return {name: np.asarray(array) for name, array in loaded.items()}
-    except (ValueError, EOFError, MemoryError, zipfile.BadZipFile, zlib.error) as error:
-        cause = (
-            "it is not a numpy file, or holds Python objects" if "pickle" in str(error) else error
-        )
-        raise UsageError(f"Cannot read {path}: {cause}") from None
+class _Value(NamedTuple):
+    """A value that is not read yet. Its `blocks` are its rows, some at a time."""
+
+    whole: Callable[[], Array]
+    blocks: Callable[[], Iterator[Array]]
 
 
-def _from_numpy_file(path: Path, name: str) -> Array:
-    arrays = _load(path)
-    if name not in arrays and len(arrays) != 1:
-        raise UsageError(f"{path} has no array named {name!r}. It has: {', '.join(arrays)}")
-    return arrays[name] if name in arrays else next(iter(arrays.values()))
+def _in_archive(path: Path, name: str) -> _Value:
+    names = archives.names(path)
+    if name not in names and len(names) != 1:
+        raise UsageError(f"{path} has no array named {name!r}. It has: {', '.join(names)}")
+    member = name if name in names else names[0]
+    return _Value(lambda: archives.member(path, member), lambda: archives.member_rows(path, member))
 
 
-def _from_table(path: Path, wanted: TensorType) -> Array:
-    """A row is an example. A vector may be saved as a column or as a row."""
-    table = read_table(path, wanted.dtype)
-    if wanted.shape is None:
+def _as_examples(table: Array, wanted: TensorType) -> Array:
+    """A row is an example, whatever its shape."""
+    if not wanted.shape:
         return table
-    layouts = [
-        table.shape,
-        (table.size,) if 1 in table.shape else None,
-        () if table.size == 1 else None,
-    ]
-    if shapes.size(wanted.shape[1:]) == table.shape[1]:
-        layouts.append((len(table), *wanted.shape[1:]))
-    fitting = (x for x in layouts if x is not None and shapes.compatible(x, wanted.shape))
-    return table.reshape(next(fitting, table.shape))
+    row = wanted.shape[1:]
+    with contextlib.suppress(ValueError):
+        return table.reshape(len(table), *(-1 if size is None else size for size in row))
+    return table
+
+
+def _from_table(blocks: Iterator[Array], wanted: TensorType) -> Array:
+    """A vector may be saved as a column or as a row."""
+    table = np.concatenate([_narrowed(x, wanted) for x in blocks])
+    layouts = [table, _as_examples(table, wanted)]
+    layouts += [table.ravel()] * (1 in table.shape) + [table.squeeze()] * (table.size == 1)
+    return next((x for x in layouts if shapes.compatible(x.shape, wanted.shape)), layouts[1])
+
+
+def _narrowed(block: Array, wanted: TensorType) -> Array:
+    """In the input's dtype, which takes less memory. A block that does not fit is refused later."""
+    with contextlib.suppress(ValueError, TypeError, OverflowError):
+        return _exactly(block, wanted)
+    return block.astype(object)
 
 
 def _from_literal(text: str, wanted: TensorType) -> Array:
@@ -68,14 +75,14 @@ def _from_literal(text: str, wanted: TensorType) -> Array:
     for parse in (json.loads, ast.literal_eval, float):
         with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
             return np.array(parse(text), object)
-    kinds = ", ".join((".npy", ".npz", *_TABLES))
+    kinds = ".npy, .npz, .csv, .tsv, .txt"
     raise UsageError(f"{text!r} is neither a literal such as 0.5 or [[1, 2]] nor a file ({kinds})")
 
 
 def _exactly(given: Array, wanted: TensorType) -> Array:
     """Floats may be rounded to the input's precision. Any other change of value is refused."""
     if wanted.dtype is string:
-        return as_strings(given)
+        return as_strings(np.asarray(given))
     if given.dtype.hasobject:
         if any(isinstance(item, (list, tuple)) for item in given.flat):
             raise ValueError("its rows are not all of one length")
@@ -85,7 +92,9 @@ def _exactly(given: Array, wanted: TensorType) -> Array:
     if not numeric:
         raise ValueError("it holds something other than numbers")
     with np.errstate(all="ignore"):
-        array = given.astype(wanted.dtype.numpy)
+        array = given.astype(wanted.dtype.numpy, copy=False)
+        if array is given:
+            return array
         overflowed = wanted.dtype.is_floating and np.isinf(array) & (abs(given) != np.inf)
         changed = overflowed if wanted.dtype.is_floating else array != given
     if np.any(changed):
@@ -100,28 +109,53 @@ def _fitted(name: str, given: Array, wanted: TensorType) -> Array:
             raise ValueError(f"the value given has shape {shapes.describe(array.shape)}")
     except (ValueError, TypeError, OverflowError) as error:
         raise UsageError(f"Input {name} must be {wanted}, but {error}") from None
-    return array
+    return np.asarray(array)
 
 
-def _named_values(option: str, inputs: Mapping[str, TensorType]) -> Iterator[tuple[str, Any]]:
+def _value(name: str, text: str, wanted: TensorType) -> _Value:
+    path, kind = _path(text), text.lower()
+    if kind.endswith(".npy"):
+        return _Value(lambda: archives.mapped(path), lambda: archives.mapped_rows(path))
+    if kind.endswith(".npz"):
+        return _in_archive(path, name)
+    if table := _TABLE.fullmatch(text):
+        read = functools.partial(read_table, _path(table[1]), wanted.dtype, table[2])
+        return _Value(
+            lambda: _from_table(read(), wanted), lambda: (_as_examples(x, wanted) for x in read())
+        )
+    literal = _from_literal(text, wanted)
+    return _Value(lambda: literal, lambda: iter([literal]))
+
+
+def _path(text: str) -> Path:
+    return Path(os.path.expanduser(text))
+
+
+def _named_values(option: str, inputs: Mapping[str, TensorType]) -> Iterator[tuple[str, _Value]]:
     name, equals, text = option.partition("=")
-    if name not in inputs and option.lower().endswith(".npz") and Path(option).exists():
-        arrays = _load(Path(option))
-        if not arrays.keys() & inputs.keys():
+    bare = not equals or (name not in inputs and _path(option).exists())
+    if bare and option.lower().endswith(".npz"):
+        names = [key for key in archives.names(_path(option)) if key in inputs]
+        if not names:
             raise UsageError(f"No array in {option} is named after an input.\n{describe(inputs)}")
-        yield from ((key, array) for key, array in arrays.items() if key in inputs)
+        yield from ((key, _in_archive(_path(option), key)) for key in names)
     elif not equals:
         raise UsageError(
             f"--input takes NAME=VALUE or a .npz file, not {option!r}.\n{describe(inputs)}"
         )
     elif name not in inputs:
         raise UsageError(f"The model has no input named {name!r}.\n{describe(inputs)}")
-    elif re.search(r"\.np[yz]$", text, re.I):
-        yield name, _from_numpy_file(Path(text).expanduser(), name)
-    elif text.lower().endswith(_TABLES):
-        yield name, _from_table(Path(text).expanduser(), inputs[name])
     else:
-        yield name, _from_literal(text, inputs[name])
+        yield name, _value(name, text, inputs[name])
+
+
+def _values(options: Sequence[str], inputs: Mapping[str, TensorType]) -> dict[str, _Value]:
+    values: dict[str, _Value] = {}
+    for option in options:
+        for name, value in _named_values(option, inputs):
+            if values.setdefault(name, value) is not value:
+                raise UsageError(f"Input {name} is given twice")
+    return values
 
 
 def describe(inputs: Mapping[str, TensorType], heading: str = "Its inputs are:") -> str:
@@ -129,11 +163,83 @@ def describe(inputs: Mapping[str, TensorType], heading: str = "Its inputs are:")
     return "\n".join([heading, *lines]) if lines else "It has no inputs."
 
 
+def types_of(model: Model) -> dict[str, TensorType]:
+    return {name: x.type for name, x in model.inputs.items()}
+
+
+def files_in(options: Sequence[str]) -> list[Path]:
+    """Every file that the options may name."""
+    texts = (text for option in options for text in (option, option.partition("=")[2]))
+    return [_path(text) for text in texts if os.path.isfile(_path(text))]
+
+
+def missing(model: Model, fetches: Any, given: Container[str]) -> dict[str, TensorType]:
+    return {k: x.type for k, x in model.required_inputs(fetches).items() if k not in given}
+
+
+def require_inputs(model: Model, fetches: Any, given: Container[str]) -> None:
+    if lacking := missing(model, fetches, given):
+        raise UsageError(describe(lacking, "Give these inputs, each as --input NAME=VALUE:"))
+
+
 def read_inputs(options: Sequence[str], inputs: Mapping[str, TensorType]) -> dict[str, Array]:
-    arrays: dict[str, Array] = {}
-    for option in options:
-        for name, given in _named_values(option, inputs):
-            if name in arrays:
-                raise UsageError(f"Input {name} is given twice")
-            arrays[name] = _fitted(name, given, inputs[name])
-    return arrays
+    return {k: _fitted(k, x.whole(), inputs[k]) for k, x in _values(options, inputs).items()}
+
+
+def _batch_types(
+    inputs: Mapping[str, TensorType], size: int, whole: Collection[str]
+) -> dict[str, TensorType]:
+    """The type of any number of rows, for each input whose first size can be that of a batch."""
+    if unknown := [name for name in whole if name not in inputs]:
+        raise UsageError(f"The model has no input named {unknown[0]!r}.\n{describe(inputs)}")
+    return {
+        name: TensorType(dtype, shape and (None, *shape[1:]))
+        for name, (dtype, shape, _) in inputs.items()
+        if name not in whole and (shape is None or (shape and shape[0] in (None, size)))
+    }
+
+
+def _has_rows(wanted: TensorType, shape: tuple[int, ...]) -> bool:
+    """A value that just fills a fixed first size, such as a matrix of weights, has none."""
+    fixed = wanted.shape[0] if wanted.shape else None
+    return bool(shape) and (fixed is None or shape[0] > fixed)
+
+
+def read_examples(
+    options: Sequence[str], inputs: Mapping[str, TensorType], size: int, whole: Collection[str]
+) -> tuple[dict[str, Array], dict[str, Array]]:
+    """The inputs to take batches of `size` from, in any order, and those to pass whole."""
+    batch_types = _batch_types(inputs, size, whole)
+    batched, others = {}, {}
+    for name, value in _values(options, inputs).items():
+        array = value.whole()
+        if name not in batch_types or not _has_rows(inputs[name], array.shape):
+            others[name] = _fitted(name, array, inputs[name])
+        elif isinstance(array, np.memmap):  # checked now, and left on disk until it is fed
+            for block in value.blocks():
+                _fitted(name, block, batch_types[name])
+            batched[name] = np.asarray(array)
+        else:
+            batched[name] = _fitted(name, array, batch_types[name])
+    return batched, others
+
+
+def stream_inputs(
+    options: Sequence[str], inputs: Mapping[str, TensorType], size: int, whole: Collection[str]
+) -> tuple[dict[str, Iterator[Array]], dict[str, Array]]:
+    """The batches of each input that has rows, read as they are needed, and the other inputs."""
+    batch_types = _batch_types(inputs, size, whole)
+    streams, others = {}, {}
+    for name, value in _values(options, inputs).items():
+        blocks = value.blocks() if name in batch_types else iter(())
+        head: list[Array] = []
+        for block in blocks:
+            head.append(block)
+            if not block.ndim or sum(map(len, head)) > size:
+                break
+        if head and head[0].ndim and _has_rows(inputs[name], (sum(map(len, head)),)):
+            fit = functools.partial(_fitted, name, wanted=batch_types[name])
+            streams[name] = in_batches(map(fit, itertools.chain(head, blocks)), size)
+        else:
+            others[name] = _fitted(name, value.whole(), inputs[name])
+    return streams, others

@@ -3,6 +3,9 @@
 from __future__ import annotations
 
 import json
+import math
+import os
+import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -11,12 +14,38 @@ import typer
 
 ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .gf file.", show_default=False)]
 Backend = Annotated[
-    str | None, typer.Option(help="The plugin to run on. Default: GRAPHFLOW_BACKEND, or auto.")
+    str | None,
+    typer.Option(metavar="NAME", help="The plugin to run on. Default: GRAPHFLOW_BACKEND, or auto."),
 ]
 Device = Annotated[
-    str | None, typer.Option(help="Such as cpu or cuda:0. Default: GRAPHFLOW_DEVICE, or cpu.")
+    str | None,
+    typer.Option(metavar="NAME", help="Such as cpu or cuda:0. Default: GRAPHFLOW_DEVICE, or cpu."),
 ]
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
+AllowFiles = Annotated[
+    bool, typer.Option("--allow-files", help="Let the model's ops read and write files.")
+]
+Inputs = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--input",
+        "-i",
+        metavar="NAME=VALUE",
+        help="A .npy, .npz or .csv file, or a literal such as 0.5 or [[1,2]]."
+        " FILE.csv:a,b or FILE.csv:2-9 takes those columns."
+        " A .npz file without NAME= gives each input that it has an array for.",
+    ),
+]
+Whole = Annotated[
+    list[str] | None,
+    typer.Option(metavar="NAME", help="An input to pass whole, though it seems to have rows."),
+]
+NpzOut = Annotated[
+    Path | None, typer.Option(metavar="FILE.npz", help="Write the results to this file.")
+]
+
+# The status that a shell gives a command that Ctrl-C has ended.
+INTERRUPTED = 130
 
 
 class UsageError(Exception):
@@ -28,8 +57,23 @@ def printable(text: str) -> str:
     return "".join(c if c.isprintable() else repr(c)[1:-1] for c in text)
 
 
+def note(message: str) -> None:
+    print(printable(message), file=sys.stderr)
+
+
+def _plain(value: Any) -> Any:
+    """For strict JSON, which has neither bytes nor NaN nor infinity."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items()}
+    if isinstance(value, (list, tuple)):
+        return [_plain(item) for item in value]
+    if isinstance(value, bytes):
+        return value.decode(errors="backslashreplace")
+    return str(value) if isinstance(value, float) and not math.isfinite(value) else value
+
+
 def print_json(value: Any) -> None:
-    print(json.dumps(value, allow_nan=False))
+    print(json.dumps(_plain(value), allow_nan=False))
 
 
 def print_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
@@ -37,3 +81,17 @@ def print_table(rows: Iterable[Sequence[object]], indent: str = "") -> None:
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     for row in cells:
         print(indent + "  ".join(map(str.ljust, row, widths)).rstrip())
+
+
+def check_destination(out: Path | None, suffixes: Sequence[str], sources: Iterable[Path]) -> None:
+    """Refuse a bad --out before the work is done, rather than after it."""
+    if out is None:
+        return
+    if out.suffix.lower() not in suffixes:
+        kinds = " or ".join(suffixes)
+        raise UsageError(f"--out writes a {kinds} file, so {out} is the wrong name for it")
+    if out.exists() and any(path.exists() and out.samefile(path) for path in sources):
+        raise UsageError(f"--out would overwrite {out}, which this command reads")
+    if out.is_dir() or not (out.parent.is_dir() and os.access(out.parent, os.W_OK)):
+        cause = "it is a folder" if out.is_dir() else f"{out.parent} is not a writable folder"
+        raise UsageError(f"Cannot write {out}: {cause}")

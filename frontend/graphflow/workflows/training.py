@@ -1,0 +1,85 @@
+"""Trains a model on arrays, a step at a time."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
+
+import numpy as np
+
+from graphflow.saving.model import Model
+from graphflow.train.optimizers import AdamOptimizer
+from graphflow.workflows.batches import BatchError, fixed_size, unequal_rows
+from graphflow_format.dtypes import Array
+from graphflow_format.errors import InvalidArgumentError
+
+
+class Step(NamedTuple):
+    epoch: int  # from 1
+    rows: int
+    loss: float | None  # the mean for this batch, before the step
+
+
+def add_adam(model: Model, target: str, loss: str, learning_rate: float) -> None:
+    """Give a model a target that minimizes one of its outputs."""
+    graph = model.graph
+    older = set(graph.variables)
+    with graph.as_default():
+        model.targets[target] = AdamOptimizer(learning_rate).minimize(model.element(loss))
+    model.session.run([v.initializer for index, v in graph.variables.items() if index not in older])
+
+
+def require_finite(model: Model) -> None:
+    """The loss of a step is that before it, so it cannot show what the last step did."""
+    for name, variable in model.variables.items():
+        if variable.trainable and variable.dtype.is_floating and np.isnan(model.run(name)).any():
+            raise InvalidArgumentError.because(f"Variable {name} became NaN")
+
+
+class Training:
+    """Iterating takes the steps. It raises InvalidArgumentError at a loss that is not finite.
+
+    A `seed` of None keeps the rows in their order.
+    """
+
+    def __init__(
+        self,
+        model: Model,
+        target: str,
+        loss: str | None,
+        batched: Mapping[str, Array],
+        whole: Mapping[str, Array],
+        epochs: int,
+        batch_size: int,
+        seed: int | None,
+    ) -> None:
+        counts = {name: len(value) for name, value in batched.items()}
+        if len(set(counts.values())) > 1:
+            raise unequal_rows(counts)
+        self._model, self._batched, self._whole, self._seed = model, batched, whole, seed
+        self._fetches = [model.targets[target], *([model.element(loss)] if loss else [])]
+        self._rows, self._size = max(counts.values(), default=1), batch_size
+        # A model with a fixed batch size cannot take the short batch at the end of an epoch.
+        self.rows_left_over = self._rows % batch_size if fixed_size(model, batched) else 0
+        self._starts = range(0, self._rows - self.rows_left_over, batch_size)
+        if not self._starts:
+            raise BatchError("The inputs have no rows")
+        self.epochs, self.steps_per_epoch = epochs, len(self._starts)
+
+    def __iter__(self) -> Iterator[Step]:
+        model, generator = self._model, np.random.default_rng(self._seed)
+        feeds = {model.inputs[name]: value for name, value in self._whole.items()}
+        arrange = np.arange if self._seed is None else generator.permutation
+        for epoch in range(1, self.epochs + 1):
+            order = arrange(self._rows)
+            for step, start in enumerate(self._starts, 1):
+                rows = order[start : start + self._size]
+                feeds |= {model.inputs[name]: x[rows] for name, x in self._batched.items()}
+                _, *losses = model.session.run(self._fetches, feeds)
+                loss = float(losses[0].mean()) if losses else None
+                if loss is not None and not math.isfinite(loss):
+                    raise InvalidArgumentError.because(
+                        f"The loss became {loss} at step {step} of epoch {epoch}"
+                    )
+                yield Step(epoch, len(rows), loss)

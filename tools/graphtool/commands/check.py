@@ -1,0 +1,128 @@
+"""graphtool check"""
+
+from __future__ import annotations
+
+from typing import Annotated, Any
+
+import numpy as np
+import typer
+
+from graphflow.saving import Model
+from graphflow.workflows.comparison import REFERENCE, Comparison, Verdict, made_up
+from graphflow_backends import registry
+from graphflow_format import codec
+from graphflow_format.errors import OpError
+from graphtool import inputs
+from graphtool.terminal import (
+    AllowFiles,
+    AsJson,
+    Device,
+    Inputs,
+    ModelPath,
+    UsageError,
+    note,
+    print_json,
+    print_table,
+    printable,
+)
+
+_ROWS_SHOWN = 5
+
+
+def _plugins(chosen: list[str]) -> list[str]:
+    found = [registry.status(name) for name in chosen or registry.names() if name != REFERENCE]
+    for status in found:
+        if status.problem and chosen:
+            raise UsageError(status.problem)
+        if status.problem:
+            note(f"Not checked: {status.problem}")
+    if usable := [status.name for status in found if not status.problem]:
+        return usable
+    raise UsageError(f"There is no plugin to compare with {REFERENCE}. See graphtool backends.")
+
+
+def _as_dict(verdict: Verdict) -> dict[str, Any]:
+    culprit = verdict.culprit
+    return verdict._asdict() | {
+        "differences": {name: x._asdict() for name, x in verdict.differences.items()},
+        "culprit": culprit and culprit._asdict() | {"difference": culprit.difference._asdict()},
+    }
+
+
+def _print(verdict: Verdict) -> None:
+    backend, outcome, differences, culprit, error = verdict
+    if error is not None:
+        print(f"{backend}: {outcome}", *map(printable, error.split("\n")), sep="\n  ")
+        return
+    wrong = sum(not x.agrees for x in differences.values())
+    share = f"from {REFERENCE} in {wrong} of" if wrong else f"with {REFERENCE} in all"
+    print(f"{backend}: {outcome} {share} {len(differences)} results")
+    ranked = sorted(differences.items(), key=lambda item: (item[1].agrees, -item[1].relative))
+    rows = [
+        (name, f"{x.absolute:.2g}", f"{x.relative:.2g}", "" if x.agrees else "differs")
+        for name, x in ranked[:_ROWS_SHOWN]
+    ]
+    print_table([("largest differences", "absolute", "relative", ""), *rows], "  ")
+    if culprit:
+        operands = ", ".join(culprit.inputs)
+        print(
+            f"  The first op that differs is {printable(culprit.name)}: {culprit.op}({operands}),"
+            f" by {culprit.difference.absolute:.2g}."
+        )
+    elif wrong:
+        print("  No op differs when each is fetched, so the cause is in how they are fused.")
+
+
+def check(
+    path: ModelPath,
+    given: Inputs = None,
+    chosen: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--backend", metavar="NAME", help="A plugin. Default: all that are installed."
+        ),
+    ] = None,
+    device: Device = None,
+    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For made-up inputs.")] = 0,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(
+            min=0, metavar="SHARE", help="Of a result's largest value. Default: by dtype."
+        ),
+    ] = None,
+    allow_files: AllowFiles = False,
+    as_json: AsJson = False,
+) -> None:
+    """Compare a model's outputs and gradients on each plugin with those on numpy.
+
+    Inputs that are not given are made up.
+
+    Example: graphtool check model.gf --input x=batch.npy
+    """
+    bundle, plugins = codec.read(path), _plugins(chosen or [])
+    generator = np.random.default_rng(seed)
+    with Model(bundle, REFERENCE, "cpu") as model:
+        if not model.outputs:
+            raise UsageError("The model has no outputs to compare")
+        feeds = inputs.read_inputs(given or [], inputs.types_of(model))
+        lacking = inputs.missing(model, [*model.outputs], feeds)
+    feeds |= {name: made_up(wanted, generator) for name, wanted in lacking.items()}
+    if lacking:
+        note(f"Made up, with seed {seed}: {', '.join(lacking)}")
+    try:
+        comparison = Comparison(bundle, feeds, generator, tolerance, allow_files)
+    except OpError as error:
+        hint = "\nIf the made-up inputs are the cause, give real ones with --input." * bool(lacking)
+        raise type(error).because(f"{error}{hint}") from None
+    if comparison.without_gradients:
+        note(f"Gradients are not checked. {comparison.without_gradients}")
+    verdicts = []
+    for name in plugins:
+        verdicts.append(comparison.check(name, device))
+        if not as_json:
+            _print(verdicts[-1])
+    if as_json:
+        plugin_reports = list(map(_as_dict, verdicts))
+        print_json({"reference": REFERENCE, "made_up": [*lacking], "plugins": plugin_reports})
+    outcomes = {verdict.outcome for verdict in verdicts}
+    raise typer.Exit(0 if outcomes - {"unsupported"} == {"agrees"} else 1)

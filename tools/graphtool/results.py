@@ -1,0 +1,39 @@
+"""Prints the arrays that a command has computed, or writes them to a file."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Mapping
+from pathlib import Path
+
+import numpy as np
+
+from graphflow_format.dtypes import Array, DType
+from graphflow_format.shapes import TensorType
+from graphtool import archives
+from graphtool.terminal import print_json, printable
+
+
+def deliver(
+    dtypes: Mapping[str, DType],
+    values: Mapping[str, object],
+    out: Path | None,
+    as_json: bool,
+    batches: Iterable[Mapping[str, Array]] = (),
+) -> None:
+    """Each name in `dtypes` is among the `values`, or else in each of the `batches`."""
+    arrays = {name: np.asarray(value, dtypes[name].numpy) for name, value in values.items()}
+    if out is None:
+        held = list(batches)
+        arrays |= {k: np.concatenate([x[k] for x in held]) for k in dtypes if k not in arrays}
+        shapes = {name: array.shape for name, array in arrays.items()}
+    else:
+        shapes = archives.write(out, arrays, batches)
+    if as_json and out is None:
+        print_json({name: arrays[name].tolist() for name in dtypes})
+    elif as_json:
+        print_json({name: {"dtype": x.name, "shape": shapes[name]} for name, x in dtypes.items()})
+    else:
+        for name, dtype in dtypes.items():
+            print(f"{printable(name)}: {TensorType(dtype, shapes[name])}")
+            if out is None:
+                print(np.array2string(arrays[name]))
