@@ -66,12 +66,23 @@ def test_harmless_differences_give_the_clean_result(read, content):
         (b"1,2\n\n3,\n5,6\n", r"line 3, column 2: .*required but empty.*record_defaults\[1\]"),
         (b"1,2\nNA,4\n5,6\n", r"line 2, column 1: .*na_value='NA'"),
         (b"1,2\n3,4\n5,6,7\n", r"line 3, column 3: expected 2 fields but have 3.*select_cols"),
+        (b"1,2\r3,4\n" * 3, r"line 1, column 3: .*bare CR"),
         (CLEAN.decode().encode("utf-16"), r"line 1, column 1: .*UTF-16"),
     ],
 )
 def test_a_fault_is_located_and_has_a_remedy(read, content, message):
     with pytest.raises(tf.errors.InvalidArgumentError, match=rf"rows\.csv, {message}"):
         read(content)
+
+
+def test_a_fault_does_not_pass_for_the_end_of_the_file(tmp_path):
+    path = tmp_path / "rows.csv"
+    path.write_bytes(b'1,2\n"1,234.5",4\n')
+    batch = tf.train.batch([_parse(_lines(str(path)))], 9, allow_smaller_final_batch=True)
+    with started(tf) as sess:
+        tf.train.start_queue_runners(sess)
+        with pytest.raises(tf.errors.InvalidArgumentError, match=r"line 2, column 1: .*grouping"):
+            sess.run(batch)
 
 
 def test_a_fed_record_is_named_by_its_position():

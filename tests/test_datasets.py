@@ -25,6 +25,7 @@ FUNCTIONS = {
         tf.gather(x, [n], axis=1),
         tf.gather(x, [2, 0]),
     ),
+    "slices": lambda x, n: (x[n], x[:, n : n + 1] * 2),
     "scatters": lambda x, n: tf.unsorted_segment_sum(x, [n, 0, n, 1], 3),
     "sorting": lambda x, n: tuple(tf.nn.top_k(x, 2)),
     "constants": lambda x, n: (tf.shape(x), "text"),
@@ -47,6 +48,11 @@ def test_a_map_of_a_chunk_is_the_map_of_each_element(name, monkeypatch):
     for got, wanted in zip(_mapped(FUNCTIONS[name]), expected, strict=True):
         assert (got.dtype, got.shape) == (wanted.dtype, wanted.shape)
         assert got.tolist() == wanted.tolist() or np.allclose(got, wanted, 1e-6, 1e-6)
+
+
+def test_a_shape_may_depend_on_the_element():
+    ranges = elements(tf, tf.data.Dataset.range(6).map(lambda n: tf.range(n % 3)))
+    assert [x.tolist() for x in ranges] == [[], [0], [0, 1]] * 2
 
 
 def test_large_results_are_made_a_few_at_a_time(monkeypatch):

@@ -147,6 +147,8 @@ class Decoder:
         place = f"Record {index}" if path is None else f"{shown(path)}, line {line}"
         if b"\0" in record:
             remedies = ["The file seems to be UTF-16. Save it as CSV UTF-8."]
+        elif b"\r" in record.strip():
+            remedies = ["Its lines seem to end in a bare CR. Save it with LF or CRLF line ends."]
         else:
             nearby = [record, *following[:_MOST_HEADING_LINES]]
             remedies = self._remedies_for_file(nearby, line, fault_in) or [fault.remedy]

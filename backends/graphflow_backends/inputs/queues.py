@@ -118,7 +118,7 @@ class Queue:
                 self._restore(taken)
                 taken.clear()
                 available = len(self._elements)
-                if not (request.partial and available):
+                if self._failure or not (request.partial and available):
                     request.error = self._why_ended(request.count)
                 request.count = 0 if request.error else available
             spare = available if ended else available - self._reserve

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import threading
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
@@ -27,6 +28,7 @@ if TYPE_CHECKING:
 # No value of a stage is to take more than this for a whole stack.
 _STACK_BYTES = 1 << 22
 _VARIANTS_KEPT = 64
+_MOST_GROUPS = 16
 
 # An array, and whether it is a stack or one value for all elements.
 Value = tuple[Array, bool]
@@ -36,6 +38,11 @@ _Step = Callable[[Sequence[Value], int], list[Value]]
 class TooMany(Exception):
     def __init__(self, most: int) -> None:
         self.most = most
+
+
+def _spread(value: Value, n: int) -> Array:
+    x, stacked = value
+    return x if stacked else np.broadcast_to(x, (n, *x.shape))
 
 
 def _host_step(program: Program, runtime: Runtime) -> _Step:
@@ -102,9 +109,30 @@ class _SegmentStep:
         host = self._store.host
         return _Variant(host.interpret(segment) or host.compile(segment), stacked, _strides(single))
 
+    def _in_groups(self, values: Sequence[Value], n: int, varying: list[int]) -> list[Value]:
+        """For inputs that decide shapes or slices and take few values, as a label does."""
+        groups: dict[object, list[int]] = defaultdict(list)
+        columns = ([values[index][0][row, ...] for row in range(n)] for index in varying)
+        for row, known in enumerate(zip(*columns, strict=True)):
+            groups[tuple([x.tobytes() for x in known])].append(row)
+        if self._random or len(groups) > _MOST_GROUPS:
+            raise NotVectorisable("slices that depend on the element")
+        parts = []
+        for rows in groups.values():
+            # Repeats round the size up to a power of two, so that few sizes need plans.
+            filled = np.resize(rows, min(1 << (len(rows) - 1).bit_length(), n))
+            group = [(x[filled], True) if stacked else (x, False) for x, stacked in values]
+            for index in varying:
+                group[index] = values[index][0][rows[0], ...], False
+            parts.append([_spread(y, len(filled))[: len(rows)] for y in self(group, len(filled))])
+        if len({tuple(y.shape[1:] for y in part) for part in parts}) > 1:
+            raise NotVectorisable("shapes that depend on the element")
+        places = np.argsort(np.concatenate([*groups.values()]))
+        return [(np.concatenate(ys)[places], True) for ys in zip(*parts, strict=True)]
+
     def __call__(self, values: Sequence[Value], n: int) -> list[Value]:
-        if any(values[index][1] for index in self._determining):
-            raise NotVectorisable("a shape that depends on the element's values")
+        if varying := [index for index in self._determining if values[index][1]]:
+            return self._in_groups(values, n, varying)
         known = [values[index][0].tobytes() for index in self._determining]
         key = (n, *((x.shape, stacked) for x, stacked in values), *known)
         variant = self._variants.get(key) or self._variants.add(key, self._prepare(values, n))
@@ -140,5 +168,4 @@ class StackedPlan:
         values = [*((x, True) for x in stacks), *((x, False) for x in shared)]
         for step, slots in self._steps:
             values += step([values[slot] for slot in slots], n)
-        results = (values[slot] for slot in self._results)
-        return [y if stacked else np.broadcast_to(y, (n, *y.shape)) for y, stacked in results]
+        return [_spread(values[slot], n) for slot in self._results]
