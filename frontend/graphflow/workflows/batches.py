@@ -117,18 +117,21 @@ class BatchedRun:
         }
 
     def _try(self, names: Sequence[str], batch: Batch) -> None:
-        """Some of the rows, in another order, must give the same rows of each output."""
+        """Each half of the rows, in another order, must give the same rows of each output."""
         count = self._fixed or row_count(batch)
         batch = _picked(batch, np.arange(count) % row_count(batch))
-        some = np.arange(count)[::-2]
-        some = np.resize(some, self._fixed or (len(some) if count > 1 else 2))
-        full, again, part = (self._run(names, x) for x in (batch, batch, _picked(batch, some)))
+        backwards = np.arange(count)[::-1]
+        halves = [np.resize(backwards[k::2], self._fixed or max(1, count // 2)) for k in (0, 1)]
+        full, again = self._run(names, batch), self._run(names, batch)
+        parts = [(rows, self._run(names, _picked(batch, rows))) for rows in halves]
         for name in names:
-            if full[name].shape[:1] != (count,) or part[name].shape != full[name][some].shape:
+            has_rows = full[name].shape[:1] == (count,)
+            pairs = [(part[name], full[name][rows]) for rows, part in parts if has_rows]
+            if not has_rows or any(got.shape != expected.shape for got, expected in pairs):
                 self.refused[name] = "it has no row for each example"
             elif not difference(again[name], full[name]).agrees:
                 self.unverified.append(name)
-            elif not difference(part[name], full[name][some]).agrees:
+            elif not all(difference(*pair).agrees for pair in pairs):
                 self.refused[name] = "each of its rows depends on the rest of the batch"
 
     def __iter__(self) -> Iterator[Batch]:

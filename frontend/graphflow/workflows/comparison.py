@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphflow.autodiff import gradients
 from graphflow.framework.build import convert_to_tensor
-from graphflow.framework.tensor import Tensor
+from graphflow.framework.tensor import Operation, Tensor
 from graphflow.ops.arrays import placeholder
 from graphflow.saving.bundles import needed_by
 from graphflow.saving.model import Model
@@ -27,10 +28,11 @@ REFERENCE = "numpy"
 # Enough to meet the interpreted form, and the compiled one with its buffers in use.
 _RUNS = INTERPRETED_RUNS + 2
 _MADE_UP_SIZE = 4
+_NUDGE = 32  # epsilons of each weight: more than rounding moves it, and far less than a fault
 
 
 class Culprit(NamedTuple):
-    """The first op whose result differs, though its inputs agree."""
+    """The first op that gives another result than the reference does from the same inputs."""
 
     name: str
     op: str
@@ -39,8 +41,14 @@ class Culprit(NamedTuple):
 
 
 class Verdict(NamedTuple):
+    """A plugin "agrees", "differs", "fails" or finds the model "unsupported".
+
+    It "drifts" if results differ, but no op does, and by no more than the reference's own results
+    move when the weights are nudged: rounding has tipped something like a ReLU's input over zero.
+    """
+
     backend: str
-    outcome: str  # "agrees", "differs", "fails" or "unsupported"
+    outcome: str
     differences: Mapping[str, Difference] = {}
     culprit: Culprit | None = None
     error: str | None = None
@@ -68,6 +76,18 @@ def _seeded(node: Node) -> Node:
     return node._replace(attrs=attrs)
 
 
+def _nudged(bundle: Bundle, sign: int) -> Bundle:
+    generator, values = np.random.default_rng(0), dict(bundle.values)
+    for info in bundle.variables:
+        node = bundle.nodes[info.node]
+        name = node.attrs["shared_name"]
+        if info.trainable and node.types[0].dtype.is_floating and name in values:
+            x = values[name]
+            steps = sign * _NUDGE * generator.choice([-1, 1], x.shape)
+            values[name] = np.asarray(x * (1 + steps * np.finfo(x.dtype).eps), x.dtype)
+    return dataclasses.replace(bundle, values=values)
+
+
 class Comparison:
     """Computes the reference's results, for `check` to hold each other plugin against.
 
@@ -92,7 +112,7 @@ class Comparison:
                 for name, value in model.run(**feeds).items()
                 if model.outputs[name].dtype.is_floating
             }
-        self._expected = [values for _, values in self._runs(REFERENCE, "cpu")]
+        self._expected = [values for _, values in self._runs(self._bundle, REFERENCE, "cpu")]
 
     def _prepare(self, model: Model) -> tuple[dict[str, Tensor], dict[Tensor, Array]]:
         """What to fetch, by the name that it is reported under, and what to feed."""
@@ -117,9 +137,9 @@ class Comparison:
         return fetches, feeds | dict(zip(weights, self._weights.values(), strict=True))
 
     def _runs(
-        self, backend: str, device: str | None, every_op: bool = False
+        self, bundle: Bundle, backend: str, device: str | None, every_op: bool = False
     ) -> Iterator[tuple[dict[str, Tensor], dict[str, Array]]]:
-        with Model(self._bundle, backend, device, self._allow_files) as model:
+        with Model(bundle, backend, device, self._allow_files) as model:
             fetches, feeds = self._prepare(model)
             if every_op:
                 needed = needed_by(model.graph, [x.op.index for x in fetches.values()], ())
@@ -149,30 +169,58 @@ class Comparison:
             for name, x in expected.items()
         }
 
+    def _worst(self, bundle: Bundle, backend: str, device: str | None) -> dict[str, Difference]:
+        """Each result's largest difference from the reference in any run."""
+        pairs = zip(self._runs(bundle, backend, device), self._expected, strict=True)
+        runs = [self._differences(got, expected) for (_, got), expected in pairs]
+        return {
+            name: max((run[name] for run in runs), key=lambda x: (not x.agrees, x.relative))
+            for name in runs[0]
+        }
+
+    @functools.cached_property
+    def _sensitivity(self) -> dict[str, float]:
+        """How far each result moves when the weights are nudged, one way or the other."""
+        moves = [self._worst(_nudged(self._bundle, sign), REFERENCE, "cpu") for sign in (1, -1)]
+        return {name: max(move[name].relative for move in moves) for name in moves[0]}
+
+    def _own_difference(
+        self, reference: Model, feeds: Mapping[Any, Array], x: Tensor, got: Mapping[str, Array]
+    ) -> Difference:
+        """That of one op alone: the reference repeats it on the inputs that the plugin gave it."""
+        op: Operation = reference.graph.get_operation_by_name(x.op.name)
+        operands = {y: got[y.name] for y in op.inputs if y.name in got and y.op.type != "Const"}
+        expected = np.asarray(reference.session.run(x.name, {**feeds, **operands}))
+        # A sum that cancels is rounded at the size of its terms.
+        scales = [largest(value) for y, value in operands.items() if y.dtype.is_floating]
+        return difference(got[x.name], expected, self._tolerance, max([LEAST_SCALE, *scales]))
+
     def _culprit(self, backend: str, device: str | None) -> Culprit | None:
         """None if the fault needs ops to be fused, which fetching each of them prevents."""
-        runs = self._runs(REFERENCE, "cpu", True), self._runs(backend, device, True)
-        for (tensors, expected), (_, got) in zip(*runs, strict=True):
-            for name, x in tensors.items():
-                if not (found := difference(got[name], expected[name], self._tolerance)).agrees:
-                    return Culprit(x.op.name, x.op.type, [str(y.type) for y in x.op.inputs], found)
+        runs = (self._runs(self._bundle, *x, True) for x in [(REFERENCE, "cpu"), (backend, device)])
+        with Model(self._bundle, REFERENCE, "cpu", self._allow_files) as reference:
+            _, feeds = self._prepare(reference)
+            for (tensors, expected), (_, got) in zip(*runs, strict=True):
+                for name, x in tensors.items():
+                    if difference(got[name], expected[name], self._tolerance).agrees:
+                        continue
+                    if not (own := self._own_difference(reference, feeds, x, got)).agrees:
+                        return Culprit(
+                            x.op.name, x.op.type, [str(y.type) for y in x.op.inputs], own
+                        )
         return None
 
     def check(self, backend: str, device: str | None = None) -> Verdict:
         try:
-            runs: Sequence[Mapping[str, Difference]] = [
-                self._differences(got, expected)
-                for (_, got), expected in zip(
-                    self._runs(backend, device), self._expected, strict=True
-                )
-            ]
-            worst = {
-                name: max((run[name] for run in runs), key=lambda x: (not x.agrees, x.relative))
-                for name in runs[0]
-            }
-            if all(x.agrees for x in worst.values()):
+            worst = self._worst(self._bundle, backend, device)
+            wrong = {name: x.relative for name, x in worst.items() if not x.agrees}
+            if not wrong:
                 return Verdict(backend, "agrees", worst)
-            return Verdict(backend, "differs", worst, self._culprit(backend, device))
+            culprit = self._culprit(backend, device)
+            drifts = not culprit and all(
+                share < 2 * self._sensitivity[name] for name, share in wrong.items()
+            )
+            return Verdict(backend, "drifts" if drifts else "differs", worst, culprit)
         except UnimplementedError as error:
             return Verdict(backend, "unsupported", error=error.message)
         except Exception as error:  # a plugin may fail in any way, and the others are still wanted

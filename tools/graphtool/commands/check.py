@@ -59,7 +59,7 @@ def _print(verdict: Verdict) -> None:
     print(f"{backend}: {outcome} {share} {len(differences)} results")
     ranked = sorted(differences.items(), key=lambda item: (item[1].agrees, -item[1].relative))
     rows = [
-        (name, f"{x.absolute:.2g}", f"{x.relative:.2g}", "" if x.agrees else "differs")
+        (name, f"{x.absolute:.2g}", f"{x.relative:.2g}", "" if x.agrees else outcome)
         for name, x in ranked[:_ROWS_SHOWN]
     ]
     print_table([("largest differences", "absolute", "relative", ""), *rows], "  ")
@@ -69,8 +69,10 @@ def _print(verdict: Verdict) -> None:
             f"  The first op that differs is {printable(culprit.name)}: {culprit.op}({operands}),"
             f" by {culprit.difference.absolute:.2g}."
         )
+    elif outcome == "drifts":
+        print("  Each op agrees. This is rounding: numpy moves as far when the weights are nudged.")
     elif wrong:
-        print("  No op differs when each is fetched, so the cause is in how they are fused.")
+        print("  No op differs when each is fetched, so the cause is fusion or rounding.")
 
 
 def check(
@@ -124,5 +126,5 @@ def check(
     if as_json:
         plugin_reports = list(map(_as_dict, verdicts))
         print_json({"reference": REFERENCE, "made_up": [*lacking], "plugins": plugin_reports})
-    outcomes = {verdict.outcome for verdict in verdicts}
-    raise typer.Exit(0 if outcomes - {"unsupported"} == {"agrees"} else 1)
+    outcomes = {verdict.outcome for verdict in verdicts} - {"unsupported"}
+    raise typer.Exit(0 if outcomes and outcomes <= {"agrees", "drifts"} else 1)

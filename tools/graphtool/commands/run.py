@@ -101,6 +101,8 @@ def run(
     )
     names = _possible(model, names, {*streams, *feeds}, bool(wanted))
     dtypes = {name: model.element(name).dtype for name in names}
+    if batch_size and not streams:
+        note("No input has rows to take batches from, so all are passed whole.")
     if not streams:
         deliver(dtypes, dict(zip(names, model.run(names, **feeds), strict=True)), out, as_json)
         return
