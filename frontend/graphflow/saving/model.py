@@ -16,6 +16,7 @@ from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.session import Session
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
+from graphflow.interop import export
 from graphflow.saving.bundles import needed_by, to_graph
 from graphflow.saving.export import save
 from graphflow_backends.host.table import without_file_access
@@ -138,6 +139,8 @@ class Model:
     def save(self, path: StrPath) -> None:
         """Write the model as it is now, with the same signature."""
         save(path, self.session, self.inputs, self.outputs, self.targets)
+
+    to_torch, to_jax, to_onnx = export.to_torch, export.to_jax, export.to_onnx
 
     def close(self) -> None:
         self.session.close()
