@@ -199,7 +199,7 @@ def test_graph_def_has_edges_shapes_and_small_constants():
 def test_graph_def_joins_a_loop_to_its_body():
     x = tf.placeholder(tf.float32, [], "x")
     tf.gradients(tf.while_loop(lambda a: a < 9, lambda a: tf.square(a, "grow"), [x]), x)
-    graph_def = x.graph.as_graph_def()
+    graph_def = to_graph_def(x.graph)
     assert [node.name for node in graph_def.node] == [op.name for op in x.graph.get_operations()]
     inputs = {node.name: node.input for node in graph_def.node}
     [parameter] = inputs["while/grow"]

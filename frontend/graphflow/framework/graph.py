@@ -87,9 +87,9 @@ class Graph:
         return len(self.nodes)
 
     def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
-        from graphflow.interop.graph_def import to_graph_def
+        from graphflow.interop.writing.graphs import as_graph_def
 
-        return to_graph_def(self, from_version or 0, add_shapes)
+        return as_graph_def(self, from_version or 0, add_shapes)
 
     # Building
 

@@ -1,4 +1,4 @@
-"""A graph as a GraphDef, for TensorBoard to draw. It is a view, and cannot be run."""
+"""A graph as a GraphDef, for TensorBoard to draw. `writing` makes the GraphDefs that run."""
 
 from __future__ import annotations
 
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # TensorBoard shows no attribute larger than this, so a larger constant keeps only its type.
 _LARGEST_CONSTANT_BYTES = 1024
-_PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
+PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
 
 
 def _set_shapes(attr: Any, shapes: Sequence[Shape]) -> None:
@@ -69,7 +69,7 @@ def _connect(owner: Any, program: Program, shown: Mapping[str, Any]) -> None:
 
 def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> Any:
     """`from_version` leaves out what the graph held when its `version` was that."""
-    graph_def, nodes = GraphDef(versions={"producer": _PRODUCER}), list(graph.nodes)
+    graph_def, nodes = GraphDef(versions={"producer": PRODUCER}), list(graph.nodes)
     shown: dict[str, Any] = {}
     for node in nodes[from_version:]:
         inputs = [nodes[i].name + (f":{output}" if output else "") for i, output in node.inputs]

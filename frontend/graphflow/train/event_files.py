@@ -24,14 +24,22 @@ def summary_iterator(path: StrPath) -> Iterator[Any]:
 
 
 def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bool = True) -> str:
-    """Write a graph's structure, to be looked at. `tf.save` writes a graph that can be run."""
-    from graphflow.interop.graph_def import to_graph_def
+    """Write a GraphDef that TensorFlow can load, or else name the ops that it has no form for."""
+    from graphflow.interop.writing.pruning import require_forms
 
     graph_def = graph_or_graph_def
     if isinstance(graph_def, Graph):
-        graph_def = to_graph_def(graph_def, add_shapes=False)
+        graph_def = graph_def.as_graph_def()
+    require_forms(graph_def)
     path = os.path.join(logdir, name)
     makedirs(logdir)
     with translated_errors(), replacing(path) as file:
         file.write(str(graph_def).encode() if as_text else graph_def.SerializeToString())
     return path
+
+
+def write_view(graph: Graph, logdir: StrPath) -> None:
+    """Write the graph.pbtxt that goes with checkpoints. It is only a view, so any op will do."""
+    from graphflow.interop.graph_def import to_graph_def
+
+    write_graph(to_graph_def(graph, add_shapes=False), logdir, "graph.pbtxt")

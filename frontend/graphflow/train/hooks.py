@@ -11,7 +11,7 @@ import numpy as np
 from graphflow import logging, summary
 from graphflow.framework.graph import get_default_graph
 from graphflow.framework.scopes import GraphKeys
-from graphflow.train.event_files import write_graph
+from graphflow.train.event_files import write_view
 from graphflow.train.hook_protocol import (
     SecondOrStepTimer,
     SessionRunArgs,
@@ -119,7 +119,7 @@ class CheckpointSaverHook(_StepHook):
 
     def after_create_session(self, session: Any, coord: Any) -> None:
         if self._save_graph_def:
-            write_graph(session.graph, self._checkpoint_dir, "graph.pbtxt")
+            write_view(session.graph, self._checkpoint_dir)
         self._summary_writer.add_graph(session.graph)
         self._save(session, session.run(self._global_step_tensor))
 

@@ -14,7 +14,7 @@ from graphflow.framework.scopes import GraphKeys
 from graphflow.framework.session import Session
 from graphflow.train import scaffold
 from graphflow.train.coordinator import Coordinator, LooperThread
-from graphflow.train.event_files import write_graph
+from graphflow.train.event_files import write_view
 from graphflow.train.hook_protocol import SecondOrStepTimer
 from graphflow.train.hooks import log_speed, log_status
 from graphflow.train.session_manager import SessionManager
@@ -118,7 +118,7 @@ class Supervisor:
         else:
             sess = self.session_manager.wait_for_session(master, config, max_wait_secs)
         if self._logdir:
-            write_graph(self._graph, self._logdir, "graph.pbtxt")
+            write_view(self._graph, self._logdir)
         if self.summary_writer:
             self.summary_writer.add_graph(self._graph)
         if start_standard_services:

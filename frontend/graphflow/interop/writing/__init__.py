@@ -1,0 +1,1 @@
+"""Graphs in TensorFlow's own formats, for TensorFlow to load and run."""

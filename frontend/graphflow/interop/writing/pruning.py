@@ -1,0 +1,66 @@
+"""The part of a GraphDef that some nodes need, and whether TensorFlow can run it."""
+
+from __future__ import annotations
+
+from collections.abc import Iterable, Iterator
+from typing import Any
+
+from graphflow_format.errors import UnimplementedError
+
+# Before the type of an op that has no form in TensorFlow.
+FORMLESS = "Graphflow"
+
+
+def source_of(reference: str) -> str:
+    """The node in an input such as "^a" or "a:1"."""
+    return reference.removeprefix("^").partition(":")[0]
+
+
+def functions_of(graph_def: Any, node_defs: Iterable[Any]) -> Iterator[Any]:
+    """The functions that some nodes call, and those that they call in turn."""
+    pending = [x for x in node_defs if any(attr.func.name for attr in x.attr.values())]
+    library = graph_def.library.function if pending else ()
+    unseen = {function.signature.name: function for function in library}
+    while pending:
+        for attr in pending.pop().attr.values():
+            if function := unseen.pop(attr.func.name, None):
+                pending += function.node_def
+                yield function
+
+
+def formless(graph_def: Any, node_defs: Iterable[Any]) -> list[Any]:
+    """Those of some nodes, and of their functions' nodes, that TensorFlow has no op for."""
+    outer = list(node_defs)
+    inner = [x for function in functions_of(graph_def, outer) for x in function.node_def]
+    return [x for x in (*outer, *inner) if x.op.startswith(FORMLESS)]
+
+
+def require_forms(graph_def: Any, among: set[str] | None = None) -> None:
+    names: dict[str, list[str]] = {}
+    node_defs = (x for x in graph_def.node if among is None or x.name in among)
+    for node_def in formless(graph_def, node_defs):
+        names.setdefault(node_def.op.removeprefix(FORMLESS), []).append(node_def.name)
+    if names:
+        listed = "".join(f"\n  {op}: {', '.join(found)}" for op, found in names.items())
+        raise UnimplementedError.because(f"These ops cannot be written for TensorFlow:{listed}")
+
+
+def needed_by(graph_def: Any, roots: Iterable[str]) -> set[str]:
+    inputs = {node_def.name: node_def.input for node_def in graph_def.node}
+    needed: set[str] = set()
+    pending = list(roots)
+    while pending:
+        name = source_of(pending.pop())
+        if name not in inputs:
+            raise AssertionError(f"{name} is not in graph")
+        if name not in needed:
+            needed.add(name)
+            pending += inputs[name]
+    return needed
+
+
+def only(graph_def: Any, names: set[str]) -> Any:
+    """A GraphDef of those nodes, and of the functions that they call."""
+    kept = [node_def for node_def in graph_def.node if node_def.name in names]
+    library = {"function": list(functions_of(graph_def, kept))}
+    return type(graph_def)(node=kept, library=library, versions=graph_def.versions)
