@@ -6,12 +6,12 @@ The source holds only numbered names. Everything else reaches it through its glo
 from __future__ import annotations
 
 import math
-from collections import Counter, defaultdict
 from typing import TYPE_CHECKING, Any
 
 from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatter
+from graphflow_backends.eager.arena import Arena
 from graphflow_backends.plugin import CheckFailed, Executable, Segment
-from graphflow_format.dtypes import string, uint8
+from graphflow_format.dtypes import string
 from graphflow_format.terms import Term
 
 if TYPE_CHECKING:
@@ -19,52 +19,15 @@ if TYPE_CHECKING:
 
 # An output with more elements is computed into a fresh array, which costs less than a copy.
 _COPIED_OUTPUT = 1024
-_SMALLEST_BLOCK = 64
 # Up to this size a concat has memory of its own, and its parts are computed straight into it.
 _ASSEMBLED_SIZE = 4096
-
-
-class _Arena:
-    """Blocks of memory in sizes that are powers of two, lent to one term at a time."""
-
-    def __init__(self, plugin: EagerPlugin, shared: bool) -> None:
-        self._plugin = plugin
-        self.blocks: list[Any] = []
-        self._pool: Any = plugin.scratch if shared else {}
-        self._made: Counter[int] = Counter()
-        self._free: dict[int, list[Any]] = defaultdict(list)
-        self._lent: dict[Term, tuple[int, Any]] = {}
-
-    def lend(self, term: Term) -> Any:
-        size = max(1 << (term.size * term.dtype.size - 1).bit_length(), _SMALLEST_BLOCK)
-        if not self._free[size]:
-            self._made[size] += 1
-            key = size, self._made[size]
-            block = self._pool.get(key)
-            if block is None:
-                block = self._pool[key] = self._plugin.empty((size,), uint8)
-            self.blocks.append(block)
-            self._free[size].append(block)
-        self._lent[term] = size, self._free[size].pop()
-        return self._plugin.carve(self._lent[term][1], term.shape, term.dtype)
-
-    def holds(self, term: Term) -> bool:
-        return term in self._lent
-
-    def pass_on(self, old: Term, new: Term) -> None:
-        self._lent[new] = self._lent.pop(old)
-
-    def take_back(self, term: Term) -> None:
-        if term in self._lent:
-            size, block = self._lent.pop(term)
-            self._free[size].append(block)
 
 
 class _Generator:
     def __init__(self, plugin: EagerPlugin, segment: Segment) -> None:
         self.plugin, self.segment = plugin, segment
         self.aliasing = Aliasing(segment)
-        self.arena = _Arena(plugin, shared=bool(segment.state))
+        self.arena = Arena(plugin, shared=bool(segment.state))
         self.lines: list[str] = []
         self.globals: dict[str, Any] = {"blocks": self.arena.blocks}
         self.global_names: dict[int, str] = {}
@@ -136,7 +99,12 @@ class _Generator:
             if alike and self.arena.holds(x) and self.aliasing.may_overwrite(term, x):
                 self.arena.pass_on(x, term)
                 return self.fix(term, self.fixed[x])
-        return self.fix(term, self.arena.lend(term))
+        return self.fix(
+            term,
+            self.plugin.carve(
+                self.arena.lend(term, term.size * term.dtype.size), term.shape, term.dtype
+            ),
+        )
 
     def add(self, term: Term) -> None:
         plugin = self.plugin

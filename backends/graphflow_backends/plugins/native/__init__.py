@@ -1,0 +1,1 @@
+"""Fused CPU loops and matrix products through LLVM, over numpy's kernels for the rest."""

@@ -1,0 +1,192 @@
+"""The native plugin. Its arrays are numpy's."""
+
+from __future__ import annotations
+
+import itertools
+import math
+import operator
+from collections import defaultdict
+from collections.abc import Callable, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphflow_backends.eager.aliasing import is_scatter
+from graphflow_backends.eager.arena import Arena
+from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
+from graphflow_backends.plugins.native.driver import UNFIT_ARGUMENT, driver
+from graphflow_backends.plugins.native.kernels import (
+    ByNumpy,
+    Compiled,
+    Kernel,
+    Loop,
+    Product,
+    Transposition,
+)
+from graphflow_backends.plugins.native.loops import write_loop
+from graphflow_backends.plugins.native.machine import Code, Library, Machine, this_machine
+from graphflow_backends.plugins.native.products import write_product, write_transposition
+from graphflow_backends.plugins.native.schedule import Schedule
+from graphflow_backends.plugins.native.views import Buffer, View
+from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.plugins.numpy.kernels import KERNELS
+from graphflow_format.dtypes import BOOL, NUMBERS, Array
+from graphflow_format.terms import PRIMITIVES
+
+_WRITERS: dict[type, Callable[[Any, Machine], Code]] = {
+    Loop: write_loop,
+    Product: write_product,
+    Transposition: write_transposition,
+}
+# A stretch that touches more elements than this lets other Python threads run meanwhile.
+_BRIEF_ELEMENTS = 1 << 16
+
+# step(np.ndarray, *arguments) gives 0, UNFIT_ARGUMENT, or the number from 1 of a failed check.
+Step = Callable[..., int]
+
+
+def _as_array(view: View, arguments: Sequence[Array]) -> Array:
+    buffer, size = view.buffer, view.dtype.size
+    memory = buffer.array if buffer.argument is None else arguments[buffer.argument]
+    strides = [stride * size for stride in view.strides]
+    return np.ndarray(view.shape, view.dtype.numpy, memory, view.offset * size, strides)
+
+
+def _location(view: View) -> tuple[int, int]:
+    """Which of the driver's bases a view is in, and at what offset. Base 0 is address 0."""
+    buffer, offset = view.buffer, view.offset * view.dtype.size
+    if buffer.argument is not None:
+        return buffer.argument + 1, offset
+    assert buffer.array is not None
+    return 0, buffer.array.ctypes.data + offset
+
+
+def _allocate(kernels: Sequence[Kernel], arena: Arena) -> None:
+    spans: dict[Buffer, list[int]] = {}
+    for index, kernel in enumerate(kernels):
+        checked = [kernel.check[1]] if isinstance(kernel, Loop) and kernel.check else []
+        for buffer in (view.buffer for view in (*kernel.views(), *checked)):
+            if buffer.argument is None and buffer.array is None:
+                spans.setdefault(buffer, [index, index])[1] = index
+    events = defaultdict(list)
+    for buffer, (first, last) in spans.items():
+        events[first, False].append(buffer)
+        events[last, True].append(buffer)
+    for (_, ending), buffers in sorted(events.items()):
+        for buffer in buffers:
+            if ending:
+                arena.take_back(buffer)
+            else:
+                buffer.array = arena.lend(buffer, buffer.size)
+
+
+class _Program:
+    """A schedule in machine code, as steps that take turns with numpy's kernels."""
+
+    def __init__(self, plugin: NumpyPlugin, kernels: list[Kernel]) -> None:
+        self._plugin, self.is_long = plugin, False
+        codes = {
+            id(k): _WRITERS[type(k)](k, this_machine())
+            for k in kernels
+            if not isinstance(k, ByNumpy)
+        }
+        distinct = {code.text: code for code in codes.values()}
+        names = {text: f"kernel{number}" for number, text in enumerate(distinct)}
+        self._library = Library.of_kernels({names[text]: code for text, code in distinct.items()})
+        addresses = {text: self._library.address(name) for text, name in names.items()}
+        self._entries = {key: (addresses[code.text], code.tasks) for key, code in codes.items()}
+        self._tables: list[Array] = []
+        self.steps: list[tuple[Step, list[Any]]] = []
+        for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, ByNumpy)):
+            stretch: list[Any] = list(group)
+            self.steps += (
+                [(self._by_numpy(k), [k]) for k in stretch]
+                if by_numpy
+                else [(self._stretch(stretch), stretch)]
+            )
+
+    def _stretch(self, kernels: list[Compiled]) -> Step:
+        rows, elements = [], 0
+        for kernel in kernels:
+            views = kernel.views()
+            self._tables.append(np.array([_location(view) for view in views], np.int64))
+            flag = _location(views[0])[1] if isinstance(kernel, Loop) and kernel.check else 0
+            rows.append((*self._entries[id(kernel)], self._tables[-1].ctypes.data, flag))
+            elements += max(math.prod(view.shape) for view in views)
+        is_long = elements > _BRIEF_ELEMENTS or any(tasks > 1 for _, tasks, *_ in rows)
+        self.is_long |= any(tasks > 1 for _, tasks, *_ in rows)
+        header = len(rows), driver().pool_address * is_long
+        return driver().function(np.array([*header, *itertools.chain(*rows)], np.int64))
+
+    def _by_numpy(self, kernel: ByNumpy) -> Step:
+        term = kernel.term
+        function, writer = self._plugin.kernel(term), self._plugin.writer(term)
+
+        def compute(arrays: Sequence[Array], cells: Any) -> Any:
+            *operands, out = arrays
+            if is_scatter(term):
+                out[...] = operands[0]
+                function(out, *operands[1:])
+            elif writer:
+                writer(*arrays)
+            else:
+                out[...] = function(*operands)
+
+        quietly = self._plugin.guarded(compute)
+
+        def step(kind: type, *arguments: Array) -> int:
+            if not all(
+                type(x) is kind and x.flags.c_contiguous and x.flags.aligned for x in arguments
+            ):
+                return UNFIT_ARGUMENT
+            quietly([_as_array(view, arguments) for view in kernel.views()], ())
+            return 0
+
+        return step
+
+
+class NativePlugin(NumpyPlugin):
+    # Expansions fuse with what is around them, so no optional primitive is kept whole.
+    kernels = {name: kernel for name, kernel in KERNELS.items() if not PRIMITIVES[name].expansion}  # noqa: RUF012
+    dtypes = NUMBERS | BOOL
+
+    def interpret(self, segment: Segment) -> None:  # type: ignore[override]
+        return None
+
+    def compile(self, segment: Segment) -> Executable:
+        schedule, arena = Schedule(segment), Arena(self, shared=bool(segment.state))
+        _allocate(schedule.kernels, arena)
+        program = _Program(self, schedule.kernels)
+        return _executable(schedule, program, arena, len(segment.outputs))
+
+
+def _executable(schedule: Schedule, program: _Program, arena: Arena, outputs: int) -> Executable:
+    held, replaced, steps = schedule.held, schedule.replaced, program.steps
+    results = [(term.shape, term.dtype.numpy) for term in schedule.results]
+    helpers = driver() if program.is_long else None
+    value_of = operator.attrgetter("value")
+    all_held = len(held) == len(schedule.state)
+
+    def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
+        if helpers and helpers.asleep:
+            helpers.wake()
+        fresh = [*itertools.starmap(np.empty, results)]
+        state = cells if all_held else [cells[index] for index in held]
+        arguments = (np.ndarray, *inputs, *map(value_of, state), *fresh)
+        for step, kernels in steps:
+            if status := step(*arguments):
+                if status == UNFIT_ARGUMENT:
+                    return run([np.array(x, order="C") for x in inputs], cells)
+                term, view = kernels[status - 1].check
+                raise CheckFailed(
+                    term, KERNELS["check"](_as_array(view, arguments[1:]), **term.attrs)
+                )
+        if replaced:
+            for index, value in zip(replaced, fresh[outputs:], strict=True):
+                cells[index].value = value
+            del fresh[outputs:]
+        return fresh
+
+    # The tables hold addresses within these.
+    vars(run).update(program=program, arena=arena)
+    return run

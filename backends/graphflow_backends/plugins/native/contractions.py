@@ -1,0 +1,247 @@
+"""Matrix products, convolutions and pools as kernels over strided views."""
+
+from __future__ import annotations
+
+import itertools
+import math
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from graphflow_backends.plugins.native.kernels import (
+    Access,
+    Expr,
+    Kernel,
+    Loop,
+    Product,
+    Store,
+    Transposition,
+    copy,
+    load,
+    number,
+)
+from graphflow_backends.plugins.native.views import View
+from graphflow_format.dtypes import bool_, float32, float64
+from graphflow_format.primitives import Padding, lowest
+from graphflow_format.terms import Sizes, Term
+
+if TYPE_CHECKING:
+    from graphflow_backends.plugins.native.schedule import Schedule
+
+_WIDEST_VECTOR = 16
+# A left factor that is walked down its columns is turned first if it is this deep, wide and reused.
+_TURNED_FROM = 256
+# Each cell of a window is a load and a store in the gradient's loop.
+_MOST_CELLS = 27
+# The gradient of a strided convolution multiplies this many times more zeros than values, at most.
+_MOST_SPREAD = 4
+
+
+def copying(source: View, out: View) -> Kernel:
+    turns = len(out.shape) == 2 and source.strides[0] == 1 and min(out.shape) >= _WIDEST_VECTOR
+    return Transposition(source, out) if turns and out.dtype.size >= 4 else copy(load(source), out)
+
+
+def _product(left: View, right: View, out: View) -> Product:
+    return Product(left, right.broadcast((*left.shape, out.shape[-1])), out)
+
+
+def _dot(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+    (left, right), (*batch, rows, columns) = operands, out.shape
+    depth = left.shape[-1]
+
+    def each_row(view: View) -> View:
+        return view._replace(
+            shape=(*batch, 1, *view.shape[-2:]), strides=(*view.strides[:-2], 0, *view.strides[-2:])
+        )
+
+    if columns == 1:
+        # There is nothing to put in the lanes but the depth, or the rows.
+        column = right.transpose([*range(len(batch)), len(batch) + 1, len(batch)])
+        order = [
+            *range(len(batch)),
+            *(len(batch) + x for x in ((1, 0) if left.strides[-2] == 1 else (0, 1))),
+        ]
+        a, b, total = (x.broadcast(left.shape).transpose(order) for x in (left, column, out))
+        return [
+            Loop(
+                a.shape,
+                [Store(Expr("mul", out.dtype, [load(a), load(b)]), Access(total), "add")],
+                0,
+            )
+        ]
+    if right.strides[-1] != 1:
+        right = schedule.row_major(term.inputs[1])
+    if not batch and min(left.strides[-1], depth, columns) >= _TURNED_FROM and rows > 1:
+        left = schedule.row_major(term.inputs[0])
+    return [_product(left, each_row(right), out)]
+
+
+def _canvas(shape: Sizes, like: View, padding: Padding, spread: Sizes) -> tuple[View, View]:
+    """Scratch memory for an image with padding around it and gaps inside, and the image's view."""
+    axes = zip(shape[1:-1], padding, spread, strict=True)
+    spans = [
+        range(before, before + (size - 1) * step + 1, step) for size, (before, _), step in axes
+    ]
+    sizes = (span.stop + after for span, (_, after) in zip(spans, padding, strict=True))
+    whole = View.scratch(like.dtype, (shape[0], *sizes, shape[-1]))
+    return whole, whole.slice([range(shape[0]), *spans, range(shape[-1])])
+
+
+def _padded(
+    x: View, padding: Padding, value: Any, kernels: list[Kernel], spread: Sizes = ()
+) -> View:
+    whole, inside = _canvas(x.shape, x, padding, spread or (1,) * len(padding))
+    if whole.shape == x.shape:
+        return x
+    kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
+    return whole
+
+
+def _patches(x: View, places: Sizes, window: Sizes, strides: Sizes, dilations: Sizes = ()) -> View:
+    """A padded image as [batch, *places, *window, channels]."""
+    batch, *steps, channel = x.strides
+    between, within = (
+        [step * count for step, count in zip(steps, counts, strict=True)]
+        for counts in (strides, dilations or (1,) * len(steps))
+    )
+    return x._replace(
+        shape=(x.shape[0], *places, *window, x.shape[-1]),
+        strides=(batch, *between, *within, channel),
+    )
+
+
+def _with_unit_columns(x: View, schedule: Schedule) -> View:
+    return x if x.strides[-1] == 1 or x.shape[-1] == 1 else schedule.copied(x)
+
+
+def _conv(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+    (x, weights), attrs = operands, term.attrs
+    if x.shape[-1] != weights.shape[-2]:
+        return []
+    kernels: list[Kernel] = []
+    padded = _padded(x, attrs["padding"], 0, kernels)
+    patches = _patches(
+        padded, out.shape[1:-1], weights.shape[:-2], attrs["strides"], attrs["dilations"]
+    )
+    return [*kernels, _product(patches, _with_unit_columns(weights, schedule), out)]
+
+
+def _conv_filter_grad(
+    term: Term, operands: list[View], out: View, schedule: Schedule
+) -> list[Kernel]:
+    (x, gradient), attrs, rank = operands, term.attrs, len(out.shape) - 1
+    if x.shape[-1] != out.shape[-2]:
+        return []
+    kernels: list[Kernel] = []
+    padded = _padded(x, attrs["padding"], 0, kernels)
+    patches = _patches(
+        padded, gradient.shape[1:-1], out.shape[:-2], attrs["strides"], attrs["dilations"]
+    )
+    by_cell = patches.transpose([*range(rank, 2 * rank), *range(rank)])
+    return [*kernels, _product(by_cell, _with_unit_columns(gradient, schedule), out)]
+
+
+def _conv_input_grad(
+    term: Term, operands: list[View], out: View, schedule: Schedule
+) -> list[Kernel]:
+    """A convolution of the gradient, spread out by the strides, with the filter turned round."""
+    (gradient, weights), attrs = operands, term.attrs
+    window, strides, dilations = weights.shape[:-2], attrs["strides"], attrs["dilations"]
+    padding = []
+    for axis, (before, _) in enumerate(attrs["padding"]):
+        reach, spread = (
+            (window[axis] - 1) * dilations[axis],
+            (gradient.shape[axis + 1] - 1) * strides[axis],
+        )
+        padding.append((reach - before, max(out.shape[axis + 1] + before - spread - 1, 0)))
+    if (
+        out.shape[-1] != weights.shape[-2]
+        or math.prod(strides) > _MOST_SPREAD
+        or min(map(min, padding)) < 0
+    ):
+        return []
+    spatial = range(len(window))
+    turned = schedule.copied(
+        weights.reverse(spatial).transpose([*spatial, len(window) + 1, len(window)])
+    )
+    kernels: list[Kernel] = []
+    padded = _padded(gradient, tuple(padding), 0, kernels, strides)
+    return [
+        *kernels,
+        _product(
+            _patches(padded, out.shape[1:-1], window, (1,) * len(window), dilations), turned, out
+        ),
+    ]
+
+
+def _pool(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+    combine, identity = ("maximum", lowest(out.dtype)) if term.op == "max_pool" else ("add", 0)
+    kernels: list[Kernel] = []
+    window = term.attrs["window"]
+    padded = _padded(operands[0], term.attrs["padding"], identity, kernels)
+    patches = _patches(padded, out.shape[1:-1], window, term.attrs["strides"])
+    totals = out._replace(shape=patches.shape, strides=(*out.strides[:-1], *[0] * len(window), 1))
+    return [
+        *kernels,
+        Loop(patches.shape, [Store(load(patches), Access(totals), combine)], identity),
+    ]
+
+
+def _pool_grad(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+    gradient, (padding, window, strides) = (
+        operands[-1],
+        (term.attrs[x] for x in ("padding", "window", "strides")),
+    )
+    if math.prod(window) > _MOST_CELLS or out.shape[-1] == 1:
+        return []
+
+    def cells(image: View) -> list[View]:
+        patches = _patches(image, gradient.shape[1:-1], window, strides)
+        rank, within = len(window) + 1, patches.strides[len(window) + 1 : -1]
+        first = image._replace(
+            shape=gradient.shape, strides=(*patches.strides[:rank], image.strides[-1])
+        )
+        offsets = itertools.product(
+            *([i * step for i in range(size)] for size, step in zip(window, within, strict=True))
+        )
+        return [first._replace(offset=first.offset + sum(parts)) for parts in offsets]
+
+    kernels: list[Kernel] = []
+    shares = [load(gradient)] * math.prod(window)
+    if term.op == "max_pool_grad":
+        waiting, pooled = number(True, bool_), load(operands[1])
+        for index, cell in enumerate(cells(_padded(operands[0], padding, math.nan, kernels))):
+            wins = Expr("logical_and", bool_, [waiting, Expr("equal", bool_, [load(cell), pooled])])
+            shares[index] = Expr("select", out.dtype, [wins, shares[index], number(0, out.dtype)])
+            waiting = Expr("not_equal", bool_, [waiting, wins])
+    whole, inside = _canvas(out.shape, out, padding, (1,) * len(window))
+    if whole.shape == out.shape:
+        whole = inside = out
+    covered = tuple(count * size for count, size in zip(gradient.shape[1:-1], window, strict=True))
+    tiles = window == strides and covered == whole.shape[1:-1]
+    kernels += [] if tiles else [copy(number(0, out.dtype), whole)]
+    stores = [
+        Store(share, Access(cell), None if tiles else "add")
+        for share, cell in zip(shares, cells(whole), strict=True)
+    ]
+    kernels.append(Loop(gradient.shape, stores, overlaps=not tiles))
+    return kernels if inside is out else [*kernels, copy(load(inside), out)]
+
+
+_PLANS: dict[str, Callable[[Term, list[View], View, Schedule], list[Kernel]]] = {
+    "dot": _dot,
+    "conv": _conv,
+    "conv_filter_grad": _conv_filter_grad,
+    "conv_input_grad": _conv_input_grad,
+    "max_pool": _pool,
+    "sum_pool": _pool,
+    "max_pool_grad": _pool_grad,
+    "sum_pool_grad": _pool_grad,
+}
+
+
+def plan(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+    """The kernels for a term, or none if it is left to numpy."""
+    if term.op not in _PLANS or term.dtype not in (float32, float64):
+        return []
+    return _PLANS[term.op](term, operands, out, schedule)

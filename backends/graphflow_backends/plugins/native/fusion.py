@@ -1,0 +1,139 @@
+"""Decides which elementwise terms are computed inside which loop, and so the order of all terms."""
+
+from __future__ import annotations
+
+import dataclasses
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+from graphflow_backends.eager.aliasing import LEAVES, VIEWS, is_scatter
+from graphflow_backends.plugin import Segment
+from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane_by_lane
+from graphflow_format.dtypes import float16
+from graphflow_format.terms import Sizes, Term
+
+# Past this size numpy's vectorised functions beat a call to the C library for each element.
+_LANE_BY_LANE_SIZE = 512
+_NOT_VECTORISED_IN_NUMPY = frozenset({"erf", "erfc", "lgamma"})
+# Keeps a loop within the registers, and its compile time short.
+_MOST_MEMBERS = 160
+# A reduction walks in its own order and on few cores, so it takes in no large term that is stored.
+_STORED_IN_A_REDUCTION = 4096
+
+
+def squeezed(shape: Sizes) -> Sizes:
+    return tuple(size for size in shape if size != 1)
+
+
+def is_same_elements(term: Term) -> bool:
+    """Whether a term is a reshape that only adds or drops axes of size one."""
+    return term.op == "reshape" and squeezed(term.shape) == squeezed(term.inputs[0].shape)
+
+
+def is_expression(term: Term) -> bool:
+    if term.op == "take":
+        return True
+    dtypes = {x.dtype for x in (term, *term.inputs)}
+    if term.op not in EXPRESSIONS or float16 in dtypes:
+        return False
+    if term.op in ("floor_mod", "pow") and term.dtype.is_floating != (term.op == "pow"):
+        return False
+    slow = goes_lane_by_lane(term.op, term.dtype) and term.op not in _NOT_VECTORISED_IN_NUMPY
+    return not (slow and term.size > _LANE_BY_LANE_SIZE)
+
+
+def looped_operands(term: Term) -> range:
+    """The operands that a term which is no expression walks through once, in a loop for each."""
+    if term.op in ("concat", "pad", "unslice"):
+        return range(len(term.inputs))
+    if term.dtype is not float16 and (is_scatter(term) or term.op.startswith("reduce_")):
+        return range(len(term.inputs))[-1:]
+    return range(0)
+
+
+@dataclass(eq=False)
+class Group:
+    """A place in the order of a segment, which has a `shape` if it is a loop that can take members."""
+
+    position: tuple[int, int]
+    shape: Sizes | None = None
+    serves: str = ""  # the op whose operand it loops over, if it has no term of its own
+    members: list[Term] = field(default_factory=list)  # the last first
+
+
+class Fusion:
+    """Each expression joins the loop of its first user if it can, and is stored if others use it."""
+
+    def __init__(self, segment: Segment) -> None:
+        self.group_of: dict[Term, Group] = {}
+        self.stored: set[Term] = set()
+        # The loop over each of a term's `looped_operands`.
+        self.loops: dict[tuple[Term, int], Group] = {}
+        self._writes = segment.writes
+        # Each use of a term: by which group, and whether element by element in that group's order.
+        self._uses: dict[Term, list[tuple[Group, bool]]] = defaultdict(list)
+        end = Group((len(segment.terms), 0))
+        for term in (*segment.outputs, *segment.writes.values()):
+            self._uses[term].append((end, False))
+        for index, term in reversed(list(enumerate(segment.terms))):
+            self._place(term, index)
+
+        positions: dict[Term, tuple[int, int]] = {}
+        for term in segment.terms:
+            if term.op in VIEWS | LEAVES:
+                positions[term] = positions[term.inputs[0]] if term.inputs else (-1, 0)
+            else:
+                positions[term] = self.group_of[term].position
+        self.ordered = dataclasses.replace(
+            segment, terms=sorted(positions, key=positions.__getitem__)
+        )
+
+    def _place(self, term: Term, index: int) -> None:
+        uses = self._uses.pop(term, [])
+        if term.op in VIEWS:
+            same = is_same_elements(term)
+            self._uses[term.inputs[0]] += [(group, direct and same) for group, direct in uses]
+        elif is_expression(term):
+            group = self._host(term, uses) or Group((index, 0), squeezed(term.shape))
+            group.members.append(term)
+            self.group_of[term] = group
+            if any(user is not group for user, _ in uses):
+                self.stored.add(term)
+            for x in term.inputs:
+                self._uses[x].append((group, term.op != "take" and x.size == term.size))
+        elif term.op not in LEAVES:
+            own = self.group_of[term] = Group((index, len(term.inputs)))
+            for slot, x in enumerate(term.inputs):
+                if slot in looped_operands(term):
+                    self.loops[term, slot] = Group((index, slot), squeezed(x.shape), term.op)
+                self._uses[x].append(
+                    (self.loops.get((term, slot), own), (term, slot) in self.loops)
+                )
+            # A scatter's first operand is copied, and its indices are read, within its loop.
+            if is_scatter(term):
+                for x in term.inputs[:2]:
+                    self._uses[x].append((Group((index, -1)), False))
+
+    def _host(self, term: Term, uses: list[tuple[Group, bool]]) -> Group | None:
+        first = min((group for group, _ in uses), key=lambda group: group.position)
+        direct = all(is_direct for group, is_direct in uses if group is first)
+        if not direct or first.shape != squeezed(term.shape) or len(first.members) >= _MOST_MEMBERS:
+            return None
+        shared = any(group is not first for group, _ in uses)
+        if first.serves.startswith("reduce_") and shared and term.size > _STORED_IN_A_REDUCTION:
+            return None
+        lane_by_lane = goes_lane_by_lane(term.op, term.dtype)
+        return None if lane_by_lane or self._reads_state_late(term, first) else first
+
+    def _reads_state_late(self, term: Term, group: Group) -> bool:
+        """Whether moving a term into a group would keep some state from being updated in place."""
+        for x in term.inputs:
+            direct = term.op != "take" and x.shape == term.shape and x.op == "state"
+            while x.op in VIEWS:
+                x = x.inputs[0]
+            write = self._writes.get(x.attrs["index"]) if x.op == "state" else None
+            if write is not None and write in self.group_of:
+                last = self.group_of[write].position
+                if group.position[0] > last[0] or (group.position[0] == last[0] and not direct):
+                    return True
+        return False

@@ -1,0 +1,207 @@
+"""The code of a Loop: nested counters around one vectorised body."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Callable
+from typing import Any
+
+from graphflow_backends.plugins.native.expressions import (
+    EXPRESSIONS,
+    Lanes,
+    cast,
+    goes_lane_by_lane,
+    select,
+)
+from graphflow_backends.plugins.native.ir import (
+    KERNEL_PARAMETERS,
+    Function,
+    Index,
+    Vector,
+    sequence,
+    splat,
+)
+from graphflow_backends.plugins.native.kernels import Access, Expr, Loop
+from graphflow_backends.plugins.native.machine import Code, Machine
+from graphflow_backends.plugins.native.views import View, merged
+from graphflow_format.dtypes import float32, float64, int64
+from graphflow_format.terms import Sizes
+
+# A float32 total of more terms than this for each lane is kept in float64.
+_LONG_SUM = 512
+# About what one expression costs for one vector, in nanoseconds.
+_VECTOR_COST = 0.6
+_COSTLY = {"exp": 8, "log": 10, "tanh": 14, "log1p": 14, "expm1": 12, "div": 2, "sqrt": 3}
+
+Axis = tuple[int, Sizes]  # its size, and each view's stride along it
+Pointers = list[str]
+
+
+class _Writer:
+    def __init__(self, loop: Loop, machine: Machine) -> None:
+        self.loop, self.function = loop, Function(KERNEL_PARAMETERS)
+        self.expressions, self.views = loop.expressions(), loop.views()
+        self.position = {view: position for position, view in enumerate(self.views)}
+        strides = [view.strides for view in self.views]
+        # Where steps overlap, the first axis is all that threads may share out, so it stays whole.
+        apart = int(loop.overlaps)
+        axes = merged(loop.shape[:apart], strides) + merged(
+            loop.shape[apart:], [x[apart:] for x in strides]
+        )
+        self.outer: list[Axis] = axes or [(1, (0,) * len(strides))]
+        self.inner = self.outer.pop()
+
+        indices = (store.place.index for store in loop.stores)
+        scatters = any(index and self.stride(index) for index in indices)
+        one_by_one = scatters or any(goes_lane_by_lane(x.op, x.dtype) for x in self.expressions)
+        self.lanes = (
+            1 if one_by_one else min(machine.lanes(float32), 1 << (self.inner[0] - 1).bit_length())
+        )
+        self.reduces = loop.identity is not None
+        # The first view is that of the first store.
+        self.summed = [axis for axis in self.outer if self.reduces and not axis[1][0]]
+        self.outer = [axis for axis in self.outer if not self.reduces or axis[1][0]]
+        self.sums_lanes = self.reduces and not self.inner[1][0]
+
+        vectors = math.prod(loop.shape) / self.inner[0] * -(-self.inner[0] // self.lanes)
+        cost = vectors * _VECTOR_COST * sum(_COSTLY.get(x.op, 1) for x in self.expressions)
+        self.blocks = 1 if self.sums_lanes else -(-self.inner[0] // self.lanes)
+        units = self.outer[0][0] if self.outer else self.blocks
+        serial = loop.serial or (loop.overlaps and loop.shape[0] == 1)
+        self.tasks = 1 if serial else machine.tasks(cost, units)
+
+    def stride(self, view: View) -> int:
+        return self.inner[1][self.position[view]]
+
+    def stepped(self, pointers: Pointers, axis: Axis, index: Index) -> Pointers:
+        parts = zip(pointers, self.views, axis[1], strict=True)
+        return [self.function.moved(at, view.dtype, index, stride) for at, view, stride in parts]
+
+    def write(self) -> Code:
+        function = self.function
+        pointers = [function.operand(position) for position in range(len(self.views))]
+        tasks = self.tasks
+        with contextlib.ExitStack() as nest:
+            for axis in self.outer:
+                counter = nest.enter_context(function.counted(*function.share(axis[0], tasks)))
+                pointers, tasks = self.stepped(pointers, axis, counter.index), 1
+            if self.sums_lanes:
+                self.reduce_into(pointers, None, self.along_inner)
+            else:
+                with function.counted(*function.share(self.blocks, tasks)) as block:
+                    pointers, mask = self.block(pointers, block.index)
+                    if self.reduces:
+                        self.reduce_into(
+                            pointers, mask, lambda at, total: self.body(at, mask, total)
+                        )
+                    else:
+                        self.body(pointers, mask, None)
+        return Code(function.text(), function.declarations, self.tasks)
+
+    def block(self, pointers: Pointers, number: str) -> tuple[Pointers, Vector | None]:
+        """Where one vector of the inner axis is, and which of its lanes are in use."""
+        function, size = self.function, self.inner[0]
+        start = function.value(f"mul nsw i64 {number}, {self.lanes}")
+        mask = None
+        if size % self.lanes:
+            left = size if size < self.lanes else function.value(f"sub i64 {size}, {start}")
+            mask = function.first_lanes(left, self.lanes)
+        return self.stepped(pointers, self.inner, start), mask
+
+    def along_inner(self, pointers: Pointers, total: Lanes) -> Lanes:
+        with self.function.counted(0, -(-self.inner[0] // self.lanes), 1, [total.vector]) as loop:
+            at, mask = self.block(pointers, loop.index)
+            before = Lanes(self.function, loop.values[0])
+            after = self.body(at, mask, before)
+            loop.values = [
+                (select(Lanes(self.function, mask), after, before) if mask else after).vector
+            ]
+        return Lanes(self.function, loop.values[0])
+
+    def reduce_into(
+        self, pointers: Pointers, mask: Vector | None, step: Callable[[Pointers, Lanes], Lanes]
+    ) -> None:
+        function, (value, place, combine) = self.function, self.loop.stores[0]
+        terms = math.prod(size for size, _ in self.summed)
+        terms *= self.inner[0] // self.lanes if self.sums_lanes else 1
+        wide = (
+            float64
+            if (value.dtype, combine) == (float32, "add") and terms > _LONG_SUM
+            else value.dtype
+        )
+
+        def nested(axes: list[Axis], at: Pointers, total: Lanes) -> Lanes:
+            if not axes:
+                return step(at, total)
+            with function.counted(0, axes[0][0], 1, [total.vector]) as loop:
+                inside = self.stepped(at, axes[0], loop.index)
+                loop.values = [nested(axes[1:], inside, Lanes(function, loop.values[0])).vector]
+            return Lanes(function, loop.values[0])
+
+        total = nested(
+            self.summed, pointers, Lanes(function, splat(self.loop.identity, wide, self.lanes))
+        )
+        while self.sums_lanes and (half := total.vector.lanes // 2):
+            picks = (
+                f"shufflevector {total.vector}, {total.vector}, {sequence(range(i, i + half))}"
+                for i in (0, half)
+            )
+            low, high = (Lanes(function, Vector(function.value(x), wide, half)) for x in picks)
+            total = EXPRESSIONS[combine or ""](low, high)
+        result = total if wide is value.dtype else cast(total, value.dtype)
+        function.store(result.vector, pointers[0], self.stride(place.view), mask)
+
+    def address(self, access: Access, pointers: Pointers, mask: Vector | None) -> tuple[str, Any]:
+        """The pointer of an access, and its stride or its lanes' offsets."""
+        function, view = self.function, access.view
+        pointer, stride = pointers[self.position[view]], self.stride(view)
+        if access.index is None:
+            return pointer, stride
+        varies = self.lanes > 1 and self.stride(access.index)
+        at = pointers[self.position[access.index]]
+        raw = function.load(
+            at,
+            access.index.dtype,
+            self.lanes if varies else 1,
+            self.stride(access.index),
+            mask if varies else None,
+        )
+        index = cast(Lanes(function, raw), int64)
+        if varies:
+            return pointer, str((index * access.index_stride).vector)
+        scalar = function.value(f"extractelement {index.vector}, i32 0")
+        return function.moved(pointer, view.dtype, scalar, access.index_stride), stride
+
+    def body(self, pointers: Pointers, mask: Vector | None, total: Any) -> Any:
+        function = self.function
+        values: dict[Expr, Lanes] = {}
+
+        def read(access: Access) -> Lanes:
+            pointer, stride = self.address(access, pointers, mask)
+            return Lanes(
+                function, function.load(pointer, access.view.dtype, self.lanes, stride, mask)
+            )
+
+        def compute(expr: Expr) -> Lanes:
+            if expr.op == "load":
+                return read(expr.detail)
+            if expr.op == "number":
+                return Lanes(function, splat(expr.detail, expr.dtype, self.lanes))
+            target = [expr.dtype] if expr.op == "cast" else []
+            return EXPRESSIONS[expr.op](*(values[arg] for arg in expr.args), *target)
+
+        for expr in self.expressions:
+            values[expr] = compute(expr)
+        for value, place, combine in self.loop.stores[self.reduces :]:
+            result = EXPRESSIONS[combine](read(place), values[value]) if combine else values[value]
+            function.store(result.vector, *self.address(place, pointers, mask), mask)
+        if not self.reduces:
+            return None
+        value, _, combine = self.loop.stores[0]
+        term = values[value] if total.dtype is value.dtype else cast(values[value], total.dtype)
+        return EXPRESSIONS[combine or ""](total, term)
+
+
+def write_loop(loop: Loop, machine: Machine) -> Code:
+    return _Writer(loop, machine).write()

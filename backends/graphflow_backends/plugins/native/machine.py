@@ -1,0 +1,133 @@
+"""The CPU that code is written for, and LLVM, which turns the text into machine code."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import hashlib
+import os
+import threading
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import llvmlite.binding as llvm
+
+from graphflow_format import atomic
+from graphflow_format.dtypes import DType
+
+MOST_TASKS = 64
+# Less work than this, in nanoseconds, is not worth telling another core about.
+_SMALLEST_TASK = 2_000
+# More than this is cut up further, so that a core that falls behind holds nobody up.
+_LARGEST_TASK = 200_000
+_CACHED_FILES = 1000
+_LLVM = threading.Lock()
+
+
+class Code(NamedTuple):
+    text: str
+    declarations: Iterable[str]
+    tasks: int
+
+
+@dataclass(frozen=True)
+class Machine:
+    vector_bytes: int
+    registers: int
+    threads: int
+
+    def lanes(self, dtype: DType) -> int:
+        return self.vector_bytes // dtype.size
+
+    def tasks(self, nanoseconds: float, units: int) -> int:
+        """How many tasks to cut some work into. Their number never changes a result."""
+        if self.threads == 1 or nanoseconds < 2 * _SMALLEST_TASK:
+            return 1
+        rounds = min(-(-int(nanoseconds) // (_LARGEST_TASK * self.threads)), 4)
+        return int(min(self.threads * rounds, nanoseconds // _SMALLEST_TASK, units, MOST_TASKS))
+
+
+@functools.cache
+def _target() -> tuple[str, str]:
+    llvm.initialize_native_target()
+    llvm.initialize_native_asmprinter()
+    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+
+
+@functools.cache
+def this_machine() -> Machine:
+    cores = (
+        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+    )
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    threads = min(cores, int(limit) if limit.isdigit() and int(limit) else cores, MOST_TASKS)
+    features = _target()[1].split(",")
+    if "+avx512vl" in features:
+        return Machine(64, 32, threads)
+    is_arm = llvm.get_process_triple().startswith(("aarch64", "arm64"))
+    return Machine(32 if "+avx2" in features else 16, 32 if is_arm else 16, threads)
+
+
+def _target_machine() -> Any:
+    cpu, features = _target()
+    target = llvm.Target.from_triple(llvm.get_process_triple())
+    return target.create_target_machine(cpu, features, opt=2, jit=True)
+
+
+def _cache_directory() -> Path | None:
+    """Code from it is run, so it must be the user's own, and closed to everyone else."""
+    with contextlib.suppress(OSError, RuntimeError):
+        base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
+        directory = Path(base, "graphflow", "native")
+        directory.mkdir(0o700, parents=True, exist_ok=True)
+        status = directory.stat()
+        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+            return directory
+    return None
+
+
+def _object_code(text: str) -> bytes:
+    """From the cache, where each file starts with the hash of its name and the rest of it."""
+    name = hashlib.sha256(repr((llvm.llvm_version_info, _target(), text)).encode()).hexdigest()
+    directory = _cache_directory()
+
+    def seal(code: bytes) -> bytes:
+        return hashlib.sha256(name.encode() + code).digest()
+
+    with contextlib.suppress(OSError):
+        content = (directory / name).read_bytes() if directory else b""
+        if content[:32] == seal(content[32:]):
+            return content[32:]
+    code: bytes = _target_machine().emit_object(llvm.parse_assembly(text))
+    if directory:
+        with contextlib.suppress(OSError):
+            with atomic.replacing(directory / name) as file:
+                file.write(seal(code) + code)
+            if len(names := os.listdir(directory)) > _CACHED_FILES:
+                by_age = sorted((directory / x for x in names), key=os.path.getmtime)
+                for old in by_age[: _CACHED_FILES // 2]:
+                    old.unlink()
+    return code
+
+
+class Library:
+    """Machine code, which stays in memory as long as this does."""
+
+    def __init__(self, text: str) -> None:
+        attributes = 'attributes #0 = { nounwind "min-legal-vector-width"="512" }'
+        with _LLVM:
+            code = _object_code(f"{text}\n{attributes}")
+            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+            self._engine.finalize_object()
+
+    @classmethod
+    def of_kernels(cls, kernels: Mapping[str, Code]) -> Library:
+        declarations = sorted({line for code in kernels.values() for line in code.declarations})
+        definitions = (f"define void @{name}{code.text}" for name, code in kernels.items())
+        return cls("\n".join([*declarations, *definitions]))
+
+    def address(self, name: str) -> int:
+        return int(self._engine.get_function_address(name))

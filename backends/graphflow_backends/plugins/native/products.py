@@ -1,0 +1,252 @@
+"""The code of a Product: tiles of the result that stay in registers over the whole depth."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow_backends.plugins.native.ir import (
+    KERNEL_PARAMETERS,
+    Function,
+    Index,
+    Vector,
+    sequence,
+    splat,
+    stored_type,
+)
+from graphflow_backends.plugins.native.kernels import Product, Transposition
+from graphflow_backends.plugins.native.machine import Code, Machine
+from graphflow_backends.plugins.native.views import merged
+from graphflow_format.dtypes import bool_
+
+# The depth is taken in blocks whose part of a panel of the right factor stays in the L2 cache.
+_PANEL_BYTES = 1 << 17
+# Rows this far apart crowd into few cache sets, so a panel that is used often is copied first.
+_FAR_APART = 1024
+_PACKED_FROM_TILES = 4
+_FLOPS_PER_NANOSECOND = 150
+# With fewer sums than this under way, the multipliers wait for each other's results.
+_SUMS_IN_FLIGHT = 8
+
+
+def _tile_shape(rows: int, vectors: int, registers: int) -> tuple[int, int]:
+    """The rows and vectors of a tile that take the fewest cycles over the whole result."""
+
+    def cycles(height: int, width: int) -> float:
+        def parts(total: int, size: int) -> list[tuple[int, int]]:
+            return [(total // size, size), (int(total % size > 0), total % size)]
+
+        return sum(
+            across * down * (max(h * w, h + w, _SUMS_IN_FLIGHT) + 0.4 * (h + w))
+            for down, h in parts(rows, height)
+            for across, w in parts(vectors, width)
+        )
+
+    fitting = [
+        (height, width)
+        for width in range(1, min(vectors, 4) + 1)
+        for height in range(1, min(rows, (registers - width - 1) // width, 14) + 1)
+    ]
+    return min(fitting, key=lambda shape: cycles(*shape))
+
+
+class _Writer:
+    def __init__(self, product: Product, machine: Machine) -> None:
+        left, right, out = product.left, product.right, product.out
+        self.function, self.dtype = Function(KERNEL_PARAMETERS), out.dtype
+        self.lanes, self.columns = machine.lanes(out.dtype), out.shape[-1]
+        split = len(out.shape) - 1
+        # Each axis is its size, and the strides of left, right and out along it.
+        self.rows = merged(out.shape[:-1], [left.strides, right.strides, out.strides])
+        if not self.rows or self.rows[-1][1][1]:
+            self.rows.append((1, (0, 0, 0)))
+        self.depth = merged(left.shape[split:], [left.strides[split:], right.strides[split:]]) or [
+            (1, (0, 0))
+        ]
+        vectors = -(-self.columns // self.lanes)
+        self.height, width = _tile_shape(self.rows[-1][0], vectors, machine.registers)
+        self.width = width * self.lanes
+        self.tiles = [size for size, _ in self.rows[:-1]] + [-(-self.rows[-1][0] // self.height)]
+        self.panels = -(-self.columns // self.width)
+
+        self.packs = (
+            len(self.depth) == 1
+            and abs(self.depth[0][1][1]) * out.dtype.size >= _FAR_APART
+            and math.prod(self.tiles) >= _PACKED_FROM_TILES
+            and not any(strides[1] for _, strides in self.rows)
+        )
+        panel_row = self.width * out.dtype.size * math.prod(size for size, _ in self.depth[1:])
+        blocks = -(-self.depth[0][0] // max(_PANEL_BYTES // panel_row, 1))
+        self.block = -(-self.depth[0][0] // blocks)
+
+        cost = 2 * math.prod(left.shape) * vectors * self.lanes / _FLOPS_PER_NANOSECOND
+        # Sharing out rows leaves each core with the rows that loops before and after give it.
+        self.by_panel = self.panels >= machine.threads and (
+            self.columns > math.prod(out.shape[:-1])
+            or (self.packs and self.panels >= 4 * machine.threads)
+        )
+        self.tasks = machine.tasks(cost, self.panels if self.by_panel else math.prod(self.tiles))
+
+    def write(self) -> Code:
+        function = self.function
+        left, right, out = map(function.operand, range(3))
+        kind = stored_type(self.dtype)
+        packed = (
+            function.value(f"alloca {kind}, i64 {self.block * self.width}, align 64")
+            if self.packs
+            else ""
+        )
+        self.tile_range = function.share(math.prod(self.tiles), 1 if self.by_panel else self.tasks)
+        with function.counted(
+            *function.share(self.panels, self.tasks if self.by_panel else 1)
+        ) as panel:
+            right, out = (
+                function.moved(x, self.dtype, panel.index, self.width) for x in (right, out)
+            )
+            for columns, guard in self._sizes(panel.index, self.columns, self.width):
+                with guard:
+                    self._panel(left, right, out, packed, columns)
+        return Code(function.text(), function.declarations, self.tasks)
+
+    def _sizes(self, index: str, total: int, size: int) -> list[tuple[int, Any]]:
+        """The size of a full part and of a last short one, each with the `when` that it is under."""
+        full, rest = divmod(total, size)
+        if not (full and rest):
+            return [(rest or size, contextlib.nullcontext())]
+        return [
+            (size, self.function.when("slt", index, full)),
+            (rest, self.function.when("eq", index, full)),
+        ]
+
+    def _masks(self, columns: int) -> list[Vector | None]:
+        full, rest = divmod(columns, self.lanes)
+        return [None] * full + ([self.function.first_lanes(rest, self.lanes)] if rest else [])
+
+    def _panel(self, left: str, right: str, out: str, packed: str, columns: int) -> None:
+        function, dtype = self.function, self.dtype
+        (total, (left_step, right_step)), masks = self.depth[0], self._masks(columns)
+        with function.counted(0, total, self.block) as block:
+            count = (
+                self.block
+                if total % self.block == 0
+                else function.least(function.value(f"sub i64 {total}, {block.index}"), self.block)
+            )
+            left = function.moved(left, dtype, block.index, left_step)
+            right = function.moved(right, dtype, block.index, right_step)
+            if self.packs:
+                with function.counted(0, count) as k:
+                    source = function.moved(right, dtype, k.index, right_step)
+                    target = function.moved(packed, dtype, k.index, self.width)
+                    for v, x in enumerate(self._row(source, masks)):
+                        function.store(x, function.moved(target, dtype, v, self.lanes))
+                right, right_step = packed, self.width
+            depth = [(count, (left_step, right_step)), *self.depth[1:]]
+            with function.counted(*self.tile_range) as tile:
+                indices, at = function.unravel(tile.index, self.tiles), [left, right, out]
+                scales = [1] * (len(indices) - 1) + [self.height]
+                for index, scale, (_, strides) in zip(indices, scales, self.rows, strict=True):
+                    at = [
+                        function.moved(x, dtype, index, scale * step)
+                        for x, step in zip(at, strides, strict=True)
+                    ]
+                for height, guard in self._sizes(indices[-1], self.rows[-1][0], self.height):
+                    with guard:
+                        self._tile(at, height, masks, depth, block.index)
+
+    def _row(self, pointer: str, masks: Sequence[Vector | None]) -> list[Vector]:
+        function = self.function
+        places = (function.moved(pointer, self.dtype, v, self.lanes) for v in range(len(masks)))
+        return [
+            function.load(at, self.dtype, self.lanes, 1, mask)
+            for at, mask in zip(places, masks, strict=True)
+        ]
+
+    def _tile(
+        self, at: list[str], height: int, masks: list[Vector | None], depth: list[Any], block: Index
+    ) -> None:
+        function, dtype = self.function, self.dtype
+        left_row, _, out_row = self.rows[-1][1]
+
+        def sums(axes: list[Any], left: str, right: str, totals: list[Vector]) -> list[Vector]:
+            if not axes:
+                row, before = self._row(right, masks), iter(totals)
+                scalars = (
+                    function.load(function.moved(left, dtype, r, left_row), dtype, self.lanes, 0)
+                    for r in range(height)
+                )
+                return [
+                    function.intrinsic("fmuladd", a, b, next(before)) for a in scalars for b in row
+                ]
+            count, steps = axes[0]
+            with function.counted(0, count, 1, totals) as loop:
+                left, right = (
+                    function.moved(x, dtype, loop.index, step)
+                    for x, step in zip((left, right), steps, strict=True)
+                )
+                loop.values = sums(axes[1:], left, right, loop.values)
+            return loop.values
+
+        totals = iter(
+            sums(depth, at[0], at[1], [splat(0, dtype, self.lanes)] * (height * len(masks)))
+        )
+        for r in range(height):
+            for v, mask in enumerate(masks):
+                pointer, total = (
+                    function.moved(at[2], dtype, r * out_row + v * self.lanes),
+                    next(totals),
+                )
+                if self.block < self.depth[0][0]:
+                    later = function.value(f"icmp ne i64 {block}, 0")
+                    wanted = mask or splat(True, bool_, self.lanes)
+                    lanes = wanted._replace(
+                        name=function.value(
+                            f"select i1 {later}, {wanted}, {wanted.type} zeroinitializer"
+                        )
+                    )
+                    so_far = function.load(pointer, dtype, self.lanes, 1, lanes)
+                    total = total._replace(name=function.value(f"fadd {total}, {so_far.name}"))
+                function.store(total, pointer, 1, mask)
+
+
+def write_product(product: Product, machine: Machine) -> Code:
+    return _Writer(product, machine).write()
+
+
+def write_transposition(kernel: Transposition, machine: Machine) -> Code:
+    """In square blocks, turned in registers. The last block overlaps the one before it."""
+    function, (source, out) = Function(KERNEL_PARAMETERS), kernel.views()
+    dtype, side = out.dtype, machine.lanes(out.dtype)
+    rows, columns = (-(-size // side) for size in out.shape)
+    tasks = machine.tasks(math.prod(out.shape) / 8, rows)
+    pointers = [function.operand(0), function.operand(1)]
+    with (
+        function.counted(*function.share(rows, tasks)) as row,
+        function.counted(0, columns) as column,
+    ):
+        for axis, block in enumerate((row, column)):
+            start = function.least(
+                function.value(f"mul i64 {block.index}, {side}"), out.shape[axis] - side
+            )
+            pointers = [
+                function.moved(x, dtype, start, view.strides[axis])
+                for x, view in zip(pointers, (source, out), strict=True)
+            ]
+        lines = [
+            function.load(function.moved(pointers[0], dtype, i, source.strides[1]), dtype, side)
+            for i in range(side)
+        ]
+        zips = [
+            sequence([i // 2 + half + i % 2 * side for i in range(side)]) for half in (0, side // 2)
+        ]
+        for _ in range(side.bit_length() - 1):
+            pairs = zip(lines[: side // 2], lines[side // 2 :], strict=True)
+            lines = [
+                a._replace(name=function.value(f"shufflevector {a}, {b}, {order}"))
+                for a, b in pairs
+                for order in zips
+            ]
+        for i, line in enumerate(lines):
+            function.store(line, function.moved(pointers[1], dtype, i, out.strides[0]))
+    return Code(function.text(), function.declarations, tasks)

@@ -1,0 +1,94 @@
+"""Memory, and strided views of it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from graphflow_format.dtypes import Array, DType
+from graphflow_format.terms import Sizes
+
+
+@dataclass(eq=False)
+class Buffer:
+    """One of a run's arguments, or else an `array` that never moves: a constant or scratch memory."""
+
+    size: int
+    argument: int | None = None
+    array: Array | None = None
+
+
+def contiguous_strides(shape: Sizes) -> Sizes:
+    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
+
+
+class View(NamedTuple):
+    """Strides and the offset count elements."""
+
+    buffer: Buffer
+    dtype: DType
+    shape: Sizes
+    strides: Sizes
+    offset: int = 0
+
+    @classmethod
+    def whole(cls, buffer: Buffer, dtype: DType, shape: Sizes) -> View:
+        return cls(buffer, dtype, shape, contiguous_strides(shape))
+
+    @classmethod
+    def scratch(cls, dtype: DType, shape: Sizes) -> View:
+        return cls.whole(Buffer(math.prod(shape) * dtype.size), dtype, shape)
+
+    def transpose(self, order: Sequence[int]) -> View:
+        shape, strides = (
+            tuple(each[axis] for axis in order) for each in (self.shape, self.strides)
+        )
+        return self._replace(shape=shape, strides=strides)
+
+    def broadcast(self, shape: Sizes) -> View:
+        own = (
+            0 if size == 1 else step for size, step in zip(self.shape, self.strides, strict=True)
+        )
+        return self._replace(shape=shape, strides=(*[0] * (len(shape) - len(self.shape)), *own))
+
+    def slice(self, spans: Sequence[range]) -> View:
+        axes = list(zip(spans, self.strides, strict=True))
+        return self._replace(
+            shape=tuple(map(len, spans)),
+            strides=tuple(span.step * stride for span, stride in axes),
+            offset=self.offset + sum(span.start * stride for span, stride in axes),
+        )
+
+    def reverse(self, axes: Sequence[int]) -> View:
+        return self.slice(
+            [range(n)[:: -1 if axis in axes else 1] for axis, n in enumerate(self.shape)]
+        )
+
+    def squeezed(self) -> View:
+        return self.transpose([axis for axis, size in enumerate(self.shape) if size != 1])
+
+    def reshape(self, shape: Sizes) -> View | None:
+        """None if the elements would have to be copied."""
+        runs = merged(self.shape, [self.strides])
+        strides, left, step = [], 1, 0
+        for size in reversed(shape):
+            if left == 1 and size != 1:
+                left, (step,) = runs.pop()
+            if left % size:
+                return None
+            strides.append(step)
+            left, step = left // size, step * size
+        return self._replace(shape=shape, strides=tuple(reversed(strides)))
+
+
+def merged(shape: Sizes, strides: Sequence[Sizes]) -> list[tuple[int, Sizes]]:
+    """The fewest axes that walk several views in the same order: each size, and its strides."""
+    axes: list[tuple[int, Sizes]] = []
+    for axis, size in enumerate(shape):
+        steps = tuple(each[axis] for each in strides)
+        if size != 1:
+            joins = axes and axes[-1][1] == tuple(step * size for step in steps)
+            axes.append((axes.pop()[0] * size if joins else size, steps))
+    return axes
