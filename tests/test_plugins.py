@@ -31,7 +31,7 @@ def test_a_missing_library_gives_its_install_command(python, name):
 
 
 def test_an_unknown_backend_lists_the_known_ones():
-    with pytest.raises(tf.errors.NotFoundError, match="auto, numpy, jax, torch"):
+    with pytest.raises(tf.errors.NotFoundError, match="auto, numpy, jax, native, torch"):
         tf.Session(backend="numpi")
 
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import abc
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType
 from graphflow_format.terms import Sizes, Term
@@ -53,7 +53,17 @@ class CheckFailed(Exception):
 # If it raises CheckFailed, the cells hold the values they held before.
 #
 # No executable is called twice at once, and a session calls those that have state one at a time.
+#
+# It may have an attribute `repeatedly`: repeatedly(inputs, cells, most) does the same from once to
+# `most` times in a row, for about 10 ms at the longest, and gives how often.
 Executable = Callable[[Sequence[Array], Sequence[Cell]], list[Array]]
+
+
+class Successor(NamedTuple):
+    """After `runs` more runs a segment moves to a plugin with the same arrays, if there is one."""
+
+    runs: int
+    plugin: Callable[[], Plugin | None]
 
 
 class Plugin(abc.ABC):
@@ -81,6 +91,9 @@ class Plugin(abc.ABC):
 
         It gives the same bits as `compile`, so that results do not depend on the count of runs.
         """
+        return None
+
+    def successor(self, segment: Segment) -> Successor | None:
         return None
 
     def repeat(self, segment: Segment, carried: int, most: int) -> Executable:

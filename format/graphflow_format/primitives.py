@@ -10,6 +10,7 @@ A kernel may count on the following, which is settled before it is called.
 
 from __future__ import annotations
 
+import functools
 import math
 from collections.abc import Callable
 from typing import Any
@@ -177,6 +178,8 @@ mask = Primitive(
     True,
     lambda x, condition: x * condition.astype(x.dtype),
 )
+# add_all(*operands), all of one shape.
+add_all = Primitive("add_all", _like_first, expansion=lambda *xs: functools.reduce(add, xs))
 # Over the last axis.
 softmax = Primitive("softmax", _like_first, expansion=_softmax)
 log_softmax = Primitive("log_softmax", _like_first, expansion=_log_softmax)

@@ -1,7 +1,7 @@
 """Simplifications of one primitive, given its already simplified operands.
 
-A rule gives an equal term or None. None changes a result, but for the sign of a zero or an
-overflow that it avoids.
+A rule gives an equal term or None. None changes a result, but for the sign of a zero, an overflow
+that it avoids, or the order of a sum.
 """
 
 from __future__ import annotations
@@ -202,6 +202,45 @@ def _scale_twice(x: Term, y: Term) -> Term | None:
 
 
 _rule(p.mul)(_either_way(lambda x, y: -(x.inputs[0] * y) if x.op == "neg" else None))
+
+
+def _joined(parts: Sequence[Term], axis: int) -> Term:
+    """Matrices joined without being turned, if they are all the transposes of others."""
+    if all(x.op == "transpose" for x in parts):
+        return p.concat(*(x.inputs[0] for x in parts), axis=1 - axis).transpose(1, 0)
+    return p.concat(*parts, axis=axis)
+
+
+@_rule(p.add_all)
+def _one_deep_product(*parts: Term) -> Term | None:
+    """A weight's gradient over many time steps. Joining the factors moves less than adding."""
+    shallow = [
+        x
+        for x in parts
+        if x.op == "dot" and x.rank == 2 and x.inputs[0].shape[1] * sum(x.shape) < 2 * x.size
+    ]
+    if len(shallow) < 3:
+        return None
+    lefts, rights = zip(*(x.inputs for x in shallow), strict=True)
+    joined = set(shallow)
+    return p.add_all(
+        p.dot(_joined(lefts, 1), _joined(rights, 0)), *(x for x in parts if x not in joined)
+    )
+
+
+@_rule(p.add_all)
+def _slices_put_back(*parts: Term) -> Term | None:
+    """The gradient of slices that tile an axis is their concat, and not a sum of padded copies."""
+    if len(parts) < 2 or any(x.op != "unslice" for x in parts):
+        return None
+    ordered = sorted(parts, key=lambda x: [span.start for span in x.attrs["spans"]])
+    shape, pieces = parts[0].shape, [x.inputs[0] for x in ordered]
+    cut = {axis for x in pieces for axis, size in enumerate(x.shape) if size != shape[axis]}
+    if len(cut) != 1:
+        return None
+    (axis,) = cut
+    covered = [position for x in ordered for position in x.attrs["spans"][axis]]
+    return p.concat(*pieces, axis=axis) if covered == list(range(shape[axis])) else None
 
 
 @_rule(p.select)

@@ -4,7 +4,9 @@ from __future__ import annotations
 
 import os
 
+from graphflow_backends.plugin import Plugin
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.runtime.choice import AutoPlugin
 from graphflow_backends.runtime.plan import Plan
 from graphflow_backends.runtime.store import Store
 from graphflow_backends.runtime.waits import Waits
@@ -15,15 +17,17 @@ from graphflow_format.program import Node, Program
 class Runtime:
     def __init__(self, backend: str | None = None, device: str | None = None) -> None:
         """The defaults are GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE, and then "auto" and "cpu"."""
-        # Reading entry points takes as long as importing the rest of graphflow.
-        from graphflow_backends import registry
-
         self.device = device or os.environ.get("GRAPHFLOW_DEVICE") or "cpu"
         self.backend = backend or os.environ.get("GRAPHFLOW_BACKEND") or "auto"
-        if self.backend == "auto":
-            self.backend = "numpy" if self.device == "cpu" else "torch"
-        self.plugin = registry.create(self.backend, self.device)
-        self.store = Store(self.plugin if isinstance(self.plugin, NumpyPlugin) else NumpyPlugin())
+        if (self.backend, self.device) == ("auto", "cpu"):
+            self.plugin: Plugin = AutoPlugin()
+        else:
+            # Reading entry points takes as long as importing the rest of graphflow.
+            from graphflow_backends import registry
+
+            name = "torch" if self.backend == "auto" else self.backend
+            self.plugin = registry.create(name, self.device)
+        self.store = Store(self.plugin if string in self.plugin.dtypes else NumpyPlugin())
         self.waits = Waits()
 
     @property

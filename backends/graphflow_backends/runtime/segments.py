@@ -2,14 +2,17 @@
 
 from __future__ import annotations
 
+import functools
+import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
-from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
+from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.store import Store
 from graphflow_format.dtypes import Array
@@ -17,15 +20,21 @@ from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
+_SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
 INTERPRETED_RUNS = 3
 
 
 @dataclass(slots=True)
 class _Variant:
+    """A stage for one set of shapes. It is interpreted, then compiled, then perhaps moved."""
+
     segment: Segment
     call: Executable
-    runs_until_compiled: int
+    plugin: Plugin
+    # How many runs are left in this form, or a negative number, and what makes the next form.
+    runs_left: int = -1
+    advance: Callable[[_Variant, Sequence[Array]], None] | None = None
     cells: Sequence[Cell] = ()
     # The store's epoch while `call` can be used with no further questions.
     epoch: int = -1
@@ -48,37 +57,54 @@ class SegmentStep:
         self._lock = store.lock if self._state else threading.Lock()
         self._variants: Cache[_Variant] = Cache(_VARIANTS_KEPT)
 
+    def _key(self, inputs: Sequence[Array]) -> tuple[object, ...]:
+        return (*map(_SHAPE, inputs), *[inputs[at].tobytes() for at in self._determining])
+
     def run(self, inputs: Sequence[Array]) -> list[Array]:
-        key: tuple[object, ...] = tuple([x.shape for x in inputs])
-        if self._determining:
-            key += tuple([inputs[position].tobytes() for position in self._determining])
+        key = self._key(inputs) if self._determining else (*map(_SHAPE, inputs),)
         with self._lock:
             variant = self._variants.get(key)
             try:
-                if variant is None or variant.epoch != self._store.epoch:
+                if variant is None or variant.epoch != self._store.epoch or not variant.runs_left:
                     return self._run_carefully(key, variant, inputs)
                 variant.used = True
+                variant.runs_left -= 1
                 return variant.call(inputs, variant.cells)
             except CheckFailed as failure:
                 raise _explain(failure) from None
 
+    def repeat(self, inputs: Sequence[Array], most: int) -> int:
+        """Run from once to `most` times for the sake of the state, and give how often."""
+        with self._lock:
+            variant = self._variants.get(self._key(inputs))
+            repeatedly = (
+                variant
+                and variant.epoch == self._store.epoch
+                and getattr(variant.call, "repeatedly", None)
+            )
+            try:
+                if variant and repeatedly:
+                    return int(repeatedly(inputs, variant.cells, most))
+            except CheckFailed as failure:
+                raise _explain(failure) from None
+        self.run(inputs)
+        return 1
+
     def _run_carefully(
         self, key: object, variant: _Variant | None, inputs: Sequence[Array]
     ) -> list[Array]:
-        """A run for which the executable may be missing or cold, or the state may have changed."""
+        """A run for which the executable may be missing or due, or the state may have changed."""
         store = self._store
         cells = [store.cell(node) for node in self._state]
         state = [cell.shape for cell in cells]
         if variant is None or variant.segment.state != state:
-            values = {position: inputs[position] for position in self._determining}
-            shapes = [x.shape for x in inputs]
-            segment = lower(self._program, shapes, values, state, self._plugin.kernels)
-            variant = self._variants.add(key, self._prepare(segment))
-        elif variant.runs_until_compiled:
+            variant = self._variants.add(
+                key, self._first_form(self._lower(self._plugin, inputs, state))
+            )
+        elif not variant.runs_left and variant.advance:
             variant.used = True
-            variant.runs_until_compiled -= 1
-            if not variant.runs_until_compiled:
-                variant.call = self._plugin.compile(variant.segment)
+            variant.advance(variant, inputs)
+        variant.runs_left -= 1
         for cell in cells:
             store.hand_to(self._plugin, cell)
 
@@ -90,23 +116,39 @@ class SegmentStep:
                 if cell.value is not None and tuple(cell.value.shape) != cell.shape:
                     cell.shape = tuple(cell.value.shape)
                     store.epoch += 1
-        if not variant.runs_until_compiled and state == [cell.shape for cell in cells]:
+        if state == [cell.shape for cell in cells]:
             variant.cells, variant.epoch = cells, store.epoch
         return outputs
 
-    def _prepare(self, segment: Segment) -> _Variant:
-        if not segment.terms:
-            return _Variant(segment, lambda inputs, cells: [], 0)
+    def _lower(self, plugin: Plugin, inputs: Sequence[Array], state: Sequence[Any]) -> Segment:
+        values = {position: inputs[position] for position in self._determining}
+        segment = lower(self._program, [x.shape for x in inputs], values, state, plugin.kernels)
         for term in segment.terms:
-            if term.dtype not in self._plugin.dtypes:
+            if term.dtype not in plugin.dtypes:
                 problem = f"This backend has no {term.dtype.name}. The numpy backend does."
-                node, inputs = term.source or (self._program.nodes[-1], ())
-                raise blame(UnimplementedError, node, problem, inputs)
-        if self._build:
-            return _Variant(segment, self._build(segment), 0)
-        if interpreted := self._plugin.interpret(segment):
-            return _Variant(segment, interpreted, INTERPRETED_RUNS)
-        return _Variant(segment, self._plugin.compile(segment), 0)
+                node, types = term.source or (self._program.nodes[-1], ())
+                raise blame(UnimplementedError, node, problem, types)
+        return segment
+
+    def _first_form(self, segment: Segment) -> _Variant:
+        plugin = self._plugin
+        if not segment.terms:
+            return _Variant(segment, lambda inputs, cells: [], plugin)
+        if self._build or not (interpreted := plugin.interpret(segment)):
+            return _Variant(segment, (self._build or plugin.compile)(segment), plugin)
+        return _Variant(segment, interpreted, plugin, INTERPRETED_RUNS, self._compile)
+
+    def _compile(self, variant: _Variant, inputs: Sequence[Array]) -> None:
+        variant.call, variant.runs_left = self._plugin.compile(variant.segment), -1
+        if successor := self._plugin.successor(variant.segment):
+            variant.runs_left = successor.runs
+            variant.advance = functools.partial(self._move, successor)
+
+    def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> None:
+        if plugin := successor.plugin():
+            segment = self._lower(plugin, inputs, variant.segment.state)
+            variant.segment, variant.call, variant.plugin = segment, plugin.compile(segment), plugin
+        variant.runs_left = -1
 
 
 def _explain(failure: CheckFailed) -> OpError:

@@ -260,6 +260,6 @@ Schema(
     lambda _, order, x: p.polygamma(x, order=order),
 )
 Schema("Cast", {"x": same(NUMBERS | BOOL)}, _cast, by_formula(p.cast), {"dtype": Kind.DTYPE})
-Schema("AddN", {"inputs": many(NUMBERS)}, _add_n, lambda _, inputs: reduce(p.add, inputs))
+Schema("AddN", {"inputs": many(NUMBERS)}, _add_n, lambda _, inputs: p.add_all(*inputs))
 Schema("Select", _CHOICES, _select, _select_rows)
 Schema("SelectV2", _CHOICES, _select_v2, by_formula(p.select))

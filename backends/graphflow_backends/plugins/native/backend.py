@@ -14,7 +14,7 @@ import numpy as np
 from graphflow_backends.eager.aliasing import is_scatter
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
-from graphflow_backends.plugins.native.driver import UNFIT_ARGUMENT, driver
+from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
 from graphflow_backends.plugins.native.kernels import (
     ByNumpy,
     Compiled,
@@ -40,6 +40,8 @@ _WRITERS: dict[type, Callable[[Any, Machine], Code]] = {
 }
 # A stretch that touches more elements than this lets other Python threads run meanwhile.
 _BRIEF_ELEMENTS = 1 << 16
+# Repeated runs return to Python after about this many, counting a kernel's call as a few.
+_REPEATED_ELEMENTS, _ELEMENTS_PER_STEP = 1 << 24, 64
 
 # step(np.ndarray, *arguments) gives 0, UNFIT_ARGUMENT, or the number from 1 of a failed check.
 Step = Callable[..., int]
@@ -84,7 +86,8 @@ class _Program:
     """A schedule in machine code, as steps that take turns with numpy's kernels."""
 
     def __init__(self, plugin: NumpyPlugin, kernels: list[Kernel]) -> None:
-        self._plugin, self.is_long = plugin, False
+        self._plugin, self.is_long, self.elements = plugin, False, 0
+        self.table: Array | None = None  # that of the last stretch
         codes = {
             id(k): _WRITERS[type(k)](k, this_machine())
             for k in kernels
@@ -115,8 +118,10 @@ class _Program:
             elements += max(math.prod(view.shape) for view in views)
         is_long = elements > _BRIEF_ELEMENTS or any(tasks > 1 for _, tasks, *_ in rows)
         self.is_long |= any(tasks > 1 for _, tasks, *_ in rows)
-        header = len(rows), driver().pool_address * is_long
-        return driver().function(np.array([*header, *itertools.chain(*rows)], np.int64))
+        self.elements += elements + _ELEMENTS_PER_STEP * len(rows)
+        header = len(rows), driver().pool_address * is_long, 1
+        self.table = np.array([*header, *itertools.chain(*rows)], np.int64)
+        return driver().function(self.table)
 
     def _by_numpy(self, kernel: ByNumpy) -> Step:
         term = kernel.term
@@ -172,7 +177,7 @@ def _executable(schedule: Schedule, program: _Program, arena: Arena, outputs: in
             helpers.wake()
         fresh = [*itertools.starmap(np.empty, results)]
         state = cells if all_held else [cells[index] for index in held]
-        arguments = (np.ndarray, *inputs, *map(value_of, state), *fresh)
+        arguments: tuple[Any, ...] = (np.ndarray, *inputs, *map(value_of, state), *fresh)
         for step, kernels in steps:
             if status := step(*arguments):
                 if status == UNFIT_ARGUMENT:
@@ -187,6 +192,17 @@ def _executable(schedule: Schedule, program: _Program, arena: Arena, outputs: in
             del fresh[outputs:]
         return fresh
 
+    def repeatedly(inputs: Sequence[Array], cells: Sequence[Cell], most: int) -> int:
+        assert program.table is not None
+        program.table[ROUNDS] = rounds = min(most, max(_REPEATED_ELEMENTS // program.elements, 1))
+        try:
+            run(inputs, cells)
+        finally:
+            program.table[ROUNDS] = 1
+        return rounds
+
+    if len(steps) == 1 and program.table is not None and not replaced:
+        vars(run).update(repeatedly=repeatedly)
     # The tables hold addresses within these.
     vars(run).update(program=program, arena=arena)
     return run

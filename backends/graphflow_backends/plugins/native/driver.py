@@ -1,9 +1,10 @@
 """The machine code that runs a table of kernels, and the threads that help it.
 
-A table is int64s: the number of steps, the address of the pool or 0, and then for each step its
-kernel, its number of tasks, the address of its operands, and that of a flag that stops the run or 0.
+A table is int64s: the number of steps, the address of the pool or 0, and how often to run them.
+Then each step has its kernel, its number of tasks, the address of its operands, and that of a flag
+that stops the run or 0.
 
-The caller runs every task that no helper has claimed, so a helper that is asleep or late costs nothing.
+The caller runs every task that no helper has claimed, so it never waits for one to wake up.
 """
 
 from __future__ import annotations
@@ -22,8 +23,9 @@ from graphflow_format.dtypes import Array
 
 # What a run gives if an argument is not a plain, aligned, contiguous array. It has done nothing.
 UNFIT_ARGUMENT = -1
+ROUNDS = 2  # where a table says how often to run
 
-# Where CPython and numpy keep an object's type and an array's data and flags. Both are in their ABIs.
+# Where CPython and numpy keep an object's type and an array's data and flags, by their ABIs.
 _TYPE, _DATA, _FLAGS = (object.__basicsize__ + offset for offset in (-8, 0, 48))
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _METH_FASTCALL = 0x80
@@ -156,11 +158,16 @@ join:
 define internal i64 @steps(ptr %table, ptr %bases, ptr %pool) #0 {{
 entry:
   %count = load i64, ptr %table
-  %first = getelementptr i64, ptr %table, i64 2
+  %first = getelementptr i64, ptr %table, i64 3
+  %rounds.at = getelementptr i64, ptr %table, i64 {ROUNDS}
+  %rounds = load i64, ptr %rounds.at
   %has.pool = icmp ne ptr %pool, null
+  br label %round
+round:
+  %done = phi i64 [0, %entry], [%done.next, %finished]
   br label %step
 step:
-  %index = phi i64 [0, %entry], [%number, %passed]
+  %index = phi i64 [0, %round], [%number, %passed]
   %number = add i64 %index, 1
   %row = getelementptr [4 x i64], ptr %first, i64 %index
   %kernel = load ptr, ptr %row
@@ -191,7 +198,11 @@ guard:
   br i1 %failed, label %stopped, label %passed
 passed:
   %more = icmp ult i64 %number, %count
-  br i1 %more, label %step, label %end
+  br i1 %more, label %step, label %finished
+finished:
+  %done.next = add i64 %done, 1
+  %again = icmp ult i64 %done.next, %rounds
+  br i1 %again, label %round, label %end
 stopped:
   ret i64 %number
 end:
@@ -304,7 +315,7 @@ class Driver:
                 self.asleep.pop()()
 
     def function(self, table: Array) -> Callable[..., int]:
-        """function(np.ndarray, *arrays) runs the table. A builtin is five times cheaper than ctypes."""
+        """function(np.ndarray, *arrays) runs the table. A builtin is far cheaper than ctypes."""
         new = ctypes.PYFUNCTYPE(
             ctypes.py_object, ctypes.c_void_p, ctypes.py_object, ctypes.c_void_p
         )

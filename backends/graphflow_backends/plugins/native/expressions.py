@@ -137,7 +137,7 @@ _ROUNDER = 1.5 * 2**23
 
 
 def _exp(x: Lanes) -> Lanes:
-    """2**n * e**r, where r is at most ln(2) / 2. The power comes in halves, which cannot overflow."""
+    """2**n * e**r, where r is at most ln(2) / 2. The power is in halves, which cannot overflow."""
     x = select(x < -104, -104, select(x > 89, 89, x))
     rounded = x.intrinsic("fmuladd", 1 / math.log(2), _ROUNDER)
     n = rounded - _ROUNDER

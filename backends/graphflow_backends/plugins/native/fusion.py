@@ -53,7 +53,7 @@ def looped_operands(term: Term) -> range:
 
 @dataclass(eq=False)
 class Group:
-    """A place in the order of a segment, which has a `shape` if it is a loop that can take members."""
+    """A place in the order of a segment. It has a `shape` if it is a loop that takes members."""
 
     position: tuple[int, int]
     shape: Sizes | None = None
@@ -62,7 +62,7 @@ class Group:
 
 
 class Fusion:
-    """Each expression joins the loop of its first user if it can, and is stored if others use it."""
+    """Each expression joins the loop of its first user if it can. It is stored for any others."""
 
     def __init__(self, segment: Segment) -> None:
         self.group_of: dict[Term, Group] = {}

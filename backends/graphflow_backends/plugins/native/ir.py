@@ -164,7 +164,7 @@ class Function:
         return [flat, *reversed(indices)]
 
     def operand(self, position: int) -> str:
-        """The address of a kernel's operand, from its (argument, offset) in the step's table."""
+        """The address of a kernel's operand, from its (base, offset) in the step's table."""
         argument, offset = (
             self.value(f"load i64, ptr {self.value(f'getelementptr i64, ptr %operands, i64 {at}')}")
             for at in (2 * position, 2 * position + 1)
@@ -188,9 +188,8 @@ class Function:
 
     def spread(self, scalar: str, kind: str, lanes: int) -> str:
         one = self.value(f"insertelement <1 x {kind}> poison, {kind} {scalar}, i32 0")
-        return self.value(
-            f"shufflevector <1 x {kind}> {one}, <1 x {kind}> poison, <{lanes} x i32> zeroinitializer"
-        )
+        sources = f"<1 x {kind}> {one}, <1 x {kind}> poison"
+        return self.value(f"shufflevector {sources}, <{lanes} x i32> zeroinitializer")
 
     def first_lanes(self, count: Index, lanes: int) -> Vector:
         if isinstance(count, int):

@@ -12,14 +12,14 @@ from graphflow_format.terms import Sizes, Term
 
 
 class Access(NamedTuple):
-    """A view of a loop's shape. With `index`, each element is that many `index_stride`s further."""
+    """A view of a loop's shape. With `indices`, each element is so many `index_stride`s on."""
 
     view: View
-    index: View | None = None
+    indices: View | None = None
     index_stride: int = 0
 
     def views(self) -> list[View]:
-        return [self.view] if self.index is None else [self.view, self.index]
+        return [self.view] if self.indices is None else [self.view, self.indices]
 
 
 @dataclass(frozen=True, eq=False)
@@ -51,7 +51,7 @@ class Store(NamedTuple):
 class Loop:
     """Visits each element of `shape`, doing all its loads and then all its stores.
 
-    If it has an `identity`, its first store is a reduction over the axes on which that has stride 0.
+    With an `identity`, its first store is a reduction over the axes on which that has stride 0.
     """
 
     shape: Sizes

@@ -52,7 +52,7 @@ class _Writer:
         self.outer: list[Axis] = axes or [(1, (0,) * len(strides))]
         self.inner = self.outer.pop()
 
-        indices = (store.place.index for store in loop.stores)
+        indices = (store.place.indices for store in loop.stores)
         scatters = any(index and self.stride(index) for index in indices)
         one_by_one = scatters or any(goes_lane_by_lane(x.op, x.dtype) for x in self.expressions)
         self.lanes = (
@@ -156,15 +156,15 @@ class _Writer:
         """The pointer of an access, and its stride or its lanes' offsets."""
         function, view = self.function, access.view
         pointer, stride = pointers[self.position[view]], self.stride(view)
-        if access.index is None:
+        if access.indices is None:
             return pointer, stride
-        varies = self.lanes > 1 and self.stride(access.index)
-        at = pointers[self.position[access.index]]
+        varies = self.lanes > 1 and self.stride(access.indices)
+        at = pointers[self.position[access.indices]]
         raw = function.load(
             at,
-            access.index.dtype,
+            access.indices.dtype,
             self.lanes if varies else 1,
-            self.stride(access.index),
+            self.stride(access.indices),
             mask if varies else None,
         )
         index = cast(Lanes(function, raw), int64)

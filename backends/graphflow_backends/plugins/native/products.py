@@ -111,7 +111,7 @@ class _Writer:
         return Code(function.text(), function.declarations, self.tasks)
 
     def _sizes(self, index: str, total: int, size: int) -> list[tuple[int, Any]]:
-        """The size of a full part and of a last short one, each with the `when` that it is under."""
+        """The sizes of a full part and of a last short one, each with its `when`."""
         full, rest = divmod(total, size)
         if not (full and rest):
             return [(rest or size, contextlib.nullcontext())]

@@ -109,7 +109,7 @@ class Schedule:
 
     def _leaf(self, term: Term) -> View:
         if term.op == "constant":
-            buffer = Buffer(0, array=np.require(term.attrs["value"], requirements="CA"))
+            buffer = Buffer(0, array=np.require(term.attrs["value"], requirements=["C", "A"]))
         else:
             buffer = (self._buffers if term.op == "input" else self._state)[term.attrs["index"]]
         return View.whole(buffer, term.dtype, term.shape)
@@ -147,7 +147,7 @@ class Schedule:
         return out
 
     def _expressions(self, group: Group) -> Callable[[Term, Sizes], Expr]:
-        """A function that gives a term's value within a group's loop, as an operand of some shape."""
+        """A function for a term's value within a group's loop, as an operand of some shape."""
         built: dict[Any, Expr] = {}
 
         def value(term: Term, shape: Sizes) -> Expr:
@@ -180,7 +180,7 @@ class Schedule:
         own: Callable[[Callable[[Term, Sizes], Expr]], list[Store]],
         **traits: Any,
     ) -> None:
-        """Add a group's loop: the stores that `own` makes, and those of the members that others use."""
+        """Add a group's loop: the stores that `own` makes, and those of members that others use."""
         assert group.shape is not None
         value = self._expressions(group)
         stored = [term for term in reversed(group.members) if term in self._fusion.stored]

@@ -13,7 +13,7 @@ from graphflow_format.terms import Sizes
 
 @dataclass(eq=False)
 class Buffer:
-    """One of a run's arguments, or else an `array` that never moves: a constant or scratch memory."""
+    """One of a run's arguments, or an `array` that never moves: a constant or scratch memory."""
 
     size: int
     argument: int | None = None

@@ -1,0 +1,67 @@
+"""backend="auto": start at once on numpy, and move a segment to native once that would have paid.
+
+The choice follows from the segment and the count of its runs alone, so a program repeats exactly.
+"""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import math
+
+from graphflow_backends.eager.aliasing import LEAVES, VIEWS
+from graphflow_backends.plugin import Plugin, Segment, Successor
+from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_format.dtypes import float16, string
+from graphflow_format.errors import NotFoundError, UnavailableError
+from graphflow_format.terms import Term
+
+# All in nanoseconds, as measured on the machine of docs/performance.md.
+_TO_START_COMPILING = 60e6
+_TO_COMPILE_A_TERM = 1.5e6
+_TO_COMPILE_A_PRODUCT = 12e6
+_SAVED_ON_A_CALL = 300
+_SAVED_ON_AN_ELEMENT = 0.15
+_SAVED_ON_A_MULTIPLICATION = {"dot": 0.002, "conv": 0.012}
+
+
+def _multiplications(term: Term) -> int:
+    if term.op == "dot":
+        return term.size * term.inputs[0].shape[-1]
+    first, second = term.inputs
+    image, weights = {"conv": (term, second), "conv_input_grad": (first, second)}.get(
+        term.op, (second, term)
+    )
+    return image.size * math.prod(weights.shape[:-1])
+
+
+def runs_before_native(segment: Segment) -> int | None:
+    """How many runs on numpy lose as much time as compiling takes. None if it would not help."""
+    work = [term for term in segment.terms if term.op not in VIEWS | LEAVES]
+    if len(work) < 2 or any(term.dtype in (string, float16) for term in segment.terms):
+        return None
+    saving, costs = 0.0, {}
+    for term in work:
+        rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
+        elements = term.inputs[-1].size if term.op.startswith(("scatter", "reduce")) else term.size
+        saving += _SAVED_ON_A_CALL + (
+            rate * _multiplications(term) if rate else elements * _SAVED_ON_AN_ELEMENT
+        )
+        # Terms that are alike, as in an unrolled loop, mostly share their code.
+        form = term.op, term.shape, tuple(x.op for x in term.inputs)
+        costs[form] = _TO_COMPILE_A_PRODUCT if rate else _TO_COMPILE_A_TERM
+    return math.ceil((_TO_START_COMPILING + sum(costs.values())) / saving)
+
+
+class AutoPlugin(NumpyPlugin):
+    @functools.cached_property
+    def _native(self) -> Plugin | None:
+        from graphflow_backends import registry
+
+        with contextlib.suppress(NotFoundError, UnavailableError):
+            return registry.create("native")
+        return None
+
+    def successor(self, segment: Segment) -> Successor | None:
+        runs = runs_before_native(segment)
+        return None if runs is None else Successor(runs, lambda: self._native)

@@ -1,0 +1,131 @@
+"""The native plugin at sizes that the conformance suite does not reach, and the move to it."""
+
+import os
+
+import numpy as np
+import pytest
+
+import graphflow as tf
+from graphflow_backends.plugins.native import backend as native
+from graphflow_backends.plugins.native.machine import Library, Machine
+
+RANDOM = np.random.default_rng(0)
+MACHINES = {"wide": Machine(64, 32, 2), "narrow": Machine(32, 16, 3)}
+
+
+@pytest.fixture(params=MACHINES)
+def machine(request, monkeypatch):
+    monkeypatch.setattr(native, "this_machine", lambda: MACHINES[request.param])
+
+
+def agrees_with_numpy(build, *shapes, dtype=np.float32):
+    """The outputs and their gradients."""
+    feeds = {tf.placeholder(dtype, shape): RANDOM.normal(size=shape) for shape in shapes}
+    y = build(*feeds)
+    fetches = [y, *map(tf.convert_to_tensor, tf.gradients(tf.sin(y / 8), list(feeds)))]
+    for got, want in zip(
+        *(tf.Session(backend=name).run(fetches, feeds) for name in ("native", "numpy")), strict=True
+    ):
+        np.testing.assert_allclose(got, want, atol=2e-5 * np.abs(want).max())
+
+
+@pytest.mark.parametrize(
+    "sizes", [(67, 1100, 300), (300, 290, 1030), (2000, 20, 20), (500, 70, 1), (1, 90, 700)]
+)
+def test_matrix_products(machine, sizes):
+    agrees_with_numpy(tf.matmul, sizes[:2], sizes[1:])
+
+
+def test_batched_products_in_float64(machine):
+    agrees_with_numpy(
+        lambda a, b: tf.matmul(a, b, transpose_b=True),
+        (3, 2, 37, 21),
+        (2, 45, 21),
+        dtype=np.float64,
+    )
+
+
+@pytest.mark.parametrize(("stride", "padding"), [(1, "SAME"), (2, "VALID")])
+def test_convolutions_and_pools(machine, stride, padding):
+    def build(x, w):
+        y = tf.nn.max_pool(tf.nn.conv2d(x, w, stride, padding), 3 - stride % 2, 2, padding)
+        return tf.nn.avg_pool(y, 3, 1, "SAME")
+
+    agrees_with_numpy(build, (9, 14, 15, 20), (3, 4, 20, 70))
+
+
+def test_fused_loops_and_reductions(machine):
+    def build(x, bias):
+        h = tf.tanh(x + bias)
+        left, right = tf.split(h, 2, 2)
+        mixed = tf.concat([tf.nn.softmax(left * right), tf.transpose(right, [1, 0, 2])[::-1]], 2)
+        return (
+            mixed - tf.reduce_mean(h, [0, 1]) + tf.reduce_max(h, 1, True) + tf.reduce_sum(h) / 999
+        )
+
+    agrees_with_numpy(build, (50, 50, 38), (38,))
+
+
+def test_a_weight_shared_by_many_steps(machine):
+    def build(xs, w):
+        state = xs[0]
+        for step in range(1, 5):
+            state = tf.tanh(state @ w / 6 + xs[step])
+        return state
+
+    agrees_with_numpy(build, (5, 3, 40), (40, 40))
+
+
+@pytest.mark.parametrize("name", ["exp", "log", "tanh", "log1p", "expm1"])
+def test_functions_are_within_a_few_roundings(name):
+    given = RANDOM.integers(0, 2**32, 200_000, np.uint32).view(np.float32)
+    given = np.concatenate([given, RANDOM.uniform(-3, 3, 200_000).astype(np.float32)])
+    x = tf.placeholder(tf.float32)
+    got = tf.Session(backend="native").run(getattr(tf, name)(x), {x: given})
+    with np.errstate(all="ignore"):
+        want = getattr(np, name)(given.astype(np.float64)).astype(np.float32)
+    np.testing.assert_allclose(got, want, rtol=5e-7, atol=3e-45)
+
+
+def test_auto_moves_a_hot_plan_and_keeps_its_state(monkeypatch):
+    compiled, compile_segment = [], native.NativePlugin.compile
+    monkeypatch.setattr(
+        native.NativePlugin, "compile", lambda *args: compiled.append(1) or compile_segment(*args)
+    )
+    v = tf.Variable(np.zeros(300_000, np.float32))
+    step = v.assign((v + 2) * 1.0 - 1).op
+    with tf.Session() as sess:
+        sess.run(v.initializer)
+        sess.run(step, steps=100)
+        assert not compiled
+        sess.run(step, steps=1900)
+        assert compiled == [1]
+        assert set(sess.run(v)) == {2000}
+
+
+def test_a_damaged_or_open_cache_is_not_used(tmp_path, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
+    text = "define void @nothing() #0 { ret void }"
+    Library(text)
+    (file,) = (tmp_path / "graphflow" / "native").iterdir()
+    whole = file.read_bytes()
+    file.write_bytes(whole[:-20])
+    assert Library(text).address("nothing")
+    assert file.read_bytes() == whole
+    file.unlink()
+    os.chmod(file.parent, 0o777)
+    assert Library(text).address("nothing")
+    assert not file.exists()
+
+
+def test_a_forked_process_goes_on(python):
+    code = """
+import os, numpy as np, graphflow as tf
+x = tf.placeholder(tf.float32)
+y, sess, feed = tf.reduce_sum(x @ x), tf.Session(backend="native"), {x: np.ones((256, 256))}
+sess.run(y, feed)
+child = os.fork()
+print(sess.run(y, feed), flush=True)
+os.wait() if child else os._exit(0)
+"""
+    assert python("-c", code, timeout=60).stdout.split() == ["16777216.0"] * 2
