@@ -76,6 +76,14 @@ def test_a_weight_shared_by_many_steps(machine):
     agrees_with_numpy(build, (5, 3, 40), (40, 40))
 
 
+def test_a_scatter_whose_rows_all_go_to_one_place(machine):
+    def build(x):
+        ids = tf.fill([40], tf.cast(x[0] * 0, tf.int32) + 1)
+        return tf.unsorted_segment_sum(x, ids, 3)
+
+    agrees_with_numpy(build, (40,))
+
+
 @pytest.mark.parametrize("name", ["exp", "log", "tanh", "log1p", "expm1"])
 def test_functions_are_within_a_few_roundings(name):
     given = RANDOM.integers(0, 2**32, 200_000, np.uint32).view(np.float32)
@@ -125,7 +133,7 @@ x = tf.placeholder(tf.float32)
 y, sess, feed = tf.reduce_sum(x @ x), tf.Session(backend="native"), {x: np.ones((256, 256))}
 sess.run(y, feed)
 child = os.fork()
-print(sess.run(y, feed), flush=True)
-os.wait() if child else os._exit(0)
+right = sess.run(y, feed) == 256**3
+print(right, os.wait()[1]) if child else os._exit(int(not right))
 """
-    assert python("-c", code, timeout=60).stdout.split() == ["16777216.0"] * 2
+    assert python("-c", code, timeout=60).stdout.split() == ["True", "0"]

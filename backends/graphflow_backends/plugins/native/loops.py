@@ -52,8 +52,8 @@ class _Writer:
         self.outer: list[Axis] = axes or [(1, (0,) * len(strides))]
         self.inner = self.outer.pop()
 
-        indices = (store.place.indices for store in loop.stores)
-        scatters = any(index and self.stride(index) for index in indices)
+        # The lanes of a scatter may be a row's elements, but not rows, which may be the same.
+        scatters = any(x.place.indices and not self.stride(x.place.view) for x in loop.stores)
         one_by_one = scatters or any(goes_lane_by_lane(x.op, x.dtype) for x in self.expressions)
         self.lanes = (
             1 if one_by_one else min(machine.lanes(float32), 1 << (self.inner[0] - 1).bit_length())
