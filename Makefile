@@ -18,6 +18,6 @@ demo: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[torch,jax,native,onnx,scipy,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[torch,jax,native,onnx,view,scipy,dev]"
 	$(BIN)/python -m compileall -q format backends frontend tools
 	touch $@

@@ -98,6 +98,7 @@ def test_backends(graphtool):
     assert {x["name"]: x["available"] for x in listed} == {
         "numpy": True,
         "jax": True,
+        "native": True,
         "torch": True,
     }
 

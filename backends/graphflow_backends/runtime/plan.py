@@ -38,8 +38,13 @@ class Plan:
         if any(node.op in ENQUEUES for node in program.nodes):
             program, prepares_input = order_queues(program), True
         stages, self._results = cut(program)
-        self._steps = [(_step(stage, runtime, prepares_input), stage.slots) for stage in stages]
+        steps = [_step(stage, runtime, prepares_input) for stage in stages]
+        self._steps = [
+            (step.run if isinstance(step, SegmentStep) else step, stage.slots)
+            for step, stage in zip(steps, stages, strict=True)
+        ]
         self.run: Step = self._run_steps
+        self._only = steps[0] if len(steps) == 1 and isinstance(steps[0], SegmentStep) else None
         count = len(program.inputs)
         in_order = list(range(count + len(program.outputs)))
         if len(stages) == 1 and [*stages[0].slots, *self._results] == in_order:
@@ -51,15 +56,25 @@ class Plan:
             values += step([values[slot] for slot in slots])
         return [values[slot] for slot in self._results]
 
+    def repeat(self, inputs: Sequence[Array], count: int) -> None:
+        """Run `count` times for the effects alone."""
+        if self._only is None:
+            for _ in range(count):
+                self.run(inputs)
+            return
+        own = [inputs[slot] for slot in self._steps[0][1]]
+        while count:
+            count -= self._only.repeat(own, count)
 
-def _step(stage: Stage, runtime: Runtime, prepares_input: bool) -> Step:
+
+def _step(stage: Stage, runtime: Runtime, prepares_input: bool) -> Step | SegmentStep:
     if stage.place is Place.RUNTIME:
         return single_op(stage.program, runtime)
     on_host = stage.place is Place.STRINGS or (
         prepares_input and all(node.op != VARIABLE for node in stage.program.walk())
     )
     plugin = runtime.store.host if on_host else runtime.plugin
-    return SegmentStep(stage.program, plugin, runtime.store).run
+    return SegmentStep(stage.program, plugin, runtime.store)
 
 
 def single_op(program: Program, runtime: Runtime) -> Step:

@@ -17,7 +17,7 @@ from graphflow_format.shapes import Dim, Dims, Shape, TensorType
 from graphflow_format.terms import Sizes, Term
 
 
-class _Geometry:
+class Geometry:
     """An op's attributes, which cover every axis in its own data format, for the spatial axes."""
 
     def __init__(
@@ -94,7 +94,7 @@ class _Geometry:
 
 
 def _conv(x: TensorType, kernel: TensorType, **attrs: Any) -> TensorType:
-    geometry = _Geometry(**attrs)
+    geometry = Geometry(**attrs)
     *window, depth, outputs = shapes.with_rank(kernel.shape, geometry.rank)
     channels = geometry.last(x.shape)[-1]
     if channels is not None and depth is not None:
@@ -121,12 +121,12 @@ def _conv_filter_grad(
     return kernel
 
 
-def _conv_attrs(geometry: _Geometry, input_shape: Sizes, filter_shape: Sizes) -> dict[str, Any]:
+def _conv_attrs(geometry: Geometry, input_shape: Sizes, filter_shape: Sizes) -> dict[str, Any]:
     return geometry.attrs(input_shape, filter_shape[:-2]) | {"dilations": geometry.dilations}
 
 
 def _expand_conv(result: TensorType, x: Term, kernel: Term, **attrs: Any) -> Term:
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     attrs = _conv_attrs(g, x.shape, kernel.shape)
     if x.dtype.is_integer:  # libraries dilate only floats
         gaps = zip(kernel.shape, (*attrs.pop("dilations"), 1, 1), strict=True)
@@ -139,7 +139,7 @@ def _expand_conv(result: TensorType, x: Term, kernel: Term, **attrs: Any) -> Ter
 def _expand_conv_input_grad(
     result: TensorType, shape: Sizes, kernel: Term, gradient: Term, **attrs: Any
 ) -> Term:
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     attrs = _conv_attrs(g, shape, kernel.shape)
     return g.from_last(p.conv_input_grad(g.to_last(gradient), kernel, shape=g.last(shape), **attrs))
 
@@ -147,13 +147,13 @@ def _expand_conv_input_grad(
 def _expand_conv_filter_grad(
     result: TensorType, x: Term, shape: Sizes, gradient: Term, **attrs: Any
 ) -> Term:
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     attrs = _conv_attrs(g, x.shape, shape)
     return p.conv_filter_grad(g.to_last(x), g.to_last(gradient), shape=shape, **attrs)
 
 
 def _pool(x: TensorType, **attrs: Any) -> TensorType:
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     if any(max(pair) >= size for pair, size in zip(g.explicit, g.window, strict=True)):
         raise ValueError("The padding must be smaller than the window")
     return TensorType(x.dtype, g.output(x.shape, g.window, g.last(x.shape)[-1]))
@@ -174,20 +174,20 @@ def _avg_pool_grad(shape: Shape, gradient: TensorType, **attrs: Any) -> TensorTy
     return _max_pool_grad(x, gradient, gradient, **attrs)
 
 
-def _pool_attrs(g: _Geometry, input_shape: Sizes, result: TensorType) -> dict[str, Any]:
+def _pool_attrs(g: Geometry, input_shape: Sizes, result: TensorType) -> dict[str, Any]:
     return g.attrs(input_shape, g.window) | {"window": g.window, "shape": g.last(result.shape)}
 
 
 def _expand_max_pool(result: TensorType, x: Term, *others: Term, **attrs: Any) -> Term:
     """MaxPool of `x`, or with the pooled values and their gradient, MaxPoolGrad."""
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     primitive = p.max_pool_grad if others else p.max_pool
     return g.from_last(primitive(*map(g.to_last, (x, *others)), **_pool_attrs(g, x.shape, result)))
 
 
 def _expand_max_pool_pick(result: Any, x: Term, y: Term, other: Term, **attrs: Any) -> Term:
     """The elements of `other` at the places where `x` has the first maximum of each window."""
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     padding = ((0, 0), *g.attrs(x.shape, g.window)["padding"], (0, 0))
     x, other = (p.pad(g.to_last(t), padding=padding, value=np.nan) for t in (x, other))
     y = picked = g.to_last(y)
@@ -199,7 +199,7 @@ def _expand_max_pool_pick(result: Any, x: Term, y: Term, other: Term, **attrs: A
     return g.from_last(picked)
 
 
-def _cell_counts(g: _Geometry, input_shape: Sizes, pooled: Term) -> Term:
+def _cell_counts(g: Geometry, input_shape: Sizes, pooled: Term) -> Term:
     """How many real cells each window covers: an average does not count the padding."""
     padding = g.attrs(input_shape, g.window)["padding"]
     counts = np.ones(())
@@ -211,13 +211,13 @@ def _cell_counts(g: _Geometry, input_shape: Sizes, pooled: Term) -> Term:
 
 
 def _expand_avg_pool(result: TensorType, x: Term, **attrs: Any) -> Term:
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     total = p.sum_pool(g.to_last(x), **_pool_attrs(g, x.shape, result))
     return g.from_last(total / _cell_counts(g, x.shape, total))
 
 
 def _expand_avg_pool_grad(result: TensorType, shape: Sizes, gradient: Term, **attrs: Any) -> Term:
-    g = _Geometry(**attrs)
+    g = Geometry(**attrs)
     pooled = g.to_last(gradient)
     shares = pooled / _cell_counts(g, shape, pooled)
     return g.from_last(p.sum_pool_grad(shares, **_pool_attrs(g, shape, result)))

@@ -48,7 +48,7 @@ def behind(ys: Iterable[Tensor], passable: Callable[[Operation], bool]) -> list[
     return sorted(found, key=lambda op: op.index)
 
 
-def _overrides(graph: Graph) -> dict[str, str]:
+def gradient_overrides(graph: Graph) -> dict[str, str]:
     keys = (key for key in graph.get_all_collection_keys() if key.startswith(GRADIENT_OVERRIDES))
     return {
         op: key.removeprefix(GRADIENT_OVERRIDES) for key in keys for op in graph.get_collection(key)
@@ -121,7 +121,7 @@ def backpropagate(
     for y, make in seeds:
         if y in wanted:
             parts[y].append(make())
-    overrides = _overrides(ops[0].graph) if ops else {}
+    overrides = gradient_overrides(ops[0].graph) if ops else {}
     for op in reversed(ops):
         if any(y in parts for y in op.outputs):
             with name_scope(f"{op.name}_grad"):

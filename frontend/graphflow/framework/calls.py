@@ -89,7 +89,7 @@ def _with_zeros_for_variants(run: Step) -> Step:
 
 
 class Call:
-    __slots__ = ("_feeds", "_positions", "_run", "used")
+    __slots__ = ("_feeds", "_positions", "_run", "plan", "used")
 
     def __init__(
         self, graph: Graph, runtime: Runtime, fetches: Sequence[Any], fed: Iterable[Any]
@@ -103,7 +103,8 @@ class Call:
         ]
         targets = tuple(x.index for x in elements if isinstance(x, Operation))
         inputs = tuple(tensor.address for tensor in tensors)
-        self._run = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets)).run
+        self.plan = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets))
+        self._run = self.plan.run
         if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
             self._run = _with_zeros_for_variants(self._run)
         # Strings are always converted, because an array of objects may hold anything.
@@ -119,8 +120,7 @@ class Call:
         if steps != 1:
             if steps < 1:
                 raise ValueError(f"steps must be at least 1, not {steps}")
-            for _ in range(steps - 1):
-                self._run(inputs)
+            self.plan.repeat(inputs, steps - 1)
         outputs = self._run(inputs)
         results: list[Any] = []
         for position in self._positions:

@@ -91,6 +91,11 @@ class Graph:
 
         return as_graph_def(self, from_version or 0, add_shapes)
 
+    def _repr_svg_(self) -> str | None:
+        from graphflow.picture import for_notebook
+
+        return for_notebook(self)
+
     # Building
 
     def add_op(

@@ -142,6 +142,11 @@ class Model:
 
     to_torch, to_jax, to_onnx = export.to_torch, export.to_jax, export.to_onnx
 
+    def _repr_svg_(self) -> str | None:
+        from graphflow.picture import for_notebook
+
+        return for_notebook(self.graph, self.inputs, self.outputs)
+
     def close(self) -> None:
         self.session.close()
 

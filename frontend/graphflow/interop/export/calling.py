@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Mapping
 from typing import TYPE_CHECKING, Any
 
-from graphflow.autodiff.driver import _overrides
+from graphflow.autodiff.driver import gradient_overrides
 from graphflow.interop.export.evaluation import Function, unsupported
 from graphflow.interop.export.library import Library, NotStatic
 from graphflow.interop.export.selection import Names, Selection, assigned, refusal, used_inputs
@@ -28,7 +28,7 @@ class ModelFunction:
             raise refusal(system, faults)
         self.types = {name: x.type for name, x in model.inputs.items()}
         self.assigned = sorted(assigned(selection.whole))
-        self._chosen, self._overrides = names is not None, _overrides(model.graph)
+        self._chosen, self._overrides = names is not None, gradient_overrides(model.graph)
         large = {
             node.name
             for node in selection.whole.nodes

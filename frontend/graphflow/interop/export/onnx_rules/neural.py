@@ -9,7 +9,7 @@ from graphflow.interop.export.onnx_graph import RULES, Builder, NoForm, Value, r
 from graphflow.interop.export.onnx_rules.indexing import is_class
 from graphflow_format import shapes
 from graphflow_format.dtypes import DType, int64
-from graphflow_format.ops.windows import _Geometry
+from graphflow_format.ops.windows import Geometry
 
 
 @rule("BiasAdd")
@@ -55,7 +55,7 @@ def _in_top_k(g: Builder, scores: Value, targets: Value, k: Value) -> Value:
 
 
 def _channels_first(
-    g: Builder, x: Value, geometry: _Geometry, op: Callable[[Value], Value]
+    g: Builder, x: Value, geometry: Geometry, op: Callable[[Value], Value]
 ) -> Value:
     if geometry.channels_first:
         return op(x)
@@ -64,7 +64,7 @@ def _channels_first(
     return g.Transpose(result, perm=[0, *range(2, rank), 1])
 
 
-def _padding(geometry: _Geometry, shape: Any, window: Any) -> dict[str, Any]:
+def _padding(geometry: Geometry, shape: Any, window: Any) -> dict[str, Any]:
     """Widths, or where they depend on sizes that are not known, ONNX's own rule."""
     shape = shapes.with_rank(shape, geometry.rank)
     axes = list(zip(geometry.last(shape)[1:-1], window, geometry.strides, strict=True))
@@ -90,7 +90,7 @@ def _weights(g: Builder, kernel: Value) -> tuple[Value, Any]:
 def _conv(g: Builder, x: Value, kernel: Value, **attrs: Any) -> Value:
     if not x.type.dtype.is_floating:
         raise NoForm("of integers")
-    geometry = _Geometry(**attrs)
+    geometry = Geometry(**attrs)
     weights, (*window, depth, _) = _weights(g, kernel)
     settings = _padding(geometry, x.type.shape, window)
     settings |= {"strides": geometry.strides, "dilations": geometry.dilations}
@@ -101,7 +101,7 @@ def _conv(g: Builder, x: Value, kernel: Value, **attrs: Any) -> Value:
 @rule("Conv2DBackpropInput Conv3DBackpropInput")
 def _conv_transpose(g: Builder, shape: Value, kernel: Value, x: Value, **attrs: Any) -> Value:
     """The whole spread of each window, cut or padded to the sizes that are asked for."""
-    geometry = _Geometry(**attrs)
+    geometry = Geometry(**attrs)
     weights, (*_, depth, _) = _weights(g, kernel)
     groups = (geometry.last(g.node.types[0].shape)[-1] or depth) // depth
     steps = {"strides": geometry.strides, "dilations": geometry.dilations}
@@ -124,7 +124,7 @@ def _conv_transpose(g: Builder, shape: Value, kernel: Value, x: Value, **attrs: 
 def _pool(g: Builder, x: Value, **attrs: Any) -> Value:
     if not x.type.dtype.is_floating:
         raise NoForm("of integers")
-    geometry = _Geometry(**attrs)
+    geometry = Geometry(**attrs)
     pool = g.MaxPool if g.node.op.startswith("Max") else g.AveragePool
     settings = _padding(geometry, x.type.shape, geometry.window)
     settings |= {"strides": geometry.strides, "kernel_shape": geometry.window}
