@@ -125,10 +125,18 @@ def test_repairs(write, graphtool):
         import matplotlib, numpy as np
         print(np.zeros(1, np.float).dtype, np.asscalar(np.array([2], np.int)), np.Inf)
         print(np.array([[1], [2, 3]]).tolist(), int(np.searchsorted([1, 3], [2])))
+        print(np.reshape(a=[1, 2], newshape=(2, 1)).shape, np.reshape([1], ()))
+        cells, one = np.zeros(1), np.array([[2.5]])
+        cells[0] = one[0]
+        print("%.1f %d" % (one, one), float(cells))
+        try:
+            float(np.zeros(2))
+        except TypeError:
+            print("refused")
         print(repr(matplotlib.RcParams.validate["pgf.preamble"](["a", "b"])))
         """,
     )
-    printed = "float64 2 inf\n[[1], [2, 3]] 1\n'a\\nb'\n"
+    printed = "float64 2 inf\n[[1], [2, 3]] 1\n(2, 1) 1\n2.5 2 2.5\nrefused\n'a\\nb'\n"
     assert seen(graphtool("exec", "main.py")) == (0, printed, "")
 
 

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphtool.launch.watcher import Action
@@ -15,6 +16,10 @@ _NUMPY_RENAMED = {
     "mat": "asmatrix", "product": "prod", "round_": "round", "row_stack": "vstack",
     "sometrue": "any", "string_": "bytes_", "trapz": "trapezoid", "unicode_": "str_",
 }  # fmt: skip
+
+# In CPython's struct for a class: how many words come before its flags, and one of those.
+_FLAGS_AT = object.__basicsize__ // tuple.__itemsize__ + 19
+_IMMUTABLE = 1 << 8
 
 
 def _restore(module: Any, **names: Any) -> None:
@@ -45,19 +50,36 @@ def _allowing_ragged(array: Callable[..., Any]) -> Callable[..., Any]:
     return lenient
 
 
-def _allowing_int(np: Any, search: Callable[..., Any]) -> Callable[..., Any]:
-    """`int(np.searchsorted(weights, np.random.rand(1)))` was the usual way to draw a sample."""
-    methods = {
-        "__int__": lambda self: int(self.item()),
-        "__reduce_ex__": lambda self, protocol: np.asarray(self).__reduce_ex__(protocol),
-    }
-    single = type("array", (np.ndarray,), methods)
+def _allowing_one_element(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+    """An array of one element served as a number, as in `"%f" % sess.run(bias)`."""
 
-    @functools.wraps(search)
-    def lenient(*args: Any, **options: Any) -> Any:
-        found = search(*args, **options)
-        is_single = type(found) is np.ndarray and found.size == 1
-        return found.view(single) if is_single and _called_by_program() else found
+    def lenient(array: Any) -> Any:
+        is_single = array.ndim and array.size == 1 and _called_by_program()
+        return convert(array.flat[:1].reshape(()) if is_single else array)
+
+    return lenient
+
+
+@contextlib.contextmanager
+def _unlocked(kind: type) -> Iterator[None]:
+    """Let a class that is written in C take new methods. Python has no public way to."""
+    import ctypes
+
+    flags = ctypes.c_ulong.from_address(id(kind) + _FLAGS_AT * ctypes.sizeof(ctypes.c_void_p))
+    if flags.value != kind.__flags__:
+        raise RuntimeError("This Python lays out its classes in a way that graphtool does not know")
+    flags.value &= ~_IMMUTABLE
+    try:
+        yield
+    finally:
+        flags.value |= _IMMUTABLE
+
+
+def _allowing_newshape(reshape: Callable[..., Any]) -> Callable[..., Any]:
+    @functools.wraps(reshape)
+    def lenient(a: Any, *args: Any, **options: Any) -> Any:
+        old = [options.pop("newshape")] if "newshape" in options else []
+        return reshape(a, *old, *args, **options)
 
     return lenient
 
@@ -65,7 +87,10 @@ def _allowing_int(np: Any, search: Callable[..., Any]) -> Callable[..., Any]:
 def _numpy(np: Any) -> None:
     _restore(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
     np.array = _allowing_ragged(np.array)
-    np.searchsorted = _allowing_int(np, np.searchsorted)
+    np.reshape = _allowing_newshape(np.reshape)
+    with _unlocked(np.ndarray):
+        for method in ("__float__", "__int__"):
+            setattr(np.ndarray, method, _allowing_one_element(getattr(np.ndarray, method)))
     _restore(np, NINF=-np.inf, asscalar=lambda a: a.item())
     _restore(np, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
 
