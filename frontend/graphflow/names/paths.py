@@ -64,7 +64,14 @@ _SHOWN_BY = {
     "contrib.learn.preprocessing": (
         "contrib.learn.python.learn.preprocessing contrib.learn.python.learn.preprocessing.text"
     ),
-    "contrib.seq2seq": "contrib.seq2seq.python.ops.loss",
+    "contrib.seq2seq": (
+        "contrib.seq2seq.python.ops.attention_wrapper contrib.seq2seq.python.ops.basic_decoder "
+        "contrib.seq2seq.python.ops.beam_search_decoder contrib.seq2seq.python.ops.decoder "
+        "contrib.seq2seq.python.ops.helper contrib.seq2seq.python.ops.loss"
+    ),
+    "contrib.crf": "contrib.crf.python.ops.crf",
+    "contrib.factorization": "contrib.factorization.python.ops.clustering_ops",
+    "contrib.lookup lookup tf": "python.ops.lookup_ops",
     "contrib.training": "contrib.training.python.training.hparam",
 }
 VIEWS = {view: sources for sources, views in _SHOWN_BY.items() for view in views.split()}

@@ -26,7 +26,7 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _tensors(structure: Any) -> Any:
+def as_tensors(structure: Any) -> Any:
     return nest.map_structure(
         lambda x: x if isinstance(x, TensorArray) else convert_to_tensor(x), structure
     )
@@ -36,7 +36,7 @@ def _first_state(cell: Any, given: Any, batch_size: Any, dtype: Any) -> Any:
     require_cell(cell)
     if given is None and dtype is None:
         raise ValueError("If there is no initial_state, you must give a dtype")
-    return _tensors(cell.zero_state(batch_size, dtype) if given is None else given)
+    return as_tensors(cell.zero_state(batch_size, dtype) if given is None else given)
 
 
 def _lengths(sequence_length: TensorLike, batch_size: Any) -> Any:
@@ -51,7 +51,7 @@ def _lengths(sequence_length: TensorLike, batch_size: Any) -> Any:
     return arrays.placeholder_with_default(lengths, [None], "sequence_length")
 
 
-def _past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> tuple[Any, Any]:
+def past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> tuple[Any, Any]:
     """The output and state of a step, in which finished sequences give zeros and stand still."""
 
     def choose(new: Any, old: Any = None) -> Any:
@@ -64,7 +64,7 @@ def _past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> 
 
 def _step(cell: Any, inputs: Any, state: Any, time: Any, lengths: Any) -> tuple[Any, Any]:
     output, new = cell(inputs, state)
-    return (output, new) if lengths is None else _past_the_end(lengths <= time, output, state, new)
+    return (output, new) if lengths is None else past_the_end(lengths <= time, output, state, new)
 
 
 def _shaped_like(old: Any, new: Any) -> Any:
@@ -104,7 +104,7 @@ def static_rnn(
     if not inputs:
         raise ValueError("inputs must not be empty")
     with variable_scope(scope or "rnn") as variables:
-        steps = _tensors(list(inputs))
+        steps = as_tensors(list(inputs))
         batch_size = arrays.dimension(nest.flatten(steps[0])[0], 0)
         state = _first_state(cell, initial_state, batch_size, dtype)
         lengths, outputs = _lengths(sequence_length, batch_size), []
@@ -248,7 +248,7 @@ def raw_rnn(
     with variable_scope(scope or "rnn"):
         time = constant(0)
         finished, x, state, emitted, own = loop_fn(time, None, None, None)
-        x, state = _tensors(x), _tensors(state)
+        x, state = as_tensors(x), as_tensors(state)
         if emitted is None:
             emitted, dtype = cell.output_size, nest.flatten(state)[0].dtype
             kinds = [(dtype, size_as_shape(size)) for size in nest.flatten(emitted)]
@@ -263,7 +263,7 @@ def raw_rnn(
         def body(time: Tensor, finished: Tensor, sinks: Any, x: Any, state: Any, own: Any) -> Any:
             following = time + 1
             ended, next_x, new, output, next_own = loop_fn(following, *cell(x, state), own)
-            output, new = _past_the_end(finished, output, state, new)
+            output, new = past_the_end(finished, output, state, new)
             carried = next_x, new, own if next_own is None else next_own
             sinks = _written(sinks, time, output)
             return following, finished | ended, sinks, *_shaped_like((x, state, own), carried)

@@ -1,4 +1,4 @@
-"""tf.contrib.seq2seq: the loss of a batch of sequences."""
+"""The loss of a batch of sequences."""
 
 from __future__ import annotations
 

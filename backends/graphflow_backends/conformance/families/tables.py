@@ -1,0 +1,44 @@
+"""Lookup tables."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphflow_backends.conformance.families.programs import Sketch
+from graphflow_backends.conformance.families.queues import covers, file_of
+from graphflow_backends.conformance.families.strings import texts
+from graphflow_backends.conformance.runner import Trial
+from graphflow_format.dtypes import int64, string
+from graphflow_format.ops.tables import LINE_NUMBER
+
+_TYPES: dict[str, Any] = {"key_dtype": string, "value_dtype": int64}
+
+
+@covers("tables", "HashTableV2", "LookupTableImportV2", "LookupTableFindV2", "LookupTableSizeV2")
+def _found_and_absent() -> Trial:
+    s = Sketch()
+    table = s.op("HashTableV2", shared_name="table", **_TYPES)
+    entries = s.constant(texts([b"a", b"b"])), s.constant(np.array([5, 7], np.int64))
+    filled = (s.op("LookupTableImportV2", table, *entries),)
+    default = s.constant(np.array(-1, np.int64))
+    found = s.op("LookupTableFindV2", table, s.input(string), default, after=filled)
+    program = s.program(s.op("Neg", found), s.op("LookupTableSizeV2", table, after=filled))
+    return Trial(program, [texts([b"b", b"c"])], [np.array([-7, 1]), np.array(2)])
+
+
+@covers("tables", "InitializeTableFromTextFileV2", "LookupTableExportV2")
+def _a_column_of_a_file() -> Trial:
+    s = Sketch()
+    table = s.op("HashTableV2", shared_name="table", **_TYPES)
+    layout: dict[str, Any] = {
+        "key_index": 1,
+        "value_index": LINE_NUMBER,
+        "vocab_size": 2,
+        "delimiter": ",",
+    }
+    filled = s.op("InitializeTableFromTextFileV2", table, s.input(string), **layout)
+    node, _ = s.op("LookupTableExportV2", table, after=(filled,), **_TYPES)
+    path = texts(file_of("vocabulary", b"9,a\r\n8,b\n7,c\n"))
+    return Trial(s.program((node, 0), (node, 1)), [path], [texts([b"a", b"b"]), np.array([0, 1])])

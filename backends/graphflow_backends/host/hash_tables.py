@@ -1,0 +1,133 @@
+"""The ops of lookup tables."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
+from graphflow_backends.inputs import records
+from graphflow_format.dtypes import Array, DType, as_dtype, string
+from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
+from graphflow_format.ops.tables import LINE_NUMBER, WHOLE_LINE
+from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
+
+
+class Table:
+    def __init__(self, node: Node, runtime: Runtime) -> None:
+        self.name = node.attrs["shared_name"]
+        self.dtypes: tuple[DType, DType] = node.attrs["key_dtype"], node.attrs["value_dtype"]
+        self.entries: dict[Any, Any] | None = None
+
+    def require_dtypes(self, keys: Any, values: Any) -> None:
+        if (given := (as_dtype(keys), as_dtype(values))) != self.dtypes:
+            said = [" to ".join(x.name for x in pair) for pair in (self.dtypes, given)]
+            raise InvalidArgumentError.because(f"Table '{self.name}' maps {said[0]}, not {said[1]}")
+
+    def fill(self, keys: list[Any], values: list[Any]) -> None:
+        if len(keys) != len(values):
+            raise InvalidArgumentError.because(f"{len(keys)} keys have {len(values)} values")
+        entries: dict[Any, Any] = {}
+        for key, value in zip(keys, values, strict=True):
+            if (first := entries.setdefault(key, value)) is not value and first != value:
+                raise FailedPreconditionError.because(
+                    f"The key {key!r} has two values: {first!r} and {value!r}"
+                )
+        if self.entries is not None and self.entries.keys() != entries.keys():
+            raise FailedPreconditionError.because(f"Table '{self.name}' already holds other keys")
+        self.entries = entries
+
+    def filled(self) -> dict[Any, Any]:
+        if self.entries is None:
+            raise FailedPreconditionError.because(
+                f"Table '{self.name}' is not initialized. Run tf.tables_initializer()."
+            )
+        return self.entries
+
+
+handle_binder("HashTableV2")(Table)
+
+
+@binder("LookupTableImportV2")
+def _import(node: Node, runtime: Runtime) -> HostKernel:
+    def fill(handle: Array, keys: Array, values: Array) -> list[Array]:
+        result_types(node, handle, keys, values)
+        table = runtime.store.find(handle, Table)
+        table.require_dtypes(keys.dtype, values.dtype)
+        table.fill(keys.tolist(), values.tolist())
+        return []
+
+    return fill
+
+
+def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> list[Any]:
+    parse: Any = bytes if dtype is string else float if dtype.is_floating else int
+    if index == LINE_NUMBER and dtype.is_integer:
+        return list(range(len(lines)))
+    column = []
+    for number, line in enumerate(lines, 1):
+        try:
+            field = line if index == WHOLE_LINE else line.split(delimiter)[index]
+            column.append(parse(field))
+        except (IndexError, ValueError):
+            raise InvalidArgumentError.because(
+                f"Line {number} has no {dtype.name} in column {index}: {line!r}"
+            ) from None
+    return column
+
+
+@binder("InitializeTableFromTextFileV2")
+def _from_file(node: Node, runtime: Runtime) -> HostKernel:
+    wanted, delimiter = node.attrs["vocab_size"], node.attrs["delimiter"].encode()
+    indices = node.attrs["key_index"], node.attrs["value_index"]
+
+    def fill(handle: Array, path: Array) -> list[Array]:
+        result_types(node, handle, path)
+        table = runtime.store.find(handle, Table)
+        text = records.whole_file(path.item()).replace(b"\r", b"")
+        lines = text.removesuffix(b"\n").split(b"\n")[: wanted if wanted >= 0 else None]
+        if b"" in lines:
+            number = lines.index(b"") + 1
+            raise InvalidArgumentError.because(f"Line {number} of {path.item()!r} is empty")
+        if len(lines) < wanted:
+            raise InvalidArgumentError.because(
+                f"vocab_size is {wanted}, but {path.item()!r} has {len(lines)} lines"
+            )
+        pairs = zip(indices, table.dtypes, strict=True)
+        table.fill(*(_column(lines, index, delimiter, dtype) for index, dtype in pairs))
+        return []
+
+    return fill
+
+
+@binder("LookupTableFindV2")
+def _find(node: Node, runtime: Runtime) -> HostKernel:
+    def find(handle: Array, keys: Array, default: Array) -> list[Array]:
+        result_types(node, handle, keys, default)
+        table = runtime.store.find(handle, Table)
+        table.require_dtypes(keys.dtype, default.dtype)
+        get, absent = table.filled().get, default.item()
+        found = [get(key, absent) for key in keys.ravel().tolist()]
+        return [np.array(found, default.dtype).reshape(keys.shape)]
+
+    return find
+
+
+@binder("LookupTableSizeV2")
+def _size(node: Node, runtime: Runtime) -> HostKernel:
+    return lambda handle: [np.array(len(runtime.store.find(handle, Table).entries or ()), np.int64)]
+
+
+@binder("LookupTableExportV2")
+def _export(node: Node, runtime: Runtime) -> HostKernel:
+    def export(handle: Array) -> list[Array]:
+        table = runtime.store.find(handle, Table)
+        table.require_dtypes(node.attrs["key_dtype"], node.attrs["value_dtype"])
+        entries, (keys, values) = table.filled(), table.dtypes
+        return [np.array([*entries], keys.numpy), np.array([*entries.values()], values.numpy)]
+
+    return export

@@ -1,0 +1,54 @@
+"""Lookup tables. Each is a resource of the session, which is filled once."""
+
+from __future__ import annotations
+
+from graphflow_format.dtypes import ANY, INDICES, STRING, DType, int64, string
+from graphflow_format.ops.queues import HANDLE, NAMED, host_op, nothing, scalar
+from graphflow_format.ops.schema import Kind, own, require_dtype
+from graphflow_format.shapes import TensorType
+
+# In place of a column of a text file.
+WHOLE_LINE, LINE_NUMBER = -2, -1
+
+_KEYS = INDICES | STRING
+_OF = {"table_handle": HANDLE}
+_TYPES = {"key_dtype": Kind.DTYPE, "value_dtype": Kind.DTYPE}
+
+
+def _table(shared_name: str, key_dtype: DType, value_dtype: DType) -> TensorType:
+    require_dtype(key_dtype, _KEYS)
+    require_dtype(value_dtype, ANY)
+    return TensorType(string, ())
+
+
+def _from_file(
+    *inputs: TensorType, key_index: int, value_index: int, vocab_size: int, delimiter: str
+) -> tuple[()]:
+    if min(key_index, value_index) < WHOLE_LINE:
+        raise ValueError(f"There is no column {min(key_index, value_index)}")
+    if len(delimiter.encode()) != 1:
+        raise ValueError(f"delimiter must be one ASCII character, not {delimiter!r}")
+    return ()
+
+
+def _contents(handle: TensorType, key_dtype: DType, value_dtype: DType) -> list[TensorType]:
+    return [TensorType(key_dtype, (None,)), TensorType(value_dtype, (None,))]
+
+
+host_op("HashTableV2", {}, _table, NAMED | _TYPES)
+host_op("LookupTableImportV2", _OF | {"keys": own(_KEYS, 1), "values": own(ANY, 1)}, nothing)
+# A negative vocab_size takes every line.
+host_op(
+    "InitializeTableFromTextFileV2",
+    _OF | {"filename": own(STRING, 0)},
+    _from_file,
+    {**dict.fromkeys(["key_index", "value_index", "vocab_size"], Kind.INT), "delimiter": Kind.STR},
+    files=True,
+)
+host_op(
+    "LookupTableFindV2",
+    _OF | {"keys": own(_KEYS), "default_value": own(ANY, 0)},
+    lambda handle, keys, default: TensorType(default.dtype, keys.shape),
+)
+host_op("LookupTableSizeV2", _OF, scalar(int64))
+host_op("LookupTableExportV2", _OF, _contents, _TYPES)
