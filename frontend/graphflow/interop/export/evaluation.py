@@ -129,7 +129,7 @@ _CALLS: dict[str, Callable[[Node, Library, Sequence[Any]], Sequence[Any]]] = {
     **dict.fromkeys(lists.METHODS, _on_list),
     **dict.fromkeys(RANDOM, _draw),
     "ListNew": _new_list,
-    "ListConcat": lambda node, library, inputs: inputs[0].joined(),
+    "ListConcat": lambda node, library, inputs: inputs[0].joined(node.attrs["element_shape"]),
     "StopGradient": _stop,
     "Where": lambda node, library, inputs: [np.argwhere(library.needed(inputs[0]))],
 }
@@ -138,7 +138,7 @@ _CALLS: dict[str, Callable[[Node, Library, Sequence[Any]], Sequence[Any]]] = {
 def unsupported(program: Program) -> Iterator[tuple[Node, str]]:
     """The ops that cannot be run, each with the reason if that is not the op itself."""
     for node in program.walk():
-        if SCHEMAS[node.op].effects and node.op not in _CALLS and node.op not in _CONSTRUCTS:
+        if SCHEMAS[node.op].effects and node.op not in (*_CALLS, *_CONSTRUCTS, "ListSplit"):
             yield node, ""
         elif node.op != "Placeholder" and any(x.dtype is string for x in node.types):
             yield node, "of strings"
@@ -147,6 +147,8 @@ def unsupported(program: Program) -> Iterator[tuple[Node, str]]:
 def _callee(node: Node, inputs: list[TensorType], overrides: Overrides) -> Callee | None:
     if node.op in _CONSTRUCTS:
         return _CONSTRUCTS[node.op](node, overrides)
+    if node.op == "ListSplit":
+        return lambda library, xs: [lists.split(library, xs[0], xs[1], inputs[0].dtype)]
     if node.op in _CALLS:
         return functools.partial(_CALLS[node.op], node)
     label = overrides.get(node.name, node.op)

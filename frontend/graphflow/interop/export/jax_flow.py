@@ -14,6 +14,7 @@ from jax import lax
 from graphflow.interop.export.evaluation import Branch, Loop
 from graphflow.interop.export.library import Library, NotStatic
 from graphflow.interop.export.lists import ArrayList
+from graphflow_format.dtypes import as_dtype
 
 # Where the state holds the key of random ops. No variable has this name.
 KEY = ""
@@ -162,6 +163,13 @@ def scan(library: Library, loop: Loop, values: Sequence[Any]) -> list[Any]:
     carry = _fitted(leaves, after, "The loop changes a shape"), threaded.start
     step = iterate if is_exact else iterate_if_due
     (leaves, state), (streams, ran) = lax.scan(step, carry, sources, count)
+    if not is_exact:
+        (overran,), _ = threaded.call(loop.cond, state, with_kept(leaves))
+        if library.known(overran):
+            raise NotStatic("The loop goes past the end of a TensorArray")
+        leaves, streams = jax.tree.map(
+            lambda x: library.spoiled(x, overran, as_dtype(x.dtype)), (leaves, streams)
+        )
     results = with_kept(leaves)[: loop.carried]
     for write, rows in zip(counting.writes, streams, strict=False):
         items = values[write.items]

@@ -86,5 +86,12 @@ class Library(abc.ABC):
     def run(self, primitive: str, *operands: Any, **attrs: Any) -> Any:
         return self.kernels[primitive](*map(self.array, operands), **attrs)
 
+    def spoiled(self, x: Any, failed: Any, dtype: DType) -> Any:
+        """A trace cannot raise, so floats that follow from a failed check become NaN."""
+        if not dtype.is_floating:
+            return x
+        nan, one = (np.array(number, dtype.numpy) for number in (np.nan, 1))
+        return self.run("mul", x, self.run("select", failed, nan, one))
+
     def zeros(self, shape: Sizes, dtype: DType) -> Any:
         return self.run("broadcast", np.zeros((), dtype.numpy), shape=shape)

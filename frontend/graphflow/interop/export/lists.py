@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -38,7 +39,7 @@ class ArrayList:
             return self.rows
         if not shapes.is_known(self.element_shape):
             return None
-        if not self.items and self.rows is None:
+        if not self.size or (not self.items and self.rows is None):
             return self.library.zeros((self.size, *self.element_shape), self.element)
         return self._stacked(range(self.size))
 
@@ -62,15 +63,22 @@ class ArrayList:
         parts = [self._item(index)[None] for index in indices]
         if len({tuple(part.shape) for part in parts}) > 1:
             raise NotStatic("The elements of a TensorArray differ in shape")
-        if not parts:
-            sizes = (size or 0 for size in self.element_shape or ())
-            return self.library.zeros((0, *sizes), self.element)
         return self.library.run("concat", *parts, axis=0)
 
     def _is_whole(self, indices: Array) -> bool:
         return np.array_equal(indices, np.arange(self.size))
 
-    def read(self, indices: Any, **attrs: Any) -> Any:
+    def _nothing(self, element_shape: Any) -> Any:
+        return self.library.zeros((0, *(size or 0 for size in element_shape or ())), self.element)
+
+    def _guarded(self, x: Any, indices: Any) -> Any:
+        failed = ((indices < 0) | (indices >= self.size)).any()
+        return self.library.spoiled(x, failed, self.element)
+
+    def read(self, indices: Any, element_shape: Any = None, **attrs: Any) -> Any:
+        if 0 in indices.shape:
+            sizes = self.element_shape if shapes.is_known(self.element_shape) else element_shape
+            return self._nothing(sizes)
         at = self.library.known(indices)
         if at is not None:
             if not at.ndim:
@@ -85,6 +93,7 @@ class ArrayList:
         if rows is None:
             raise NotStatic("A TensorArray is read before its element_shape is known")
         taken = self.library.run("take", rows, indices.reshape(-1), axis=0)
+        taken = self._guarded(taken, indices) if at is None else taken
         return taken if indices.ndim else taken[0]
 
     def write(self, indices: Any, value: Any) -> ArrayList:
@@ -131,11 +140,11 @@ class ArrayList:
         rows = short.as_rows()
         return long if rows is None else long.added_at(np.arange(short.size), rows)
 
-    def joined(self, **attrs: Any) -> list[Any]:
+    def joined(self, element_shape: Any) -> list[Any]:
         parts = [self._item(index) for index in range(self.size)]
         lengths = np.array([len(part) for part in parts], np.int64)
         if not parts:
-            return [self._stacked(()).reshape(0, *self.element_shape[1:]), lengths]
+            return [self._nothing(element_shape and element_shape[1:]), lengths]
         return [self.library.run("concat", *parts, axis=0), lengths]
 
 
@@ -143,6 +152,13 @@ def of_items(library: Library, items: Sequence[Any], element: DType) -> ArrayLis
     arrays = dict(enumerate(map(library.array, items)))
     shape = tuple(arrays[0].shape) if arrays and not isinstance(arrays[0], ArrayList) else None
     return ArrayList(library, len(items), element, shape, items=arrays)
+
+
+def split(library: Library, value: Any, lengths: Any, element: DType) -> ArrayList:
+    edges = np.cumsum([0, *library.needed(lengths)]).tolist()
+    if edges[-1] != len(value) or edges != sorted(edges):
+        raise InvalidArgumentError.because(f"Lengths {lengths} do not add up to {len(value)}")
+    return of_items(library, [value[a:b] for a, b in itertools.pairwise(edges)], element)
 
 
 # Each takes a list first, and gives the one result of its op.

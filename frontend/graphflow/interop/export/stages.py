@@ -93,10 +93,8 @@ class _Variant:
                 values[term] = kernel(*map(library.array, operands))
             for x in finished:
                 del values[x]
-        if failed is not None:  # a trace cannot raise, so its floats tell
-            for y in {y for y in self.segment.outputs if y.dtype.is_floating}:
-                nan, one = (np.array(number, y.dtype.numpy) for number in (np.nan, 1))
-                values[y] = library.run("mul", values[y], library.run("select", failed, nan, one))
+        for y in set() if failed is None else set(self.segment.outputs):
+            values[y] = library.spoiled(values[y], failed, y.dtype)
         return values
 
 

@@ -85,7 +85,9 @@ class _Torch(Library):
         if type(x) not in (Tensor, torch.nn.Parameter) or x.is_meta:
             return None
         try:
-            return np.array(x.tolist()).reshape(x.shape)
+            # Under torch.func.grad, only `tolist` can read a tensor.
+            wrapped = torch.func.debug_unwrap(x) is not x
+            return np.array(x.tolist()).reshape(x.shape) if wrapped else x.numpy(force=True)
         except RuntimeError:  # under vmap
             return None
 
@@ -111,6 +113,11 @@ def _runner(function: ModelFunction) -> Callable[..., Any]:
     def run(inputs: Any, state: Any, constants: Any, anchor: Tensor) -> Any:
         for name, x in inputs.items():
             function.require_input(name, x.is_floating_point(), [*map(int, x.shape)])
+        for name, dtype in dtypes.items():
+            if state[name].dtype != dtype:
+                raise TypeError(
+                    f"The graph computes with {name} as {dtype}, not {state[name].dtype}"
+                )
         library = _Torch(dict(state), anchor.device)
         # An update must not change what autograd has saved.
         library.state.update({name: state[name].clone() for name in function.assigned})
@@ -125,6 +132,7 @@ def _runner(function: ModelFunction) -> Callable[..., Any]:
         return (*map(outputs.get, names), *(library.state[name] for name in function.assigned))
 
     program, names = function.selection.whole, list(function.selection.outputs)
+    dtypes = {k: getattr(torch, x.dtype.name) for k, x in function.selection.values.items()}
     needs_values = shape_determining_inputs(program) or any(
         SCHEMAS[node.op].effects and node.op not in RANDOM for node in program.nodes
     )
@@ -136,9 +144,9 @@ def _runner(function: ModelFunction) -> Callable[..., Any]:
 def _as_tensor(value: Any) -> Tensor:
     if isinstance(value, Tensor):
         return value
-    if isinstance(value, float):
-        return torch.tensor(value, dtype=torch.float64)
-    return torch.from_numpy(np.array(value, order="C"))
+    if isinstance(value, (int, float)):
+        return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    return torch.from_numpy(np.asarray(value).copy())
 
 
 class GraphModule(torch.nn.Module):

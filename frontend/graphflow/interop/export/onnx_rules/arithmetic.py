@@ -36,18 +36,36 @@ def _expm1(g: Builder, x: Value) -> Value:
     return g.Where(g.Less(g.Abs(x), one), near_zero, g.Sub(power, one))
 
 
+def _harmless(g: Builder, y: Value) -> Value:
+    """A divisor with 1 for -1, by which dividing the lowest integer stops the processor."""
+    if y.type.dtype.is_unsigned or (y.array is not None and -1 not in y.array):
+        return y
+    return g.Where(g.Equal(y, g.like(y, -1)), g.like(y, 1), y)
+
+
+def _floor_div(g: Builder, x: Value, y: Value) -> Value:
+    divisor = _harmless(g, y)
+    truncated = g.Div(x, divisor)
+    is_floor = g.Equal(g.Sub(x, g.Mul(truncated, divisor)), g.Mod(x, divisor))
+    floor = g.Sub(truncated, g.cast(g.Not(is_floor), x.type.dtype))
+    return floor if divisor is y else g.Where(g.Equal(divisor, y), floor, g.Neg(x))
+
+
 def _floor_mod(g: Builder, x: Value, y: Value) -> Value:
     if not x.type.dtype.is_floating:
-        return g.Mod(x, y)
+        return g.Mod(x, _harmless(g, y))
     rest = g.Mod(x, y, fmod=1)
     return g.Where(g.Less(g.Mul(rest, g.Sign(y)), g.like(x, 0)), g.Add(rest, y), rest)
 
 
 def _atan2(g: Builder, y: Value, x: Value) -> Value:
-    zero = g.like(x, 0)
-    angle = g.Atan(g.Where(g.Equal(y, zero), zero, g.Div(y, g.Abs(x))))
-    half_turn = g.Where(g.Less(y, zero), g.like(x, -math.pi), g.like(x, math.pi))
-    return g.Where(g.Less(x, zero), g.Sub(half_turn, angle), angle)
+    def is_negative(z: Value) -> Value:  # as -0 is
+        return g.Less(g.Add(z, g.Reciprocal(z)), g.like(x, 0))
+
+    height, width = g.Abs(y), g.Abs(x)
+    angle = g.Atan(g.Where(g.Equal(height, width), g.Sign(height), g.Div(height, width)))
+    angle = g.Where(is_negative(x), g.Sub(g.like(x, math.pi), angle), angle)
+    return g.Where(is_negative(y), g.Neg(angle), angle)
 
 
 # An elementwise op is written as its expansion, which holds for any shapes.
@@ -71,7 +89,7 @@ _PRIMITIVES: dict[str, Callable[..., Value]] = {
     "erfc": lambda g, x: g.Sub(g.like(x, 1), g.Erf(x)),
     "atan2": _atan2,
     "floor_mod": _floor_mod,
-    "floor_div": lambda g, x, y: g.Div(g.Sub(x, g.Mod(x, y)), y),
+    "floor_div": _floor_div,
     "select": lambda g, condition, x, y: g.select(condition, x, y, x.type.dtype),
     "cast": Builder.cast,
 }
@@ -165,6 +183,8 @@ def _position(g: Builder, x: Value, axis: Value, output_type: DType) -> Value:
 
 @rule("TopKV2")
 def _top_k(g: Builder, x: Value, k: Value) -> list[Value]:
+    if k.type.value == 0:
+        raise NoForm("of no elements")
     values, indices = g.several("TopK", 2, x, g.ints(k))
     return [values, g.cast(indices, int32)]
 

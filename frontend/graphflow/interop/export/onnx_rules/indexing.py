@@ -78,8 +78,9 @@ def _one_hot(g: Builder, indices: Value, depth: Value, on: Value, off: Value, ax
 
 @rule("Unique")
 def _unique(g: Builder, x: Value, out_idx: DType) -> list[Value]:
-    values, _, places = g.several("Unique", 3, x, sorted=0)
-    return [values, g.cast(places, out_idx)]
+    wide = x if x.type.dtype.is_floating else g.cast(x, int64)
+    values, _, places = g.several("Unique", 3, wide, sorted=0)
+    return [g.cast(values, x.type.dtype), g.cast(places, out_idx)]
 
 
 @rule("SparseTensorDenseMatMul")
@@ -90,10 +91,8 @@ def _sparse_matmul(
     shape: Value,
     dense: Value,
     adjoint_a: bool,
-    adjoint_b: bool,
 ) -> Value:
     at, dtype, first = g.cast(at, int64), values.type.dtype, int(adjoint_a)
-    dense = g.Transpose(dense) if adjoint_b else dense
     products = g.Mul(g.Gather(dense, g.Gather(at, 1 - first, axis=1)), g.Unsqueeze(values, [1]))
     zeros = g.filled(g.join(g.Gather(g.ints(shape), [first]), g.length(dense, [1])), 0, dtype)
     return g.ScatterND(zeros, g.Gather(at, [first], axis=1), products, reduction="add")

@@ -24,12 +24,14 @@ def _new(g: Builder, size: Value, dtype: DType, element_shape: Shape, growing: b
     return Rows(g.filled(g.join(g.ints(size), inner), 0, dtype), dtype, growing)
 
 
+def _spread(g: Builder, items: Value, shape: Value) -> Value:
+    missing = g.Sub(g.Shape(shape), g.Shape(g.Shape(items)))
+    return g.Expand(g.reshape(items, g.Pad(g.Shape(items), g.join([0], missing), 1)), shape)
+
+
 def written(g: Builder, items: Rows, indices: Value, rows: Value, how: str = "none") -> Rows:
     """A list with rows put at a vector of indices."""
-    shape = g.join(g.length(items, [0]), g.Shape(rows, start=1))
-    missing = g.Sub(g.Shape(shape), g.Shape(g.Shape(items)))
-    ranked = g.reshape(items, g.Pad(g.Shape(items), g.join([0], missing), 1))
-    whole = g.Expand(ranked, shape)
+    whole = _spread(g, items, g.join([1], g.Shape(rows, start=1)))
     if items.growing:
         needed = g.ReduceMax(g.join(g.Add(indices, 1), g.length(items, [0])))
         whole = g.Pad(whole, g.join([0], g.Sub(needed, g.length(items, [0]))), None, [0])
@@ -42,6 +44,14 @@ def _write(g: Builder, items: Any, indices: Value, value: Value) -> Rows:
         raise NoForm("of a list of lists")
     rows = value if indices.rank else g.Unsqueeze(value, [0])
     return written(g, items, g.ints(indices), rows, "add" if g.node.op == "ListAddAt" else "none")
+
+
+@rule("ListRead")
+def _read(g: Builder, items: Value, indices: Value, dtype: DType, element_shape: Shape) -> Value:
+    if indices.type.rank and element_shape:  # a list of nothing may never have had a write
+        known = [1, *(1 if size is None else size for size in element_shape)]
+        items = _spread(g, items, g.constant(known, int64))
+    return g.Gather(items, g.cast(indices, int64))
 
 
 @rule("ListClear")
@@ -58,7 +68,6 @@ def _concat(g: Builder, items: Value, **attrs: Any) -> list[Value]:
 
 
 RULES.update(
-    ListRead=lambda g, items, indices, **attrs: g.Gather(items, g.cast(indices, int64)),
     ListSize=lambda g, items: g.cast(g.length(items), int32),
     ListStopGradient=lambda g, items: items,
     ListZerosLike=lambda g, items: items.holding(g.filled(g.Shape(items), 0, items.element)),
