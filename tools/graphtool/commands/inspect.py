@@ -7,6 +7,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from graphflow_format import codec, shapes
+from graphflow_format.flops import Flops, count_flops
 from graphflow_format.program import Bundle, Program, Ref
 from graphtool.terminal import AsJson, ModelPath, print_json, print_table
 
@@ -43,11 +44,12 @@ def _facts(bundle: Bundle) -> dict[str, Any]:
             shapes.size(v["shape"]) or 0 for v in variables.values() if v["trainable"]
         ),
         "ops": dict(Counter(node.op for node in program.walk()).most_common()),
+        "flops": {name: x._asdict() for name, x in count_flops(bundle).items()},
     }
 
 
 def inspect(path: ModelPath, as_json: AsJson = False) -> None:
-    """Show a model's inputs, outputs, targets, variables and ops, without reading its weights.
+    """Show a model's signature, variables, ops and FLOPs, without reading its weights.
 
     Example: graphtool inspect model.gf
     """
@@ -72,6 +74,9 @@ def inspect(path: ModelPath, as_json: AsJson = False) -> None:
         "Targets": list(facts["targets"].items()),
         f"Variables ({facts['parameters']:,} trainable parameters)": typed("variables"),
         f"Ops ({sum(facts['ops'].values()):,})": list(facts["ops"].items()),
+        "FLOPs for one example, in matrix products and convolutions": [
+            (name, Flops(**x)) for name, x in facts["flops"].items() if Flops(**x) != Flops(0)
+        ],
     }
     for title, rows in sections.items():
         if rows:
