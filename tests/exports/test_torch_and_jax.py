@@ -10,7 +10,18 @@ import torch
 
 import graphflow as tf
 
-from .models import FLOWS, MODELS, assert_close, built, floats, lstm, mlp, of_one_input, saved
+from .models import (
+    FLOWS,
+    MODELS,
+    assert_close,
+    branch,
+    built,
+    floats,
+    lstm,
+    mlp,
+    of_one_input,
+    saved,
+)
 
 
 def torch_slope(model, x):
@@ -141,13 +152,21 @@ def test_a_module_trains_and_its_state_can_be_moved(tmp_path):
         module.double()(**batch)
 
 
-@pytest.mark.parametrize("build", [x for x in MODELS if x is not lstm])
+@pytest.mark.parametrize("build", MODELS)
 def test_a_module_moves_to_another_device(tmp_path, build):
     model, feeds = built(tmp_path, build)
     batch = feeds(2)
     y = model.to_torch().to("meta")(**batch)["y"]
     assert y.is_meta
     assert y.shape == model.run("y", **batch).shape
+
+
+def test_the_meta_device_does_not_guess_a_shape(tmp_path):
+    same = of_one_input(tmp_path, branch).to_torch().to("meta")
+    assert same(x=floats(2, 3))["y"].shape == (2, 3)
+    uneven = of_one_input(tmp_path, lambda x: tf.cond(x[0, 0] > 0, lambda: x, lambda: x[:1]))
+    with pytest.raises(tf.errors.UnimplementedError, match="shape depends on the condition"):
+        uneven.to_torch().to("meta")(x=floats(2, 3))
 
 
 def test_a_module_compiles_whole(tmp_path):

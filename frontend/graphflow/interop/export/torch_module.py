@@ -10,9 +10,10 @@ import torch
 from torch import Tensor
 
 from graphflow.interop.export.calling import ModelFunction
-from graphflow.interop.export.evaluation import RANDOM
+from graphflow.interop.export.evaluation import RANDOM, Branch, Loop
 from graphflow.interop.export.gradients import OwnGradient
-from graphflow.interop.export.library import Library
+from graphflow.interop.export.library import Library, NotStatic
+from graphflow.interop.export.lists import ArrayList
 from graphflow.interop.export.selection import Names
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.plugins.torch.backend import TorchPlugin
@@ -106,6 +107,24 @@ class _Torch(Library):
     def unstack(self, x: Tensor) -> Sequence[Tensor]:
         return x.unbind()
 
+    # The meta device has shapes alone, and one pass is enough to show those.
+
+    def repeat(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any]:
+        if self.device.type != "meta" or loop.listed:
+            return super().repeat(loop, values)
+        return self._alike(loop.body(self, values), values[: loop.carried])
+
+    def choose(self, branch: Branch, condition: Any, values: Sequence[Any]) -> Sequence[Any]:
+        if self.device.type != "meta":
+            return super().choose(branch, condition, values)
+        return self._alike(*(side(self, values) for side in branch.sides))
+
+    def _alike(self, results: Sequence[Any], others: Sequence[Any]) -> list[Any]:
+        for x, y in zip(results, others, strict=True):
+            if x.growing if isinstance(x, ArrayList) else x.shape != y.shape:
+                raise NotStatic("A shape depends on the condition")
+        return list(map(self.array, results))
+
 
 def _runner(function: ModelFunction) -> Callable[..., Any]:
     """A call of tensors alone, which torch.compile either traces whole or leaves to Python."""
@@ -125,10 +144,7 @@ def _runner(function: ModelFunction) -> Callable[..., Any]:
             name: x.to(anchor.device, TORCH_DTYPES[function.types[name].dtype])
             for name, x in inputs.items()
         }
-        flags = {
-            k: x.numpy() for k, x in inputs.items() if anchor.is_meta and x.is_cpu and not x.ndim
-        }
-        outputs = function(library, typed | flags, constants)
+        outputs = function(library, typed, constants)
         return (*map(outputs.get, names), *(library.state[name] for name in function.assigned))
 
     program, names = function.selection.whole, list(function.selection.outputs)
