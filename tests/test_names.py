@@ -20,7 +20,7 @@ def test_every_tabled_name_resolves():
         assert namespaces.resolve(name) is namespaces.resolve(target), name
     for view, sources in namespaces.VIEWS.items():
         module = importlib.import_module(f"graphflow.{view}")
-        last = namespaces.resolve(sources.split()[-1])
+        last = sources and namespaces.resolve(sources.split()[-1])
         assert {x for x in getattr(last, "__all__", ()) if not hasattr(module, x)} == set(), view
 
 
@@ -189,3 +189,18 @@ def test_sessions_of_test_case():
             self.assertIs(tf.constant(1).graph, third.graph)
 
     assert outcome(body) == "passes"
+
+
+def test_tools_that_are_imported_and_seldom_used(tmp_path, capsys):
+    from graphflow.python.client import timeline
+    from graphflow.python.tools.inspect_checkpoint import print_tensors_in_checkpoint_file
+    from graphflow.python.training import slot_creator
+
+    with pytest.raises(AttributeError, match="profiler and debugger are left out"):
+        timeline.Timeline(None)
+    slot_creator.create_zeros_slot(tf.Variable([3], name="w"), "sum")
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        path = tf.train.Saver().save(sess, str(tmp_path / "model"))
+    print_tensors_in_checkpoint_file(path, "", True)
+    assert capsys.readouterr().out == "tensor_name:  w\n[3]\ntensor_name:  w/sum\n[0]\n"

@@ -96,3 +96,23 @@ def test_saved_and_loaded(tmp_path, backend):
         assert model.run(name, x=value) == pytest.approx(expected)
     with pytest.raises(tf.errors.InvalidArgumentError, match="x > y"):
         model.run("image", x=np.negative(value))
+
+
+def test_distorted_boxes_keep_to_their_limits():
+    tf.set_random_seed(1)
+    sample = tf.image.sample_distorted_bounding_box
+    crop = sample([40, 60, 3], [[[0.5, 0.5, 1, 1]]], min_object_covered=0.5, area_range=[0.2, 0.5])
+    sess = tf.Session()
+    crops = [sess.run(crop) for _ in range(50)]
+    assert len({(*x.begin, *x.size) for x in crops}) > 40
+    for (top, left, _), (height, width, _), box in crops:
+        bottom, right = top + height, left + width
+        np.testing.assert_allclose(box[0, 0] * [40, 60, 40, 60], [top, left, bottom, right], 1e-6)
+        assert 0 <= box.min() <= box.max() <= 1
+        assert 480 <= height * width <= 1200
+        assert 0.75 * height - 0.5 <= width <= 1.33 * height + 0.5
+        assert (bottom - max(top, 20)) * (right - max(left, 30)) >= 300
+    impossible = sample(
+        [40, 60, 3], tf.zeros([1, 0, 4]), min_object_covered=1, use_image_if_no_bounding_boxes=True
+    )
+    assert sess.run(impossible.size).tolist() == [40, 60, -1]

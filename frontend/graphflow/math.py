@@ -17,4 +17,13 @@ from graphflow.ops.indexing import invert_permutation
 from graphflow.ops.reductions import *
 from graphflow.ops.reductions import reduce_euclidean_norm, reduce_std, reduce_variance, top_k
 from graphflow.ops.sequences import bincount
-from graphflow.ops.special import betainc, igamma, igammac, lbeta, ndtri, polyval, reciprocal_no_nan
+from graphflow.ops.special import (
+    betainc,
+    erfinv,
+    igamma,
+    igammac,
+    lbeta,
+    ndtri,
+    polyval,
+    reciprocal_no_nan,
+)

@@ -265,6 +265,9 @@ class Graph:
     def is_feedable(self, tensor: Tensor) -> bool:
         return tensor not in self._unfeedable
 
+    def is_fetchable(self, tensor_or_op: Any) -> bool:
+        return getattr(tensor_or_op, "op", tensor_or_op).region is None
+
     # Collections
 
     def add_to_collection(self, name: Any, value: Any) -> None:

@@ -6,6 +6,7 @@ __all__ = [
     "disable_control_flow_v2", "disable_eager_execution", "disable_resource_variables",
     "disable_tensor_equality", "disable_v2_behavior", "disable_v2_tensorshape",
     "enable_control_flow_v2", "enable_resource_variables", "executing_eagerly",
+    "executing_eagerly_outside_functions",
 ]  # fmt: skip
 
 
@@ -23,3 +24,6 @@ enable_control_flow_v2 = disable_v2_behavior
 
 def executing_eagerly() -> bool:
     return False
+
+
+executing_eagerly_outside_functions = executing_eagerly

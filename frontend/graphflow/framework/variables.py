@@ -220,6 +220,9 @@ class Variable(Operand):
     def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return indexing.gather(self, indices, name=name)
 
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        return indexing.gather_nd(self, indices, name=name)
+
     def count_up_to(self, limit: int) -> Tensor:
         return state.count_up_to(self, limit)
 

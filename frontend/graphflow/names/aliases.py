@@ -1,6 +1,30 @@
 """Second names for public things, each with its target. Both are paths from `tf`."""
 
+# For each pair of namespaces, the names of the second that the first also has.
+_SHARED = {
+    ("dtypes", "strings"): "as_string",
+    ("io", "image"): (
+        "decode_and_crop_jpeg decode_bmp decode_gif decode_image decode_jpeg decode_png "
+        "encode_jpeg encode_png extract_jpeg_shape"
+    ),
+    ("io", "train"): "write_graph",
+    ("random", "nn"): (
+        "all_candidate_sampler fixed_unigram_candidate_sampler learned_unigram_candidate_sampler "
+        "log_uniform_candidate_sampler uniform_candidate_sampler"
+    ),
+}
+
 ALIASES = {
+    **{
+        f"{namespace}.{name}": f"{source}.{name}"
+        for (namespace, source), names in _SHARED.items()
+        for name in names.split()
+    },
+    "image.extract_image_patches": "extract_image_patches",
+    "math.confusion_matrix": "confusion_matrix",
+    "nn.silu": "nn.swish",
+    "no_gradient": "NoGradient",
+    "parallel_stack": "stack",
     "__git_version__": "version.GIT_VERSION",
     "__version__": "version.VERSION",
     "GIT_VERSION": "version.GIT_VERSION",

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor
-from graphflow.framework.scopes import control_dependencies, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.nn.windows import window_attrs
-from graphflow.ops.arrays import identity
+from graphflow.ops.arrays import zeros
 from graphflow.summary.writer import FileWriter
+from graphflow.train import optimizer
+from graphflow.train.checkpoint_reading import NewCheckpointReader
 from graphflow_format import shapes
 
 
@@ -58,14 +59,6 @@ def convert_n_to_tensor(
     ]
 
 
-def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: Any = None) -> Any:
-    with (
-        name_scope(name, "control_dependency", [output_tensor]) as scope,
-        control_dependencies(dependencies),
-    ):
-        return identity(output_tensor, scope)
-
-
 def relu_grad(gradients: TensorLike, features: TensorLike, name: Any = None) -> Tensor:
     return apply("ReluGrad", gradients, features, name=name)
 
@@ -82,3 +75,34 @@ def max_pool_grad(
 ) -> Tensor:
     attrs = window_attrs(data_format, padding, ksize=ksize, strides=strides)
     return apply("MaxPoolGrad", orig_input, orig_output, grad, name=name, **attrs)
+
+
+def create_slot(primary: Any, val: Any, name: str, colocate_with_primary: bool = True) -> Any:
+    return optimizer.create_slot(primary, val, name)
+
+
+def create_zeros_slot(
+    primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True
+) -> Any:
+    return optimizer.create_slot(
+        primary, lambda: zeros(primary.shape, dtype or primary.dtype), name
+    )
+
+
+def deprecated(*notice: Any, **options: Any) -> Callable[[Any], Any]:
+    """graphflow prints no notices of deprecation."""
+    return lambda function: function
+
+
+def print_tensors_in_checkpoint_file(
+    file_name: str, tensor_name: str | None, all_tensors: bool, all_tensor_names: bool = False
+) -> None:
+    reader = NewCheckpointReader(file_name)
+    listed = all_tensors or all_tensor_names
+    if not (listed or tensor_name):
+        print(reader.debug_string().decode())
+        return
+    for name in sorted(reader.get_variable_to_shape_map()) if listed else [str(tensor_name)]:
+        print("tensor_name: ", name)
+        if all_tensors or not listed:
+            print(reader.get_tensor(name))

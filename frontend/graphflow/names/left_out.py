@@ -12,6 +12,27 @@ FAMILIES = {
         "contrib.learn.LinearClassifier contrib.learn.LinearRegressor contrib.learn.RunConfig "
         "contrib.learn.SKCompat estimator feature_column python.estimator python.feature_column"
     ),
+    "complex numbers and Fourier transforms are left out": (
+        "angle complex complex64 complex128 conj contrib.signal fft fft2d fft3d ifft ifft2d ifft3d "
+        "imag real signal spectral"
+    ),
+    "ragged tensors are left out; pad, or use a SparseTensor": "RaggedTensor ragged",
+    "quantized types and bfloat16 are left out": (
+        "bfloat16 contrib.quantize dequantize lite qint8 qint16 qint32 quantization quantize "
+        "quint8 quint16"
+    ),
+    "training over several processes is left out": (
+        "contrib.distribute contrib.nccl distribute train.SyncReplicasOptimizer"
+    ),
+    "partitioned variables are left out": (
+        "create_partitioned_variables fixed_size_partitioner min_max_variable_partitioner "
+        "variable_axis_size_partitioner"
+    ),
+    "TensorFlow's profiler and debugger are left out": (
+        "contrib.tfprof profiler python.client.timeline.Timeline "
+        "python.debug.LocalCLIDebugWrapperSession python.debug.TensorBoardDebugWrapperSession"
+    ),
+    "ops that are compiled for TensorFlow are left out": "load_library load_op_library",
     "TPUs are left out": "contrib.cluster_resolver contrib.tpu python.tpu tpu",
     "boosted trees and forests are left out": (
         "contrib.boosted_trees contrib.tensor_forest python.ops.resources"

@@ -53,7 +53,7 @@ _SHOWN_BY = {
     "contrib.layers": (
         "contrib.layers.python.layers contrib.layers.python.layers.initializers "
         "contrib.layers.python.layers.layers contrib.layers.python.layers.optimizers "
-        "contrib.layers.python.layers.regularizers"
+        "contrib.layers.python.layers.regularizers contrib.layers.python.layers.summaries"
     ),
     "contrib.slim": "contrib.slim.python.slim",
     "contrib.rnn": (
@@ -69,6 +69,10 @@ _SHOWN_BY = {
         "contrib.seq2seq.python.ops.beam_search_decoder contrib.seq2seq.python.ops.decoder "
         "contrib.seq2seq.python.ops.helper contrib.seq2seq.python.ops.loss"
     ),
+    "contrib.opt": "contrib.opt.python.training.external_optimizer",
+    "summary.legacy": "contrib.deprecated",
+    # Many programs import these and never use them, so only their use is refused.
+    "": "python.client.timeline python.debug",
     "contrib.crf": "contrib.crf.python.ops.crf",
     "contrib.factorization": "contrib.factorization.python.ops.clustering_ops",
     "contrib.lookup lookup tf": "python.ops.lookup_ops",
@@ -84,6 +88,9 @@ MEMBERS = {
     "contrib.learn.python.learn.datasets.base": "contrib.learn.datasets.base",
     "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",
+    "contrib.util.constant_value": "get_static_value",
+    "contrib.util.make_ndarray": "make_ndarray",
+    "contrib.util.make_tensor_proto": "make_tensor_proto",
     "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",
     "core.framework.graph_pb2": f"{_PROTOS}.graph_pb2:",
     "core.framework.node_def_pb2": f"{_PROTOS}.node_def_pb2:",
@@ -118,7 +125,7 @@ MEMBERS = {
     "python.lib.io.file_io.file_exists": "gfile.Exists",
     "python.lib.io.file_io.get_matching_files": "gfile.Glob",
     "python.lib.io.file_io.recursive_create_dir": "gfile.MakeDirs",
-    "python.ops.control_flow_ops.with_dependencies": "graphflow.names.inner:with_dependencies",
+    "python.ops.control_flow_ops.with_dependencies": "ops.control.with_dependencies",
     "python.ops.gen_nn_ops._max_pool_grad": "graphflow.names.inner:max_pool_grad",
     "python.ops.gen_nn_ops._relu_grad": "graphflow.names.inner:relu_grad",
     "python.ops.gen_nn_ops.max_pool_grad": "graphflow.names.inner:max_pool_grad",
@@ -133,7 +140,14 @@ MEMBERS = {
     "python.platform.logging": "logging",
     "python.platform.tf_logging": "logging",
     "python.pywrap_tensorflow.EventsWriter": "graphflow.names.inner:EventsWriter",
+    "python.tools.inspect_checkpoint.print_tensors_in_checkpoint_file": (
+        "graphflow.names.inner:print_tensors_in_checkpoint_file"
+    ),
+    "python.training.slot_creator.create_slot": "graphflow.names.inner:create_slot",
+    "python.training.slot_creator.create_zeros_slot": "graphflow.names.inner:create_zeros_slot",
     "python.training.moving_averages": "train.moving_averages",
     "python.util.compat": "compat",
+    "python.util.deprecation.deprecated": "graphflow.names.inner:deprecated",
+    "python.util.deprecation.deprecated_args": "graphflow.names.inner:deprecated",
     "python.util.nest": "nest",
 }

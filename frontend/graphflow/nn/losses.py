@@ -97,7 +97,9 @@ def sigmoid_cross_entropy_with_logits(
     labels: TensorLike = None,
     logits: TensorLike = None,
     name: str | None = None,
+    targets: TensorLike = None,
 ) -> Tensor:
+    labels = either_name("labels", labels, "targets", targets)
     _require(labels, logits, _sentinel)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         x, z = _binary_inputs(labels, logits)

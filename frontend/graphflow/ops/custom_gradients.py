@@ -18,7 +18,14 @@ from graphflow.framework.tensor import Operation, Tensor
 from graphflow.ops import arrays
 from graphflow.ops.functional import map_fn
 
-__all__ = ["NoGradient", "NotDifferentiable", "RegisterGradient", "custom_gradient", "hessians"]
+__all__ = [
+    "NoGradient",
+    "NotDifferentiable",
+    "RegisterGradient",
+    "custom_gradient",
+    "grad_pass_through",
+    "hessians",
+]
 
 
 def _as_rule(function: Callable[..., Any]) -> Rule:
@@ -87,6 +94,15 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
         return nest.pack_sequence_as(result, op.outputs[: len(outputs)])
 
     return decorated
+
+
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, with the gradient of the identity."""
+
+    def backward(*upstream: Tensor, variables: Any = None) -> Any:
+        return upstream if variables is None else (upstream, [None] * len(variables))
+
+    return custom_gradient(lambda *args, **kwargs: (f(*args, **kwargs), backward))
 
 
 def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[Tensor]:

@@ -12,6 +12,7 @@ from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
 from graphflow.ops.indexing import where_v2
 from graphflow.ops.reductions import reduce_sum
+from graphflow_format.dtypes import float64
 
 __all__ = ["betainc", "igamma", "igammac", "lbeta"]
 
@@ -86,3 +87,10 @@ def polyval(coeffs: list[Any], x: TensorLike, name: str | None = None) -> Tensor
         for coefficient in coeffs[1:]:
             total = total * x + coefficient
         return total
+
+
+def erfinv(x: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "erfinv", [x]) as scope:
+        x = convert_to_tensor(x, name="x")
+        wide = ndtri((m.cast(x, float64) + 1) / 2)
+        return m.multiply(m.cast(wide, x.dtype), math.sqrt(0.5), scope)

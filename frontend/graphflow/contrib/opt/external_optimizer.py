@@ -1,4 +1,4 @@
-"""tf.contrib.opt: SciPy's minimizers over a graph's variables."""
+"""SciPy's minimizers over a graph's variables."""
 
 from __future__ import annotations
 

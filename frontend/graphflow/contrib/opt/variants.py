@@ -1,0 +1,122 @@
+"""Adam with other updates, and weight decay apart from the gradient."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Iterator
+from typing import Any
+
+from graphflow.framework.indexed_slices import IndexedSlices
+from graphflow.framework.scopes import control_dependencies
+from graphflow.framework.tensor import Operation, Tensor, TensorLike
+from graphflow.framework.variables import Variable
+from graphflow.ops import control, state
+from graphflow.ops.elementwise import cast, sqrt
+from graphflow.ops.indexing import gather
+from graphflow.train.optimizer import Optimizer
+from graphflow.train.optimizers import AdamOptimizer, MomentumOptimizer
+
+__all__ = [
+    "AdamWOptimizer", "DecoupledWeightDecayExtension", "LazyAdamOptimizer", "MomentumWOptimizer",
+    "NadamOptimizer", "extend_with_decoupled_weight_decay",
+]  # fmt: skip
+
+
+class _AdamVariant(AdamOptimizer):
+    _looks_ahead = False
+
+    def _slots_of(self, var: Variable) -> list[Variable]:
+        return [self._slots[slot][var] for slot in ("m", "v")]
+
+    def _step(self, var: Variable, g: Tensor, m: Any, v: Any) -> list[Tensor]:
+        """What to take from the variable, and the new moments."""
+        rate, beta1, beta2, epsilon, power1, power2 = self._scalars(var)
+        m, v = beta1 * m + (1 - beta1) * g, beta2 * v + (1 - beta2) * g * g
+        direction = beta1 * m + (1 - beta1) * g if self._looks_ahead else m
+        return [rate * sqrt(1 - power2) / (1 - power1) * direction / (sqrt(v) + epsilon), m, v]
+
+    def _update_rows(self, grad: IndexedSlices, var: Variable, first: list[Tensor]) -> Operation:
+        """Update the gradient's rows from their values before the run, once `first` has run."""
+        slots, rows = self._slots_of(var), grad.indices
+        m, v = (gather(slot, rows) for slot in slots)
+        step, *moments = self._step(var, grad.values, m, v)
+        with control_dependencies(first):
+            updates = list(map(state.scatter_update, slots, [rows, rows], moments))
+        return control.group(state.scatter_sub(var, rows, step), updates)
+
+
+class LazyAdamOptimizer(_AdamVariant):
+    """A sparse gradient changes only its own rows, of the variable and of the moments."""
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+        return self._update_rows(grad, var, [])
+
+
+class NadamOptimizer(_AdamVariant):
+    """Adam with Nesterov's momentum."""
+
+    _looks_ahead = True
+
+    def _apply_dense(self, grad: Any, var: Variable) -> Any:
+        m, v = self._slots_of(var)
+        step, new_m, new_v = self._step(var, grad, m, v)
+        return control.group(var.assign_sub(step), m.assign(new_m), v.assign(new_v))
+
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+        # The moments of all rows decay, but only the gradient's rows move.
+        betas = self._scalars(var)[1:3]
+        decays = [x.assign(x * beta) for x, beta in zip(self._slots_of(var), betas, strict=True)]
+        return self._update_rows(grad, var, decays)
+
+
+class DecoupledWeightDecayExtension(Optimizer):
+    """Listed before an optimizer's class, it shrinks each variable before that one updates it."""
+
+    def __init__(self, weight_decay: TensorLike, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options)
+        self._weight_decay = weight_decay
+        self._decayed: set[Variable] = set()  # with none chosen, all decay
+
+    def minimize(self, *args: Any, decay_var_list: Any = None, **options: Any) -> Operation:
+        with self._decaying(decay_var_list):
+            return super().minimize(*args, **options)
+
+    def apply_gradients(self, *args: Any, decay_var_list: Any = None, **options: Any) -> Operation:
+        with self._decaying(decay_var_list):
+            return super().apply_gradients(*args, **options)
+
+    @contextlib.contextmanager
+    def _decaying(self, variables: Any) -> Iterator[None]:
+        outer, self._decayed = self._decayed, set(variables or self._decayed)
+        try:
+            yield
+        finally:
+            self._decayed = outer
+
+    def _update(self, given: Any, variable: Variable) -> Any:
+        if self._decayed and variable not in self._decayed:
+            return super()._update(given, variable)
+        kept = 1 - cast(self._call_if_callable(self._weight_decay), variable.dtype)
+        if isinstance(given, IndexedSlices):
+            rows = given.indices
+            decay = state.scatter_update(variable, rows, gather(variable, rows) * kept)
+        else:
+            decay = variable.assign(variable * kept)
+        with control_dependencies([decay]):
+            return super()._update(given, variable)
+
+
+def extend_with_decoupled_weight_decay(base_optimizer: type[Optimizer]) -> type:
+    return type(f"{base_optimizer.__name__}W", (DecoupledWeightDecayExtension, base_optimizer), {})
+
+
+class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):
+    def __init__(self, weight_decay: Any, *args: Any, name: str = "AdamW", **options: Any) -> None:
+        super().__init__(weight_decay, *args, name=name, **options)
+
+
+class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):
+    def __init__(
+        self, weight_decay: Any, *args: Any, name: str = "MomentumW", **options: Any
+    ) -> None:
+        super().__init__(weight_decay, *args, name=name, **options)
