@@ -15,6 +15,14 @@ from pathlib import Path
 COLUMNS, BATCH = 8, 100
 
 
+def import_engine(name):
+    tf = importlib.import_module(name)
+    if name == "tensorflow":
+        tf = tf.compat.v1
+        tf.disable_v2_behavior()
+    return tf
+
+
 def parse(tf, line):
     label, *features = tf.decode_csv(line, [[0]] + [[0.0]] * (COLUMNS - 1))
     return [tf.stack(features), label]
@@ -74,10 +82,7 @@ def main():
     parser.add_argument("--module", choices=["graphflow", "tensorflow"], default="graphflow")
     parser.add_argument("--rows", type=int, default=1_000_000)
     options = parser.parse_args()
-    tf = importlib.import_module(options.module)
-    if options.module == "tensorflow":
-        tf = tf.compat.v1
-        tf.disable_v2_behavior()
+    tf = import_engine(options.module)
     with tempfile.TemporaryDirectory() as folder:
         path = str(Path(folder, "rows.csv"))
         expected = write_rows(path, options.rows)
