@@ -9,7 +9,6 @@ import graphflow as tf
 from graphflow_backends.plugins.native import backend as native
 from graphflow_backends.plugins.native.machine import Library, Machine
 
-RANDOM = np.random.default_rng(0)
 MACHINES = {"wide": Machine(64, 32, 2), "narrow": Machine(32, 16, 3)}
 
 
@@ -20,7 +19,8 @@ def machine(request, monkeypatch):
 
 def agrees_with_numpy(build, *shapes, dtype=np.float32):
     """The outputs and their gradients."""
-    feeds = {tf.placeholder(dtype, shape): RANDOM.normal(size=shape) for shape in shapes}
+    random = np.random.default_rng(0)
+    feeds = {tf.placeholder(dtype, shape): random.normal(size=shape) for shape in shapes}
     y = build(*feeds)
     fetches = [y, *map(tf.convert_to_tensor, tf.gradients(tf.sin(y / 8), list(feeds)))]
     for got, want in zip(
@@ -34,6 +34,11 @@ def agrees_with_numpy(build, *shapes, dtype=np.float32):
 )
 def test_matrix_products(machine, sizes):
     agrees_with_numpy(tf.matmul, sizes[:2], sizes[1:])
+
+
+@pytest.mark.parametrize("rows", [1, 19])
+def test_a_few_rows_times_a_large_transposed_matrix(machine, rows):
+    agrees_with_numpy(lambda a, b: tf.matmul(a, b, transpose_b=True), (rows, 90), (70, 90))
 
 
 def test_batched_products_in_float64(machine):
@@ -60,7 +65,7 @@ def test_fused_loops_and_reductions(machine):
         left, right = tf.split(h, 2, 2)
         mixed = tf.concat([tf.nn.softmax(left * right), tf.transpose(right, [1, 0, 2])[::-1]], 2)
         return (
-            mixed - tf.reduce_mean(h, [0, 1]) + tf.reduce_max(h, 1, True) + tf.reduce_sum(h) / 999
+            mixed - tf.reduce_mean(h, [0, 1]) + tf.reduce_max(x, 1, True) + tf.reduce_sum(h) / 999
         )
 
     agrees_with_numpy(build, (50, 50, 38), (38,))
@@ -86,8 +91,9 @@ def test_a_scatter_whose_rows_all_go_to_one_place(machine):
 
 @pytest.mark.parametrize("name", ["exp", "log", "tanh", "log1p", "expm1"])
 def test_functions_are_within_a_few_roundings(name):
-    given = RANDOM.integers(0, 2**32, 200_000, np.uint32).view(np.float32)
-    given = np.concatenate([given, RANDOM.uniform(-3, 3, 200_000).astype(np.float32)])
+    random = np.random.default_rng(0)
+    given = random.integers(0, 2**32, 200_000, np.uint32).view(np.float32)
+    given = np.concatenate([given, random.uniform(-3, 3, 200_000).astype(np.float32)])
     x = tf.placeholder(tf.float32)
     got = tf.Session(backend="native").run(getattr(tf, name)(x), {x: given})
     with np.errstate(all="ignore"):

@@ -1,7 +1,4 @@
-"""Writes a segment as one Python function of calls, over buffers and views that are made once.
-
-The source holds only numbered names. Everything else reaches it through its globals.
-"""
+"""Writes a segment as one Python function of calls, over buffers and views that are made once."""
 
 from __future__ import annotations
 
@@ -11,6 +8,7 @@ from typing import TYPE_CHECKING, Any
 from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatter
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.plugin import CheckFailed, Executable, Segment
+from graphflow_backends.templates import function
 from graphflow_format.dtypes import string
 from graphflow_format.terms import Term
 
@@ -68,8 +66,8 @@ class _Generator:
             self.globals[name] = value
         return self.global_names[id(value)]
 
-    def call(self, function: Any, *arguments: str) -> str:
-        return f"{self.refer(function)}({', '.join(arguments)})"
+    def call(self, callee: Any, *arguments: str) -> str:
+        return f"{self.refer(callee)}({', '.join(arguments)})"
 
     def fix(self, term: Term, array: Any) -> str:
         self.fixed[term] = array
@@ -144,7 +142,7 @@ class _Generator:
         view = self.plugin.kernel(term)(array)
         return view if self.plugin.shares_memory(view, array) else None
 
-    def source(self) -> str:
+    def body(self) -> list[str]:
         plugin, segment = self.plugin, self.segment
         for term in segment.terms:
             self.add(term)
@@ -160,7 +158,7 @@ class _Generator:
             for index, term in segment.writes.items()
             if self.names[term] != f"s{index}"
         }
-        body = [
+        return [
             *(f"s{index:d} = cells[{index:d}].value" for index in sorted(used)),
             *self.lines,
             f"outputs = [{', '.join(outputs)}]",
@@ -168,11 +166,8 @@ class _Generator:
             *(f"cells[{index:d}].value = n{index:d}" for index in copies),
             "return outputs",
         ]
-        return "\n    ".join(["def run(inputs, cells):", *body])
 
 
 def generate(plugin: EagerPlugin, segment: Segment) -> Executable:
     generator = _Generator(plugin, segment)
-    exec(compile(generator.source(), "<graphflow segment>", "exec"), generator.globals)
-    executable: Executable = generator.globals.pop("run")
-    return executable
+    return function("inputs, cells", generator.body(), generator.globals)

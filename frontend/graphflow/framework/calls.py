@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,7 +13,8 @@ from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.framework.values import as_strings
 from graphflow_backends.runtime import Runtime
-from graphflow_backends.runtime.plan import Step
+from graphflow_backends.runtime.plan import Plan, Step
+from graphflow_backends.templates import function, numbered
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, string, variant
 from graphflow_format.program import Program
@@ -88,8 +90,22 @@ def _with_zeros_for_variants(run: Step) -> Step:
     ]
 
 
+def _all_but_the_last(plan: Plan, inputs: Sequence[Array], steps: int) -> None:
+    if steps < 1:
+        raise ValueError(f"steps must be at least 1, not {steps}")
+    plan.repeat(inputs, steps - 1)
+
+
+_FEED = (
+    "if type(x{0}) is not ndarray or x{0}.dtype is not d{0} or x{0}.shape != t{0}.accepted_shape:"
+    " x{0} = feed_array(t{0}, x{0})"
+)
+
+
 class Call:
-    __slots__ = ("_feeds", "_positions", "_run", "plan", "used")
+    """`run(values, steps)` takes a value for each feed, and gives one for each fetch."""
+
+    __slots__ = ("plan", "run", "used")
 
     def __init__(
         self, graph: Graph, runtime: Runtime, fetches: Sequence[Any], fed: Iterable[Any]
@@ -97,33 +113,32 @@ class Call:
         elements = [_fetched(graph, fetch) for fetch in fetches]
         tensors = [_fed(graph, key) for key in fed]
         outputs: dict[Any, int] = {}
-        self._positions = [
+        positions = [
             None if isinstance(x, Operation) else outputs.setdefault(x.address, len(outputs))
             for x in elements
         ]
         targets = tuple(x.index for x in elements if isinstance(x, Operation))
         inputs = tuple(tensor.address for tensor in tensors)
         self.plan = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets))
-        self._run = self.plan.run
-        if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
-            self._run = _with_zeros_for_variants(self._run)
-        # Strings are always converted, because an array of objects may hold anything.
-        self._feeds = [(x, None if x.dtype is string else x.dtype.numpy) for x in tensors]
         self.used = False
 
-    def run(self, values: Iterable[Any], steps: int) -> list[Any]:
-        self.used = True
-        inputs = []
-        for (tensor, dtype), x in zip(self._feeds, values):  # noqa: B905 (strict= doubles the cost)
-            ready = type(x) is np.ndarray and x.dtype is dtype and x.shape == tensor.accepted_shape
-            inputs.append(x if ready else feed_array(tensor, x))
-        if steps != 1:
-            if steps < 1:
-                raise ValueError(f"steps must be at least 1, not {steps}")
-            self.plan.repeat(inputs, steps - 1)
-        outputs = self._run(inputs)
-        results: list[Any] = []
-        for position in self._positions:
-            array = None if position is None else outputs[position]
-            results.append(array if array is None or array.ndim else array[()])
-        return results
+        step = self.plan.run
+        if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
+            step = _with_zeros_for_variants(step)
+        names: dict[str, Any] = {"ndarray": np.ndarray, "feed_array": feed_array, "step": step}
+        names["repeat"] = functools.partial(_all_but_the_last, self.plan)
+        for number, x in enumerate(tensors):
+            # Strings are always converted, because an array of objects may hold anything.
+            names |= {f"t{number}": x, f"d{number}": None if x.dtype is string else x.dtype.numpy}
+        xs, ys = numbered("x{}", range(len(tensors))), numbered("y{}", range(len(outputs)))
+        results = ("None" if i is None else f"y{i} if y{i}.ndim else y{i}[()]" for i in positions)
+        lines = [
+            f"({xs}) = values",
+            *map(_FEED.format, range(len(tensors))),
+            f"if steps != 1: repeat([{xs}], steps)",
+            f"({ys}) = step([{xs}])",
+            f"return [{', '.join(results)}]",
+        ]
+        self.run: Callable[[Iterable[Any], int], list[Any]] = function(
+            "values, steps", lines, names
+        )

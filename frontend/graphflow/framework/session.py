@@ -78,6 +78,7 @@ class Session:
         try:
             if call is None:
                 return self._run_nested(fetches, feeds, steps)
+            call.used = True
             results = call.run(feeds.values(), steps)
         except OpError as error:
             with contextlib.suppress(AttributeError, KeyError):
@@ -102,6 +103,7 @@ class Session:
         except TypeError:  # an array, which Call refuses
             call = None
         call = call or self._calls.add(key, Call(self.graph, self.runtime, leaves, feeds))
+        call.used = True
         results = iter(call.run(feeds.values(), steps))
 
         def value_of(fetch: Any) -> Any:

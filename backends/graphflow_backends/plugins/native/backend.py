@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import itertools
 import math
-import operator
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -30,6 +29,7 @@ from graphflow_backends.plugins.native.schedule import Schedule
 from graphflow_backends.plugins.native.views import Buffer, View
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.plugins.numpy.kernels import KERNELS
+from graphflow_backends.templates import function, numbered
 from graphflow_format.dtypes import BOOL, NUMBERS, Array
 from graphflow_format.terms import PRIMITIVES
 
@@ -125,17 +125,17 @@ class _Program:
 
     def _by_numpy(self, kernel: ByNumpy) -> Step:
         term = kernel.term
-        function, writer = self._plugin.kernel(term), self._plugin.writer(term)
+        plain, writer = self._plugin.kernel(term), self._plugin.writer(term)
 
         def compute(arrays: Sequence[Array], cells: Any) -> Any:
             *operands, out = arrays
             if is_scatter(term):
                 out[...] = operands[0]
-                function(out, *operands[1:])
+                plain(out, *operands[1:])
             elif writer:
                 writer(*arrays)
             else:
-                out[...] = function(*operands)
+                out[...] = plain(*operands)
 
         quietly = self._plugin.guarded(compute)
 
@@ -162,35 +162,35 @@ class NativePlugin(NumpyPlugin):
         schedule, arena = Schedule(segment), Arena(self, shared=bool(segment.state))
         _allocate(schedule.kernels, arena)
         program = _Program(self, schedule.kernels)
-        return _executable(schedule, program, arena, len(segment.outputs))
+        return _executable(segment, schedule, program, arena)
 
 
-def _executable(schedule: Schedule, program: _Program, arena: Arena, outputs: int) -> Executable:
-    held, replaced, steps = schedule.held, schedule.replaced, program.steps
-    results = [(term.shape, term.dtype.numpy) for term in schedule.results]
-    helpers = driver() if program.is_long else None
-    value_of = operator.attrgetter("value")
-    all_held = len(held) == len(schedule.state)
+def _executable(
+    segment: Segment, schedule: Schedule, program: _Program, arena: Arena
+) -> Executable:
+    def stopped(number: int, status: int, cells: Sequence[Cell], *arguments: Array) -> list[Array]:
+        if status == UNFIT_ARGUMENT:
+            return run([np.array(x, order="C") for x in arguments[:inputs]], cells)
+        term, view = program.steps[number][1][status - 1].check
+        raise CheckFailed(term, KERNELS["check"](_as_array(view, arguments), **term.attrs))
 
-    def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
-        if helpers and helpers.asleep:
-            helpers.wake()
-        fresh = [*itertools.starmap(np.empty, results)]
-        state = cells if all_held else [cells[index] for index in held]
-        arguments: tuple[Any, ...] = (np.ndarray, *inputs, *map(value_of, state), *fresh)
-        for step, kernels in steps:
-            if status := step(*arguments):
-                if status == UNFIT_ARGUMENT:
-                    return run([np.array(x, order="C") for x in inputs], cells)
-                term, view = kernels[status - 1].check
-                raise CheckFailed(
-                    term, KERNELS["check"](_as_array(view, arguments[1:]), **term.attrs)
-                )
-        if replaced:
-            for index, value in zip(replaced, fresh[outputs:], strict=True):
-                cells[index].value = value
-            del fresh[outputs:]
-        return fresh
+    inputs, outputs = len(segment.inputs), len(segment.outputs)
+    names = {"ndarray": np.ndarray, "empty": np.empty, "stopped": stopped, "helpers": driver()}
+    xs, ys = numbered("x{}", range(inputs)), numbered("y{}", range(len(schedule.results)))
+    lines = ["if helpers.asleep: helpers.wake()"] * program.is_long + [f"({xs}) = inputs"]
+    for i, term in enumerate(schedule.results):
+        names |= {f"shape{i}": term.shape, f"dtype{i}": term.dtype.numpy}
+        lines.append(f"y{i} = empty(shape{i}, dtype{i})")
+    arguments = xs + numbered("cells[{}].value", schedule.held) + ys
+    if len(program.steps) > 1:
+        lines, arguments = [*lines, f"arguments = {arguments}"], "*arguments"
+    for i, (step, _) in enumerate(program.steps):
+        names[f"step{i}"] = step
+        lines.append(f"if status := step{i}(ndarray, {arguments}):")
+        lines.append(f"    return stopped({i}, status, cells, {arguments})")
+    lines += [f"cells[{index}].value = y{i}" for i, index in enumerate(schedule.replaced, outputs)]
+    lines.append(f"return [{numbered('y{}', range(outputs))}]")
+    run: Executable = function("inputs, cells", lines, names)
 
     def repeatedly(inputs: Sequence[Array], cells: Sequence[Cell], most: int) -> int:
         assert program.table is not None
@@ -201,7 +201,7 @@ def _executable(schedule: Schedule, program: _Program, arena: Arena, outputs: in
             program.table[ROUNDS] = 1
         return rounds
 
-    if len(steps) == 1 and program.table is not None and not replaced:
+    if len(program.steps) == 1 and program.table is not None and not schedule.replaced:
         vars(run).update(repeatedly=repeatedly)
     # The tables hold addresses within these.
     vars(run).update(program=program, arena=arena)

@@ -48,6 +48,21 @@ def _product(left: View, right: View, out: View) -> Product:
 def _dot(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
     (left, right), (*batch, rows, columns) = operands, out.shape
     depth = left.shape[-1]
+    # Turning the left factor and the result may be less work than turning the right factor.
+    turned_size = rows * (depth + columns) * schedule.right_factors[term.inputs[1]]
+    if not batch and right.strides[-1] != 1 and turned_size < depth * columns:
+        turned = View.scratch(out.dtype, (columns, rows))
+        first, second = right.transpose([1, 0]), schedule.copied(left.transpose([1, 0]))
+        return [_matrix_product(first, second, turned), copying(turned.transpose([1, 0]), out)]
+    if right.strides[-1] != 1 and columns > 1:
+        right = schedule.row_major(term.inputs[1])
+    if not batch and min(left.strides[-1], depth, columns) >= _TURNED_FROM and rows > 1:
+        left = schedule.row_major(term.inputs[0])
+    return [_matrix_product(left, right, out)]
+
+
+def _matrix_product(left: View, right: View, out: View) -> Kernel:
+    *batch, _, columns = out.shape
 
     def each_row(view: View) -> View:
         return view._replace(
@@ -62,18 +77,9 @@ def _dot(term: Term, operands: list[View], out: View, schedule: Schedule) -> lis
             *(len(batch) + x for x in ((1, 0) if left.strides[-2] == 1 else (0, 1))),
         ]
         a, b, total = (x.broadcast(left.shape).transpose(order) for x in (left, column, out))
-        return [
-            Loop(
-                a.shape,
-                [Store(Expr("mul", out.dtype, [load(a), load(b)]), Access(total), "add")],
-                0,
-            )
-        ]
-    if right.strides[-1] != 1:
-        right = schedule.row_major(term.inputs[1])
-    if not batch and min(left.strides[-1], depth, columns) >= _TURNED_FROM and rows > 1:
-        left = schedule.row_major(term.inputs[0])
-    return [_product(left, each_row(right), out)]
+        product = Expr("mul", out.dtype, [load(a), load(b)])
+        return Loop(a.shape, [Store(product, Access(total), "add")], 0)
+    return _product(left, each_row(right), out)
 
 
 def _canvas(shape: Sizes, like: View, padding: Padding, spread: Sizes) -> tuple[View, View]:

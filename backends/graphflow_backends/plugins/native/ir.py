@@ -257,6 +257,10 @@ class Function:
         else:
             self.do(f"store {x}, ptr {pointer}, align 1")
 
+    def prefetch(self, pointer: str) -> None:
+        """Ask for memory to be brought to the L2 cache. Any address will do."""
+        self.call("void", "llvm.prefetch.p0", ("ptr", pointer), ("i32", 0), ("i32", 2), ("i32", 1))
+
     def intrinsic(self, name: str, *operands: Vector) -> Vector:
         like = operands[0]
         arguments = ((x.type, x.name) for x in operands)

@@ -22,7 +22,7 @@ from graphflow_backends.plugins.native.views import merged
 from graphflow_format.dtypes import bool_
 
 # The depth is taken in blocks whose part of a panel of the right factor stays in the L2 cache.
-_PANEL_BYTES = 1 << 17
+_L2_BYTES, _PANEL_BYTES = 1 << 19, 1 << 17
 # Rows this far apart crowd into few cache sets, so a panel that is used often is copied first.
 _FAR_APART = 1024
 _PACKED_FROM_TILES = 4
@@ -76,6 +76,11 @@ class _Writer:
             and abs(self.depth[0][1][1]) * out.dtype.size >= _FAR_APART
             and math.prod(self.tiles) >= _PACKED_FROM_TILES
             and not any(strides[1] for _, strides in self.rows)
+        )
+        self.streams = (
+            len(self.depth) == 1
+            and self.depth[0][1][0] == 1
+            and math.prod(left.shape) * out.dtype.size > _L2_BYTES
         )
         panel_row = self.width * out.dtype.size * math.prod(size for size, _ in self.depth[1:])
         blocks = -(-self.depth[0][0] // max(_PANEL_BYTES // panel_row, 1))
@@ -155,6 +160,15 @@ class _Writer:
                     with guard:
                         self._tile(at, height, masks, depth, block.index)
 
+    def _fetch_ahead(self, at: list[str], step: str) -> None:
+        """One line of the next tile's left factor for each step of this one."""
+        function, rows = self.function, 1 << (self.height - 1).bit_length()
+        row, column = (function.value(f"and i64 {step}, {x}") for x in (rows - 1, -rows))
+        left_row = self.rows[-1][1][0]
+        start = function.moved(at[0], self.dtype, self.height, left_row)
+        start = function.moved(start, self.dtype, row, left_row)
+        function.prefetch(function.moved(start, self.dtype, column))
+
     def _row(self, pointer: str, masks: Sequence[Vector | None]) -> list[Vector]:
         function = self.function
         places = (function.moved(pointer, self.dtype, v, self.lanes) for v in range(len(masks)))
@@ -185,6 +199,8 @@ class _Writer:
                     function.moved(x, dtype, loop.index, step)
                     for x, step in zip((left, right), steps, strict=True)
                 )
+                if self.streams:
+                    self._fetch_ahead(at, loop.index)
                 loop.values = sums(axes[1:], left, right, loop.values)
             return loop.values
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
@@ -65,6 +66,7 @@ class Schedule:
         self.held = [index for index, shape in enumerate(segment.state) if shape is not None]
         self.replaced = [i for i, term in segment.writes.items() if segment.state[i] != term.shape]
         self.results = [*segment.outputs, *(segment.writes[index] for index in self.replaced)]
+        self.right_factors = Counter(term.inputs[1] for term in segment.terms if term.op == "dot")
         self._fusion = Fusion(segment)
         self._in_place = Aliasing(self._fusion.ordered).in_place
         self._views: dict[Term, View] = {}
