@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -21,6 +21,8 @@ from graphflow_format.shapes import TensorType
 OUTCOMES = ("pass", "fail", "unsupported")
 # (relative, absolute). Every other dtype must match exactly.
 TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (2e-5, 2e-6), "float64": (1e-10, 1e-12)}
+# Enough to meet the interpreted form, and the compiled one with its buffers in use.
+RUNS = INTERPRETED_RUNS + 2
 
 
 @dataclass(frozen=True)
@@ -56,14 +58,14 @@ class Mismatch(Exception):
     pass
 
 
-def _compare(what: str, got: Array | None, want: Array, trial: Trial) -> None:
+def compare(
+    what: str, got: Array | None, want: Array, tolerance: tuple[float, float] | None = None
+) -> None:
     if not isinstance(got, np.ndarray) or (got.dtype, got.shape) != (want.dtype, want.shape):
         found = f"{got.dtype}{list(got.shape)}" if isinstance(got, np.ndarray) else repr(got)
         raise Mismatch(f"{what} is {found}, not {want.dtype}{list(want.shape)}")
     if want.dtype.kind == "f":
-        same = np.isclose(
-            got, want, *(trial.tolerance or TOLERANCES[want.dtype.name]), equal_nan=True
-        )
+        same = np.isclose(got, want, *(tolerance or TOLERANCES[want.dtype.name]), equal_nan=True)
     else:
         same = got == want
     if not np.all(same):
@@ -73,7 +75,7 @@ def _compare(what: str, got: Array | None, want: Array, trial: Trial) -> None:
 
 def _check_outputs(trial: Trial, outputs: list[Array], inputs: list[Array]) -> None:
     for index, (got, want) in enumerate(zip(outputs, trial.outputs, strict=True)):
-        _compare(f"output {index}", got, want, trial)
+        compare(f"output {index}", got, want, trial.tolerance)
         for types in trial.inferred:
             said = types[index]
             if said.dtype is not as_dtype(got.dtype) or not shapes.compatible(
@@ -87,7 +89,8 @@ def _check_outputs(trial: Trial, outputs: list[Array], inputs: list[Array]) -> N
             raise Mismatch("an output shares memory with an input or another output")
 
 
-def _scribble(arrays: list[Array]) -> None:
+def scribble(arrays: Iterable[Array]) -> None:
+    """Change every element, which shows up wherever the memory is still in use."""
     for array in arrays:
         array[...] = b"?" if array.dtype.hasobject else array == 0
 
@@ -95,8 +98,7 @@ def _scribble(arrays: list[Array]) -> None:
 def _run(trial: Trial, runtime: Runtime) -> None:
     plan, nodes = runtime.plan(trial.program), trial.program.nodes
     earlier: list[Array] = []
-    # Often enough to meet the interpreted form, and the compiled one with its buffers in use.
-    for _ in range(INTERPRETED_RUNS + 2):
+    for _ in range(RUNS):
         for index, value in trial.state.items():
             runtime.load(nodes[index], value)
         inputs = [np.array(x) for x in trial.inputs]
@@ -111,24 +113,35 @@ def _run(trial: Trial, runtime: Runtime) -> None:
                 raise Mismatch(f"{trial.error.__name__} was not raised")
         _check_outputs(trial, outputs, [*inputs, *earlier])
         for got, want in zip(inputs, trial.inputs, strict=True):
-            _compare("an input after the run", got, np.array(want), trial)
-        _scribble([*inputs, *outputs])
+            compare("an input after the run", got, np.array(want), (0, 0))
+        scribble([*inputs, *outputs])
         for index, want in {**trial.state, **trial.new_state}.items():
             if nodes[index].op == VARIABLE:
-                _compare(nodes[index].name, runtime.store.read([nodes[index]])[0], want, trial)
+                compare(
+                    nodes[index].name, runtime.store.read([nodes[index]])[0], want, trial.tolerance
+                )
         earlier = outputs
+
+
+def outcome_of(attempt: Callable[[], None]) -> tuple[str, str]:
+    """One of OUTCOMES, and the reason for it."""
+    try:
+        attempt()
+    except UnimplementedError as error:
+        return "unsupported", error.message.splitlines()[0]
+    except Mismatch as mismatch:
+        return "fail", str(mismatch)
+    except Exception as error:
+        return "fail", f"{type(error).__name__}: {error}"
+    return "pass", ""
 
 
 def run_case(case: Case, backend: str | None = None, device: str | None = None) -> Result:
     runtime = Runtime(backend, device)
-    try:
+
+    def attempt() -> None:
         with np.errstate(all="ignore"):
             trial = case.build()
         _run(trial, runtime)
-    except UnimplementedError as error:
-        return Result(case.family, case.name, "unsupported", error.message.splitlines()[0])
-    except Mismatch as mismatch:
-        return Result(case.family, case.name, "fail", str(mismatch))
-    except Exception as error:
-        return Result(case.family, case.name, "fail", f"{type(error).__name__}: {error}")
-    return Result(case.family, case.name, "pass")
+
+    return Result(case.family, case.name, *outcome_of(attempt))
