@@ -10,7 +10,7 @@ import pluggy
 
 from graphflow_backends import hooks
 from graphflow_backends.plugin import Plugin
-from graphflow_format.errors import NotFoundError, UnavailableError
+from graphflow_format.errors import NotFoundError, OpError, UnavailableError
 
 
 class Status(NamedTuple):
@@ -56,6 +56,10 @@ def create(name: str, device: str = "cpu") -> Plugin:
         return offer.create(device)
     except ImportError as error:
         raise UnavailableError.because(_missing(name, offer, error)) from error
+    except OpError:
+        raise
+    except Exception as error:
+        raise UnavailableError.because(f"The {name} backend failed to start: {error!r}") from error
 
 
 def status(name: str) -> Status:

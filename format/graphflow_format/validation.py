@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import re
 from collections.abc import Iterable, Sequence
 
 from graphflow_format import shapes
@@ -11,6 +12,11 @@ from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import NODE_NAME, Bundle, Node, Program, Ref
 from graphflow_format.shapes import TensorType
+
+MAX_NODES = 5_000_000
+MAX_NESTING = 32
+# The name of an op that another package defines, such as "Mine>Gelu". No op of graphflow has one.
+OUTSIDE_OP = re.compile(r"[A-Za-z][A-Za-z0-9_]*>[A-Za-z][A-Za-z0-9_]*")
 
 
 def _require(condition: object, problem: str) -> None:
@@ -41,20 +47,24 @@ class _Validator:
     def __init__(self) -> None:
         self.by_name: dict[str, Node] = {}
         self.variables: dict[str, Node] = {}
+        self._count = 0
 
-    def nodes(self, given: Sequence[Node]) -> list[Node]:
+    def nodes(self, given: Sequence[Node], depth: int = 0) -> list[Node]:
+        self._count += len(given)
+        _require(self._count <= MAX_NODES, f"there are more than {MAX_NODES} nodes")
+        _require(depth <= MAX_NESTING, f"programs are nested more than {MAX_NESTING} deep")
         nodes: list[Node] = []
         shared_names: set[str] = set()
         for node in given:
             try:
-                nodes.append(self._node(node, nodes))
+                nodes.append(self._node(node, nodes, depth))
                 if node.op == VARIABLE:
                     self._variable(node, shared_names)
             except (TypeError, ValueError) as error:
                 raise ValueError(f"node {node.name!r} ({node.op}): {error}") from None
         return nodes
 
-    def _node(self, node: Node, earlier: Sequence[Node]) -> Node:
+    def _node(self, node: Node, earlier: Sequence[Node], depth: int) -> Node:
         schema = SCHEMAS[node.op]
         _require(NODE_NAME.fullmatch(node.name), "the name is not valid")
         if node.op != VARIABLE:  # a variable has its name in each program that uses it
@@ -65,7 +75,7 @@ class _Validator:
         for index, _ in node.inputs[: schema.variable_count]:
             _require(earlier[index].op == VARIABLE, "it updates a tensor that is no variable")
         attrs = {
-            name: self._program(value) if isinstance(value, Program) else value
+            name: self._program(value, depth + 1) if isinstance(value, Program) else value
             for name, value in node.attrs.items()
         }
         inferred = schema.infer(inputs, attrs)
@@ -80,8 +90,8 @@ class _Validator:
         _require((first.name, first.attrs) == (node.name, node.attrs), "it has two declarations")
         in_this_program.add(name)
 
-    def _program(self, program: Program) -> Program:
-        nodes = self.nodes(program.nodes)
+    def _program(self, program: Program, depth: int) -> Program:
+        nodes = self.nodes(program.nodes, depth)
         _types(nodes, (*program.inputs, *program.outputs))
         _require_nodes(nodes, program.targets)
         placeholders = {(i, 0) for i, node in enumerate(nodes) if node.op == "Placeholder"}

@@ -10,7 +10,6 @@ which are those of the plain interpreter if the graph has no host or random op.
 import argparse
 import contextlib
 import io
-import os
 import random
 import resource
 import signal
@@ -328,9 +327,11 @@ def main():
             attempt = try_model if draw.random() < 0.85 else try_checkpoint
             signal.setitimer(signal.ITIMER_PROF, SECONDS_CAP)
             try:
-                with open(os.devnull, "w") as sink, contextlib.redirect_stderr(sink):
-                    with contextlib.redirect_stdout(sink):
-                        outcomes[attempt(*draw.choice(starts[attempt]), draw)] += 1
+                with (
+                    contextlib.redirect_stderr(sink := io.StringIO()),
+                    contextlib.redirect_stdout(sink),
+                ):
+                    outcomes[attempt(*draw.choice(starts[attempt]), draw)] += 1
             except (Exception, Fault) as error:
                 faults[kind := describe(error)] += 1
                 if faults[kind] == 1:

@@ -119,5 +119,6 @@ class PlainInterpreter:
         assert schema.expansion is not None
         first_type = next(iter(schema.infer(types, node.attrs)), None)
         results = schema.expansion(first_type, *streams, *schema.arrange(operands), **node.attrs)
-        self._streams.update({node.name: stream.state for stream in streams})
+        if streams:
+            self._streams[node.name] = streams[0].state
         return list(map(_value, results if isinstance(results, (list, tuple)) else [results]))

@@ -18,7 +18,8 @@ from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Program
 from graphflow_format.shapes import TensorType
 
-OUTCOMES = ("pass", "fail", "unsupported")
+# The last two are for cases that a list of expected failures names.
+OUTCOMES = ("pass", "fail", "unsupported", "expected failure", "unexpected pass")
 # (relative, absolute). Every other dtype must match exactly.
 TOLERANCES = {"float16": (1e-2, 1e-2), "float32": (2e-5, 2e-6), "float64": (1e-10, 1e-12)}
 # Enough to meet the interpreted form, and the compiled one with its buffers in use.

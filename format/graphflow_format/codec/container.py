@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 import math
-import mmap
 import os
 import struct
 import zlib
-from typing import Any
+from typing import Any, BinaryIO
 
 import msgpack
 
@@ -20,7 +19,6 @@ from graphflow_format.codec.faults import (
     NewerFileError,
     TruncatedFileError,
 )
-from graphflow_format.dtypes import Array
 from graphflow_format.ops import OPSET_VERSION
 from graphflow_format.program import Bundle
 from graphflow_format.validation import validate
@@ -57,17 +55,18 @@ def write(path: StrPath, bundle: Bundle) -> None:
 
 
 def read(path: StrPath, *, skim: bool = False) -> Bundle:
-    """A checked bundle, whose `values` are views of the file: copy them, and then drop them.
+    """A checked bundle. Each of its `values` is a writable array with memory of its own.
 
-    With `skim`, large tensors are neither read nor checked, and constants are views too.
+    With `skim`, large tensors are neither read nor checked, and zeros stand in for them.
     """
     name = os.fspath(path)
-    with open(path, "rb") as file:
-        if not os.fstat(file.fileno()).st_size:
-            raise TruncatedFileError.because(f"{name} is cut off: it is empty")
-        content = memoryview(mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ))
     try:
-        return _parse(name, content, skim)
+        with open(path, "rb") as file:
+            return _parse(name, file, skim)
+    except header.OutsideOp as error:
+        raise FileError.because(
+            f"{name} uses the op {error}, which another package defines. Import that package first."
+        ) from None
     except (ValueError, msgpack.UnpackException) as error:
         cause = str(error) or "its header is not msgpack"
     raise DamagedFileError.because(f"{name} is damaged: {cause}")
@@ -81,20 +80,18 @@ def _without_duplicates(pairs: Any) -> dict[Any, Any]:
     return mapping
 
 
-def _own_copy(array: Array) -> Array:
-    copy = array.copy()
-    copy.flags.writeable = False
-    return copy
+def _parse(name: str, file: BinaryIO, skim: bool) -> Bundle:
+    size = file.seek(0, os.SEEK_END)
+    file.seek(0)
 
-
-def _parse(name: str, content: memoryview, skim: bool) -> Bundle:
     def require_length(length: int) -> None:
-        if len(content) < length:
+        if size < length:
             raise TruncatedFileError.because(
-                f"{name} is cut off: it has {len(content)} bytes, and needs at least {length}"
+                f"{name} is cut off: it has {size} bytes, and needs at least {length}"
             )
 
-    if not MAGIC.startswith(bytes(content[: len(MAGIC)])):
+    content = file.read(_HEADER_START)
+    if not MAGIC.startswith(content[: len(MAGIC)]):
         raise FileError.because(f"{name} is not a graphflow file, or its first bytes are damaged")
     require_length(_HEADER_START)
     _, length, checksum = _LEAD.unpack_from(content)
@@ -104,8 +101,8 @@ def _parse(name: str, content: memoryview, skim: bool) -> Bundle:
         raise ValueError(f"its header is longer than {MAX_HEADER_BYTES} bytes")
     data_start = tensors.aligned(_HEADER_START + length)
     require_length(data_start)
-    packed = content[_HEADER_START : _HEADER_START + length]
-    if zlib.crc32(packed) != checksum or any(content[_HEADER_START + length : data_start]):
+    packed = file.read(length)
+    if zlib.crc32(packed) != checksum or any(file.read(data_start - file.tell())):
         raise ValueError("its header fails its checksum")
 
     parts = fields.mapping(
@@ -120,9 +117,7 @@ def _parse(name: str, content: memoryview, skim: bool) -> Bundle:
     fields.mapping(parts, (*_VERSIONS, *header.KEYS, "tensors"))
     entries, data_length = tensors.read_table(parts["tensors"])
     require_length(data_start + data_length)
-    if extra := len(content) - data_start - data_length:
+    if extra := size - data_start - data_length:
         raise ValueError(f"{extra} bytes follow its last tensor")
-    arrays = tensors.read_tensors(
-        entries, content[data_start:], _SKIMMED_BYTES if skim else math.inf
-    )
-    return validate(header.decode(parts, arrays, (lambda view: view) if skim else _own_copy))
+    arrays = tensors.read_tensors(entries, file, _SKIMMED_BYTES if skim else math.inf)
+    return validate(header.decode(parts, arrays, [entry.length for entry in entries]))

@@ -7,13 +7,18 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphflow_format.codec import fields
+from graphflow_format.codec.tensors import SHARED_BYTES
 from graphflow_format.dtypes import Array
 from graphflow_format.ops import SCHEMAS, Kind
 from graphflow_format.program import Bundle, Item, Node, Program, Signature, VariableInfo
 from graphflow_format.shapes import TensorType
+from graphflow_format.validation import MAX_NESTING, OUTSIDE_OP
 
 KEYS = ("nodes", "signature", "variables", "collections", "values", "streams", "seed")
-MAX_NESTING = 32
+
+
+class OutsideOp(Exception):
+    """A node's op is that of a package which has not been imported."""
 
 
 def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]:
@@ -100,14 +105,20 @@ def _variable(value: Any) -> VariableInfo:
 
 
 class _Decoder:
-    def __init__(self, tensors: Sequence[Array], keep: Callable[[Array], Array]) -> None:
-        self._tensors, self._keep = tensors, keep
-        self._constants: dict[int, Array] = {}
+    def __init__(self, tensors: Sequence[Array], lengths: Sequence[int]) -> None:
+        self._tensors, self._lengths = tensors, lengths
+        self._taken: set[int] = set()
 
     def tensor(self, value: Any) -> Array:
-        if fields.count(value) >= len(self._tensors):
-            raise ValueError(f"there is no tensor {value}")
-        return self._tensors[fields.count(value)]
+        """An array for one user. If large ones had several, a small file could fill all memory."""
+        if (index := fields.count(value)) >= len(self._tensors):
+            raise ValueError(f"there is no tensor {index}")
+        if self._lengths[index] <= SHARED_BYTES:
+            return self._tensors[index].copy()
+        if index in self._taken:
+            raise ValueError(f"tensor {index} is used twice")
+        self._taken.add(index)
+        return self._tensors[index]
 
     def attribute(self, kind: Kind | tuple[str, ...], value: Any, depth: int) -> Any:
         if isinstance(kind, tuple):
@@ -115,9 +126,9 @@ class _Decoder:
                 raise ValueError(f"expected one of {kind}, but found {reprlib.repr(value)}")
             return value
         if kind is Kind.TENSOR:
-            if fields.count(value) not in self._constants:
-                self._constants[value] = self._keep(self.tensor(value))
-            return self._constants[value]
+            constant = self.tensor(value)
+            constant.flags.writeable = False
+            return constant
         if kind is Kind.PROGRAM:
             parts = fields.mapping(value, ("nodes", "inputs", "outputs", "targets"))
             nodes = self.nodes(parts["nodes"], depth + 1)
@@ -129,6 +140,8 @@ class _Decoder:
     def node(self, value: Any, depth: int) -> Node:
         op, name, inputs, controls, attrs, types, device = fields.array(value, 7)
         if fields.text(op) not in SCHEMAS:
+            if OUTSIDE_OP.fullmatch(op):
+                raise OutsideOp(op)
             raise ValueError(f"there is no op {reprlib.repr(op)}")
         kinds = SCHEMAS[op].attrs
         given = fields.mapping(attrs, kinds)
@@ -154,11 +167,9 @@ class _Decoder:
         return nodes
 
 
-def decode(
-    header: dict[str, Any], tensors: Sequence[Array], keep: Callable[[Array], Array]
-) -> Bundle:
-    """Checks the form of every value, but not what it refers to. Constants go through `keep`."""
-    decoder = _Decoder(tensors, keep)
+def decode(header: dict[str, Any], tensors: Sequence[Array], lengths: Sequence[int]) -> Bundle:
+    """Checks the form of every value, but not what it refers to. `lengths` are in bytes."""
+    decoder = _Decoder(tensors, lengths)
     names = fields.mapping(header["signature"], ("inputs", "outputs", "targets"))
     return Bundle(
         decoder.nodes(header["nodes"], 0),

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 import math
+import os
 import zlib
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
@@ -15,7 +16,7 @@ from graphflow_format.dtypes import Array, DType, as_dtype, string, variant
 ALIGNMENT = 64
 _LENGTH = np.dtype("<u8")
 # Graphs repeat their small constants many times, so equal ones of up to this size share an entry.
-_SHARED_BYTES = 64
+SHARED_BYTES = 64
 
 
 def aligned(offset: int) -> int:
@@ -40,7 +41,7 @@ class TableWriter:
     def add(self, array: Array) -> int:
         """The index of an entry that holds `array`."""
         payload, index = _as_bytes(array), len(self.entries)
-        if len(payload) <= _SHARED_BYTES:
+        if len(payload) <= SHARED_BYTES:
             index = self._shared.setdefault((array.dtype, array.shape, bytes(payload)), index)
         if index == len(self.entries):
             offset, name = aligned(self._end), as_dtype(array.dtype).name
@@ -96,21 +97,37 @@ def _strings(payload: memoryview, count: int) -> Array:
     return items
 
 
-def read_tensors(entries: list[Entry], data: memoryview, checked_up_to: float) -> list[Array]:
-    """Read-only views of `data`. Those of more than `checked_up_to` bytes are not looked at."""
+def _aligned_bytes(length: int) -> Array:
+    memory = np.empty(length + ALIGNMENT, np.uint8)
+    return memory[-memory.ctypes.data % ALIGNMENT :][:length]
+
+
+def _read_tensor(entry: Entry, file: Any) -> Array:
+    dtype, shape, _, length, checksum = entry
+    payload = _aligned_bytes(length) if length > SHARED_BYTES else np.empty(length, np.uint8)
+    if file.readinto(payload) != length or zlib.crc32(payload.data) != checksum:
+        raise ValueError("it fails its checksum")
+    if dtype is string:
+        return _strings(payload.data, math.prod(shape)).reshape(shape)
+    if dtype.is_bool and payload.max(initial=0) > 1:
+        raise ValueError("it has a boolean that is neither 0 nor 1")
+    array = payload.view(dtype.numpy.newbyteorder("<"))
+    return array.astype(dtype.numpy, copy=False).view(dtype.numpy).reshape(shape)
+
+
+def read_tensors(entries: list[Entry], file: BinaryIO, read_up_to: float) -> list[Array]:
+    """From the start of the data section. Zeros stand in for those of over `read_up_to` bytes."""
     arrays = []
-    for index, (dtype, shape, offset, length, checksum) in enumerate(entries):
-        payload, checked = data[offset : offset + length], length <= checked_up_to
-        if checked and zlib.crc32(payload) != checksum:
-            raise ValueError(f"tensor {index} ({dtype.name}{list(shape)}) fails its checksum")
-        if any(data[offset + length : aligned(offset + length)]):
-            raise ValueError(f"the padding after tensor {index} is not zero")
-        if dtype is string:
-            array = _strings(payload, math.prod(shape))
-        else:
-            array = np.frombuffer(payload, dtype.numpy.newbyteorder("<"))
-            if checked and dtype.is_bool and array.view(np.uint8).max(initial=0) > 1:
-                raise ValueError(f"tensor {index} has a boolean that is neither 0 nor 1")
-        array.flags.writeable = False
-        arrays.append(array.astype(dtype.numpy, copy=False).reshape(shape))
+    for index, entry in enumerate(entries):
+        try:
+            if any(file.read(-file.tell() % ALIGNMENT)):
+                raise ValueError("the padding before it is not zero")
+            if entry.length <= read_up_to:
+                arrays.append(_read_tensor(entry, file))
+            else:
+                file.seek(entry.length, os.SEEK_CUR)
+                arrays.append(np.broadcast_to(np.zeros((), entry.dtype.numpy), entry.shape))
+        except ValueError as error:
+            what = f"{entry.dtype.name}{list(entry.shape)}"
+            raise ValueError(f"tensor {index} ({what}): {error}") from None
     return arrays

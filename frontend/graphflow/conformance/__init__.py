@@ -1,6 +1,10 @@
-"""The whole conformance suite: the cases for every op, and those for every gradient rule."""
+"""The whole conformance suite: cases for every op and gradient rule, and random graphs."""
 
-from graphflow.conformance.suite import cases, run, uncovered
-from graphflow_backends.conformance import OUTCOMES, Result
+from graphflow.conformance.running import FAULTS, GRAPHS, check, describe, families, run
+from graphflow.conformance.suite import cases, uncovered
+from graphflow_backends.conformance import OUTCOMES, TOLERANCES, Result
 
-__all__ = ["OUTCOMES", "Result", "cases", "run", "uncovered"]
+__all__ = [
+    "FAULTS", "GRAPHS", "OUTCOMES", "TOLERANCES", "Result", "cases", "check", "describe",
+    "families", "run", "uncovered",
+]  # fmt: skip

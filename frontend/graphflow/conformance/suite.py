@@ -1,4 +1,4 @@
-"""The gradient cases, and running them together with the cases for every op.
+"""The gradient cases, which join the cases for every op.
 
 A gradient case differentiates a sample of an op twice, in float64, and compares both orders with
 central differences that the numpy plugin computes.
@@ -16,7 +16,7 @@ import graphflow as tf
 from graphflow.autodiff import RULES
 from graphflow.conformance import flow
 from graphflow_backends import conformance
-from graphflow_backends.conformance import SAMPLES, Case, Result, Sample
+from graphflow_backends.conformance import SAMPLES, Case, Sample
 from graphflow_backends.conformance.runner import Trial
 from graphflow_backends.conformance.samples import Draw
 from graphflow_format.dtypes import Array
@@ -112,13 +112,3 @@ def uncovered() -> list[str]:
     rules = {op for op, rule in RULES.items() if rule} - {sample.op for sample in _differentiable()}
     rules -= {name.partition("/")[0] for name in flow.PROGRAMS}
     return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})
-
-
-def run(backend: str | None = None, device: str | None = None, only: str = "") -> Iterator[Result]:
-    """The result of each case whose name holds `only`. Whatever has no case counts as a failure."""
-    for name in uncovered():
-        if only in name:
-            yield Result("coverage", name, "fail", "there is no case for it")
-    for case in cases():
-        if only in case.name:
-            yield conformance.run_case(case, backend, device)

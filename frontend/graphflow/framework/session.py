@@ -7,7 +7,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self
 
-from graphflow.framework import defaults, nest
+from graphflow.framework import defaults, growth, nest
 from graphflow.framework.calls import Call, flat_feeds
 from graphflow.framework.config import ConfigProto, DeviceAttributes, RunMetadata, RunOptions
 from graphflow.framework.graph import Graph, get_default_graph
@@ -53,6 +53,7 @@ class Session:
         if config is not None and config.operation_timeout_in_ms > 0:
             self.runtime.waits.timeout = config.operation_timeout_in_ms / 1000
         self._calls: Cache[Call] = Cache(_CALLS_KEPT)
+        self._nodes, self._nodes_seen = self.graph.nodes, 0
         self._as_default = contextlib.ExitStack()
 
     def run(
@@ -68,6 +69,8 @@ class Session:
         if options is not None and options.timeout_in_ms > 0:
             with self.runtime.waits.limited_to(options.timeout_in_ms / 1000):
                 return Session.run(self, fetches, feed_dict, steps=steps)
+        if len(self._nodes) != self._nodes_seen:
+            self._nodes_seen = growth.notice(self.graph)
         feeds = feed_dict or _NO_FEEDS
         kind = type(fetches)
         leaves = fetches if kind is list or kind is tuple else (fetches,)

@@ -2,43 +2,90 @@
 
 from __future__ import annotations
 
-import sys
+import importlib
+import importlib.util
 from collections import Counter, defaultdict
+from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from graphtool.terminal import AsJson, Backend, Device, UsageError, print_json, print_table
+from graphtool.terminal import AsJson, Backend, Device, UsageError, note, print_json, print_table
 
 
 def conform(
     backend: Backend = None,
     device: Device = None,
     only: Annotated[str, typer.Option(help="Run the cases whose names hold this text.")] = "",
+    expected_failures: Annotated[
+        Path | None,
+        typer.Option(
+            exists=True, dir_okay=False, help="A file with a case's name or pattern on each line."
+        ),
+    ] = None,
+    graphs: Annotated[
+        int | None,
+        typer.Option(min=0, help="How many random graphs. Default: 100, if hypothesis is there."),
+    ] = None,
+    seed: Annotated[int, typer.Option(help="The seed of the random graphs.")] = 0,
+    save_to: Annotated[
+        Path, typer.Option(file_okay=False, help="The folder for the smallest graph that fails.")
+    ] = Path("conformance-failures"),
+    modules: Annotated[
+        list[str] | None, typer.Option("--import", help="A module that registers ops of its own.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Check a plugin against every op and gradient rule.
+    """Check a plugin against every op and gradient rule, and on random graphs.
 
     Example: graphtool conform --backend jax --only Conv2D
     """
     from graphflow import conformance
 
-    results = list(conformance.run(backend, device, only))
-    if not results:
-        raise UsageError(f"No case has {only!r} in its name")
+    for module in modules or ():
+        try:
+            importlib.import_module(module)
+        except (ImportError, TypeError, ValueError) as error:
+            raise UsageError(f"Cannot import {module}: {error}") from None
+    if graphs != 0 and not importlib.util.find_spec("hypothesis"):
+        problem = 'Random graphs need hypothesis: pip install "graphflow-ml[conformance]"'
+        if graphs:
+            raise UsageError(problem)
+        note(f"{problem}. They are left out.")
+        graphs = 0
+
     counts: dict[str, Counter[str]] = defaultdict(Counter)
-    for result in results:
+    not_passed = []
+    for result in conformance.run(
+        backend,
+        device,
+        only,
+        expected_failures=expected_failures,
+        graphs=conformance.GRAPHS if graphs is None else graphs,
+        seed=seed,
+        save_to=save_to,
+    ):
         counts[result.family][result.outcome] += 1
-        if result.outcome == "fail":
-            print(f"FAIL {result.name}: {result.detail}", file=sys.stderr)
-    outcomes = conformance.OUTCOMES
-    total = Counter(result.outcome for result in results)
+        if result.outcome != "pass":
+            not_passed.append(result._asdict())
+        if result.outcome in conformance.FAULTS:
+            note(conformance.describe(result))
+    if not counts:
+        raise UsageError(f"No case has {only!r} in its name")
+
+    total = sum(counts.values(), Counter[str]())
+    shown = conformance.OUTCOMES[: None if expected_failures else 3]
     if as_json:
-        others = [result._asdict() for result in results if result.outcome != "pass"]
-        print_json({outcome: total[outcome] for outcome in outcomes} | {"not_passed": others})
+        tolerances = {
+            dtype: {"relative": relative, "absolute": absolute}
+            for dtype, (relative, absolute) in conformance.TOLERANCES.items()
+        }
+        details = {"families": counts, "tolerances": tolerances, "not_passed": not_passed}
+        print_json({outcome: total[outcome] for outcome in shown} | details)
     else:
-        rows = [
-            (name, *(row[x] for x in outcomes)) for name, row in (counts | {"total": total}).items()
-        ]
-        print_table([("family", *outcomes), *rows])
-    raise typer.Exit(1 if total["fail"] else 0)
+        rows = [*sorted(counts.items()), ("total", total)]
+        print_table([("family", *shown), *((name, *(row[x] for x in shown)) for name, row in rows)])
+        print()
+        bounds = [(dtype, *pair) for dtype, pair in conformance.TOLERANCES.items()]
+        print_table([("tolerance", "relative", "absolute"), *bounds, ("other dtypes", 0, 0)])
+    raise typer.Exit(1 if any(total[outcome] for outcome in conformance.FAULTS) else 0)
