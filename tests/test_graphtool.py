@@ -105,12 +105,8 @@ def test_backends(graphtool):
 
 def test_conform_counts_outcomes_apart(graphtool):
     done = graphtool("conform", "--backend", "torch", "--only", "BitwiseXor/0", "--json")
-    assert json.loads(done.stdout) | {"not_passed": 0} == {
-        "pass": 7,
-        "fail": 0,
-        "unsupported": 1,
-        "not_passed": 0,
-    }
+    report = json.loads(done.stdout)
+    assert [report[outcome] for outcome in ("pass", "fail", "unsupported")] == [7, 0, 1]
 
 
 def read(option, dtype=tf.float32, shape=(None, 2)):
