@@ -110,9 +110,9 @@ def test_py_func_becomes_a_node_that_fails(tmp_path):
             sess.run("out:0")
 
 
-def test_tensorflows_meta_graph_is_refused(tmp_path):
+def test_tensorflows_meta_graph_must_hold_a_graph(tmp_path):
     (tmp_path / "model.meta").write_bytes(b"\x0a\x04\x0a\x02v1")
-    with pytest.raises(tf.errors.UnimplementedError, match="TensorFlow's format"):
+    with pytest.raises(tf.errors.DataLossError, match=r"model.meta is damaged: it holds no graph"):
         tf.train.import_meta_graph(tmp_path / "model.meta")
 
 

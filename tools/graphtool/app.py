@@ -15,7 +15,7 @@ from graphtool.terminal import INTERRUPTED, UsageError, printable
 
 # Each is the function of that name in the module of that name in `graphtool.commands`.
 COMMANDS = (
-    "exec", "run", "grad", "train", "inspect", "view", "check", "backends", "conform",
+    "exec", "run", "grad", "train", "inspect", "view", "check", "convert", "backends", "conform",
 )  # fmt: skip
 
 

@@ -16,6 +16,7 @@ from graphflow_backends.inputs import records, transforms
 from graphflow_backends.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, Dataset, split
 from graphflow_backends.inputs.elements import random_words
 from graphflow_backends.inputs.functions import Function
+from graphflow_backends.inputs.tfrecords import runs_of_records
 from graphflow_backends.inputs.transforms import Chunks
 from graphflow_format.dtypes import Array, string
 from graphflow_format.errors import InvalidArgumentError, OpError
@@ -133,6 +134,12 @@ def _records(
 def _text_lines(runtime: Runtime, paths: Array, compression_type: str) -> Read:
     lines = functools.partial(text_files(runtime).lines, compression=compression_type)
     return lambda consumer: _usable(_records(paths, lines, consumer), consumer)
+
+
+@_dataset("TFRecordDataset")
+def _tf_records(runtime: Runtime, paths: Array, compression_type: str) -> Read:
+    runs_of = functools.partial(runs_of_records, compression=compression_type)
+    return lambda consumer: _records(paths, runs_of, consumer)
 
 
 @_dataset("FixedLengthRecordDataset")

@@ -10,6 +10,7 @@ from graphflow_backends.inputs import records
 from graphflow_format.errors import DataLossError
 from graphflow_format.records import read_records
 
+_RUN_BYTES = 1 << 16
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
 
@@ -37,3 +38,19 @@ def tf_records(path: bytes, compression: str = "") -> Iterator[bytes]:
         except DataLossError as error:
             hint = ". It looks compressed: read it with the compression type GZIP." * zipped
             raise DataLossError.because(error.message + hint) from None
+
+
+def runs_of_records(path: bytes, compression: str) -> Iterator[list[bytes]]:
+    """The records a few at a time. Those before a damaged one still come."""
+    run, size = [], 0
+    try:
+        for record in tf_records(path, compression):
+            run.append(record)
+            size += len(record) + 1
+            if size >= _RUN_BYTES:
+                yield run
+                run, size = [], 0
+    except DataLossError:
+        yield from filter(None, [run])
+        raise
+    yield from filter(None, [run])

@@ -14,9 +14,10 @@ from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_format.dtypes import Array, as_dtype
-from graphflow_format.errors import OpError, PermissionDeniedError
+from graphflow_format.errors import OpError, PermissionDeniedError, UnimplementedError
 from graphflow_format.ops.queues import ENQUEUES
 from graphflow_format.ops.state import VARIABLE
+from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.program import Program
 from graphflow_format.shapes import TensorType
 
@@ -35,6 +36,10 @@ class Plan:
 
     def __init__(self, program: Program, runtime: Runtime, prepares_input: bool = False) -> None:
         program = order_variables(prune(program))
+        if listed := describe_unsupported(program.walk()):
+            raise UnimplementedError.because(
+                f"The run needs ops that could not be imported. Feed their outputs instead:{listed}"
+            )
         if any(node.op in ENQUEUES for node in program.nodes):
             program, prepares_input = order_queues(program), True
         stages, self._results = cut(program)

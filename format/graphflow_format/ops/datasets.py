@@ -79,6 +79,7 @@ host_op("RangeDataset", _counts("start", "stop", "step"), _dataset)
 # `generator(*args)` gives the elements.
 host_op("GeneratorDataset", {"args": _COMPONENTS}, _dataset, {"generator": Kind.PYTHON})
 host_op("TextLineDataset", _FILES, _dataset, _COMPRESSED, files=True)
+host_op("TFRecordDataset", _FILES, _dataset, _COMPRESSED, files=True)
 host_op(
     "FixedLengthRecordDataset",
     _FILES | _counts("record_bytes", "header_bytes", "footer_bytes"),

@@ -4,7 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow.data import Dataset, FixedLengthRecordDataset, Iterator, TextLineDataset
+from graphflow.data import (
+    Dataset,
+    FixedLengthRecordDataset,
+    Iterator,
+    TextLineDataset,
+    TFRecordDataset,
+)
 from graphflow.data.experimental import (
     AUTOTUNE,
     Transformation,
@@ -17,9 +23,9 @@ from graphflow.data.experimental import (
 )
 
 __all__ = [
-    "AUTOTUNE", "Dataset", "FixedLengthRecordDataset", "Iterator", "TextLineDataset",
-    "batch_and_drop_remainder", "enumerate_dataset", "ignore_errors", "map_and_batch",
-    "parallel_interleave", "shuffle_and_repeat", "unbatch",
+    "AUTOTUNE", "Dataset", "FixedLengthRecordDataset", "Iterator", "TFRecordDataset",
+    "TextLineDataset", "batch_and_drop_remainder", "enumerate_dataset", "ignore_errors",
+    "map_and_batch", "parallel_interleave", "shuffle_and_repeat", "unbatch",
 ]  # fmt: skip
 
 

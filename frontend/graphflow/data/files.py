@@ -29,7 +29,11 @@ class _Records(Dataset):
         super().__init__(records.tensor, structure)
 
 
-class TextLineDataset(_Records):
+class _Whole(_Records):
+    """Files that say themselves where each record ends."""
+
+    _op_type: str
+
     def __init__(
         self,
         filenames: Any,
@@ -38,9 +42,17 @@ class TextLineDataset(_Records):
         num_parallel_reads: Any = None,
     ) -> None:
         def read(names: Tensor) -> Tensor:
-            return apply("TextLineDataset", names, compression_type=compression_type or "")
+            return apply(self._op_type, names, compression_type=compression_type or "")
 
         super().__init__(read, filenames, num_parallel_reads)
+
+
+class TextLineDataset(_Whole):
+    _op_type = "TextLineDataset"
+
+
+class TFRecordDataset(_Whole):
+    _op_type = "TFRecordDataset"
 
 
 class FixedLengthRecordDataset(_Records):

@@ -16,6 +16,7 @@ LAZY = {
     "MetaGraphDef": "tensorboard.compat.proto.meta_graph_pb2:MetaGraphDef",
     "NameAttrList": "tensorboard.compat.proto.attr_value_pb2:NameAttrList",
     "NodeDef": "tensorboard.compat.proto.node_def_pb2:NodeDef",
+    "import_graph_def": "interop.importing.graphs.import_graph_def",
     "TensorInfo": "tensorboard.compat.proto.meta_graph_pb2:TensorInfo",
 }
 

@@ -19,7 +19,7 @@ from graphflow.saving import bundles
 from graphflow.train.queue_runner import QueueRunner
 from graphflow_backends.host.table import without_file_access
 from graphflow_format import atomic, codec, shapes
-from graphflow_format.errors import OpError, UnimplementedError
+from graphflow_format.errors import OpError
 from graphflow_format.program import Bundle, Program, Ref, Signature
 
 # The Saver is kept in two collections: its settings, and each key followed by its variable.
@@ -66,7 +66,9 @@ def _runner_members(runner: QueueRunner) -> list[Any]:
     return [errors, *ops]
 
 
-def _runner(error_names: str, handle: Any, close: Any, cancel: Any, *enqueues: Any) -> QueueRunner:
+def queue_runner(
+    error_names: str, handle: Any, close: Any, cancel: Any, *enqueues: Any
+) -> QueueRunner:
     attrs = handle.op.node.attrs
     queue = QueueBase(attrs.get("component_types", ()), attrs.get("shapes"), None, handle)
     kinds = tuple(x for x in OpError.__subclasses__() if x.__name__ in error_names.split())
@@ -142,16 +144,11 @@ def write(path: str, bundle: Bundle) -> None:
     codec.write(path, bundle)
 
 
-def read(path: str) -> Bundle:
+def is_tensorflows(path: str) -> bool:
     with open(path, "rb") as file:
         start = file.read(len(codec.MAGIC))
     # A MetaGraphDef starts with its first or second field, in binary or as text.
-    if start.startswith((b"\x0a", b"\x12", b"meta_inf", b"graph_de")):
-        raise UnimplementedError.because(
-            f"{path} holds a graph in TensorFlow's format, which graphflow cannot import. Build"
-            " the model with its own code, and tf.train.Saver().restore will read its checkpoint."
-        )
-    return codec.read(path)
+    return start.startswith((b"\x0a", b"\x12", b"meta_inf", b"graph_de", b"version "))
 
 
 def _replacements(graph: Graph, bundle: Bundle, input_map: Mapping[str, Any]) -> dict[Ref, Ref]:
@@ -222,7 +219,7 @@ def add_to(
     for key, members in bundles.collections_of(bundle, named).items():
         if key.startswith(_RUNNER):
             if members[1].op.index >= ops[0].index:  # or else its queue has a runner already
-                graph.add_to_collection(GraphKeys.QUEUE_RUNNERS, _runner(*members))
+                graph.add_to_collection(GraphKeys.QUEUE_RUNNERS, queue_runner(*members))
         elif key not in (_SETTINGS, _VARIABLES):
             held = graph.get_collection_ref(key)
             present = {x for x in held if isinstance(x, (Operand, Operation))}

@@ -19,8 +19,8 @@ from graphflow.framework.variables import Variable
 from graphflow.interop import export
 from graphflow.saving.bundles import needed_by, to_graph
 from graphflow.saving.export import save
+from graphflow.saving.reading import read_bundle
 from graphflow_backends.host.table import without_file_access
-from graphflow_format import codec
 from graphflow_format.atomic import StrPath
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops.state import VARIABLE
@@ -168,5 +168,5 @@ def load(
     *,
     allow_files: bool = False,
 ) -> Model:
-    """The model in a `.gf` file. Its ops read and write files only with `allow_files`."""
-    return Model(codec.read(path), backend, device, allow_files)
+    """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`."""
+    return Model(read_bundle(path, allow_files=allow_files), backend, device, allow_files)

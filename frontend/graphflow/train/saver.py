@@ -21,7 +21,7 @@ from graphflow.train import checkpoint_state
 from graphflow.train.checkpoint_reading import NewCheckpointReader, mismatch, why_no_checkpoint
 from graphflow.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
 from graphflow_backends.blame import blame
-from graphflow_format import atomic
+from graphflow_format import atomic, codec
 from graphflow_format.checkpoints import files, v1, v2
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
@@ -321,11 +321,21 @@ def import_meta_graph(
     The ops of a graph from a file read and write files only with `allow_files`.
     """
     source, graph = meta_graph_or_file, get_default_graph()
-    bundle = source if isinstance(source, Bundle) else meta.read(os.fsdecode(source))
-    trusted = allow_files or bundle is source
-    saver_def = meta.add_to(
-        graph, bundle, import_scope or "", input_map or {}, clear_devices, trusted
-    )
+    path = os.fsdecode(source) if isinstance(source, (str, bytes, os.PathLike)) else None
+    if isinstance(source, Bundle) or (path and not meta.is_tensorflows(path)):
+        bundle, trusted = (codec.read(path), allow_files) if path else (source, True)
+        scope, mapped = import_scope or "", input_map or {}
+        saver_def = meta.add_to(graph, bundle, scope, mapped, clear_devices, trusted)
+    else:
+        from graphflow.interop.importing import meta_graphs
+
+        message = meta_graphs.read_meta_graph(path) if path else source
+        imported = meta_graphs.add_meta_graph(
+            message, import_scope, input_map, clear_devices, allow_files
+        )
+        if any(piece.part for piece in imported.pieces):
+            return meta_graphs.PartitionedSaver(imported)
+        saver_def = imported.saver_def
     # Names that are taken mean what had them first. So, as in TensorFlow, a graph that is imported
     # into the one that it was saved from restores the variables that were there.
     for earlier in graph.get_collection(_BUILT):

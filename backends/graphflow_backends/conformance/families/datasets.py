@@ -13,6 +13,7 @@ from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
 from graphflow_format.dtypes import as_dtype, int64
 from graphflow_format.program import Program, Ref
+from graphflow_format.records import frame
 
 
 def _constants(s: Sketch, *values: Any) -> list[Ref]:
@@ -75,6 +76,13 @@ _case(
         "TextLineDataset", s.constant(texts(file_of("lines", b"a\r\n\nb"))), compression_type=""
     ),
     texts([b"a", b"", b"b"]),
+)
+_case(
+    "TFRecordDataset",
+    lambda s: s.op(
+        "TFRecordDataset", s.constant(texts(file_of("framed", frame(b"a")))), compression_type=""
+    ),
+    texts([b"a"]),
 )
 _case(
     "FixedLengthRecordDataset",

@@ -1,0 +1,44 @@
+"""The op that stands for one of TensorFlow's that could not be imported. It never runs."""
+
+from __future__ import annotations
+
+from collections import defaultdict
+from collections.abc import Iterable
+from typing import Any
+
+from graphflow_format import shapes as shape_rules
+from graphflow_format.dtypes import ANY, LISTS, DType
+from graphflow_format.ops.schema import Effect, Kind, Schema, many
+from graphflow_format.program import Node
+from graphflow_format.shapes import Shape, TensorType
+
+UNSUPPORTED = "Unsupported"
+_NAMES_SHOWN = 3
+
+
+def _stated(
+    inputs: list[TensorType], Tout: tuple[DType, ...], shapes: tuple[Shape, ...], **attrs: Any
+) -> list[TensorType]:
+    return [TensorType(x, shape_rules.checked(y)) for x, y in zip(Tout, shapes, strict=True)]
+
+
+Schema(
+    UNSUPPORTED,
+    {"inputs": many(ANY | LISTS, shared=False)},
+    _stated,
+    attrs={"original": Kind.STR, "reason": Kind.STR, "Tout": Kind.DTYPES, "shapes": Kind.SHAPES},
+    effects=Effect.HOST,
+)
+
+
+def describe_unsupported(nodes: Iterable[Node]) -> str:
+    """A line for each kind of unsupported op among some nodes."""
+    names = defaultdict(list)
+    for node in nodes:
+        if node.op == UNSUPPORTED:
+            names[node.attrs["original"], node.attrs["reason"]].append(node.name)
+    lines = []
+    for (op, reason), found in names.items():
+        more = f" and {len(found) - _NAMES_SHOWN} more" * (len(found) > _NAMES_SHOWN)
+        lines.append(f"\n  {op} ({', '.join(found[:_NAMES_SHOWN])}{more}){reason and ': '}{reason}")
+    return "".join(lines)

@@ -1,0 +1,87 @@
+"""The ops with which speech models begin: WAV files, spectrograms and cepstral coefficients."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphflow.framework.build import constant
+from graphflow.framework.tensor import Tensor
+from graphflow.interop.importing.table import Node, converts
+from graphflow.ops import arrays, parsing, text
+from graphflow.ops import elementwise as m
+from graphflow.ops.assertions import checked
+from graphflow.ops.flow import while_loop
+from graphflow.ops.indexing import gather
+from graphflow_format.dtypes import float32, float64, int16, int32, uint8
+
+_LARGEST_WINDOW = 1 << 13
+_LEAST_ENERGY = 1e-12
+
+
+@converts("DecodeWav")
+def _decode_wav(node: Node, contents: Tensor) -> list[Tensor]:
+    def number(at: Tensor | int, dtype: object = int32, size: int = 4) -> Any:
+        return m.cast(parsing.decode_raw(text.substr(contents, at, size), dtype)[0], int32)
+
+    def chunk(kind: str) -> Tensor:
+        """Where the contents of a chunk start."""
+        start: Tensor = while_loop(
+            lambda at: m.not_equal(text.substr(contents, at, 4), kind),
+            lambda at: at + 8 + m.maximum(number(at + 4), 0),
+            [constant(12)],
+        )
+        return start + 8
+
+    form, data = chunk("fmt "), chunk("data")
+    is_plain = m.equal(number(form, int16, 2), 1) & m.equal(number(form + 14, uint8, 1), 16)
+    channels = checked(number(form + 2, int16, 2), is_plain, "Only 16-bit PCM can be decoded")
+    samples = parsing.decode_raw(text.substr(contents, data, number(data - 4)), int16)
+    audio = m.cast(arrays.reshape(samples, [-1, channels]), float32) / 2**15
+    if (wanted := node.attr("desired_channels", -1)) > 0:
+        audio = gather(audio, m.minimum(arrays.range(wanted), channels - 1), axis=1)
+    if (length := node.attr("desired_samples", -1)) > 0:
+        audio = arrays.pad(audio, [[0, length], [0, 0]])[:length]
+    return [audio, number(form + 4)]
+
+
+@converts("AudioSpectrogram")
+def _spectrogram(node: Node, audio: Tensor) -> Any:
+    size, stride = node.attr("window_size"), node.attr("stride")
+    if not (1 < size <= _LARGEST_WINDOW and stride > 0):
+        raise ValueError(f"its window must have from 2 to {_LARGEST_WINDOW} samples")
+    padded, times = 1 << (size - 1).bit_length(), np.arange(size, dtype=np.int32)
+    window = 0.5 - 0.5 * np.cos(2 * np.pi * times[:, None] / size)
+    angles = 2 * np.pi * np.outer(times, np.arange(padded // 2 + 1)) / padded
+    count = m.maximum((arrays.shape(audio)[0] - size) // stride + 1, 0)
+    positions = arrays.range(count)[:, None] * stride + times
+    frames = gather(m.cast(arrays.transpose(audio, [1, 0]), float64), positions, axis=1)
+    real, imaginary = (frames @ (window * f(angles)) for f in (np.cos, np.sin))
+    power = real * real + imaginary * imaginary
+    return m.cast(power if node.attr("magnitude_squared", False) else m.sqrt(power), float32)
+
+
+def _mel(hertz: Tensor) -> Tensor:
+    return 1127 * m.log1p(hertz / 700)
+
+
+@converts("Mfcc")
+def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
+    low = node.attr("lower_frequency_limit", 20.0)
+    high = node.attr("upper_frequency_limit", 4000.0)
+    bands, count = node.attr("filterbank_channel_count", 40), node.attr("dct_coefficient_count", 13)
+    if not 0 < count <= bands <= _LARGEST_WINDOW:
+        raise ValueError(f"{bands} bands cannot give {count} coefficients")
+    bins = m.cast(arrays.range(arrays.dimension(spectrogram, 2)), float64)[:, None]
+    spacing = 0.5 * m.cast(sample_rate, float64) / bins[-1]
+    first, last = (_mel(constant(x, float64)) for x in (low, high))
+    # Triangles that are evenly spaced in mels, each reaching to its neighbours' peaks.
+    place = (_mel(bins * spacing) - first) / (last - first) * (bands + 1)
+    triangles = m.maximum(1 - abs(place - np.arange(1.0, bands + 1)), 0)
+    heard = (bins >= m.floor(1.5 + low / spacing)) & (bins <= m.floor(high / spacing))
+    weights = triangles * m.cast(heard, float64)
+    energies = m.sqrt(m.cast(spectrogram, float64)) @ weights
+    cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
+    logs = m.log(m.maximum(energies, _LEAST_ENERGY))
+    return m.cast(logs @ (np.sqrt(2 / bands) * cosines), float32)

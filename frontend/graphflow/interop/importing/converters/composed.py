@@ -1,0 +1,138 @@
+"""Ops whose inputs are arranged otherwise here, or that take several ops."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphflow.framework.build import apply, constant, get_static_value
+from graphflow.framework.sparse_tensor import SparseTensor
+from graphflow.framework.tensor import Operation, Tensor
+from graphflow.interop.importing.converters.direct import direct, through_api
+from graphflow.interop.importing.table import Node, converts, formulas
+from graphflow.nn.normalization import fused_batch_norm
+from graphflow.ops import arrays, callbacks, sequences, sparse_layout, sparse_math
+from graphflow.ops.elementwise import cast
+from graphflow_format.dtypes import int32, string
+
+
+def known(x: Tensor) -> Any:
+    value = get_static_value(x)
+    if value is None:
+        raise ValueError(f"its input '{x.name}' must be a constant")
+    return value.tolist()
+
+
+def _halves(inputs: tuple[Tensor, ...]) -> tuple[list[Tensor], list[Tensor]]:
+    return list(inputs[: len(inputs) // 2]), list(inputs[len(inputs) // 2 :])
+
+
+formulas(
+    {
+        "AccumulateNV2": lambda node, *xs: direct("AddN", node, *xs),
+        "Concat": lambda node, axis, *xs: direct("ConcatV2", node, *xs, axis),
+        "DynamicStitch ParallelDynamicStitch": lambda node, *xs: sequences.dynamic_stitch(
+            *_halves(xs)
+        ),
+        "Gather": lambda node, x, indices: direct("GatherV2", node, x, indices, 0),
+        "InTopK": lambda node, x, targets: direct("InTopKV2", node, x, targets, node.attr("k")),
+        "MaxPoolV2": lambda node, x, size, strides: direct(
+            "MaxPool", node, x, ksize=known(size), strides=known(strides)
+        ),
+        "MaxPoolGradV2": lambda node, x, y, g, size, strides: direct(
+            "MaxPoolGrad", node, x, y, g, ksize=known(size), strides=known(strides)
+        ),
+        "Print": lambda node, x, *data: callbacks.Print(
+            x, data, node.attr("message", ""), node.attr("first_n", -1), node.attr("summarize", 3)
+        ),
+        "Range": lambda node, *bounds: direct("Range", node, *bounds, dtype=bounds[0].dtype),
+        "Reverse": lambda node, x, flags: direct(
+            "ReverseV2", node, x, np.flatnonzero(known(flags))
+        ),
+        "ShapeN": lambda node, *xs: [through_api("shape out_type", node, x) for x in xs],
+        "SparseReorder": lambda node, *x: sparse_layout.sparse_reorder(
+            SparseTensor(*x)
+        ).components()[:2],
+        "SparseTensorDenseMatMul": lambda node, *xs: sparse_math.sparse_tensor_dense_matmul(
+            SparseTensor(*xs[:3]), xs[3], *(node.attr(f"adjoint_{x}", False) for x in "ab")
+        ),
+        "StaticRegexFullMatch": lambda node, x: direct(
+            "RegexFullMatch", node, x, node.attr("pattern")
+        ),
+        "StaticRegexReplace": lambda node, x: direct(
+            "RegexReplace", node, x, node.attr("pattern"), node.attr("rewrite")
+        ),
+        "TopK": lambda node, x: direct("TopKV2", node, x, node.attr("k")),
+    }
+)
+
+
+@converts("PyFunc PyFuncStateless EagerPyFunc")
+def _python(node: Node, *inputs: Tensor) -> None:
+    raise ValueError("it calls Python code, which a file cannot hold")
+
+
+@converts("SparseReshape")
+def _sparse_reshape(node: Node, indices: Tensor, shape: Tensor, new_shape: Tensor) -> list[Tensor]:
+    result = sparse_layout.sparse_reshape(SparseTensor(indices, indices[:, 0], shape), new_shape)
+    return [result.indices, result.dense_shape]
+
+
+@converts("SparseFillEmptyRows")
+def _fill_empty_rows(node: Node, *inputs: Tensor) -> list[Tensor]:
+    result, empty = sparse_layout.sparse_fill_empty_rows(SparseTensor(*inputs[:3]), inputs[3])
+    return [result.indices, result.values, empty]
+
+
+@converts("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
+def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: Tensor) -> Any:
+    """The last outputs are only for its gradient op, which needs them only when not training."""
+    training, factor = node.attr("is_training", True), node.attr("exponential_avg_factor", 1.0)
+    settings = node.attr("epsilon", 1e-4), node.attr("data_format", "NHWC"), training
+    mean, variance = (None, None) if training else moving
+    y, *statistics = fused_batch_norm(x, scale, offset, mean, variance, *settings)
+    reported = statistics
+    if training and factor != 1:
+        pairs = zip(moving, statistics, strict=True)
+        reported = [old * (1 - factor) + new * factor for old, new in pairs]
+    return [y, *reported, *statistics, *[constant(0.0)] * node.spec.op.endswith("V3")]
+
+
+@converts("NonMaxSuppressionV4 NonMaxSuppressionV5")
+def _suppression(node: Node, boxes: Tensor, scores: Tensor, most: Tensor, *limits: Tensor) -> Any:
+    if limits[2:] and known(limits[2]):
+        raise ValueError("soft_nms_sigma must be 0")
+    kept = through_api("image.non_max_suppression", node, boxes, scores, most, *limits[:2])
+    results, count = (
+        [kept, *[apply("GatherV2", scores, kept, 0, batch_dims=0)] * len(limits[2:])],
+        arrays.size(kept),
+    )
+    if node.attr("pad_to_max_output_size", False):
+        results = [arrays.pad(x, [[0, cast(most, int32) - count]]) for x in results]
+    return [*results, count]
+
+
+def _parse(node: Node, serialized: Tensor, keys: Any, defaults: Any) -> Operation:
+    types = node.attr("sparse_types", ())
+    return direct("ParseExample", node, serialized, keys, *defaults, sparse_types=types)
+
+
+@converts("ParseExample")
+def _parse_example(node: Node, serialized: Tensor, names: Tensor, *rest: Tensor) -> Operation:
+    count = node.attr("Nsparse") + node.attr("Ndense")
+    return _parse(node, serialized, arrays.stack(rest[:count]), rest[count:])
+
+
+@converts("ParseExampleV2")
+def _parse_example_v2(node: Node, serialized: Tensor, names: Tensor, *rest: Tensor) -> Operation:
+    sparse, dense, _, *defaults = rest
+    if node.attr("ragged_value_types", ()):
+        raise ValueError("ragged features are left out")
+    return _parse(node, serialized, arrays.concat([sparse, dense], 0), defaults)
+
+
+@converts("ParseSingleExample")
+def _parse_single_example(node: Node, serialized: Tensor, *defaults: Tensor) -> Operation:
+    keys = constant([*node.attr("sparse_keys", ()), *node.attr("dense_keys", ())], string)
+    return _parse(node, arrays.reshape(serialized, []), keys, defaults)

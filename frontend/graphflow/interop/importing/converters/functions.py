@@ -1,0 +1,188 @@
+"""Ops that call the functions in a GraphDef's library. Each call gets its own copy of the body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow.framework.build import constant
+from graphflow.framework.regions import Region
+from graphflow.framework.scopes import control_dependencies
+from graphflow.framework.tensor import Operation, Tensor
+from graphflow.interop.importing.frames import as_scalar, invariant, once_done, two_way
+from graphflow.interop.importing.specs import RESOURCE, Source, Spec, specs_of
+from graphflow.interop.importing.table import Alias, Node, converts, is_list
+from graphflow.ops import elementwise, flow
+from graphflow_format import shapes
+from graphflow_format.dtypes import bool_
+
+_DEEPEST_CALL = 32
+_NORMALIZED = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"
+_PARSED = "sparse_indices* sparse_values* sparse_shapes* dense_values"
+# In a function, an output is named. These ops have several names; * marks one for each sparse type.
+_OUTPUTS = {
+    op: names.split()
+    for ops, names in {
+        "BroadcastGradientArgs": "r0 r1",
+        "DecodeWav": "audio sample_rate",
+        "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": _NORMALIZED,
+        "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3": (
+            "x_backprop scale_backprop offset_backprop"
+        ),
+        "ListDiff": "out idx",
+        "LogMatrixDeterminant": "sign log_abs_determinant",
+        "MaxPoolWithArgmax": "output argmax",
+        "Merge RefMerge": "output value_index",
+        "NonMaxSuppressionV4": "selected_indices valid_outputs",
+        "NonMaxSuppressionV5": "selected_indices selected_scores valid_outputs",
+        "ParseExample ParseExampleV2 ParseSingleExample": _PARSED,
+        "Qr": "q r",
+        "ReaderReadV2": "key value",
+        "ReaderReadUpToV2": "keys values",
+        "SelfAdjointEigV2": "e v",
+        "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits": "loss backprop",
+        "SparseFillEmptyRows": "output_indices output_values empty_row_indicator reverse_index_map",
+        "SparseReorder": "output_indices output_values",
+        "SparseReshape": "output_indices output_shape",
+        "StringSplit StringSplitV2": "indices values shape",
+        "Svd": "s u v",
+        "Switch RefSwitch": "output_false output_true",
+        "TensorArrayGradV3": "grad_handle flow_out",
+        "TensorArrayConcatV3": "value lengths",
+        "TensorArrayV3": "handle flow",
+        "TensorListConcatV2": "tensor lengths",
+        "TopK TopKV2": "values indices",
+        "UniformCandidateSampler LogUniformCandidateSampler LearnedUnigramCandidateSampler": (
+            "sampled_candidates true_expected_count sampled_expected_count"
+        ),
+        "Unique UniqueWithCounts": "y idx count",
+    }.items()
+    for op in ops.split()
+}
+
+
+def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[Source]]:
+    """A function's nodes, its parameters and its results."""
+    functions = node.builder.file.functions
+    if name not in functions:
+        raise ValueError(f"the file lacks the function '{name}'")
+    function = functions[name]
+    nodes = {x.name: x for x in function.node_def}
+    # An op that is not known has its outputs numbered as they are met.
+    met: dict[str, list[str]] = {}
+
+    def parse(text: str) -> Source:
+        if ":" not in text:
+            return f"^{text}", 0  # a parameter, whose name a node may share
+        source, output, index = text.split(":")
+        op = nodes[source].op
+        if op in functions:
+            names = [x.name for x in functions[op].signature.output_arg]
+        elif op in _OUTPUTS:
+            names = _OUTPUTS[op]
+        else:
+            names = met[source] = list(dict.fromkeys([*met.get(source, ()), output]))
+        before = names[: [x.rstrip("*") for x in names].index(output)]
+        sparse = nodes[source].attr["sparse_types"].list.type if "*" in "".join(before) else ()
+        return source, int(index) + sum(len(sparse) if "*" in x else 1 for x in before)
+
+    parameters = [parse(x.name) for x in function.signature.input_arg]
+    results = [parse(function.ret[x.name]) for x in function.signature.output_arg]
+    specs = specs_of(function.node_def, parse)
+    for key, spec in specs.items():  # a parameter is there from the start
+        specs[key] = spec._replace(controls=[x for x in spec.controls if x in nodes])
+    return specs, parameters, results
+
+
+def _call(node: Node, name: str, arguments: Sequence[Any]) -> tuple[list[Any], list[Operation]]:
+    """A function's results, and the ops that must run whether they need them or not."""
+    outer, (specs, parameters, results) = node.builder, _parsed(node, name)
+    calling, effects = outer.file.calling, sorted(outer.file.functions[name].control_ret.values())
+    if name in calling or len(calling) > _DEEPEST_CALL:
+        raise ValueError(f"the function '{name}' is recursive")
+    given = dict(zip(parameters, arguments, strict=True))
+    prefix = f"{outer.graph.unique_name('call')}/"
+    builder = type(outer)(outer.file, specs, given, prefix)
+    calling.append(name)
+    try:
+        wanted = {*effects, *(x for x, _ in results)}
+        builder.build(x for x in specs if x in wanted)
+    finally:
+        calling.pop()
+    return list(map(builder.value, results)), builder.waits(results, effects)
+
+
+@converts("PartitionedCall StatefulPartitionedCall __call__", anything=True)
+def _inlined(node: Node, *arguments: Any) -> Any:
+    results, effects = _call(node, node.attr("f", node.spec.op), arguments)
+    if any(map(is_list, results)) or RESOURCE in node.spec.type_numbers("Tout"):
+        handles = [x == RESOURCE for x in node.spec.type_numbers("Tout") or [0] * len(results)]
+        pairs = zip(results, handles, strict=True)
+        return Alias([x if is_handle else once_done(x, effects) for x, is_handle in pairs])
+    with control_dependencies(effects):
+        return node.becomes("IdentityN", results) if results else node.becomes("NoOp")
+
+
+def _branch(node: Node, name: str, arguments: Sequence[Any]) -> list[Tensor]:
+    """The results, and last a tensor that is there even if the function has only effects."""
+    results, effects = _call(node, name, arguments)
+    return [once_done(x, effects) for x in (*results, constant(True))]
+
+
+@converts("If StatelessIf", anything=True)
+def _if(node: Node, predicate: Tensor, *arguments: Any) -> Alias:
+    names = node.attr("else_branch"), node.attr("then_branch")
+    wanted = elementwise.cast(predicate, bool_)
+    return Alias(two_way(wanted, lambda taken: _branch(node, names[taken], arguments)))
+
+
+@converts("Case StatelessCase", anything=True)
+def _case(node: Node, index: Tensor, *arguments: Any) -> Alias:
+    *names, last = node.attr("branches")
+
+    def choose(at: int) -> list[Tensor]:
+        if at == len(names):
+            return _branch(node, last, arguments)
+        return two_way(
+            elementwise.equal(index, at),
+            lambda taken: _branch(node, names[at], arguments) if taken else choose(at + 1),
+        )
+
+    return Alias(choose(0))
+
+
+def _changed(node: Node) -> list[int]:
+    """The positions of the values that a loop's body does not pass on as they are."""
+    specs, parameters, results = _parsed(node, node.attr("body"))
+    changed = []
+    for position, (parameter, result) in enumerate(zip(parameters, results, strict=True)):
+        for _ in specs:
+            if result[0] not in specs or specs[result[0]].op != "Identity":
+                break
+            result = specs[result[0]].inputs[0]
+        if result != parameter and node.spec.type_numbers("T")[position] != RESOURCE:
+            changed.append(position)
+    return changed
+
+
+@converts("While StatelessWhile", anything=True)
+def _while(node: Node, *arguments: Any) -> Alias:
+    changed, stated = _changed(node), node.attr("output_shapes", [])
+
+    def with_state(state: Sequence[Tensor]) -> list[Any]:
+        """The first value that a loop carries is the count of its iterations."""
+        carried = dict(zip(changed, state[1:], strict=True))
+        return [carried.get(position, x) for position, x in enumerate(arguments)]
+
+    def going_on(state: list[Tensor]) -> Tensor:
+        (wanted,), effects = _call(node, node.attr("cond"), with_state(state))
+        return as_scalar(once_done(elementwise.cast(wanted, bool_), effects))
+
+    def step(region: Region) -> list[Tensor]:
+        results, effects = _call(node, node.attr("body"), with_state(region.parameters))
+        state = [region.parameters[0] + 1, *(results[position] for position in changed)]
+        return [once_done(x, effects) for x in state]
+
+    kept = [shapes.unknown(0), *(invariant(arguments[i], stated[i : i + 1]) for i in changed)]
+    op = flow.loop([constant(0), *(arguments[i] for i in changed)], kept, going_on, step)
+    return Alias(with_state(op.outputs))

@@ -1,0 +1,133 @@
+"""Constants, placeholders, variables, their optimizers, queues and readers."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from graphflow.framework.build import apply, constant_op
+from graphflow.framework.tensor import Operation, Tensor
+from graphflow.interop.importing.converters.direct import direct
+from graphflow.interop.importing.table import CONVERTERS, Alias, Node, converts, formulas
+from graphflow.ops.elementwise import cast
+from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.state import VARIABLE
+
+_LARGEST_REPEATED = 1 << 12
+# In graphs from before this version, a placeholder's empty shape stands for any shape.
+_SCALAR_PLACEHOLDERS = 22
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # the shared name of unshared resources
+
+
+@converts("Const HostConst")
+def _const(node: Node) -> Operation:
+    if "_too_large_attrs" in node.spec.attrs:
+        raise ValueError("its value was left out of the file, which is meant for TensorBoard")
+    value = node.attr("value")
+    if value.size > _LARGEST_REPEATED and not any(value.strides):
+        one = constant_op(np.array(value.flat[0], value.dtype), None)
+        return node.becomes("Fill", np.array(value.shape), one)
+    return constant_op(np.asarray(value, order="C"), f"{node.name}/").op
+
+
+@converts("Placeholder PlaceholderV2")
+def _placeholder(node: Node) -> Operation:
+    shape = node.attr("shape", None)
+    if node.spec.op == "Placeholder" and node.builder.file.producer < _SCALAR_PLACEHOLDERS:
+        shape = shape or None
+    return direct("Placeholder", node, shape=shape)
+
+
+@converts("Variable VariableV2 VarHandleOp")
+def _variable(node: Node) -> Operation | Alias:
+    variables, key = node.builder.file.variables, node.attr("shared_name", "")
+    key = node.spec.name if key in ("", _ANONYMOUS) else key
+    if key in variables:
+        return Alias([variables[key]])
+    shape, uses = node.attr("shape"), node.builder.structure.consumers[node.spec.name]
+    # The oldest op has the same empty shape for a scalar and for a shape that is not known.
+    if node.spec.op == "Variable" and not all(x.attr("validate_shape", True) for _, x, _ in uses):
+        shape = shape or None
+    with node.builder.graph.inside(None):
+        op = direct(VARIABLE, node, shape=shape, shared_name=node.name)
+    (variables[key],) = op.outputs
+    return op
+
+
+def _never_run(node: Node, *inputs: Any) -> None:
+    raise ValueError("a file's own ops for checkpoints never run, so use a tf.train.Saver")
+
+
+formulas(
+    {
+        # The first Identity of a variable stands for it, and the second has its value now.
+        "ReadVariableOp": lambda node, x: node.becomes("Identity", apply("Identity", x)),
+        "AssignVariableOp": lambda node, x, value: direct(
+            "Assign", node, x, value, validate_shape=x.shape.is_fully_defined()
+        ),
+        "DisableCopyOnRead": lambda node, x: node.becomes("NoOp"),
+        "Save SaveSlices SaveV2 MergeV2Checkpoints Restore RestoreSlice RestoreV2": _never_run,
+    }
+)
+
+# The inputs of TensorFlow's Apply ops after the variables, with ? for the indices of a sparse one.
+_OPTIMIZERS = {
+    "GradientDescent": "var lr grad",
+    "Momentum": "var accum lr grad ? momentum",
+    "Adam": "var m v beta1_power beta2_power lr beta1 beta2 epsilon grad",
+    "Adagrad": "var accum lr grad ?",
+    "Adadelta": "var accum accum_update lr rho epsilon grad ?",
+    "RMSProp": "var ms mom lr rho momentum epsilon grad ?",
+    "CenteredRMSProp": "var mg ms mom lr rho momentum epsilon grad ?",
+    "Ftrl": "var accum linear grad ? lr l1 l2 lr_power",
+    "FtrlV2": "var accum linear grad ? lr l1 l2 l2_shrinkage lr_power",
+    "ProximalGradientDescent": "var lr l1 l2 grad ?",
+    "ProximalAdagrad": "var accum lr l1 l2 grad ?",
+    "AdagradDA": "var total squares grad ? lr l1 l2 step",
+}
+
+
+def _apply(op_type: str, names: list[str], node: Node, *inputs: Tensor) -> Operation:
+    given: dict[str, Any] = {"l2_shrinkage": 0.0, **dict(zip(names, inputs, strict=True))}
+    if "step" in given:
+        given["step"] = cast(given["step"], given["var"].dtype)
+    return direct(op_type, node, *(given[name] for name in SCHEMAS[op_type].inputs))
+
+
+for _name, _inputs in _OPTIMIZERS.items():
+    for _kind, _indices in {"Apply": "", "SparseApply": "indices"}.items():
+        if (_op := _kind + _name.removesuffix("V2")) in SCHEMAS:
+            converts(f"{_kind}{_name} Resource{_kind}{_name}")(
+                functools.partial(_apply, _op, _inputs.replace("?", _indices).split())
+            )
+
+
+def _in_both_versions(op_types: str, converter: Any) -> None:
+    for op in op_types.split():
+        CONVERTERS[op] = CONVERTERS[f"{op}V2"] = functools.partial(converter, f"{op}V2")
+
+
+def _resource(op_type: str, node: Node) -> Operation:
+    shared = node.attr("shared_name", "")
+    attrs: dict[str, Any] = {"shared_name": node.builder.prefix + shared if shared else node.name}
+    if "Queue" in op_type:
+        attrs["shapes"] = node.attr("shapes", ()) or [None] * len(node.attr("component_types"))
+    return direct(op_type, node, **attrs)
+
+
+def _dequeue(op_type: str, node: Node, queue: Tensor, *count: Tensor) -> Operation:
+    shapes = queue.op.node.attrs.get("shapes", ())
+    if len(shapes) != len(node.attr("component_types")):
+        shapes = [None] * len(node.attr("component_types"))
+    return direct(op_type, node, queue, *count, shapes=shapes)
+
+
+_in_both_versions("FIFOQueue PaddingFIFOQueue RandomShuffleQueue", _resource)
+_in_both_versions("FixedLengthRecordReader IdentityReader TFRecordReader", _resource)
+_in_both_versions("TextLineReader WholeFileReader", _resource)
+_in_both_versions("QueueDequeue QueueDequeueMany QueueDequeueUpTo", _dequeue)
+_in_both_versions("QueueClose QueueEnqueue QueueEnqueueMany QueueIsClosed QueueSize", direct)
+_in_both_versions("ReaderNumRecordsProduced ReaderNumWorkUnitsCompleted ReaderReset", direct)
+_in_both_versions("ReaderRead ReaderReadUpTo", functools.partial(direct, skipped="none"))

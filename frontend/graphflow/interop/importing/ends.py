@@ -1,0 +1,74 @@
+"""Finds the inputs and outputs of a graph that has no signature."""
+
+from __future__ import annotations
+
+import re
+from collections.abc import Collection, Iterable
+
+from graphflow.framework.graph import Graph
+from graphflow.framework.tensor import Operation, Tensor
+from graphflow.saving.bundles import needed_by
+from graphflow_format.dtypes import variant
+from graphflow_format.ops import SCHEMAS
+
+PLACEHOLDERS = "Placeholder", "PlaceholderWithDefault"
+_INPUT_PIPELINES = "IteratorGetNext", "QueueDequeue"
+_BOOKKEEPING_SCOPES = re.compile(r"(^|/)(gradients|save|report_uninitialized_variables)(_\d+)?/")
+_BOOKKEEPING_OPS = re.compile(r"Summary|Assert|Iterator(?!GetNext)|Dataset|Save|Restore")
+
+
+def _type(op: Operation) -> str:
+    return str(op.node.attrs.get("original", op.type))
+
+
+def _gives_input(op: Operation) -> bool:
+    return op.type in PLACEHOLDERS or _type(op).startswith(_INPUT_PIPELINES)
+
+
+def short_name(x: Tensor) -> str:
+    return x.name.removesuffix(":0")
+
+
+def _is_spare(op: Operation, used: set[int]) -> bool:
+    """Whether an op is one result of a loop whose other results are used."""
+    loops = [x.op for x in op.inputs if x.op.type == "While" and op.type == "Identity"]
+    return any(user.index in used for x in loops for y in x.outputs for user in y.consumers())
+
+
+def find_outputs(graph: Graph) -> list[Tensor]:
+    """The last tensors that follow from the inputs, leaving training and saving aside."""
+    fed: set[int] = set()  # all that follows from an input
+    aside: set[int] = set()
+    stored: set[int] = set()
+    for op in graph.operations:
+        sources = set() if _gives_input(op) else {index for index, _ in op.node.inputs}
+        updates = SCHEMAS[op.type].variable_count
+        stored |= sources if updates else set()
+        if op.region is None and (sources & fed or _gives_input(op)):
+            fed.add(op.index)
+            is_bookkeeping = _BOOKKEEPING_SCOPES.search(op.name) or _BOOKKEEPING_OPS.search(
+                _type(op)
+            )
+            if sources & aside or updates or is_bookkeeping:
+                aside.add(op.index)
+    used: set[int] = set()
+    last = []
+    for op in reversed(graph.operations):
+        shown = op.index in fed and op.index not in aside and "/_/" not in op.name
+        if shown and op.index not in used and not _gives_input(op):
+            last.append(op)
+        if op.index in used or (shown and op.outputs):
+            used.update((index for index, _ in op.node.inputs), op.node.controls)
+    ops = [op for op in last if op.index not in stored and not _is_spare(op, used)] or last
+    return [y for op in reversed(ops) for y in op.outputs if y.dtype is not variant]
+
+
+def find_inputs(graph: Graph, roots: Iterable[int], given: Collection[Tensor]) -> list[Tensor]:
+    """What `roots` need besides `given`: placeholders, and the tensors of input pipelines."""
+    ends = [
+        y for op in graph.operations if op.region is None and _gives_input(op) for y in op.outputs
+    ]
+    cut = {x.address for x in (*ends, *given)}
+    needed = needed_by(graph, roots, cut)
+    read = {ref for index in needed for ref in graph.nodes[index].inputs}
+    return [x for x in ends if x.address in read and x not in given]

@@ -1,0 +1,118 @@
+"""graphtool convert"""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Annotated, Any
+
+import typer
+
+from graphflow.saving import Model
+from graphflow.saving.reading import is_tensorflows
+from graphflow_format import codec
+from graphflow_format.errors import UnimplementedError
+from graphflow_format.ops.state import VARIABLE
+from graphflow_format.ops.unsupported import describe_unsupported
+from graphflow_format.program import Bundle, Program
+from graphtool.terminal import ModelPath, UsageError, print_table, printable
+
+
+def _to_onnx(path: Path, bundle: Bundle) -> None:
+    from graphflow.interop.export import to_onnx
+
+    with Model(bundle, "numpy", "cpu") as model:
+        to_onnx(model, path)
+
+
+# How to write each kind of file, by its suffix.
+WRITERS: dict[str, Callable[[Path, Bundle], None]] = {".gf": codec.write, ".onnx": _to_onnx}
+
+_NAMED = "[NAME=]TENSOR"
+
+
+def _named(options: list[str] | None) -> dict[str, str]:
+    pairs = (option.rpartition("=") for option in options or ())
+    return {name or tensor.removesuffix(":0"): tensor for name, _, tensor in pairs}
+
+
+def _require_complete(source: Path, bundle: Bundle) -> None:
+    if not (bundle.signature.outputs or bundle.signature.targets):
+        raise UsageError(f"No outputs were found in {source}. Name them with --output.")
+    nodes = list(Program(bundle.nodes).walk())
+    if listed := describe_unsupported(nodes):
+        raise UnimplementedError.because(
+            f"{source} has ops that cannot be imported. Leave them out with --input or --output:"
+            + listed
+        )
+    unset = sorted({x.attrs["shared_name"] for x in nodes if x.op == VARIABLE} - {*bundle.values})
+    if unset:
+        names = ", ".join(unset[:5]) + " and others" * (len(unset) > 5)
+        raise UsageError(f"There are no values for {names}. Give them with --checkpoint.")
+
+
+def _read(source: Path, **chosen: Any) -> Bundle:
+    if is_tensorflows(str(source)) or source.suffix == ".meta":
+        from graphflow.interop.importing.models import Choices, read_model
+
+        bundle = read_model(str(source), Choices(**chosen))
+        _require_complete(source, bundle)
+        return bundle
+    bundle = codec.read(source)
+    if any(chosen.values()):
+        raise UsageError(f"{source} is a .gf file, which has its own signature and weights")
+    return bundle
+
+
+def convert(
+    source: ModelPath,
+    destination: Annotated[Path, typer.Argument(metavar="OUT", help=" or ".join(WRITERS))],
+    inputs: Annotated[
+        list[str] | None,
+        typer.Option("--input", "-i", metavar=_NAMED, help="A tensor to be fed. Default: found."),
+    ] = None,
+    outputs: Annotated[
+        list[str] | None,
+        typer.Option("--output", "-o", metavar=_NAMED, help="A tensor to give. Default: found."),
+    ] = None,
+    targets: Annotated[
+        list[str] | None,
+        typer.Option(
+            "--target", metavar="[NAME=]OP", help="An op to keep, such as a training step."
+        ),
+    ] = None,
+    checkpoint: Annotated[
+        str | None, typer.Option(metavar="PREFIX", help="The weights, or a folder of checkpoints.")
+    ] = None,
+    signature: Annotated[
+        str | None, typer.Option(help="Of a SavedModel. Default: serving_default, or the only one.")
+    ] = None,
+    tags: Annotated[
+        list[str] | None, typer.Option("--tag", help="Of a SavedModel with several graphs.")
+    ] = None,
+) -> None:
+    """Write a model in another format. It may be a GraphDef, a checkpoint or a SavedModel.
+
+    Example: graphtool convert frozen.pb model.gf --output probabilities=Softmax
+    """
+    write = WRITERS.get(destination.suffix.lower())
+    if write is None:
+        raise UsageError(f"The name {destination} must end in {' or '.join(WRITERS)}")
+    bundle = _read(
+        source,
+        inputs=_named(inputs),
+        outputs=_named(outputs),
+        targets=_named(targets),
+        checkpoint=checkpoint,
+        signature=signature,
+        tags=tuple(tags or ()),
+    )
+    write(destination, bundle)
+    print(printable(f"Wrote {destination}"))
+    program, ends = Program(bundle.nodes), bundle.signature
+    rows = [
+        (kind, name, program.type_of(ref))
+        for kind, refs in (("input", ends.inputs), ("output", ends.outputs))
+        for name, ref in refs.items()
+    ]
+    print_table([*rows, *(("target", name, "") for name in ends.targets)], "  ")
