@@ -294,3 +294,26 @@ def _cache(runtime: Runtime, source: Dataset) -> Read:
 @_dataset("IgnoreErrorsDataset")
 def _ignore_errors(runtime: Runtime, source: Dataset) -> Read:
     return lambda consumer: source.read(consumer._replace(report=lambda error: None))
+
+
+@_dataset("GroupByWindowDataset")
+def _group_by_window(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) -> Read:
+    def reduced(key: int, window: list[Chunk], consumer: Consumer) -> Chunks:
+        group = Dataset(lambda _: iter(window))
+        for _, (dataset,) in f.each([np.array([key], np.int64)], [group, *captures], consumer):
+            yield from dataset.read(consumer)
+
+    def read(consumer: Consumer) -> Chunks:
+        windows: dict[int, list[Chunk]] = {}
+        for keys, sizes, *components in source.read(consumer._replace(keeps=None)):
+            _require(keys.ndim == sizes.ndim == 1, "A key and a window size must be scalars")
+            _require(sizes.min() > 0, "A window size must be positive")
+            for index, (key, size) in enumerate(zip(keys.tolist(), sizes.tolist(), strict=True)):
+                window = windows.setdefault(key, [])
+                window.append([x[index : index + 1].copy() for x in components])
+                if len(window) >= size:
+                    yield from reduced(key, windows.pop(key), consumer)
+        for key in sorted(windows):
+            yield from reduced(key, windows[key], consumer)
+
+    return read

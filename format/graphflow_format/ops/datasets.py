@@ -98,6 +98,8 @@ host_op(
     _giving(DATASET),
     _FUNCTION,
 )
+# An element starts with its key and its key's window size. The function takes a key and a window.
+host_op("GroupByWindowDataset", _APPLIED, _giving(DATASET), _FUNCTION)
 _BATCH = _SOURCE | {"batch_size": _COUNT, "drop_remainder": _FLAG}
 host_op("BatchDataset", _BATCH, _dataset)
 # The padding is the shape of each component, with -1 for the largest, and then the filler of each.

@@ -14,7 +14,9 @@ from graphflow.data import (
 from graphflow.data.experimental import (
     AUTOTUNE,
     Transformation,
+    bucket_by_sequence_length,
     enumerate_dataset,
+    group_by_window,
     ignore_errors,
     map_and_batch,
     parallel_interleave,
@@ -24,8 +26,9 @@ from graphflow.data.experimental import (
 
 __all__ = [
     "AUTOTUNE", "Dataset", "FixedLengthRecordDataset", "Iterator", "TFRecordDataset",
-    "TextLineDataset", "batch_and_drop_remainder", "enumerate_dataset", "ignore_errors",
-    "map_and_batch", "parallel_interleave", "shuffle_and_repeat", "unbatch",
+    "TextLineDataset", "batch_and_drop_remainder", "bucket_by_sequence_length", "enumerate_dataset",
+    "group_by_window", "ignore_errors", "map_and_batch", "parallel_interleave",
+    "shuffle_and_repeat", "unbatch",
 ]  # fmt: skip
 
 

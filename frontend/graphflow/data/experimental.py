@@ -6,11 +6,12 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.data.dataset import AUTOTUNE, Dataset
+from graphflow.data.grouping import bucket_by_sequence_length, group_by_window
 from graphflow.framework.build import apply
 
 __all__ = [
-    "AUTOTUNE", "enumerate_dataset", "ignore_errors", "map_and_batch", "parallel_interleave",
-    "shuffle_and_repeat", "unbatch",
+    "AUTOTUNE", "bucket_by_sequence_length", "enumerate_dataset", "group_by_window",
+    "ignore_errors", "map_and_batch", "parallel_interleave", "shuffle_and_repeat", "unbatch",
 ]  # fmt: skip
 
 Transformation = Callable[[Dataset], Dataset]

@@ -1,6 +1,6 @@
 """Functions that are a few lines over others."""
 
-from helpers import apply, both_ways, f32, f64, normal, run, slopes
+from helpers import apply, both_ways, elements, f32, f64, normal, run, slopes
 
 
 def inverse_error_function(tf):
@@ -28,3 +28,28 @@ def no_boxes_are_drawn(tf):
 
 def error_codes(tf):
     raise tf.errors.exception_type_from_error_code(tf.errors.NOT_FOUND)(None, None, "")
+
+
+def windows_of_equal_keys(tf):
+    group = tf.data.experimental.group_by_window
+    numbers = tf.data.Dataset.range(11).map(lambda x: {"x": 10 - x})
+
+    def batched(key, window):
+        return window.map(lambda item: (key, item["x"])).batch(9)
+
+    sizes = {"window_size": 3}, {"window_size_func": lambda key: key + 1}
+    return [elements(tf, numbers.apply(group(lambda x: x["x"] % 3, batched, **n))) for n in sizes]
+
+
+def buckets_by_length(tf):
+    def batches(**options):
+        rows = tf.data.Dataset.from_tensor_slices([1, 4, 2, 5, 3, 1, 3])
+        rows = rows.map(lambda n: (tf.range(n) + 1, n))
+        bucket = tf.data.experimental.bucket_by_sequence_length
+        return elements(tf, rows.apply(bucket(lambda _, n: n, [3, 7], [2, 3, 1], **options)))
+
+    return [
+        batches(),
+        batches(pad_to_bucket_boundary=True, padding_values=(-1, 0)),
+        batches(drop_remainder=True, padded_shapes=([6], [])),
+    ]

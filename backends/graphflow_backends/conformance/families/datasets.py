@@ -11,7 +11,7 @@ from graphflow_backends.conformance.families.programs import Sketch
 from graphflow_backends.conformance.families.queues import covers, file_of
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
-from graphflow_format.dtypes import as_dtype, int64
+from graphflow_format.dtypes import as_dtype, int64, variant
 from graphflow_format.program import Program, Ref
 from graphflow_format.records import frame
 
@@ -153,3 +153,13 @@ def _starts_by_itself() -> Trial:
     iterator = s.op("OneShotIterator", shared_name="iterator", f=making.program(endless))
     element = s.op("IteratorGetNext", iterator, component_types=(int64,), shapes=((),))
     return Trial(s.program(element), [], [np.array(5)])
+
+
+def _grouped(s: Sketch) -> Ref:
+    window = Sketch("window")
+    _key, elements = window.input(int64, ()), window.input(variant, ())
+    keyed = s.op("TensorSliceDataset", *_constants(s, [7, 3, 7, 5], [2] * 4, [0, 1, 2, 3]))
+    return s.op("GroupByWindowDataset", keyed, f=window.program(elements))
+
+
+_case("GroupByWindowDataset", _grouped, [0, 2, 1, 3])
