@@ -1,0 +1,110 @@
+"""Rewrite the parts of the docs that come from the code: `python tools/reference.py`."""
+
+from __future__ import annotations
+
+import textwrap
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from types import ModuleType
+from typing import Any
+
+from graphflow import namespaces
+from graphflow.names.aliases import ALIASES
+from graphflow.names.left_out import FAMILIES
+from graphflow_format.ops import SCHEMAS, Effect, Role, Schema
+
+DOCS = Path(__file__).parent.parent / "docs"
+MARK = "<!-- Written by tools/reference.py, from here to the end. -->\n"
+
+NAMESPACES = """
+tf app bitwise compat data data.experimental debugging distributions dtypes errors gfile graph_util
+image initializers io io.gfile layers linalg logging lookup losses math metrics nest nn nn.rnn_cell
+python_io queue random saved_model sparse strings summary test train contrib.crf contrib.data
+contrib.distributions contrib.factorization contrib.framework contrib.layers
+contrib.learn.preprocessing contrib.legacy_seq2seq contrib.lookup contrib.losses contrib.metrics
+contrib.opt contrib.rnn contrib.seq2seq contrib.slim contrib.slim.learning contrib.staging
+contrib.training contrib.util
+"""
+
+
+def _table(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
+    heads = list(heads)
+    lines = (f"| {' | '.join(map(str, row))} |\n" for row in (heads, ["---"] * len(heads), *rows))
+    return "".join(lines)
+
+
+def public_names(path: str) -> list[str]:
+    module = namespaces.resolve(path)
+    prefix = "" if path == "tf" else f"{path}."
+    listed = getattr(module, "__all__", None)
+    if listed is None:  # made by imports, or by tables
+        listed = [x for x in dir(module) if _is_own(getattr(module, x))]
+    tabled = (x.removeprefix(prefix) for x in ALIASES if x.startswith(prefix))
+    names = {*listed, *vars(module).get("LAZY", ()), *tabled}
+    public = (x for x in names if x[0] != "_" and "." not in x and x != "LAZY")
+    return sorted(public, key=lambda name: (name.lower(), name))
+
+
+def _is_own(value: Any) -> bool:
+    home = getattr(value, "__module__", "graphflow")
+    return not isinstance(value, ModuleType) and home.startswith(("graphflow", "functools"))
+
+
+def compatibility() -> Iterator[str]:
+    yield "## Left out\n\nUsing one of these names raises an error that gives the reason.\n"
+    yield _table(
+        ["Reason", "Names under `tf`"], ((why, f"`{names}`") for why, names in FAMILIES.items())
+    )
+    yield "## Supported names\n"
+    found = {path: public_names(path) for path in NAMESPACES.split()}
+    yield _table(
+        ["Namespace", "Count", "Names"],
+        (
+            (f"`tf.{path}`".replace("tf.tf", "tf"), len(names), f"`{' '.join(names)}`")
+            for path, names in found.items()
+        ),
+    )
+
+
+def _inputs(schema: Schema) -> Iterator[str]:
+    marks = {Role.DATA: "", Role.STATIC: "#", Role.VARIABLE: "&"}
+    for name, spec in schema.inputs.items():
+        yield marks[spec.role] + name + "..." * spec.variadic
+
+
+def _attributes(schema: Schema) -> Iterator[str]:
+    for name, kind in schema.attrs.items():
+        choices = "/".join(x or '""' for x in kind) if isinstance(kind, tuple) else None
+        yield f"{name}: {choices or kind.name.lower()}"
+
+
+def _family(schema: Schema) -> str:
+    return "On the host" if Effect.HOST in schema.effects else "On a plugin"
+
+
+def ops() -> Iterator[str]:
+    for family in ("On a plugin", "On the host"):
+        lines = []
+        for name, schema in sorted(SCHEMAS.items()):
+            if _family(schema) == family:
+                parts = ", ".join(_inputs(schema)), ", ".join(_attributes(schema))
+                effects = (x for x in (Effect.RANDOM, Effect.FILES) if x in schema.effects)
+                notes = "".join(f" [{x.name.lower()}]" for x in effects)
+                line = f"{name}({parts[0]}{'; ' * bool(parts[1])}{parts[1]}){notes}"
+                lines.append(textwrap.fill(line, 100, subsequent_indent="    "))
+        yield f"## {family}\n"
+        yield "```\n{}\n```\n".format("\n".join(lines))
+
+
+def pages() -> dict[Path, str]:
+    """What each page should hold."""
+    parts = {DOCS / "compatibility.md": compatibility, DOCS / "ops.md": ops}
+    return {
+        path: "\n".join([path.read_text().partition(MARK)[0] + MARK, *write()])
+        for path, write in parts.items()
+    }
+
+
+if __name__ == "__main__":
+    for page, text in pages().items():
+        page.write_text(text)
