@@ -15,6 +15,7 @@ __all__ = [
     "add_to_collection",
     "add_to_collections",
     "colocate_with",
+    "container",
     "control_dependencies",
     "device",
     "get_collection",
@@ -120,3 +121,8 @@ def get_collection(key: Any, scope: str | None = None) -> list[Any]:
 
 def get_collection_ref(key: Any) -> list[Any]:
     return get_default_graph().get_collection_ref(key)
+
+
+def container(container_name: str) -> contextlib.AbstractContextManager[str]:
+    """A container is for sharing state between sessions. Here each session has its own."""
+    return contextlib.nullcontext(container_name)
