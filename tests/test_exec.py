@@ -133,11 +133,26 @@ def test_repairs(write, graphtool):
             float(np.zeros(2))
         except TypeError:
             print("refused")
+        print(np.fromstring(np.int8([4]).tostring(), np.int8), np.fromstring("5 6", int, sep=" "))
         print(repr(matplotlib.RcParams.validate["pgf.preamble"](["a", "b"])))
         """,
     )
-    printed = "float64 2 inf\n[[1], [2, 3]] 1\n(2, 1) 1\n2.5 2 2.5\nrefused\n'a\\nb'\n"
+    printed = "float64 2 inf\n[[1], [2, 3]] 1\n(2, 1) 1\n2.5 2 2.5\nrefused\n[4] [5 6]\n'a\\nb'\n"
     assert seen(graphtool("exec", "main.py")) == (0, printed, "")
+
+
+def test_the_old_image_functions_of_scipy(graphtool):
+    pytest.importorskip("scipy")
+    source = """if True:
+        import scipy.misc
+        scipy.misc.imsave("a.png", [[-1.0, 0.0, 1.0]])
+        pixels = scipy.misc.imread("a.png")
+        print(pixels.tolist(), scipy.misc.imread("a.png", mode="RGB").shape)
+        print(scipy.misc.imresize(pixels, (1, 6), "nearest").tolist())
+        print([scipy.misc.imresize(pixels, size).shape for size in (200, 3.0)])
+    """
+    printed = "[[0, 128, 255]] (1, 3, 3)\n[[0, 0, 128, 128, 255, 255]]\n[(2, 6), (3, 9)]\n"
+    assert graphtool("exec", "-", input=source).stdout == printed
 
 
 def test_the_old_path_of_arpack(graphtool):

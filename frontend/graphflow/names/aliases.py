@@ -8,6 +8,9 @@ _SHARED = {
         "encode_jpeg encode_png extract_jpeg_shape"
     ),
     ("io", "train"): "write_graph",
+    ("nn.rnn_cell", "contrib.rnn"): (
+        "EmbeddingWrapper InputProjectionWrapper OutputProjectionWrapper"
+    ),
     ("random", "nn"): (
         "all_candidate_sampler fixed_unigram_candidate_sampler learned_unigram_candidate_sampler "
         "log_uniform_candidate_sampler uniform_candidate_sampler"

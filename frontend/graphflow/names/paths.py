@@ -85,6 +85,7 @@ _PROTOS = "tensorboard.compat.proto"
 # The inner modules that are one public module, and the inner names that have no public twin.
 MEMBERS = {
     "contrib.layers.python.layers.utils": "contrib.layers.utils",
+    "contrib.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.learn.python.learn.datasets.base": "contrib.learn.datasets.base",
     "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",

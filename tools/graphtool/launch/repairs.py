@@ -84,19 +84,41 @@ def _allowing_newshape(reshape: Callable[..., Any]) -> Callable[..., Any]:
     return lenient
 
 
+def _allowing_binary(np: Any, parse: Callable[..., Any]) -> Callable[..., Any]:
+    """With no separator, `np.fromstring` read raw bytes."""
+
+    @functools.wraps(parse)
+    def lenient(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
+        if sep:
+            return parse(string, dtype, count, sep=sep)
+        return np.frombuffer(string, dtype, count).copy()
+
+    return lenient
+
+
 def _numpy(np: Any) -> None:
     _restore(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
     np.array = _allowing_ragged(np.array)
     np.reshape = _allowing_newshape(np.reshape)
+    np.fromstring = _allowing_binary(np, np.fromstring)
     with _unlocked(np.ndarray):
+        np.ndarray.tostring = np.ndarray.tobytes
         for method in ("__float__", "__int__"):
             setattr(np.ndarray, method, _allowing_one_element(getattr(np.ndarray, method)))
+    _restore(np, asfarray=lambda a, dtype=float: np.asarray(a, dtype))
+    _restore(np, in1d=lambda *args, **options: np.isin(*args, **options).ravel())
     _restore(np, NINF=-np.inf, asscalar=lambda a: a.item())
     _restore(np, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
 
 
 def _arpack(linalg: Any) -> None:
     sys.modules["scipy.sparse.linalg.eigen.arpack"] = linalg
+
+
+def _image_functions(misc: Any) -> None:
+    from graphtool.launch import images
+
+    _restore(misc, **{name: getattr(images, name) for name in images.__all__})
 
 
 def _preambles(matplotlib: Any) -> None:
@@ -117,6 +139,7 @@ REPAIRS: dict[str, Action] = {
     "collections": _collections,
     "matplotlib": _preambles,
     "numpy": _numpy,
+    "scipy.misc": _image_functions,
     "scipy.sparse.linalg": _arpack,
     "time": lambda time: _restore(time, clock=time.process_time),
 }

@@ -1,0 +1,61 @@
+"""The image functions that scipy.misc had until SciPy 1.2, over Pillow as they were then."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+from PIL import Image
+
+__all__ = ["bytescale", "fromimage", "imread", "imresize", "imsave", "toimage"]
+
+_FILTERS = {"nearest": 0, "lanczos": 1, "bilinear": 2, "bicubic": 3, "cubic": 3}
+
+
+def bytescale(data: Any, cmin: Any = None, cmax: Any = None, high: int = 255, low: int = 0) -> Any:
+    """Stretch any array but one of bytes, so that `cmin` is `low` and `cmax` is `high`."""
+    if data.dtype == np.uint8:
+        return data
+    data = data.astype(np.float64)
+    cmin, cmax = data.min() if cmin is None else cmin, data.max() if cmax is None else cmax
+    scaled = (data - cmin) * ((high - low) / ((cmax - cmin) or 1)) + low
+    return (scaled.clip(low, high) + 0.5).astype(np.uint8)
+
+
+def toimage(
+    arr: Any, high: int = 255, low: int = 0, cmin: Any = None, cmax: Any = None, *, mode: Any = None
+) -> Image.Image:
+    data = np.asarray(arr)
+    if mode == "F":
+        return Image.fromarray(data.astype(np.float32))
+    if data.ndim == 3:
+        axis = next((data.shape.index(n) for n in (3, 4) if n in data.shape), 2)
+        data = np.moveaxis(data, 2 if data.shape[2] == 3 else axis, 2)
+    image = Image.fromarray(bytescale(data, cmin, cmax, high, low))
+    if mode not in (None, image.mode):
+        raise ValueError(f"An array of shape {data.shape} gives mode {image.mode}, not {mode}")
+    return image
+
+
+def fromimage(im: Image.Image, flatten: bool = False, mode: str | None = None) -> Any:
+    plain = {"1": "L", "P": "RGBA" if "transparency" in im.info else "RGB"}
+    image = im.convert(mode or plain.get(im.mode, im.mode))
+    return np.array(image.convert("F") if flatten else image)
+
+
+def imread(name: Any, flatten: bool = False, mode: str | None = None) -> Any:
+    with Image.open(name) as image:
+        return fromimage(image, flatten, mode)
+
+
+def imsave(name: Any, arr: Any, format: str | None = None) -> None:
+    toimage(arr).save(name, format)
+
+
+def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = None) -> Any:
+    """`size` is a percentage, a fraction, or (height, width)."""
+    image = toimage(arr, mode=mode)
+    if np.isscalar(size):
+        factor: Any = size / 100 if isinstance(size, (int, np.integer)) else size
+        size = image.height * factor, image.width * factor
+    return fromimage(image.resize((int(size[1]), int(size[0])), _FILTERS[interp]))
