@@ -152,3 +152,8 @@ def test_summaries_named_after_tensors():
     values = tf.Summary.FromString(run(tf, tf.summary.merge_all())).value
     found = {x.tag: x.simple_value or x.histo.num for x in values}
     assert found == {"h/zeros": 0.5, "h/sixes": 0.25, "h/activation": 4, "w_summary": 2}
+
+
+def test_padded_labels_become_sparse():
+    labels = run(tf, tf.contrib.layers.dense_to_sparse([[0, 9], [4, 5]], eos_token=9))
+    assert [x.tolist() for x in labels] == [[[0, 0], [1, 0], [1, 1]], [0, 4, 5], [2, 2]]

@@ -19,6 +19,13 @@ from graphflow.framework.variables import (
 from graphflow.ops import arrays, elementwise, linalg, random, solvers
 from graphflow_format.dtypes import DType, as_dtype, float32
 
+__all__ = [
+    "constant", "global_variables", "glorot_normal", "glorot_uniform", "he_normal", "he_uniform",
+    "identity", "lecun_normal", "lecun_uniform", "local_variables", "ones", "orthogonal",
+    "random_normal", "random_uniform", "truncated_normal", "uniform_unit_scaling", "variables",
+    "variance_scaling", "zeros",
+]  # fmt: skip
+
 # The standard deviation of a standard normal that is cut off at two.
 TRUNCATED_STDDEV = 0.8796256610342398
 

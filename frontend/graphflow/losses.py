@@ -17,6 +17,13 @@ from graphflow.ops.reductions import reduce_sum
 from graphflow.ops.weighting import aligned_weights, broadcast_weights, same_rank
 from graphflow_format.dtypes import float32
 
+__all__ = [
+    "Reduction", "absolute_difference", "add_loss", "compute_weighted_loss", "cosine_distance",
+    "get_losses", "get_regularization_loss", "get_regularization_losses", "get_total_loss",
+    "hinge_loss", "huber_loss", "log_loss", "mean_pairwise_squared_error", "mean_squared_error",
+    "sigmoid_cross_entropy", "softmax_cross_entropy", "sparse_softmax_cross_entropy",
+]  # fmt: skip
+
 
 class Reduction:
     NONE = "none"

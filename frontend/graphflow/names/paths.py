@@ -8,6 +8,7 @@ _SHOWN_BY = {
         "python.framework.importer python.framework.random_seed python.framework.sparse_tensor "
         "python.framework.tensor_shape python.framework.tensor_util python.ops.array_ops "
         "python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops "
+        "python.ops.confusion_matrix "
         "python.ops.custom_gradient python.ops.data_flow_ops python.ops.functional_ops "
         "python.ops.gen_array_ops python.ops.gen_data_flow_ops python.ops.gen_state_ops "
         "python.ops.gradients python.ops.gradients_impl python.ops.io_ops python.ops.logging_ops "
@@ -23,7 +24,7 @@ _SHOWN_BY = {
     "python.ops tf": "python",
     "nn": (
         "python.ops.candidate_sampling_ops python.ops.embedding_ops python.ops.gen_nn_ops "
-        "python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.rnn"
+        "python.ops.ctc_ops python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.rnn"
     ),
     "nn.rnn_cell": "python.ops.rnn_cell python.ops.rnn_cell_impl",
     "layers": (
@@ -45,6 +46,7 @@ _SHOWN_BY = {
         "python.training.session_manager "
         "python.training.input python.training.learning_rate_decay python.training.momentum "
         "python.training.monitored_session "
+        "python.framework.graph_io python.training.queue_runner_impl "
         "python.training.optimizer python.training.queue_runner python.training.rmsprop "
         "python.training.saver python.training.session_run_hook python.training.supervisor "
         "python.training.training python.training.training_util"
@@ -57,7 +59,8 @@ _SHOWN_BY = {
     ),
     "contrib.slim": "contrib.slim.python.slim",
     "contrib.rnn": (
-        "contrib.rnn.python.ops.core_rnn contrib.rnn.python.ops.core_rnn_cell "
+        "contrib.rnn.core_rnn_cell contrib.rnn.python.ops.core_rnn "
+        "contrib.rnn.python.ops.core_rnn_cell "
         "contrib.rnn.python.ops.core_rnn_cell_impl contrib.rnn.python.ops.gru_ops "
         "contrib.rnn.python.ops.lstm_ops contrib.rnn.python.ops.rnn contrib.rnn.python.ops.rnn_cell"
     ),
@@ -73,6 +76,11 @@ _SHOWN_BY = {
     "summary.legacy": "contrib.deprecated",
     # Many programs import these and never use them, so only their use is refused.
     "": "python.client.timeline python.debug",
+    "distributions": (
+        "python.ops.distributions.bernoulli python.ops.distributions.categorical "
+        "python.ops.distributions.normal"
+    ),
+    "python_io": "python.lib.io.tf_record",
     "contrib.crf": "contrib.crf.python.ops.crf",
     "contrib.factorization": "contrib.factorization.python.ops.clustering_ops",
     "contrib.lookup lookup tf": "python.ops.lookup_ops",
@@ -85,13 +93,14 @@ _PROTOS = "tensorboard.compat.proto"
 # The inner modules that are one public module, and the inner names that have no public twin.
 MEMBERS = {
     "contrib.layers.python.layers.utils": "contrib.layers.utils",
-    "contrib.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.learn.python.learn.datasets.base": "contrib.learn.datasets.base",
     "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
     "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",
     "contrib.util.constant_value": "get_static_value",
     "contrib.util.make_ndarray": "make_ndarray",
     "contrib.util.make_tensor_proto": "make_tensor_proto",
+    "core.example.example_pb2": "train",
+    "core.example.feature_pb2": "train",
     "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",
     "core.framework.graph_pb2": f"{_PROTOS}.graph_pb2:",
     "core.framework.node_def_pb2": f"{_PROTOS}.node_def_pb2:",
@@ -99,6 +108,7 @@ MEMBERS = {
     "core.framework.tensor_pb2": f"{_PROTOS}.tensor_pb2:",
     "core.framework.tensor_shape_pb2": f"{_PROTOS}.tensor_shape_pb2:",
     "core.framework.types_pb2": f"{_PROTOS}.types_pb2:",
+    "core.protobuf.meta_graph_pb2": f"{_PROTOS}.meta_graph_pb2:",
     "core.protobuf.rewriter_config_pb2": f"{_PROTOS}.rewriter_config_pb2:",
     "core.protobuf.saver_pb2.SaverDef": "train.SaverDef",
     "core.util.event_pb2": f"{_PROTOS}.event_pb2:",
@@ -109,6 +119,8 @@ MEMBERS = {
     "python.framework.dtypes": "dtypes",
     "python.framework.errors": "errors",
     "python.framework.errors_impl": "errors",
+    "python.framework.graph_util": "graph_util",
+    "python.framework.graph_util_impl": "graph_util",
     "python.framework.ops.convert_n_to_tensor": "graphflow.names.inner:convert_n_to_tensor",
     "python.framework.ops.internal_convert_to_tensor": "graphflow.names.inner:convert_with_ref",
     "python.framework.smart_cond.smart_cond": "ops.flow.smart_cond",
@@ -132,6 +144,8 @@ MEMBERS = {
     "python.ops.gen_nn_ops.max_pool_grad": "graphflow.names.inner:max_pool_grad",
     "python.ops.gen_nn_ops.relu_grad": "graphflow.names.inner:relu_grad",
     "python.ops.resource_variable_ops.ResourceVariable": "Variable",
+    "python.ops.rnn._transpose_batch_time": "contrib.seq2seq.helper.swap_batch_and_time",
+    "python.ops.rnn_cell_impl._zero_state_tensors": "nn.rnn_cell.base.zero_states",
     "python.ops.seq2seq": "contrib.legacy_seq2seq",
     "python.ops.variables.RefVariable": "Variable",
     "python.ops.variables.VariableV1": "Variable",

@@ -43,6 +43,10 @@ def batch_of_zeros(batch_size: Any, size: Any, dtype: Any) -> Tensor:
     return arrays.zeros([rows, *size_as_shape(size).as_list()], dtype)
 
 
+def zero_states(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    return nest.map_structure(lambda size: batch_of_zeros(batch_size, size, dtype), state_size)
+
+
 class RNNCell(Layer):
     """One step of a recurrence: `cell(inputs, state)` gives the output and the next state.
 
@@ -69,9 +73,7 @@ class RNNCell(Layer):
 
     def zero_state(self, batch_size: Any, dtype: Any) -> Any:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
-            return nest.map_structure(
-                lambda size: batch_of_zeros(batch_size, size, dtype), self.state_size
-            )
+            return zero_states(self.state_size, batch_size, dtype)
 
     def get_initial_state(
         self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
