@@ -12,7 +12,14 @@ from typing import Annotated, Any
 
 import typer
 
-ModelPath = Annotated[Path, typer.Argument(metavar="MODEL", help="A .gf file.", show_default=False)]
+ModelPath = Annotated[
+    Path,
+    typer.Argument(
+        metavar="MODEL",
+        help="A .gf file, or TensorFlow's .pb, .pbtxt, .meta or SavedModel folder.",
+        show_default=False,
+    ),
+]
 Backend = Annotated[
     str | None,
     typer.Option(metavar="NAME", help="The plugin to run on. Default: GRAPHFLOW_BACKEND, or auto."),

@@ -8,9 +8,9 @@ import numpy as np
 import typer
 
 from graphflow.saving import Model
+from graphflow.saving.reading import read_bundle
 from graphflow.workflows.comparison import REFERENCE, Comparison, Verdict, made_up
 from graphflow_backends import registry
-from graphflow_format import codec
 from graphflow_format.errors import OpError
 from graphtool import inputs
 from graphtool.terminal import (
@@ -101,7 +101,7 @@ def check(
 
     Example: graphtool check model.gf --input x=batch.npy
     """
-    bundle, plugins = codec.read(path), _plugins(chosen or [])
+    bundle, plugins = read_bundle(path, allow_files=allow_files), _plugins(chosen or [])
     generator = np.random.default_rng(seed)
     with Model(bundle, REFERENCE, "cpu") as model:
         if not model.outputs:

@@ -6,7 +6,8 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from graphflow_format import codec, shapes
+from graphflow.saving.reading import read_bundle
+from graphflow_format import shapes
 from graphflow_format.flops import Flops, count_flops
 from graphflow_format.program import Bundle, Program, Ref
 from graphtool.terminal import AsJson, ModelPath, print_json, print_table
@@ -53,7 +54,7 @@ def inspect(path: ModelPath, as_json: AsJson = False) -> None:
 
     Example: graphtool inspect model.gf
     """
-    facts = _facts(codec.read(path, skim=True))
+    facts = _facts(read_bundle(path, skim=True))
     if as_json:
         print_json(facts)
         return

@@ -10,7 +10,8 @@ from typing import Annotated, Any
 import typer
 
 from graphflow.picture import Box, as_html, as_svg, nested, vertices_of
-from graphflow_format import atomic, codec
+from graphflow.saving.reading import read_bundle
+from graphflow_format import atomic
 from graphtool.terminal import ModelPath, UsageError, check_destination, print_json, printable
 
 
@@ -58,7 +59,7 @@ def view(
     if out is None and not as_json and sys.stdout.isatty():
         out = Path(f"{path.name}.html")
     check_destination(out, [".html", ".svg"], [path])
-    bundle = codec.read(path, skim=True)
+    bundle = read_bundle(path, skim=True)
     root = nested(vertices_of(bundle.nodes, bundle.signature), path.name)
     box = root if scope is None else _scope(root, scope)
     if out is not None:
