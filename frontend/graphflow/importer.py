@@ -14,8 +14,8 @@ from graphflow import namespaces
 class Finder:
     """Finds the modules under `root`, which are graphflow's own whatever `root` is."""
 
-    def __init__(self, root: str) -> None:
-        self.root = root
+    def __init__(self, root: str, target: str) -> None:
+        self.root, self.target = root, target
 
     def find_spec(
         self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
@@ -32,7 +32,7 @@ class Finder:
                 spec.loader = _Equipping(name, spec.loader.path)
             return spec
         try:
-            module = namespaces.resolve(rest)
+            module = namespaces.resolve(f"{self.target}.{rest}".strip("."))
         except AttributeError as error:
             # Without a name, so that `from ... import` passes the message on.
             raise ModuleNotFoundError(str(error)) from None
@@ -69,5 +69,6 @@ class _Sharing:
         sys.modules[stand_in.__name__] = self.module
 
 
-def serve(root: str) -> None:
-    sys.meta_path.insert(0, Finder(root))
+def serve(root: str, target: str = "") -> None:
+    """Make `root` the name of graphflow, or of the module at the path `target` in it."""
+    sys.meta_path.insert(0, Finder(root, target))

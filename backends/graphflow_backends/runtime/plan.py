@@ -8,6 +8,7 @@ from typing import TYPE_CHECKING
 from graphflow_backends import host
 from graphflow_backends.blame import blame
 from graphflow_backends.host.table import Untrusted
+from graphflow_backends.planner.collectives import order_collectives
 from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.handover import order_queues
 from graphflow_backends.planner.order import order_variables
@@ -35,7 +36,7 @@ class Plan:
     """
 
     def __init__(self, program: Program, runtime: Runtime, prepares_input: bool = False) -> None:
-        program = order_variables(prune(program))
+        program = order_collectives(order_variables(prune(program)))
         if listed := describe_unsupported(program.walk()):
             raise UnimplementedError.because(
                 f"The run needs ops that could not be imported. Feed their outputs instead:{listed}"

@@ -16,8 +16,9 @@ __all__ = ["ClusterSpec", "Server", "replica_device_setter"]
 
 def one_process(what: str) -> UnimplementedError:
     return UnimplementedError.because(
-        f"{what} is for training across processes, and graphflow runs in one. Use tf.Session(), or"
-        " a session with is_chief=True and no master."
+        f"{what} is for parameter servers, and a graphflow session runs in one process. Use"
+        " tf.Session(), or a session with is_chief=True and no master. To train on several"
+        " processes or machines, use graphflow.parallel under torchrun: see docs/parallel.md."
     )
 
 

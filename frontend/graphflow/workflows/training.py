@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Iterator, Mapping
-from typing import NamedTuple
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphflow.saving.model import Model
 from graphflow.train.optimizers import AdamOptimizer
 from graphflow.workflows.batches import BatchError, fixed_size, unequal_rows
+from graphflow.workflows.sharding import Feeds, shared_step
+from graphflow_backends.workers import Group
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
 
@@ -40,7 +43,8 @@ def require_finite(model: Model) -> None:
 class Training:
     """Iterating takes the steps. It raises InvalidArgumentError at a loss that is not finite.
 
-    A `seed` of None keeps the rows in their order.
+    A `seed` of None keeps the rows in their order. In a `group` of several workers, each takes
+    `batch_size` rows of a joint batch.
     """
 
     def __init__(
@@ -53,30 +57,40 @@ class Training:
         epochs: int,
         batch_size: int,
         seed: int | None,
+        group: Group | None = None,
     ) -> None:
         counts = {name: len(value) for name, value in batched.items()}
         if len(set(counts.values())) > 1:
             raise unequal_rows(counts)
         self._model, self._batched, self._whole, self._seed = model, batched, whole, seed
         self._fetches = [model.targets[target], *([model.element(loss)] if loss else [])]
-        self._rows, self._size = max(counts.values(), default=1), batch_size
+        self._group = group = group or Group()
+        self._rows, self._size = max(counts.values(), default=group.size), batch_size * group.size
         # A model with a fixed batch size cannot take the short batch at the end of an epoch.
-        self.rows_left_over = self._rows % batch_size if fixed_size(model, batched) else 0
-        self._starts = range(0, self._rows - self.rows_left_over, batch_size)
+        self.rows_left_over = self._rows % (
+            self._size if fixed_size(model, batched) else group.size
+        )
+        self._starts = range(0, self._rows - self.rows_left_over, self._size)
         if not self._starts:
-            raise BatchError("The inputs have no rows")
+            raise BatchError(f"The inputs have {'too few' if self._rows else 'no'} rows")
         self.epochs, self.steps_per_epoch = epochs, len(self._starts)
+        self._run: Callable[[Feeds], list[Any]] = functools.partial(
+            model.session.run, self._fetches
+        )
+        if group.size > 1:
+            fed = [[model.inputs[name] for name in names] for names in (batched, whole)]
+            self._run = shared_step(model, self._fetches, fed[0], fed[1], group)
 
     def __iter__(self) -> Iterator[Step]:
         model, generator = self._model, np.random.default_rng(self._seed)
         feeds = {model.inputs[name]: value for name, value in self._whole.items()}
         arrange = np.arange if self._seed is None else generator.permutation
         for epoch in range(1, self.epochs + 1):
-            order = arrange(self._rows)
+            order = arrange(self._rows)[: self._rows - self.rows_left_over]
             for step, start in enumerate(self._starts, 1):
-                rows = order[start : start + self._size]
+                rows = order[start : start + self._size][self._group.rank :: self._group.size]
                 feeds |= {model.inputs[name]: x[rows] for name, x in self._batched.items()}
-                _, *losses = model.session.run(self._fetches, feeds)
+                _, *losses = self._run(feeds)
                 loss = float(losses[0].mean()) if losses else None
                 if loss is not None and not math.isfinite(loss):
                     raise InvalidArgumentError.because(

@@ -16,6 +16,7 @@ from graphflow.framework.tensor import Operation
 from graphflow.saving import Model, load
 from graphflow.workflows.batches import BatchError
 from graphflow.workflows.training import Step, Training, add_adam, require_finite
+from graphflow_backends import workers
 from graphflow_format.errors import OpError
 from graphtool import inputs
 from graphtool.terminal import (
@@ -133,7 +134,7 @@ def _print_epoch(epoch: dict[str, Any]) -> None:
 def _take_steps(
     training: Training,
     watchers: list[Callable[[Step], None]],
-    stop: threading.Event,
+    should_stop: Callable[[], bool],
     quiet: bool,
 ) -> list[dict[str, Any]]:
     """The steps and the mean loss of each epoch, of which the last may be cut short."""
@@ -143,7 +144,7 @@ def _take_steps(
         steps, rows, total = steps + 1, rows + step.rows, total + step.rows * (step.loss or 0)
         for watcher in watchers:
             watcher(step)
-        if (stopping := stop.is_set()) or steps == training.steps_per_epoch:
+        if (stopping := should_stop()) or steps == training.steps_per_epoch:
             loss = None if step.loss is None else total / rows
             epochs.append({"epoch": step.epoch, "steps": steps, "loss": loss})
             steps, rows, total = 0, 0, 0.0
@@ -185,10 +186,13 @@ def train(
 ) -> None:
     """Train a model, and save it. Ctrl-C ends the training early, and saves too.
 
+    Under torchrun, each worker takes --batch-size rows of every step.
+
     Example: graphtool train model.gf --input data.npz --epochs 5 --out trained.gf
     """
     given = given or []
     check_destination(out, [".gf"], inputs.files_in(given) + [path] * (not in_place))
+    group = workers.join()
     model = load(path, backend, device, allow_files=allow_files)
     loss = _chosen_loss(model, loss)
     target = _chosen_target(model, target, loss, learning_rate)
@@ -196,15 +200,21 @@ def train(
     inputs.require_inputs(model, [model.targets[target], *[loss] * bool(loss)], batched | others)
     try:
         order = seed if shuffle else None
-        training = Training(model, target, loss, batched, others, epochs, batch_size, order)
+        training = Training(model, target, loss, batched, others, epochs, batch_size, order, group)
     except BatchError as error:
         raise UsageError(error) from None
+    if group.rank:
+        # The first worker reports and saves for all.
+        with _deferred_interrupt() as stop:
+            _take_steps(training, [], lambda: group.any("stop", stop.is_set()), quiet=True)
+        return
     if loss is None:
         note("No output is named loss. Give --loss to watch one.")
     if not batched:
         note("No input has rows to take batches from, so an epoch is one step.")
     if training.rows_left_over:
-        note(f"The batch size is fixed, so each epoch leaves out {training.rows_left_over} rows.")
+        why = "The batch size is fixed" if group.size == 1 else "Workers take equal batches"
+        note(f"{why}, so each epoch leaves out {training.rows_left_over} rows.")
 
     with _deferred_interrupt() as stop:
         with contextlib.ExitStack() as stack:
@@ -212,7 +222,9 @@ def train(
             if sys.stderr.isatty():
                 watchers.append(stack.enter_context(_progress_bar(training)))
             try:
-                history = _take_steps(training, watchers, stop, as_json)
+                history = _take_steps(
+                    training, watchers, lambda: group.any("stop", stop.is_set()), as_json
+                )
                 require_finite(model)
             except OpError as error:
                 raise type(error).because(f"{error}\nNothing was written to {out}.") from None

@@ -43,6 +43,7 @@ def parse(words: Sequence[str]) -> Command | None:
 def prepare() -> None:
     """Make `tensorflow` mean graphflow, and arrange the repairs."""
     importer.serve("tensorflow")
+    importer.serve("horovod", "parallel")
     # TensorBoard's switch for doing without TensorFlow, whose version 2 it would expect.
     sys.modules["tensorboard.compat.notf"] = ModuleType("tensorboard.compat.notf")
     Watcher(repairs.REPAIRS | {"multiprocessing.spawn": _prepare_workers}).start()

@@ -1,0 +1,131 @@
+"""Examples a second with one and two single-threaded workers, beside DistributedDataParallel.
+
+python tools/benchmarks/parallel.py [--backend NAME] [--workers 2] [--batch 2048] [--steps 20]
+"""
+
+import argparse
+import json
+import os
+import socket
+import statistics
+import subprocess
+import sys
+import time
+from itertools import pairwise
+
+import numpy as np
+
+WIDTHS = (512, 1024, 1024, 1024, 10)
+RATE = 0.01
+
+
+def data(rows):
+    """The same weights for each worker, and its own batch."""
+    shared, own = (np.random.default_rng(seed) for seed in (0, 1 + int(os.environ["RANK"])))
+    weights = [
+        shared.standard_normal(size, np.float32) / size[0] ** 0.5 for size in pairwise(WIDTHS)
+    ]
+    return weights, own.standard_normal((rows, WIDTHS[0]), np.float32), own.integers(0, 10, rows)
+
+
+def graphflow_step(weights, x, y):
+    import graphflow as tf
+    from graphflow import parallel
+
+    parallel.init()
+    inputs, labels = tf.placeholder(tf.float32, x.shape), tf.placeholder(tf.int64, y.shape)
+    hidden = inputs
+    for kernel in weights:
+        logits = tf.matmul(hidden, tf.Variable(kernel)) + tf.Variable(tf.zeros(kernel.shape[1:]))
+        hidden = tf.nn.relu(logits)
+    loss = tf.losses.sparse_softmax_cross_entropy(labels, logits)
+    train = parallel.DistributedOptimizer(tf.train.GradientDescentOptimizer(RATE)).minimize(loss)
+    sess = tf.Session()
+    sess.run(tf.global_variables_initializer())
+    return lambda: float(sess.run([train, loss], {inputs: x, labels: y})[1])
+
+
+def torch_step(weights, x, y):
+    import torch
+
+    layers = [torch.nn.Linear(*kernel.shape) for kernel in weights]
+    for layer, kernel in zip(layers, weights, strict=True):
+        layer.weight.data.copy_(torch.from_numpy(kernel.T))
+        layer.bias.data.zero_()
+    model = torch.nn.Sequential(*[m for layer in layers for m in (layer, torch.nn.ReLU())][:-1])
+    if int(os.environ["WORLD_SIZE"]) > 1:
+        torch.distributed.init_process_group("gloo")
+        model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
+    optimizer = torch.optim.SGD(model.parameters(), RATE)
+
+    def step():
+        optimizer.zero_grad()
+        loss = torch.nn.functional.cross_entropy(model(torch.from_numpy(x)), torch.from_numpy(y))
+        loss.backward()
+        optimizer.step()
+        return loss.item()
+
+    return step
+
+
+def work(name, options):
+    step = STEPS[name](*data(options.batch))
+    for _ in range(options.warm_up):
+        step()
+    walls, start = [], time.process_time()
+    for _ in range(options.steps):
+        before = time.perf_counter()
+        loss = step()
+        walls.append(time.perf_counter() - before)
+    cpu = (time.process_time() - start) / options.steps
+    if os.environ["RANK"] == "0":
+        print(json.dumps({"wall": statistics.median(walls), "cpu": cpu, "loss": loss}), flush=True)
+
+
+def measure(name, count):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        port = probe.getsockname()[1]
+    command = [sys.executable, "-m", "torch.distributed.run", f"--nproc-per-node={count}"]
+    command += ["--master-addr=127.0.0.1", f"--master-port={port}"]
+    command += [__file__, *sys.argv[1:], f"--worker-of={name}"]
+    one_thread = {f"{library}_NUM_THREADS": "1" for library in ("OMP", "OPENBLAS", "MKL")}
+    environment = os.environ | one_thread | {"GLOO_SOCKET_IFNAME": socket.if_indextoname(1)}
+    return json.loads(subprocess.check_output(command, env=environment))
+
+
+STEPS = {"graphflow": graphflow_step, "torch": torch_step}
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--backend", default="torch")
+    parser.add_argument("--workers", type=int, default=2)
+    parser.add_argument("--batch", type=int, default=2048, help="rows for each worker")
+    parser.add_argument("--warm-up", type=int, default=5)
+    parser.add_argument("--steps", type=int, default=20)
+    parser.add_argument("--worker-of", choices=STEPS, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    os.environ["GRAPHFLOW_BACKEND"] = options.backend
+    if options.worker_of:
+        # One core each, since XLA takes its count of threads from the cores that it may use.
+        if hasattr(os, "sched_setaffinity"):
+            cores = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(0, {cores[int(os.environ["LOCAL_RANK"]) % len(cores)]})
+        work(options.worker_of, options)
+        return
+    print("| | Workers | ms a step | ms of CPU | Examples/s | Against one | Last loss |")
+    print("|---|---|---|---|---|---|---|")
+    for name in STEPS:
+        rates = {}
+        for count in (1, options.workers):
+            result = measure(name, count)
+            rates[count] = count * options.batch / result["wall"]
+            print(
+                f"| {name} | {count} | {result['wall'] * 1e3:.1f} | {result['cpu'] * 1e3:.1f} |"
+                f" {rates[count]:.0f} | {rates[count] / rates[1]:.2f}x | {result['loss']:.5f} |",
+                flush=True,
+            )
+
+
+if __name__ == "__main__":
+    main()
