@@ -10,6 +10,7 @@ from tensorboard.compat.proto.graph_pb2 import GraphDef
 from graphflow.framework.graph import Graph
 from graphflow.interop.graph_def import PRODUCER
 from graphflow.interop.writing.emitter import Document, Emitter, Function, NoForm, Value, set_attr
+from graphflow.interop.writing.gates import gated
 from graphflow.interop.writing.lists import empty_list
 from graphflow.interop.writing.pruning import FORMLESS
 from graphflow.interop.writing.rules import RULES, rule
@@ -40,7 +41,7 @@ def _write(
 ) -> Written:
     """Write those of `nodes` that are not in `written` yet."""
     names = {index: outputs[0].node for index, outputs in written.items()}
-    for index, node in nodes.items():
+    for index, node in gated(nodes, document.unique).items():
         if index not in written:
             controls = [names[source] for source in node.controls]
             e = Emitter(document, node.name, function, controls, node.device)

@@ -235,7 +235,11 @@ def _print(e: Emitter, data: list[Value], **attrs: Any) -> Value:
 
 @rule("PrintV2")
 def _print_v2(e: Emitter, data: list[Value], output_stream: str, summarize: int) -> list[Value]:
-    text = e("StringFormat", data, template="%s" * len(data), summarize=summarize)
+    parts = [
+        x if x.dtype is string and x.rank == 0 else e("StringFormat", [x], summarize=summarize)
+        for x in data
+    ]
+    text = e("StringJoin", parts)
     return e.outputs("PrintV2", text, output_stream=output_stream, end="")
 
 
