@@ -26,9 +26,9 @@ def _set_shapes(attr: Any, shapes: Sequence[Shape]) -> None:
         fill_shape(attr.list.shape.add(), shape)
 
 
-def _set_tensor(attr: Any, value: Array) -> None:
+def _is_large(value: Array) -> bool:
     size = sum(map(len, value.flat)) + value.size if value.dtype.hasobject else value.nbytes
-    fill_tensor(attr.tensor, value, with_values=size <= _LARGEST_CONSTANT_BYTES)
+    return size > _LARGEST_CONSTANT_BYTES
 
 
 _SETTERS: dict[Kind, Callable[[Any, Any], None]] = {
@@ -41,7 +41,7 @@ _SETTERS: dict[Kind, Callable[[Any, Any], None]] = {
     Kind.DTYPES: lambda attr, x: attr.list.type.extend(each.as_datatype_enum for each in x),
     Kind.SHAPE: lambda attr, x: fill_shape(attr.shape, x),
     Kind.SHAPES: _set_shapes,
-    Kind.TENSOR: _set_tensor,
+    Kind.TENSOR: lambda attr, x: fill_tensor(attr.tensor, x, with_values=not _is_large(x)),
 }
 
 
@@ -49,6 +49,8 @@ def _set_attrs(attrs: Any, node: Node, add_shapes: bool) -> None:
     for name, kind in SCHEMAS[node.op].attrs.items():
         if setter := _SETTERS.get(Kind.STR if isinstance(kind, tuple) else kind):
             setter(attrs[name], node.attrs[name])
+    if node.op == "Const" and _is_large(node.attrs["value"]):
+        attrs["_too_large_attrs"].list.s.append(b"value")  # so that no importer takes it for zeros
     if node.types and "dtype" not in node.attrs:
         attrs["dtype" if node.op == "Const" else "T"].type = node.types[0].dtype.as_datatype_enum
     if node.types and add_shapes:
