@@ -5,7 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterable
 from typing import Any
 
-LAZY = {"import_graph_def": "import_graph_def"}
+LAZY = {
+    "convert_variables_to_constants": (
+        "graphflow.interop.writing.freeze:convert_variables_to_constants"
+    ),
+    "import_graph_def": "import_graph_def",
+}
 
 _COLOCATED = b"loc:@"
 

@@ -25,8 +25,20 @@ def _to_onnx(path: Path, bundle: Bundle) -> None:
         to_onnx(model, path)
 
 
+def _to_tensorflow(path: Path, bundle: Bundle) -> None:
+    from graphflow.interop.writing.models import to_frozen_graph, to_saved_model
+
+    with Model(bundle, "numpy", "cpu") as model:
+        (to_frozen_graph if path.suffix else to_saved_model)(model, path)
+
+
 # How to write each kind of file, by its suffix.
-WRITERS: dict[str, Callable[[Path, Bundle], None]] = {".gf": codec.write, ".onnx": _to_onnx}
+WRITERS: dict[str, Callable[[Path, Bundle], None]] = {
+    ".gf": codec.write,
+    ".onnx": _to_onnx,
+    **dict.fromkeys((".pb", ".pbtxt", ""), _to_tensorflow),
+}
+_SUFFIXES = f"{' or '.join(filter(None, WRITERS))}, or no suffix for a SavedModel"
 
 _NAMED = "[NAME=]TENSOR"
 
@@ -66,7 +78,7 @@ def _read(source: Path, **chosen: Any) -> Bundle:
 
 def convert(
     source: ModelPath,
-    destination: Annotated[Path, typer.Argument(metavar="OUT", help=" or ".join(WRITERS))],
+    destination: Annotated[Path, typer.Argument(metavar="OUT", help=_SUFFIXES)],
     inputs: Annotated[
         list[str] | None,
         typer.Option("--input", "-i", metavar=_NAMED, help="A tensor to be fed. Default: found."),
@@ -97,7 +109,7 @@ def convert(
     """
     write = WRITERS.get(destination.suffix.lower())
     if write is None:
-        raise UsageError(f"The name {destination} must end in {' or '.join(WRITERS)}")
+        raise UsageError(f"The name {destination} must end in {_SUFFIXES}")
     bundle = _read(
         source,
         inputs=_named(inputs),

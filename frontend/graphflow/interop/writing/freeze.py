@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphflow.framework.session import Session
+from graphflow.graph_util import extract_sub_graph
 from graphflow.interop.writing import pruning
 from graphflow.interop.writing.emitter import set_attr
 from graphflow_format.dtypes import as_dtype
@@ -78,9 +79,9 @@ def convert_variables_to_constants(
     variable_names_blacklist: Collection[str] | None = None,
 ) -> Any:
     """The part of a GraphDef that the outputs need, with its variables' values as constants."""
-    if isinstance(output_node_names, str):
-        raise TypeError("output_node_names must be a list of names, not a string")
-    frozen = pruning.only(input_graph_def, pruning.needed_by(input_graph_def, output_node_names))
+    frozen = pruning.only(
+        input_graph_def, extract_sub_graph(input_graph_def, output_node_names).node
+    )
     pruning.require_forms(frozen)
     functions = frozen.library.function
     every = [*frozen.node, *(x for function in functions for x in function.node_def)]

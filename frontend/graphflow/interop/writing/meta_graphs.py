@@ -14,6 +14,7 @@ from tensorboard.compat.proto.variable_pb2 import VariableDef
 from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
+from graphflow.graph_util import extract_sub_graph
 from graphflow.interop.writing import pruning
 from graphflow.interop.writing.emitter import Document, Emitter, Value
 from graphflow.interop.writing.graphs import to_document
@@ -96,10 +97,11 @@ def to_meta_graph(
     """
     document = to_document(graph)
     saver_def = _add_saver(document, variables) if variables else None
-    whole, roots = document.graph_def, list(needed)
-    pruning.require_forms(whole, pruning.needed_by(whole, roots) if roots else None)
+    whole, roots = document.graph_def, [pruning.source_of(name) for name in needed]
+    pruning.require_forms(extract_sub_graph(whole, roots) if roots else whole)
     written = _writable(whole)
-    message = MetaGraphDef(graph_def=pruning.only(whole, written), saver_def=saver_def)
+    kept = pruning.only(whole, [x for x in whole.node if x.name in written])
+    message = MetaGraphDef(graph_def=kept, saver_def=saver_def)
     functions = message.graph_def.library.function
     for node_defs in (message.graph_def.node, *(x.node_def for x in functions)):
         for node_def in node_defs if clear_devices else ():

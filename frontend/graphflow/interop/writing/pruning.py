@@ -1,8 +1,8 @@
-"""The part of a GraphDef that some nodes need, and whether TensorFlow can run it."""
+"""The functions that a GraphDef's nodes call, and whether TensorFlow has all their ops."""
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 from graphflow_format.errors import UnimplementedError
@@ -35,32 +35,16 @@ def formless(graph_def: Any, node_defs: Iterable[Any]) -> list[Any]:
     return [x for x in (*outer, *inner) if x.op.startswith(FORMLESS)]
 
 
-def require_forms(graph_def: Any, among: set[str] | None = None) -> None:
+def require_forms(graph_def: Any) -> None:
     names: dict[str, list[str]] = {}
-    node_defs = (x for x in graph_def.node if among is None or x.name in among)
-    for node_def in formless(graph_def, node_defs):
+    for node_def in formless(graph_def, graph_def.node):
         names.setdefault(node_def.op.removeprefix(FORMLESS), []).append(node_def.name)
     if names:
         listed = "".join(f"\n  {op}: {', '.join(found)}" for op, found in names.items())
         raise UnimplementedError.because(f"These ops cannot be written for TensorFlow:{listed}")
 
 
-def needed_by(graph_def: Any, roots: Iterable[str]) -> set[str]:
-    inputs = {node_def.name: node_def.input for node_def in graph_def.node}
-    needed: set[str] = set()
-    pending = list(roots)
-    while pending:
-        name = source_of(pending.pop())
-        if name not in inputs:
-            raise AssertionError(f"{name} is not in graph")
-        if name not in needed:
-            needed.add(name)
-            pending += inputs[name]
-    return needed
-
-
-def only(graph_def: Any, names: set[str]) -> Any:
-    """A GraphDef of those nodes, and of the functions that they call."""
-    kept = [node_def for node_def in graph_def.node if node_def.name in names]
-    library = {"function": list(functions_of(graph_def, kept))}
-    return type(graph_def)(node=kept, library=library, versions=graph_def.versions)
+def only(graph_def: Any, node_defs: Sequence[Any]) -> Any:
+    """A GraphDef of some of its nodes, and of the functions that they call."""
+    library = {"function": list(functions_of(graph_def, node_defs))}
+    return type(graph_def)(node=node_defs, library=library, versions=graph_def.versions)

@@ -11,7 +11,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.interop.writing.emitter import Emitter, NoForm, Value
-from graphflow.interop.writing.signatures import SIGNATURES
+from graphflow.interop.writing.signatures import SIGNATURES, UPDATE_INPUTS
 from graphflow_format.dtypes import Array, DType, as_dtype, int32, string
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.linear import split_equation
@@ -35,6 +35,7 @@ RULES: dict[str, Rule] = {op: _as(op) for op in SIGNATURES.keys() & SCHEMAS.keys
     "BatchMatMulV2": _as("BatchMatMulV2", transpose_a="adj_x", transpose_b="adj_y"),
     "Cast": _as("Cast", dtype="DstT"),
     "ImageSummary": _as("ImageSummary", max_outputs="max_images"),
+    "LookupTableExportV2": _as("LookupTableExportV2", key_dtype="Tkeys", value_dtype="Tvalues"),
     "NonMaxSuppression": _as("NonMaxSuppressionV3"),
     "RandomGamma": _as("RandomGamma", dtype="T"),
     "Polygamma": lambda e, order, x: e("Polygamma", order, x, T=x.dtype),
@@ -181,36 +182,19 @@ def _increment(e: Emitter, ref: Value, limit: int) -> Value:
     return e("AddV2", e("CountUpTo", ref, limit=limit), 1)
 
 
-# The inputs of each update in TensorFlow's order. A sparse one has `indices` after `grad`.
-_UPDATES = {
-    "GradientDescent": "var lr grad",
-    "Momentum": "var accum lr grad momentum",
-    "Adam": "var m v beta1_power beta2_power lr beta1 beta2 epsilon grad",
-    "Adagrad": "var accum lr grad",
-    "Adadelta": "var accum accum_update lr rho epsilon grad",
-    "RMSProp": "var ms mom lr rho momentum epsilon grad",
-    "CenteredRMSProp": "var mg ms mom lr rho momentum epsilon grad",
-    "Ftrl": "var accum linear grad lr l1 l2 l2_shrinkage lr_power",
-    "ProximalGradientDescent": "var lr l1 l2 grad",
-    "ProximalAdagrad": "var accum lr l1 l2 grad",
-    "AdagradDA": "var total squares grad lr l1 l2 step",
-}
-
-
-def _update(op: str, order: str, e: Emitter, *inputs: Value, **attrs: Any) -> Value:
+def _update(op: str, e: Emitter, *inputs: Value, **attrs: Any) -> Value:
     named = dict(zip(SCHEMAS[op].inputs, inputs, strict=True))
     if "indices" in named:
         # TensorFlow would update a repeated row several times, and not once by the sum.
         rows, groups = e.outputs("Unique", named["indices"], out_idx=int32)
         totals = e("UnsortedSegmentSum", named["grad"], groups, e.size(rows))
         named.update(indices=rows, grad=totals)
-        order = order.replace("grad", "grad indices")
-    return e(op.replace("Ftrl", "FtrlV2"), *map(named.get, order.split()), **attrs)
+    op = op.replace("Ftrl", "FtrlV2")
+    order = UPDATE_INPUTS[op.partition("Apply")[2]].replace("?", "indices").split()
+    return e(op, *(named[name] for name in order if name in named), **attrs)
 
 
-for _name, _order in _UPDATES.items():
-    for _op in {f"Apply{_name}", f"SparseApply{_name}"} & SCHEMAS.keys():
-        RULES[_op] = functools.partial(_update, _op, _order)
+RULES.update({op: functools.partial(_update, op) for op in SCHEMAS if "Apply" in op})
 
 
 # Diagnostics, samplers, records and images
@@ -245,6 +229,8 @@ def _print_v2(e: Emitter, data: list[Value], output_stream: str, summarize: int)
 
 @rule("FixedUnigramCandidateSampler")
 def _unigram_sampler(e: Emitter, classes: Value, weights: Array, **attrs: Any) -> list[Value]:
+    if len(weights) != attrs["range_max"]:  # one shard of them
+        raise NoForm
     unigrams = weights.astype(float).tolist()
     return e.outputs("FixedUnigramCandidateSampler", classes, unigrams=unigrams, **attrs)
 
@@ -284,6 +270,6 @@ def _decode_image(
 def _encode_jpeg(
     e: Emitter, image: Value, optimize: bool, subsampling: str, dpi: Any, xmp: str, **attrs: Any
 ) -> Value:
-    attrs |= dict(zip(("x_density", "y_density"), dpi, strict=False))
+    attrs |= dict(zip(("x_density", "y_density"), dpi, strict=True))
     attrs |= {"chroma_downsampling": subsampling == "4:2:0", "xmp_metadata": xmp}
     return e("EncodeJpeg", image, optimize_size=optimize, **attrs)

@@ -7,30 +7,22 @@ is a list whose types are T. A graph op named here is written as it is, unless i
 
 from __future__ import annotations
 
-_UPDATES = {
-    "GradientDescent": "T T T",
-    "Momentum": "T T T T T",
-    "Adam": "T T T T T T T T T T",
-    "Adagrad": "T T T T",
-    "Adadelta": "T T T T T T T",
-    "RMSProp": "T T T T T T T T",
-    "CenteredRMSProp": "T T T T T T T T T",
-    "FtrlV2": "T T T T T T T T T",
-    "ProximalGradientDescent": "T T T T T",
-    "ProximalAdagrad": "T T T T T T",
-    "AdagradDA": "T T T T T T T int64",
+# The inputs of TensorFlow's Apply ops by graphflow's names, with ? for a sparse one's indices.
+UPDATE_INPUTS = {
+    "GradientDescent": "var lr grad",
+    "Momentum": "var accum lr grad ? momentum",
+    "Adam": "var m v beta1_power beta2_power lr beta1 beta2 epsilon grad",
+    "Adagrad": "var accum lr grad ?",
+    "Adadelta": "var accum accum_update lr rho epsilon grad ?",
+    "RMSProp": "var ms mom lr rho momentum epsilon grad ?",
+    "CenteredRMSProp": "var mg ms mom lr rho momentum epsilon grad ?",
+    "Ftrl": "var accum linear grad ? lr l1 l2 lr_power",
+    "FtrlV2": "var accum linear grad ? lr l1 l2 l2_shrinkage lr_power",
+    "ProximalGradientDescent": "var lr l1 l2 grad ?",
+    "ProximalAdagrad": "var accum lr l1 l2 grad ?",
+    "AdagradDA": "var total squares grad ? lr l1 l2 step",
 }
-_SPARSE_UPDATES = {
-    "Momentum": "T T T T Tindices T",
-    "Adagrad": "T T T T Tindices",
-    "Adadelta": "T T T T T T T Tindices",
-    "RMSProp": "T T T T T T T T Tindices",
-    "CenteredRMSProp": "T T T T T T T T T Tindices",
-    "FtrlV2": "T T T T Tindices T T T T T",
-    "ProximalGradientDescent": "T T T T T Tindices",
-    "ProximalAdagrad": "T T T T T T Tindices",
-    "AdagradDA": "T T T T Tindices T T T int64",
-}
+_UPDATE_TYPES = {"?": "Tindices", "step": "int64"}
 _CANDIDATES = "sampled_candidates:int64 true_expected_count:float32 sampled_expected_count:float32"
 _FEATURES = """sparse_indices:int64*num_sparse sparse_values:sparse_types
     sparse_shapes:int64*num_sparse dense_values:Tdense"""
@@ -184,7 +176,12 @@ _OPS = {
     "string -> contents:string": "ReadFile",
     "string string ->": "WriteFile",
     "string -> filenames:string": "MatchingFiles",
-    # Queues and readers
+    # Tables, queues and readers
+    "-> table_handle:resource": "HashTableV2",
+    "resource Tin Tout ->": "LookupTableImportV2",
+    "resource Tin Tout -> values:Tout": "LookupTableFindV2",
+    "resource -> size:int64": "LookupTableSizeV2",
+    "resource -> keys:Tkeys values:Tvalues": "LookupTableExportV2",
     "-> handle:resource": "FIFOQueueV2 PaddingFIFOQueueV2 RandomShuffleQueueV2",
     "resource *Tcomponents ->": "QueueEnqueueV2 QueueEnqueueManyV2",
     "resource -> components:component_types": "QueueDequeueV2",
@@ -199,11 +196,12 @@ _OPS = {
     "resource -> records_produced:int64": "ReaderNumRecordsProducedV2",
     "resource -> units_completed:int64": "ReaderNumWorkUnitsCompletedV2",
     "resource -> state:string": "ReaderSerializeStateV2",
-    "resource string ->": "ReaderRestoreStateV2",
+    "resource string ->": "ReaderRestoreStateV2 InitializeTableFromTextFileV2",
 }
 
-SIGNATURES = {
-    **{op: signature for signature, ops in _OPS.items() for op in ops.split()},
-    **{f"Apply{name}": f"{inputs} -> out" for name, inputs in _UPDATES.items()},
-    **{f"SparseApply{name}": f"{inputs} -> out" for name, inputs in _SPARSE_UPDATES.items()},
-}
+SIGNATURES = {op: signature for signature, ops in _OPS.items() for op in ops.split()}
+for _name, _inputs in UPDATE_INPUTS.items():
+    _types = " ".join(_UPDATE_TYPES.get(x, "T") for x in _inputs.split())
+    SIGNATURES[f"Apply{_name}"] = f"{_types.replace('Tindices', '')} -> out"
+    if "?" in _inputs:
+        SIGNATURES[f"SparseApply{_name}"] = f"{_types} -> out"

@@ -28,10 +28,35 @@ def _halves(inputs: tuple[Tensor, ...]) -> tuple[list[Tensor], list[Tensor]]:
     return list(inputs[: len(inputs) // 2]), list(inputs[len(inputs) // 2 :])
 
 
+@converts("FixedUnigramCandidateSampler")
+def _unigram_sampler(node: Node, classes: Tensor) -> Operation:
+    if node.attr("vocab_file", "") or node.attr("num_shards", 1) != 1:
+        raise ValueError("its weights must be in the graph, and in one shard")
+    weights = np.array(node.attr("unigrams"), np.float32) ** node.attr("distortion", 1.0)
+    padded = np.pad(weights, (node.attr("num_reserved_ids", 0), 0))
+    return direct(node.spec.op, node, classes, weights=padded)
+
+
 formulas(
     {
         "AccumulateNV2": lambda node, *xs: direct("AddN", node, *xs),
         "Concat": lambda node, axis, *xs: direct("ConcatV2", node, *xs, axis),
+        "CTCLoss": lambda node, *xs: direct(
+            "CTCLoss",
+            node,
+            *xs,
+            preprocess_collapse_repeated=node.attr("preprocess_collapse_repeated", False),
+            ctc_merge_repeated=node.attr("ctc_merge_repeated", True),
+            ignore_longer_outputs_than_inputs=node.attr("ignore_longer_outputs_than_inputs", False),
+        ),
+        "EditDistance": lambda node, *xs: direct(
+            "EditDistance", node, *xs, normalize=node.attr("normalize", True)
+        ),
+        "LowerBound": lambda node, *xs: direct("SearchSorted", node, *xs, side="left"),
+        "UpperBound": lambda node, *xs: direct("SearchSorted", node, *xs, side="right"),
+        "RandomGamma": lambda node, shape, alpha: direct(
+            "RandomGamma", node, shape, alpha, dtype=alpha.dtype
+        ),
         "DynamicStitch ParallelDynamicStitch": lambda node, *xs: sequences.dynamic_stitch(
             *_halves(xs)
         ),
@@ -43,6 +68,7 @@ formulas(
         "MaxPoolGradV2": lambda node, x, y, g, size, strides: direct(
             "MaxPoolGrad", node, x, y, g, ksize=known(size), strides=known(strides)
         ),
+        "Polygamma": lambda node, a, x: direct("Polygamma", node, cast(a, int32), x),
         "Print": lambda node, x, *data: callbacks.Print(
             x, data, node.attr("message", ""), node.attr("first_n", -1), node.attr("summarize", 3)
         ),

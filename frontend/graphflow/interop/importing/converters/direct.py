@@ -26,7 +26,7 @@ _SAME = """
     LogSoftmax LogUniformCandidateSampler LogicalAnd LogicalNot LogicalOr MatMul MatchingFiles
     MatrixDeterminant Max MaxPool MaxPool3D MaxPool3DGrad MaxPoolGrad MaxPoolGradGrad Maximum Mean
     MergeSummary Min Minimum MirrorPad Mul MulNoNan Multinomial Neg NoOp NotEqual OneHot Pack Pad
-    PadV2 PlaceholderWithDefault Polygamma Pow Prod Qr RandomShuffle RandomStandardNormal
+    PadV2 PlaceholderWithDefault Pow Prod Qr RandomShuffle RandomStandardNormal
     RandomUniform RandomUniformInt Rank ReadFile RealDiv Reciprocal ReduceJoin RegexFullMatch
     RegexReplace Relu Relu6 Relu6Grad ReluGrad Reshape ReverseV2 RightShift Rint Round Rsqrt
     ScalarSummary ScatterNd Select SelectV2 SelfAdjointEigV2 Selu Shape Sigmoid Sign Sin Sinh Size
@@ -38,6 +38,7 @@ _SAME = """
     TensorSummaryV2 Tile TopKV2 Transpose TruncateDiv TruncateMod TruncatedNormal
     UniformCandidateSampler Unique Unpack UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd
     UnsortedSegmentSum Where WriteFile Xdivy Xlogy
+    Betainc Igamma Igammac IgammaGradA MaxPool3DGradGrad RandomPoissonV2
 """
 # These have a twin for resource variables, whose name starts with "Resource".
 _UPDATES = """
@@ -53,6 +54,7 @@ _RENAMED = {
     "Conv3DBackpropFilterV2": "Conv3DBackpropFilter",
     "Conv3DBackpropInputV2": "Conv3DBackpropInput",
     "ControlTrigger": "NoOp",
+    "DeepCopy": "Identity",
     "Inv": "Reciprocal",
     "Mod": "TruncateMod",
     "PreventGradient": "Identity",
@@ -161,7 +163,10 @@ _FUNCTIONS = {
     "Dilation2D": "nn.dilation2d strides rates padding",
     "Div": "div",
     "DynamicPartition": "dynamic_partition num_partitions",
-    "EncodeJpeg": "image.encode_jpeg format quality progressive chroma_downsampling",
+    "EncodeJpeg": (
+        "image.encode_jpeg format quality progressive optimize_size chroma_downsampling"
+        " density_unit x_density y_density xmp_metadata"
+    ),
     "EncodePng": "image.encode_png compression",
     "ExtractImagePatches": "extract_image_patches ksizes strides rates padding",
     "HSVToRGB": "image.hsv_to_rgb",

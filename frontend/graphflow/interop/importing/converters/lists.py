@@ -17,7 +17,7 @@ from graphflow.interop.importing.specs import RESOURCE
 from graphflow.interop.importing.table import Alias, Node, converts, formulas, is_list
 from graphflow.ops import arrays
 from graphflow_format import shapes
-from graphflow_format.dtypes import string
+from graphflow_format.dtypes import string, variant
 
 
 @dataclasses.dataclass
@@ -114,7 +114,17 @@ def _merge(node: Node, *inputs: Any) -> Any:
 def _element(node: Node, shape: Tensor) -> dict[str, Any]:
     sizes = get_static_value(shape)
     known = None if sizes is None or not sizes.ndim else [None if x < 0 else x for x in sizes]
-    return {"dtype": node.attr("element_dtype"), "element_shape": known}
+    is_nested = node.spec.type_numbers("element_dtype") == [variant.as_datatype_enum]
+    return {"dtype": variant if is_nested else node.attr("element_dtype"), "element_shape": known}
+
+
+def _resize(node: Node, items: Tensor, size: Tensor) -> Alias:
+    """A list here grows when it is written to."""
+    users = {x.op for _, x, _ in node.builder.structure.consumers[node.spec.name]}
+    writes = {"TensorListSetItem", "TensorListScatterIntoExistingList"}
+    if size.op.type != "Maximum" or not users <= writes:
+        raise ValueError("a list can be resized only to make room for a write")
+    return Alias([items])
 
 
 def _from_tensor(node: Node, x: Tensor, shape: Tensor) -> Tensor:
@@ -165,6 +175,7 @@ formulas(
         "TensorListScatterIntoExistingList": lambda node, items, x, indices: apply(
             "ListWrite", items, indices, x
         ),
+        "TensorListResize": _resize,
         "TensorListSplit": lambda node, x, shape, lengths: apply("ListSplit", x, lengths),
         "TensorListConcatV2": lambda node, items, shape, lengths: node.becomes(
             "ListConcat", items, **_element(node, shape)

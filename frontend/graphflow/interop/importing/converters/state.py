@@ -11,6 +11,7 @@ from graphflow.framework.build import apply, constant_op
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.interop.importing.converters.direct import direct
 from graphflow.interop.importing.table import CONVERTERS, Alias, Node, converts, formulas
+from graphflow.interop.writing.signatures import UPDATE_INPUTS
 from graphflow.ops.elementwise import cast
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import VARIABLE
@@ -72,22 +73,6 @@ formulas(
     }
 )
 
-# The inputs of TensorFlow's Apply ops after the variables, with ? for the indices of a sparse one.
-_OPTIMIZERS = {
-    "GradientDescent": "var lr grad",
-    "Momentum": "var accum lr grad ? momentum",
-    "Adam": "var m v beta1_power beta2_power lr beta1 beta2 epsilon grad",
-    "Adagrad": "var accum lr grad ?",
-    "Adadelta": "var accum accum_update lr rho epsilon grad ?",
-    "RMSProp": "var ms mom lr rho momentum epsilon grad ?",
-    "CenteredRMSProp": "var mg ms mom lr rho momentum epsilon grad ?",
-    "Ftrl": "var accum linear grad ? lr l1 l2 lr_power",
-    "FtrlV2": "var accum linear grad ? lr l1 l2 l2_shrinkage lr_power",
-    "ProximalGradientDescent": "var lr l1 l2 grad ?",
-    "ProximalAdagrad": "var accum lr l1 l2 grad ?",
-    "AdagradDA": "var total squares grad ? lr l1 l2 step",
-}
-
 
 def _apply(op_type: str, names: list[str], node: Node, *inputs: Tensor) -> Operation:
     given: dict[str, Any] = {"l2_shrinkage": 0.0, **dict(zip(names, inputs, strict=True))}
@@ -96,7 +81,7 @@ def _apply(op_type: str, names: list[str], node: Node, *inputs: Tensor) -> Opera
     return direct(op_type, node, *(given[name] for name in SCHEMAS[op_type].inputs))
 
 
-for _name, _inputs in _OPTIMIZERS.items():
+for _name, _inputs in UPDATE_INPUTS.items():
     for _kind, _indices in {"Apply": "", "SparseApply": "indices"}.items():
         if (_op := _kind + _name.removesuffix("V2")) in SCHEMAS:
             converts(f"{_kind}{_name} Resource{_kind}{_name}")(
