@@ -34,11 +34,8 @@ def started():
     return sess
 
 
-def test_only_these_ops_have_no_rule():
-    lacking = {op for op in SCHEMAS.keys() - RULES.keys() if "Dataset" not in op}
-    assert {op for op in lacking if "Iterator" not in op} == {
-        "CTCBeamSearch", "ParseFeatureLists", "PyFunc", "PyFuncStateless", "Unsupported",
-    }  # fmt: skip
+def test_every_op_that_a_plugin_runs_has_a_rule():
+    assert {op for op, schema in SCHEMAS.items() if schema.expansion} <= RULES.keys()
 
 
 def _trials():
