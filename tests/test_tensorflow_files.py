@@ -1,5 +1,6 @@
 """Files that TensorFlow wrote, by data/tensorflow_graphs/write.py."""
 
+import json
 import shutil
 from pathlib import Path
 
@@ -70,6 +71,22 @@ def test_the_ends_of_a_training_graph_are_found(model):
     loaded = tf.load(DATA / model / "model.meta", "numpy")
     assert set(loaded.inputs) - {"training"} == {"x"}
     assert (list(loaded.outputs), list(loaded.targets)) == (["loss"], ["train"])
+
+
+OPS = np.load(DATA / "ops.npz")
+
+
+@pytest.mark.parametrize("case", [name for name in OPS if f"{name}_values" in OPS])
+def test_ops_give_what_tensorflow_computed(case):
+    shapes = json.loads(OPS[f"{case}_shapes"].item())
+    names = ["init", *(f"output_{index}:0" for index in range(len(shapes)))]
+    graph_def = tf.GraphDef.FromString(OPS[case].tobytes())
+    init, *outputs = tf.import_graph_def(graph_def, return_elements=names)
+    with tf.Session(backend="numpy") as sess:
+        sess.run(init)
+        values = sess.run(outputs)
+    assert [list(np.shape(y)) for y in values] == shapes
+    close(np.concatenate([np.ravel(y) for y in values]), OPS[f"{case}_values"])
 
 
 def test_an_imported_graph_is_saved_and_imported_again(tmp_path):

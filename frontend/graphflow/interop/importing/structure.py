@@ -13,6 +13,7 @@ from typing import NamedTuple
 
 from graphflow.interop.importing.specs import Source, Spec, in_order
 
+PASS_ON = "Enter", "Identity", "Switch"  # the ops whose output is their first input
 _OLD_NAMES = {
     **{f"Ref{op}": op for op in ("Switch", "Merge", "Enter", "Exit", "NextIteration")},
     **{op: f"{op}V2" for op in ("Stack", "StackPush", "StackPop")},
@@ -21,7 +22,7 @@ _OLD_NAMES = {
 
 @dataclass(frozen=True)
 class Branch:
-    origin: Source  # the predicate, from before any Identity or Switch
+    origin: Source  # the predicate, from before any op that passes it on
     taken: int
     predicate: Source = field(compare=False)
 
@@ -108,7 +109,7 @@ class Structure:
         name, _ = source = spec.inputs[0] if spec.op == "Identity" else (spec.name, 0)
         if self.op_of(source) != "Switch":
             return self.op_of(source) == "Merge" and name in self.frames
-        data, predicate = (self.origin(x, "Identity", "Switch") for x in self.specs[name].inputs)
+        data, predicate = (self.origin(x, *PASS_ON) for x in self.specs[name].inputs)
         return data == predicate or self.is_loop_switch(self.specs[name])
 
     def _find_frames(self) -> None:
@@ -153,8 +154,8 @@ class Structure:
             return (*context, self.frames[spec.name])
         if spec.op == "Switch" and source[1] >= 0 and not self.is_loop_switch(spec):
             predicate = spec.inputs[1]
-            origin = self.origin(predicate, "Identity", "Switch")
-            return (*context, Branch(origin, source[1], predicate))
+            branch = Branch(self.origin(predicate, *PASS_ON), source[1], predicate)
+            return context if branch in context else (*context, branch)
         return context
 
     def _innermost(self, *specs: Spec) -> Context:
@@ -206,7 +207,7 @@ class Structure:
 
     def _pair_stacks(self) -> None:
         def stack(spec: Spec) -> Source:
-            return self.origin(spec.inputs[0], "Enter", "Switch", "Identity")
+            return self.origin(spec.inputs[0], *PASS_ON)
 
         def loop(name: str) -> Frame | None:
             return next((x for x in reversed(self.contexts[name]) if isinstance(x, Frame)), None)

@@ -1,4 +1,4 @@
-"""The ops with which speech models begin: WAV files, spectrograms and cepstral coefficients."""
+"""The ops of speech models: WAV files, spectrograms, cepstral coefficients and CTC decoders."""
 
 from __future__ import annotations
 
@@ -8,7 +8,8 @@ import numpy as np
 
 from graphflow.framework.build import constant
 from graphflow.framework.tensor import Tensor
-from graphflow.interop.importing.table import Node, converts
+from graphflow.interop.importing.converters.direct import through_api, with_rank
+from graphflow.interop.importing.table import Node, converts, formulas
 from graphflow.ops import arrays, parsing, text
 from graphflow.ops import elementwise as m
 from graphflow.ops.assertions import checked
@@ -22,6 +23,8 @@ _LEAST_ENERGY = 1e-12
 
 @converts("DecodeWav")
 def _decode_wav(node: Node, contents: Tensor) -> list[Tensor]:
+    contents = with_rank(contents, 0)
+
     def number(at: Tensor | int, dtype: object = int32, size: int = 4) -> Any:
         return m.cast(parsing.decode_raw(text.substr(contents, at, size), dtype)[0], int32)
 
@@ -56,7 +59,9 @@ def _spectrogram(node: Node, audio: Tensor) -> Any:
     angles = 2 * np.pi * np.outer(times, np.arange(padded // 2 + 1)) / padded
     count = m.maximum((arrays.shape(audio)[0] - size) // stride + 1, 0)
     positions = arrays.range(count)[:, None] * stride + times
-    frames = gather(m.cast(arrays.transpose(audio, [1, 0]), float64), positions, axis=1)
+    frames = gather(
+        m.cast(arrays.transpose(with_rank(audio, 2), [1, 0]), float64), positions, axis=1
+    )
     real, imaginary = (frames @ (window * f(angles)) for f in (np.cos, np.sin))
     power = real * real + imaginary * imaginary
     return m.cast(power if node.attr("magnitude_squared", False) else m.sqrt(power), float32)
@@ -73,8 +78,9 @@ def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
     bands, count = node.attr("filterbank_channel_count", 40), node.attr("dct_coefficient_count", 13)
     if not 0 < count <= bands <= _LARGEST_WINDOW:
         raise ValueError(f"{bands} bands cannot give {count} coefficients")
+    spectrogram = with_rank(spectrogram, 3)
     bins = m.cast(arrays.range(arrays.dimension(spectrogram, 2)), float64)[:, None]
-    spacing = 0.5 * m.cast(sample_rate, float64) / bins[-1]
+    spacing = 0.5 * m.cast(with_rank(sample_rate, 0), float64) / bins[-1]
     first, last = (_mel(constant(x, float64)) for x in (low, high))
     # Triangles that are evenly spaced in mels, each reaching to its neighbours' peaks.
     place = (_mel(bins * spacing) - first) / (last - first) * (bands + 1)
@@ -85,3 +91,26 @@ def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
     cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
     logs = m.log(m.maximum(energies, _LEAST_ENERGY))
     return m.cast(logs @ (np.sqrt(2 / bands) * cosines), float32)
+
+
+def _decoded(entry: str, node: Node, *arguments: Any) -> list[Tensor]:
+    if node.attr("blank_index", -1) != -1:
+        raise ValueError("the blank must be the last class")
+    paths, scores = through_api(entry, node, *arguments)
+    return [
+        *(x for part in zip(*(path.components() for path in paths), strict=True) for x in part),
+        scores,
+    ]
+
+
+formulas(
+    {
+        "CTCBeamSearchDecoder": lambda node, *inputs: _decoded(
+            "nn.ctc_beam_search_decoder beam_width top_paths merge_repeated", node, *inputs
+        ),
+        # Unlike the function, the op keeps repeats by default.
+        "CTCGreedyDecoder": lambda node, *inputs: _decoded(
+            "nn.ctc_greedy_decoder", node, *inputs, node.attr("merge_repeated", False)
+        ),
+    }
+)

@@ -9,10 +9,10 @@ import numpy as np
 from graphflow.framework.build import apply, constant, get_static_value
 from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Operation, Tensor
-from graphflow.interop.importing.converters.direct import direct, through_api
+from graphflow.interop.importing.converters.direct import direct, through_api, with_rank
 from graphflow.interop.importing.table import Node, converts, formulas
 from graphflow.nn.normalization import fused_batch_norm
-from graphflow.ops import arrays, callbacks, sequences, sparse_layout, sparse_math
+from graphflow.ops import arrays, callbacks, diagonals, sequences, sparse_layout, sparse_math
 from graphflow.ops.elementwise import cast
 from graphflow_format.dtypes import int32, string
 
@@ -37,23 +37,20 @@ def _unigram_sampler(node: Node, classes: Tensor) -> Operation:
     return direct(node.spec.op, node, classes, weights=padded)
 
 
+def _alignment(node: Node) -> Any:
+    return node.attr("align", "RIGHT_LEFT" if node.spec.op.endswith("V3") else "LEFT_LEFT")
+
+
 formulas(
     {
         "AccumulateNV2": lambda node, *xs: direct("AddN", node, *xs),
         "Concat": lambda node, axis, *xs: direct("ConcatV2", node, *xs, axis),
-        "CTCLoss": lambda node, *xs: direct(
-            "CTCLoss",
-            node,
-            *xs,
-            preprocess_collapse_repeated=node.attr("preprocess_collapse_repeated", False),
-            ctc_merge_repeated=node.attr("ctc_merge_repeated", True),
-            ignore_longer_outputs_than_inputs=node.attr("ignore_longer_outputs_than_inputs", False),
+        "Div": lambda node, x, y: direct(
+            "TruncateDiv" if x.dtype.is_integer else "RealDiv", node, x, y
         ),
         "EditDistance": lambda node, *xs: direct(
             "EditDistance", node, *xs, normalize=node.attr("normalize", True)
         ),
-        "LowerBound": lambda node, *xs: direct("SearchSorted", node, *xs, side="left"),
-        "UpperBound": lambda node, *xs: direct("SearchSorted", node, *xs, side="right"),
         "RandomGamma": lambda node, shape, alpha: direct(
             "RandomGamma", node, shape, alpha, dtype=alpha.dtype
         ),
@@ -62,6 +59,18 @@ formulas(
         ),
         "Gather": lambda node, x, indices: direct("GatherV2", node, x, indices, 0),
         "InTopK": lambda node, x, targets: direct("InTopKV2", node, x, targets, node.attr("k")),
+        "LowerBound UpperBound": lambda node, rows, values: direct(
+            "SearchSorted", node, rows, values, side="left" if "Lower" in node.spec.op else "right"
+        ),
+        "MatrixDiagV2 MatrixDiagV3": lambda node, x, k, rows, columns, fill: diagonals.matrix_diag(
+            x, None, known(k), known(rows), known(columns), fill, _alignment(node)
+        ),
+        "MatrixDiagPartV2 MatrixDiagPartV3": lambda node, x, k, padding: diagonals.matrix_diag_part(
+            x, None, known(k), padding, _alignment(node)
+        ),
+        "MatrixSetDiagV2 MatrixSetDiagV3": lambda node, x, values, k: diagonals.matrix_set_diag(
+            x, values, None, known(k), _alignment(node)
+        ),
         "MaxPoolV2": lambda node, x, size, strides: direct(
             "MaxPool", node, x, ksize=known(size), strides=known(strides)
         ),
@@ -99,6 +108,23 @@ def _python(node: Node, *inputs: Tensor) -> None:
     raise ValueError("it calls Python code, which a file cannot hold")
 
 
+@converts("BatchToSpaceND SpaceToBatchND")
+def _blocks(node: Node, x: Tensor, block: Tensor, margins: Tensor) -> Any:
+    """An input of unknown rank is taken to have one axis of channels. A run checks that."""
+    function = "space_to_batch_nd" if node.spec.op[0] == "S" else "batch_to_space_nd"
+    return through_api(function, node, with_rank(x, len(known(block)) + 2), block, margins)
+
+
+@converts("Bincount DenseBincount")
+def _bincount(node: Node, values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
+    if node.spec.op == "DenseBincount" and (
+        values.type.rank == 2 or node.attr("binary_output", False)
+    ):
+        raise ValueError("it can count only a vector, without binary_output")
+    given = None if weights.shape.num_elements() == 0 else weights
+    return sequences.bincount(values, given, size, size, weights.dtype)
+
+
 @converts("SparseReshape")
 def _sparse_reshape(node: Node, indices: Tensor, shape: Tensor, new_shape: Tensor) -> list[Tensor]:
     result = sparse_layout.sparse_reshape(SparseTensor(indices, indices[:, 0], shape), new_shape)
@@ -117,7 +143,9 @@ def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: T
     training, factor = node.attr("is_training", True), node.attr("exponential_avg_factor", 1.0)
     settings = node.attr("epsilon", 1e-4), node.attr("data_format", "NHWC"), training
     mean, variance = (None, None) if training else moving
-    y, *statistics = fused_batch_norm(x, scale, offset, mean, variance, *settings)
+    y, *statistics = fused_batch_norm(
+        with_rank(x, len(settings[1])), scale, offset, mean, variance, *settings
+    )
     reported = statistics
     if training and factor != 1:
         pairs = zip(moving, statistics, strict=True)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 from typing import Any
 
-from graphflow.framework.tensor import Operation
+from graphflow.framework.build import apply
+from graphflow.framework.tensor import Operation, Tensor
 from graphflow.interop.importing.specs import REQUIRED
 from graphflow.interop.importing.table import CONVERTERS, Node
 from graphflow.namespaces import resolve
@@ -16,29 +17,28 @@ from graphflow_format.ops import SCHEMAS
 # These have TensorFlow's name, inputs and attributes.
 _SAME = """
     Abs Acos Acosh All Any ArgMax ArgMin AsString Asin Asinh Assert Assign AssignAdd AssignSub Atan
-    Atan2 Atanh AudioSummaryV2 AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad BatchMatMulV2 BiasAdd
-    Bitcast BitwiseAnd BitwiseOr BitwiseXor BroadcastTo Cast Ceil CheckNumerics Cholesky ConcatV2
-    Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D Cos Cosh Cumprod Cumsum DecodeCSV
-    DecodeRaw Digamma DivNoNan Einsum Elu EnsureShape Equal Erf Erfc Exp ExpandDims Expm1 Fill Floor
-    FloorDiv FloorMod GatherNd GatherV2 Greater GreaterEqual HistogramSummary ImageSummary InTopKV2
-    Invert IsFinite IsInf IsNan IsVariableInitialized L2Loss LeakyRelu LeakyReluGrad
-    LearnedUnigramCandidateSampler LeftShift Less LessEqual Lgamma Log Log1p LogMatrixDeterminant
-    LogSoftmax LogUniformCandidateSampler LogicalAnd LogicalNot LogicalOr MatMul MatchingFiles
-    MatrixDeterminant Max MaxPool MaxPool3D MaxPool3DGrad MaxPoolGrad MaxPoolGradGrad Maximum Mean
-    MergeSummary Min Minimum MirrorPad Mul MulNoNan Multinomial Neg NoOp NotEqual OneHot Pack Pad
-    PadV2 PlaceholderWithDefault Pow Prod Qr RandomShuffle RandomStandardNormal
-    RandomUniform RandomUniformInt Rank ReadFile RealDiv Reciprocal ReduceJoin RegexFullMatch
-    RegexReplace Relu Relu6 Relu6Grad ReluGrad Reshape ReverseV2 RightShift Rint Round Rsqrt
-    ScalarSummary ScatterNd Select SelectV2 SelfAdjointEigV2 Selu Shape Sigmoid Sign Sin Sinh Size
-    Slice Softmax SoftmaxCrossEntropyWithLogits Softplus Softsign
-    SparseSoftmaxCrossEntropyWithLogits Split SplitV Sqrt Square SquaredDifference Squeeze
-    StridedSlice StridedSliceGrad StringJoin StringLength StringLower StringSplit
-    StringSplitV2 StringStrip StringToHashBucketFast StringToNumber StringUpper Sub Substr Svd Tan
-    Tanh TensorScatterAdd TensorScatterMax TensorScatterMin TensorScatterSub TensorScatterUpdate
-    TensorSummaryV2 Tile TopKV2 Transpose TruncateDiv TruncateMod TruncatedNormal
-    UniformCandidateSampler Unique Unpack UnsortedSegmentMax UnsortedSegmentMin UnsortedSegmentProd
-    UnsortedSegmentSum Where WriteFile Xdivy Xlogy
-    Betainc Igamma Igammac IgammaGradA MaxPool3DGradGrad RandomPoissonV2
+    Atan2 Atanh AudioSummaryV2 AvgPool AvgPool3D AvgPool3DGrad AvgPoolGrad BatchMatMulV2 Betainc
+    BiasAdd Bitcast BitwiseAnd BitwiseOr BitwiseXor BroadcastTo CTCLoss Cast Ceil CheckNumerics
+    Cholesky ConcatV2 Conv2D Conv2DBackpropFilter Conv2DBackpropInput Conv3D Cos Cosh Cumprod Cumsum
+    DecodeCSV DecodeRaw Digamma DivNoNan Einsum Elu EnsureShape Equal Erf Erfc Exp ExpandDims Expm1
+    Fill Floor FloorDiv FloorMod GatherNd GatherV2 Greater GreaterEqual HistogramSummary Igamma
+    IgammaGradA Igammac ImageSummary InTopKV2 Invert IsFinite IsInf IsNan IsVariableInitialized
+    L2Loss LeakyRelu LeakyReluGrad LearnedUnigramCandidateSampler LeftShift Less LessEqual Lgamma
+    Log Log1p LogMatrixDeterminant LogSoftmax LogUniformCandidateSampler LogicalAnd LogicalNot
+    LogicalOr MatMul MatchingFiles MatrixDeterminant Max MaxPool MaxPool3D MaxPool3DGrad
+    MaxPool3DGradGrad MaxPoolGrad MaxPoolGradGrad Maximum Mean MergeSummary Min Minimum MirrorPad
+    Mul MulNoNan Multinomial Neg NoOp NotEqual OneHot Pack Pad PadV2 PlaceholderWithDefault Pow Prod
+    Qr RandomPoissonV2 RandomShuffle RandomStandardNormal RandomUniform RandomUniformInt Rank
+    ReadFile RealDiv Reciprocal ReduceJoin RegexFullMatch RegexReplace Relu Relu6 Relu6Grad ReluGrad
+    Reshape ReverseV2 RightShift Rint Round Rsqrt ScalarSummary ScatterNd Select SelectV2
+    SelfAdjointEigV2 Selu Shape Sigmoid Sign Sin Sinh Size Slice Softmax
+    SoftmaxCrossEntropyWithLogits Softplus Softsign SparseSoftmaxCrossEntropyWithLogits Split SplitV
+    Sqrt Square SquaredDifference Squeeze StridedSlice StridedSliceGrad StringJoin StringLength
+    StringLower StringSplit StringSplitV2 StringStrip StringToHashBucketFast StringToNumber
+    StringUpper Sub Substr Svd Tan Tanh TensorScatterAdd TensorScatterMax TensorScatterMin
+    TensorScatterSub TensorScatterUpdate TensorSummaryV2 Tile TopKV2 Transpose TruncateDiv
+    TruncateMod TruncatedNormal UniformCandidateSampler Unique Unpack UnsortedSegmentMax
+    UnsortedSegmentMin UnsortedSegmentProd UnsortedSegmentSum Where WriteFile Xdivy Xlogy
 """
 # These have a twin for resource variables, whose name starts with "Resource".
 _UPDATES = """
@@ -79,7 +79,9 @@ _DEFAULTS: dict[str, Any] = {
         (-1, "capacity maxsplit precision width"),
         (3, "summarize max_outputs"),
         (False, "keep_dims transpose_a transpose_b exclusive reverse full_matrices scientific"),
-        (False, "shortest use_nesterov cancel_pending_enqueues"),
+        (False, "shortest use_nesterov cancel_pending_enqueues preprocess_collapse_repeated"),
+        (False, "ignore_longer_outputs_than_inputs"),
+        (True, "ctc_merge_repeated"),
         (True, "validate_shape compute_uv replace_global skip_empty use_quote_delim little_endian"),
         ("", "encoding compression_type fill separator na_value"),
         ((), "squeeze_dims explicit_paddings select_cols"),
@@ -139,7 +141,6 @@ _FUNCTIONS = {
         "nn.batch_norm_with_global_normalization variance_epsilon scale_after_normalization"
     ),
     "BatchToSpace": "batch_to_space block_size",
-    "BatchToSpaceND": "batch_to_space_nd",
     "BroadcastArgs": "broadcast_dynamic_shape",
     "ClipByValue": "clip_by_value",
     "CountUpTo": "count_up_to limit",
@@ -161,7 +162,6 @@ _FUNCTIONS = {
     "Diag": "diag",
     "DiagPart": "diag_part",
     "Dilation2D": "nn.dilation2d strides rates padding",
-    "Div": "div",
     "DynamicPartition": "dynamic_partition num_partitions",
     "EncodeJpeg": (
         "image.encode_jpeg format quality progressive optimize_size chroma_downsampling"
@@ -200,7 +200,6 @@ _FUNCTIONS = {
     "Roll": "roll",
     **{f"Segment{how}": f"segment_{how.lower()}" for how in ("Max", "Mean", "Min", "Prod", "Sum")},
     "SpaceToBatch": "space_to_batch block_size",
-    "SpaceToBatchND": "space_to_batch_nd",
     "SpaceToDepth": "space_to_depth block_size data_format",
     "SparseSegmentMean": "sparse_segment_mean",
     "SparseSegmentSqrtN": "sparse_segment_sqrt_n",
@@ -212,9 +211,33 @@ _FUNCTIONS = {
 }
 
 
+# The ranks that an op requires of its inputs, where its function needs to know them in advance.
+_RANKS = {
+    op: ranks
+    for ranks, ops in {
+        (3,): "CTCBeamSearchDecoder CTCGreedyDecoder",
+        (4,): "BatchNormWithGlobalNormalization BatchToSpace DepthToSpace ExtractImagePatches LRN"
+        " LRNGrad MaxPoolWithArgmax SpaceToBatch SpaceToDepth",
+        (4, 1): "ResizeArea ResizeBicubic ResizeBicubicGrad ResizeBilinear ResizeBilinearGrad"
+        " ResizeNearestNeighbor ResizeNearestNeighborGrad",
+        (4, 2, 1, 1): "CropAndResize",
+        (4, 3): "Dilation2D",
+        (4, 4): "DepthwiseConv2dNative",
+        (1, 4, 4): "DepthwiseConv2dNativeBackpropInput",
+        (4, 1, 4): "DepthwiseConv2dNativeBackpropFilter",
+    }.items()
+    for op in ops.split()
+}
+
+
+def with_rank(x: Tensor, rank: int) -> Tensor:
+    return apply("EnsureShape", x, shape=[None] * rank) if x.type.shape is None else x
+
+
 def through_api(entry: str, node: Node, *inputs: Any) -> Any:
-    target, *names = entry.split()
-    return resolve(target)(*inputs, **{x: node.attr(x) for x in names if x in node.spec.attrs})
+    (target, *names), ranks = entry.split(), _RANKS.get(node.spec.op, ())
+    arguments = [*map(with_rank, inputs, ranks), *inputs[len(ranks) :]]
+    return resolve(target)(*arguments, **{x: node.attr(x) for x in names if x in node.spec.attrs})
 
 
 _OPS = {op: op for op in _SAME.split()} | _RENAMED

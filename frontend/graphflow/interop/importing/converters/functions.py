@@ -24,6 +24,8 @@ _OUTPUTS = {
     op: names.split()
     for ops, names in {
         "BroadcastGradientArgs": "r0 r1",
+        "CTCGreedyDecoder": "decoded_indices decoded_values decoded_shape log_probability",
+        "CTCLoss": "loss gradient",
         "DecodeWav": "audio sample_rate",
         "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": _NORMALIZED,
         "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3": (

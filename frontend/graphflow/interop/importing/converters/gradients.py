@@ -15,8 +15,9 @@ from graphflow.interop.importing.structure import Structure
 from graphflow.interop.importing.table import CONVERTERS, Node, converts, formulas
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
-from graphflow.ops.indexing import one_hot, where
-from graphflow.ops.reductions import reduce_sum
+from graphflow.ops.indexing import gather, one_hot, where
+from graphflow.ops.reductions import reduce_sum, sort
+from graphflow_format.dtypes import int32
 from graphflow_format.ops.neural import SELU_ALPHA, SELU_SCALE
 
 
@@ -73,6 +74,20 @@ def _batch_norm(node: Node, g: Tensor, x: Tensor, scale: Tensor, *kept: Tensor) 
 
     empty = arrays.zeros([0], scale.dtype)
     return [*_backward(forward, g, x, scale, arrays.zeros_like(scale)), empty, empty]
+
+
+@converts(
+    " ".join(f"SparseSegment{x}Grad{v}" for x in ("Mean", "SqrtN", "Sum") for v in ("", "V2"))
+)
+def _segments(node: Node, g: Tensor, indices: Tensor, segments: Tensor, rows: Tensor) -> Any:
+    """The second version gives only the rows that were used, and their indices."""
+    kind, _, version = node.spec.op.partition("Grad")
+    blank = arrays.zeros(arrays.concat([[rows], arrays.shape(g)[1:]], 0), g.dtype)
+    (dense,) = _backward(lambda x: CONVERTERS[kind](node, x, indices, segments), g, blank)
+    if not version:
+        return dense
+    used = sort(apply("Unique", indices, out_idx=int32))
+    return [gather(dense, used), used]
 
 
 @converts("ConcatOffset")

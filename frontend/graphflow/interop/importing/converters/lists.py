@@ -14,6 +14,7 @@ from graphflow.framework.build import apply, get_static_value
 from graphflow.framework.tensor import Tensor
 from graphflow.interop.importing.converters.direct import direct
 from graphflow.interop.importing.specs import RESOURCE
+from graphflow.interop.importing.structure import PASS_ON
 from graphflow.interop.importing.table import Alias, Node, converts, formulas, is_list
 from graphflow.ops import arrays
 from graphflow_format import shapes
@@ -51,7 +52,7 @@ def _contents(node: Node, flow: Tensor) -> Tensor:
     """Before version 3, an array's first flow is a constant."""
     if is_list(flow):
         return flow
-    name, _ = node.builder.structure.origin(node.spec.inputs[0], "Enter", "Switch", "Identity")
+    name, _ = node.builder.structure.origin(node.spec.inputs[0], *PASS_ON)
     items: Tensor = node.builder.value((name, 1))
     return items
 
