@@ -80,7 +80,7 @@ _SHOWN_BY = {
         "python.ops.distributions.bernoulli python.ops.distributions.categorical "
         "python.ops.distributions.normal"
     ),
-    "python_io": "python.lib.io.tf_record",
+    "python_io": "python.lib.io.python_io python.lib.io.tf_record",
     "contrib.crf": "contrib.crf.python.ops.crf",
     "contrib.factorization": "contrib.factorization.python.ops.clustering_ops",
     "contrib.lookup lookup tf": "python.ops.lookup_ops",
@@ -99,8 +99,8 @@ MEMBERS = {
     "contrib.util.constant_value": "get_static_value",
     "contrib.util.make_ndarray": "make_ndarray",
     "contrib.util.make_tensor_proto": "make_tensor_proto",
-    "core.example.example_pb2": "train",
-    "core.example.feature_pb2": "train",
+    "core.example.example_pb2": "graphflow_format.messages:",
+    "core.example.feature_pb2": "graphflow_format.messages:",
     "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",
     "core.framework.graph_pb2": f"{_PROTOS}.graph_pb2:",
     "core.framework.node_def_pb2": f"{_PROTOS}.node_def_pb2:",
@@ -110,6 +110,7 @@ MEMBERS = {
     "core.framework.types_pb2": f"{_PROTOS}.types_pb2:",
     "core.protobuf.meta_graph_pb2": f"{_PROTOS}.meta_graph_pb2:",
     "core.protobuf.rewriter_config_pb2": f"{_PROTOS}.rewriter_config_pb2:",
+    "core.protobuf.saved_model_pb2.SavedModel": "graphflow.interop.importing.protos:SavedModel",
     "core.protobuf.saver_pb2.SaverDef": "train.SaverDef",
     "core.util.event_pb2": f"{_PROTOS}.event_pb2:",
     "models.rnn.rnn": "python.ops.rnn",
@@ -155,6 +156,7 @@ MEMBERS = {
     "python.platform.logging": "logging",
     "python.platform.tf_logging": "logging",
     "python.pywrap_tensorflow.EventsWriter": "graphflow.names.inner:EventsWriter",
+    "python.saved_model": "saved_model",
     "python.tools.inspect_checkpoint.print_tensors_in_checkpoint_file": (
         "graphflow.names.inner:print_tensors_in_checkpoint_file"
     ),
