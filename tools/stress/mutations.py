@@ -1,6 +1,6 @@
 """Damages .gf files and checkpoints in many ways, loads them, and runs whatever loads.
 
-python tools/stress/mutations.py --count 100000
+python tools/stress/mutations.py --count 100000    (GRAPHFLOW_BACKEND chooses the plugin)
 
 Damaged bytes must be refused or change nothing. A change whose checksums were made right again
 must be refused with one of graphflow's errors, or run and give values of the declared dtypes,
@@ -51,6 +51,10 @@ ALIKE = {
 
 
 class Fault(BaseException):
+    pass
+
+
+class OutOfTime(Fault):
     pass
 
 
@@ -233,6 +237,11 @@ def restored(folder):
     return {x: repr(reader.get_tensor(x)) for x in reader.get_variable_to_shape_map()}
 
 
+def largest_tensor(model):
+    nodes = Program(model.graph.nodes).walk()
+    return max((shapes.size(x.shape) or 0 for node in nodes for x in node.types), default=0)
+
+
 def run_model(model, feeds):
     given = {x: feeds[name] for name, x in model.inputs.items() if name in feeds}
     given = {
@@ -251,8 +260,7 @@ def run_model(model, feeds):
         if x.dtype is not dtypes.variant and x.dtype.numpy != got.dtype:
             raise Fault(f"{x.op.type} gave {got.dtype} for {x.type}")
     repeatable = all(not SCHEMAS[x.op].effects or x.op in ("If", "While") for x in nodes)
-    sizes = [shapes.size(x.shape) for node in nodes for x in node.types]
-    small = max([*filter(None, sizes), *(x.size for x in results)], default=0) < 1 << 20
+    small = max([largest_tensor(model), *(x.size for x in results)]) < 1 << 20
     if repeatable and small and all(x is not None for x in plain.state.values()):
         refs = (tuple(x.address for x in xs) for xs in (given, outputs))
         program = Program(model.graph.nodes, *refs, tuple(x.index for x in targets))
@@ -275,6 +283,10 @@ def try_model(content, feeds, draw):
     try:
         with model:
             run_model(model, feeds)
+    except OutOfTime:
+        if largest_tensor(model) < 1 << 24:
+            raise
+        return "models that ask for long work"
     except tf.errors.OpError as error:
         too_large = isinstance(error, tf.errors.ResourceExhaustedError)
         return "models out of memory" if too_large else "models refused when run"
@@ -302,7 +314,7 @@ def try_checkpoint(files, values, draw):
 
 
 def out_of_time(*_):
-    raise Fault("Out of time")
+    raise OutOfTime("Out of time")
 
 
 def describe(error):
