@@ -176,6 +176,12 @@ class Operation:
     def device(self) -> str:
         return self.node.device
 
+    @property
+    def node_def(self) -> Any:
+        from graphflow.interop.graph_def import to_node_def
+
+        return to_node_def(self.graph, self.node)
+
     def values(self) -> tuple[Tensor, ...]:
         return tuple(self.outputs)
 

@@ -69,16 +69,24 @@ def _connect(owner: Any, program: Program, shown: Mapping[str, Any]) -> None:
     owner.input.extend(f"^{name}" for name in ends if name in shown)
 
 
+def _filled(node_def: Any, node: Node, nodes: Sequence[Node], add_shapes: bool) -> Any:
+    node_def.name, node_def.op, node_def.device = node.name, node.op, node.device
+    node_def.input.extend(nodes[i].name + (f":{k}" if k else "") for i, k in node.inputs)
+    node_def.input.extend(f"^{nodes[index].name}" for index in node.controls)
+    _set_attrs(node_def.attr, node, add_shapes)
+    return node_def
+
+
+def to_node_def(graph: Graph, node: Node) -> Any:
+    return _filled(GraphDef().node.add(), node, graph.nodes, add_shapes=False)
+
+
 def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> Any:
     """`from_version` leaves out what the graph held when its `version` was that."""
     graph_def, nodes = GraphDef(versions={"producer": PRODUCER}), list(graph.nodes)
     shown: dict[str, Any] = {}
     for node in nodes[from_version:]:
-        inputs = [nodes[i].name + (f":{output}" if output else "") for i, output in node.inputs]
-        inputs += [f"^{nodes[index].name}" for index in node.controls]
-        added = graph_def.node.add(name=node.name, op=node.op, input=inputs, device=node.device)
-        _set_attrs(added.attr, node, add_shapes)
-        shown[node.name] = added
+        shown[node.name] = _filled(graph_def.node.add(), node, nodes, add_shapes)
     for node in nodes[from_version:]:
         for program in node.subprograms():
             _connect(shown[node.name], program, shown)

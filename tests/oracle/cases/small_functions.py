@@ -53,3 +53,10 @@ def buckets_by_length(tf):
         batches(pad_to_bucket_boundary=True, padding_values=(-1, 0)),
         batches(drop_remainder=True, padded_shapes=([6], [])),
     ]
+
+
+def a_device_function_reads_the_node_def(tf):
+    with tf.container("c"), tf.device(lambda op: f"/device:CPU:{int(op.node_def.op == 'Const')}"):
+        x = tf.constant([1.0, 2.0], name="x")
+        node = tf.negative(tf.unstack(x)[1], name="y").op.node_def
+    return [x.device, node.name, node.op, list(node.input), node.device]
