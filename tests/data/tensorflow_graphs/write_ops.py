@@ -121,6 +121,27 @@ def text():
     ]
 
 
+def fused():
+    state, vector = {"cs_prev": x(2, 2), "h_prev": x(2, 2)}, x(2)
+    cell = {"w": x(3, 8), "wci": vector, "wcf": -vector, "wco": 2 * vector, "b": x(8), **state}
+    window = {"paddings": [[0, 0], [1, 0], [0, 1], [0, 0]], "mode": "REFLECT", "strides": ONES}
+    window |= {"input": x(1, 2, 2, 1), "filter": x(2, 2, 1, 1), "padding": "VALID"}
+    weights = tf.placeholder_with_default(x(2, 1), None)
+    return [
+        raw.LSTMBlockCell(x=x(2, 1), use_peephole=True, cell_clip=0.3, **cell),
+        raw.BlockLSTM(x=x(3, 2, 1), seq_len_max=2, **cell).h,
+        raw.BlockLSTMV2(x=x(3, 2, 1), seq_len_max=3, **cell).cs,
+        raw.FusedPadConv2D(**window),
+        raw.FusedResizeAndPadConv2D(size=[3, 4], **window),
+        tf.fake_quant_with_min_max_args(x(9), -0.53, 0.7, 3),
+        tf.fake_quant_with_min_max_vars(x(9), 0.2, 0.9, 4, True),
+        raw.DenseToDenseSetOperation(
+            set1=[[3, 1, 1], [2, 5, 4]], set2=[[3], [9]], set_operation="a-b"
+        ),
+        tf.losses.mean_squared_error(x(2, 3), x(2, 3), weights),
+    ]
+
+
 def loops():
     def nested(a):
         def outer(i, total):
@@ -191,6 +212,7 @@ if __name__ == "__main__":
         vision,
         speech,
         text,
+        fused,
         loops,
         branches_as_functions,
         optimizers,

@@ -15,7 +15,7 @@ from graphflow_format.errors import UnimplementedError
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.program import Bundle, Program
-from graphtool.terminal import ModelPath, UsageError, print_table, printable
+from graphtool.terminal import AsJson, ModelPath, UsageError, print_json, print_table, printable
 
 
 def _to_onnx(path: Path, bundle: Bundle) -> None:
@@ -97,11 +97,12 @@ def convert(
         str | None, typer.Option(metavar="PREFIX", help="The weights, or a folder of checkpoints.")
     ] = None,
     signature: Annotated[
-        str | None, typer.Option(help="Of a SavedModel. Default: serving_default, or the only one.")
+        str | None, typer.Option(help="Of a SavedModel. Default: serving_default, or else all.")
     ] = None,
     tags: Annotated[
         list[str] | None, typer.Option("--tag", help="Of a SavedModel with several graphs.")
     ] = None,
+    as_json: AsJson = False,
 ) -> None:
     """Write a model in another format. It may be a GraphDef, a checkpoint or a SavedModel.
 
@@ -120,11 +121,14 @@ def convert(
         tags=tuple(tags or ()),
     )
     write(destination, bundle)
-    print(printable(f"Wrote {destination}"))
     program, ends = Program(bundle.nodes), bundle.signature
-    rows = [
-        (kind, name, program.type_of(ref))
-        for kind, refs in (("input", ends.inputs), ("output", ends.outputs))
-        for name, ref in refs.items()
-    ]
+    typed = {
+        kind: {name: str(program.type_of(ref)) for name, ref in refs.items()}
+        for kind, refs in (("inputs", ends.inputs), ("outputs", ends.outputs))
+    }
+    if as_json:
+        print_json({"path": str(destination), **typed, "targets": list(ends.targets)})
+        return
+    print(printable(f"Wrote {destination}"))
+    rows = [(kind[:-1], *item) for kind, named in typed.items() for item in named.items()]
     print_table([*rows, *(("target", name, "") for name in ends.targets)], "  ")

@@ -10,6 +10,7 @@ from graphflow.framework.tensor import Operation, Tensor
 from graphflow.saving.bundles import needed_by
 from graphflow_format.dtypes import variant
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.sources import SHAPE_READERS
 
 PLACEHOLDERS = "Placeholder", "PlaceholderWithDefault"
 _INPUT_PIPELINES = "IteratorGetNext", "QueueDequeue"
@@ -37,14 +38,15 @@ def _is_spare(op: Operation, used: set[int]) -> bool:
 
 def find_outputs(graph: Graph) -> list[Tensor]:
     """The last tensors that follow from the inputs, leaving training and saving aside."""
-    fed: set[int] = set()  # all that follows from an input
+    fed: set[int] = set()  # all that follows from the values of an input
     aside: set[int] = set()
     stored: set[int] = set()
     for op in graph.operations:
         sources = set() if _gives_input(op) else {index for index, _ in op.node.inputs}
         updates = SCHEMAS[op.type].variable_count
         stored |= sources if updates else set()
-        if op.region is None and (sources & fed or _gives_input(op)):
+        follows = sources & fed and op.type not in SHAPE_READERS
+        if op.region is None and (follows or _gives_input(op)):
             fed.add(op.index)
             is_bookkeeping = _BOOKKEEPING_SCOPES.search(op.name) or _BOOKKEEPING_OPS.search(
                 _type(op)

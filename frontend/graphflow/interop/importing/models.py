@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
@@ -26,7 +26,7 @@ from graphflow.train.saver import import_meta_graph
 from graphflow_format.errors import InvalidArgumentError, NotFoundError, UnimplementedError
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
-from graphflow_format.program import Bundle, Program, Signature
+from graphflow_format.program import Bundle, Node, Program, Signature
 
 Names = Mapping[str, str]
 
@@ -55,7 +55,7 @@ def _tensor_names(infos: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
 
 
 def _open_saved_model(sess: Session, folder: str, choices: Choices) -> tuple[Names, Names]:
-    """Gives the inputs and outputs of its signature."""
+    """Gives the inputs and outputs of its signature, or of them all if none is the default."""
     metas = saved_models.read_meta_graphs(folder)
     tags = choices.tags or (metas[0].meta_info_def.tags if len(metas) == 1 else [SERVING])
     try:
@@ -66,17 +66,23 @@ def _open_saved_model(sess: Session, folder: str, choices: Choices) -> tuple[Nam
     known = saved_models.signatures(meta)
     if not choices.signature and (not known or choices.outputs):
         return {}, {}
-    key = choices.signature or (
-        min(known) if len(known) == 1 else DEFAULT_SERVING_SIGNATURE_DEF_KEY
-    )
-    if key not in known:
+    key = choices.signature or DEFAULT_SERVING_SIGNATURE_DEF_KEY
+    if choices.signature and key not in known:
         raise NotFoundError.because(f"{folder} has no signature {key}, but {', '.join(known)}")
-    inputs, outputs = (dict(_tensor_names(x)) for x in (known[key].inputs, known[key].outputs))
+    chosen = {key: known[key]} if key in known else known
+    inputs: dict[str, str] = {}
+    outputs: dict[str, str] = {}
+    for key, signature in chosen.items():
+        prefix = f"{key}/" * (len(chosen) > 1)
+        inputs |= {
+            prefix + k: x for k, x in _tensor_names(signature.inputs) if x not in inputs.values()
+        }
+        outputs |= {prefix + k: x for k, x in _tensor_names(signature.outputs)}
     if meta.HasField("object_graph_def"):
         roots = [_find(sess.graph, name, folder).op.index for name in outputs.values()]
         if listed := _unsupported(sess.graph, roots, ()):
             raise UnimplementedError.because(
-                f"{folder} is a TensorFlow 2 SavedModel, and its signature {key} has ops that"
+                f"{folder} is a TensorFlow 2 SavedModel, and its signature has ops that"
                 f" graphflow cannot import:{listed}"
             )
     return inputs, outputs
@@ -156,6 +162,14 @@ def _values(sess: Session, kept: set[int], nodes: Any) -> dict[str, Any]:
     return {name: value for name, value in pairs if value is not None}
 
 
+def _without_origins(nodes: Sequence[Node]) -> list[Node]:
+    """No line of the caller's built these nodes, so no error should point at one."""
+    for node in nodes:
+        for program in node.subprograms():
+            program.nodes[:] = _without_origins(program.nodes)  # type: ignore[index]
+    return [node._replace(origin=None) for node in nodes]
+
+
 def read_model(path: str, choices: Choices) -> Bundle:
     """A variable that the files give no value has none in the bundle."""
     with Graph().as_default() as graph, Session(backend="numpy", device="cpu") as sess:
@@ -183,4 +197,5 @@ def read_model(path: str, choices: Choices) -> Bundle:
         own = {*signature.inputs.values(), *signature.outputs.values()} - cut
         kept = needed_by(graph, [*(index for index, _ in own), *signature.targets.values()], cut)
         bundle = to_bundle(graph, kept, signature, cut, collections_in(graph))
-        return dataclasses.replace(bundle, values=_values(sess, kept, bundle.nodes))
+        values = _values(sess, kept, bundle.nodes)
+        return dataclasses.replace(bundle, nodes=_without_origins(bundle.nodes), values=values)

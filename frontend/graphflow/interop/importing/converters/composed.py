@@ -13,8 +13,10 @@ from graphflow.interop.importing.converters.direct import direct, through_api, w
 from graphflow.interop.importing.table import Node, converts, formulas
 from graphflow.nn.normalization import fused_batch_norm
 from graphflow.ops import arrays, callbacks, diagonals, sequences, sparse_layout, sparse_math
-from graphflow.ops.elementwise import cast
-from graphflow_format.dtypes import int32, string
+from graphflow.ops.elementwise import cast, equal, maximum
+from graphflow.ops.indexing import gather_nd, where
+from graphflow.ops.reductions import cumsum, reduce_any, reduce_max, sort
+from graphflow_format.dtypes import int32, int64, string
 
 
 def known(x: Tensor) -> Any:
@@ -123,6 +125,28 @@ def _bincount(node: Node, values: Tensor, size: Tensor, weights: Tensor) -> Tens
         raise ValueError("it can count only a vector, without binary_output")
     given = None if weights.shape.num_elements() == 0 else weights
     return sequences.bincount(values, given, size, size, weights.dtype)
+
+
+# Whether a value is in the result, from whether it is in each set.
+_SET_OPERATIONS: dict[str, Any] = {
+    "a-b": lambda a, b: a & ~b,
+    "b-a": lambda a, b: b & ~a,
+    "intersection": lambda a, b: a & b,
+    "union": lambda a, b: a | b,
+}
+
+
+@converts("DenseToDenseSetOperation")
+def _sets(node: Node, *sets: Tensor) -> list[Tensor]:
+    """Losses and metrics check the shapes of their weights with this."""
+    values = sort(arrays.concat(sets, -1))
+    members = (reduce_any(equal(values[..., None], x[..., None, :]), -1) for x in sets)
+    earlier = arrays.concat([values[..., :1] - 1, values[..., :-1]], -1)
+    kept = _SET_OPERATIONS[node.attr("set_operation")](*members) & ~equal(values, earlier)
+    at, counts = where(kept), cumsum(cast(kept, int64), -1)
+    indices = arrays.concat([at[:, :-1], gather_nd(counts, at)[:, None] - 1], 1)
+    shape = [arrays.shape(values, out_type=int64)[:-1], [maximum(reduce_max(counts), 0)]]
+    return [indices, gather_nd(values, at), arrays.concat(shape, 0)]
 
 
 @converts("SparseReshape")

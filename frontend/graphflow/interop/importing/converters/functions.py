@@ -26,6 +26,8 @@ _OUTPUTS = {
         "BroadcastGradientArgs": "r0 r1",
         "CTCGreedyDecoder": "decoded_indices decoded_values decoded_shape log_probability",
         "CTCLoss": "loss gradient",
+        "BlockLSTM BlockLSTMV2 LSTMBlockCell": "i cs f o ci co h",
+        "DenseToDenseSetOperation": "result_indices result_values result_shape",
         "DecodeWav": "audio sample_rate",
         "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": _NORMALIZED,
         "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3": (
