@@ -198,6 +198,7 @@ def test_a_config_has_only_its_own_fields():
         config.gpu_options.allow_grow = True
     with tf.device("/gpu:0"):
         two = tf.constant(1) + 1
+    config.allow_soft_placement = True
     with tf.Session("", None, config) as sess:
         assert sess.run(two) == 2
         assert [device.device_type for device in sess.list_devices()] == ["CPU"]

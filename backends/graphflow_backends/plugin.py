@@ -96,6 +96,10 @@ class Plugin(abc.ABC):
     def successor(self, segment: Segment) -> Successor | None:
         return None
 
+    def heir(self, segment: Segment) -> Plugin | None:
+        """A plugin with other arrays, to which the segment's whole stage is now to move."""
+        return None
+
     def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
         """Optional: run `segment` while its last output is true, from once to `most` times.
 

@@ -25,7 +25,7 @@ _SAVED_ON_AN_ELEMENT = 0.15
 _SAVED_ON_A_MULTIPLICATION = {"dot": 0.002, "conv": 0.012}
 
 
-def _multiplications(term: Term) -> int:
+def multiplications(term: Term) -> int:
     if term.op == "dot":
         return term.size * term.inputs[0].shape[-1]
     first, second = term.inputs
@@ -45,7 +45,7 @@ def runs_before_native(segment: Segment) -> int | None:
         rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
         elements = term.inputs[-1].size if term.op.startswith(("scatter", "reduce")) else term.size
         saving += _SAVED_ON_A_CALL + (
-            rate * _multiplications(term) if rate else elements * _SAVED_ON_AN_ELEMENT
+            rate * multiplications(term) if rate else elements * _SAVED_ON_AN_ELEMENT
         )
         # Terms that are alike, as in an unrolled loop, mostly share their code.
         form = term.op, term.shape, tuple(x.op for x in term.inputs)

@@ -43,6 +43,7 @@ class Plan:
             )
         if any(node.op in ENQUEUES for node in program.nodes):
             program, prepares_input = order_queues(program), True
+        runtime.honour({node.device for node in program.nodes})
         stages, self._results = cut(program)
         steps = [_step(stage, runtime, prepares_input) for stage in stages]
         self._steps = [

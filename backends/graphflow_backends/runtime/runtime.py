@@ -3,32 +3,79 @@
 from __future__ import annotations
 
 import os
+import re
+import warnings
+from collections.abc import Iterable, Sequence
 
-from graphflow_backends.plugin import Plugin
+from graphflow_backends import gpus
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.choice import AutoPlugin
+from graphflow_backends.runtime.placement import AutoGpuPlugin, plugin_for
 from graphflow_backends.runtime.plan import Plan
 from graphflow_backends.runtime.store import Store
 from graphflow_backends.runtime.waits import Waits
 from graphflow_format.dtypes import Array, string
 from graphflow_format.program import Node, Program
 
+_GPU_NAME = re.compile(r"GPU:(\d*)", re.IGNORECASE)
+_MOST_GPUS = 64
+
 
 class Runtime:
-    def __init__(self, backend: str | None = None, device: str | None = None) -> None:
-        """The defaults are GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE, and then "auto" and "cpu"."""
-        self.device = device or os.environ.get("GRAPHFLOW_DEVICE") or "cpu"
+    def __init__(
+        self,
+        backend: str | None = None,
+        device: str | None = None,
+        visible_gpus: Sequence[int] | None = None,
+    ) -> None:
+        """The defaults are GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE, and then "auto" and "cpu".
+
+        With neither, the session may move to a GPU. `visible_gpus` are those that a graph's names
+        GPU:0, GPU:1 and so on stand for: by default all, or under torchrun this worker's own.
+        """
+        if visible_gpus is None and "LOCAL_RANK" in os.environ:
+            visible_gpus = [int(os.environ["LOCAL_RANK"])]
+        self._visible = range(_MOST_GPUS) if visible_gpus is None else visible_gpus
+        device = device or os.environ.get("GRAPHFLOW_DEVICE")
+        if device in ("cuda", "gpu") and visible_gpus:
+            device = f"{device}:{visible_gpus[0]}"
+        self.device = device or "cpu"
         self.backend = backend or os.environ.get("GRAPHFLOW_BACKEND") or "auto"
-        if (self.backend, self.device) == ("auto", "cpu"):
-            self.plugin: Plugin = AutoPlugin()
-        else:
+        # Whether a graph may ask in vain for a GPU, with no warning.
+        self.soft_placement = True
+        if self.backend != "auto":
             # Reading entry points takes as long as importing the rest of graphflow.
             from graphflow_backends import registry
 
-            name = "torch" if self.backend == "auto" else self.backend
-            self.plugin = registry.create(name, self.device)
+            self.plugin = registry.create(self.backend, self.device)
+        else:
+            self.plugin = AutoPlugin() if self.device == "cpu" else plugin_for(self.device)
         self.store = Store(self.plugin if string in self.plugin.dtypes else NumpyPlugin())
+        if self.backend == "auto" and not device and self._visible and gpus.driver():
+            self.plugin = AutoGpuPlugin(self._visible[0])
         self.waits = Waits()
+
+    def gpu_count(self) -> int:
+        """How many GPUs the session could run on."""
+        if isinstance(self.plugin, AutoGpuPlugin):
+            return self.plugin.usable(self._visible)
+        return int(self.device != "cpu")
+
+    def honour(self, devices: Iterable[str]) -> None:
+        """Move to the first GPU that a plan's ops were placed on, if any were."""
+        asked = sorted(int(x[1] or 0) for name in devices if (x := _GPU_NAME.search(name)))
+        if not asked or self.device != "cpu":
+            return
+        present = asked[0] < self.gpu_count()
+        if present and isinstance(self.plugin, AutoGpuPlugin):
+            self.plugin.take_gpu(self._visible[asked[0]])
+        elif not self.soft_placement:
+            self.soft_placement = True
+            warnings.warn(
+                f"The graph asks for GPU:{asked[0]}, which this session does not have, so its ops"
+                " run with the rest. ConfigProto(allow_soft_placement=True) accepts that quietly.",
+                stacklevel=1,
+            )
 
     @property
     def closed(self) -> bool:

@@ -104,6 +104,9 @@ class SegmentStep:
         elif not variant.runs_left and variant.advance:
             variant.used = True
             variant.advance(variant, inputs)
+        if not self._build and (heir := self._plugin.heir(variant.segment)):
+            self._plugin, self._variants = heir, Cache(_VARIANTS_KEPT)
+            return self._run_carefully(key, None, inputs)
         variant.runs_left -= 1
         for cell in cells:
             store.hand_to(self._plugin, cell)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import functools
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
@@ -62,6 +63,10 @@ def feed_array(tensor: Tensor, value: Any) -> Array:
     if isinstance(value, Operand):
         raise TypeError(f"The value fed for '{tensor.name}' cannot be a tensor, but is {value!r}")
     dtype = tensor.type.dtype
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        # An array that DLPack cannot carry, such as a sharded one, may still convert below.
+        with contextlib.suppress(BufferError, RuntimeError, TypeError):
+            value = np.from_dlpack(value, device="cpu")
     try:
         if dtype is string:
             array = as_strings(value)
@@ -70,7 +75,7 @@ def feed_array(tensor: Tensor, value: Any) -> Array:
         else:
             with np.errstate(all="ignore"):
                 array = np.asarray(value, dtype.numpy)
-    except (TypeError, ValueError, OverflowError) as error:
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
         kind = ValueError if isinstance(error, ValueError) else TypeError
         raise kind(f"Cannot feed '{tensor.name}' as {dtype.name}: {error}") from None
     if array.shape != tensor.accepted_shape:

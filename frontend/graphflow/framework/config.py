@@ -86,7 +86,7 @@ class GraphOptions(Message):
 
 
 class ConfigProto(Message):
-    """Only `operation_timeout_in_ms` changes what a run does. The rest tune TensorFlow's engine."""
+    """The timeout and the choice of GPUs have an effect. The rest tune TensorFlow's engine."""
 
     device_count: ClassVar[dict[str, int]] = {}
     device_filters: ClassVar[list[str]] = []

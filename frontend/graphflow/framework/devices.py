@@ -1,4 +1,4 @@
-"""Device names, as `tf.device` records them. A session runs on its own device whatever they say."""
+"""Device names, as `tf.device` records them. A session runs on one device, or moves to one GPU."""
 
 from __future__ import annotations
 
@@ -63,3 +63,13 @@ def place(op: Operation, blocks: Sequence[Any]) -> None:
             _spec(block(op)) if callable(block) else _spec(block).make_merged_spec(_spec(op.device))
         )
         op.graph.nodes[op.index] = op.node._replace(device=spec.to_string())
+
+
+def visible_gpus(config: Any) -> Sequence[int] | None:
+    """The GPUs that a ConfigProto lets a session use, or None if it does not say."""
+    listed, most = config.gpu_options.visible_device_list, config.device_count.get("GPU")
+    if not listed:
+        return None if most is None else range(most)
+    if not re.fullmatch(r" *\d+ *(, *\d+ *)*", listed):
+        raise ValueError(f"visible_device_list must be numbers such as '0,2', not {listed!r}")
+    return [int(index) for index in listed.split(",")][:most]

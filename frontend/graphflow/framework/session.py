@@ -10,6 +10,7 @@ from typing import Any, Self
 from graphflow.framework import defaults, growth, nest
 from graphflow.framework.calls import Call, flat_feeds
 from graphflow.framework.config import ConfigProto, DeviceAttributes, RunMetadata, RunOptions
+from graphflow.framework.devices import visible_gpus
 from graphflow.framework.graph import Graph, get_default_graph
 from graphflow.framework.scopes import GraphKeys
 from graphflow_backends.runtime import Runtime
@@ -48,7 +49,8 @@ class Session:
         if config is not None and not hasattr(config, "operation_timeout_in_ms"):
             raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
         self.graph = graph or get_default_graph()
-        self.runtime = Runtime(backend, device)
+        self.runtime = Runtime(backend, device, None if config is None else visible_gpus(config))
+        self.runtime.soft_placement = config is not None and config.allow_soft_placement
         self.runtime.waits.has_runner = functools.partial(_has_runner, self.graph)
         if config is not None and config.operation_timeout_in_ms > 0:
             self.runtime.waits.timeout = config.operation_timeout_in_ms / 1000
@@ -134,8 +136,10 @@ class Session:
         return self.graph.as_graph_def()
 
     def list_devices(self) -> list[DeviceAttributes]:
-        kinds = ["CPU"] if self.runtime.device == "cpu" else ["CPU", "GPU"]
-        return [DeviceAttributes(f"/job:localhost/replica:0/task:0/device:{x}:0", x) for x in kinds]
+        names = ["CPU:0", *(f"GPU:{index}" for index in range(self.runtime.gpu_count()))]
+        return [
+            DeviceAttributes(f"/job:localhost/replica:0/task:0/device:{x}", x[:3]) for x in names
+        ]
 
     def as_default(self) -> contextlib.AbstractContextManager[Self]:
         return defaults.pushed(defaults.stacks.sessions, self)

@@ -73,7 +73,7 @@ class TestCase(Base):
 
     def _open(self, graph: Graph | None, config: Any, force_gpu: bool) -> Session:
         if force_gpu and not is_gpu_available():
-            raise ValueError("force_gpu needs a GPU: name one in GRAPHFLOW_DEVICE")
+            raise ValueError("force_gpu needs a GPU, and no session can use one here")
         return Session(graph=graph, config=config)
 
     def session(

@@ -1,15 +1,15 @@
-"""The devices that a new session would run on. A GPU counts only if GRAPHFLOW_DEVICE names it."""
+"""The devices that a new session could run on."""
 
 from __future__ import annotations
 
-from graphflow.framework.config import DeviceAttributes
+from graphflow.framework.config import ConfigProto, DeviceAttributes
 from graphflow.framework.graph import Graph
 from graphflow.framework.session import Session
 
 
-def list_local_devices() -> list[DeviceAttributes]:
-    with Session(graph=Graph()) as session:
-        return [x._replace(name=f"/device:{x.device_type}:0") for x in session.list_devices()]
+def list_local_devices(session_config: ConfigProto | None = None) -> list[DeviceAttributes]:
+    with Session(graph=Graph(), config=session_config) as session:
+        return [x._replace(name=x.name[x.name.index("/device:") :]) for x in session.list_devices()]
 
 
 def gpu_device_name() -> str:

@@ -15,7 +15,7 @@ from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Seg
 from graphflow_backends.plugins.jax.kernels import KERNELS
 from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
 from graphflow_format.dtypes import Array
-from graphflow_format.errors import NotFoundError
+from graphflow_format.errors import NotFoundError, ResourceExhaustedError
 
 _COMPILER_OPTIONS: dict[str, Any] = {
     # XLA's algebra is that of the reals: it turns log(exp(x)) into x and x / 41 into x * (1 / 41).
@@ -41,6 +41,11 @@ def _device(name: str) -> Any:
         raise NotFoundError.because(f"jax cannot use device {name!r}: {error}") from None
 
 
+def _raise_if_out_of_memory(error: Exception, device: Any) -> None:
+    if "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error):
+        raise ResourceExhaustedError.because(f"Out of memory on {device}: {error}") from None
+
+
 class JaxPlugin(Plugin):
     kernels = KERNELS
 
@@ -48,9 +53,13 @@ class JaxPlugin(Plugin):
         self.device = _device(device)
 
     def to_device(self, array: Array) -> Any:
-        with jax.enable_x64(True):
-            # jax may use the memory that it is given, so it is given a copy.
-            return jax.device_put(np.array(array, order="C"), self.device)
+        try:
+            with jax.enable_x64(True):
+                # jax may use the memory that it is given, so it is given a copy.
+                return jax.device_put(np.array(array, order="C"), self.device)
+        except jax.errors.JaxRuntimeError as error:
+            _raise_if_out_of_memory(error, self.device)
+            raise
 
     def to_host(self, value: Any) -> Array:
         return np.array(value)
@@ -80,11 +89,15 @@ class JaxPlugin(Plugin):
         )
         constants = [self.to_device(term.attrs["value"]) for term in function.constants]
         first, last = len(written), len(written) + len(segment.outputs)
+        # XLA may read the caller's arrays after the call. If nothing is fetched, a GPU gets copies
+        # so that the run need not wait for it.
+        device = self.device
+        copies_inputs = first == last and device.platform != "cpu"
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             arguments = [cells[index].value for index in read]
             arguments += constants
-            arguments += inputs
+            arguments += map(np.array, inputs) if copies_inputs else inputs
             finished: list[Any] = []
             position = -1
             try:
@@ -92,16 +105,19 @@ class JaxPlugin(Plugin):
                 finished += itertools.starmap(jitted, (arguments,))
                 if function.checks:
                     position, value = np.asarray(finished[0][-1]).tolist()
+                if first == last and inputs and not copies_inputs:
+                    jax.block_until_ready(finished)
+                outputs = list(map(np.array, finished[0][first:last]))
+            except (jax.errors.JaxRuntimeError, ValueError) as error:
+                _raise_if_out_of_memory(error, device)
+                raise
             finally:
                 for index, new in zip(written, *finished) if finished else ():  # noqa: B905
                     if position < 0 or index in function.donated:
                         cells[index].value = new
             if position >= 0:
                 raise CheckFailed(function.checks[position], value)
-            if first == last and inputs:
-                # XLA may be reading the caller's arrays.
-                jax.block_until_ready(finished)
-            return list(map(np.array, finished[0][first:last]))
+            return outputs
 
         def run_in_64_bits(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             with jax.enable_x64(True):

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,14 +13,19 @@ import torch
 
 from graphflow_backends.eager import EagerPlugin, Writer
 from graphflow_backends.eager.aliasing import VIEWS
-from graphflow_backends.plugin import Cell, Executable
+from graphflow_backends.eager.codegen import generate
+from graphflow_backends.plugin import Cell, Executable, Segment
+from graphflow_backends.plugins.torch import replay
 from graphflow_backends.plugins.torch.kernels import KERNELS, TORCH_DTYPES, WRITERS
-from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType, uint16, uint32, uint64
-from graphflow_format.errors import NotFoundError
+from graphflow_backends.plugins.torch.precision import WITHOUT_TF32
+from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
+from graphflow_format.errors import NotFoundError, ResourceExhaustedError
 from graphflow_format.terms import Sizes, Term
 
 # torch stores these but has almost no arithmetic for them, so their kernels run in int64.
 _WIDENED = {uint16, uint32}
+# CUDA has these for floats alone, so for integers they run on the CPU.
+_FLOATS_ALONE = ("dot", "conv", "max_pool", "sum_pool")
 
 
 def _device(name: str) -> torch.device:
@@ -41,6 +47,15 @@ def _through_int64(kernel: Callable[..., Any], term: Term) -> Callable[..., Any]
     return widened
 
 
+def _through_cpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
+    return lambda *operands: kernel(*(x.cpu() for x in operands)).to(operands[0].device)
+
+
+def _raise_if_out_of_memory(error: RuntimeError, device: torch.device) -> None:
+    if isinstance(error, torch.OutOfMemoryError) or "can't allocate memory" in str(error):
+        raise ResourceExhaustedError.because(f"Out of memory on {device}: {error}") from None
+
+
 class TorchPlugin(EagerPlugin):
     kernels = KERNELS
     dtypes = (NUMBERS | BOOL) - {uint64}
@@ -49,6 +64,29 @@ class TorchPlugin(EagerPlugin):
         super().__init__()
         self.device = _device(device)
         self._on_cpu = self.device.type == "cpu"
+        self._on_cuda = self.device.type == "cuda"
+        self.capture: replay.Capture | None = replay.cuda_graph if self._on_cuda else None
+
+    @contextlib.contextmanager
+    def _allocating(self) -> Iterator[None]:
+        try:
+            yield
+        except RuntimeError as error:
+            _raise_if_out_of_memory(error, self.device)
+            raise
+
+    @functools.cached_property
+    def _resident(self) -> _Resident:
+        return _Resident(str(self.device))
+
+    def compile(self, segment: Segment) -> Executable:
+        with self._allocating():
+            leaves_device = any(map(self._needs_cpu, segment.terms))
+            if self.capture is None or leaves_device or not replay.can_replay(segment):
+                return super().compile(segment)
+            check = generate(TorchPlugin("cpu"), replay.checks_of(segment))
+            body = generate(self._resident, replay.without_checks(segment))
+            return self.guarded(replay.Replay(self, segment, check, body))
 
     def empty(self, shape: Sizes, dtype: DType) -> torch.Tensor:
         return torch.empty(shape, dtype=TORCH_DTYPES[dtype], device=self.device)
@@ -57,7 +95,15 @@ class TorchPlugin(EagerPlugin):
         return memory[: math.prod(shape) * dtype.size].view(TORCH_DTYPES[dtype]).view(shape)
 
     def to_device(self, array: Array) -> torch.Tensor:
-        return torch.from_numpy(np.array(array, order="C")).to(self.device)
+        with self._allocating():
+            return torch.from_numpy(np.array(array, order="C")).to(self.device)
+
+    def staged(self, array: Array) -> torch.Tensor:
+        """A copy that a GPU can fetch in its own time, and which torch keeps until then."""
+        dtype = TORCH_DTYPES[as_dtype(array.dtype)]
+        tensor = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=self._on_cuda)
+        tensor.numpy()[...] = array
+        return tensor
 
     def to_host(self, value: torch.Tensor) -> Array:
         return value.numpy().copy() if self._on_cpu else self.release(value)
@@ -72,7 +118,7 @@ class TorchPlugin(EagerPlugin):
         # torch warns of a read-only array, and refuses negative strides, even on an axis of one.
         if self._on_cpu and array.flags.carray and min(array.strides, default=0) >= 0:
             return torch.from_numpy(array)
-        return self.to_device(array)
+        return self.staged(array).to(self.device, non_blocking=self._on_cuda)
 
     def release(self, value: torch.Tensor) -> Array:
         return value.contiguous().cpu().numpy()
@@ -81,23 +127,41 @@ class TorchPlugin(EagerPlugin):
         moves_nothing = term.op in VIEWS and term.op != "reverse"
         return not moves_nothing and any(x.dtype in _WIDENED for x in (term, *term.inputs))
 
+    def _needs_cpu(self, term: Term) -> bool:
+        return not (self._on_cpu or term.dtype.is_floating) and term.op.startswith(_FLOATS_ALONE)
+
     def kernel(self, term: Term) -> Callable[..., Any]:
         kernel = super().kernel(term)
+        if self._needs_cpu(term):
+            kernel = _through_cpu(kernel)
         return _through_int64(kernel, term) if self._is_widened(term) else kernel
 
     def writer(self, term: Term) -> Writer | None:
         choose = WRITERS.get(term.op)
-        return None if choose is None or self._is_widened(term) else choose(term)
+        indirect = self._is_widened(term) or self._needs_cpu(term)
+        return None if choose is None or indirect else choose(term)
 
     def guarded(self, executable: Executable) -> Executable:
+        device, precision = self.device, WITHOUT_TF32 if self._on_cuda else contextlib.nullcontext()
+
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
-            with torch.inference_mode(), self._full_precision():
-                return executable(inputs, cells)
+            try:
+                with torch.inference_mode(), precision:
+                    return executable(inputs, cells)
+            except RuntimeError as error:
+                _raise_if_out_of_memory(error, device)
+                raise
 
         return run
 
-    def _full_precision(self) -> contextlib.AbstractContextManager[Any]:
-        if self.device.type != "cuda":
-            return contextlib.nullcontext()
-        # By default cuDNN convolves float32 in TF32.
-        return torch.backends.cudnn.flags(enabled=torch.backends.cudnn.enabled, allow_tf32=False)
+
+class _Resident(TorchPlugin):
+    """For generated code that takes its inputs on the device, and leaves its outputs there."""
+
+    def borrow(self, array: Any) -> torch.Tensor:
+        return array if isinstance(array, torch.Tensor) else self.to_device(array)
+
+    def to_host(self, value: torch.Tensor) -> Any:
+        return value
+
+    release = to_host

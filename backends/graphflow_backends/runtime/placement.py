@@ -1,0 +1,94 @@
+"""backend="auto" on a machine with a GPU: start on the CPU, and move once that would have paid."""
+
+from __future__ import annotations
+
+import functools
+import math
+import warnings
+from collections.abc import Iterable
+
+from graphflow_backends import gpus
+from graphflow_backends.eager.aliasing import LEAVES, VIEWS
+from graphflow_backends.plugin import Plugin, Segment, Successor
+from graphflow_backends.runtime.choice import AutoPlugin, multiplications
+from graphflow_format.errors import NotFoundError, UnavailableError
+
+# All in nanoseconds. These are estimates, which no GPU has yet confirmed.
+_TO_START_A_GPU = 3e9
+_GPU_RUN, _GPU_KERNEL, _BYTE_TO_OR_FROM_GPU = 100e3, 5e3, 0.2
+_CPU_ELEMENT, _CPU_MULTIPLICATION = 0.2, 0.01
+
+
+def plugin_for(device: str) -> Plugin:
+    """That of the first library that can use `device`."""
+    from graphflow_backends import registry
+
+    reasons = []
+    for name in ("torch", "jax"):
+        try:
+            return registry.create(name, device)
+        except (NotFoundError, UnavailableError) as error:
+            reasons.append(error.message)
+    if device.startswith(("cuda", "gpu")):
+        reasons.append(gpus.summary())
+    raise NotFoundError.because("\n  ".join([f"No backend can use device {device!r}:", *reasons]))
+
+
+def runs_before_gpu(segment: Segment) -> int | None:
+    """How many runs on the CPU lose as much time as starting a GPU takes. None if it is small."""
+    work = [term for term in segment.terms if term.op not in VIEWS | LEAVES]
+    on_cpu = sum(
+        _CPU_MULTIPLICATION * multiplications(term)
+        if term.op.startswith(("dot", "conv"))
+        else _CPU_ELEMENT
+        * (term.inputs[-1] if term.op.startswith(("scatter", "reduce")) else term).size
+        for term in work
+    )
+    moved = sum(term.size * term.dtype.size for term in (*segment.inputs, *segment.outputs))
+    on_gpu = _GPU_RUN + _GPU_KERNEL * len(work) + _BYTE_TO_OR_FROM_GPU * moved
+    return math.ceil(_TO_START_A_GPU / (on_cpu - on_gpu)) if on_cpu > 2 * on_gpu else None
+
+
+class AutoGpuPlugin(AutoPlugin):
+    """When one segment takes the GPU, all that have state follow, so that variables stay there."""
+
+    def __init__(self, index: int) -> None:
+        super().__init__()
+        self._index = index
+        self._gpu: Plugin | None = None
+
+    @functools.cached_property
+    def _candidate(self) -> Plugin | None:
+        """The driver may have a GPU that neither torch nor jax was built to use."""
+        if self._index < gpus.count():
+            try:
+                return plugin_for(f"cuda:{self._index}")
+            except NotFoundError as error:
+                warnings.warn(f"Staying on the CPU. {error.message}", stacklevel=1)
+        return None
+
+    def usable(self, indices: Iterable[int]) -> int:
+        count = gpus.count() if self._candidate else 0
+        return sum(index < count for index in indices)
+
+    def take_gpu(self, index: int) -> Plugin | None:
+        """The session's one GPU, which the first call chooses."""
+        if self._gpu is None:
+            self._gpu = self._candidate if index == self._index else plugin_for(f"cuda:{index}")
+        return self._gpu
+
+    def heir(self, segment: Segment) -> Plugin | None:
+        gpu = self._gpu
+        if gpu is None or any(term.dtype not in gpu.dtypes for term in segment.terms):
+            return None
+        return gpu if segment.state or runs_before_gpu(segment) else None
+
+    def successor(self, segment: Segment) -> Successor | None:
+        on_cpu, runs = super().successor(segment), runs_before_gpu(segment)
+        if runs is None or self._index >= gpus.count():
+            return on_cpu
+
+        def after_trying_the_gpu() -> Plugin | None:
+            return None if self.take_gpu(self._index) or not on_cpu else on_cpu.plugin()
+
+        return Successor(runs, after_trying_the_gpu)
