@@ -57,6 +57,11 @@ def to_array(value: Any, dtype: DType | None) -> Array:
     """A fresh array. numpy values convert to any dtype; Python ones only without loss of kind."""
     array = _natural(value)
     from_numpy = isinstance(value, (np.ndarray, np.generic))
+    if dtype is dtypes.uint64 and array.dtype.kind == "f" and not from_numpy:
+        # numpy reads integers on both sides of 2**63 as floats.
+        exact = np.asarray(value, object)
+        if all(isinstance(item, (int, np.integer)) for item in exact.flat):
+            array = exact.astype(np.uint64)
     if dtype is None:
         dtype = dtypes.as_dtype(array.dtype)
         if isinstance(value, TensorShape) and not array.size:

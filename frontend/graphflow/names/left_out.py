@@ -21,7 +21,7 @@ FAMILIES = {
         "bfloat16 contrib.quantize dequantize lite qint8 qint16 qint32 quantization quantize "
         "quint8 quint16"
     ),
-    "training over several processes is left out": (
+    "distribution strategies are left out; graphflow.parallel trains over several processes": (
         "contrib.distribute contrib.nccl distribute train.SyncReplicasOptimizer"
     ),
     "partitioned variables are left out": (
