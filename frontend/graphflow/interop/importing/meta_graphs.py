@@ -8,7 +8,6 @@ from collections.abc import Iterator, Mapping
 from typing import Any, NamedTuple
 
 from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-from tensorboard.compat.proto.variable_pb2 import VariableDef
 
 from graphflow.framework.graph import get_default_graph
 from graphflow.framework.scopes import GraphKeys
@@ -48,17 +47,17 @@ def _named(builder: Builder, name: str) -> Any:
 
 
 def _variable(builder: Builder, serialized: bytes) -> Any:
-    stated = VariableDef.FromString(serialized)
-    variable = _named(builder, stated.variable_name)
+    stated = Message(serialized)  # a VariableDef
+    variable = _named(builder, stated.data(1).decode())
     with contextlib.suppress(KeyError, ValueError):
-        initializer = _named(builder, stated.initializer_name)
+        initializer = _named(builder, stated.data(2).decode())
         if initializer.type == "Assign":
             variable.initializer, variable.initial_value = initializer, initializer.inputs[1]
     return variable
 
 
 def _runner(builder: Builder, serialized: bytes) -> Any:
-    stated = Message(serialized)
+    stated = Message(serialized)  # a QueueRunnerDef
     queue, close, cancel = (_named(builder, stated.data(n).decode()) for n in (1, 3, 4))
     enqueues = [_named(builder, name.decode()) for name in stated.chunks(2)]
     return queue_runner("OutOfRangeError", queue.outputs[0], close, cancel, *enqueues)
