@@ -162,12 +162,12 @@ def _values(sess: Session, kept: set[int], nodes: Any) -> dict[str, Any]:
     return {name: value for name, value in pairs if value is not None}
 
 
-def _without_origins(nodes: Sequence[Node]) -> list[Node]:
-    """No line of the caller's built these nodes, so no error should point at one."""
+def _portable(nodes: Sequence[Node]) -> list[Node]:
+    """Without the devices of the machine that wrote them, or a line of the caller's to blame."""
     for node in nodes:
         for program in node.subprograms():
-            program.nodes[:] = _without_origins(program.nodes)  # type: ignore[index]
-    return [node._replace(origin=None) for node in nodes]
+            program.nodes[:] = _portable(program.nodes)  # type: ignore[index]
+    return [node._replace(origin=None, device="") for node in nodes]
 
 
 def read_model(path: str, choices: Choices) -> Bundle:
@@ -198,4 +198,4 @@ def read_model(path: str, choices: Choices) -> Bundle:
         kept = needed_by(graph, [*(index for index, _ in own), *signature.targets.values()], cut)
         bundle = to_bundle(graph, kept, signature, cut, collections_in(graph))
         values = _values(sess, kept, bundle.nodes)
-        return dataclasses.replace(bundle, nodes=_without_origins(bundle.nodes), values=values)
+        return dataclasses.replace(bundle, nodes=_portable(bundle.nodes), values=values)
