@@ -10,6 +10,7 @@ import numpy as np
 import pytest
 
 import graphflow as tf
+from graphflow_format import validation
 
 BACKENDS = ("numpy", "torch", "jax")
 RANDOM = np.random.default_rng(0)
@@ -252,6 +253,42 @@ def test_any_header_with_a_valid_checksum_loads_or_is_refused(path):
         except tf.errors.FileError:
             refused += 1
     assert refused > 300
+
+
+def test_a_large_tensor_has_one_user(tmp_path):
+    outputs = {name: tf.constant(np.arange(100.0)) for name in "ab"}
+    tf.save(path := tmp_path / "twice.gf", tf.Session(), outputs=outputs)
+    header, data = split(path.read_bytes())
+    header["nodes"][1][4]["value"] = 0
+    path.write_bytes(join(msgpack.packb(header), data))
+    with pytest.raises(tf.errors.DamagedFileError, match="tensor 0 is used twice"):
+        tf.load(path)
+
+
+def test_equal_small_variables_stay_apart(tmp_path, backend):
+    a, b = tf.Variable([1.0]), tf.Variable([1.0])
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        outputs = {"b": b, "one": tf.constant([1.0])}
+        tf.save(tmp_path / "twins.gf", sess, outputs=outputs, targets={"add": a.assign_add(b)})
+    model = tf.load(tmp_path / "twins.gf")
+    for _ in range(6):
+        model.run("add")
+    assert model.run([a.op.name, "b", "one"]) == [7, 1, 1]
+
+
+def test_a_graph_past_a_limit_is_neither_written_nor_read(path, monkeypatch):
+    def nested(depth):
+        return tf.cond(x > 0, lambda: nested(depth - 1), lambda: -x) if depth else x + 1
+
+    x = tf.placeholder(tf.float32, [])
+    tf.save(path, tf.Session(), {"x": x}, {"y": nested(validation.MAX_NESTING)})
+    with pytest.raises(ValueError, match="nested more than 32 deep"):
+        tf.save(path, tf.Session(), {"x": x}, {"y": nested(validation.MAX_NESTING + 1)})
+    assert tf.load(path).run("y", x=1) == 2
+    monkeypatch.setattr(validation, "MAX_NODES", 100)
+    with pytest.raises(tf.errors.DamagedFileError, match="more than 100 nodes"):
+        tf.load(path)
 
 
 def test_another_kind_of_file_is_told_apart(tmp_path):

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from graphflow.autodiff.table import by_input
+from graphflow.autodiff.table import by_input, sum_to
 from graphflow.framework.build import apply
 from graphflow.framework.tensor import Tensor
 from graphflow_backends.conformance.samples import sample
@@ -18,7 +18,7 @@ from graphflow_format.validation import OUTSIDE_OP
 
 __all__ = [
     "FLOATS", "INDICES", "INTEGERS", "NUMBERS", "Kind", "TensorType", "like_first", "many", "own",
-    "primitives", "register_op", "same", "sample", "static",
+    "primitives", "register_op", "same", "sample", "static", "sum_to",
 ]  # fmt: skip
 
 
