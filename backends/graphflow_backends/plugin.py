@@ -73,6 +73,8 @@ class Plugin(abc.ABC):
     kernels: Mapping[str, Kernel]
     # A segment that holds any other dtype is refused. Strings never reach a plugin.
     dtypes: frozenset[DType] = NUMBERS | BOOL
+    # Set by the session. With "bfloat16", the planner puts `dot_bfloat16` and its kin in segments.
+    precision = "float32"
 
     @abc.abstractmethod
     def to_device(self, array: Array) -> Any:

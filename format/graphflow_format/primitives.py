@@ -196,6 +196,26 @@ philox = Primitive(
 )
 
 
+def _to_bfloat16(x: Term) -> Term:
+    """Veltkamp's splitting, which keeps 8 bits. Large numbers are scaled, or it would overflow."""
+    scale = select(abs(x) > 2.0**100, x.constant(2.0**-32), x.constant(1))
+    small = x * scale
+    spread = small * 65536 + small
+    return select(abs(x) < math.inf, (spread - (spread - small)) / scale, x)
+
+
+def _in_bfloat16(product: Primitive) -> Primitive:
+    def expansion(*factors: Term, **attrs: Any) -> Term:
+        return product(*map(_to_bfloat16, factors), **attrs)
+
+    return Primitive(f"{product.name}_bfloat16", product.infer, expansion=expansion)
+
+
+# dot_bfloat16 and its kin, all optional: float32 factors are rounded to bfloat16, and summed in
+# float32. They occur only if the user asks.
+IN_BFLOAT16 = {x: _in_bfloat16(x) for x in (dot, conv, conv_input_grad, conv_filter_grad)}
+
+
 def lowest(dtype: DType) -> Any:
     """The value that never wins a maximum."""
     return -math.inf if dtype.is_floating else dtype.min

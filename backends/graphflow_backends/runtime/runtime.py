@@ -27,6 +27,7 @@ class Runtime:
         backend: str | None = None,
         device: str | None = None,
         visible_gpus: Sequence[int] | None = None,
+        precision: str | None = None,
     ) -> None:
         """The defaults are GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE, and then "auto" and "cpu".
 
@@ -53,6 +54,10 @@ class Runtime:
         self.store = Store(self.plugin if string in self.plugin.dtypes else NumpyPlugin())
         if self.backend == "auto" and not device and self._visible and gpus.driver():
             self.plugin = AutoGpuPlugin(self._visible[0])
+        self.plugin.precision = precision or os.environ.get("GRAPHFLOW_PRECISION") or "float32"
+        if self.plugin.precision not in ("float32", "bfloat16"):
+            given = self.plugin.precision
+            raise ValueError(f"precision must be 'float32' or 'bfloat16', not {given!r}")
         self.waits = Waits()
 
     def gpu_count(self) -> int:

@@ -12,6 +12,7 @@ from typing import Any
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
+from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.store import Store
@@ -126,6 +127,8 @@ class SegmentStep:
     def _lower(self, plugin: Plugin, inputs: Sequence[Array], state: Sequence[Any]) -> Segment:
         values = {position: inputs[position] for position in self._determining}
         segment = lower(self._program, [x.shape for x in inputs], values, state, plugin.kernels)
+        if self._plugin.precision == "bfloat16":
+            segment = in_bfloat16(segment, plugin.kernels)
         for term in segment.terms:
             if term.dtype not in plugin.dtypes:
                 problem = f"This backend has no {term.dtype.name}. The numpy backend does."

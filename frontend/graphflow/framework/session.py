@@ -29,7 +29,7 @@ def _has_runner(graph: Graph, queue_name: str) -> bool:
 
 
 class Session:
-    """`backend` and `device` default to GRAPHFLOW_BACKEND and GRAPHFLOW_DEVICE."""
+    """`backend`, `device` and `precision` default to GRAPHFLOW_BACKEND and its kin."""
 
     sess_str = ""  # the target, which is always this process
 
@@ -41,6 +41,7 @@ class Session:
         *,
         backend: str | None = None,
         device: str | None = None,
+        precision: str | None = None,
     ) -> None:
         if target:
             raise ValueError(f"graphflow runs in this process, so it cannot connect to {target!r}")
@@ -49,7 +50,8 @@ class Session:
         if config is not None and not hasattr(config, "operation_timeout_in_ms"):
             raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
         self.graph = graph or get_default_graph()
-        self.runtime = Runtime(backend, device, None if config is None else visible_gpus(config))
+        visible = None if config is None else visible_gpus(config)
+        self.runtime = Runtime(backend, device, visible, precision)
         self.runtime.soft_placement = config is not None and config.allow_soft_placement
         self.runtime.waits.has_runner = functools.partial(_has_runner, self.graph)
         if config is not None and config.operation_timeout_in_ms > 0:

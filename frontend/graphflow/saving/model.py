@@ -46,11 +46,12 @@ class Model:
         backend: str | None = None,
         device: str | None = None,
         allow_files: bool = False,
+        precision: str | None = None,
     ):
         if not allow_files:
             bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
         self.graph = graph = to_graph(bundle)
-        self.session = Session(graph=graph, backend=backend, device=device)
+        self.session = Session(graph=graph, backend=backend, device=device, precision=precision)
         signature = bundle.signature
         self.inputs = {name: graph.tensor_at(ref) for name, ref in signature.inputs.items()}
         self.outputs = {name: graph.tensor_at(ref) for name, ref in signature.outputs.items()}
@@ -167,6 +168,9 @@ def load(
     device: str | None = None,
     *,
     allow_files: bool = False,
+    precision: str | None = None,
 ) -> Model:
     """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`."""
-    return Model(read_bundle(path, allow_files=allow_files), backend, device, allow_files)
+    return Model(
+        read_bundle(path, allow_files=allow_files), backend, device, allow_files, precision
+    )

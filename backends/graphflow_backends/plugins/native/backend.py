@@ -31,6 +31,7 @@ from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.plugins.numpy.kernels import KERNELS
 from graphflow_backends.templates import function, numbered
 from graphflow_format.dtypes import BOOL, NUMBERS, Array
+from graphflow_format.primitives import IN_BFLOAT16
 from graphflow_format.terms import PRIMITIVES
 
 _WRITERS: dict[type, Callable[[Any, Machine], Code]] = {
@@ -151,15 +152,16 @@ class _Program:
 
 
 class NativePlugin(NumpyPlugin):
-    # Expansions fuse with what is around them, so no optional primitive is kept whole.
+    # Expansions fuse with what is around them, so only products in bfloat16 are kept whole.
     kernels = {name: kernel for name, kernel in KERNELS.items() if not PRIMITIVES[name].expansion}  # noqa: RUF012
+    kernels |= {rounding.name: KERNELS[x.name] for x, rounding in IN_BFLOAT16.items()}
     dtypes = NUMBERS | BOOL
 
     def interpret(self, segment: Segment) -> None:  # type: ignore[override]
         return None
 
     def compile(self, segment: Segment) -> Executable:
-        schedule, arena = Schedule(segment), Arena(self, shared=bool(segment.state))
+        schedule, arena = Schedule(segment, this_machine()), Arena(self, shared=bool(segment.state))
         _allocate(schedule.kernels, arena)
         program = _Program(self, schedule.kernels)
         return _executable(segment, schedule, program, arena)

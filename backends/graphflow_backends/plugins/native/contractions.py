@@ -55,9 +55,9 @@ def _dot(term: Term, operands: list[View], out: View, schedule: Schedule) -> lis
         first, second = right.transpose([1, 0]), schedule.copied(left.transpose([1, 0]))
         return [_matrix_product(first, second, turned), copying(turned.transpose([1, 0]), out)]
     if right.strides[-1] != 1 and columns > 1:
-        right = schedule.row_major(term.inputs[1])
+        right = schedule.row_major(term.inputs[1], right)
     if not batch and min(left.strides[-1], depth, columns) >= _TURNED_FROM and rows > 1:
-        left = schedule.row_major(term.inputs[0])
+        left = schedule.row_major(term.inputs[0], left)
     return [_matrix_product(left, right, out)]
 
 

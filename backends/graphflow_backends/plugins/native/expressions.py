@@ -178,6 +178,17 @@ def _expm1(x: Lanes) -> Lanes:
     return select(x.intrinsic("fabs") < 0.5, x * _series(x, _FACTORIALS[1:]), _exp(x) - 1)
 
 
+def _bfloat16_bits(x: Lanes) -> Lanes:
+    """The nearest bfloat16, with ties to the even one, in the upper half of an int32."""
+    bits = x.converted("bitcast", int32)
+    return select(x.differs(x), 0x7FC00000, (bits + 0x7FFF + ((bits >> 16) & 1)) & -0x10000)
+
+
+def _pair(high: Lanes, low: Lanes) -> Lanes:
+    both = _bfloat16_bits(high) | ((_bfloat16_bits(low) >> 16) & 0xFFFF)
+    return both.converted("bitcast", float32)
+
+
 _VECTORISED_FOR_FLOAT32 = {
     "exp": _exp,
     "log": _log,
@@ -231,6 +242,9 @@ EXPRESSIONS: dict[str, Emitter] = {
     "logical_not": lambda x: x ^ True,
     "select": select,
     "cast": cast,
+    # No primitives: these make the factors of products in bfloat16.
+    "rounded": lambda x: _bfloat16_bits(x).converted("bitcast", float32),
+    "pair": _pair,
 }
 
 

@@ -93,6 +93,8 @@ class Product:
     left: View
     right: View
     out: View
+    # Whether each element of the factors holds two bfloat16.
+    paired: bool = False
 
     def views(self) -> list[View]:
         return [self.left, self.right, self.out]

@@ -37,6 +37,8 @@ class Machine:
     vector_bytes: int
     registers: int
     threads: int
+    # Whether one instruction multiplies and adds a pair of bfloat16 in each lane.
+    pairs: bool = False
 
     def lanes(self, dtype: DType) -> int:
         return self.vector_bytes // dtype.size
@@ -65,7 +67,7 @@ def this_machine() -> Machine:
     threads = min(cores, int(limit) if limit.isdigit() and int(limit) else cores, MOST_TASKS)
     features = _target()[1].split(",")
     if "+avx512vl" in features:
-        return Machine(64, 32, threads)
+        return Machine(64, 32, threads, "+avx512bf16" in features)
     is_arm = llvm.get_process_triple().startswith(("aarch64", "arm64"))
     return Machine(32 if "+avx2" in features else 16, 32 if is_arm else 16, threads)
 

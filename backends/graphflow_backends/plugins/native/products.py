@@ -57,6 +57,7 @@ class _Writer:
         left, right, out = product.left, product.right, product.out
         self.function, self.dtype = Function(KERNEL_PARAMETERS), out.dtype
         self.lanes, self.columns = machine.lanes(out.dtype), out.shape[-1]
+        self.paired = product.paired
         split = len(out.shape) - 1
         # Each axis is its size, and the strides of left, right and out along it.
         self.rows = merged(out.shape[:-1], [left.strides, right.strides, out.strides])
@@ -160,6 +161,16 @@ class _Writer:
                     with guard:
                         self._tile(at, height, masks, depth, block.index)
 
+    def _added(self, total: Vector, a: Vector, b: Vector) -> Vector:
+        function, halves = self.function, f"<{2 * self.lanes} x bfloat>"
+        if not self.paired:
+            return function.intrinsic("fmuladd", a, b, total)
+        factors = ((halves, function.value(f"bitcast {x} to {halves}")) for x in (a, b))
+        name = "llvm.x86.avx512bf16.dpbf16ps.512"
+        return total._replace(
+            name=function.call(total.type, name, (total.type, total.name), *factors)
+        )
+
     def _fetch_ahead(self, at: list[str], step: str) -> None:
         """One line of the next tile's left factor for each step of this one."""
         function, rows = self.function, 1 << (self.height - 1).bit_length()
@@ -190,9 +201,7 @@ class _Writer:
                     function.load(function.moved(left, dtype, r, left_row), dtype, self.lanes, 0)
                     for r in range(height)
                 )
-                return [
-                    function.intrinsic("fmuladd", a, b, next(before)) for a in scalars for b in row
-                ]
+                return [self._added(next(before), a, b) for a in scalars for b in row]
             count, steps = axes[0]
             with function.counted(0, count, 1, totals) as loop:
                 left, right = (

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing
 from graphflow_backends.plugin import Segment
-from graphflow_backends.plugins.native import contractions
+from graphflow_backends.plugins.native import bfloat16, contractions
 from graphflow_backends.plugins.native.fusion import Fusion, Group, is_expression, is_same_elements
 from graphflow_backends.plugins.native.kernels import (
     Access,
@@ -23,6 +23,7 @@ from graphflow_backends.plugins.native.kernels import (
     load,
     number,
 )
+from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.views import Buffer, View
 from graphflow_format import primitives as p
 from graphflow_format.dtypes import DType, bool_
@@ -60,17 +61,20 @@ class Schedule:
     The results are the outputs, and then the new values of the state in `replaced`.
     """
 
-    def __init__(self, segment: Segment) -> None:
+    def __init__(self, segment: Segment, machine: Machine) -> None:
+        self.machine = machine
         self.kernels: list[Kernel] = []
         self.state = segment.state
         self.held = [index for index, shape in enumerate(segment.state) if shape is not None]
         self.replaced = [i for i, term in segment.writes.items() if segment.state[i] != term.shape]
         self.results = [*segment.outputs, *(segment.writes[index] for index in self.replaced)]
-        self.right_factors = Counter(term.inputs[1] for term in segment.terms if term.op == "dot")
+        self.right_factors = Counter(
+            term.inputs[1] for term in segment.terms if term.op.startswith("dot")
+        )
         self._fusion = Fusion(segment)
         self._in_place = Aliasing(self._fusion.ordered).in_place
         self._views: dict[Term, View] = {}
-        self._turned: dict[Term, View] = {}
+        self._turned: dict[tuple[Term, View], View] = {}
         self._buffers = [
             Buffer(0, i) for i in range(len(segment.inputs) + len(self.held) + len(self.results))
         ]
@@ -127,11 +131,11 @@ class Schedule:
         self.kernels.append(contractions.copying(view, out))
         return out
 
-    def row_major(self, term: Term) -> View:
+    def row_major(self, term: Term, view: View) -> View:
         """A contiguous copy, made once however many products need it."""
-        if term not in self._turned:
-            self._turned[term] = self.copied(self.view(term))
-        return self._turned[term]
+        if (term, view) not in self._turned:
+            self._turned[term, view] = self.copied(view)
+        return self._turned[term, view]
 
     def _destination(self, term: Term, reads: Callable[[View], bool] | None = None) -> View:
         """`reads` says whether the term's own loop would see a write to a view too soon."""
@@ -222,7 +226,8 @@ class Schedule:
             )(term)
         else:
             operands, out = list(map(self.view, term.inputs)), self._destination(term)
-            planned = contractions.plan(term, operands, out, self)
+            module = bfloat16 if term.op.endswith("_bfloat16") else contractions
+            planned = module.plan(term, operands, out, self)
             self.kernels += planned or [ByNumpy(term, operands, out)]
 
     def _check(self, term: Term) -> None:
