@@ -84,6 +84,14 @@ class Plugin(abc.ABC):
     def to_host(self, value: Any) -> Array:
         """A writable numpy copy of one of the plugin's arrays."""
 
+    def adopt(self, array: Array) -> Any:
+        """`to_device` for a writable array that nothing else will use, so that it needs no copy."""
+        return self.to_device(array)
+
+    def view(self, value: Any) -> Array:
+        """`to_host` for a caller that only reads, and is done before the value next changes."""
+        return self.to_host(value)
+
     @abc.abstractmethod
     def compile(self, segment: Segment) -> Executable:
         """The fastest way to run `segment` many times."""

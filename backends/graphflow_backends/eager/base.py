@@ -58,6 +58,12 @@ class EagerPlugin(Plugin):
         """`to_host` for a fresh array that nothing else will use, so that no copy is needed."""
         return self.to_host(value)
 
+    def adopt(self, array: Array) -> Any:
+        return self.borrow(array)
+
+    def view(self, value: Any) -> Array:
+        return self.release(value)
+
     def kernel(self, term: Term) -> Callable[..., Any]:
         """The kernel of a term, with its attributes bound."""
         kernel = self.kernels[term.op]

@@ -19,7 +19,7 @@ from graphflow_backends.inputs.functions import Function
 from graphflow_backends.inputs.tfrecords import runs_of_records
 from graphflow_backends.inputs.transforms import Chunks
 from graphflow_format.dtypes import Array, string
-from graphflow_format.errors import InvalidArgumentError, OpError
+from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError, OpError
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.program import Node, Program
 
@@ -101,8 +101,13 @@ def _range(runtime: Runtime, start: int, stop: int, step: int) -> Read:
 
 
 @_dataset("GeneratorDataset")
-def _generated(runtime: Runtime, args: list[Array], generator: Callable[..., Any]) -> Read:
+def _generated(runtime: Runtime, args: list[Array], generator: Callable[..., Any] | None) -> Read:
     def read(consumer: Consumer) -> Chunks:
+        if generator is None:
+            raise FailedPreconditionError.because(
+                "A dataset's generator is not saved with its graph. Build the graph again from its"
+                " source, or feed the iterator's results."
+            )
         for element in generator(*(x.copy()[()] for x in args)):
             yield [x[None] for x in element]
 

@@ -181,6 +181,8 @@ def _read(items: TensorList, indices: Array, dtype: DType, element_shape: Shape)
 
 
 def _concat(items: TensorList, dtype: DType, element_shape: Shape) -> list[Array]:
+    # The lengths come first, so that a list too long for memory fails before it is walked.
+    lengths = np.empty(items.size, np.int64)
     parts = [items[index] for index in range(items.size)]
     if not parts:
         return [
@@ -189,7 +191,8 @@ def _concat(items: TensorList, dtype: DType, element_shape: Shape) -> list[Array
         ]
     if len({part.shape[1:] for part in parts}) > 1 or not parts[0].ndim:
         raise InvalidArgumentError.because("The elements differ in more than their first dimension")
-    return [np.concatenate(parts), np.array([len(part) for part in parts], np.int64)]
+    lengths[:] = list(map(len, parts))
+    return [np.concatenate(parts), lengths]
 
 
 def _split(value: Array, lengths: Array) -> TensorList:

@@ -15,7 +15,12 @@ from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_format.dtypes import Array, as_dtype
-from graphflow_format.errors import OpError, PermissionDeniedError, UnimplementedError
+from graphflow_format.errors import (
+    InvalidArgumentError,
+    OpError,
+    PermissionDeniedError,
+    UnimplementedError,
+)
 from graphflow_format.ops.queues import ENQUEUES
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
@@ -26,6 +31,8 @@ if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
 
 Step = Callable[[Sequence[Array]], list[Array]]
+# How Python, numpy and other libraries refuse a value that a host op hands them.
+_REFUSALS = (IndexError, OverflowError, TypeError, ValueError)
 
 
 class Plan:
@@ -96,7 +103,10 @@ def single_op(program: Program, runtime: Runtime) -> Step:
             " allow_files=True to tf.load or import_meta_graph, or give graphtool --allow-files."
         )
         raise blame(PermissionDeniedError, node, problem)
-    kernel = host.bind(node, runtime)
+    try:
+        kernel = host.bind(node, runtime)
+    except _REFUSALS as error:
+        raise blame(InvalidArgumentError, node, str(error)) from error
     takes_all = positions == list(range(len(sources)))
     gives_all = wanted == list(range(len(node.types)))
 
@@ -111,6 +121,9 @@ def single_op(program: Program, runtime: Runtime) -> Step:
                 raise
             types = [TensorType(as_dtype(x.dtype), x.shape) for x in operands]
             raise blame(type(error), node, error.message, types) from error.__cause__
+        except _REFUSALS as error:
+            types = [TensorType(as_dtype(x.dtype), x.shape) for x in operands]
+            raise blame(InvalidArgumentError, node, str(error), types) from error
         return list(results) if gives_all else [results[output] for output in wanted]
 
     return run

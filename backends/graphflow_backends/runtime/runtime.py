@@ -89,10 +89,10 @@ class Runtime:
     def plan(self, program: Program, prepares_input: bool = False) -> Plan:
         return Plan(program, self, prepares_input)
 
-    def load(self, node: Node, value: Array) -> None:
-        """Set the state of a variable or a random op."""
+    def load(self, node: Node, value: Array, adopt: bool = False) -> None:
+        """Set the state of a variable or a random op. With `adopt`, the caller gives `value` up."""
         on_host = value.dtype == string.numpy
-        self.store.write(node, value, self.store.host if on_host else self.plugin)
+        self.store.write(node, value, self.store.host if on_host else self.plugin, adopt)
 
     def require_open(self) -> None:
         """Raises if the session is closed, or the time of this thread's run is up."""

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 import threading
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import numpy as np
@@ -59,8 +60,17 @@ class Store:
                 for cell in map(self.cell, nodes)
             ]
 
-    def write(self, node: Node, value: Array, plugin: Plugin) -> None:
-        held = plugin.to_device(value)
+    @contextlib.contextmanager
+    def viewing(self, nodes: list[Node]) -> Iterator[list[Array | None]]:
+        """`read` without the copies. Runs that use state wait until the block has ended."""
+        with self.lock:
+            yield [
+                None if cell.owner is None or cell.shape is None else cell.owner.view(cell.value)
+                for cell in map(self.cell, nodes)
+            ]
+
+    def write(self, node: Node, value: Array, plugin: Plugin, adopt: bool = False) -> None:
+        held = plugin.adopt(value) if adopt else plugin.to_device(value)
         with self.lock:
             cell = self.cell(node)
             self.epoch += 1

@@ -94,6 +94,10 @@ def read(file: BinaryIO) -> Iterator[Row]:
     if end < 0 or not footer.endswith(_MAGIC):
         raise ValueError("it is cut off or is no checkpoint, as it lacks the closing mark")
     handles = Cursor(footer)
-    handles.varint(), handles.varint()  # the block of filters, which checkpoints leave empty
+    # The footer has no checksum, but the index must lie between the empty filters and the footer.
+    filters, filters_size, index, index_size = (handles.varint() for _ in range(4))
+    if (filters + filters_size + 5, index + index_size + 5) != (index, end):
+        raise ValueError("its footer does not point at its index")
+    handles = Cursor(varint(index) + varint(index_size))
     for _, handle in _read_block(file, handles, end):
         yield from _read_block(file, Cursor(handle), end)

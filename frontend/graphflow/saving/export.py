@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import dataclasses
+import os
 from collections.abc import Mapping
 from typing import Any
 
@@ -11,12 +12,13 @@ from graphflow.framework.session import Session
 from graphflow.framework.tensor import Operation
 from graphflow.saving.bundles import collections_in, needed_by, to_bundle
 from graphflow_backends.blame import blame
-from graphflow_format import codec
+from graphflow_format import atomic, codec
 from graphflow_format.atomic import StrPath
+from graphflow_format.dtypes import Array
 from graphflow_format.errors import FailedPreconditionError
 from graphflow_format.ops import SCHEMAS, Effect, Kind
 from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Program, Signature
+from graphflow_format.program import Bundle, Node, Program, Signature
 
 _FEEDABLE_AS_THEY_ARE = ("Placeholder", "PlaceholderWithDefault", VARIABLE)
 
@@ -81,10 +83,18 @@ def save(
             and (node.attrs["seed"] or node.attrs["seed2"])
         )
     }
-    values, streams = {}, {}
-    for node, value in zip(
-        stateful.values(), sess.runtime.store.read([*stateful.values()]), strict=True
+    nodes = [*stateful.values()]
+    with (
+        atomic.exclusive(os.path.dirname(os.path.realpath(path))),
+        atomic.replacing(path) as file,
+        sess.runtime.store.viewing(nodes) as state,
     ):
+        file.writelines(codec.encode(_with_state(bundle, nodes, state)))
+
+
+def _with_state(bundle: Bundle, nodes: list[Node], state: list[Array | None]) -> Bundle:
+    values, streams = {}, {}
+    for node, value in zip(nodes, state, strict=True):
         if value is None:
             raise blame(
                 FailedPreconditionError, node, f"Cannot save uninitialized variable {node.name}"
@@ -93,4 +103,4 @@ def save(
             values[node.attrs["shared_name"]] = value
         else:
             streams[node.name] = int(value[0])
-    codec.write(path, dataclasses.replace(bundle, values=values, streams=streams))
+    return dataclasses.replace(bundle, values=values, streams=streams)

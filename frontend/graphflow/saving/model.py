@@ -46,8 +46,11 @@ class Model:
         backend: str | None = None,
         device: str | None = None,
         allow_files: bool = False,
+        *,
         precision: str | None = None,
+        adopt: bool = False,
     ):
+        """With `adopt`, the bundle's values become the variables, in place of copies of them."""
         if not allow_files:
             bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
         self.graph = graph = to_graph(bundle)
@@ -59,9 +62,10 @@ class Model:
         self.variables: dict[str, Variable] = {v.op.name: v for v in graph.variables.values()}
         self._fetchable: dict[str, Tensor | Operation] = {**self.outputs, **self.targets}
         self._gradients: dict[tuple[Tensor, ...], list[Tensor]] = {}
+        values = dict(bundle.values)  # a variable has a node in each program that uses it
         for node in Program(bundle.nodes).walk():
-            if node.op == VARIABLE and node.attrs["shared_name"] in bundle.values:
-                self.session.runtime.load(node, bundle.values[node.attrs["shared_name"]])
+            if node.op == VARIABLE and node.attrs["shared_name"] in values:
+                self.session.runtime.load(node, values.pop(node.attrs["shared_name"]), adopt)
             elif node.name in bundle.streams:
                 stream = np.array([bundle.streams[node.name], node.attrs["seed2"]], np.int64)
                 self.session.runtime.load(node, stream)
@@ -171,6 +175,5 @@ def load(
     precision: str | None = None,
 ) -> Model:
     """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`."""
-    return Model(
-        read_bundle(path, allow_files=allow_files), backend, device, allow_files, precision
-    )
+    bundle = read_bundle(path, allow_files=allow_files)
+    return Model(bundle, backend, device, allow_files, precision=precision, adopt=True)

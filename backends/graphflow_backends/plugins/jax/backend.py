@@ -53,13 +53,20 @@ class JaxPlugin(Plugin):
         self.device = _device(device)
 
     def to_device(self, array: Array) -> Any:
+        # jax may use the memory that it is given, so it is given a copy.
+        return self.adopt(np.array(array, order="C"))
+
+    def adopt(self, array: Array) -> Any:
         try:
             with jax.enable_x64(True):
-                # jax may use the memory that it is given, so it is given a copy.
-                return jax.device_put(np.array(array, order="C"), self.device)
+                return jax.device_put(array, self.device)
         except jax.errors.JaxRuntimeError as error:
             _raise_if_out_of_memory(error, self.device)
             raise
+
+    def view(self, value: Any) -> Array:
+        # Elsewhere jax would keep the copy that it makes for as long as it keeps the value.
+        return np.asarray(value if self.device.platform == "cpu" else value.copy())
 
     def to_host(self, value: Any) -> Array:
         return np.array(value)
