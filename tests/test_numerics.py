@@ -116,3 +116,8 @@ def test_distorted_boxes_keep_to_their_limits():
         [40, 60, 3], tf.zeros([1, 0, 4]), min_object_covered=1, use_image_if_no_bounding_boxes=True
     )
     assert sess.run(impossible.size).tolist() == [40, 60, -1]
+
+
+def test_a_constant_holds_the_whole_range_of_uint64():
+    values = [0, 2**64 - 1]
+    assert tf.Session().run(tf.constant(values, tf.uint64)).tolist() == values

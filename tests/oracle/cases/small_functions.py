@@ -60,7 +60,3 @@ def a_device_function_reads_the_node_def(tf):
         x = tf.constant([1.0, 2.0], name="x")
         node = tf.negative(tf.unstack(x)[1], name="y").op.node_def
     return [x.device, node.name, node.op, list(node.input), node.device]
-
-
-def the_whole_range_of_uint64(tf):
-    return run(tf, tf.constant([0, 2**64 - 1], tf.uint64))
