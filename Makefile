@@ -1,8 +1,9 @@
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
+DEVICE ?= cuda
 
-.PHONY: test lint demo
+.PHONY: test lint demo gpu-check conform-torch conform-jax race
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -15,6 +16,17 @@ lint: $(READY)
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
+
+# The suites run side by side, and then the race alone. Each part runs even if another has failed.
+gpu-check: $(READY)
+	$(MAKE) --keep-going --jobs=2 --output-sync conform-torch conform-jax; \
+	suites=$$?; $(MAKE) race && exit $$suites
+
+conform-torch conform-jax: conform-%: $(READY)
+	XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/graphtool conform --backend $* --device $(DEVICE)
+
+race: $(READY)
+	$(BIN)/python tools/benchmarks/gpu.py --device $(DEVICE)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv

@@ -1,6 +1,6 @@
 """Examples a second with one and two single-threaded workers, beside DistributedDataParallel.
 
-python tools/benchmarks/parallel.py [--backend NAME] [--workers 2] [--batch 2048] [--steps 20]
+python tools/benchmarks/parallel.py [--backends NAME ...] [--workers 2] [--batch 2048] [--steps 15]
 """
 
 import argparse
@@ -17,6 +17,7 @@ import numpy as np
 
 WIDTHS = (512, 1024, 1024, 1024, 10)
 RATE = 0.01
+PEER = "DistributedDataParallel"
 
 
 def data(rows):
@@ -28,7 +29,7 @@ def data(rows):
     return weights, own.standard_normal((rows, WIDTHS[0]), np.float32), own.integers(0, 10, rows)
 
 
-def graphflow_step(weights, x, y):
+def graphflow_step(backend, weights, x, y):
     import graphflow as tf
     from graphflow import parallel
 
@@ -40,7 +41,7 @@ def graphflow_step(weights, x, y):
         hidden = tf.nn.relu(logits)
     loss = tf.losses.sparse_softmax_cross_entropy(labels, logits)
     train = parallel.DistributedOptimizer(tf.train.GradientDescentOptimizer(RATE)).minimize(loss)
-    sess = tf.Session()
+    sess = tf.Session(backend=backend, device="cpu")
     sess.run(tf.global_variables_initializer())
     return lambda: float(sess.run([train, loss], {inputs: x, labels: y})[1])
 
@@ -69,7 +70,8 @@ def torch_step(weights, x, y):
 
 
 def work(name, options):
-    step = STEPS[name](*data(options.batch))
+    arrays = data(options.batch)
+    step = torch_step(*arrays) if name == PEER else graphflow_step(name, *arrays)
     for _ in range(options.warm_up):
         step()
     walls, start = [], time.process_time()
@@ -93,19 +95,15 @@ def measure(name, count):
     return json.loads(subprocess.check_output(command, env=environment))
 
 
-STEPS = {"graphflow": graphflow_step, "torch": torch_step}
-
-
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backend", default="torch")
+    parser.add_argument("--backends", nargs="+", default=["torch", "jax"])
     parser.add_argument("--workers", type=int, default=2)
-    parser.add_argument("--batch", type=int, default=2048, help="rows for each worker")
+    parser.add_argument("--batch", type=int, default=1548, help="rows for each worker")
     parser.add_argument("--warm-up", type=int, default=5)
     parser.add_argument("--steps", type=int, default=20)
-    parser.add_argument("--worker-of", choices=STEPS, help=argparse.SUPPRESS)
+    parser.add_argument("--worker-of", help=argparse.SUPPRESS)
     options = parser.parse_args()
-    os.environ["GRAPHFLOW_BACKEND"] = options.backend
     if options.worker_of:
         # One core each, since XLA takes its count of threads from the cores that it may use.
         if hasattr(os, "sched_setaffinity"):
@@ -115,7 +113,7 @@ def main():
         return
     print("| | Workers | ms a step | ms of CPU | Examples/s | Against one | Last loss |")
     print("|---|---|---|---|---|---|---|")
-    for name in STEPS:
+    for name in (*options.backends, PEER):
         rates = {}
         for count in (1, options.workers):
             result = measure(name, count)
