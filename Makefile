@@ -2,8 +2,11 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEVICE ?= cuda
+CONFORM := XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/graphtool conform --device $(DEVICE)
+# jax compiles each case, so its suite is spread over processes.
+JAX_PARTS := $(addprefix conform-jax-,1 2 3 4 5 6 7 8)
 
-.PHONY: test lint demo gpu-check conform-torch conform-jax race
+.PHONY: test lint demo gpu-check conform-torch $(JAX_PARTS) race
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -19,11 +22,14 @@ demo: $(READY)
 
 # The suites run side by side, and then the race alone. Each part runs even if another has failed.
 gpu-check: $(READY)
-	$(MAKE) --keep-going --jobs=2 --output-sync conform-torch conform-jax; \
+	$(MAKE) --keep-going --jobs --output-sync conform-torch $(JAX_PARTS); \
 	suites=$$?; $(MAKE) race && exit $$suites
 
-conform-torch conform-jax: conform-%: $(READY)
-	XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/graphtool conform --backend $* --device $(DEVICE)
+conform-torch: $(READY)
+	$(CONFORM) --backend torch
+
+$(JAX_PARTS): conform-jax-%: $(READY)
+	$(CONFORM) --backend jax --part $*/$(words $(JAX_PARTS))
 
 race: $(READY)
 	$(BIN)/python tools/benchmarks/gpu.py --device $(DEVICE)

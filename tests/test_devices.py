@@ -1,5 +1,6 @@
 """What can be shown of the GPU paths without a GPU."""
 
+import itertools
 import textwrap
 
 import numpy as np
@@ -9,6 +10,7 @@ from torch.utils._python_dispatch import TorchDispatchMode
 from torch.utils._pytree import tree_leaves
 
 import graphflow as tf
+from graphflow import conformance
 from graphflow.test.devices import list_local_devices
 from graphflow_backends import gpus, registry
 from graphflow_backends.conformance import op_cases, run_case
@@ -298,3 +300,11 @@ def test_feeds_come_by_dlpack():
         assert sess.run(x, {x: value}).tolist() == [[0, 2, 4], [1, 3, 5]]
     with pytest.raises(TypeError, match=r"Cannot feed 'Placeholder:0'.*detach"):
         sess.run(x, {x: torch.ones(2, 3, requires_grad=True)})
+
+
+def test_the_parts_of_the_suite_hold_each_case_once():
+    def names(part):
+        return [x.name for x in conformance.run("numpy", only="Sinh", part=part)]
+
+    parts = [names((index, 3)) for index in (1, 2, 3)]
+    assert all(parts) and sorted(itertools.chain(*parts)) == sorted(names((1, 1)))

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import fnmatch
+import zlib
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -34,12 +35,13 @@ def run(
     only: str = "",
     *,
     family: str | None = None,
+    part: tuple[int, int] = (1, 1),
     expected_failures: StrPath | None = None,
     graphs: int = GRAPHS,
     seed: int = 0,
     save_to: StrPath | None = None,
 ) -> Iterator[Result]:
-    """The result of each case of `family` whose name holds `only`.
+    """The result of each case of `family` whose name holds `only`, in part I of N.
 
     An op or gradient rule with no case is a failure. `graphs` random graphs come last, and the
     smallest that fails is saved in the folder `save_to`.
@@ -48,7 +50,8 @@ def run(
     patterns = [] if expected_failures is None else _patterns(expected_failures)
 
     def wanted(of: str, name: str) -> bool:
-        return family in (None, of) and only in name
+        in_part = zlib.crc32(name.encode()) % part[1] == part[0] - 1
+        return family in (None, of) and only in name and in_part
 
     def results() -> Iterator[Result]:
         for name in uncovered():

@@ -17,6 +17,9 @@ def conform(
     backend: Backend = None,
     device: Device = None,
     only: Annotated[str, typer.Option(help="Run the cases whose names hold this text.")] = "",
+    part: Annotated[
+        str, typer.Option(metavar="I/N", help="Run one of N parts of the cases, from 1.")
+    ] = "1/1",
     expected_failures: Annotated[
         Path | None,
         typer.Option(
@@ -42,6 +45,9 @@ def conform(
     """
     from graphflow import conformance
 
+    index, _, parts = part.partition("/")
+    if not (index.isdecimal() and parts.isdecimal() and 1 <= int(index) <= int(parts)):
+        raise UsageError(f"--part must be such as 2/8, not {part!r}")
     for module in modules or ():
         try:
             importlib.import_module(module)
@@ -60,6 +66,7 @@ def conform(
         backend,
         device,
         only,
+        part=(int(index), int(parts)),
         expected_failures=expected_failures,
         graphs=conformance.GRAPHS if graphs is None else graphs,
         seed=seed,

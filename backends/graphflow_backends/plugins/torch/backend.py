@@ -26,6 +26,8 @@ from graphflow_format.terms import Sizes, Term
 _WIDENED = {uint16, uint32}
 # CUDA has these for floats alone, so for integers they run on the CPU.
 _FLOATS_ALONE = ("dot", "conv", "max_pool", "sum_pool")
+# torch keeps page-locked memory for good, so a larger array is copied without it.
+_MOST_PINNED_BYTES = 1 << 28
 
 
 def _device(name: str) -> torch.device:
@@ -101,7 +103,8 @@ class TorchPlugin(EagerPlugin):
     def staged(self, array: Array) -> torch.Tensor:
         """A copy that a GPU can fetch in its own time, and which torch keeps until then."""
         dtype = TORCH_DTYPES[as_dtype(array.dtype)]
-        tensor = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=self._on_cuda)
+        pinned = self._on_cuda and array.nbytes <= _MOST_PINNED_BYTES
+        tensor = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=pinned)
         tensor.numpy()[...] = array
         return tensor
 
