@@ -59,6 +59,20 @@ def test_convolutions_and_pools(machine, stride, padding):
     agrees_with_numpy(build, (9, 14, 15, 20), (3, 4, 20, 70))
 
 
+@pytest.mark.parametrize(
+    ("image", "filter_", "options"),
+    [
+        ((4, 12, 16, 1), (3, 16, 1, 8), {"strides": 1, "padding": "VALID"}),
+        ((4, 12, 12, 3), (5, 5, 3, 20), {"strides": 3, "padding": "SAME"}),
+        ((1, 30, 30, 2), (3, 2, 2, 9), {"strides": 1, "padding": "SAME", "dilations": 2}),
+        ((5, 20, 21, 24), (3, 3, 1, 24), {"strides": 1, "padding": "SAME"}),
+        ((5, 20, 21, 24), (3, 3, 1, 24), {"strides": 2, "padding": "VALID"}),
+    ],
+)
+def test_narrow_strided_and_depthwise_convolutions(machine, image, filter_, options):
+    agrees_with_numpy(lambda x, w: tf.nn.conv2d(x, w, **options), image, filter_)
+
+
 def test_fused_loops_and_reductions(machine):
     def build(x, bias):
         h = tf.tanh(x + bias)

@@ -32,8 +32,9 @@ _WIDEST_VECTOR = 16
 _TURNED_FROM = 256
 # Each cell of a window is a load and a store in the gradient's loop.
 _MOST_CELLS = 27
-# The gradient of a strided convolution multiplies this many times more zeros than values, at most.
-_MOST_SPREAD = 4
+# Storing an element of a patch and adding it into an image takes as long as this many products.
+_PRODUCTS_PER_ADDITION = 40
+_MOST_IN_PATCHES = 1 << 27
 
 
 def copying(source: View, out: View) -> Kernel:
@@ -77,29 +78,33 @@ def _matrix_product(left: View, right: View, out: View) -> Kernel:
             *(len(batch) + x for x in ((1, 0) if left.strides[-2] == 1 else (0, 1))),
         ]
         a, b, total = (x.broadcast(left.shape).transpose(order) for x in (left, column, out))
-        product = Expr("mul", out.dtype, [load(a), load(b)])
-        return Loop(a.shape, [Store(product, Access(total), "add")], 0)
+        return _sum_of_products(a, b, total, identity=0)
     return _product(left, each_row(right), out)
 
 
-def _canvas(shape: Sizes, like: View, padding: Padding, spread: Sizes) -> tuple[View, View]:
-    """Scratch memory for an image with padding around it and gaps inside, and the image's view."""
-    axes = zip(shape[1:-1], padding, spread, strict=True)
+def _canvas(image: View, padding: Padding, spread: Sizes = ()) -> tuple[View, View]:
+    """Scratch memory for an image with padding around it and gaps inside, and the image's place.
+
+    Both are the image itself, if it needs no more room.
+    """
+    batch, *sizes, channels = image.shape
+    axes = zip(sizes, padding, spread or (1,) * len(sizes), strict=True)
     spans = [
         range(before, before + (size - 1) * step + 1, step) for size, (before, _), step in axes
     ]
-    sizes = (span.stop + after for span, (_, after) in zip(spans, padding, strict=True))
-    whole = View.scratch(like.dtype, (shape[0], *sizes, shape[-1]))
-    return whole, whole.slice([range(shape[0]), *spans, range(shape[-1])])
+    room = [span.stop + after for span, (_, after) in zip(spans, padding, strict=True)]
+    if room == sizes:
+        return image, image
+    whole = View.scratch(image.dtype, (batch, *room, channels))
+    return whole, whole.slice([range(batch), *spans, range(channels)])
 
 
 def _padded(
     x: View, padding: Padding, value: Any, kernels: list[Kernel], spread: Sizes = ()
 ) -> View:
-    whole, inside = _canvas(x.shape, x, padding, spread or (1,) * len(padding))
-    if whole.shape == x.shape:
-        return x
-    kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
+    whole, inside = _canvas(x, padding, spread)
+    if whole is not x:
+        kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
     return whole
 
 
@@ -120,29 +125,52 @@ def _with_unit_columns(x: View, schedule: Schedule) -> View:
     return x if x.strides[-1] == 1 or x.shape[-1] == 1 else schedule.copied(x)
 
 
+def _is_depthwise(x: View, weights: View) -> bool:
+    return weights.shape[-2:] == (1, x.shape[-1]) and x.shape[-1] > 1
+
+
+def _by_channel(patches: View, image: View, weights: View) -> list[View]:
+    """The three arrays of a depthwise convolution, each as [batch, *places, *window, channels]."""
+    gaps = [0] * (len(weights.shape) - 2)
+    spread = image._replace(
+        shape=patches.shape, strides=(*image.strides[:-1], *gaps, image.strides[-1])
+    )
+    taps = weights.transpose([*range(len(gaps)), len(gaps) + 1])
+    return [patches, spread, taps.broadcast(patches.shape)]
+
+
+def _sum_of_products(a: View, b: View, total: View, **traits: Any) -> Loop:
+    product = Expr("mul", total.dtype, [load(a), load(b)])
+    return Loop(total.shape, [Store(product, Access(total), "add")], **traits)
+
+
+def _windows(term: Term, x: View, result: View, weights: View) -> View:
+    places, window = result.shape[1:-1], weights.shape[:-2]
+    return _patches(x, places, window, term.attrs["strides"], term.attrs["dilations"])
+
+
 def _conv(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
-    (x, weights), attrs = operands, term.attrs
+    x, weights = operands
+    kernels: list[Kernel] = []
+    patches = _windows(term, _padded(x, term.attrs["padding"], 0, kernels), out, weights)
+    if _is_depthwise(x, weights):
+        patches, total, taps = _by_channel(patches, out, weights)
+        return [*kernels, _sum_of_products(patches, taps, total, identity=0)]
     if x.shape[-1] != weights.shape[-2]:
         return []
-    kernels: list[Kernel] = []
-    padded = _padded(x, attrs["padding"], 0, kernels)
-    patches = _patches(
-        padded, out.shape[1:-1], weights.shape[:-2], attrs["strides"], attrs["dilations"]
-    )
     return [*kernels, _product(patches, _with_unit_columns(weights, schedule), out)]
 
 
 def _conv_filter_grad(
     term: Term, operands: list[View], out: View, schedule: Schedule
 ) -> list[Kernel]:
-    (x, gradient), attrs, rank = operands, term.attrs, len(out.shape) - 1
+    (x, gradient), rank = operands, len(out.shape) - 1
+    kernels: list[Kernel] = []
+    patches = _windows(term, _padded(x, term.attrs["padding"], 0, kernels), gradient, out)
+    if _is_depthwise(x, out):
+        return [*kernels, _sum_of_products(*_by_channel(patches, gradient, out), identity=0)]
     if x.shape[-1] != out.shape[-2]:
         return []
-    kernels: list[Kernel] = []
-    padded = _padded(x, attrs["padding"], 0, kernels)
-    patches = _patches(
-        padded, gradient.shape[1:-1], out.shape[:-2], attrs["strides"], attrs["dilations"]
-    )
     by_cell = patches.transpose([*range(rank, 2 * rank), *range(rank)])
     return [*kernels, _product(by_cell, _with_unit_columns(gradient, schedule), out)]
 
@@ -155,29 +183,47 @@ def _conv_input_grad(
     window, strides, dilations = weights.shape[:-2], attrs["strides"], attrs["dilations"]
     padding = []
     for axis, (before, _) in enumerate(attrs["padding"]):
-        reach, spread = (
-            (window[axis] - 1) * dilations[axis],
-            (gradient.shape[axis + 1] - 1) * strides[axis],
-        )
+        reach = (window[axis] - 1) * dilations[axis]
+        spread = (gradient.shape[axis + 1] - 1) * strides[axis]
         padding.append((reach - before, max(out.shape[axis + 1] + before - spread - 1, 0)))
-    if (
-        out.shape[-1] != weights.shape[-2]
-        or math.prod(strides) > _MOST_SPREAD
-        or min(map(min, padding)) < 0
-    ):
-        return []
+    # That also multiplies the zeros around and within the gradient, and those in idle lanes.
+    channels, outputs = weights.shape[-2:]
+    work = math.prod(out.shape[:-1]) * (channels + -channels % _WIDEST_VECTOR) * outputs
+    by_patches = math.prod(gradient.shape[:-1]) * channels * (outputs + _PRODUCTS_PER_ADDITION)
+    if out.shape[-1] != channels or by_patches < work or min(map(min, padding)) < 0:
+        return _patches_added_up(term, gradient, weights, out, schedule)
     spatial = range(len(window))
     turned = schedule.copied(
         weights.reverse(spatial).transpose([*spatial, len(window) + 1, len(window)])
     )
     kernels: list[Kernel] = []
     padded = _padded(gradient, tuple(padding), 0, kernels, strides)
-    return [
-        *kernels,
-        _product(
-            _patches(padded, out.shape[1:-1], window, (1,) * len(window), dilations), turned, out
-        ),
-    ]
+    patches = _patches(padded, out.shape[1:-1], window, (1,) * len(window), dilations)
+    return [*kernels, _product(patches, turned, out)]
+
+
+def _patches_added_up(
+    term: Term, gradient: View, weights: View, out: View, schedule: Schedule
+) -> list[Kernel]:
+    """The gradient of each patch, added into the place of the input that it came from."""
+    whole, inside = _canvas(out, term.attrs["padding"])
+    patches = _windows(term, whole, gradient, weights)
+    kernels: list[Kernel] = [copy(number(0, out.dtype), whole)]
+    if _is_depthwise(out, weights):
+        patches, spread, taps = _by_channel(patches, gradient, weights)
+        kernels.append(_sum_of_products(spread, taps, patches, overlaps=True))
+    elif out.shape[-1] == weights.shape[-2] and math.prod(patches.shape) <= _MOST_IN_PATCHES:
+        matrix = math.prod(weights.shape[:-1]), weights.shape[-1]
+        flat = weights.reshape(matrix) or View.whole(
+            schedule.copied(weights).buffer, out.dtype, matrix
+        )
+        shares = View.scratch(out.dtype, (*gradient.shape[:-1], matrix[0]))
+        kernels.append(_product(gradient, schedule.copied(flat.transpose([1, 0])), shares))
+        each = load(View.whole(shares.buffer, out.dtype, patches.shape))
+        kernels.append(Loop(patches.shape, [Store(each, Access(patches), "add")], overlaps=True))
+    else:
+        return []
+    return kernels if inside is out else [*kernels, copy(load(inside), out)]
 
 
 def _pool(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
@@ -220,9 +266,7 @@ def _pool_grad(term: Term, operands: list[View], out: View, schedule: Schedule) 
             wins = Expr("logical_and", bool_, [waiting, Expr("equal", bool_, [load(cell), pooled])])
             shares[index] = Expr("select", out.dtype, [wins, shares[index], number(0, out.dtype)])
             waiting = Expr("not_equal", bool_, [waiting, wins])
-    whole, inside = _canvas(out.shape, out, padding, (1,) * len(window))
-    if whole.shape == out.shape:
-        whole = inside = out
+    whole, inside = _canvas(out, padding)
     covered = tuple(count * size for count, size in zip(gradient.shape[1:-1], window, strict=True))
     tiles = window == strides and covered == whole.shape[1:-1]
     kernels += [] if tiles else [copy(number(0, out.dtype), whole)]
