@@ -19,7 +19,7 @@ MARK = "<!-- Written by tools/reference.py, from here to the end. -->\n"
 NAMESPACES = """
 tf app bitwise compat data data.experimental debugging distributions dtypes errors gfile graph_util
 image initializers io io.gfile layers linalg logging lookup losses math metrics nest nn nn.rnn_cell
-parallel python_io queue random saved_model sparse strings summary test train contrib.crf contrib.data
+python_io queue random saved_model sparse strings summary test train contrib.crf contrib.data
 contrib.distributions contrib.factorization contrib.framework contrib.layers
 contrib.learn.preprocessing contrib.legacy_seq2seq contrib.lookup contrib.losses contrib.metrics
 contrib.opt contrib.rnn contrib.seq2seq contrib.slim contrib.slim.learning contrib.staging
