@@ -15,7 +15,8 @@ from graphtool.terminal import INTERRUPTED, UsageError, printable
 
 # Each is the function of that name in the module of that name in `graphtool.commands`.
 COMMANDS = (
-    "exec", "run", "grad", "train", "inspect", "view", "check", "convert", "backends", "conform",
+    "exec", "run", "grad", "train", "inspect", "view", "check", "bench", "convert",
+    "backends", "conform",
 )  # fmt: skip
 
 

@@ -13,6 +13,7 @@ from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.handover import order_queues
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
+from graphflow_backends.plugin import Plugin
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import (
@@ -52,7 +53,8 @@ class Plan:
             program, prepares_input = order_queues(program), True
         runtime.honour({node.device for node in program.nodes})
         stages, self._results = cut(program)
-        steps = [_step(stage, runtime, prepares_input) for stage in stages]
+        self.stages, self._prepares_input = stages, prepares_input
+        steps = [self.step(stage, runtime) for stage in stages]
         self._steps = [
             (step.run if isinstance(step, SegmentStep) else step, stage.slots)
             for step, stage in zip(steps, stages, strict=True)
@@ -63,6 +65,17 @@ class Plan:
         in_order = list(range(count + len(program.outputs)))
         if len(stages) == 1 and [*stages[0].slots, *self._results] == in_order:
             self.run = self._steps[0][0]
+
+    def plugin_for(self, stage: Stage, runtime: Runtime) -> Plugin:
+        on_host = stage.place is Place.STRINGS or (
+            self._prepares_input and all(node.op != VARIABLE for node in stage.program.walk())
+        )
+        return runtime.store.host if on_host else runtime.plugin
+
+    def step(self, stage: Stage, runtime: Runtime) -> Step | SegmentStep:
+        if stage.place is Place.RUNTIME:
+            return single_op(stage.program, runtime)
+        return SegmentStep(stage.program, self.plugin_for(stage, runtime), runtime.store)
 
     def _run_steps(self, inputs: Sequence[Array]) -> list[Array]:
         values = list(inputs)
@@ -79,16 +92,6 @@ class Plan:
         own = [inputs[slot] for slot in self._steps[0][1]]
         while count:
             count -= self._only.repeat(own, count)
-
-
-def _step(stage: Stage, runtime: Runtime, prepares_input: bool) -> Step | SegmentStep:
-    if stage.place is Place.RUNTIME:
-        return single_op(stage.program, runtime)
-    on_host = stage.place is Place.STRINGS or (
-        prepares_input and all(node.op != VARIABLE for node in stage.program.walk())
-    )
-    plugin = runtime.store.host if on_host else runtime.plugin
-    return SegmentStep(stage.program, plugin, runtime.store)
 
 
 def single_op(program: Program, runtime: Runtime) -> Step:

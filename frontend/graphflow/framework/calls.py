@@ -110,13 +110,13 @@ _FEED = (
 class Call:
     """`run(values, steps)` takes a value for each feed, and gives one for each fetch."""
 
-    __slots__ = ("plan", "run", "used")
+    __slots__ = ("fed", "plan", "run", "used")
 
     def __init__(
         self, graph: Graph, runtime: Runtime, fetches: Sequence[Any], fed: Iterable[Any]
     ) -> None:
         elements = [_fetched(graph, fetch) for fetch in fetches]
-        tensors = [_fed(graph, key) for key in fed]
+        self.fed = tensors = [_fed(graph, key) for key in fed]
         outputs: dict[Any, int] = {}
         positions = [
             None if isinstance(x, Operation) else outputs.setdefault(x.address, len(outputs))

@@ -5,10 +5,10 @@ from __future__ import annotations
 import contextlib
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from graphflow.framework import defaults, growth, nest
-from graphflow.framework.calls import Call, flat_feeds
+from graphflow.framework.calls import Call, feed_array, flat_feeds
 from graphflow.framework.config import ConfigProto, DeviceAttributes, RunMetadata, RunOptions
 from graphflow.framework.devices import visible_gpus
 from graphflow.framework.graph import Graph, get_default_graph
@@ -16,6 +16,9 @@ from graphflow.framework.scopes import GraphKeys
 from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.cache import Cache
 from graphflow_format.errors import OpError, ResourceExhaustedError
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.explain import Explanation
 
 __all__ = ["InteractiveSession", "Session"]
 
@@ -95,11 +98,9 @@ class Session:
             raise ResourceExhaustedError.because(f"Out of memory: {error}") from error
         return results if kind is list else tuple(results) if kind is tuple else results[0]
 
-    def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any], steps: int) -> Any:
+    def _call(self, wanted: list[Any], feeds: Mapping[Any, Any]) -> Call:
         if self.runtime.closed:
             raise RuntimeError("Attempted to use a closed Session.")
-        feeds = flat_feeds(feed_dict)
-        wanted = nest.flatten(fetches)
         leaves: list[Any] = []
         for fetch in wanted:
             composite = isinstance(fetch, nest.Composite)
@@ -111,7 +112,11 @@ class Session:
             call = None
         call = call or self._calls.add(key, Call(self.graph, self.runtime, leaves, feeds))
         call.used = True
-        results = iter(call.run(feeds.values(), steps))
+        return call
+
+    def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any], steps: int) -> Any:
+        wanted, feeds = nest.flatten(fetches), flat_feeds(feed_dict)
+        results = iter(self._call(wanted, feeds).run(feeds.values(), steps))
 
         def value_of(fetch: Any) -> Any:
             if not isinstance(fetch, nest.Composite):
@@ -121,6 +126,17 @@ class Session:
             )
 
         return nest.pack_sequence_as(fetches, map(value_of, wanted))
+
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+        """The stages of a run, where each runs, and how long it and its ops take.
+
+        They are timed on a copy of the state, so no variable, queue or random stream changes.
+        """
+        from graphflow_backends.runtime.explain import explain
+
+        feeds = flat_feeds(feed_dict or _NO_FEEDS)
+        call = self._call(nest.flatten(fetches), feeds)
+        return explain(call.plan, [*map(feed_array, call.fed, feeds.values())], self.runtime)
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
