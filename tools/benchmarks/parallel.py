@@ -4,6 +4,7 @@ python tools/benchmarks/parallel.py [--backends NAME ...] [--workers 2] [--batch
 """
 
 import argparse
+import atexit
 import json
 import os
 import socket
@@ -56,6 +57,9 @@ def torch_step(weights, x, y):
     model = torch.nn.Sequential(*[m for layer in layers for m in (layer, torch.nn.ReLU())][:-1])
     if int(os.environ["WORLD_SIZE"]) > 1:
         torch.distributed.init_process_group("gloo")
+        # gloo aborts the process if one of its threads is still busy when Python ends.
+        atexit.register(torch.distributed.destroy_process_group)
+        atexit.register(torch.distributed.barrier)
         model = torch.nn.parallel.DistributedDataParallel(model, gradient_as_bucket_view=True)
     optimizer = torch.optim.SGD(model.parameters(), RATE)
 
