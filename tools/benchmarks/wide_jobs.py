@@ -36,20 +36,25 @@ def long_graph(tf, timed, ops):
 
 @sized(small=4, large=1024)
 def files(tf, timed, megabytes, count=32):
+    def timed_warm(stage):
+        # A virtual machine may hand idle memory back to its host, and take 2 s a GB to regain it.
+        np.ones(2 * megabytes << 20, np.uint8)
+        return timed(stage)
+
     x = tf.placeholder(tf.int32, [])
     start = tf.range(megabytes * 2**18 // count, dtype=tf.float32)
     y = tf.add_n([tf.gather(tf.Variable(start + index), x) for index in range(count)])
     saver = tf.train.Saver()
     with tf.Session() as sess:
         sess.run(tf.global_variables_initializer())
-        with timed("Saver.save"):
+        with timed_warm("Saver.save"):
             saver.save(sess, "./checkpoint-1")
-        with timed("tf.save"):
+        with timed_warm("tf.save"):
             save_model(tf, sess, "model.gf", x, y)
-    with tf.Session() as sess, timed("Saver.restore"):
+    with tf.Session() as sess, timed_warm("Saver.restore"):
         saver.restore(sess, "./checkpoint-1")
         restored = sess.run(y, {x: 5})
-    with timed("tf.load"):
+    with timed_warm("tf.load"):
         return restored + load_model(tf, "model.gf")(7)
 
 
