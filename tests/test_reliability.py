@@ -47,7 +47,7 @@ def test_eight_threads_train_and_read_and_lose_no_update(name, frequent_switches
         sess.run(tf.global_variables_initializer())
         list(pool.map(work, range(8)))
         assert (sess.run(weights) == 8 * steps).all()
-        assert (sess.run(table).T == [steps, 2 * steps] * 4).all()
+        assert ([steps, 2 * steps] * 4 == sess.run(table).T).all()
 
 
 @pytest.mark.parametrize("how", ["fetched", "never run", "in new sessions"])

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphflow_backends.host.table import BINDERS, HostKernel
+from graphflow_backends.host.table import BINDERS, HostKernel, binder
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, DType, as_dtype, variant
 from graphflow_format.errors import InvalidArgumentError
@@ -68,11 +68,11 @@ class TensorList:
     def changed(self, changes: dict[int, Any]) -> TensorList:
         result = TensorList(self.size, self.element, self.element_shape, self.growing)
         result.rows = self.rows
-        for index, item in changes.items():
+        for index in changes:
             result.size = max(result.size, index + 1) if self.growing else self.size
             result._require(index)
-            if not shapes.is_known(result.element_shape):
-                result.element_shape = item.shape
+        if changes and not shapes.is_known(self.element_shape):
+            result.element_shape = next(iter(changes.values())).shape
         if self._neighbour is not None:
             self.items()
         self._hand_over(result, changes)
@@ -85,7 +85,8 @@ class TensorList:
             )
 
     def __getitem__(self, index: int) -> Any:
-        self._require(index)
+        if not 0 <= index < self.size:  # spares each read a call
+            self._require(index)
         item = (self._items if self._neighbour is None else self.items()).get(index)
         if item is None and self.rows is not None and index < len(self.rows):
             return self.rows[index, ...]
@@ -112,9 +113,14 @@ class TensorList:
         return self._zeros((self.size,)) if self.rows is None else self.rows
 
 
+@functools.lru_cache(maxsize=256)
+def _shared_zeros(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
+    return np.broadcast_to(np.zeros((), dtype), shape)
+
+
 def _zeros_like(x: Any) -> Any:
     if not isinstance(x, TensorList):
-        return np.broadcast_to(np.zeros((), x.dtype), x.shape)
+        return _shared_zeros(x.dtype, x.shape)
     # The gradient of an early version of a list may be that of a later and longer one.
     blank = TensorList(x.size, x.element, x.element_shape, x.growing)
     odd = {i: item for i, item in x.items().items() if item is not None}
@@ -165,7 +171,7 @@ def _accumulate(items: TensorList, indices: Array, value: Any) -> TensorList:
 
 
 def _clear(items: TensorList, indices: Array) -> TensorList:
-    return items.changed({index: _zeros_like(items[index]) for index in np.ravel(indices).tolist()})
+    return items.changed({index: _zeros_like(items[index]) for index in indices.ravel().tolist()})
 
 
 def _read(items: TensorList, indices: Array, dtype: DType, element_shape: Shape) -> Any:
@@ -178,6 +184,17 @@ def _read(items: TensorList, indices: Array, dtype: DType, element_shape: Shape)
     if items.rows is not None and not items.items() and _is_whole(items, indices):
         return items.as_rows()
     return items.stacked(indices.tolist())
+
+
+@binder("ListRead")
+def _bind_read(node: Node, runtime: Runtime) -> HostKernel:
+    """The gradient of a loop reads many lists in each iteration, so this takes a short cut."""
+    dtype, element_shape = node.attrs["dtype"], node.attrs["element_shape"]
+    return lambda items, indices: [
+        _read(items, indices, dtype, element_shape)
+        if indices.ndim or items.element is not dtype
+        else items[indices.item()]
+    ]
 
 
 def _concat(items: TensorList, dtype: DType, element_shape: Shape) -> list[Array]:
@@ -224,7 +241,6 @@ _FUNCTIONS: dict[str, Callable[..., Any]] = {
     "ListZerosLike": _zeros_like,
     "ListStopGradient": lambda items: items,
     "ListSize": lambda items: np.array(items.size, np.int32),
-    "ListRead": _read,
     "ListWrite": _write,
     "ListAddAt": _accumulate,
     "ListClear": _clear,

@@ -15,6 +15,7 @@ from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.plugin import Plugin
 from graphflow_backends.runtime.segments import SegmentStep
+from graphflow_backends.templates import function, numbered
 from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import (
     InvalidArgumentError,
@@ -52,19 +53,12 @@ class Plan:
         if any(node.op in ENQUEUES for node in program.nodes):
             program, prepares_input = order_queues(program), True
         runtime.honour({node.device for node in program.nodes})
-        stages, self._results = cut(program)
+        stages, results = cut(program)
         self.stages, self._prepares_input = stages, prepares_input
         steps = [self.step(stage, runtime) for stage in stages]
-        self._steps = [
-            (step.run if isinstance(step, SegmentStep) else step, stage.slots)
-            for step, stage in zip(steps, stages, strict=True)
-        ]
-        self.run: Step = self._run_steps
         self._only = steps[0] if len(steps) == 1 and isinstance(steps[0], SegmentStep) else None
-        count = len(program.inputs)
-        in_order = list(range(count + len(program.outputs)))
-        if len(stages) == 1 and [*stages[0].slots, *self._results] == in_order:
-            self.run = self._steps[0][0]
+        runs = [step.run if isinstance(step, SegmentStep) else step for step in steps]
+        self.run = _in_turn(runs, stages, len(program.inputs), results)
 
     def plugin_for(self, stage: Stage, runtime: Runtime) -> Plugin:
         on_host = stage.place is Place.STRINGS or (
@@ -77,21 +71,30 @@ class Plan:
             return single_op(stage.program, runtime)
         return SegmentStep(stage.program, self.plugin_for(stage, runtime), runtime.store)
 
-    def _run_steps(self, inputs: Sequence[Array]) -> list[Array]:
-        values = list(inputs)
-        for step, slots in self._steps:
-            values += step([values[slot] for slot in slots])
-        return [values[slot] for slot in self._results]
-
     def repeat(self, inputs: Sequence[Array], count: int) -> None:
         """Run `count` times for the effects alone."""
         if self._only is None:
             for _ in range(count):
                 self.run(inputs)
             return
-        own = [inputs[slot] for slot in self._steps[0][1]]
+        own = [inputs[slot] for slot in self.stages[0].slots]
         while count:
             count -= self._only.repeat(own, count)
+
+
+def _in_turn(steps: list[Step], stages: list[Stage], count: int, results: list[int]) -> Step:
+    """A function of `count` inputs, written as a straight line since loops call it so often."""
+    if len(steps) == 1 and [*stages[0].slots, *results] == list(range(count + len(results))):
+        return steps[0]
+    last_use = {slot: at for at, stage in enumerate(stages) for slot in stage.slots}
+    last_use |= dict.fromkeys(results, len(stages))
+    lines = [f"({numbered('v{}', range(count))}) = inputs"]
+    for at, stage in enumerate(stages):
+        given = range(count, count := count + len(stage.program.outputs))
+        lines.append(f"({numbered('v{}', given)}) = step{at}([{numbered('v{}', stage.slots)}])")
+        lines += [f"del v{slot}" for slot in stage.slots if last_use[slot] == at]
+    lines.append(f"return [{numbered('v{}', results)}]")
+    return function("inputs", lines, {f"step{at}": step for at, step in enumerate(steps)})
 
 
 def single_op(program: Program, runtime: Runtime) -> Step:
@@ -114,7 +117,7 @@ def single_op(program: Program, runtime: Runtime) -> Step:
     gives_all = wanted == list(range(len(node.types)))
 
     def run(inputs: Sequence[Array]) -> list[Array]:
-        operands = [*inputs, *constants]
+        operands = [*inputs, *constants] if constants else inputs
         if not takes_all:
             operands = [operands[position] for position in positions]
         try:
