@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 _WIDEST_VECTOR = 16
 # A left factor that is walked down its columns is turned first if it is this deep, wide and reused.
 _TURNED_FROM = 256
-# Each cell of a window is a load and a store in the gradient's loop.
+# Each cell of a window is a load in a pool's loop, and also a store in its gradient's.
 _MOST_CELLS = 27
 # Storing an element of a patch and adding it into an image takes as long as this many products.
 _PRODUCTS_PER_ADDITION = 40
@@ -226,12 +226,27 @@ def _patches_added_up(
     return kernels if inside is out else [*kernels, copy(load(inside), out)]
 
 
+def _cells(patches: View) -> list[View]:
+    """For each cell of the window in turn, its view as [batch, *places, channels]."""
+    rank = len(patches.shape) // 2
+    first = patches.transpose([*range(rank), -1])
+    window = zip(patches.shape[rank:-1], patches.strides[rank:-1], strict=True)
+    offsets = itertools.product(*([i * step for i in range(size)] for size, step in window))
+    return [first._replace(offset=first.offset + sum(parts)) for parts in offsets]
+
+
 def _pool(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
     combine, identity = ("maximum", lowest(out.dtype)) if term.op == "max_pool" else ("add", 0)
     kernels: list[Kernel] = []
     window = term.attrs["window"]
     padded = _padded(operands[0], term.attrs["padding"], identity, kernels)
     patches = _patches(padded, out.shape[1:-1], window, term.attrs["strides"])
+    if math.prod(window) <= _MOST_CELLS:
+        # Joined in pairs, so that no step waits for all before it.
+        parts = [load(cell) for cell in _cells(patches)]
+        while len(parts) > 1:
+            parts = [*parts[2:], Expr(combine, out.dtype, parts[:2])]
+        return [*kernels, copy(parts[0], out)]
     totals = out._replace(shape=patches.shape, strides=(*out.strides[:-1], *[0] * len(window), 1))
     return [
         *kernels,
@@ -248,15 +263,7 @@ def _pool_grad(term: Term, operands: list[View], out: View, schedule: Schedule) 
         return []
 
     def cells(image: View) -> list[View]:
-        patches = _patches(image, gradient.shape[1:-1], window, strides)
-        rank, within = len(window) + 1, patches.strides[len(window) + 1 : -1]
-        first = image._replace(
-            shape=gradient.shape, strides=(*patches.strides[:rank], image.strides[-1])
-        )
-        offsets = itertools.product(
-            *([i * step for i in range(size)] for size, step in zip(window, within, strict=True))
-        )
-        return [first._replace(offset=first.offset + sum(parts)) for parts in offsets]
+        return _cells(_patches(image, gradient.shape[1:-1], window, strides))
 
     kernels: list[Kernel] = []
     shares = [load(gradient)] * math.prod(window)

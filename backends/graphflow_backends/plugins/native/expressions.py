@@ -72,8 +72,8 @@ def select(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
 
 def _extreme(largest: bool) -> Emitter:
     def emit(x: Lanes, y: Lanes) -> Lanes:
-        wins = x > y if largest else x < y
-        return select(wins | x.differs(x) if x.dtype.is_floating else wins, x, y)
+        chosen = select(x > y if largest else x < y, x, y)
+        return select(x.differs(x), x, chosen) if x.dtype.is_floating else chosen
 
     return emit
 

@@ -54,15 +54,17 @@ def _spectrogram(node: Node, audio: Tensor) -> Any:
     size, stride = node.attr("window_size"), node.attr("stride")
     if not (1 < size <= _LARGEST_WINDOW and stride > 0):
         raise ValueError(f"its window must have from 2 to {_LARGEST_WINDOW} samples")
-    padded, times = 1 << (size - 1).bit_length(), np.arange(size, dtype=np.int32)
-    window = 0.5 - 0.5 * np.cos(2 * np.pi * times[:, None] / size)
-    angles = 2 * np.pi * np.outer(times, np.arange(padded // 2 + 1)) / padded
+    # The window is 0 at its start and symmetric about its middle. With time counted from there,
+    # a sample and its mirror image share a cosine, and but for the sign a sine.
+    padded, times = 1 << (size - 1).bit_length(), np.arange(1, size // 2 + 1, dtype=np.int32)
+    window = (0.5 - 0.5 * np.cos(2 * np.pi * times / size)) / np.where(2 * times == size, 2, 1)
+    angles = 2 * np.pi * np.outer(times - size / 2, np.arange(padded // 2 + 1)) / padded
     count = m.maximum((arrays.shape(audio)[0] - size) // stride + 1, 0)
-    positions = arrays.range(count)[:, None] * stride + times
-    frames = gather(
-        m.cast(arrays.transpose(with_rank(audio, 2), [1, 0]), float64), positions, axis=1
-    )
-    real, imaginary = (frames @ (window * f(angles)) for f in (np.cos, np.sin))
+    starts = arrays.range(count)[:, None] * stride
+    channels = m.cast(arrays.transpose(with_rank(audio, 2), [1, 0]), float64)
+    early, late = (gather(channels, starts + each, axis=1) for each in (times, size - times))
+    real = (early + late) @ (window[:, None] * np.cos(angles))
+    imaginary = (early - late) @ (window[:, None] * np.sin(angles))
     power = real * real + imaginary * imaginary
     return m.cast(power if node.attr("magnitude_squared", False) else m.sqrt(power), float32)
 
