@@ -16,7 +16,7 @@ from graphflow_backends import gpus, registry
 from graphflow_backends.conformance import op_cases, run_case
 from graphflow_backends.plugins.torch import kernels
 from graphflow_backends.plugins.torch.backend import TorchPlugin
-from graphflow_backends.plugins.torch.precision import WITHOUT_TF32
+from graphflow_backends.plugins.torch.precision import EXACT_ON_CUDA
 from graphflow_backends.runtime import Runtime, placement
 from graphflow_backends.runtime.segments import INTERPRETED_RUNS
 
@@ -275,8 +275,8 @@ def test_tf32_is_off_only_while_a_run_is_under_way(request):
     settings = torch.backends.cuda.matmul, torch.backends.cudnn.conv
     request.addfinalizer(lambda: setattr(settings[0], "fp32_precision", "none"))
     settings[0].fp32_precision = "tf32"
-    with WITHOUT_TF32:
-        with WITHOUT_TF32:
+    with EXACT_ON_CUDA:
+        with EXACT_ON_CUDA:
             pass
         assert [x.fp32_precision for x in settings] == ["ieee"] * 2
     assert [x.fp32_precision for x in settings] == ["tf32"] * 2

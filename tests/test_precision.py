@@ -1,5 +1,7 @@
 """precision="bfloat16"."""
 
+from functools import partial
+
 import numpy as np
 import pytest
 
@@ -48,3 +50,15 @@ def test_extremes_and_other_dtypes(backend):
 def test_an_unknown_precision_is_refused():
     with pytest.raises(ValueError, match="'float32' or 'bfloat16', not 'half'"):
         tf.Session(precision="half")
+
+
+def test_torchs_own_setting_neither_applies_nor_changes(request):
+    import torch
+
+    setting = torch.backends.mkldnn.matmul
+    request.addfinalizer(partial(setattr, setting, "fp32_precision", setting.fp32_precision))
+    setting.fp32_precision = "bf16"
+    x, given = tf.placeholder(tf.float32), np.random.default_rng(0).random((128, 128), np.float32)
+    got = tf.Session(backend="torch").run(x @ x, {x: given})
+    np.testing.assert_allclose(got, np.float64(given) @ given, rtol=1e-5)
+    assert setting.fp32_precision == "bf16"

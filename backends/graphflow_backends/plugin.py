@@ -60,7 +60,7 @@ Executable = Callable[[Sequence[Array], Sequence[Cell]], list[Array]]
 
 
 class Successor(NamedTuple):
-    """After `runs` more runs a segment moves to a plugin with the same arrays, if there is one."""
+    """After about `runs` runs a segment moves to a plugin with the same arrays, if there is one."""
 
     runs: int
     plugin: Callable[[], Plugin | None]

@@ -17,20 +17,23 @@ from graphflow_format.errors import NotFoundError, UnavailableError
 from graphflow_format.terms import Term
 
 # All in nanoseconds, as measured on the machine of docs/performance.md.
-_TO_START_COMPILING = 60e6
-_TO_COMPILE_A_TERM = 1.5e6
+_TO_START_COMPILING = 50e6
+_TO_COMPILE_A_TERM = 1.2e6
 _TO_COMPILE_A_PRODUCT = 12e6
-_SAVED_ON_A_CALL = 300
-_SAVED_ON_AN_ELEMENT = 0.15
-_SAVED_ON_A_MULTIPLICATION = {"dot": 0.002, "conv": 0.012}
+_SAVED_ON_A_CALL = 350
+_SAVED_ON_AN_ELEMENT = 0.35
+# What is saved on a call and on an element, where numpy makes many passes or has much to set up.
+_SAVED_ON_A_COMPOSITE = {"philox": (65e3, 6.0), "sparse_dot": (40e3, _SAVED_ON_AN_ELEMENT)}
+_SAVED_ON_A_MULTIPLICATION = {"dot": 0.006, "conv": 0.018}
 
 
 def multiplications(term: Term) -> int:
-    if term.op == "dot":
+    op = term.op.removesuffix("_bfloat16")
+    if op == "dot":
         return term.size * term.inputs[0].shape[-1]
     first, second = term.inputs
     image, weights = {"conv": (term, second), "conv_input_grad": (first, second)}.get(
-        term.op, (second, term)
+        op, (second, term)
     )
     return image.size * math.prod(weights.shape[:-1])
 
@@ -44,9 +47,8 @@ def runs_before_native(segment: Segment) -> int | None:
     for term in work:
         rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
         elements = term.inputs[-1].size if term.op.startswith(("scatter", "reduce")) else term.size
-        saving += _SAVED_ON_A_CALL + (
-            rate * multiplications(term) if rate else elements * _SAVED_ON_AN_ELEMENT
-        )
+        call, each = _SAVED_ON_A_COMPOSITE.get(term.op, (_SAVED_ON_A_CALL, _SAVED_ON_AN_ELEMENT))
+        saving += call + (rate * multiplications(term) if rate else elements * each)
         # Terms that are alike, as in an unrolled loop, mostly share their code.
         form = term.op, term.shape, tuple(x.op for x in term.inputs)
         costs[form] = _TO_COMPILE_A_PRODUCT if rate else _TO_COMPILE_A_TERM

@@ -148,7 +148,7 @@ class _SegmentTrial:
         segment, seconds = self._time(plugin, plugin.precision)
         forms = [Form(_name(plugin), 0, seconds)]
         if (successor := plugin.successor(segment)) and (later := successor.plugin()):
-            runs = INTERPRETED_RUNS + successor.runs
+            runs = max(successor.runs, INTERPRETED_RUNS + 1)
             forms.append(Form(_name(later), runs, self._time(later, plugin.precision)[1]))
         return forms
 

@@ -147,7 +147,7 @@ class SegmentStep:
     def _compile(self, variant: _Variant, inputs: Sequence[Array]) -> None:
         variant.call, variant.runs_left = self._plugin.compile(variant.segment), -1
         if successor := self._plugin.successor(variant.segment):
-            variant.runs_left = successor.runs
+            variant.runs_left = max(successor.runs - INTERPRETED_RUNS, 1)
             variant.advance = functools.partial(self._move, successor)
 
     def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> None:

@@ -17,7 +17,7 @@ from graphflow_backends.eager.codegen import generate
 from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.torch import replay
 from graphflow_backends.plugins.torch.kernels import KERNELS, TORCH_DTYPES, WRITERS
-from graphflow_backends.plugins.torch.precision import WITHOUT_TF32
+from graphflow_backends.plugins.torch.precision import EXACT_ON_CPU, EXACT_ON_CUDA
 from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
 from graphflow_format.terms import Sizes, Term
@@ -100,6 +100,10 @@ class TorchPlugin(EagerPlugin):
         with self._allocating():
             return torch.from_numpy(np.array(array, order="C")).to(self.device)
 
+    def adopt(self, array: Array) -> torch.Tensor:
+        with self._allocating():
+            return torch.from_numpy(array).to(self.device)
+
     def staged(self, array: Array) -> torch.Tensor:
         """A copy that a GPU can fetch in its own time, and which torch keeps until then."""
         dtype = TORCH_DTYPES[as_dtype(array.dtype)]
@@ -145,7 +149,7 @@ class TorchPlugin(EagerPlugin):
         return None if choose is None or indirect else choose(term)
 
     def guarded(self, executable: Executable) -> Executable:
-        device, precision = self.device, WITHOUT_TF32 if self._on_cuda else contextlib.nullcontext()
+        device, precision = self.device, EXACT_ON_CUDA if self._on_cuda else EXACT_ON_CPU
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             try:

@@ -1,4 +1,4 @@
-"""Keeps float32 from being multiplied as TF32, which cuDNN does by default."""
+"""Keeps float32 from being multiplied as TF32 or bfloat16, whatever torch is set to."""
 
 from __future__ import annotations
 
@@ -8,27 +8,30 @@ from typing import Any
 import torch
 
 
-class _WithoutTF32:
+class _InFloat32:
     """torch's settings are the whole process's, so the last thread to leave puts them back."""
 
-    def __init__(self) -> None:
+    def __init__(self, *settings: Any) -> None:
+        self._settings = settings
         self._lock, self._users = threading.Lock(), 0
         self._changed: list[Any] = []
 
     def __enter__(self) -> None:
-        backends: Any = torch.backends
         with self._lock:
             self._users += 1
-            for settings in (backends.cuda.matmul, backends.cudnn.conv):
-                if settings.fp32_precision == "tf32":
+            for settings in self._settings:
+                if (before := settings.fp32_precision) in ("tf32", "bf16"):
                     settings.fp32_precision = "ieee"
-                    self._changed.append(settings)
+                    self._changed.append((settings, before))
 
     def __exit__(self, *exception: object) -> None:
         with self._lock:
             self._users -= 1
             while self._changed and not self._users:
-                self._changed.pop().fp32_precision = "tf32"
+                settings, before = self._changed.pop()
+                settings.fp32_precision = before
 
 
-WITHOUT_TF32 = _WithoutTF32()
+_BACKENDS: Any = torch.backends
+EXACT_ON_CUDA = _InFloat32(_BACKENDS.cuda.matmul, _BACKENDS.cudnn.conv)
+EXACT_ON_CPU = _InFloat32(_BACKENDS.mkldnn.matmul, _BACKENDS.mkldnn.conv)
