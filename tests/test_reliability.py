@@ -71,16 +71,16 @@ def test_a_graph_that_is_built_in_a_loop_and_then_run_gets_no_warning():
             assert [sess.run(x) for _ in range(150)] == [150 * rounds] * 150
 
 
-@pytest.mark.parametrize("shapes", [1, 300])
+@pytest.mark.parametrize("shapes", [1, 600])
 def test_memory_is_flat(shapes):
     x = tf.placeholder(tf.float32, [None])
     step, sess = tf.Variable(0.0).assign_add(tf.reduce_sum(x * x)), tf.Session(backend="numpy")
     sess.run(tf.global_variables_initializer())
     # Sizes so alike that the buffers of the shapes in use are as large in both halves.
-    data, used = np.ones(5000, np.float32), []
+    data, used = np.ones(5400, np.float32), []
     tracemalloc.start()
     for half in (0, 1):
-        for run in range(300):
+        for run in range(600):  # more than a segment keeps
             sess.run(step, {x: data[: 4200 + 2 * (run % shapes) + half]})
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])

@@ -159,3 +159,15 @@ def test_devices_are_recorded():
         x = tf.constant(1)
     assert x.device == "/job:worker/device:CPU:0"
     assert tf.Session().run(x) == 1
+
+
+def test_hundreds_of_batch_sizes_are_each_planned_once(monkeypatch):
+    from graphflow_backends.runtime import segments
+
+    x, total = tf.placeholder(tf.int32, [None]), tf.Variable(0)
+    add, lowered, lower = total.assign_add(tf.reduce_sum(x)), [], segments.lower
+    with tf.Session(backend="numpy") as sess:
+        sess.run(total.initializer)
+        monkeypatch.setattr(segments, "lower", lambda *xs: lowered.append(1) or lower(*xs))
+        sums = [sess.run(add, {x: np.ones(size)}) for size in [*range(200)] * 2]
+    assert (len(lowered), sums[-1]) == (200, 2 * sum(range(200)))

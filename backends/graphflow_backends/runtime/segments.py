@@ -14,6 +14,7 @@ from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
+from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.store import Store
 from graphflow_format.dtypes import Array
@@ -21,6 +22,8 @@ from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
+# On numpy, executables with state share their scratch memory, so each costs about 1 KB an op.
+_MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 _SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
 INTERPRETED_RUNS = 3
@@ -56,7 +59,9 @@ class SegmentStep:
         self._state = state_nodes(program)
         self._determining = shape_determining_inputs(program)
         self._lock = store.lock if self._state else threading.Lock()
-        self._variants: Cache[_Variant] = Cache(_VARIANTS_KEPT)
+        cheap = self._state and isinstance(plugin, NumpyPlugin)
+        room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
+        self._variants: Cache[_Variant] = Cache(max(room, _VARIANTS_KEPT))
 
     def _key(self, inputs: Sequence[Array]) -> tuple[object, ...]:
         return (*map(_SHAPE, inputs), *[inputs[at].tobytes() for at in self._determining])
