@@ -11,6 +11,7 @@ import numpy as np
 import pytest
 
 import graphflow as tf
+from graphflow.framework.build import apply
 from graphflow_backends import registry
 
 STRESS = Path(__file__).parents[1] / "tools" / "stress"
@@ -47,7 +48,7 @@ def test_eight_threads_train_and_read_and_lose_no_update(name, frequent_switches
         sess.run(tf.global_variables_initializer())
         list(pool.map(work, range(8)))
         assert (sess.run(weights) == 8 * steps).all()
-        assert ([steps, 2 * steps] * 4 == sess.run(table).T).all()
+        assert sess.run(table).T.tolist() == [[steps, 2 * steps] * 4] * 4
 
 
 @pytest.mark.parametrize("how", ["fetched", "never run", "in new sessions"])
@@ -107,10 +108,23 @@ def test_saving_and_loading_hold_one_copy(python, backend):
         assert float(done.stdout.split()[-4].removesuffix("x")) < 1.2, done.stdout
 
 
-def test_a_host_op_that_refuses_a_value_is_named():
-    split = tf.strings.split(["a b"], maxsplit=2**63)
-    with pytest.raises(tf.errors.InvalidArgumentError, match=r"too large(.|\n)*StringSplitV2"):
-        tf.Session().run(split)
+REFUSING = {
+    "StringSplitV2": lambda: tf.strings.split(["a b"], maxsplit=2**63),
+    "AudioSummaryV2": lambda: tf.summary.audio("clip", [[0.0]], 1e12),
+    "Increment": lambda: tf.Variable(0).count_up_to(2**31),
+    "FixedUnigramCandidateSampler": lambda: tf.nn.fixed_unigram_candidate_sampler(
+        [[0]], 1, 2, True, 2, unigrams=[1, 1e-30]
+    ),
+    "ListSize": lambda: apply("ListSize", apply("RangeDataset", *np.int64([0, 3, 1]))),
+}
+
+
+@pytest.mark.parametrize("op", REFUSING)
+def test_an_op_that_cannot_take_a_value_is_named(op):
+    fetch, sess = REFUSING[op](), tf.Session()
+    sess.run(tf.global_variables_initializer())
+    with pytest.raises(tf.errors.InvalidArgumentError, match=rf"in op .* \({op}\)"):
+        sess.run(fetch)
 
 
 def test_a_loaded_generator_says_why_it_cannot_run(tmp_path):

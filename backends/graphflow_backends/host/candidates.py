@@ -135,7 +135,10 @@ def _bind(node: Node, runtime: Runtime) -> HostKernel:
     known = _IN_USE.setdefault(runtime, {})
     law = known.get(node.name) or known.setdefault(node.name, _DISTRIBUTIONS[node.op](node))
     wanted = node.attrs["num_sampled"]
-    possible = np.count_nonzero(node.attrs["weights"]) if "weights" in node.attrs else law.classes
+    # A class that takes a billion draws to meet is as good as never met.
+    possible = (
+        np.count_nonzero(law.shares > 1e-9) if isinstance(law, _FixedUnigram) else law.classes
+    )
     stride = wanted * _BLOCKS_PER_CANDIDATE
     start_run = _word_source(node, wanted, stride)
 
@@ -154,6 +157,7 @@ def _bind(node: Node, runtime: Runtime) -> HostKernel:
             )
         groups = 1
         while len(firsts := np.unique(drawn, return_index=True)[1]) < wanted:
+            runtime.require_open()
             more = np.concatenate([group(n) for n in range(groups, 2 * groups)])
             drawn, groups = np.append(drawn, law.pick(more.reshape(-1, law.WORDS))), 2 * groups
         firsts = np.sort(firsts)[:wanted]

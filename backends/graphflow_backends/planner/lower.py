@@ -59,7 +59,7 @@ class _Lowering:
         self.builder.source = node, types
         try:
             results = self._expand(schema, node, operands, types)
-        except ValueError as error:
+        except (OverflowError, ValueError) as error:
             raise blame(InvalidArgumentError, node, str(error), types) from None
         except OpError as error:
             raise blame(type(error), node, error.message, types) from None

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import struct
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
@@ -33,8 +34,9 @@ if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
 
 Step = Callable[[Sequence[Array]], list[Array]]
-# How Python, numpy and other libraries refuse a value that a host op hands them.
-_REFUSALS = (IndexError, OverflowError, TypeError, ValueError)
+# How Python, numpy and other libraries refuse a value that a host op hands them. Lists and
+# datasets have one dtype, so an AttributeError is what shows that a file gave one for the other.
+_REFUSALS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error)
 
 
 class Plan:
