@@ -107,7 +107,7 @@ def write_model(folder, model, shape, optimizer, full):
 
 def write_text_model(folder):
     """Tables from an asset and from constants, and a partitioned variable."""
-    vocabulary = folder.parent / "words.txt"
+    vocabulary = Path("words.txt")  # relative, since the model records it
     vocabulary.write_text("zero\none\ntwo\nthree\n")
     with tf.Graph().as_default(), tf.Session() as sess:
         words = tf.placeholder(tf.string, [None], "words")
