@@ -29,7 +29,8 @@ _LOOSER = 10
 _ARITHMETIC = {"add", "sub", "mul", "div", "dot", "reduce_sum", "cumsum", "scatter_add", "sum_pool"}
 _ARITHMETIC |= {"conv", "conv_input_grad", "conv_filter_grad", "sum_pool_grad"}
 _FUNCTIONS = {"exp", "expm1", "log", "log1p", "sqrt", "sin", "cos", "tanh", "pow"}
-_ROUNDINGS_TRIED = 12
+# A test of equality between inexact results may change in only one try of twenty.
+_ROUNDINGS_TRIED = 60
 
 # The outputs of each run, and then the values of the variables after it.
 History = list[list[Array]]
