@@ -131,6 +131,14 @@ def test_auto_moves_a_hot_plan_and_keeps_its_state(monkeypatch):
         assert set(sess.run(v)) == {2000}
 
 
+def test_auto_leaves_a_long_chain_on_numpy_for_its_first_runs(monkeypatch):
+    monkeypatch.setattr(native.NativePlugin, "compile", None)
+    y = x = tf.placeholder(tf.float32, [4])
+    for _ in range(3000):
+        y = y + x
+    assert tf.Session().run(y, {x: np.ones(4)}, steps=150).tolist() == [3001] * 4
+
+
 def test_a_damaged_or_open_cache_is_not_used(tmp_path, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path))
     text = "define void @nothing() #0 { ret void }"

@@ -18,6 +18,7 @@ from graphflow_format.terms import Term
 
 # All in nanoseconds, as measured on the machine of docs/performance.md.
 _TO_START_COMPILING = 50e6
+_TO_SCHEDULE_A_TERM = 70e3
 _TO_COMPILE_A_TERM = 1.2e6
 _TO_COMPILE_A_PRODUCT = 12e6
 _SAVED_ON_A_CALL = 350
@@ -52,7 +53,8 @@ def runs_before_native(segment: Segment) -> int | None:
         # Terms that are alike, as in an unrolled loop, mostly share their code.
         form = term.op, term.shape, tuple(x.op for x in term.inputs)
         costs[form] = _TO_COMPILE_A_PRODUCT if rate else _TO_COMPILE_A_TERM
-    return math.ceil((_TO_START_COMPILING + sum(costs.values())) / saving)
+    cost = _TO_START_COMPILING + _TO_SCHEDULE_A_TERM * len(work) + sum(costs.values())
+    return math.ceil(cost / saving)
 
 
 class AutoPlugin(NumpyPlugin):
