@@ -39,17 +39,25 @@ def multiplications(term: Term) -> int:
     return image.size * math.prod(weights.shape[:-1])
 
 
+def elements(term: Term) -> int:
+    """How many a term visits, if it is no product."""
+    return (term.inputs[-1] if term.op.startswith(("scatter", "reduce")) else term).size
+
+
+def computed(segment: Segment) -> list[Term]:
+    return [term for term in segment.terms if term.op not in VIEWS | LEAVES]
+
+
 def runs_before_native(segment: Segment) -> int | None:
     """How many runs on numpy lose as much time as compiling takes. None if it would not help."""
-    work = [term for term in segment.terms if term.op not in VIEWS | LEAVES]
+    work = computed(segment)
     if len(work) < 2 or any(term.dtype in (string, float16) for term in segment.terms):
         return None
     saving, costs = 0.0, {}
     for term in work:
         rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
-        elements = term.inputs[-1].size if term.op.startswith(("scatter", "reduce")) else term.size
         call, each = _SAVED_ON_A_COMPOSITE.get(term.op, (_SAVED_ON_A_CALL, _SAVED_ON_AN_ELEMENT))
-        saving += call + (rate * multiplications(term) if rate else elements * each)
+        saving += call + (rate * multiplications(term) if rate else elements(term) * each)
         # Terms that are alike, as in an unrolled loop, mostly share their code.
         form = term.op, term.shape, tuple(x.op for x in term.inputs)
         costs[form] = _TO_COMPILE_A_PRODUCT if rate else _TO_COMPILE_A_TERM

@@ -8,9 +8,8 @@ import warnings
 from collections.abc import Iterable
 
 from graphflow_backends import gpus
-from graphflow_backends.eager.aliasing import LEAVES, VIEWS
 from graphflow_backends.plugin import Plugin, Segment, Successor
-from graphflow_backends.runtime.choice import AutoPlugin, multiplications
+from graphflow_backends.runtime.choice import AutoPlugin, computed, elements, multiplications
 from graphflow_format.errors import NotFoundError, UnavailableError
 
 # All in nanoseconds. These are estimates, which no GPU has yet confirmed.
@@ -36,12 +35,11 @@ def plugin_for(device: str) -> Plugin:
 
 def runs_before_gpu(segment: Segment) -> int | None:
     """How many runs on the CPU lose as much time as starting a GPU takes. None if it is small."""
-    work = [term for term in segment.terms if term.op not in VIEWS | LEAVES]
+    work = computed(segment)
     on_cpu = sum(
         _CPU_MULTIPLICATION * multiplications(term)
         if term.op.startswith(("dot", "conv"))
-        else _CPU_ELEMENT
-        * (term.inputs[-1] if term.op.startswith(("scatter", "reduce")) else term).size
+        else _CPU_ELEMENT * elements(term)
         for term in work
     )
     moved = sum(term.size * term.dtype.size for term in (*segment.inputs, *segment.outputs))
