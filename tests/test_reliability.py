@@ -77,16 +77,17 @@ def test_memory_is_flat(shapes):
     x = tf.placeholder(tf.float32, [None])
     step, sess = tf.Variable(0.0).assign_add(tf.reduce_sum(x * x)), tf.Session(backend="numpy")
     sess.run(tf.global_variables_initializer())
-    # Sizes so alike that the buffers of the shapes in use are as large in both halves.
-    data, used = np.ones(5400, np.float32), []
+    # Sizes so alike that the buffers of the shapes in use are as large in each round.
+    data, used = np.ones(6000, np.float32), []
     tracemalloc.start()
-    for half in (0, 1):
+    # The first two rounds fill the caches, whose tables grow once more when they start to evict.
+    for offset in range(3):
         for run in range(600):  # more than a segment keeps
-            sess.run(step, {x: data[: 4200 + 2 * (run % shapes) + half]})
+            sess.run(step, {x: data[: 4200 + 3 * (run % shapes) + offset]})
         gc.collect()
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert used[1] - used[0] < 30_000
+    assert used[2] - used[1] < 20_000
 
 
 @linux_only
