@@ -12,21 +12,15 @@ import numpy as np
 
 from graphflow_backends.eager.aliasing import is_scatter
 from graphflow_backends.eager.arena import Arena
+from graphflow_backends.fused.kernels import Call, Kernel, Loop
+from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
-from graphflow_backends.plugins.native.kernels import (
-    ByNumpy,
-    Compiled,
-    Kernel,
-    Loop,
-    Product,
-    Transposition,
-)
+from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_backends.plugins.native.loops import write_loop
 from graphflow_backends.plugins.native.machine import Code, Library, Machine, this_machine
 from graphflow_backends.plugins.native.products import write_product, write_transposition
-from graphflow_backends.plugins.native.schedule import Schedule
-from graphflow_backends.plugins.native.views import Buffer, View
+from graphflow_backends.plugins.native.schedule import CpuSchedule
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.plugins.numpy.kernels import KERNELS
 from graphflow_backends.templates import function, numbered
@@ -90,9 +84,7 @@ class _Program:
         self._plugin, self.is_long, self.elements = plugin, False, 0
         self.table: Array | None = None  # that of the last stretch
         codes = {
-            id(k): _WRITERS[type(k)](k, this_machine())
-            for k in kernels
-            if not isinstance(k, ByNumpy)
+            id(k): _WRITERS[type(k)](k, this_machine()) for k in kernels if not isinstance(k, Call)
         }
         distinct = {code.text: code for code in codes.values()}
         names = {text: f"kernel{number}" for number, text in enumerate(distinct)}
@@ -101,7 +93,7 @@ class _Program:
         self._entries = {key: (addresses[code.text], code.tasks) for key, code in codes.items()}
         self._tables: list[Array] = []
         self.steps: list[tuple[Step, list[Any]]] = []
-        for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, ByNumpy)):
+        for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, Call)):
             stretch: list[Any] = list(group)
             self.steps += (
                 [(self._by_numpy(k), [k]) for k in stretch]
@@ -109,7 +101,7 @@ class _Program:
                 else [(self._stretch(stretch), stretch)]
             )
 
-    def _stretch(self, kernels: list[Compiled]) -> Step:
+    def _stretch(self, kernels: list[Kernel]) -> Step:
         rows, elements = [], 0
         for kernel in kernels:
             views = kernel.views()
@@ -124,15 +116,14 @@ class _Program:
         self.table = np.array([*header, *itertools.chain(*rows)], np.int64)
         return driver().function(self.table)
 
-    def _by_numpy(self, kernel: ByNumpy) -> Step:
+    def _by_numpy(self, kernel: Call) -> Step:
         term = kernel.term
         plain, writer = self._plugin.kernel(term), self._plugin.writer(term)
 
         def compute(arrays: Sequence[Array], cells: Any) -> Any:
             *operands, out = arrays
             if is_scatter(term):
-                out[...] = operands[0]
-                plain(out, *operands[1:])
+                plain(*operands)
             elif writer:
                 writer(*arrays)
             else:
@@ -161,14 +152,17 @@ class NativePlugin(NumpyPlugin):
         return None
 
     def compile(self, segment: Segment) -> Executable:
-        schedule, arena = Schedule(segment, this_machine()), Arena(self, shared=bool(segment.state))
+        schedule, arena = (
+            CpuSchedule(segment, this_machine()),
+            Arena(self, shared=bool(segment.state)),
+        )
         _allocate(schedule.kernels, arena)
         program = _Program(self, schedule.kernels)
         return _executable(segment, schedule, program, arena)
 
 
 def _executable(
-    segment: Segment, schedule: Schedule, program: _Program, arena: Arena
+    segment: Segment, schedule: CpuSchedule, program: _Program, arena: Arena
 ) -> Executable:
     def stopped(number: int, status: int, cells: Sequence[Cell], *arguments: Array) -> list[Array]:
         if status == UNFIT_ARGUMENT:

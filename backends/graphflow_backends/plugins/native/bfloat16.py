@@ -5,14 +5,15 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
+from graphflow_backends.fused.kernels import Call, Expr, Kernel, copy, load
+from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native import contractions
-from graphflow_backends.plugins.native.kernels import ByNumpy, Expr, Kernel, Product, copy, load
-from graphflow_backends.plugins.native.views import View
+from graphflow_backends.plugins.native.kernels import Product
 from graphflow_format.shapes import replace
 from graphflow_format.terms import Term
 
 if TYPE_CHECKING:
-    from graphflow_backends.plugins.native.schedule import Schedule
+    from graphflow_backends.plugins.native.schedule import CpuSchedule
 
 # An axis of each factor that the product sums over.
 _SUMMED = {
@@ -23,7 +24,7 @@ _SUMMED = {
 }
 
 
-def _made(op: str, parts: list[View], schedule: Schedule) -> View:
+def _made(op: str, parts: list[View], schedule: CpuSchedule) -> View:
     """An expression of some views, laid out in memory as they are."""
     first = parts[0]
     order = sorted(range(len(first.shape)), key=lambda axis: -abs(first.strides[axis]))
@@ -40,7 +41,7 @@ def _halves(x: View, axis: int) -> list[View]:
     return [half, half._replace(offset=x.offset + half.shape[axis] * x.strides[axis])]
 
 
-def plan(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+def plan(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     term = dataclasses.replace(term, op=term.op.removesuffix("_bfloat16"))
     summed = list(zip(operands, _SUMMED[term.op], strict=True))
     if schedule.machine.pairs and all(x.shape[axis] % 2 == 0 for x, axis in summed):
@@ -52,4 +53,4 @@ def plan(term: Term, operands: list[View], out: View, schedule: Schedule) -> lis
             return kernels
         del schedule.kernels[before:]
     rounded = [_made("rounded", [x], schedule) for x in operands]
-    return contractions.plan(term, rounded, out, schedule) or [ByNumpy(term, rounded, out)]
+    return contractions.plan(term, rounded, out, schedule) or [Call(term, rounded, out)]

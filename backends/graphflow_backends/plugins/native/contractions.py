@@ -2,36 +2,32 @@
 
 from __future__ import annotations
 
-import itertools
 import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from graphflow_backends.plugins.native.kernels import (
+from graphflow_backends.fused.kernels import (
     Access,
     Expr,
     Kernel,
     Loop,
-    Product,
     Store,
-    Transposition,
     copy,
     load,
     number,
 )
-from graphflow_backends.plugins.native.views import View
-from graphflow_format.dtypes import bool_, float32, float64
-from graphflow_format.primitives import Padding, lowest
-from graphflow_format.terms import Sizes, Term
+from graphflow_backends.fused.views import View
+from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad, with_padding
+from graphflow_backends.plugins.native.kernels import Product, Transposition
+from graphflow_format.dtypes import float32, float64
+from graphflow_format.terms import Term
 
 if TYPE_CHECKING:
-    from graphflow_backends.plugins.native.schedule import Schedule
+    from graphflow_backends.plugins.native.schedule import CpuSchedule
 
 _WIDEST_VECTOR = 16
 # A left factor that is walked down its columns is turned first if it is this deep, wide and reused.
 _TURNED_FROM = 256
-# Each cell of a window is a load in a pool's loop, and also a store in its gradient's.
-_MOST_CELLS = 27
 # Storing an element of a patch and adding it into an image takes as long as this many products.
 _PRODUCTS_PER_ADDITION = 40
 _MOST_IN_PATCHES = 1 << 27
@@ -46,7 +42,7 @@ def _product(left: View, right: View, out: View) -> Product:
     return Product(left, right.broadcast((*left.shape, out.shape[-1])), out)
 
 
-def _dot(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     (left, right), (*batch, rows, columns) = operands, out.shape
     depth = left.shape[-1]
     # Turning the left factor and the result may be less work than turning the right factor.
@@ -82,46 +78,7 @@ def _matrix_product(left: View, right: View, out: View) -> Kernel:
     return _product(left, each_row(right), out)
 
 
-def _canvas(image: View, padding: Padding, spread: Sizes = ()) -> tuple[View, View]:
-    """Scratch memory for an image with padding around it and gaps inside, and the image's place.
-
-    Both are the image itself, if it needs no more room.
-    """
-    batch, *sizes, channels = image.shape
-    axes = zip(sizes, padding, spread or (1,) * len(sizes), strict=True)
-    spans = [
-        range(before, before + (size - 1) * step + 1, step) for size, (before, _), step in axes
-    ]
-    room = [span.stop + after for span, (_, after) in zip(spans, padding, strict=True)]
-    if room == sizes:
-        return image, image
-    whole = View.scratch(image.dtype, (batch, *room, channels))
-    return whole, whole.slice([range(batch), *spans, range(channels)])
-
-
-def _padded(
-    x: View, padding: Padding, value: Any, kernels: list[Kernel], spread: Sizes = ()
-) -> View:
-    whole, inside = _canvas(x, padding, spread)
-    if whole is not x:
-        kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
-    return whole
-
-
-def _patches(x: View, places: Sizes, window: Sizes, strides: Sizes, dilations: Sizes = ()) -> View:
-    """A padded image as [batch, *places, *window, channels]."""
-    batch, *steps, channel = x.strides
-    between, within = (
-        [step * count for step, count in zip(steps, counts, strict=True)]
-        for counts in (strides, dilations or (1,) * len(steps))
-    )
-    return x._replace(
-        shape=(x.shape[0], *places, *window, x.shape[-1]),
-        strides=(batch, *between, *within, channel),
-    )
-
-
-def _with_unit_columns(x: View, schedule: Schedule) -> View:
+def _with_unit_columns(x: View, schedule: CpuSchedule) -> View:
     return x if x.strides[-1] == 1 or x.shape[-1] == 1 else schedule.copied(x)
 
 
@@ -146,13 +103,13 @@ def _sum_of_products(a: View, b: View, total: View, **traits: Any) -> Loop:
 
 def _windows(term: Term, x: View, result: View, weights: View) -> View:
     places, window = result.shape[1:-1], weights.shape[:-2]
-    return _patches(x, places, window, term.attrs["strides"], term.attrs["dilations"])
+    return patches_of(x, places, window, term.attrs["strides"], term.attrs["dilations"])
 
 
-def _conv(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+def _conv(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     x, weights = operands
     kernels: list[Kernel] = []
-    patches = _windows(term, _padded(x, term.attrs["padding"], 0, kernels), out, weights)
+    patches = _windows(term, with_padding(x, term.attrs["padding"], 0, kernels), out, weights)
     if _is_depthwise(x, weights):
         patches, total, taps = _by_channel(patches, out, weights)
         return [*kernels, _sum_of_products(patches, taps, total, identity=0)]
@@ -162,11 +119,11 @@ def _conv(term: Term, operands: list[View], out: View, schedule: Schedule) -> li
 
 
 def _conv_filter_grad(
-    term: Term, operands: list[View], out: View, schedule: Schedule
+    term: Term, operands: list[View], out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
     (x, gradient), rank = operands, len(out.shape) - 1
     kernels: list[Kernel] = []
-    patches = _windows(term, _padded(x, term.attrs["padding"], 0, kernels), gradient, out)
+    patches = _windows(term, with_padding(x, term.attrs["padding"], 0, kernels), gradient, out)
     if _is_depthwise(x, out):
         return [*kernels, _sum_of_products(*_by_channel(patches, gradient, out), identity=0)]
     if x.shape[-1] != out.shape[-2]:
@@ -176,7 +133,7 @@ def _conv_filter_grad(
 
 
 def _conv_input_grad(
-    term: Term, operands: list[View], out: View, schedule: Schedule
+    term: Term, operands: list[View], out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
     """A convolution of the gradient, spread out by the strides, with the filter turned round."""
     (gradient, weights), attrs = operands, term.attrs
@@ -197,16 +154,16 @@ def _conv_input_grad(
         weights.reverse(spatial).transpose([*spatial, len(window) + 1, len(window)])
     )
     kernels: list[Kernel] = []
-    padded = _padded(gradient, tuple(padding), 0, kernels, strides)
-    patches = _patches(padded, out.shape[1:-1], window, (1,) * len(window), dilations)
+    padded = with_padding(gradient, tuple(padding), 0, kernels, strides)
+    patches = patches_of(padded, out.shape[1:-1], window, (1,) * len(window), dilations)
     return [*kernels, _product(patches, turned, out)]
 
 
 def _patches_added_up(
-    term: Term, gradient: View, weights: View, out: View, schedule: Schedule
+    term: Term, gradient: View, weights: View, out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
     """The gradient of each patch, added into the place of the input that it came from."""
-    whole, inside = _canvas(out, term.attrs["padding"])
+    whole, inside = canvas(out, term.attrs["padding"])
     patches = _windows(term, whole, gradient, weights)
     kernels: list[Kernel] = [copy(number(0, out.dtype), whole)]
     if _is_depthwise(out, weights):
@@ -226,79 +183,24 @@ def _patches_added_up(
     return kernels if inside is out else [*kernels, copy(load(inside), out)]
 
 
-def _cells(patches: View) -> list[View]:
-    """For each cell of the window in turn, its view as [batch, *places, channels]."""
-    rank = len(patches.shape) // 2
-    first = patches.transpose([*range(rank), -1])
-    window = zip(patches.shape[rank:-1], patches.strides[rank:-1], strict=True)
-    offsets = itertools.product(*([i * step for i in range(size)] for size, step in window))
-    return [first._replace(offset=first.offset + sum(parts)) for parts in offsets]
-
-
-def _pool(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
-    combine, identity = ("maximum", lowest(out.dtype)) if term.op == "max_pool" else ("add", 0)
-    kernels: list[Kernel] = []
-    window = term.attrs["window"]
-    padded = _padded(operands[0], term.attrs["padding"], identity, kernels)
-    patches = _patches(padded, out.shape[1:-1], window, term.attrs["strides"])
-    if math.prod(window) <= _MOST_CELLS:
-        # Joined in pairs, so that no step waits for all before it.
-        parts = [load(cell) for cell in _cells(patches)]
-        while len(parts) > 1:
-            parts = [*parts[2:], Expr(combine, out.dtype, parts[:2])]
-        return [*kernels, copy(parts[0], out)]
-    totals = out._replace(shape=patches.shape, strides=(*out.strides[:-1], *[0] * len(window), 1))
-    return [
-        *kernels,
-        Loop(patches.shape, [Store(load(patches), Access(totals), combine)], identity),
-    ]
-
-
-def _pool_grad(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
-    gradient, (padding, window, strides) = (
-        operands[-1],
-        (term.attrs[x] for x in ("padding", "window", "strides")),
-    )
-    if math.prod(window) > _MOST_CELLS or out.shape[-1] == 1:
-        return []
-
-    def cells(image: View) -> list[View]:
-        return _cells(_patches(image, gradient.shape[1:-1], window, strides))
-
-    kernels: list[Kernel] = []
-    shares = [load(gradient)] * math.prod(window)
-    if term.op == "max_pool_grad":
-        waiting, pooled = number(True, bool_), load(operands[1])
-        for index, cell in enumerate(cells(_padded(operands[0], padding, math.nan, kernels))):
-            wins = Expr("logical_and", bool_, [waiting, Expr("equal", bool_, [load(cell), pooled])])
-            shares[index] = Expr("select", out.dtype, [wins, shares[index], number(0, out.dtype)])
-            waiting = Expr("not_equal", bool_, [waiting, wins])
-    whole, inside = _canvas(out, padding)
-    covered = tuple(count * size for count, size in zip(gradient.shape[1:-1], window, strict=True))
-    tiles = window == strides and covered == whole.shape[1:-1]
-    kernels += [] if tiles else [copy(number(0, out.dtype), whole)]
-    stores = [
-        Store(share, Access(cell), None if tiles else "add")
-        for share, cell in zip(shares, cells(whole), strict=True)
-    ]
-    kernels.append(Loop(gradient.shape, stores, overlaps=not tiles))
-    return kernels if inside is out else [*kernels, copy(load(inside), out)]
-
-
-_PLANS: dict[str, Callable[[Term, list[View], View, Schedule], list[Kernel]]] = {
+_PLANS: dict[str, Callable[[Term, list[View], View, CpuSchedule], list[Kernel]]] = {
     "dot": _dot,
     "conv": _conv,
     "conv_filter_grad": _conv_filter_grad,
     "conv_input_grad": _conv_input_grad,
-    "max_pool": _pool,
-    "sum_pool": _pool,
-    "max_pool_grad": _pool_grad,
-    "sum_pool_grad": _pool_grad,
+}
+_POOLS = {
+    "max_pool": pool,
+    "sum_pool": pool,
+    "max_pool_grad": pool_grad,
+    "sum_pool_grad": pool_grad,
 }
 
 
-def plan(term: Term, operands: list[View], out: View, schedule: Schedule) -> list[Kernel]:
+def plan(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     """The kernels for a term, or none if it is left to numpy."""
-    if term.op not in _PLANS or term.dtype not in (float32, float64):
+    if term.dtype not in (float32, float64):
         return []
-    return _PLANS[term.op](term, operands, out, schedule)
+    if term.op in _POOLS:
+        return _POOLS[term.op](term, operands, out)
+    return _PLANS[term.op](term, operands, out, schedule) if term.op in _PLANS else []

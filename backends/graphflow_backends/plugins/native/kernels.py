@@ -1,86 +1,10 @@
-"""The kinds of step that a segment is scheduled into."""
+"""The kinds of step that the CPU has beside loops."""
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
 
-from graphflow_backends.plugins.native.views import View
-from graphflow_format.dtypes import DType
-from graphflow_format.terms import Sizes, Term
-
-
-class Access(NamedTuple):
-    """A view of a loop's shape. With `indices`, each element is so many `index_stride`s on."""
-
-    view: View
-    indices: View | None = None
-    index_stride: int = 0
-
-    def views(self) -> list[View]:
-        return [self.view] if self.indices is None else [self.view, self.indices]
-
-
-@dataclass(frozen=True, eq=False)
-class Expr:
-    """An elementwise primitive, a "load" of the Access in `detail`, or the "number" in it."""
-
-    op: str
-    dtype: DType
-    args: Sequence[Expr] = ()
-    detail: Any = None
-
-
-def load(view: View) -> Expr:
-    return Expr("load", view.dtype, detail=Access(view))
-
-
-def number(value: Any, dtype: DType) -> Expr:
-    return Expr("number", dtype, detail=value)
-
-
-class Store(NamedTuple):
-    value: Expr
-    place: Access
-    # The primitive that joins the value with what is there already.
-    combine: str | None = None
-
-
-@dataclass
-class Loop:
-    """Visits each element of `shape`, doing all its loads and then all its stores.
-
-    With an `identity`, its first store is a reduction over the axes on which that has stride 0.
-    """
-
-    shape: Sizes
-    stores: list[Store]
-    identity: Any = None
-    # Whether steps along the first axis may touch the same memory, and whether along others may.
-    serial: bool = False
-    overlaps: bool = False
-    # For a reduction to one boolean: the check that fails if it is true, and what that looks at.
-    check: tuple[Term, View] | None = None
-
-    def expressions(self) -> list[Expr]:
-        """Each once, after its arguments."""
-        ordered: dict[Expr, None] = {}
-        pending = [store.value for store in reversed(self.stores)]
-        while pending:
-            expr = pending.pop()
-            if missing := [arg for arg in expr.args if arg not in ordered]:
-                pending += (expr, *reversed(missing))
-            else:
-                ordered[expr] = None
-        return list(ordered)
-
-    def loads(self) -> Iterator[Access]:
-        return (expr.detail for expr in self.expressions() if expr.op == "load")
-
-    def views(self) -> list[View]:
-        accesses = (*(store.place for store in self.stores), *self.loads())
-        return list(dict.fromkeys(view for access in accesses for view in access.views()))
+from graphflow_backends.fused.views import View
 
 
 @dataclass
@@ -109,21 +33,3 @@ class Transposition:
 
     def views(self) -> list[View]:
         return [self.source, self.out]
-
-
-@dataclass
-class ByNumpy:
-    term: Term
-    operands: list[View]
-    out: View
-
-    def views(self) -> list[View]:
-        return [*self.operands, self.out]
-
-
-Compiled = Loop | Product | Transposition
-Kernel = Compiled | ByNumpy
-
-
-def copy(value: Expr, out: View) -> Loop:
-    return Loop(out.shape, [Store(value, Access(out))])

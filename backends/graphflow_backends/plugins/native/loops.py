@@ -7,6 +7,8 @@ import math
 from collections.abc import Callable
 from typing import Any
 
+from graphflow_backends.fused.kernels import Access, Expr, Loop
+from graphflow_backends.fused.views import View, merged
 from graphflow_backends.plugins.native.expressions import (
     EXPRESSIONS,
     Lanes,
@@ -22,9 +24,7 @@ from graphflow_backends.plugins.native.ir import (
     sequence,
     splat,
 )
-from graphflow_backends.plugins.native.kernels import Access, Expr, Loop
 from graphflow_backends.plugins.native.machine import Code, Machine
-from graphflow_backends.plugins.native.views import View, merged
 from graphflow_format.dtypes import float32, float64, int64
 from graphflow_format.terms import Sizes
 

@@ -7,6 +7,7 @@ import math
 from collections.abc import Sequence
 from typing import Any
 
+from graphflow_backends.fused.views import merged
 from graphflow_backends.plugins.native.ir import (
     KERNEL_PARAMETERS,
     Function,
@@ -18,7 +19,6 @@ from graphflow_backends.plugins.native.ir import (
 )
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_backends.plugins.native.machine import Code, Machine
-from graphflow_backends.plugins.native.views import merged
 from graphflow_format.dtypes import bool_
 
 # The depth is taken in blocks whose part of a panel of the right factor stays in the L2 cache.

@@ -4,17 +4,15 @@ from __future__ import annotations
 
 import dataclasses
 from collections import defaultdict
+from collections.abc import Callable
 from dataclasses import dataclass, field
+from typing import NamedTuple
 
 from graphflow_backends.eager.aliasing import LEAVES, VIEWS, is_scatter
 from graphflow_backends.plugin import Segment
-from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane_by_lane
 from graphflow_format.dtypes import float16
 from graphflow_format.terms import Sizes, Term
 
-# Past this size numpy's vectorised functions beat a call to the C library for each element.
-_LANE_BY_LANE_SIZE = 512
-_NOT_VECTORISED_IN_NUMPY = frozenset({"erf", "erfc", "lgamma"})
 # Keeps a loop within the registers, and its compile time short.
 _MOST_MEMBERS = 160
 # A reduction walks in its own order and on few cores, so it takes in no large term that is stored.
@@ -30,25 +28,27 @@ def is_same_elements(term: Term) -> bool:
     return term.op == "reshape" and squeezed(term.shape) == squeezed(term.inputs[0].shape)
 
 
-def is_expression(term: Term) -> bool:
-    if term.op == "take":
-        return True
-    dtypes = {x.dtype for x in (term, *term.inputs)}
-    if term.op not in EXPRESSIONS or float16 in dtypes:
-        return False
-    if term.op in ("floor_mod", "pow") and term.dtype.is_floating != (term.op == "pow"):
-        return False
-    slow = goes_lane_by_lane(term.op, term.dtype) and term.op not in _NOT_VECTORISED_IN_NUMPY
-    return not (slow and term.size > _LANE_BY_LANE_SIZE)
+class Abilities(NamedTuple):
+    """What a plugin's loops can do, beyond taking rows and moving elements."""
 
+    computes: Callable[[Term], bool]
+    # Whether a term is to stay out of the loops of its users.
+    keeps_apart: Callable[[Term], bool] = lambda term: False
+    # Whether they also do reductions, scatters and checks.
+    accumulates: bool = False
 
-def looped_operands(term: Term) -> range:
-    """The operands that a term which is no expression walks through once, in a loop for each."""
-    if term.op in ("concat", "pad", "unslice"):
-        return range(len(term.inputs))
-    if term.dtype is not float16 and (is_scatter(term) or term.op.startswith("reduce_")):
-        return range(len(term.inputs))[-1:]
-    return range(0)
+    def is_expression(self, term: Term) -> bool:
+        in_halves = any(x.dtype is float16 for x in (term, *term.inputs))
+        return term.op == "take" or (not in_halves and self.computes(term))
+
+    def looped_operands(self, term: Term) -> range:
+        """The operands that a term which is no expression walks through, in a loop for each."""
+        if term.op in ("concat", "pad", "unslice"):
+            return range(len(term.inputs))
+        accumulating = is_scatter(term) or term.op.startswith("reduce_")
+        if self.accumulates and accumulating and term.dtype is not float16:
+            return range(len(term.inputs))[-1:]
+        return range(0)
 
 
 @dataclass(eq=False)
@@ -64,7 +64,8 @@ class Group:
 class Fusion:
     """Each expression joins the loop of its first user if it can. It is stored for any others."""
 
-    def __init__(self, segment: Segment) -> None:
+    def __init__(self, segment: Segment, abilities: Abilities) -> None:
+        self._abilities = abilities
         self.group_of: dict[Term, Group] = {}
         self.stored: set[Term] = set()
         # The loop over each of a term's `looped_operands`.
@@ -93,7 +94,7 @@ class Fusion:
         if term.op in VIEWS:
             same = is_same_elements(term)
             self._uses[term.inputs[0]] += [(group, direct and same) for group, direct in uses]
-        elif is_expression(term):
+        elif self._abilities.is_expression(term):
             group = self._host(term, uses) or Group((index, 0), squeezed(term.shape))
             group.members.append(term)
             self.group_of[term] = group
@@ -104,7 +105,7 @@ class Fusion:
         elif term.op not in LEAVES:
             own = self.group_of[term] = Group((index, len(term.inputs)))
             for slot, x in enumerate(term.inputs):
-                if slot in looped_operands(term):
+                if slot in self._abilities.looped_operands(term):
                     self.loops[term, slot] = Group((index, slot), squeezed(x.shape), term.op)
                 self._uses[x].append(
                     (self.loops.get((term, slot), own), (term, slot) in self.loops)
@@ -122,8 +123,8 @@ class Fusion:
         shared = any(group is not first for group, _ in uses)
         if first.serves.startswith("reduce_") and shared and term.size > _STORED_IN_A_REDUCTION:
             return None
-        lane_by_lane = goes_lane_by_lane(term.op, term.dtype)
-        return None if lane_by_lane or self._reads_state_late(term, first) else first
+        apart = self._abilities.keeps_apart(term) or self._reads_state_late(term, first)
+        return None if apart else first
 
     def _reads_state_late(self, term: Term, group: Group) -> bool:
         """Whether moving a term into a group would keep some state from being updated in place."""

@@ -1,0 +1,288 @@
+"""Turns a segment into kernels over views of its arguments and of scratch memory."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatter
+from graphflow_backends.fused.fusion import Abilities, Fusion, Group, is_same_elements
+from graphflow_backends.fused.kernels import (
+    Access,
+    Call,
+    Expr,
+    Kernel,
+    Loop,
+    Store,
+    copy,
+    load,
+    number,
+)
+from graphflow_backends.fused.views import Buffer, View
+from graphflow_backends.plugin import Segment
+from graphflow_format import primitives as p
+from graphflow_format.dtypes import DType, bool_
+from graphflow_format.shapes import replace
+from graphflow_format.terms import Sizes, Term
+
+# For each reduction and scatter: the primitive that combines two values, and its identity.
+_COMBINERS: dict[str, tuple[str | None, Callable[[DType], Any]]] = {
+    "sum": ("add", lambda dtype: 0),
+    "add": ("add", lambda dtype: 0),
+    "prod": ("mul", lambda dtype: 1),
+    "mul": ("mul", lambda dtype: 1),
+    "max": ("maximum", p.lowest),
+    "min": ("minimum", p.highest),
+    "all": ("logical_and", lambda dtype: True),
+    "any": ("logical_or", lambda dtype: False),
+    "set": (None, lambda dtype: None),
+}
+_NOWHERE: Any = None
+
+
+def _along(indices: View, axis: int, shape: Sizes) -> View:
+    strides = tuple(indices.strides[0] * (other == axis) for other in range(len(shape)))
+    return indices._replace(shape=shape, strides=strides).squeezed()
+
+
+def _indexed(table: View, indices: View, axis: int, shape: Sizes) -> Access:
+    rows = table._replace(shape=shape, strides=replace(table.strides, axis, 0))
+    return Access(rows.squeezed(), _along(indices, axis, shape), table.strides[axis])
+
+
+class Schedule:
+    """A run's arguments are the inputs, the state that has values, and fresh arrays for `results`.
+
+    The results are the outputs, and then the new values of the state in `replaced`.
+    """
+
+    def __init__(self, segment: Segment, abilities: Abilities) -> None:
+        self._abilities = abilities
+        self.kernels: list[Kernel] = []
+        self.state = segment.state
+        self.held = [index for index, shape in enumerate(segment.state) if shape is not None]
+        self.replaced = [i for i, term in segment.writes.items() if segment.state[i] != term.shape]
+        self.results = [*segment.outputs, *(segment.writes[index] for index in self.replaced)]
+        self._fusion = Fusion(segment, abilities)
+        self._in_place = Aliasing(self._fusion.ordered).in_place
+        self._views: dict[Term, View] = {}
+        self._buffers = [
+            Buffer(0, i) for i in range(len(segment.inputs) + len(self.held) + len(self.results))
+        ]
+        self._state = dict(zip(self.held, self._buffers[len(segment.inputs) :], strict=False))
+        fresh = self._buffers[len(self._buffers) - len(self.results) :]
+        self._handed_over = dict(zip(self.results, fresh, strict=True))
+
+        for term in self._fusion.ordered.terms:
+            group = self._fusion.group_of.get(term)
+            if group is not None and not abilities.is_expression(term):
+                self._add(term)
+            elif group is not None and group.members[0] is term and not group.serves:
+                self._loop(group, lambda value: [])
+
+        ends = list(zip(self.results, fresh, strict=True))
+        ends += [
+            (term, self._state[i]) for i, term in segment.writes.items() if i not in self.replaced
+        ]
+        self._copy_out(
+            [
+                (self.view(term), View.whole(to, term.dtype, term.shape))
+                for term, to in ends
+                if term.size
+            ]
+        )
+
+    def plan(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
+        """The kernels for a term that has no loop."""
+        return [Call(term, operands, out)]
+
+    def copying(self, source: View, out: View) -> Kernel:
+        return copy(load(source), out)
+
+    def _copy_out(self, moves: list[tuple[View, View]]) -> None:
+        """State may be both a source and a target, so what comes from it is set aside first."""
+        moves = [(source, target) for source, target in moves if source != target]
+        overwritten = {target.buffer for _, target in moves}
+        staged = [(self.copied(x) if x.buffer in overwritten else x, target) for x, target in moves]
+        self.kernels += [copy(load(source), target) for source, target in staged]
+
+    def view(self, term: Term) -> View:
+        if term not in self._views:
+            self._views[term] = self._leaf(term) if term.op in LEAVES else self._derived(term)
+        return self._views[term]
+
+    def _leaf(self, term: Term) -> View:
+        if term.op == "constant":
+            buffer = Buffer(0, array=np.require(term.attrs["value"], requirements=["C", "A"]))
+        else:
+            buffer = (self._buffers if term.op == "input" else self._state)[term.attrs["index"]]
+        return View.whole(buffer, term.dtype, term.shape)
+
+    def _derived(self, term: Term) -> View:
+        assert term.op in VIEWS
+        source = self.view(term.inputs[0])
+        view: View | None = getattr(source, term.op)(*term.attrs.values())
+        return view or View.whole(self.copied(source).buffer, term.dtype, term.shape)
+
+    def copied(self, view: View) -> View:
+        out = View.scratch(view.dtype, view.shape)
+        self.kernels.append(self.copying(view, out))
+        return out
+
+    def _destination(self, term: Term, reads: Callable[[View], bool] | None = None) -> View:
+        """`reads` says whether the term's own loop would see a write to a view too soon."""
+        out = None
+        if reads and term in self._in_place:
+            out = View.whole(self._state[self._in_place[term]], term.dtype, term.shape)
+        if out is None or (reads and reads(out)):
+            fresh = self._handed_over.get(term)
+            out = (
+                View.whole(fresh, term.dtype, term.shape)
+                if fresh
+                else View.scratch(term.dtype, term.shape)
+            )
+        self._views[term] = out
+        return out
+
+    def _expressions(self, group: Group) -> Callable[[Term, Sizes], Expr]:
+        """A function for a term's value within a group's loop, as an operand of some shape."""
+        built: dict[Any, Expr] = {}
+
+        def value(term: Term, shape: Sizes) -> Expr:
+            member = term
+            while is_same_elements(member):
+                member = member.inputs[0]
+            if member in built:
+                return built[member]
+            scalar = member.inputs[0] if member.op == "broadcast" else member
+            if scalar.op == "constant" and scalar.size == 1:
+                return number(scalar.attrs["value"].item(), term.dtype)
+            view = self.view(term).broadcast(shape).squeezed()
+            return built.setdefault(view, load(view))
+
+        for term in reversed(group.members):
+            if term.op == "take":
+                table, indices = map(self.view, term.inputs)
+                built[term] = Expr(
+                    "load",
+                    term.dtype,
+                    detail=_indexed(table, indices, term.attrs["axis"], term.shape),
+                )
+            else:
+                built[term] = Expr(term.op, term.dtype, [value(x, term.shape) for x in term.inputs])
+        return value
+
+    def _loop(
+        self,
+        group: Group,
+        own: Callable[[Callable[[Term, Sizes], Expr]], list[Store]],
+        **traits: Any,
+    ) -> None:
+        """Add a group's loop: the stores that `own` makes, and those of members that others use."""
+        assert group.shape is not None
+        value = self._expressions(group)
+        stored = [term for term in reversed(group.members) if term in self._fusion.stored]
+        stores = own(value)
+        unplaced = [Store(value(term, term.shape), _NOWHERE) for term in stored]
+        loads = list(Loop(group.shape, stores + unplaced).loads())
+
+        def too_soon(out: View) -> bool:
+            return any(
+                x != Access(out.squeezed()) and any(v.buffer is out.buffer for v in x.views())
+                for x in loads
+            )
+
+        for term, store in zip(stored, unplaced, strict=True):
+            stores.append(
+                store._replace(place=Access(self._destination(term, too_soon).squeezed()))
+            )
+        self.kernels.append(Loop(group.shape, stores, **traits))
+
+    def _into(
+        self, term: Term, slot: int, place: Access, combine: str | None = None, **traits: Any
+    ) -> None:
+        x = term.inputs[slot]
+        self._loop(
+            self._fusion.loops[term, slot],
+            lambda value: [Store(value(x, x.shape), place, combine)],
+            **traits,
+        )
+
+    def _add(self, term: Term) -> None:
+        looped = (term, len(term.inputs) - 1) in self._fusion.loops
+        if term.op == "check" and self._abilities.accumulates:
+            self._check(term)
+        elif is_scatter(term):
+            self._scatter(term)
+        elif looped:
+            (self._reduce if term.op.startswith("reduce_") else self._assemble)(term)
+        else:
+            planned = self.plan(term, list(map(self.view, term.inputs)), self._destination(term))
+            self.kernels += planned
+
+    def _check(self, term: Term) -> None:
+        view = self.view(term.inputs[0])
+        x, dtype = load(view), view.dtype
+        low, high = (
+            number(term.attrs["low"], dtype),
+            number(min(term.attrs["high"] - 1, dtype.max), dtype),
+        )
+        outside = Expr(
+            "logical_or", bool_, [Expr("less", bool_, [x, low]), Expr("less", bool_, [high, x])]
+        )
+        flag = Access(View.scratch(bool_, ()).broadcast(view.shape))
+        self.kernels.append(
+            Loop(view.shape, [Store(outside, flag, "logical_or")], False, check=(term, view))
+        )
+
+    def _reduce(self, term: Term) -> None:
+        (x,), (combine, identity) = term.inputs, _COMBINERS[term.op.partition("_")[2]]
+        kept = tuple(1 if axis in term.attrs["axes"] else size for axis, size in enumerate(x.shape))
+        out = View.whole(self._destination(term).buffer, term.dtype, kept)
+        self._into(
+            term,
+            0,
+            Access(out.broadcast(x.shape).squeezed()),
+            combine,
+            identity=identity(term.dtype),
+        )
+
+    def _scatter(self, term: Term) -> None:
+        (table, indices), rows = map(self.view, term.inputs[:2]), term.inputs[2]
+        group = self._fusion.loops.get((term, 2))
+        others = (x for member in (group.members if group else ()) for x in member.inputs)
+        roots = {self._root(x) for x in (*others, *term.inputs[1:])}
+        out = self._destination(
+            term, lambda out: out.buffer in roots or (table.buffer is out.buffer and table != out)
+        )
+        if out != table:
+            self.kernels.append(copy(load(table), out))
+        if group:
+            combine, _ = _COMBINERS[term.op.partition("_")[2]]
+            self._into(term, 2, _indexed(out, indices, 0, rows.shape), combine, serial=True)
+        else:
+            planned = self.plan(term, [out, indices, self.view(rows)], out)
+            self.kernels += planned
+
+    def _root(self, term: Term) -> Buffer | None:
+        while term.op in VIEWS:
+            term = term.inputs[0]
+        return self.view(term).buffer if term.op in LEAVES or term in self._views else None
+
+    def _assemble(self, term: Term) -> None:
+        """A concat, a pad or an unslice: each operand is computed straight into its place."""
+        out, attrs, start = self._destination(term), term.attrs, 0
+        if term.op != "concat":
+            self.kernels.append(copy(number(attrs.get("value", 0), term.dtype), out))
+        for slot, x in enumerate(term.inputs):
+            if term.op == "concat":
+                before = [start * (axis == attrs["axis"]) for axis in range(x.rank)]
+                start += x.shape[attrs["axis"]]
+            else:
+                before = [pair[0] for pair in attrs.get("padding", ())]
+            spans = attrs.get("spans") or [
+                range(at, at + size) for at, size in zip(before, x.shape, strict=True)
+            ]
+            self._into(term, slot, Access(out.slice(spans).squeezed()))
