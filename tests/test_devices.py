@@ -1,6 +1,10 @@
 """What can be shown of the GPU paths without a GPU."""
 
+import ctypes
 import itertools
+import shutil
+import subprocess
+import tempfile
 import textwrap
 
 import numpy as np
@@ -15,8 +19,10 @@ from graphflow.test.devices import list_local_devices
 from graphflow_backends import gpus, registry
 from graphflow_backends.conformance import op_cases, run_case
 from graphflow_backends.plugins.torch import kernels
-from graphflow_backends.plugins.torch.backend import TorchPlugin
-from graphflow_backends.plugins.torch.precision import EXACT_ON_CUDA
+from graphflow_backends.plugins.torch.cuda.lanes import spread
+from graphflow_backends.plugins.torch.cuda.plugin import CudaPlugin
+from graphflow_backends.plugins.torch.cuda.source import THREADS
+from graphflow_backends.plugins.torch.precision import ON_CUDA
 from graphflow_backends.runtime import Runtime, placement
 from graphflow_backends.runtime.segments import INTERPRETED_RUNS
 
@@ -31,43 +37,74 @@ CASES = [
 ]
 
 
-class Recording(TorchDispatchMode):
-    """Like a CUDA graph, it repeats kernels on the same memory, and runs no Python of ours."""
-
-    def __init__(self):
-        super().__init__()
-        self.calls, self.replays = [], 0
+class NoHostTraffic(TorchDispatchMode):
+    """Refuses what a CUDA graph cannot hold."""
 
     def __torch_dispatch__(self, function, types, args=(), kwargs=None):
         assert function.overloadpacket not in (aten.item, aten._local_scalar_dense, aten.nonzero)
         assert function is not aten.lift_fresh.default, "a graph cannot hold a copy from the host"
-        result = function(*args, **kwargs or {})
-        self.calls.append((function, args, kwargs or {}, result))
-        return result
+        return function(*args, **kwargs or {})
 
-    def replay(self):
+
+class Graph:
+    """Stands for a CUDA graph. Of the launches that their lanes allow, it always takes the last."""
+
+    def __init__(self, launches, arguments):
+        self.launches, self.arguments, self.replays, self.order = launches, arguments, 0, []
+        waiting = dict(enumerate(spread(launches.steps, 3)))
+        while waiting:
+            heads = {turn.lane: at for at, turn in reversed(waiting.items())}.values()
+            self.order.append(max(at for at in heads if not waiting.keys() & waiting[at].after))
+            del waiting[self.order[-1]]
+
+    def __call__(self):
         self.replays += 1
-        for function, args, kwargs, result in self.calls:
-            again = function(*args, **kwargs)
-            for old, new in zip(tree_leaves(result), tree_leaves(again), strict=True):
-                if old is not None and old.data_ptr() != new.data_ptr():
-                    old.copy_(new)
+        memory = self.launches.bind(self.arguments)
+        with NoHostTraffic():
+            for at in self.order:
+                self.launches.steps[at].start(memory)
+
+
+class LoopsOnHost:
+    """The kernels' text is also C, so each thread can take its turn on the CPU."""
+
+    def __init__(self, texts):
+        lines = [
+            "#include <math.h>",
+            "#include <stdbool.h>",
+            "struct {int x;} blockIdx, threadIdx;",
+        ]
+        for at, text in enumerate(texts):
+            pointers = ", ".join(f"p[{i}]" for i in range(text.count("__restrict__")))
+            lines.append(f"""static void loop{at}{text}
+                void run{at}(int blocks, void **p) {{
+                    for (blockIdx.x = blocks; blockIdx.x--;)
+                        for (threadIdx.x = {THREADS}; threadIdx.x--;) loop{at}({pointers});
+                }}""")
+        with tempfile.TemporaryDirectory() as folder:
+            path = f"{folder}/loops.so"
+            command = ["cc", "-shared", "-fPIC", "-ffp-contract=off", "-xc", "-", "-o", path, "-lm"]
+            subprocess.run(command, input="\n".join(lines), text=True, check=True)
+            self.library = ctypes.CDLL(path)
+
+    def launch(self, kernel, blocks, addresses):
+        self.library[f"run{kernel}"](blocks, (ctypes.c_void_p * len(addresses))(*addresses))
 
 
 @pytest.fixture
 def recordings(monkeypatch):
-    """Every plugin that is asked for is torch on the CPU, with a Recording for a CUDA graph."""
+    """Every plugin that is asked for is that for CUDA, on the CPU. Gives its graphs."""
+    if not shutil.which("cc"):
+        pytest.skip("it needs a C compiler")
     made = []
 
-    def capture(work, device):
-        with Recording() as recording:
-            work()
-        made.append(recording)
-        return recording.replay
+    def record(launches, arguments):
+        made.append(Graph(launches, arguments))
+        return made[-1]
 
     def create(name, device):
-        plugin = TorchPlugin("cpu")
-        plugin.capture, plugin.asked_for = capture, device
+        plugin = CudaPlugin("cpu")
+        plugin.record, plugin.load, plugin.asked_for = record, LoopsOnHost, device
         return plugin
 
     monkeypatch.setattr(registry, "create", create)
@@ -275,8 +312,8 @@ def test_tf32_is_off_only_while_a_run_is_under_way(request):
     settings = torch.backends.cuda.matmul, torch.backends.cudnn.conv
     request.addfinalizer(lambda: setattr(settings[0], "fp32_precision", "none"))
     settings[0].fp32_precision = "tf32"
-    with EXACT_ON_CUDA:
-        with EXACT_ON_CUDA:
+    with ON_CUDA[True, False]:
+        with ON_CUDA[True, False]:
             pass
         assert [x.fp32_precision for x in settings] == ["ieee"] * 2
     assert [x.fp32_precision for x in settings] == ["tf32"] * 2

@@ -74,6 +74,7 @@ class Plugin(abc.ABC):
     # A segment that holds any other dtype is refused. Strings never reach a plugin.
     dtypes: frozenset[DType] = NUMBERS | BOOL
     # Set by the session. With "bfloat16", the planner puts `dot_bfloat16` and its kin in segments.
+    # With that or "tf32", products of float32 may round their factors to TF32.
     precision = "float32"
 
     @abc.abstractmethod

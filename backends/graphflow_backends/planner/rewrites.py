@@ -12,7 +12,7 @@ from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from graphflow_format import primitives as p
-from graphflow_format.dtypes import DType
+from graphflow_format.dtypes import DType, int64
 from graphflow_format.terms import PRIMITIVES, Primitive, Sizes, Term
 
 Rule = Callable[..., Term | None]
@@ -143,6 +143,11 @@ def _reduce_one_element(x: Term, axes: Sizes) -> Term | None:
     if all(x.shape[axis] == 1 for axis in axes):
         return x.reshape(*(size for axis, size in enumerate(x.shape) if axis not in axes))
     return None
+
+
+@_rule(p.argmax, p.argmin)
+def _position_of_one_element(x: Term, axis: int) -> Term | None:
+    return x.constant(0, int64) if x.shape[axis] == 1 else None
 
 
 @_rule(p.reduce_sum)

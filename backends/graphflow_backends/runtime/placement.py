@@ -73,6 +73,8 @@ class AutoGpuPlugin(AutoPlugin):
         """The session's one GPU, which the first call chooses."""
         if self._gpu is None:
             self._gpu = self._candidate if index == self._index else plugin_for(f"cuda:{index}")
+            if self._gpu:
+                self._gpu.precision = self.precision
         return self._gpu
 
     def heir(self, segment: Segment) -> Plugin | None:

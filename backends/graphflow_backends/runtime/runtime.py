@@ -55,9 +55,9 @@ class Runtime:
         if self.backend == "auto" and not device and self._visible and gpus.driver():
             self.plugin = AutoGpuPlugin(self._visible[0])
         self.plugin.precision = precision or os.environ.get("GRAPHFLOW_PRECISION") or "float32"
-        if self.plugin.precision not in ("float32", "bfloat16"):
+        if self.plugin.precision not in ("float32", "tf32", "bfloat16"):
             given = self.plugin.precision
-            raise ValueError(f"precision must be 'float32' or 'bfloat16', not {given!r}")
+            raise ValueError(f"precision must be 'float32', 'tf32' or 'bfloat16', not {given!r}")
         self.waits = Waits()
 
     def gpu_count(self) -> int:

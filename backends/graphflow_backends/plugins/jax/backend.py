@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jaxlib import xla_client
 
+from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
 from graphflow_backends.plugins.jax.kernels import KERNELS
 from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
@@ -72,7 +73,9 @@ class JaxPlugin(Plugin):
         return np.array(value)
 
     def compile(self, segment: Segment) -> Executable:
-        return self._executable(SegmentFunction(segment))
+        if self.device.platform == "cpu":
+            return self._executable(SegmentFunction(segment))
+        return checked_on_host(segment, lambda rest: self._executable(SegmentFunction(rest)))
 
     def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
         stretch = self._executable(LoopFunction(segment, carried, most))
@@ -88,8 +91,15 @@ class JaxPlugin(Plugin):
     def _executable(self, function: SegmentFunction) -> Executable:
         segment = function.segment
         read, written = function.state, list(segment.writes)
+        # XLA's default on a GPU is TF32, which multiplies exactly what was rounded to bfloat16.
+        precision = "highest" if self.precision == "float32" else "tensorfloat32"
+
+        def traced(*arguments: Any) -> tuple[Any, ...]:
+            with jax.default_matmul_precision(precision):
+                return function(*arguments)
+
         jitted = jax.jit(
-            function,
+            traced,
             donate_argnums=[read.index(index) for index in function.donated],
             out_shardings=jax.sharding.SingleDeviceSharding(self.device),
             compiler_options=_COMPILER_OPTIONS,

@@ -15,9 +15,6 @@ from graphflow_format.dtypes import as_dtype
 from graphflow_format.primitives import Padding, lowest
 from graphflow_format.terms import Sizes
 
-# On a GPU or TPU, XLA's default multiplies float32 in lower precision.
-_EXACT = lax.Precision.HIGHEST
-
 _ELEMENTWISE: dict[str, Kernel] = {
     **{
         name: getattr(lax, name)
@@ -98,15 +95,29 @@ def _scatter(scatter: Callable[..., Any]) -> Kernel:
     return kernel
 
 
+def _integer_conv(
+    x: Any, kernel: Any, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
+) -> Any:
+    """A product for each cell of the window, since cuDNN has no convolution of integers."""
+    x, total = jnp.pad(x, ((0, 0), *padding, (0, 0))), jnp.zeros(shape, x.dtype)
+    channels, groups = kernel.shape[-2], x.shape[-1] // kernel.shape[-2]
+    for cell in np.ndindex(kernel.shape[:-2]):
+        axes = zip(np.multiply(cell, dilations), shape[1:-1], strides, strict=True)
+        under = x[:, *(slice(at, at + count * step, step) for at, count, step in axes)]
+        factors = under.reshape(-1, groups, channels), kernel[cell].reshape(channels, groups, -1)
+        total += jnp.einsum("ngc,cgo->ngo", *factors).reshape(shape)
+    return total
+
+
 def _conv(
     x: Any, kernel: Any, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
 ) -> Any:
+    if x.dtype.kind != "f":
+        return _integer_conv(x, kernel, shape, strides, padding, dilations)
     spatial = "DHW"[-len(strides) :]
     layouts = f"N{spatial}C", f"{spatial}IO", f"N{spatial}C"
     groups = x.shape[-1] // kernel.shape[-2]
-    return lax.conv_general_dilated(
-        x, kernel, strides, padding, None, dilations, layouts, groups, precision=_EXACT
-    )
+    return lax.conv_general_dilated(x, kernel, strides, padding, None, dilations, layouts, groups)
 
 
 def _window(
@@ -159,7 +170,7 @@ KERNELS: dict[str, Kernel] = {
     "scatter_mul": _scatter(lax.scatter_mul),
     "scatter_min": _scatter(lax.scatter_min),
     "scatter_max": _scatter(lax.scatter_max),
-    "dot": lambda a, b: jnp.matmul(a, b, precision=_EXACT),
+    "dot": jnp.matmul,
     "conv": _conv,
     "conv_input_grad": lambda g, kernel, **attrs: _transposed(
         lambda x: _conv(x, kernel, **attrs), g, attrs["shape"]

@@ -80,7 +80,9 @@ class SegmentFunction:
         status: Any = np.array([-1, 0], np.int32)
         for position, check in reversed(list(enumerate(self.checks))):
             outside, checked = values[check].ravel(), jnp.ravel(values[check.inputs[0]])
-            report = jnp.stack([jnp.asarray(position, checked.dtype), checked[outside.argmax()]])
+            # On a GPU, XLA leaves the argmax of one element to its algebraic simplifier.
+            first = outside.argmax() if outside.size > 1 else 0
+            report = jnp.stack([jnp.asarray(position, checked.dtype), checked[first]])
             status = jnp.where(outside.any(), report, status)
         return status
 

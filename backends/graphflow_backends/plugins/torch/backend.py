@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import contextlib
-import functools
 import math
 from collections.abc import Callable, Iterator, Sequence
 from typing import Any
@@ -13,11 +12,9 @@ import torch
 
 from graphflow_backends.eager import EagerPlugin, Writer
 from graphflow_backends.eager.aliasing import VIEWS
-from graphflow_backends.eager.codegen import generate
 from graphflow_backends.plugin import Cell, Executable, Segment
-from graphflow_backends.plugins.torch import replay
 from graphflow_backends.plugins.torch.kernels import KERNELS, TORCH_DTYPES, WRITERS
-from graphflow_backends.plugins.torch.precision import EXACT_ON_CPU, EXACT_ON_CUDA
+from graphflow_backends.plugins.torch.precision import ON_CPU, ON_CUDA
 from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
 from graphflow_format.terms import Sizes, Term
@@ -67,28 +64,18 @@ class TorchPlugin(EagerPlugin):
         self.device = _device(device)
         self._on_cpu = self.device.type == "cpu"
         self._on_cuda = self.device.type == "cuda"
-        self.capture: replay.Capture | None = replay.cuda_graph if self._on_cuda else None
 
     @contextlib.contextmanager
-    def _allocating(self) -> Iterator[None]:
+    def allocating(self) -> Iterator[None]:
         try:
             yield
         except RuntimeError as error:
             _raise_if_out_of_memory(error, self.device)
             raise
 
-    @functools.cached_property
-    def _resident(self) -> _Resident:
-        return _Resident(str(self.device))
-
     def compile(self, segment: Segment) -> Executable:
-        with self._allocating():
-            leaves_device = any(map(self._needs_cpu, segment.terms))
-            if self.capture is None or leaves_device or not replay.can_replay(segment):
-                return super().compile(segment)
-            check = generate(TorchPlugin("cpu"), replay.checks_of(segment))
-            body = generate(self._resident, replay.without_checks(segment))
-            return self.guarded(replay.Replay(self, segment, check, body))
+        with self.allocating():
+            return super().compile(segment)
 
     def empty(self, shape: Sizes, dtype: DType) -> torch.Tensor:
         return torch.empty(shape, dtype=TORCH_DTYPES[dtype], device=self.device)
@@ -97,12 +84,12 @@ class TorchPlugin(EagerPlugin):
         return memory[: math.prod(shape) * dtype.size].view(TORCH_DTYPES[dtype]).view(shape)
 
     def to_device(self, array: Array) -> torch.Tensor:
-        with self._allocating():
+        with self.allocating():
             return torch.from_numpy(np.array(array, order="C")).to(self.device)
 
     def adopt(self, array: Array) -> torch.Tensor:
-        with self._allocating():
-            return torch.from_numpy(array).to(self.device)
+        with self.allocating():
+            return torch.from_numpy(array).contiguous().to(self.device)
 
     def staged(self, array: Array) -> torch.Tensor:
         """A copy that a GPU can fetch in its own time, and which torch keeps until then."""
@@ -134,22 +121,24 @@ class TorchPlugin(EagerPlugin):
         moves_nothing = term.op in VIEWS and term.op != "reverse"
         return not moves_nothing and any(x.dtype in _WIDENED for x in (term, *term.inputs))
 
-    def _needs_cpu(self, term: Term) -> bool:
+    def needs_cpu(self, term: Term) -> bool:
         return not (self._on_cpu or term.dtype.is_floating) and term.op.startswith(_FLOATS_ALONE)
 
     def kernel(self, term: Term) -> Callable[..., Any]:
         kernel = super().kernel(term)
-        if self._needs_cpu(term):
+        if self.needs_cpu(term):
             kernel = _through_cpu(kernel)
         return _through_int64(kernel, term) if self._is_widened(term) else kernel
 
     def writer(self, term: Term) -> Writer | None:
         choose = WRITERS.get(term.op)
-        indirect = self._is_widened(term) or self._needs_cpu(term)
+        indirect = self._is_widened(term) or self.needs_cpu(term)
         return None if choose is None or indirect else choose(term)
 
-    def guarded(self, executable: Executable) -> Executable:
-        device, precision = self.device, EXACT_ON_CUDA if self._on_cuda else EXACT_ON_CPU
+    def guarded(self, executable: Executable, hot: bool = False) -> Executable:
+        # TF32 also multiplies exactly what the planner has rounded to bfloat16.
+        precision = ON_CUDA[self.precision == "float32", hot] if self._on_cuda else ON_CPU
+        device = self.device
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             try:
@@ -160,15 +149,3 @@ class TorchPlugin(EagerPlugin):
                 raise
 
         return run
-
-
-class _Resident(TorchPlugin):
-    """For generated code that takes its inputs on the device, and leaves its outputs there."""
-
-    def borrow(self, array: Any) -> torch.Tensor:
-        return array if isinstance(array, torch.Tensor) else self.to_device(array)
-
-    def to_host(self, value: torch.Tensor) -> Any:
-        return value
-
-    release = to_host

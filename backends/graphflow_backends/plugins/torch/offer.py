@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import importlib.util
+
 from graphflow_backends.hooks import Offer, hookimpl
 from graphflow_backends.plugin import Plugin
 
@@ -9,6 +11,11 @@ from graphflow_backends.plugin import Plugin
 def _create(device: str) -> Plugin:
     from graphflow_backends.plugins.torch.backend import TorchPlugin
 
+    # On Linux, NVIDIA's bindings come with every CUDA build of torch.
+    if device.startswith(("cuda", "gpu")) and importlib.util.find_spec("cuda"):
+        from graphflow_backends.plugins.torch.cuda.plugin import CudaPlugin
+
+        return CudaPlugin(device)
     return TorchPlugin(device)
 
 

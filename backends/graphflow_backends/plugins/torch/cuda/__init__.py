@@ -1,0 +1,1 @@
+"""Hot segments on an NVIDIA GPU: generated loops between torch's kernels, as one CUDA graph."""

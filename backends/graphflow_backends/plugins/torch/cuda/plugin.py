@@ -1,0 +1,41 @@
+"""The torch plugin on an NVIDIA GPU."""
+
+from __future__ import annotations
+
+import weakref
+
+import torch
+
+from graphflow_backends.feed_checks import checked_on_host
+from graphflow_backends.plugin import Cell, Executable, Segment
+from graphflow_backends.plugins.torch.backend import TorchPlugin
+from graphflow_backends.plugins.torch.cuda.capture import Recorder
+from graphflow_backends.plugins.torch.cuda.launches import Launches, Loops
+from graphflow_backends.plugins.torch.cuda.replay import Replay, can_replay
+
+
+class CudaPlugin(TorchPlugin):
+    def __init__(self, device: str) -> None:
+        super().__init__(device)
+        self.record = Recorder(self.device)
+        self._homes: weakref.WeakValueDictionary[object, torch.Tensor] = (
+            weakref.WeakValueDictionary()
+        )
+
+    def load(self, texts: list[str]) -> Loops:
+        from graphflow_backends.plugins.torch.cuda.driver import Module
+
+        return Module(texts, self.device)
+
+    def home(self, cell: Cell) -> torch.Tensor:
+        """The one tensor in which all graphs expect a piece of state."""
+        return self._homes.setdefault((id(cell), cell.shape), cell.value)
+
+    def compile(self, segment: Segment) -> Executable:
+        return checked_on_host(segment, self._fused)
+
+    def _fused(self, segment: Segment) -> Executable:
+        with self.allocating():
+            launches = Launches(self, segment, self.load)
+            replays = can_replay(launches) and not any(map(self.needs_cpu, segment.terms))
+            return self.guarded(Replay(self, launches) if replays else launches, hot=True)
