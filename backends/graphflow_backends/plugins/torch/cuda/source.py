@@ -102,7 +102,7 @@ def _number(value: Any, dtype: DType) -> str:
     if dtype is float16:
         return str(np.float16(value).view(np.uint16))
     if not dtype.is_floating:
-        return f"{int(value) % 2**64}ULL"
+        return f"({_type(dtype)}){int(value) % 2**64}ULL"
     if math.isfinite(value):
         return repr(float(value))
     return f"{0 if math.isnan(value) else math.copysign(1, value)} / 0.0"
