@@ -12,9 +12,9 @@ from graphflow_backends.plugin import Plugin, Segment, Successor
 from graphflow_backends.runtime.choice import AutoPlugin, computed, elements, multiplications
 from graphflow_format.errors import NotFoundError, UnavailableError
 
-# All in nanoseconds. These are estimates, which no GPU has yet confirmed.
-_TO_START_A_GPU = 3e9
-_GPU_RUN, _GPU_KERNEL, _BYTE_TO_OR_FROM_GPU = 100e3, 5e3, 0.2
+# All in nanoseconds. Those of the GPU are as measured on the machine of docs/gpus.md.
+_TO_START_A_GPU = 4.5e9
+_GPU_RUN, _GPU_KERNEL, _BYTE_TO_OR_FROM_GPU = 80e3, 2e3, 0.2
 _CPU_ELEMENT, _CPU_MULTIPLICATION = 0.2, 0.01
 
 

@@ -13,7 +13,7 @@ from jaxlib import xla_client
 
 from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
-from graphflow_backends.plugins.jax.kernels import KERNELS
+from graphflow_backends.plugins.jax.kernels import GPU_KERNELS, KERNELS
 from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
@@ -48,10 +48,10 @@ def _raise_if_out_of_memory(error: Exception, device: Any) -> None:
 
 
 class JaxPlugin(Plugin):
-    kernels = KERNELS
-
     def __init__(self, device: str) -> None:
         self.device = _device(device)
+        self._on_cpu = self.device.platform == "cpu"
+        self.kernels = KERNELS if self._on_cpu else GPU_KERNELS
 
     def to_device(self, array: Array) -> Any:
         # jax may use the memory that it is given, so it is given a copy.
@@ -67,18 +67,19 @@ class JaxPlugin(Plugin):
 
     def view(self, value: Any) -> Array:
         # Elsewhere jax would keep the copy that it makes for as long as it keeps the value.
-        return np.asarray(value if self.device.platform == "cpu" else value.copy())
+        return np.asarray(value if self._on_cpu else value.copy())
 
     def to_host(self, value: Any) -> Array:
         return np.array(value)
 
     def compile(self, segment: Segment) -> Executable:
-        if self.device.platform == "cpu":
-            return self._executable(SegmentFunction(segment))
-        return checked_on_host(segment, lambda rest: self._executable(SegmentFunction(rest)))
+        def build(segment: Segment) -> Executable:
+            return self._executable(SegmentFunction(segment, self.kernels))
+
+        return build(segment) if self._on_cpu else checked_on_host(segment, build)
 
     def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
-        stretch = self._executable(LoopFunction(segment, carried, most))
+        stretch = self._executable(LoopFunction(segment, self.kernels, carried, most))
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             *results, last = stretch(inputs, cells)
@@ -109,7 +110,7 @@ class JaxPlugin(Plugin):
         # XLA may read the caller's arrays after the call. If nothing is fetched, a GPU gets copies
         # so that the run need not wait for it.
         device = self.device
-        copies_inputs = first == last and device.platform != "cpu"
+        copies_inputs = first == last and not self._on_cpu
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             arguments = [cells[index].value for index in read]
@@ -140,8 +141,5 @@ class JaxPlugin(Plugin):
             with jax.enable_x64(True):
                 return run(inputs, cells)
 
-        return (
-            run_in_64_bits
-            if any(term.dtype.size == 8 for term in (*segment.terms, *segment.inputs))
-            else run
-        )
+        wide = any(term.dtype.size == 8 for term in (*segment.terms, *segment.inputs))
+        return run_in_64_bits if wide or not self._on_cpu else run

@@ -187,3 +187,16 @@ KERNELS: dict[str, Kernel] = {
     # Here a check is a value: which elements are out of range.
     "check": lambda x, low, high, **_: (x < low) | (x > min(high - 1, np.iinfo(x.dtype).max)),
 }
+
+
+def _divided_exactly(x: Any, y: Any) -> Any:
+    """On a GPU, XLA divides float32 so roughly that 41 / 41 is under 1.
+
+    LLVM would narrow a quotient in float64 to that again, but not a product.
+    """
+    if x.dtype != np.float32:
+        return lax.div(x, y)
+    return (x.astype(np.float64) * (1 / y.astype(np.float64))).astype(np.float32)
+
+
+GPU_KERNELS = KERNELS | {"div": _broadcasting(_divided_exactly)}

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Mapping
 from typing import Any
 
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from graphflow_backends.plugin import Segment
-from graphflow_backends.plugins.jax.kernels import KERNELS
+from graphflow_backends.plugin import Kernel, Segment
 from graphflow_format.terms import Term
 
 # A larger constant is an argument, so that XLA neither copies it into code nor tries to fold it.
@@ -22,8 +22,8 @@ class SegmentFunction:
     The status is (the position of the first failed check or -1, the value that it met).
     """
 
-    def __init__(self, segment: Segment) -> None:
-        self.segment = segment
+    def __init__(self, segment: Segment, kernels: Mapping[str, Kernel]) -> None:
+        self.segment, self._kernels = segment, kernels
         self.checks = [term for term in segment.terms if term.op == "check"]
         self.constants = [
             term for term in segment.terms if term.op == "constant" and term.size > _EMBEDDED_SIZE
@@ -62,7 +62,7 @@ class SegmentFunction:
                 operands = [values[x] for x in term.inputs]
                 if term in self._guarded:
                     operands[1] = jnp.where(failed, term.shape[0], operands[1])
-                values[term] = KERNELS[term.op](*map(jnp.asarray, operands), **term.attrs)
+                values[term] = self._kernels[term.op](*map(jnp.asarray, operands), **term.attrs)
                 if term.op == "check":
                     failed |= values[term].any()
 
@@ -93,8 +93,10 @@ class LoopFunction(SegmentFunction):
     The stacked outputs have `most` rows. The last output is (the count of runs, whether to go on).
     """
 
-    def __init__(self, segment: Segment, carried: int, most: int) -> None:
-        super().__init__(segment)
+    def __init__(
+        self, segment: Segment, kernels: Mapping[str, Kernel], carried: int, most: int
+    ) -> None:
+        super().__init__(segment, kernels)
         self._carried, self._most = carried, most
         self.state = sorted({*self.state, *segment.writes})
         self.donated = set(segment.writes)

@@ -98,8 +98,15 @@ def _lowest(x: Tensor) -> float:
     return -torch.inf if x.is_floating_point() else torch.iinfo(x.dtype).min
 
 
+def _for_max_pool(x: Tensor, padding: Padding) -> Tensor:
+    x = _padded(x, padding, _lowest(x))
+    # CUDA's kernel for channels last misaligns float64 in its shared memory.
+    misaligns = x.is_cuda and x.dtype is torch.float64
+    return x.clone(memory_format=torch.contiguous_format) if misaligns else x
+
+
 def max_pool(x: Tensor, shape: Sizes, padding: Padding, window: Sizes, strides: Sizes) -> Tensor:
-    return _last(_pooling("max_pool{}", window)(_padded(x, padding, _lowest(x)), window, strides))
+    return _last(_pooling("max_pool{}", window)(_for_max_pool(x, padding), window, strides))
 
 
 def max_pool_grad(
@@ -111,7 +118,7 @@ def max_pool_grad(
     window: Sizes,
     strides: Sizes,
 ) -> Tensor:
-    x = _padded(x, padding, _lowest(x))
+    x = _for_max_pool(x, padding)
     _, winners = _pooling("max_pool{}_with_indices", window)(x, window, strides)
     backward = _pooling("max_pool{}_with_indices_backward", window)
     return _unpadded(backward(_first(gradient), x, window, strides, 0, 1, False, winners), padding)
