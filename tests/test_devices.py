@@ -20,7 +20,7 @@ from graphflow_backends import gpus, registry
 from graphflow_backends.conformance import op_cases, run_case
 from graphflow_backends.plugins.torch import kernels
 from graphflow_backends.plugins.torch.cuda.lanes import spread
-from graphflow_backends.plugins.torch.cuda.plugin import CudaPlugin
+from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 from graphflow_backends.plugins.torch.cuda.source import THREADS
 from graphflow_backends.plugins.torch.precision import ON_CUDA
 from graphflow_backends.runtime import Runtime, placement
@@ -103,7 +103,7 @@ def recordings(monkeypatch):
         return made[-1]
 
     def create(name, device):
-        plugin = CudaPlugin("cpu")
+        plugin = TorchGpuPlugin("cpu")
         plugin.record, plugin.load, plugin.asked_for = record, LoopsOnHost, device
         return plugin
 

@@ -101,7 +101,7 @@ class _TimedNumpy(NumpyPlugin):
 
 
 def _name(plugin: Plugin) -> str:
-    name = type(plugin).__name__.removesuffix("Plugin").lower()
+    name = type(plugin).__name__.removesuffix("Plugin").removesuffix("Gpu").lower()
     return "numpy" if name == "auto" else name
 
 

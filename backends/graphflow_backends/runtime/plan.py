@@ -12,8 +12,6 @@ from graphflow_backends.host.table import Untrusted
 from graphflow_backends.planner.collectives import order_collectives
 from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.handover import order_queues
-from graphflow_backends.planner.order import order_variables
-from graphflow_backends.planner.prune import prune
 from graphflow_backends.plugin import Plugin
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_backends.templates import function, numbered
@@ -47,7 +45,8 @@ class Plan:
     """
 
     def __init__(self, program: Program, runtime: Runtime, prepares_input: bool = False) -> None:
-        program = order_collectives(order_variables(prune(program)))
+        """`program` is pruned, and its variables are in order."""
+        program = order_collectives(program)
         if listed := describe_unsupported(program.walk()):
             raise UnimplementedError.because(
                 f"The run needs ops that could not be imported. Feed their outputs instead:{listed}"
@@ -61,6 +60,9 @@ class Plan:
         self._only = steps[0] if len(steps) == 1 and isinstance(steps[0], SegmentStep) else None
         runs = [step.run if isinstance(step, SegmentStep) else step for step in steps]
         self.run = _in_turn(runs, stages, len(program.inputs), results)
+
+    def chosen(self, inputs: Sequence[Array]) -> Plan:
+        return self
 
     def plugin_for(self, stage: Stage, runtime: Runtime) -> Plugin:
         on_host = stage.place is Place.STRINGS or (

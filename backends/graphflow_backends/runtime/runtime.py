@@ -5,11 +5,15 @@ from __future__ import annotations
 import os
 import re
 import warnings
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 from graphflow_backends import gpus
+from graphflow_backends.planner.branches import deciding_flags, with_branches_taken
+from graphflow_backends.planner.order import order_variables
+from graphflow_backends.planner.prune import prune
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.choice import AutoPlugin
+from graphflow_backends.runtime.fork import MOST_FLAGS, Fork
 from graphflow_backends.runtime.placement import AutoGpuPlugin, plugin_for
 from graphflow_backends.runtime.plan import Plan
 from graphflow_backends.runtime.store import Store
@@ -86,8 +90,14 @@ class Runtime:
     def closed(self) -> bool:
         return self.waits.cancelled
 
-    def plan(self, program: Program, prepares_input: bool = False) -> Plan:
-        return Plan(program, self, prepares_input)
+    def plan(self, program: Program, prepares_input: bool = False) -> Plan | Fork:
+        program = order_variables(prune(program))
+
+        def build(setting: Mapping[int, bool]) -> Plan:
+            return Plan(with_branches_taken(program, setting), self, prepares_input)
+
+        flags = deciding_flags(program)[:MOST_FLAGS]
+        return Fork(flags, build) if flags else build({})
 
     def load(self, node: Node, value: Array, adopt: bool = False) -> None:
         """Set the state of a variable or a random op. With `adopt`, the caller gives `value` up."""

@@ -14,6 +14,7 @@ from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.framework.values import as_strings
 from graphflow_backends.runtime import Runtime
+from graphflow_backends.runtime.fork import Fork
 from graphflow_backends.runtime.plan import Plan, Step
 from graphflow_backends.templates import function, numbered
 from graphflow_format import shapes
@@ -95,7 +96,7 @@ def _with_zeros_for_variants(run: Step) -> Step:
     ]
 
 
-def _all_but_the_last(plan: Plan, inputs: Sequence[Array], steps: int) -> None:
+def _all_but_the_last(plan: Plan | Fork, inputs: Sequence[Array], steps: int) -> None:
     if steps < 1:
         raise ValueError(f"steps must be at least 1, not {steps}")
     plan.repeat(inputs, steps - 1)

@@ -136,7 +136,8 @@ class Session:
 
         feeds = flat_feeds(feed_dict or _NO_FEEDS)
         call = self._call(nest.flatten(fetches), feeds)
-        return explain(call.plan, [*map(feed_array, call.fed, feeds.values())], self.runtime)
+        inputs = [*map(feed_array, call.fed, feeds.values())]
+        return explain(call.plan.chosen(inputs), inputs, self.runtime)
 
     def make_callable(
         self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False

@@ -13,9 +13,9 @@ def _create(device: str) -> Plugin:
 
     # On Linux, NVIDIA's bindings come with every CUDA build of torch.
     if device.startswith(("cuda", "gpu")) and importlib.util.find_spec("cuda"):
-        from graphflow_backends.plugins.torch.cuda.plugin import CudaPlugin
+        from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 
-        return CudaPlugin(device)
+        return TorchGpuPlugin(device)
     return TorchPlugin(device)
 
 

@@ -14,7 +14,7 @@ from graphflow_backends.plugins.torch.cuda.launches import Launches, Loops
 from graphflow_backends.plugins.torch.cuda.replay import Replay, can_replay
 
 
-class CudaPlugin(TorchPlugin):
+class TorchGpuPlugin(TorchPlugin):
     def __init__(self, device: str) -> None:
         super().__init__(device)
         self.record = Recorder(self.device)

@@ -17,7 +17,7 @@ from graphflow_backends.plugins.torch.cuda.launches import Launches
 from graphflow_format.dtypes import Array
 
 if TYPE_CHECKING:
-    from graphflow_backends.plugins.torch.cuda.plugin import CudaPlugin
+    from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 
 # A graph keeps its temporaries for good, and a segment with more than this is slow beside launches.
 _MOST_BYTES = 1 << 31
@@ -32,7 +32,7 @@ def can_replay(launches: Launches) -> bool:
 class Replay:
     """An executable."""
 
-    def __init__(self, plugin: CudaPlugin, launches: Launches) -> None:
+    def __init__(self, plugin: TorchGpuPlugin, launches: Launches) -> None:
         self._plugin, self._launches = plugin, launches
         self._inputs = [plugin.empty(x.shape, x.dtype) for x in launches.segment.inputs]
         self._fed = [x.attrs["index"] for x in launches.segment.terms if x.op == "input"]
