@@ -163,6 +163,30 @@ def test_a_failed_save_leaves_the_old_file_whole(path, monkeypatch, step):
     assert list(path.parent.iterdir()) == [path]
 
 
+def test_large_tensors_are_synced_and_checked_on_other_threads(tmp_path, monkeypatch):
+    path, start = tmp_path / "large.gf", tf.range(2**21 + 3, dtype=tf.float32)
+    outputs = {f"v{i}": tf.identity(tf.Variable(start + i)) for i in range(3)}
+    sess, sync = tf.Session(), os.fsync
+    sess.run(tf.global_variables_initializer())
+    tf.save(path, sess, {}, outputs)
+    whole = path.read_bytes()
+    for got, want in zip(tf.load(path).run(list(outputs)), sess.run(outputs).values(), strict=True):
+        np.testing.assert_array_equal(got, want)
+
+    def fail_once(descriptor):
+        monkeypatch.setattr(os, "fsync", sync)
+        raise OSError(errno.EIO, os.strerror(errno.EIO))
+
+    monkeypatch.setattr(os, "fsync", fail_once)
+    with pytest.raises(OSError, match=r"large\.gf"):
+        tf.save(path, sess, {}, {"v0": outputs["v0"], "v1": outputs["v1"]})
+    assert path.read_bytes() == whole
+    for at in range(1000_000, len(whole), 2**23):
+        path.write_bytes(whole[:at] + bytes([whole[at] ^ 1]) + whole[at + 1 :])
+        with pytest.raises(tf.errors.DamagedFileError, match="fails its checksum"):
+            tf.load(path)
+
+
 def test_every_cut_is_reported_as_one(path):
     whole = path.read_bytes()
     for length in [*range(40), *range(40, len(whole), 97), len(whole) - 1]:

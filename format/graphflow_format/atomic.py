@@ -3,18 +3,25 @@
 from __future__ import annotations
 
 import contextlib
+import io
 import os
 import re
 import shutil
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import BinaryIO
+from typing import TYPE_CHECKING, Any, BinaryIO
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+from graphflow_format.background import start
 
 StrPath = str | os.PathLike[str]
 
 # The directory that this thread has locked, and the names of the drafts that it makes there.
 _locked: ContextVar[str | None] = ContextVar("locked", default=None)
 _LOCKED_DRAFT = re.compile(r"\..+\.[0-9a-f]{12}\.locked\.tmp")
+_SYNCED_BYTES = 1 << 24
 
 
 def sync_directory(directory: str) -> None:
@@ -67,13 +74,39 @@ def _drafting(path: StrPath) -> Iterator[str]:
     sync_directory(directory)
 
 
+class _Draft(io.BufferedWriter):
+    """Has the disk catch up while more is written, so that the last sync has little left to do."""
+
+    _unsynced = 0
+    _syncing: Future[None] | None = None
+
+    def write(self, data: Any) -> int:
+        content = memoryview(data)
+        content = content.cast("B") if content.nbytes else memoryview(b"")
+        for at in range(0, len(content), _SYNCED_BYTES):
+            self._unsynced += super().write(content[at : at + _SYNCED_BYTES])
+            if self._unsynced >= _SYNCED_BYTES and (not self._syncing or self._syncing.done()):
+                self.finish_syncing()
+                self._unsynced, self._syncing = 0, start(os.fsync, self.fileno())
+        return len(content)
+
+    def finish_syncing(self) -> None:
+        """The system reports a failed write to only one sync, so each one's error counts."""
+        syncing, self._syncing = self._syncing, None
+        if syncing:
+            syncing.result()
+
+
 @contextlib.contextmanager
 def replacing(path: StrPath) -> Iterator[BinaryIO]:
     """A new file beside `path`, which takes its place once the block has ended without error."""
-    with _drafting(path) as draft, open(draft, "xb") as file:
+    with _drafting(path) as draft, _Draft(io.FileIO(draft, "x")) as file:
         with contextlib.suppress(FileNotFoundError):
             shutil.copymode(path, draft)
-        yield file
+        try:
+            yield file
+        finally:
+            file.finish_syncing()
         file.flush()
         os.fsync(file.fileno())
 

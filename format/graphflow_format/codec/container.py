@@ -19,6 +19,7 @@ from graphflow_format.codec.faults import (
     NewerFileError,
     TruncatedFileError,
 )
+from graphflow_format.garbage import collector_paused
 from graphflow_format.ops import OPSET_VERSION
 from graphflow_format.program import Bundle
 from graphflow_format.validation import validate
@@ -36,10 +37,11 @@ _VERSIONS = {"format": FORMAT_VERSION, "opset": OPSET_VERSION}
 _SKIMMED_BYTES = 1024
 
 
+@collector_paused()
 def encode(bundle: Bundle) -> list[bytes | memoryview]:
     """The pieces of a file. Raises ValueError for a bundle that could not be read back."""
     table = tensors.TableWriter()
-    content = _VERSIONS | header.encode(validate(bundle), table.add) | {"tensors": table.entries}
+    content = _VERSIONS | header.encode(validate(bundle), table.add) | {"tensors": table.entries()}
     packed = msgpack.packb(content)
     if len(packed) > MAX_HEADER_BYTES:
         raise ValueError(f"The graph needs a header of more than {MAX_HEADER_BYTES} bytes")
@@ -54,6 +56,7 @@ def write(path: StrPath, bundle: Bundle) -> None:
         file.writelines(chunks)
 
 
+@collector_paused()
 def read(path: StrPath, *, skim: bool = False) -> Bundle:
     """A checked bundle. Each of its `values` is a writable array with memory of its own.
 

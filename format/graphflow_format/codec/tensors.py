@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-import os
+import threading
 import zlib
 from collections.abc import Iterator
 from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
+from graphflow_format.background import map_buffers
 from graphflow_format.codec import fields
 from graphflow_format.dtypes import Array, DType, as_dtype, string, variant
 
@@ -33,22 +34,27 @@ def _as_bytes(array: Array) -> memoryview:
 
 class TableWriter:
     def __init__(self) -> None:
-        self.entries: list[list[Any]] = []
+        self._entries: list[list[Any]] = []
         self._payloads: list[memoryview] = []
         self._shared: dict[Any, int] = {}
         self._end = 0
 
     def add(self, array: Array) -> int:
         """The index of an entry that holds `array`."""
-        payload, index = _as_bytes(array), len(self.entries)
+        payload, index = _as_bytes(array), len(self._entries)
         if len(payload) <= SHARED_BYTES:
             index = self._shared.setdefault((array.dtype, array.shape, bytes(payload)), index)
-        if index == len(self.entries):
+        if index == len(self._entries):
             offset, name = aligned(self._end), as_dtype(array.dtype).name
-            self.entries.append([name, array.shape, offset, len(payload), zlib.crc32(payload)])
+            self._entries.append([name, array.shape, offset, len(payload)])
             self._payloads.append(payload)
             self._end = offset + len(payload)
         return index
+
+    def entries(self) -> list[list[Any]]:
+        payloads = self._payloads
+        checksums = map_buffers(lambda at: zlib.crc32(payloads[at]), list(map(len, payloads)))
+        return [[*entry, crc] for entry, crc in zip(self._entries, checksums, strict=True)]
 
     def chunks(self) -> Iterator[bytes | memoryview]:
         end = 0
@@ -102,10 +108,22 @@ def _aligned_bytes(length: int) -> Array:
     return memory[-memory.ctypes.data % ALIGNMENT :][:length]
 
 
-def _read_tensor(entry: Entry, file: Any) -> Array:
-    dtype, shape, _, length, checksum = entry
+def _read_payload(entry: Entry, file: Any, start: int, padding: int, wanted: bool) -> Array | None:
+    file.seek(start + entry.offset - padding)
+    if any(file.read(padding)):
+        raise ValueError("the padding before it is not zero")
+    if not wanted:
+        return None
+    length = entry.length
     payload = _aligned_bytes(length) if length > SHARED_BYTES else np.empty(length, np.uint8)
-    if file.readinto(payload) != length or zlib.crc32(payload.data) != checksum:
+    return payload[: file.readinto(payload)]
+
+
+def _tensor(entry: Entry, payload: Array | None) -> Array:
+    dtype, shape, _, length, checksum = entry
+    if payload is None:
+        return np.broadcast_to(np.zeros((), dtype.numpy), shape)
+    if len(payload) != length or zlib.crc32(payload.data) != checksum:
         raise ValueError("it fails its checksum")
     if dtype is string:
         return _strings(payload.data, math.prod(shape)).reshape(shape)
@@ -117,17 +135,17 @@ def _read_tensor(entry: Entry, file: Any) -> Array:
 
 def read_tensors(entries: list[Entry], file: BinaryIO, read_up_to: float) -> list[Array]:
     """From the start of the data section. Zeros stand in for those of over `read_up_to` bytes."""
-    arrays = []
-    for index, entry in enumerate(entries):
+    start, turn = file.tell(), threading.Lock()
+
+    def read(index: int) -> Array:
+        entry = entries[index]
+        padding = -entries[index - 1].length % ALIGNMENT if index else 0
         try:
-            if any(file.read(-file.tell() % ALIGNMENT)):
-                raise ValueError("the padding before it is not zero")
-            if entry.length <= read_up_to:
-                arrays.append(_read_tensor(entry, file))
-            else:
-                file.seek(entry.length, os.SEEK_CUR)
-                arrays.append(np.broadcast_to(np.zeros((), entry.dtype.numpy), entry.shape))
+            with turn:
+                payload = _read_payload(entry, file, start, padding, entry.length <= read_up_to)
+            return _tensor(entry, payload)
         except ValueError as error:
             what = f"{entry.dtype.name}{list(entry.shape)}"
             raise ValueError(f"tensor {index} ({what}): {error}") from None
-    return arrays
+
+    return map_buffers(read, [entry.length * (entry.length <= read_up_to) for entry in entries])

@@ -16,6 +16,7 @@ from graphflow.framework.indexed_slices import IndexedSlices, convert_to_tensor_
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.ops import arrays, control
+from graphflow_format.garbage import collector_paused
 from graphflow_format.ops.elementwise import BROADCASTING
 
 
@@ -149,6 +150,7 @@ def _seed(y: Tensor, given: Any) -> Gradient:
     return arrays.broadcast_to(seed, arrays.shape(y), "grad_ys")
 
 
+@collector_paused()
 def gradients(
     ys: Any,
     xs: Any,

@@ -16,6 +16,7 @@ from graphflow_format import atomic, codec
 from graphflow_format.atomic import StrPath
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import FailedPreconditionError
+from graphflow_format.garbage import collector_paused
 from graphflow_format.ops import SCHEMAS, Effect, Kind
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Bundle, Node, Program, Signature
@@ -34,6 +35,7 @@ def _resolve(graph: Graph, part: str, given: Any) -> dict[str, Any]:
     }
 
 
+@collector_paused()
 def save(
     path: StrPath,
     sess: Session,

@@ -23,6 +23,7 @@ from graphflow.saving.reading import read_bundle
 from graphflow_backends.host.table import without_file_access
 from graphflow_format.atomic import StrPath
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.garbage import collector_paused
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Bundle, Program
 
@@ -166,6 +167,7 @@ class Model:
         return f"<graphflow.Model {names}>"
 
 
+@collector_paused()
 def load(
     path: StrPath,
     backend: str | None = None,
