@@ -41,6 +41,24 @@ def test_a_few_rows_times_a_large_transposed_matrix(machine, rows):
     agrees_with_numpy(lambda a, b: tf.matmul(a, b, transpose_b=True), (rows, 90), (70, 90))
 
 
+@pytest.mark.parametrize("dtype", [np.float32, np.float64])
+@pytest.mark.parametrize("turned", [(False, True), (True, False)])
+def test_large_batched_products_of_turned_factors(machine, dtype, turned):
+    shapes = (
+        (3, 301, 45) if turned[0] else (3, 45, 301),
+        (3, 83, 301) if turned[1] else (3, 301, 83),
+    )
+    agrees_with_numpy(lambda a, b: tf.matmul(a, b, *turned), *shapes, dtype=dtype)
+
+
+@pytest.mark.parametrize("count", [1, 37, 100_001])
+def test_random_streams_are_those_of_numpy(machine, count):
+    x = tf.random_uniform([count], seed=-(2**30))
+    sessions = [tf.Session(backend=name) for name in ("native", "numpy")]
+    for _ in range(2):
+        np.testing.assert_array_equal(*(sess.run(x) for sess in sessions))
+
+
 def test_batched_products_in_float64(machine):
     agrees_with_numpy(
         lambda a, b: tf.matmul(a, b, transpose_b=True),
@@ -129,6 +147,31 @@ def test_auto_moves_a_hot_plan_and_keeps_its_state(monkeypatch):
         sess.run(step, steps=1900)
         assert compiled == [1]
         assert set(sess.run(v)) == {2000}
+
+
+def test_auto_trains_on_many_shapes_as_numpy_does():
+    random = np.random.default_rng(0)
+    x, labels = tf.placeholder(tf.float32, [None, None, 8, 16]), tf.placeholder(tf.int32, [None])
+    kernel, weights = (
+        tf.Variable(random.normal(0, 0.05, shape).astype(np.float32))
+        for shape in ((3, 3, 16, 40), (320, 300))
+    )
+    hidden = tf.tanh(tf.nn.conv2d(x, kernel, 1, "SAME"))
+    logits = tf.reshape(tf.reduce_mean(hidden, 1), [-1, 320]) @ weights
+    loss = tf.losses.sparse_softmax_cross_entropy(labels, logits)
+    step = tf.train.get_or_create_global_step()
+    train = tf.train.AdamOptimizer(1e-3, epsilon=1e-3).minimize(loss, step)
+    sessions = [tf.Session(backend=name) for name in ("auto", "numpy")]
+    for sess in sessions:
+        sess.run(tf.global_variables_initializer())
+    for rows in [*range(20, 60), *[59] * 5]:
+        feeds = {x: random.normal(size=(rows, 3 + rows % 5, 8, 16)), labels: np.arange(rows)}
+        got, want = (sess.run([train, loss, weights, step], feeds)[1:] for sess in sessions)
+        for pair in zip(got, want, strict=True):
+            np.testing.assert_allclose(*pair, atol=2e-5)
+    with pytest.raises(tf.errors.InvalidArgumentError):
+        sessions[0].run([train, loss, weights, step], {x: np.ones((1, 1, 8, 16)), labels: [300]})
+    np.testing.assert_array_equal(sessions[0].run(weights), got[1])
 
 
 def test_auto_leaves_a_long_chain_on_numpy_for_its_first_runs(monkeypatch):

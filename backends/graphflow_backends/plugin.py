@@ -107,6 +107,10 @@ class Plugin(abc.ABC):
     def successor(self, segment: Segment) -> Successor | None:
         return None
 
+    def for_many_shapes(self) -> Plugin | None:
+        """A plugin with the same arrays, to start each new shape of a stage that has met many."""
+        return None
+
     def heir(self, segment: Segment) -> Plugin | None:
         """A plugin with other arrays, to which the segment's whole stage is now to move."""
         return None

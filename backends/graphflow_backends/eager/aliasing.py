@@ -60,6 +60,12 @@ class Aliasing:
             return not uses or (uses == [old] and term.inputs[0] is old)
         return not uses or (PRIMITIVES[term.op].elementwise and set(uses) == {old})
 
+    def is_last_use(self, term: Term, x: Term) -> bool:
+        """Whether nothing after `term` reads the memory of `x`, and `term` does in no other way."""
+        root = self.root[x]
+        others = any(self.root[y] is root and y is not x for y in term.inputs)
+        return self._last_use[root] == self._position[term] and not others
+
     def _claim(self, index: int, holder: Term | None, final: Term, fits: bool) -> None:
         """Place the new value of a piece of state, and the scatters that lead to it, if all can."""
         chain = [final]

@@ -2,20 +2,46 @@
 
 from __future__ import annotations
 
+import functools
+from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from graphflow_backends.eager.aliasing import Aliasing, is_scatter
+from graphflow_backends.eager.aliasing import LEAVES, Aliasing, is_scatter
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_format.dtypes import Array
-from graphflow_format.terms import Term
+from graphflow_format.terms import PRIMITIVES, Term
 
 if TYPE_CHECKING:
     from graphflow_backends.eager.base import EagerPlugin
 
+# From this size on, fresh memory costs more than finding out that some can be used again.
+_REUSED_SIZE = 1 << 14
+
 
 def interpret(plugin: EagerPlugin, segment: Segment) -> Executable:
     aliasing = Aliasing(segment)
+
+    writer_of = functools.cache(plugin.writer)
+
+    def is_own(term: Term) -> bool:
+        """Whether a term is the whole of a large contiguous array that this run has made."""
+        whole = term.inputs[0] if term.op == "reshape" else term
+        return term.size >= _REUSED_SIZE and whole.op not in LEAVES and bool(writer_of(whole))
+
+    def spent_operand(term: Term) -> int | None:
+        if term.size >= _REUSED_SIZE and PRIMITIVES[term.op].elementwise:
+            for at, x in enumerate(term.inputs):
+                alike = (x.shape, x.dtype) == (term.shape, term.dtype)
+                if alike and is_own(x) and aliasing.is_last_use(term, x):
+                    return at
+        return None
+
+    written = Counter(aliasing.root[term] for term in segment.writes.values())
+
+    def kept(value: Any, term: Term) -> Any:
+        alone = written[aliasing.root[term]] == 1
+        return value if alone and is_own(term) else plugin.copy(value, term)
 
     def compute(term: Term, operands: list[Any], cells: Sequence[Cell]) -> Any:
         if is_scatter(term):
@@ -23,8 +49,9 @@ def interpret(plugin: EagerPlugin, segment: Segment) -> Executable:
             out = state if state is operands[0] else plugin.copy(operands[0], term)
             plugin.kernel(term)(out, *operands[1:])
             return out
-        if writer := plugin.writer(term):
-            out = plugin.empty(term.shape, term.dtype)
+        if writer := writer_of(term):
+            at = spent_operand(term)
+            out = plugin.empty(term.shape, term.dtype) if at is None else operands[at]
             writer(*operands, out)
             return out
         result = plugin.kernel(term)(*operands)
@@ -50,7 +77,7 @@ def interpret(plugin: EagerPlugin, segment: Segment) -> Executable:
             for position, term in enumerate(segment.outputs)
         ]
         changed = {
-            cells[index]: plugin.copy(values[term], term)
+            cells[index]: kept(values[term], term)
             for index, term in segment.writes.items()
             if values[term] is not cells[index].value
         }

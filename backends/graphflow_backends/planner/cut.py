@@ -128,9 +128,7 @@ def _with_own_outputs(program: Program) -> Program:
     return Program(nodes, program.inputs, tuple(outputs), program.targets)
 
 
-def _extract(
-    program: Program, members: list[int], inputs: list[Ref], outputs: list[Ref]
-) -> Program:
+def extract(program: Program, members: list[int], inputs: list[Ref], outputs: list[Ref]) -> Program:
     nodes = [placeholder(program.nodes[ref[0]].name, program.type_of(ref)) for ref in inputs]
     moved = {ref: (index, 0) for index, ref in enumerate(inputs)}
     repeated = {
@@ -154,7 +152,7 @@ def as_one_segment(program: Program) -> Program | None:
     members = [index for index, place in enumerate(places) if place is not None]
     if {levels[index] for index in members} != {Place.PLUGIN}:
         return None
-    return _extract(program, members, list(program.inputs), list(program.outputs))
+    return extract(program, members, list(program.inputs), list(program.outputs))
 
 
 def cut(program: Program) -> tuple[list[Stage], list[int]]:
@@ -182,7 +180,7 @@ def cut(program: Program) -> tuple[list[Stage], list[int]]:
     stages = []
     for stage in sorted(members):
         inputs = sorted(taken[stage], key=slots.__getitem__)
-        part = _extract(program, members[stage], inputs, given[stage])
+        part = extract(program, members[stage], inputs, given[stage])
         stages.append(Stage(Place(stage[0] % len(Place)), part, tuple(slots[x] for x in inputs)))
         slots.update({ref: slot for slot, ref in enumerate(given[stage], len(slots))})
     return stages, [slots[ref] for ref in program.outputs]

@@ -9,47 +9,36 @@ import contextlib
 import functools
 import math
 
-from graphflow_backends.eager.aliasing import LEAVES, VIEWS
 from graphflow_backends.plugin import Plugin, Segment, Successor
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.work import computed, elements, is_product, multiplications
 from graphflow_format.dtypes import float16, string
 from graphflow_format.errors import NotFoundError, UnavailableError
 from graphflow_format.terms import Term
 
+__all__ = ["AutoPlugin", "computed", "elements", "multiplications", "runs_before_native"]
+
 # All in nanoseconds, as measured on the machine of docs/performance.md.
 _TO_START_COMPILING = 50e6
 _TO_SCHEDULE_A_TERM = 70e3
-_TO_COMPILE_A_TERM = 1.2e6
-_TO_COMPILE_A_PRODUCT = 12e6
-_SAVED_ON_A_CALL = 350
+_TO_COMPILE_A_TERM = 0.6e6
+_TO_COMPILE_A_PRODUCT = 4e6
+_SAVED_ON_A_CALL = 500
 _SAVED_ON_AN_ELEMENT = 0.35
 # What is saved on a call and on an element, where numpy makes many passes or has much to set up.
 _SAVED_ON_A_COMPOSITE = {"philox": (65e3, 6.0), "sparse_dot": (40e3, _SAVED_ON_AN_ELEMENT)}
 _SAVED_ON_A_MULTIPLICATION = {"dot": 0.006, "conv": 0.018}
+# A training step is expected to run this many times as often again as it has run so far.
+_TRAINING_GOES_ON = 3
 
 
-def multiplications(term: Term) -> int:
-    op = term.op.removesuffix("_bfloat16")
-    if op == "dot":
-        return term.size * term.inputs[0].shape[-1]
-    first, second = term.inputs
-    image, weights = {"conv": (term, second), "conv_input_grad": (first, second)}.get(
-        op, (second, term)
-    )
-    return image.size * math.prod(weights.shape[:-1])
-
-
-def elements(term: Term) -> int:
-    """How many a term visits, if it is no product."""
-    return (term.inputs[-1] if term.op.startswith(("scatter", "reduce")) else term).size
-
-
-def computed(segment: Segment) -> list[Term]:
-    return [term for term in segment.terms if term.op not in VIEWS | LEAVES]
+def _trains(segment: Segment, work: list[Term]) -> bool:
+    updates = (term for index, term in segment.writes.items() if segment.state[index] is not None)
+    return any(term.dtype.is_floating for term in updates) and any(map(is_product, work))
 
 
 def runs_before_native(segment: Segment) -> int | None:
-    """How many runs on numpy lose as much time as compiling takes. None if it would not help."""
+    """How many runs on numpy come before compiling. None if it would not help."""
     work = computed(segment)
     if len(work) < 2 or any(term.dtype in (string, float16) for term in segment.terms):
         return None
@@ -59,9 +48,11 @@ def runs_before_native(segment: Segment) -> int | None:
         call, each = _SAVED_ON_A_COMPOSITE.get(term.op, (_SAVED_ON_A_CALL, _SAVED_ON_AN_ELEMENT))
         saving += call + (rate * multiplications(term) if rate else elements(term) * each)
         # Terms that are alike, as in an unrolled loop, mostly share their code.
-        form = term.op, term.shape, tuple(x.op for x in term.inputs)
+        form = term.op, term.shape, tuple([x.op for x in term.inputs])
         costs[form] = _TO_COMPILE_A_PRODUCT if rate else _TO_COMPILE_A_TERM
     cost = _TO_START_COMPILING + _TO_SCHEDULE_A_TERM * len(work) + sum(costs.values())
+    if _trains(segment, work):
+        return int(cost / saving / _TRAINING_GOES_ON)
     return math.ceil(cost / saving)
 
 
@@ -77,3 +68,6 @@ class AutoPlugin(NumpyPlugin):
     def successor(self, segment: Segment) -> Successor | None:
         runs = runs_before_native(segment)
         return None if runs is None else Successor(runs, lambda: self._native)
+
+    def for_many_shapes(self) -> Plugin | None:
+        return self._native and self._native.for_many_shapes()

@@ -148,8 +148,8 @@ class _SegmentTrial:
         segment, seconds = self._time(plugin, plugin.precision)
         forms = [Form(_name(plugin), 0, seconds)]
         if (successor := plugin.successor(segment)) and (later := successor.plugin()):
-            runs = max(successor.runs, INTERPRETED_RUNS + 1)
-            forms.append(Form(_name(later), runs, self._time(later, plugin.precision)[1]))
+            seconds = self._time(later, plugin.precision)[1]
+            forms.append(Form(_name(later), successor.runs, seconds))
         return forms
 
     def seconds_by_op(self) -> dict[str, float]:

@@ -22,6 +22,7 @@ from graphflow_format.errors import (
     PermissionDeniedError,
     UnimplementedError,
 )
+from graphflow_format.garbage import collector_paused
 from graphflow_format.ops.queues import ENQUEUES
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
@@ -44,6 +45,7 @@ class Plan:
     variable: examples are small and vary in shape, so a device or a compiler would only cost.
     """
 
+    @collector_paused()
     def __init__(self, program: Program, runtime: Runtime, prepares_input: bool = False) -> None:
         """`program` is pruned, and its variables are in order."""
         program = order_collectives(program)

@@ -7,18 +7,21 @@ import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
+from graphflow_backends.planner.updates import Parts, part_updates
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.store import Store
+from graphflow_backends.work import is_product, multiplications
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import OpError, UnimplementedError
+from graphflow_format.garbage import collector_paused
 from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
@@ -27,6 +30,8 @@ _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 _SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
 INTERPRETED_RUNS = 3
+# A stage that has met this many sets of shapes, and done this much, is expected to meet more.
+_MANY_SHAPES, _MANY_MULTIPLICATIONS = 16, 1 << 29
 
 
 @dataclass(slots=True)
@@ -43,6 +48,18 @@ class _Variant:
     # The store's epoch while `call` can be used with no further questions.
     epoch: int = -1
     used: bool = False
+
+
+class _InParts(NamedTuple):
+    parts: Parts
+    head: SegmentStep
+    tail: SegmentStep
+    sample: Segment  # of the whole stage
+
+    def run(self, inputs: Sequence[Array]) -> list[Array]:
+        slots = [*inputs, *self.head.run(inputs)]
+        slots += self.tail.run([slots[at] for at in self.parts.tail_slots])
+        return [slots[at] for at in self.parts.results]
 
 
 class SegmentStep:
@@ -62,6 +79,10 @@ class SegmentStep:
         cheap = self._state and isinstance(plugin, NumpyPlugin)
         room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
         self._variants: Cache[_Variant] = Cache(max(room, _VARIANTS_KEPT))
+        # What interprets and compiles each new variant, and what runs in place of new variants.
+        self._starter = plugin
+        self._in_parts: _InParts | None = None
+        self._shapes_met = self._multiplications = 0
 
     def _key(self, inputs: Sequence[Array]) -> tuple[object, ...]:
         return (*map(_SHAPE, inputs), *[inputs[at].tobytes() for at in self._determining])
@@ -100,18 +121,22 @@ class SegmentStep:
         self, key: object, variant: _Variant | None, inputs: Sequence[Array]
     ) -> list[Array]:
         """A run for which the executable may be missing or due, or the state may have changed."""
-        store = self._store
+        if variant is None and self._in_parts and not self._plugin.heir(self._in_parts.sample):
+            return self._in_parts.run(inputs)
+        store, is_new = self._store, variant is None
         cells = [store.cell(node) for node in self._state]
         state = [cell.shape for cell in cells]
         if variant is None or variant.segment.state != state:
-            variant = self._variants.add(
-                key, self._first_form(self._lower(self._plugin, inputs, state))
-            )
-        elif not variant.runs_left and variant.advance:
+            with collector_paused():
+                first = self._first_form(self._lower(self._plugin, inputs, state))
+            variant = self._variants.add(key, first)
+        else:
             variant.used = True
+        if not variant.runs_left and variant.advance:
             variant.advance(variant, inputs)
         if not self._build and (heir := self._plugin.heir(variant.segment)):
-            self._plugin, self._variants = heir, Cache(_VARIANTS_KEPT)
+            self._plugin = self._starter = heir
+            self._variants, self._in_parts = Cache(_VARIANTS_KEPT), None
             return self._run_carefully(key, None, inputs)
         variant.runs_left -= 1
         for cell in cells:
@@ -127,7 +152,27 @@ class SegmentStep:
                     store.epoch += 1
         if state == [cell.shape for cell in cells]:
             variant.cells, variant.epoch = cells, store.epoch
+        if is_new and not self._build and self._starter is self._plugin:
+            self._count_shape(variant.segment)
         return outputs
+
+    def _count_shape(self, segment: Segment) -> None:
+        """Among many shapes, products take code that serves all, and updates become one stage."""
+        self._shapes_met += 1
+        self._multiplications += sum(map(multiplications, filter(is_product, segment.terms)))
+        if self._shapes_met < _MANY_SHAPES or self._multiplications < _MANY_MULTIPLICATIONS:
+            return
+        if starter := self._plugin.for_many_shapes():
+            self._starter, parts = starter, part_updates(self._program)
+            if parts:
+                head, tail = self._part(parts.head), self._part(parts.tail)
+                self._in_parts = _InParts(parts, head, tail, segment)
+
+    def _part(self, program: Program) -> SegmentStep:
+        step = SegmentStep(program, self._plugin, self._store)
+        step._starter = self._starter
+        step._lock = threading.Lock()  # it runs under this step's lock
+        return step
 
     def _lower(self, plugin: Plugin, inputs: Sequence[Array], state: Sequence[Any]) -> Segment:
         values = {position: inputs[position] for position in self._determining}
@@ -142,24 +187,34 @@ class SegmentStep:
         return segment
 
     def _first_form(self, segment: Segment) -> _Variant:
-        plugin = self._plugin
+        plugin = self._starter
         if not segment.terms:
             return _Variant(segment, lambda inputs, cells: [], plugin)
         if self._build or not (interpreted := plugin.interpret(segment)):
             return _Variant(segment, (self._build or plugin.compile)(segment), plugin)
-        return _Variant(segment, interpreted, plugin, INTERPRETED_RUNS, self._compile)
+        successor = self._plugin.successor(segment)
+        runs = min(successor.runs, INTERPRETED_RUNS) if successor else INTERPRETED_RUNS
+        advance = functools.partial(self._advance, successor, runs)
+        return _Variant(segment, interpreted, plugin, runs, advance)
 
-    def _compile(self, variant: _Variant, inputs: Sequence[Array]) -> None:
-        variant.call, variant.runs_left = self._plugin.compile(variant.segment), -1
-        if successor := self._plugin.successor(variant.segment):
-            variant.runs_left = max(successor.runs - INTERPRETED_RUNS, 1)
-            variant.advance = functools.partial(self._move, successor)
+    @collector_paused()
+    def _advance(
+        self, successor: Successor | None, runs: int, variant: _Variant, inputs: Sequence[Array]
+    ) -> None:
+        """Give a variant its next form, after `runs` runs."""
+        variant.runs_left = -1
+        if successor and successor.runs > runs:
+            variant.runs_left = successor.runs - runs
+            variant.advance = functools.partial(self._advance, successor, successor.runs)
+        elif (successor and self._move(successor, variant, inputs)) or runs > INTERPRETED_RUNS:
+            return
+        variant.call = variant.plugin.compile(variant.segment)
 
-    def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> None:
+    def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> bool:
         if plugin := successor.plugin():
             segment = self._lower(plugin, inputs, variant.segment.state)
             variant.segment, variant.call, variant.plugin = segment, plugin.compile(segment), plugin
-        variant.runs_left = -1
+        return plugin is not None
 
 
 def _explain(failure: CheckFailed) -> OpError:

@@ -14,9 +14,10 @@ from graphflow_backends.eager.aliasing import is_scatter
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.views import Buffer, View
-from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
+from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
 from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
-from graphflow_backends.plugins.native.kernels import Product, Transposition
+from graphflow_backends.plugins.native.eager import StockProductsPlugin
+from graphflow_backends.plugins.native.kernels import Product, Stock, Transposition
 from graphflow_backends.plugins.native.loops import write_loop
 from graphflow_backends.plugins.native.machine import Code, Library, Machine, this_machine
 from graphflow_backends.plugins.native.products import write_product, write_transposition
@@ -84,13 +85,14 @@ class _Program:
         self._plugin, self.is_long, self.elements = plugin, False, 0
         self.table: Array | None = None  # that of the last stretch
         codes = {
-            id(k): _WRITERS[type(k)](k, this_machine()) for k in kernels if not isinstance(k, Call)
+            id(k): _WRITERS[type(k)](k, this_machine()) for k in kernels if type(k) in _WRITERS
         }
         distinct = {code.text: code for code in codes.values()}
         names = {text: f"kernel{number}" for number, text in enumerate(distinct)}
         self._library = Library.of_kernels({names[text]: code for text, code in distinct.items()})
         addresses = {text: self._library.address(name) for text, name in names.items()}
         self._entries = {key: (addresses[code.text], code.tasks) for key, code in codes.items()}
+        self._entries |= {id(k): (k.address, k.tasks) for k in kernels if isinstance(k, Stock)}
         self._tables: list[Array] = []
         self.steps: list[tuple[Step, list[Any]]] = []
         for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, Call)):
@@ -112,8 +114,7 @@ class _Program:
         is_long = elements > _BRIEF_ELEMENTS or any(tasks > 1 for _, tasks, *_ in rows)
         self.is_long |= any(tasks > 1 for _, tasks, *_ in rows)
         self.elements += elements + _ELEMENTS_PER_STEP * len(rows)
-        header = len(rows), driver().pool_address * is_long, 1
-        self.table = np.array([*header, *itertools.chain(*rows)], np.int64)
+        self.table = driver().table(rows, is_long)
         return driver().function(self.table)
 
     def _by_numpy(self, kernel: Call) -> Step:
@@ -143,13 +144,17 @@ class _Program:
 
 
 class NativePlugin(NumpyPlugin):
-    # Expansions fuse with what is around them, so only products in bfloat16 are kept whole.
+    # Expansions fuse with what is around them, so only these few are kept whole.
     kernels = {name: kernel for name, kernel in KERNELS.items() if not PRIMITIVES[name].expansion}  # noqa: RUF012
     kernels |= {rounding.name: KERNELS[x.name] for x, rounding in IN_BFLOAT16.items()}
+    kernels["philox"] = KERNELS["philox"]
     dtypes = NUMBERS | BOOL
 
     def interpret(self, segment: Segment) -> None:  # type: ignore[override]
         return None
+
+    def for_many_shapes(self) -> Plugin:
+        return StockProductsPlugin()
 
     def compile(self, segment: Segment) -> Executable:
         schedule, arena = (

@@ -19,6 +19,7 @@ from graphflow_backends.fused.kernels import (
 from graphflow_backends.fused.views import View
 from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad, with_padding
 from graphflow_backends.plugins.native.kernels import Product, Transposition
+from graphflow_backends.plugins.native.panels import suits
 from graphflow_format.dtypes import float32, float64
 from graphflow_format.terms import Term
 
@@ -45,6 +46,8 @@ def _product(left: View, right: View, out: View) -> Product:
 def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     (left, right), (*batch, rows, columns) = operands, out.shape
     depth = left.shape[-1]
+    if columns > 1 and 1 in right.strides[-2:] and suits(whole := by_rows(left, right, out)):
+        return [whole]
     # Turning the left factor and the result may be less work than turning the right factor.
     turned_size = rows * (depth + columns) * schedule.right_factors[term.inputs[1]]
     if not batch and right.strides[-1] != 1 and turned_size < depth * columns:
@@ -58,14 +61,14 @@ def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> 
     return [_matrix_product(left, right, out)]
 
 
+def by_rows(left: View, right: View, out: View) -> Product:
+    shape = (*out.shape[:-2], 1, *right.shape[-2:])
+    strides = (*right.strides[:-2], 0, *right.strides[-2:])
+    return _product(left, right._replace(shape=shape, strides=strides), out)
+
+
 def _matrix_product(left: View, right: View, out: View) -> Kernel:
     *batch, _, columns = out.shape
-
-    def each_row(view: View) -> View:
-        return view._replace(
-            shape=(*batch, 1, *view.shape[-2:]), strides=(*view.strides[:-2], 0, *view.strides[-2:])
-        )
-
     if columns == 1:
         # There is nothing to put in the lanes but the depth, or the rows.
         column = right.transpose([*range(len(batch)), len(batch) + 1, len(batch)])
@@ -75,7 +78,7 @@ def _matrix_product(left: View, right: View, out: View) -> Kernel:
         ]
         a, b, total = (x.broadcast(left.shape).transpose(order) for x in (left, column, out))
         return _sum_of_products(a, b, total, identity=0)
-    return _product(left, each_row(right), out)
+    return by_rows(left, right, out)
 
 
 def _with_unit_columns(x: View, schedule: CpuSchedule) -> View:
@@ -106,30 +109,39 @@ def _windows(term: Term, x: View, result: View, weights: View) -> View:
     return patches_of(x, places, window, term.attrs["strides"], term.attrs["dilations"])
 
 
+def convolution(term: Term, padded: View, weights: View, out: View) -> Product:
+    return _product(_windows(term, padded, out, weights), weights, out)
+
+
+def filter_gradient(term: Term, padded: View, gradient: View, out: View) -> Product:
+    patches, rank = _windows(term, padded, gradient, out), len(out.shape) - 1
+    return _product(patches.transpose([*range(rank, 2 * rank), *range(rank)]), gradient, out)
+
+
 def _conv(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     x, weights = operands
     kernels: list[Kernel] = []
-    patches = _windows(term, with_padding(x, term.attrs["padding"], 0, kernels), out, weights)
+    x = with_padding(x, term.attrs["padding"], 0, kernels)
     if _is_depthwise(x, weights):
-        patches, total, taps = _by_channel(patches, out, weights)
+        patches, total, taps = _by_channel(_windows(term, x, out, weights), out, weights)
         return [*kernels, _sum_of_products(patches, taps, total, identity=0)]
     if x.shape[-1] != weights.shape[-2]:
         return []
-    return [*kernels, _product(patches, _with_unit_columns(weights, schedule), out)]
+    return [*kernels, convolution(term, x, _with_unit_columns(weights, schedule), out)]
 
 
 def _conv_filter_grad(
     term: Term, operands: list[View], out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
-    (x, gradient), rank = operands, len(out.shape) - 1
+    x, gradient = operands
     kernels: list[Kernel] = []
-    patches = _windows(term, with_padding(x, term.attrs["padding"], 0, kernels), gradient, out)
+    x = with_padding(x, term.attrs["padding"], 0, kernels)
     if _is_depthwise(x, out):
+        patches = _windows(term, x, gradient, out)
         return [*kernels, _sum_of_products(*_by_channel(patches, gradient, out), identity=0)]
     if x.shape[-1] != out.shape[-2]:
         return []
-    by_cell = patches.transpose([*range(rank, 2 * rank), *range(rank)])
-    return [*kernels, _product(by_cell, _with_unit_columns(gradient, schedule), out)]
+    return [*kernels, filter_gradient(term, x, _with_unit_columns(gradient, schedule), out)]
 
 
 def _conv_input_grad(

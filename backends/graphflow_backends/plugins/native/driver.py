@@ -12,9 +12,10 @@ from __future__ import annotations
 import contextlib
 import ctypes
 import functools
+import itertools
 import os
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
 import numpy as np
 
@@ -313,6 +314,11 @@ class Driver:
         with contextlib.suppress(IndexError):
             while True:
                 self.asleep.pop()()
+
+    def table(self, steps: Sequence[Sequence[int]], is_long: bool) -> Array:
+        """While a long one runs, so do the helpers and other Python threads."""
+        header = len(steps), self.pool_address * is_long, 1
+        return np.array([*header, *itertools.chain(*steps)], np.int64)
 
     def function(self, table: Array) -> Callable[..., int]:
         """function(np.ndarray, *arrays) runs the table. A builtin is far cheaper than ctypes."""

@@ -106,10 +106,11 @@ class Function:
 
     @contextlib.contextmanager
     def counted(
-        self, start: Index, stop: Index, step: int = 1, carried: Sequence[Vector] = ()
+        self, start: Index, stop: Index, step: Index = 1, carried: Sequence[Vector] = ()
     ) -> Iterator[Counted]:
         """A loop that runs at least once."""
-        if isinstance(start, int) and isinstance(stop, int) and start + step >= stop:
+        known = isinstance(start, int) and isinstance(stop, int) and isinstance(step, int)
+        if known and int(start) + int(step) >= int(stop):
             yield Counted(str(start), list(carried))
             return
         before, head = self._block, f"b{next(self._numbers)}"
@@ -174,12 +175,12 @@ class Function:
         )
         return self.value(f"getelementptr i8, ptr {base}, i64 {offset}")
 
-    def moved(self, pointer: str, dtype: DType, index: Index, stride: int = 1) -> str:
+    def moved(self, pointer: str, dtype: DType, index: Index, stride: Index = 1) -> str:
         if not stride or index in (0, "0"):
             return pointer
         offset = (
             index * stride
-            if isinstance(index, int)
+            if isinstance(index, int) and isinstance(stride, int)
             else self.value(f"mul nsw i64 {index}, {stride}")
         )
         return self.value(f"getelementptr {stored_type(dtype)}, ptr {pointer}, i64 {offset}")
@@ -260,6 +261,11 @@ class Function:
     def prefetch(self, pointer: str) -> None:
         """Ask for memory to be brought to the L2 cache. Any address will do."""
         self.call("void", "llvm.prefetch.p0", ("ptr", pointer), ("i32", 0), ("i32", 2), ("i32", 1))
+
+    def zipped(self, a: Vector, b: Vector) -> Vector:
+        """The lanes of both in turn."""
+        order = sequence([i // 2 + i % 2 * a.lanes for i in range(2 * a.lanes)])
+        return Vector(self.value(f"shufflevector {a}, {b}, {order}"), a.dtype, 2 * a.lanes)
 
     def intrinsic(self, name: str, *operands: Vector) -> Vector:
         like = operands[0]

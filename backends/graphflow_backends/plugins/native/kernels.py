@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from graphflow_backends.fused.views import View
+from graphflow_backends.fused.views import Buffer, View
+from graphflow_format.dtypes import Array, int64
 
 
 @dataclass
@@ -33,3 +34,16 @@ class Transposition:
 
     def views(self) -> list[View]:
         return [self.source, self.out]
+
+
+@dataclass
+class Stock:
+    """A call of code that serves every shape, and reads its sizes from `layout`."""
+
+    address: int
+    tasks: int
+    operands: list[View]
+    layout: Array
+
+    def views(self) -> list[View]:
+        return [*self.operands, View.whole(Buffer(0, array=self.layout), int64, (1,))]

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import ctypes
 import functools
 import hashlib
 import os
@@ -14,6 +15,7 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from graphflow_backends.plugins.native.ir import Function
 from graphflow_format import atomic
 from graphflow_format.dtypes import DType
 
@@ -133,3 +135,10 @@ class Library:
 
     def address(self, name: str) -> int:
         return int(self._engine.get_function_address(name))
+
+
+def stock_function(function: Function) -> int:
+    """The address of code that is never freed. The caller compiles each of a few kinds once."""
+    library = Library.of_kernels({"stock": Code(function.text(), function.declarations, 1)})
+    ctypes.pythonapi.Py_IncRef(ctypes.py_object(library))
+    return library.address("stock")

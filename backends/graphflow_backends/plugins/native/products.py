@@ -31,25 +31,58 @@ _FLOPS_PER_NANOSECOND = 150
 _SUMS_IN_FLIGHT = 8
 
 
+def product_cost(product: Product, lanes: int) -> float:
+    """In nanoseconds on one core."""
+    columns = product.out.shape[-1]
+    return 2 * math.prod(product.left.shape) * (columns + -columns % lanes) / _FLOPS_PER_NANOSECOND
+
+
+def tile_cycles(rows: int, vectors: int, height: int, width: int) -> float:
+    """For one step of the depth over the whole result, in tiles of that height and width."""
+
+    def parts(total: int, size: int) -> list[tuple[int, int]]:
+        return [(total // size, size), (int(total % size > 0), total % size)]
+
+    return sum(
+        across * down * (max(h * w, h + w, _SUMS_IN_FLIGHT) + 0.4 * (h + w))
+        for down, h in parts(rows, height)
+        for across, w in parts(vectors, width)
+    )
+
+
+def multiplied(function: Function, a: Vector, b: Vector, total: Vector, paired: bool) -> Vector:
+    """a * b + total. Each lane of `paired` factors holds two bfloat16."""
+    if not paired:
+        return function.intrinsic("fmuladd", a, b, total)
+    halves = f"<{2 * total.lanes} x bfloat>"
+    factors = ((halves, function.value(f"bitcast {x} to {halves}")) for x in (a, b))
+    name = "llvm.x86.avx512bf16.dpbf16ps.512"
+    return total._replace(name=function.call(total.type, name, (total.type, total.name), *factors))
+
+
+def turned(function: Function, lines: list[Vector]) -> list[Vector]:
+    """The transpose of a square of vectors."""
+    side = len(lines)
+    zips = [
+        sequence([i // 2 + half + i % 2 * side for i in range(side)]) for half in (0, side // 2)
+    ]
+    for _ in range(side.bit_length() - 1):
+        pairs = zip(lines[: side // 2], lines[side // 2 :], strict=True)
+        lines = [
+            a._replace(name=function.value(f"shufflevector {a}, {b}, {order}"))
+            for a, b in pairs
+            for order in zips
+        ]
+    return lines
+
+
 def _tile_shape(rows: int, vectors: int, registers: int) -> tuple[int, int]:
-    """The rows and vectors of a tile that take the fewest cycles over the whole result."""
-
-    def cycles(height: int, width: int) -> float:
-        def parts(total: int, size: int) -> list[tuple[int, int]]:
-            return [(total // size, size), (int(total % size > 0), total % size)]
-
-        return sum(
-            across * down * (max(h * w, h + w, _SUMS_IN_FLIGHT) + 0.4 * (h + w))
-            for down, h in parts(rows, height)
-            for across, w in parts(vectors, width)
-        )
-
     fitting = [
         (height, width)
         for width in range(1, min(vectors, 4) + 1)
         for height in range(1, min(rows, (registers - width - 1) // width, 14) + 1)
     ]
-    return min(fitting, key=lambda shape: cycles(*shape))
+    return min(fitting, key=lambda shape: tile_cycles(rows, vectors, *shape))
 
 
 class _Writer:
@@ -87,7 +120,7 @@ class _Writer:
         blocks = -(-self.depth[0][0] // max(_PANEL_BYTES // panel_row, 1))
         self.block = -(-self.depth[0][0] // blocks)
 
-        cost = 2 * math.prod(left.shape) * vectors * self.lanes / _FLOPS_PER_NANOSECOND
+        cost = product_cost(product, self.lanes)
         # Sharing out rows leaves each core with the rows that loops before and after give it.
         self.by_panel = self.panels >= machine.threads and (
             self.columns > math.prod(out.shape[:-1])
@@ -161,16 +194,6 @@ class _Writer:
                     with guard:
                         self._tile(at, height, masks, depth, block.index)
 
-    def _added(self, total: Vector, a: Vector, b: Vector) -> Vector:
-        function, halves = self.function, f"<{2 * self.lanes} x bfloat>"
-        if not self.paired:
-            return function.intrinsic("fmuladd", a, b, total)
-        factors = ((halves, function.value(f"bitcast {x} to {halves}")) for x in (a, b))
-        name = "llvm.x86.avx512bf16.dpbf16ps.512"
-        return total._replace(
-            name=function.call(total.type, name, (total.type, total.name), *factors)
-        )
-
     def _fetch_ahead(self, at: list[str], step: str) -> None:
         """One line of the next tile's left factor for each step of this one."""
         function, rows = self.function, 1 << (self.height - 1).bit_length()
@@ -201,7 +224,11 @@ class _Writer:
                     function.load(function.moved(left, dtype, r, left_row), dtype, self.lanes, 0)
                     for r in range(height)
                 )
-                return [self._added(next(before), a, b) for a in scalars for b in row]
+                return [
+                    multiplied(function, a, b, next(before), self.paired)
+                    for a in scalars
+                    for b in row
+                ]
             count, steps = axes[0]
             with function.counted(0, count, 1, totals) as loop:
                 left, right = (
@@ -262,16 +289,6 @@ def write_transposition(kernel: Transposition, machine: Machine) -> Code:
             function.load(function.moved(pointers[0], dtype, i, source.strides[1]), dtype, side)
             for i in range(side)
         ]
-        zips = [
-            sequence([i // 2 + half + i % 2 * side for i in range(side)]) for half in (0, side // 2)
-        ]
-        for _ in range(side.bit_length() - 1):
-            pairs = zip(lines[: side // 2], lines[side // 2 :], strict=True)
-            lines = [
-                a._replace(name=function.value(f"shufflevector {a}, {b}, {order}"))
-                for a, b in pairs
-                for order in zips
-            ]
-        for i, line in enumerate(lines):
+        for i, line in enumerate(turned(function, lines)):
             function.store(line, function.moved(pointers[1], dtype, i, out.strides[0]))
     return Code(function.text(), function.declarations, tasks)

@@ -9,9 +9,11 @@ from graphflow_backends.fused.kernels import Call, Kernel
 from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import View
 from graphflow_backends.plugin import Segment
-from graphflow_backends.plugins.native import bfloat16, contractions
+from graphflow_backends.plugins.native import bfloat16, contractions, panels
 from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane_by_lane
+from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import Machine
+from graphflow_backends.plugins.native.philox import philox
 from graphflow_format.terms import Term
 
 # Past this size numpy's vectorised functions beat a call to the C library for each element.
@@ -41,8 +43,14 @@ class CpuSchedule(Schedule):
         super().__init__(segment, _ABILITIES)
 
     def plan(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
+        if term.op == "philox":
+            stream = operands[0] if operands[0].strides == (1,) else self.copied(operands[0])
+            return [philox(stream, out, term.attrs["key"], self.machine)]
         module = bfloat16 if term.op.endswith("_bfloat16") else contractions
-        return module.plan(term, operands, out, self) or [Call(term, operands, out)]
+        return [
+            panels.in_panels(x, self.machine) if isinstance(x, Product) and panels.suits(x) else x
+            for x in module.plan(term, operands, out, self) or [Call(term, operands, out)]
+        ]
 
     def copying(self, source: View, out: View) -> Kernel:
         return contractions.copying(source, out)

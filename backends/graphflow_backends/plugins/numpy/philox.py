@@ -10,9 +10,9 @@ from graphflow_format.philox import MULTIPLIERS, WORD, round_keys
 _BLOCKS_AT_ONCE = 1 << 13
 
 
-def blocks_at(positions: Array, seed: int, key: int) -> Array:
+def blocks_at(positions: Array, seed: int, key: int, into: Array | None = None) -> Array:
     """The four words of the block at each position of a stream, as int64."""
-    words = np.empty((len(positions), 4), np.int64)
+    words = np.empty((len(positions), 4), np.int64) if into is None else into
     multipliers = np.array(MULTIPLIERS, np.uint64)[:, None]
     keys = np.array(list(round_keys(key)), np.uint64)[:, :, None]
     for start in range(0, len(positions), _BLOCKS_AT_ONCE):
@@ -32,6 +32,6 @@ def blocks_at(positions: Array, seed: int, key: int) -> Array:
     return words
 
 
-def next_blocks(stream: Array, key: int, blocks: int) -> Array:
+def next_blocks(stream: Array, key: int, blocks: int, out: Array | None = None) -> Array:
     position, seed = stream.tolist()
-    return blocks_at(np.arange(position, position + blocks), seed, key)
+    return blocks_at(np.arange(position, position + blocks), seed, key, out)

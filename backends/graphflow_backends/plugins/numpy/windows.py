@@ -25,7 +25,7 @@ def _canvas(shape: Sizes, padding: Padding, value: Any, dtype: Any) -> tuple[Arr
     return whole, whole[:, *(slice(before, before + size) for size, (before, _) in axes)]
 
 
-def _padded(x: Array, padding: Padding, value: Any) -> Array:
+def padded(x: Array, padding: Padding, value: Any) -> Array:
     if not any(map(any, padding)):
         return x
     whole, inside = _canvas(x.shape, padding, value, x.dtype)
@@ -70,7 +70,7 @@ def _is_depthwise(patches: Array, kernel_shape: Sizes) -> bool:
 
 
 def conv(x: Array, kernel: Array, shape: Sizes, padding: Padding, **steps: Sizes) -> Array:
-    patches = _patches(_padded(x, padding, 0), shape[1:-1], kernel.shape[:-2], **steps)
+    patches = _patches(padded(x, padding, 0), shape[1:-1], kernel.shape[:-2], **steps)
     if _is_depthwise(patches, kernel.shape):
         taps = "ijk"[: kernel.ndim - 2]
         return np.asarray(np.einsum(f"...{taps}c,{taps}c->...c", patches, kernel[..., 0, :]))
@@ -85,7 +85,7 @@ def conv(x: Array, kernel: Array, shape: Sizes, padding: Padding, **steps: Sizes
 def conv_filter_grad(
     x: Array, gradient: Array, shape: Sizes, padding: Padding, **steps: Sizes
 ) -> Array:
-    patches = _patches(_padded(x, padding, 0), gradient.shape[1:-1], shape[:-2], **steps)
+    patches = _patches(padded(x, padding, 0), gradient.shape[1:-1], shape[:-2], **steps)
     if _is_depthwise(patches, shape):
         places, taps = "xyz"[: len(shape) - 2], "ijk"[: len(shape) - 2]
         sums: Array = np.einsum(f"n{places}{taps}c,n{places}c->{taps}c", patches, gradient)
@@ -121,8 +121,8 @@ def _pool_cells(x: Array, pooled: Sizes, window: Sizes, strides: Sizes) -> Itera
     return _cells(_patches(x, pooled[1:-1], window, strides, (1,) * len(window)), window)
 
 
-def _pool(combine: np.ufunc, padded: Array, shape: Sizes, **geometry: Sizes) -> Array:
-    cells = _pool_cells(padded, shape, **geometry)
+def _pool(combine: np.ufunc, image: Array, shape: Sizes, **geometry: Sizes) -> Array:
+    cells = _pool_cells(image, shape, **geometry)
     out = next(cells).copy()
     for cell in cells:
         combine(out, cell, out=out)
@@ -130,11 +130,11 @@ def _pool(combine: np.ufunc, padded: Array, shape: Sizes, **geometry: Sizes) -> 
 
 
 def max_pool(x: Array, shape: Sizes, padding: Padding, **geometry: Sizes) -> Array:
-    return _pool(np.maximum, _padded(x, padding, lowest(as_dtype(x.dtype))), shape, **geometry)
+    return _pool(np.maximum, padded(x, padding, lowest(as_dtype(x.dtype))), shape, **geometry)
 
 
 def sum_pool(x: Array, shape: Sizes, padding: Padding, **geometry: Sizes) -> Array:
-    return _pool(np.add, _padded(x, padding, 0), shape, **geometry)
+    return _pool(np.add, padded(x, padding, 0), shape, **geometry)
 
 
 def sum_pool_grad(gradient: Array, shape: Sizes, padding: Padding, **geometry: Sizes) -> Array:
@@ -148,7 +148,7 @@ def max_pool_grad(
     x: Array, pooled: Array, gradient: Array, shape: Sizes, padding: Padding, **geometry: Sizes
 ) -> Array:
     whole, inside = _canvas(shape, padding, 0, x.dtype)
-    sources = _pool_cells(_padded(x, padding, np.nan), pooled.shape, **geometry)
+    sources = _pool_cells(padded(x, padding, np.nan), pooled.shape, **geometry)
     unclaimed = np.ones(pooled.shape, bool)
     # Masking the bits, where a product would turn an infinite gradient into NaN for the losers.
     bits = np.ascontiguousarray(gradient).view(f"i{x.itemsize}")

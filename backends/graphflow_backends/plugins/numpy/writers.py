@@ -10,6 +10,7 @@ import numpy as np
 
 from graphflow_backends.eager import Writer
 from graphflow_backends.plugins.numpy.kernels import REDUCTIONS, UFUNCS
+from graphflow_backends.plugins.numpy.philox import next_blocks
 from graphflow_format.dtypes import Array, DType, float32, float64
 from graphflow_format.terms import Term
 
@@ -91,4 +92,5 @@ WRITERS: dict[str, Callable[[Term], Writer]] = {
     "cast": lambda term: _cast,
     "concat": _concat,
     "take": _take,
+    "philox": lambda term: lambda stream, out: next_blocks(stream, out=out, **term.attrs),
 }

@@ -1,0 +1,84 @@
+"""numpy's kernels beside the products that serve every shape, so a new shape compiles nothing."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphflow_backends.eager import Writer
+from graphflow_backends.fused.views import Buffer, View
+from graphflow_backends.plugins.native import contractions
+from graphflow_backends.plugins.native.driver import driver
+from graphflow_backends.plugins.native.kernels import Product
+from graphflow_backends.plugins.native.machine import this_machine
+from graphflow_backends.plugins.native.panels import in_panels
+from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.plugins.numpy.windows import padded
+from graphflow_backends.work import multiplications
+from graphflow_format.dtypes import Array, float32, float64
+from graphflow_format.terms import Term
+
+# From here on numpy's BLAS uses threads, which then spin on the cores that the helpers need.
+_FEWEST_MULTIPLICATIONS = 1 << 19
+
+
+def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writer:
+    """Computes the product that `form` makes of three arrays. It keeps its tables for the next."""
+    known: dict[tuple[Any, ...], Any] = {}
+
+    def prepare(arrays: tuple[Array, ...]) -> Any:
+        views = (
+            View(Buffer(0), term.dtype, x.shape, tuple(step // x.itemsize for step in x.strides))
+            for x in arrays
+        )
+        stock = in_panels(form(*views), this_machine())
+        places = np.zeros((len(arrays) + 1, 2), np.int64)
+        places[-1, 1] = stock.layout.ctypes.data
+        table = driver().table([(stock.address, stock.tasks, places.ctypes.data, 0)], True)
+        return driver().function(table), places, stock
+
+    def write(left: Array, right: Array, out: Array) -> None:
+        if not left.flags.aligned:
+            left = left.copy()
+        packable = right.strides[-2:] if term.op == "dot" else right.strides[-1:]
+        if not right.flags.aligned or right.itemsize not in packable:
+            right = right.copy()
+        if (key := (left.strides, right.strides)) not in known:
+            known.clear()
+            known[key] = prepare((left, right, out))
+        run, places, _ = known[key]
+        places[:3, 1] = left.ctypes.data, right.ctypes.data, out.ctypes.data
+        driver().wake()
+        run(np.ndarray)
+
+    return write
+
+
+def _dot(term: Term) -> Writer | None:
+    return _multiplier(term, contractions.by_rows) if term.shape[-1] > 1 else None
+
+
+def _windowed(term: Term) -> Writer | None:
+    """A convolution, or the gradient of its filter."""
+    x, second = term.inputs
+    weights, form = (
+        (second, contractions.convolution)
+        if term.op == "conv"
+        else (term, contractions.filter_gradient)
+    )
+    if x.shape[-1] != weights.shape[-2]:
+        return None
+    multiply = _multiplier(term, lambda *views: form(term, *views))
+    return lambda x, second, out: multiply(padded(x, term.attrs["padding"], 0), second, out)
+
+
+_WRITERS = {"dot": _dot, "conv": _windowed, "conv_filter_grad": _windowed}
+
+
+class StockProductsPlugin(NumpyPlugin):
+    def writer(self, term: Term) -> Writer | None:
+        ours = term.op in _WRITERS and term.dtype in (float32, float64)
+        large = ours and multiplications(term) >= _FEWEST_MULTIPLICATIONS
+        return (large and _WRITERS[term.op](term)) or super().writer(term)
