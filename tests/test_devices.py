@@ -345,3 +345,20 @@ def test_the_parts_of_the_suite_hold_each_case_once():
 
     parts = [names((index, 3)) for index in (1, 2, 3)]
     assert all(parts) and sorted(itertools.chain(*parts)) == sorted(names((1, 1)))
+
+
+def test_a_loop_is_replayed_with_its_values_on_the_device(recordings):
+    tf.set_random_seed(1)
+    x, lengths = tf.placeholder(tf.float32, [3, 40, 4]), tf.placeholder(tf.int32, [3])
+    outputs, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.GRUCell(5), x, lengths, dtype=tf.float32)
+    loss = tf.reduce_sum(outputs**2)
+    feeds = {x: np.random.default_rng(0).normal(size=(3, 40, 4)), lengths: [40, 7, 22]}
+    train = tf.train.GradientDescentOptimizer(0.01).minimize(loss)
+    halved = tf.while_loop(lambda x: tf.sqrt(x) > 1, lambda x: x / 2, [loss * 1e4])
+    histories = []
+    for backend in ("auto", "torch"):
+        sess = tf.Session(backend=backend, device="cpu")
+        sess.run(tf.global_variables_initializer())
+        histories.append([sess.run([train, loss, halved], feeds)[1:] for _ in range(3)])
+    np.testing.assert_allclose(*histories, rtol=1e-4)
+    assert sum(x.replays >= 3 * 39 - 1 and not x.launches.segment.inputs for x in recordings) == 2

@@ -32,17 +32,51 @@ def _suits_the_host(term: Term) -> bool:
     return not term.op.startswith(("state", "dot", "conv"))
 
 
+def _checks(segment: Segment) -> list[Term]:
+    return [term for term in segment.terms if term.op == "check"]
+
+
+def without_checks(segment: Segment, outputs: Sequence[Term]) -> Segment:
+    terms = _needed(segment, (*outputs, *segment.writes.values()))
+    return dataclasses.replace(segment, terms=terms, outputs=outputs)
+
+
 def checked_on_host(segment: Segment, build: Callable[[Segment], Executable]) -> Executable:
     """`build` gets the segment without its checks, if the host can make them all."""
-    checks = _needed(segment, (term for term in segment.terms if term.op == "check"))
+    checks = _needed(segment, _checks(segment))
     if not checks or not all(map(_suits_the_host, checks)):
         return build(segment)
     check = NumpyPlugin().compile(Segment(checks, segment.inputs, (), {}, ()))
-    rest = _needed(segment, (*segment.outputs, *segment.writes.values()))
-    compute = build(dataclasses.replace(segment, terms=rest))
+    compute = build(without_checks(segment, segment.outputs))
 
     def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
         check(inputs, ())
         return compute(inputs, cells)
 
     return run
+
+
+def loop_control(segment: Segment, carried: int) -> Callable[[list[Array]], Array] | None:
+    """The checks, counters and condition of a repeated segment, if they all suit the host.
+
+    The function moves on those of the inputs that it needs, and gives whether to go on.
+    """
+    counters: list[int] = []
+    while True:
+        outputs = [*(segment.outputs[at] for at in counters), segment.outputs[-1]]
+        terms = _needed(segment, (*_checks(segment), *outputs))
+        used = [at for at, x in enumerate(segment.inputs[:carried]) if x in terms]
+        if used == counters:
+            break
+        counters = used
+    if not all(map(_suits_the_host, terms)):
+        return None
+    step = NumpyPlugin().compile(Segment(terms, segment.inputs, outputs, {}, ()))
+
+    def control(inputs: list[Array]) -> Array:
+        *values, going_on = step(inputs, ())
+        for at, value in zip(counters, values, strict=True):
+            inputs[at] = value
+        return going_on
+
+    return control

@@ -31,7 +31,7 @@ class Segment:
     state: Sequence[Sizes | None]
 
 
-@dataclass(slots=True, eq=False)
+@dataclass(slots=True, eq=False, weakref_slot=True)
 class Cell:
     """One piece of state. A plugin uses `value`, its own array, and leaves the rest alone."""
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -66,6 +66,24 @@ class TermBuilder:
         # A broadcast stays as it is: other rules look through it.
         small = max(math.prod(x.shape) for x in (term, *inputs)) <= _FOLDED_SIZE
         return self.constant(self.evaluate(term)) if small and term.op != "broadcast" else term
+
+    def copy(
+        self,
+        segment: Segment,
+        replaced: Mapping[Term, Term],
+        primitive_of: Callable[[Term], Primitive] = lambda term: PRIMITIVES[term.op],
+    ) -> dict[Term, Term]:
+        """Record another builder's segment, with some terms replaced. Gives each one's copy."""
+        new = dict(replaced)
+        for term in (x for x in (*segment.inputs, *segment.terms) if x not in new):
+            self.source = term.source
+            if term.op == "constant":
+                new[term] = self.constant(term.attrs["value"])
+            elif term.op in PRIMITIVES:
+                new[term] = self.emit(primitive_of(term), [new[x] for x in term.inputs], term.attrs)
+            else:
+                new[term] = self.leaf(term.op, term.dtype, term.shape, **term.attrs)
+        return new
 
     def _add(
         self, op: str, inputs: Sequence[Term], attrs: Mapping[str, Any], dtype: DType, shape: Sizes

@@ -8,23 +8,17 @@ from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import Segment
 from graphflow_format.dtypes import float32
 from graphflow_format.primitives import IN_BFLOAT16
-from graphflow_format.terms import PRIMITIVES, Term
+from graphflow_format.terms import PRIMITIVES, Primitive, Term
+
+
+def _rounding(term: Term) -> Primitive:
+    primitive = PRIMITIVES[term.op]
+    return IN_BFLOAT16.get(primitive, primitive) if term.dtype is float32 else primitive
 
 
 def in_bfloat16(segment: Segment, fused: Container[str]) -> Segment:
     builder = TermBuilder(fused)
-    new: dict[Term, Term] = {}
-    for term in dict.fromkeys([*segment.inputs, *segment.terms]):
-        builder.source = term.source
-        if term.op == "constant":
-            new[term] = builder.constant(term.attrs["value"])
-        elif term.op not in PRIMITIVES:
-            new[term] = builder.leaf(term.op, term.dtype, term.shape, **term.attrs)
-        else:
-            primitive = PRIMITIVES[term.op]
-            if term.dtype is float32:
-                primitive = IN_BFLOAT16.get(primitive, primitive)
-            new[term] = builder.emit(primitive, [new[x] for x in term.inputs], term.attrs)
+    new = builder.copy(segment, {}, _rounding)
     return builder.finish(
         [new[x] for x in segment.inputs],
         [new[y] for y in segment.outputs],

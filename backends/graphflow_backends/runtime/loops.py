@@ -52,7 +52,7 @@ class FusedLoop:
 
     @classmethod
     def of(cls, node: Node, runtime: Runtime) -> FusedLoop | None:
-        if type(runtime.plugin).repeat is Plugin.repeat:
+        if type(runtime.loop_plugin).repeat is Plugin.repeat:
             return None
         body = node.attrs["body"]
         inner = list(Program([node]).walk())[1:]
@@ -97,7 +97,7 @@ class FusedLoop:
             or min(shape_determining_inputs(program), default=self._carried) < self._carried
         ):
             raise _ShapesVary
-        plugin = self._runtime.plugin
+        plugin = self._runtime.loop_plugin
         build = functools.partial(_compile, plugin, self._carried)
         self._step = SegmentStep(program, plugin, self._runtime.store, build)
         return self._step

@@ -53,7 +53,7 @@ class AutoGpuPlugin(AutoPlugin):
     def __init__(self, index: int) -> None:
         super().__init__()
         self._index = index
-        self._gpu: Plugin | None = None
+        self.gpu: Plugin | None = None
 
     @functools.cached_property
     def _candidate(self) -> Plugin | None:
@@ -71,14 +71,14 @@ class AutoGpuPlugin(AutoPlugin):
 
     def take_gpu(self, index: int) -> Plugin | None:
         """The session's one GPU, which the first call chooses."""
-        if self._gpu is None:
-            self._gpu = self._candidate if index == self._index else plugin_for(f"cuda:{index}")
-            if self._gpu:
-                self._gpu.precision = self.precision
-        return self._gpu
+        if self.gpu is None:
+            self.gpu = self._candidate if index == self._index else plugin_for(f"cuda:{index}")
+            if self.gpu:
+                self.gpu.precision = self.precision
+        return self.gpu
 
     def heir(self, segment: Segment) -> Plugin | None:
-        gpu = self._gpu
+        gpu = self.gpu
         if gpu is None or any(term.dtype not in gpu.dtypes for term in segment.terms):
             return None
         return gpu if segment.state or runs_before_gpu(segment) else None

@@ -11,6 +11,7 @@ from graphflow_backends import gpus
 from graphflow_backends.planner.branches import deciding_flags, with_branches_taken
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
+from graphflow_backends.plugin import Plugin
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.choice import AutoPlugin
 from graphflow_backends.runtime.fork import MOST_FLAGS, Fork
@@ -85,6 +86,11 @@ class Runtime:
                 " run with the rest. ConfigProto(allow_soft_placement=True) accepts that quietly.",
                 stacklevel=1,
             )
+
+    @property
+    def loop_plugin(self) -> Plugin:
+        """The plugin that is offered whole loops."""
+        return (isinstance(self.plugin, AutoGpuPlugin) and self.plugin.gpu) or self.plugin
 
     @property
     def closed(self) -> bool:

@@ -109,8 +109,11 @@ class JaxPlugin(Plugin):
         first, last = len(written), len(written) + len(segment.outputs)
         # XLA may read the caller's arrays after the call. If nothing is fetched, a GPU gets copies
         # so that the run need not wait for it.
-        device = self.device
-        copies_inputs = first == last and not self._on_cpu
+        device, on_gpu = self.device, not self._on_cpu
+        copies_inputs = first == last and on_gpu
+        reads = first < last or bool(function.checks)
+        # On a GPU, reading a result that found no memory would hang, where waiting for it fails.
+        waits = reads if on_gpu else not reads and bool(segment.inputs)
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             arguments = [cells[index].value for index in read]
@@ -121,10 +124,10 @@ class JaxPlugin(Plugin):
             try:
                 # With no bytecode between the call and the store, Ctrl-C cannot lose donated state.
                 finished += itertools.starmap(jitted, (arguments,))
+                if waits:
+                    jax.block_until_ready(finished)
                 if function.checks:
                     position, value = np.asarray(finished[0][-1]).tolist()
-                if first == last and inputs and not copies_inputs:
-                    jax.block_until_ready(finished)
                 outputs = list(map(np.array, finished[0][first:last]))
             except (jax.errors.JaxRuntimeError, ValueError) as error:
                 _raise_if_out_of_memory(error, device)

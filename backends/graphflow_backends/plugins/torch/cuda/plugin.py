@@ -11,6 +11,7 @@ from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.torch.backend import TorchPlugin
 from graphflow_backends.plugins.torch.cuda.capture import Recorder
 from graphflow_backends.plugins.torch.cuda.launches import Launches, Loops
+from graphflow_backends.plugins.torch.cuda.repeating import Repeating
 from graphflow_backends.plugins.torch.cuda.replay import Replay, can_replay
 
 
@@ -29,12 +30,16 @@ class TorchGpuPlugin(TorchPlugin):
 
     def home(self, cell: Cell) -> torch.Tensor:
         """The one tensor in which all graphs expect a piece of state."""
-        return self._homes.setdefault((id(cell), cell.shape), cell.value)
+        return self._homes.setdefault((weakref.ref(cell), cell.value.shape), cell.value)
 
     def compile(self, segment: Segment) -> Executable:
-        return checked_on_host(segment, self._fused)
+        return checked_on_host(segment, self.fused)
 
-    def _fused(self, segment: Segment) -> Executable:
+    def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
+        with self.allocating():
+            return self.guarded(Repeating(self, segment, carried, most), hot=True)
+
+    def fused(self, segment: Segment) -> Executable:
         with self.allocating():
             launches = Launches(self, segment, self.load)
             replays = can_replay(launches) and not any(map(self.needs_cpu, segment.terms))
