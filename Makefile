@@ -2,11 +2,13 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEVICE ?= cuda
-CONFORM := XLA_PYTHON_CLIENT_PREALLOCATE=false $(BIN)/graphtool conform --device $(DEVICE)
-# jax compiles each case, so its suite is spread over processes.
-JAX_PARTS := $(addprefix conform-jax-,1 2 3 4 5 6 7 8)
+SHARING := XLA_PYTHON_CLIENT_PREALLOCATE=false OMP_NUM_THREADS=1
+CONFORM := $(SHARING) $(BIN)/graphtool conform --device $(DEVICE)
+# Each case is compiled, so the suites are spread over processes.
+TORCH_PARTS := $(addprefix conform-torch-,1 2 3 4)
+JAX_PARTS := $(addprefix conform-jax-,1 2 3 4 5 6 7 8 9 10)
 
-.PHONY: test lint demo gpu-check conform-torch $(JAX_PARTS) race
+.PHONY: test lint demo gpu-check gpu-tests $(TORCH_PARTS) $(JAX_PARTS) race
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -22,11 +24,14 @@ demo: $(READY)
 
 # The suites run side by side, and then the race alone. Each part runs even if another has failed.
 gpu-check: $(READY)
-	$(MAKE) --keep-going --jobs --output-sync conform-torch $(JAX_PARTS); \
+	$(MAKE) --keep-going --jobs --output-sync gpu-tests $(TORCH_PARTS) $(JAX_PARTS); \
 	suites=$$?; $(MAKE) race && exit $$suites
 
-conform-torch: $(READY)
-	$(CONFORM) --backend torch
+gpu-tests: $(READY)
+	DEVICE=$(DEVICE) $(SHARING) $(BIN)/pytest -q tests/test_gpu.py
+
+$(TORCH_PARTS): conform-torch-%: $(READY)
+	$(CONFORM) --backend torch --part $*/$(words $(TORCH_PARTS))
 
 $(JAX_PARTS): conform-jax-%: $(READY)
 	$(CONFORM) --backend jax --part $*/$(words $(JAX_PARTS))

@@ -55,6 +55,19 @@ def test_training_follows_the_cpu_through_restores_and_failed_checks(on_gpu, tmp
     np.testing.assert_allclose(*histories, rtol=1e-3)
 
 
+def test_a_recurrent_model_trains_as_on_the_cpu(on_gpu):
+    tf.set_random_seed(1)
+    x, lengths = tf.placeholder(tf.float32, [3, 40, 4]), tf.placeholder(tf.int32, [3])
+    outputs, _ = tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(8), x, lengths, dtype=tf.float32)
+    loss = tf.reduce_sum(outputs**2)
+    train, losses = tf.train.GradientDescentOptimizer(0.01).minimize(loss), []
+    feeds = {x: random.normal(size=(3, 40, 4)), lengths: [40, 7, 22]}
+    for sess in (tf.Session(backend="numpy"), on_gpu()):
+        sess.run(tf.global_variables_initializer())
+        losses.append([sess.run([train, loss], feeds)[1] for _ in range(6)])
+    np.testing.assert_allclose(*losses, rtol=1e-4)
+
+
 def test_a_feed_may_change_as_soon_as_the_run_returns(on_gpu):
     x, total = tf.placeholder(tf.float32, [1024, 1024]), tf.Variable(tf.zeros([1024, 1024]))
     step, sess, batch = total.assign_add(x @ x).op, on_gpu(), np.zeros((1024, 1024), np.float32)

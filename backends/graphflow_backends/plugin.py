@@ -64,6 +64,7 @@ class Successor(NamedTuple):
 
     runs: int
     plugin: Callable[[], Plugin | None]
+    then: Successor | None = None
 
 
 class Plugin(abc.ABC):

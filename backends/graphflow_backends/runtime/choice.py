@@ -16,8 +16,6 @@ from graphflow_format.dtypes import float16, string
 from graphflow_format.errors import NotFoundError, UnavailableError
 from graphflow_format.terms import Term
 
-__all__ = ["AutoPlugin", "computed", "elements", "multiplications", "runs_before_native"]
-
 # All in nanoseconds, as measured on the machine of docs/performance.md.
 _TO_START_COMPILING = 50e6
 _TO_SCHEDULE_A_TERM = 70e3

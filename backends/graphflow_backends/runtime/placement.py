@@ -9,7 +9,8 @@ from collections.abc import Iterable
 
 from graphflow_backends import gpus
 from graphflow_backends.plugin import Plugin, Segment, Successor
-from graphflow_backends.runtime.choice import AutoPlugin, computed, elements, multiplications
+from graphflow_backends.runtime.choice import AutoPlugin
+from graphflow_backends.work import computed, elements, is_product, multiplications
 from graphflow_format.errors import NotFoundError, UnavailableError
 
 # All in nanoseconds. Those of the GPU are as measured on the machine of docs/gpus.md.
@@ -38,7 +39,7 @@ def runs_before_gpu(segment: Segment) -> int | None:
     work = computed(segment)
     on_cpu = sum(
         _CPU_MULTIPLICATION * multiplications(term)
-        if term.op.startswith(("dot", "conv"))
+        if is_product(term)
         else _CPU_ELEMENT * elements(term)
         for term in work
     )
@@ -85,10 +86,11 @@ class AutoGpuPlugin(AutoPlugin):
 
     def successor(self, segment: Segment) -> Successor | None:
         on_cpu, runs = super().successor(segment), runs_before_gpu(segment)
-        if runs is None or self._index >= gpus.count():
+        if runs is None:
             return on_cpu
 
-        def after_trying_the_gpu() -> Plugin | None:
-            return None if self.take_gpu(self._index) or not on_cpu else on_cpu.plugin()
+        def take_gpu() -> None:
+            self.take_gpu(self._index)
 
-        return Successor(runs, after_trying_the_gpu)
+        on_gpu = Successor(runs, take_gpu)
+        return on_cpu._replace(then=on_gpu) if on_cpu else on_gpu

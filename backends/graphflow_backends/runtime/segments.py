@@ -10,12 +10,12 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 from graphflow_backends.blame import blame
+from graphflow_backends.eager import EagerPlugin
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.planner.updates import Parts, part_updates
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
-from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.store import Store
 from graphflow_backends.work import is_product, multiplications
@@ -25,7 +25,7 @@ from graphflow_format.garbage import collector_paused
 from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
-# On numpy, executables with state share their scratch memory, so each costs about 1 KB an op.
+# On an eager plugin, executables with state share their scratch memory, so each costs about 1 KB an op.
 _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 _SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
@@ -76,7 +76,7 @@ class SegmentStep:
         self._state = state_nodes(program)
         self._determining = shape_determining_inputs(program)
         self._lock = store.lock if self._state else threading.Lock()
-        cheap = self._state and isinstance(plugin, NumpyPlugin)
+        cheap = self._state and isinstance(plugin, EagerPlugin)
         room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
         self._variants: Cache[_Variant] = Cache(max(room, _VARIANTS_KEPT))
         # What interprets and compiles each new variant, and what runs in place of new variants.
@@ -202,13 +202,16 @@ class SegmentStep:
         self, successor: Successor | None, runs: int, variant: _Variant, inputs: Sequence[Array]
     ) -> None:
         """Give a variant its next form, after `runs` runs."""
-        variant.runs_left = -1
-        if successor and successor.runs > runs:
-            variant.runs_left = successor.runs - runs
-            variant.advance = functools.partial(self._advance, successor, successor.runs)
-        elif (successor and self._move(successor, variant, inputs)) or runs > INTERPRETED_RUNS:
-            return
-        variant.call = variant.plugin.compile(variant.segment)
+        compiled, variant.runs_left = runs > INTERPRETED_RUNS, -1
+        if successor and successor.runs <= runs:
+            compiled |= self._move(successor, variant, inputs)
+            successor = successor.then
+        if successor:
+            due = max(successor.runs, INTERPRETED_RUNS + 1, runs + 1)
+            variant.runs_left = due - runs
+            variant.advance = functools.partial(self._advance, successor, due)
+        if not compiled:
+            variant.call = variant.plugin.compile(variant.segment)
 
     def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> bool:
         if plugin := successor.plugin():
