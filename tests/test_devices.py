@@ -23,7 +23,7 @@ from graphflow_backends.plugins.torch.cuda.lanes import spread
 from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 from graphflow_backends.plugins.torch.cuda.source import THREADS
 from graphflow_backends.plugins.torch.precision import ON_CUDA
-from graphflow_backends.runtime import Runtime, placement
+from graphflow_backends.runtime import Runtime, choice, placement
 from graphflow_backends.runtime.segments import INTERPRETED_RUNS
 
 aten = torch.ops.aten
@@ -93,16 +93,18 @@ class LoopsOnHost:
 
 @pytest.fixture
 def recordings(monkeypatch):
-    """Every plugin that is asked for is that for CUDA, on the CPU. Gives its graphs."""
+    """In place of torch or jax comes the plugin for CUDA, on the CPU. Gives its graphs."""
     if not shutil.which("cc"):
         pytest.skip("it needs a C compiler")
-    made = []
+    made, create_really = [], registry.create
 
     def record(launches, arguments):
         made.append(Graph(launches, arguments))
         return made[-1]
 
-    def create(name, device):
+    def create(name, device="cpu"):
+        if name == "native":
+            return create_really(name)
         plugin = TorchGpuPlugin("cpu")
         plugin.record, plugin.load, plugin.asked_for = record, LoopsOnHost, device
         return plugin
@@ -231,8 +233,12 @@ def _devices(sess):
     return {getattr(cell.owner, "asked_for", "cpu") for cell in cells}
 
 
+@pytest.mark.parametrize("runs_before_native", [1, 1000])
 @pytest.mark.parametrize(("width", "device"), [(4, "cpu"), (400, "cuda:0")])
-def test_auto_moves_a_large_plan_and_its_variables_to_a_gpu(two_gpus, monkeypatch, width, device):
+def test_auto_moves_a_large_plan_and_its_variables_to_a_gpu(
+    two_gpus, monkeypatch, width, device, runs_before_native
+):
+    monkeypatch.setattr(choice, "runs_before_native", lambda segment: runs_before_native)
     monkeypatch.setattr(placement, "_TO_START_A_GPU", 3e6)
     tf.set_random_seed(1)
     x, labels, loss, train = _classifier(width)

@@ -93,4 +93,6 @@ class AutoGpuPlugin(AutoPlugin):
             self.take_gpu(self._index)
 
         on_gpu = Successor(runs, take_gpu)
-        return on_cpu._replace(then=on_gpu) if on_cpu else on_gpu
+        if on_cpu and on_cpu.runs < runs:
+            return on_cpu._replace(then=on_gpu)
+        return on_gpu._replace(then=on_cpu)

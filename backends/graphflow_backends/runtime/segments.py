@@ -25,7 +25,7 @@ from graphflow_format.garbage import collector_paused
 from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
-# On an eager plugin, executables with state share their scratch memory, so each costs about 1 KB an op.
+# An eager plugin's executables with state share scratch memory, so each costs about 1 KB an op.
 _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 _SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
@@ -204,7 +204,7 @@ class SegmentStep:
         """Give a variant its next form, after `runs` runs."""
         compiled, variant.runs_left = runs > INTERPRETED_RUNS, -1
         if successor and successor.runs <= runs:
-            compiled |= self._move(successor, variant, inputs)
+            compiled = self._move(successor, variant, inputs) or compiled
             successor = successor.then
         if successor:
             due = max(successor.runs, INTERPRETED_RUNS + 1, runs + 1)

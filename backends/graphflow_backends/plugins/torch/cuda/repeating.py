@@ -52,7 +52,7 @@ class Repeating:
     def __call__(self, inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
         plugin, on_host = self._plugin, list(inputs)
         for cell, value in zip(self._given, (*inputs, np.zeros(1, np.int64)), strict=True):
-            cell.value = plugin.to_device(value)
+            cell.value = plugin.staged(value).to(plugin.device, non_blocking=True)
         cells, count, going_on = [*cells, *self._given, *self._stacks], 0, np.array(True)
         while going_on and count < self._most:
             if self._control:
@@ -61,6 +61,8 @@ class Repeating:
             else:
                 (going_on,) = self._once((), cells)
             count += 1
-        finals = [cell.value for cell in self._given[: self._carried]]
-        finals += [cell.value[:count] for cell in self._stacks]
-        return [*map(plugin.to_host, finals), going_on]
+        # The runtime soon joins the stacks of all stretches, so page-locked memory is not held up.
+        stacks = [x.value[:count].to("cpu", non_blocking=True, copy=True) for x in self._stacks]
+        plugin.to_host(self._given[-1].value)  # waits for those copies
+        finals = [plugin.to_host(cell.value) for cell in self._given[: self._carried]]
+        return [*finals, *(stack.numpy() for stack in stacks), going_on]
