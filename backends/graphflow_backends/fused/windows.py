@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import itertools
 import math
+from collections import defaultdict
 from typing import Any
 
 from graphflow_backends.fused.kernels import Access, Expr, Kernel, Loop, Store, copy, load, number
@@ -14,6 +15,8 @@ from graphflow_format.terms import Sizes, Term
 
 # Each cell of a window is a load in a pool's loop, and also a store in its gradient's.
 _MOST_CELLS = 27
+# From this size on, a few more loops for an image's edges take less than a pass over all of it.
+_LARGE_IMAGE, _MOST_REGIONS = 1 << 19, 9
 
 
 def canvas(image: View, padding: Padding, spread: Sizes = ()) -> tuple[View, View]:
@@ -37,9 +40,25 @@ def with_padding(
     x: View, padding: Padding, value: Any, kernels: list[Kernel], spread: Sizes = ()
 ) -> View:
     whole, inside = canvas(x, padding, spread)
-    if whole is not x:
-        kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
+    if whole is x:
+        return x
+    is_mostly_image = math.prod(x.shape) >= _LARGE_IMAGE and max(spread, default=1) == 1
+    for parts in _margins(whole, padding) if is_mostly_image else [[whole]]:
+        filler = number(value, x.dtype)
+        kernels.append(Loop(parts[0].shape, [Store(filler, Access(part)) for part in parts]))
+    kernels.append(copy(load(x), inside))
     return whole
+
+
+def _margins(whole: View, padding: Padding) -> list[list[View]]:
+    """The padding on each side of an image, with the sides that are of one shape together."""
+    sides: dict[Sizes, list[View]] = defaultdict(list)
+    for axis, (before, after) in enumerate(padding, 1):
+        size = whole.shape[axis]
+        for span in filter(None, (range(before), range(size - after, size))):
+            side = whole.slice([span if i == axis else range(n) for i, n in enumerate(whole.shape)])
+            sides[side.shape].append(side)
+    return list(sides.values())
 
 
 def patches_of(
@@ -66,18 +85,58 @@ def _cells(patches: View) -> list[View]:
     return [first._replace(offset=first.offset + sum(parts)) for parts in offsets]
 
 
+def _joined(combine: str, patches: View, out: View) -> Loop:
+    """In pairs, so that no step waits for all before it."""
+    parts = [load(cell) for cell in _cells(patches)]
+    while len(parts) > 1:
+        parts = [*parts[2:], Expr(combine, out.dtype, parts[:2])]
+    return copy(parts[0], out)
+
+
+def _regions(term: Term) -> list[tuple[tuple[range, range], ...]]:
+    """Blocks of a pool's result whose windows have the same cells inside the image.
+
+    Along each axis a block has its places, and where those cells are for the first place.
+    """
+    axes = []
+    for axis, (before, _) in enumerate(term.attrs["padding"]):
+        size, window = term.inputs[0].shape[axis + 1], term.attrs["window"][axis]
+        spans: dict[range, tuple[range, range]] = {}
+        for place in range(term.shape[axis + 1]):
+            start = place * term.attrs["strides"][axis] - before
+            inside = range(max(start, 0), min(start + window, size))
+            alike = range(inside.start - start, inside.stop - start)
+            places, cells = spans.get(alike, (range(place, place), inside))
+            spans[alike] = range(places.start, place + 1), cells
+        axes.append(list(spans.values()))
+    return list(itertools.product(*axes))
+
+
+def _pool_by_regions(term: Term, combine: str, x: View, out: View) -> list[Kernel]:
+    """No kernels if the image is small enough to be copied, or the regions are too many."""
+    regions = _regions(term) if math.prod(x.shape) >= _LARGE_IMAGE else []
+    if len(regions) > _MOST_REGIONS or not all(cells for each in regions for _, cells in each):
+        return []
+    kernels: list[Kernel] = []
+    batch, channels = range(x.shape[0]), range(x.shape[-1])
+    for places, cells in (zip(*region, strict=True) for region in regions):
+        first, part = x.slice([batch, *cells, channels]), out.slice([batch, *places, channels])
+        patches = patches_of(first, part.shape[1:-1], first.shape[1:-1], term.attrs["strides"])
+        kernels.append(_joined(combine, patches, part))
+    return kernels
+
+
 def pool(term: Term, operands: list[View], out: View) -> list[Kernel]:
     combine, identity = ("maximum", lowest(out.dtype)) if term.op == "max_pool" else ("add", 0)
-    kernels: list[Kernel] = []
     window = term.attrs["window"]
+    is_small = math.prod(window) <= _MOST_CELLS
+    kernels = _pool_by_regions(term, combine, operands[0], out) if is_small else []
+    if kernels:
+        return kernels
     padded = with_padding(operands[0], term.attrs["padding"], identity, kernels)
     patches = patches_of(padded, out.shape[1:-1], window, term.attrs["strides"])
-    if math.prod(window) <= _MOST_CELLS:
-        # Joined in pairs, so that no step waits for all before it.
-        parts = [load(cell) for cell in _cells(patches)]
-        while len(parts) > 1:
-            parts = [*parts[2:], Expr(combine, out.dtype, parts[:2])]
-        return [*kernels, copy(parts[0], out)]
+    if is_small:
+        return [*kernels, _joined(combine, patches, out)]
     totals = out._replace(shape=patches.shape, strides=(*out.strides[:-1], *[0] * len(window), 1))
     return [
         *kernels,
