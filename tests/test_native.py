@@ -30,7 +30,15 @@ def agrees_with_numpy(build, *shapes, dtype=np.float32):
 
 
 @pytest.mark.parametrize(
-    "sizes", [(67, 1100, 300), (300, 290, 1030), (2000, 20, 20), (500, 70, 1), (1, 90, 700)]
+    "sizes",
+    [
+        (67, 1100, 300),
+        (300, 290, 1030),
+        (1000, 1100, 19),
+        (2000, 20, 20),
+        (500, 70, 1),
+        (1, 90, 700),
+    ],
 )
 def test_matrix_products(machine, sizes):
     agrees_with_numpy(tf.matmul, sizes[:2], sizes[1:])
@@ -45,8 +53,8 @@ def test_a_few_rows_times_a_large_transposed_matrix(machine, rows):
 @pytest.mark.parametrize("turned", [(False, True), (True, False)])
 def test_large_batched_products_of_turned_factors(machine, dtype, turned):
     shapes = (
-        (3, 301, 45) if turned[0] else (3, 45, 301),
-        (3, 83, 301) if turned[1] else (3, 301, 83),
+        (2, 601, 145) if turned[0] else (2, 145, 601),
+        (2, 211, 601) if turned[1] else (2, 601, 211),
     )
     agrees_with_numpy(lambda a, b: tf.matmul(a, b, *turned), *shapes, dtype=dtype)
 
@@ -89,6 +97,29 @@ def test_convolutions_and_pools(machine, stride, padding):
 )
 def test_narrow_strided_and_depthwise_convolutions(machine, image, filter_, options):
     agrees_with_numpy(lambda x, w: tf.nn.conv2d(x, w, **options), image, filter_)
+
+
+@pytest.mark.parametrize(("window", "stride"), [(3, 2), (3, 1), (2, 3)])
+def test_the_edges_of_large_images(machine, window, stride):
+    def build(x, w):
+        y = tf.nn.max_pool(x, window, stride, "SAME") + tf.nn.avg_pool(x, window, stride, "SAME")
+        return y + tf.nn.conv2d(x, w, stride, "SAME")
+
+    agrees_with_numpy(build, (9, 58, 61, 17), (window, 4, 17, 17))
+
+
+@pytest.mark.parametrize("axes", [[0], [0, 2], None])
+def test_long_reductions(machine, axes):
+    agrees_with_numpy(
+        lambda x: tf.reduce_mean(x * x, axes) + tf.reduce_max(x, axes), (1200, 23, 21)
+    )
+
+
+def test_a_gather_at_stacked_coordinates():
+    rows, columns = np.arange(6).reshape(2, 3), np.array([[2, 0, 1], [1, 1, 0]])
+    fed = {tf.placeholder(tf.int32, [2, 3]): x for x in (rows, columns)}
+    picked = tf.gather_nd(np.arange(18).reshape(6, 3), tf.stack(list(fed), -1))
+    np.testing.assert_array_equal(tf.Session(backend="native").run(picked, fed), 3 * rows + columns)
 
 
 def test_fused_loops_and_reductions(machine):
@@ -152,11 +183,11 @@ def test_auto_moves_a_hot_plan_and_keeps_its_state(monkeypatch):
 def test_auto_trains_on_many_shapes_as_numpy_does():
     random = np.random.default_rng(0)
     x, labels = tf.placeholder(tf.float32, [None, None, 8, 16]), tf.placeholder(tf.int32, [None])
-    kernel, weights = (
+    scale, kernel, weights = (
         tf.Variable(random.normal(0, 0.05, shape).astype(np.float32))
-        for shape in ((3, 3, 16, 40), (320, 300))
+        for shape in ((16,), (3, 2, 16, 40), (320, 300))
     )
-    hidden = tf.tanh(tf.nn.conv2d(x, kernel, 1, "SAME"))
+    hidden = tf.tanh(tf.nn.conv2d(x * (1 + scale), kernel, 1, "SAME"))
     logits = tf.reshape(tf.reduce_mean(hidden, 1), [-1, 320]) @ weights
     loss = tf.losses.sparse_softmax_cross_entropy(labels, logits)
     step = tf.train.get_or_create_global_step()

@@ -108,8 +108,8 @@ class Plugin(abc.ABC):
     def successor(self, segment: Segment) -> Successor | None:
         return None
 
-    def for_many_shapes(self) -> Plugin | None:
-        """A plugin with the same arrays, to start each new shape of a stage that has met many."""
+    def with_stock_products(self) -> Plugin | None:
+        """A plugin with the same arrays, whose products are faster and need no compiling."""
         return None
 
     def heir(self, segment: Segment) -> Plugin | None:

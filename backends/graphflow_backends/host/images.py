@@ -22,6 +22,7 @@ _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 _PNG_DEPTH_AT = 24
 # libpng's weights of red, green and blue, in 15 bits.
 _PNG_GRAY = np.array([9797, 19234, 3737])
+_BOXES_AT_ONCE = 32
 
 
 def _stored_channels(image: Any) -> int:
@@ -115,22 +116,36 @@ def _encode_png(node: Node, runtime: Runtime) -> HostKernel:
     return _encoder(node, "PNG", compress_level=node.attrs["compression"])
 
 
+def _apart(extents: Array, first: Array, second: Array, overlap: Array) -> Array:
+    """For each pair of boxes, whether they overlap little. `extents` has their sides and areas."""
+    a, b = extents[:, first, None], extents[:, None, second]
+    height, width = (
+        np.maximum(np.minimum(a[axis + 2], b[axis + 2]) - np.maximum(a[axis], b[axis]), 0)
+        for axis in (0, 1)
+    )
+    shared = height * width
+    return np.asarray(shared <= overlap * (a[4] + b[4] - shared))
+
+
 @binder("NonMaxSuppression")
 def _non_max_suppression(node: Node, runtime: Runtime) -> HostKernel:
     def choose(
         boxes: Array, scores: Array, most: Array, overlap: Array, least: Array
     ) -> list[Array]:
         result_types(node, boxes, scores, most, overlap, least)
-        low, high = np.minimum(boxes[:, :2], boxes[:, 2:]), np.maximum(boxes[:, :2], boxes[:, 2:])
-        areas, order = (high - low).prod(1), np.argsort(-scores, kind="stable")
-        chosen: list[int] = []
-        rest = order[scores[order] > least]
+        order = np.argsort(-scores, kind="stable")
+        rest, chosen = order[scores[order] > least], list[int]()
+        corners = boxes.T.reshape(2, 2, -1)
+        low, high = corners.min(0), corners.max(0)
+        extents = np.concatenate([low, high, (high - low).prod(0, keepdims=True)])
         while len(rest) and len(chosen) < most:
-            best, rest = rest[0], rest[1:]
-            chosen.append(best)
-            sides = np.minimum(high[best], high[rest]) - np.maximum(low[best], low[rest])
-            shared = sides.clip(0).prod(1)
-            rest = rest[shared <= overlap * (areas[best] + areas[rest] - shared)]
-        return [np.array(chosen, np.int32)]
+            best, rest = rest[:_BOXES_AT_ONCE], rest[_BOXES_AT_ONCE:]
+            apart, alive = _apart(extents, best, best, overlap), np.ones(len(best), bool)
+            for at in range(len(best)):
+                if alive[at]:
+                    alive[at + 1 :] &= apart[at, at + 1 :]
+            chosen += best[alive].tolist()
+            rest = rest[_apart(extents, best[alive], rest, overlap).all(0)]
+        return [np.array(chosen[: max(int(most), 0)], np.int32)]
 
     return choose

@@ -131,6 +131,18 @@ def _slice(x: Term, spans: tuple[range, ...]) -> Term | None:
     return None
 
 
+@_rule(p.slice)
+def _column_of_stack(x: Term, spans: tuple[range, ...]) -> Term | None:
+    """One of the coordinates that were stacked for a `gather_nd`, without the stack."""
+    stack = x.inputs[0] if x.op == "reshape" else x
+    if stack.op != "concat" or any(part.shape[-1] != 1 for part in stack.inputs):
+        return None
+    column = (*x.shape[:-1], 1)
+    if stack.shape[-1] == x.shape[-1] == len(stack.inputs) and tuple(map(len, spans)) == column:
+        return stack.inputs[spans[-1][0]].reshape(*column)
+    return None
+
+
 _rule(p.unslice)(lambda x, shape, spans: x if x.shape == shape else None)
 _rule(p.concat)(lambda *parts, axis: parts[0] if len(parts) == 1 else None)
 _rule(p.pad)(lambda x, padding, value: None if any(map(any, padding)) else x)

@@ -67,5 +67,11 @@ class AutoPlugin(NumpyPlugin):
         runs = runs_before_native(segment)
         return None if runs is None else Successor(runs, lambda: self._native)
 
-    def for_many_shapes(self) -> Plugin | None:
-        return self._native and self._native.for_many_shapes()
+    def with_stock_products(self) -> Plugin | None:
+        if self._native is None:
+            return None
+        from graphflow_backends.plugins.native.eager import StockProductsPlugin
+
+        stock = StockProductsPlugin()
+        stock.scratch = self.scratch
+        return stock

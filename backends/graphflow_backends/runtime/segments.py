@@ -30,8 +30,11 @@ _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 _SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
 INTERPRETED_RUNS = 3
-# A stage that has met this many sets of shapes, and done this much, is expected to meet more.
-_MANY_SHAPES, _MANY_MULTIPLICATIONS = 16, 1 << 29
+# A stage takes the products that serve every shape once it has met this many sets of shapes, and
+# has this many multiplications to do on them. At the second count they pay for themselves alone.
+_STOCK_PRODUCTS_FROM = {4: 1 << 29, 1: 1 << 33}
+# If it then goes on to meet this many, its updates become a stage of their own.
+_MANY_SHAPES = 16
 
 
 @dataclass(slots=True)
@@ -82,7 +85,7 @@ class SegmentStep:
         # What interprets and compiles each new variant, and what runs in place of new variants.
         self._starter = plugin
         self._in_parts: _InParts | None = None
-        self._shapes_met = self._multiplications = 0
+        self._may_part, self._multiplications = True, 0
 
     def _key(self, inputs: Sequence[Array]) -> tuple[object, ...]:
         return (*map(_SHAPE, inputs), *[inputs[at].tobytes() for at in self._determining])
@@ -123,7 +126,7 @@ class SegmentStep:
         """A run for which the executable may be missing or due, or the state may have changed."""
         if variant is None and self._in_parts and not self._plugin.heir(self._in_parts.sample):
             return self._in_parts.run(inputs)
-        store, is_new = self._store, variant is None
+        store = self._store
         cells = [store.cell(node) for node in self._state]
         state = [cell.shape for cell in cells]
         if variant is None or variant.segment.state != state:
@@ -152,25 +155,31 @@ class SegmentStep:
                     store.epoch += 1
         if state == [cell.shape for cell in cells]:
             variant.cells, variant.epoch = cells, store.epoch
-        if is_new and not self._build and self._starter is self._plugin:
-            self._count_shape(variant.segment)
+        many = self._starter is not self._plugin and len(self._variants) >= _MANY_SHAPES
+        if many and self._may_part:
+            self._part_updates(variant.segment)
         return outputs
 
-    def _count_shape(self, segment: Segment) -> None:
-        """Among many shapes, products take code that serves all, and updates become one stage."""
-        self._shapes_met += 1
-        self._multiplications += sum(map(multiplications, filter(is_product, segment.terms)))
-        if self._shapes_met < _MANY_SHAPES or self._multiplications < _MANY_MULTIPLICATIONS:
-            return
-        if starter := self._plugin.for_many_shapes():
-            self._starter, parts = starter, part_updates(self._program)
-            if parts:
-                head, tail = self._part(parts.head), self._part(parts.tail)
-                self._in_parts = _InParts(parts, head, tail, segment)
+    def _starter_after(self, segment: Segment, runs: int) -> Plugin:
+        """The plugin for a variant's first forms, once some runs of it are counted."""
+        if self._starter is self._plugin and not self._build:
+            products = filter(is_product, segment.terms)
+            self._multiplications += runs * sum(map(multiplications, products))
+            if any(
+                len(self._variants) + 1 >= shapes and self._multiplications >= work
+                for shapes, work in _STOCK_PRODUCTS_FROM.items()
+            ):
+                self._starter = self._plugin.with_stock_products() or self._plugin
+        return self._starter
+
+    def _part_updates(self, sample: Segment) -> None:
+        self._may_part = False
+        if parts := part_updates(self._program):
+            self._in_parts = _InParts(parts, self._part(parts.head), self._part(parts.tail), sample)
 
     def _part(self, program: Program) -> SegmentStep:
         step = SegmentStep(program, self._plugin, self._store)
-        step._starter = self._starter
+        step._starter, step._may_part = self._starter, False
         step._lock = threading.Lock()  # it runs under this step's lock
         return step
 
@@ -187,7 +196,7 @@ class SegmentStep:
         return segment
 
     def _first_form(self, segment: Segment) -> _Variant:
-        plugin = self._starter
+        plugin = self._starter_after(segment, 1)
         if not segment.terms:
             return _Variant(segment, lambda inputs, cells: [], plugin)
         if self._build or not (interpreted := plugin.interpret(segment)):
@@ -211,6 +220,7 @@ class SegmentStep:
             variant.runs_left = due - runs
             variant.advance = functools.partial(self._advance, successor, due)
         if not compiled:
+            variant.plugin = self._starter_after(variant.segment, runs)
             variant.call = variant.plugin.compile(variant.segment)
 
     def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> bool:

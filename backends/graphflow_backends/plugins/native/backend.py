@@ -14,9 +14,8 @@ from graphflow_backends.eager.aliasing import is_scatter
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.views import Buffer, View
-from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
+from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
-from graphflow_backends.plugins.native.eager import StockProductsPlugin
 from graphflow_backends.plugins.native.kernels import Product, Stock, Transposition
 from graphflow_backends.plugins.native.loops import write_loop
 from graphflow_backends.plugins.native.machine import Code, Library, Machine, this_machine
@@ -152,9 +151,6 @@ class NativePlugin(NumpyPlugin):
 
     def interpret(self, segment: Segment) -> None:  # type: ignore[override]
         return None
-
-    def for_many_shapes(self) -> Plugin:
-        return StockProductsPlugin()
 
     def compile(self, segment: Segment) -> Executable:
         schedule, arena = (

@@ -21,14 +21,16 @@ from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_backends.plugins.native.panels import suits
 from graphflow_format.dtypes import float32, float64
+from graphflow_format.primitives import Padding
 from graphflow_format.terms import Term
 
 if TYPE_CHECKING:
     from graphflow_backends.plugins.native.schedule import CpuSchedule
 
 _WIDEST_VECTOR = 16
-# A left factor that is walked down its columns is turned first if it is this deep, wide and reused.
-_TURNED_FROM = 256
+# A left factor that is walked down its columns is turned first if it is this deep and wide, and
+# serves this many columns.
+_TURNED_FROM, _TURNED_FOR = 256, 1024
 # Storing an element of a patch and adding it into an image takes as long as this many products.
 _PRODUCTS_PER_ADDITION = 40
 _MOST_IN_PATCHES = 1 << 27
@@ -46,6 +48,9 @@ def _product(left: View, right: View, out: View) -> Product:
 def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     (left, right), (*batch, rows, columns) = operands, out.shape
     depth = left.shape[-1]
+    walks_down = not batch and rows > 1 and min(left.strides[-1], depth) >= _TURNED_FROM
+    if walks_down and columns >= _TURNED_FOR:
+        left = schedule.row_major(term.inputs[0], left)
     if columns > 1 and 1 in right.strides[-2:] and suits(whole := by_rows(left, right, out)):
         return [whole]
     # Turning the left factor and the result may be less work than turning the right factor.
@@ -56,8 +61,6 @@ def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> 
         return [_matrix_product(first, second, turned), copying(turned.transpose([1, 0]), out)]
     if right.strides[-1] != 1 and columns > 1:
         right = schedule.row_major(term.inputs[1], right)
-    if not batch and min(left.strides[-1], depth, columns) >= _TURNED_FROM and rows > 1:
-        left = schedule.row_major(term.inputs[0], left)
     return [_matrix_product(left, right, out)]
 
 
@@ -144,17 +147,29 @@ def _conv_filter_grad(
     return [*kernels, filter_gradient(term, x, _with_unit_columns(gradient, schedule), out)]
 
 
+def gradient_padding(term: Term) -> Padding:
+    """What goes around the gradient, spread out by the strides, for `_conv_input_grad`."""
+    (gradient, weights), attrs = term.inputs, term.attrs
+    padding = []
+    for axis, (before, _) in enumerate(attrs["padding"]):
+        reach = (weights.shape[axis] - 1) * attrs["dilations"][axis]
+        spread = (gradient.shape[axis + 1] - 1) * attrs["strides"][axis]
+        padding.append((reach - before, max(term.shape[axis + 1] + before - spread - 1, 0)))
+    return tuple(padding)
+
+
+def input_gradient(term: Term, padded: View, turned: View, out: View) -> Product:
+    window, dilations = turned.shape[:-2], term.attrs["dilations"]
+    patches = patches_of(padded, out.shape[1:-1], window, (1,) * len(window), dilations)
+    return _product(patches, turned, out)
+
+
 def _conv_input_grad(
     term: Term, operands: list[View], out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
     """A convolution of the gradient, spread out by the strides, with the filter turned round."""
-    (gradient, weights), attrs = operands, term.attrs
-    window, strides, dilations = weights.shape[:-2], attrs["strides"], attrs["dilations"]
-    padding = []
-    for axis, (before, _) in enumerate(attrs["padding"]):
-        reach = (window[axis] - 1) * dilations[axis]
-        spread = (gradient.shape[axis + 1] - 1) * strides[axis]
-        padding.append((reach - before, max(out.shape[axis + 1] + before - spread - 1, 0)))
+    (gradient, weights), padding = operands, gradient_padding(term)
+    window = weights.shape[:-2]
     # That also multiplies the zeros around and within the gradient, and those in idle lanes.
     channels, outputs = weights.shape[-2:]
     work = math.prod(out.shape[:-1]) * (channels + -channels % _WIDEST_VECTOR) * outputs
@@ -166,9 +181,8 @@ def _conv_input_grad(
         weights.reverse(spatial).transpose([*spatial, len(window) + 1, len(window)])
     )
     kernels: list[Kernel] = []
-    padded = with_padding(gradient, tuple(padding), 0, kernels, strides)
-    patches = patches_of(padded, out.shape[1:-1], window, (1,) * len(window), dilations)
-    return [*kernels, _product(patches, turned, out)]
+    padded = with_padding(gradient, padding, 0, kernels, term.attrs["strides"])
+    return [*kernels, input_gradient(term, padded, turned, out)]
 
 
 def _patches_added_up(

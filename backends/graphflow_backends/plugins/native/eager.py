@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -70,11 +71,30 @@ def _windowed(term: Term) -> Writer | None:
     )
     if x.shape[-1] != weights.shape[-2]:
         return None
-    multiply = _multiplier(term, lambda *views: form(term, *views))
+    multiply = _multiplier(term, functools.partial(form, term))
     return lambda x, second, out: multiply(padded(x, term.attrs["padding"], 0), second, out)
 
 
-_WRITERS = {"dot": _dot, "conv": _windowed, "conv_filter_grad": _windowed}
+def _input_gradient(term: Term) -> Writer | None:
+    padding, grouped = (
+        contractions.gradient_padding(term),
+        term.shape[-1] != term.inputs[1].shape[-2],
+    )
+    if grouped or max(term.attrs["strides"]) > 1 or min(map(min, padding)) < 0:
+        return None
+    multiply = _multiplier(term, functools.partial(contractions.input_gradient, term))
+    window = tuple(range(len(padding)))
+    return lambda gradient, weights, out: multiply(
+        padded(gradient, padding, 0), np.flip(weights, window).swapaxes(-1, -2), out
+    )
+
+
+_WRITERS = {
+    "dot": _dot,
+    "conv": _windowed,
+    "conv_filter_grad": _windowed,
+    "conv_input_grad": _input_gradient,
+}
 
 
 class StockProductsPlugin(NumpyPlugin):

@@ -29,13 +29,13 @@ from graphflow_format.dtypes import Array, DType, int64, uint8
 from graphflow_format.terms import Sizes
 
 # The panels of a block stay in the L2 cache, and a tile's rows of the left factor in the L1 cache.
-_PACKED_BYTES, _GROUP_BYTES, _DEEPEST_BLOCK = 1 << 18, 1 << 10, 1 << 10
+_PACKED_BYTES, _GROUP_BYTES, _DEEPEST_BLOCK = 1 << 18, 1 << 9, 1 << 10
 # Each row of a tile takes a general register.
 _TALLEST_TILE = 8
 # Each task packs for itself, which takes as long as multiplying a few rows.
 _ROWS_IN_A_TASK = 256
 # Below these, code that is written for the product's own shape is faster.
-_FEWEST_ROWS, _FEWEST_MULTIPLICATIONS = 32, 1 << 21
+_FEWEST_ROWS, _FEWEST_MULTIPLICATIONS = 64, 1 << 24
 
 _PACK = ("ptr %panel", "ptr %right", "ptr %steps", "i64 %count", "i64 %columns", "i64 %stride")
 _TILE = (
@@ -219,8 +219,11 @@ def _batch_rank(product: Product) -> int:
 
 
 def suits(product: Product) -> bool:
-    rows = math.prod(product.out.shape[_batch_rank(product) : -1])
-    return rows >= _FEWEST_ROWS and math.prod(product.right.shape) >= _FEWEST_MULTIPLICATIONS
+    first = _batch_rank(product)
+    rows = math.prod(product.out.shape[first:-1])
+    return (
+        rows >= _FEWEST_ROWS and math.prod(product.right.shape[first:]) >= _FEWEST_MULTIPLICATIONS
+    )
 
 
 @functools.lru_cache(1024)
@@ -247,9 +250,13 @@ def in_panels(product: Product, machine: Machine) -> Stock:
     tasks = machine.tasks(product_cost(product, lanes), len(batches) * len(rows))
     by_batch = _spans(len(batches), 1, tasks)
     tasks //= len(by_batch)
-    by_column = _spans(columns, width, min(tasks, machine.threads) if columns > len(rows) else 1)
+    # Tasks that share out the columns pack nothing twice, but each reads all of the left factor.
+    few = min(tasks, machine.threads) if columns > len(rows) else 1
+    by_column = _spans(columns, width, tasks if columns >= tasks * group else few)
     rounds = max(len(rows) // _ROWS_IN_A_TASK // machine.threads, 1)
-    by_row = _spans(len(rows), height, min(tasks, rounds * machine.threads) // len(by_column))
+    by_row = _spans(
+        len(rows), height, max(min(tasks, rounds * machine.threads) // len(by_column), 1)
+    )
     shares = [(*a, *b, *c) for a in by_batch for b in by_row for c in by_column]
 
     widths = (vectors if columns >= width else 0), -(-(columns % width) // lanes)

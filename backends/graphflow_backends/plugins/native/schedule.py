@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import Counter
 
 from graphflow_backends.fused.fusion import Abilities
-from graphflow_backends.fused.kernels import Call, Kernel
+from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import View
 from graphflow_backends.plugin import Segment
@@ -14,6 +14,7 @@ from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane
 from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.philox import philox
+from graphflow_backends.plugins.native.reductions import in_parts
 from graphflow_format.terms import Term
 
 # Past this size numpy's vectorised functions beat a call to the C library for each element.
@@ -41,6 +42,9 @@ class CpuSchedule(Schedule):
         )
         self._turned: dict[tuple[Term, View], View] = {}
         super().__init__(segment, _ABILITIES)
+        self.kernels = [
+            part for x in self.kernels for part in (in_parts(x) if isinstance(x, Loop) else [x])
+        ]
 
     def plan(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
         if term.op == "philox":

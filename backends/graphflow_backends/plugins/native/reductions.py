@@ -1,0 +1,49 @@
+"""A long reduction over the first axis as two, so that cores share it and it stays in the cache."""
+
+from __future__ import annotations
+
+import math
+
+from graphflow_backends.fused.kernels import Access, Expr, Loop, Store, load
+from graphflow_backends.fused.views import View
+
+_FEWEST_ELEMENTS = 1 << 19
+# A part is walked once for each vector of the result, so it is to fit the L1 cache. And it has
+# enough terms for the second reduction to be short.
+_ELEMENTS_IN_A_PART, _FEWEST_TERMS = 1 << 13, 32
+
+
+def in_parts(loop: Loop) -> list[Loop]:
+    """The parts follow from the shape alone, so the number of threads changes no result."""
+    size, (value, place, combine) = math.prod(loop.shape), loop.stores[0]
+    total = place.view
+    if loop.identity is None or loop.check or size < _FEWEST_ELEMENTS or total.strides[0]:
+        return [loop]
+    count, *others = loop.shape
+    kept = tuple(n if step else 1 for n, step in zip(others, total.strides[1:], strict=True))
+    least = max(_ELEMENTS_IN_A_PART, _FEWEST_TERMS * math.prod(kept)) * count // size or 1
+    steps = next((n for n in range(least, min(4 * least, count // 2) + 1) if not count % n), 0)
+    if not steps:
+        return [loop]
+    shape = (count // steps, steps, *others)
+
+    def cut(view: View) -> View:
+        return view._replace(shape=shape, strides=(view.strides[0] * steps, *view.strides))
+
+    def moved(access: Access) -> Access:
+        return access._replace(
+            view=cut(access.view), indices=access.indices and cut(access.indices)
+        )
+
+    copies: dict[Expr, Expr] = {}
+    for x in loop.expressions():
+        detail = moved(x.detail) if x.op == "load" else x.detail
+        copies[x] = Expr(x.op, x.dtype, [copies[arg] for arg in x.args], detail)
+    partial = View.scratch(total.dtype, (shape[0], 1, *kept))
+    stores = [Store(copies[value], Access(partial.broadcast(shape)), combine)]
+    stores += [Store(copies[x.value], moved(x.place), x.combine) for x in loop.stores[1:]]
+    whole = total._replace(shape=partial.shape, strides=(0, *total.strides))
+    return [
+        Loop(shape, stores, loop.identity),
+        Loop(partial.shape, [Store(load(partial), Access(whole), combine)], loop.identity),
+    ]
