@@ -68,7 +68,7 @@ class Graph:
 class LoopsOnHost:
     """The kernels' text is also C, so each thread can take its turn on the CPU."""
 
-    def __init__(self, texts):
+    def __init__(self, texts, device):
         lines = [
             "#include <math.h>",
             "#include <stdbool.h>",
@@ -105,8 +105,8 @@ def recordings(monkeypatch):
     def create(name, device="cpu"):
         if name == "native":
             return create_really(name)
-        plugin = TorchGpuPlugin("cpu")
-        plugin.record, plugin.load, plugin.asked_for = record, LoopsOnHost, device
+        plugin = TorchGpuPlugin("cpu", LoopsOnHost, record)
+        plugin.asked_for = device
         return plugin
 
     monkeypatch.setattr(registry, "create", create)

@@ -126,6 +126,20 @@ def test_a_step_that_fetches_nothing_does_not_wait():
         assert not torch.cuda.current_stream().query()
 
 
+def test_feeds_do_not_pile_up_behind_a_busy_gpu():
+    import torch
+
+    x, total = tf.placeholder(tf.float32, [1 << 22]), tf.Variable(0.0)
+    step, sess = total.assign_add(tf.reduce_max(x)).op, tf.Session(backend="torch", device=DEVICE)
+    sess.run(total.initializer)
+    sess.run(step, feeds := {x: np.ones(1 << 22, np.float32)}, steps=5)
+    with torch.cuda.device(DEVICE):
+        torch.cuda._sleep(4_000_000_000)
+        awake = torch.cuda.current_stream().record_event()
+        sess.run(step, feeds, steps=40)
+        assert awake.query() and sess.run(total) == 45
+
+
 def test_feeds_may_be_on_the_gpu(on_gpu):
     import jax.numpy as jnp
     import torch

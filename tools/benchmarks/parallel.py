@@ -101,7 +101,7 @@ def measure(name, count):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--backends", nargs="+", default=["torch", "jax"])
+    parser.add_argument("--backends", nargs="+", default=["auto", "torch", "jax"])
     parser.add_argument("--workers", type=int, default=2)
     parser.add_argument("--batch", type=int, default=1548, help="rows for each worker")
     parser.add_argument("--warm-up", type=int, default=5)

@@ -64,6 +64,8 @@ class TorchPlugin(EagerPlugin):
         self.device = _device(device)
         self._on_cpu = self.device.type == "cpu"
         self._on_cuda = self.device.type == "cuda"
+        self._mark: torch.cuda.Event | None = None
+        self._bytes_since_mark = 0
 
     @contextlib.contextmanager
     def allocating(self) -> Iterator[None]:
@@ -95,9 +97,20 @@ class TorchPlugin(EagerPlugin):
         """A copy that a GPU can fetch in its own time, and which torch keeps until then."""
         dtype = TORCH_DTYPES[as_dtype(array.dtype)]
         pinned = self._on_cuda and array.nbytes <= _MOST_PINNED_BYTES
+        if pinned:
+            self._keep_pace(array.nbytes)
         tensor = torch.empty(array.shape, dtype=dtype, device="cpu", pin_memory=pinned)
         tensor.numpy()[...] = array
         return tensor
+
+    def _keep_pace(self, staged_bytes: int) -> None:
+        """Runs that fetch nothing get ahead of the GPU, and their feeds must not pile up."""
+        self._bytes_since_mark += staged_bytes
+        if self._bytes_since_mark > _MOST_PINNED_BYTES:
+            if self._mark:
+                self._mark.synchronize()
+            self._mark = torch.cuda.current_stream(self.device).record_event()
+            self._bytes_since_mark = 0
 
     def to_host(self, value: torch.Tensor) -> Array:
         return value.numpy().copy() if self._on_cpu else self.release(value)

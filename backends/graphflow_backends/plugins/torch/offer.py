@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
+import contextlib
 
 from graphflow_backends.hooks import Offer, hookimpl
 from graphflow_backends.plugin import Plugin
@@ -11,11 +11,14 @@ from graphflow_backends.plugin import Plugin
 def _create(device: str) -> Plugin:
     from graphflow_backends.plugins.torch.backend import TorchPlugin
 
-    # On Linux, NVIDIA's bindings come with every CUDA build of torch.
-    if device.startswith(("cuda", "gpu")) and importlib.util.find_spec("cuda"):
-        from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
+    if device.startswith(("cuda", "gpu")):
+        # NVIDIA's bindings come with torch's CUDA builds for Linux, and with no others.
+        with contextlib.suppress(ModuleNotFoundError):
+            from graphflow_backends.plugins.torch.cuda.capture import Recorder
+            from graphflow_backends.plugins.torch.cuda.driver import Module
+            from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 
-        return TorchGpuPlugin(device)
+            return TorchGpuPlugin(device, Module, Recorder())
     return TorchPlugin(device)
 
 

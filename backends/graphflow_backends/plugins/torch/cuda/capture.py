@@ -63,16 +63,15 @@ def _side_by_side(
 class Recorder:
     """Its graphs run one after another, so they share the memory for their temporaries."""
 
-    def __init__(self, device: torch.device) -> None:
-        self._device = device
+    def __init__(self) -> None:
         self._graphs: weakref.WeakSet[torch.cuda.CUDAGraph] = weakref.WeakSet()
 
     def __call__(
         self, launches: Launches, arguments: Sequence[torch.Tensor]
     ) -> Callable[[], None] | None:
         """Runs nothing. Libraries cannot set up in a capture, so this thread has run it before."""
-        graph, streams = torch.cuda.CUDAGraph(), _streams(self._device)
-        with _ONE_AT_A_TIME, _no_collection(), torch.cuda.device(self._device):
+        graph, streams = torch.cuda.CUDAGraph(), _streams(launches.device)
+        with _ONE_AT_A_TIME, _no_collection(), torch.cuda.device(launches.device):
             for stream in streams:
                 with torch.cuda.stream(stream):
                     torch.cuda.current_blas_handle()

@@ -30,6 +30,10 @@ class Loops(Protocol):
     def launch(self, kernel: int, blocks: int, addresses: tuple[int, ...]) -> None: ...
 
 
+# Compiles the texts of some kernels.
+Load = Callable[[list[str], torch.device], Loops]
+
+
 class Launch(NamedTuple):
     start: Callable[[Memory], None]
     writes: set[Buffer]
@@ -59,15 +63,14 @@ def _tensor(view: View, memory: Memory) -> torch.Tensor:
 class Launches:
     """An executable. torch's allocator gives each buffer its memory when it is first written."""
 
-    def __init__(
-        self, plugin: TorchPlugin, segment: Segment, load: Callable[[list[str]], Loops]
-    ) -> None:
-        self._plugin, self.segment = plugin, segment
+    def __init__(self, plugin: TorchPlugin, segment: Segment, load: Load) -> None:
+        self._plugin, self.segment, self.device = plugin, segment, plugin.device
         self.schedule = _GpuSchedule(segment, Abilities(source.computes))
         kernels = self.schedule.kernels
         sources = {id(k): source.write(k) for k in kernels if isinstance(k, Loop)}
         texts = list(dict.fromkeys(x.text for x in sources.values()))
-        loops, numbers = load(texts) if texts else None, {x: at for at, x in enumerate(texts)}
+        loops = load(texts, plugin.device) if texts else None
+        numbers = {text: at for at, text in enumerate(texts)}
         self.steps: list[Launch] = []
         for kernel in kernels:
             if isinstance(kernel, Call):

@@ -9,24 +9,18 @@ import torch
 from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.torch.backend import TorchPlugin
-from graphflow_backends.plugins.torch.cuda.capture import Recorder
-from graphflow_backends.plugins.torch.cuda.launches import Launches, Loops
+from graphflow_backends.plugins.torch.cuda.launches import Launches, Load
 from graphflow_backends.plugins.torch.cuda.repeating import Repeating
-from graphflow_backends.plugins.torch.cuda.replay import Replay, can_replay
+from graphflow_backends.plugins.torch.cuda.replay import Record, Replay, can_replay
 
 
 class TorchGpuPlugin(TorchPlugin):
-    def __init__(self, device: str) -> None:
+    def __init__(self, device: str, load: Load, record: Record) -> None:
         super().__init__(device)
-        self.record = Recorder(self.device)
+        self._load, self.record = load, record
         self._homes: weakref.WeakValueDictionary[object, torch.Tensor] = (
             weakref.WeakValueDictionary()
         )
-
-    def load(self, texts: list[str]) -> Loops:
-        from graphflow_backends.plugins.torch.cuda.driver import Module
-
-        return Module(texts, self.device)
 
     def home(self, cell: Cell) -> torch.Tensor:
         """The one tensor in which all graphs expect a piece of state."""
@@ -41,6 +35,6 @@ class TorchGpuPlugin(TorchPlugin):
 
     def fused(self, segment: Segment) -> Executable:
         with self.allocating():
-            launches = Launches(self, segment, self.load)
+            launches = Launches(self, segment, self._load)
             replays = can_replay(launches) and not any(map(self.needs_cpu, segment.terms))
             return self.guarded(Replay(self, launches) if replays else launches, hot=True)

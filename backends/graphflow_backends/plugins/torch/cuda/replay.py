@@ -19,6 +19,8 @@ from graphflow_format.dtypes import Array
 if TYPE_CHECKING:
     from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 
+# Gives a quicker way to run the launches on the same arguments, if it can.
+Record = Callable[[Launches, Sequence[torch.Tensor]], Callable[[], None] | None]
 # A graph keeps its temporaries for good, and a segment with more than this is slow beside launches.
 _MOST_BYTES = 1 << 31
 
