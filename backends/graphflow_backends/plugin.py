@@ -101,7 +101,7 @@ class Plugin(abc.ABC):
     def interpret(self, segment: Segment) -> Executable | None:
         """A way to run `segment` a few times with no cost up front, if the plugin has one.
 
-        It gives the same bits as `compile`, so that results do not depend on the count of runs.
+        On a CPU it gives the same bits as `compile`, so results do not follow the count of runs.
         """
         return None
 
