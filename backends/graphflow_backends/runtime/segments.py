@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-import operator
 import threading
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -18,6 +17,7 @@ from graphflow_backends.planner.updates import Parts, part_updates
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.store import Store
+from graphflow_backends.templates import function, numbered
 from graphflow_backends.work import is_product, multiplications
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import OpError, UnimplementedError
@@ -27,7 +27,6 @@ from graphflow_format.program import Program
 _VARIANTS_KEPT = 64
 # An eager plugin's executables with state share scratch memory, so each costs about 1 KB an op.
 _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
-_SHAPE = operator.attrgetter("shape")
 # Generating code costs about as much as this many interpreted runs lose.
 INTERPRETED_RUNS = 3
 # A stage takes the products that serve every shape once it has met this many sets of shapes, and
@@ -65,6 +64,19 @@ class _InParts(NamedTuple):
         return [slots[at] for at in self.parts.results]
 
 
+# A run with the key of the last one, whose variant has its final form, takes this short way.
+_RUN = """key = {key}
+    last_key, variant = step._settled
+    if key == last_key:
+        with step._lock:
+            if variant.epoch == store.epoch:
+                try:
+                    return variant.call(inputs, variant.cells)
+                except CheckFailed as failure:
+                    raise explain(failure) from None
+    return step._run(key, inputs)"""
+
+
 class SegmentStep:
     def __init__(
         self,
@@ -86,12 +98,17 @@ class SegmentStep:
         self._starter = plugin
         self._in_parts: _InParts | None = None
         self._may_part, self._multiplications = True, 0
+        # Variants differ in the shape of some input, or in a value that decides shapes.
+        shapes = numbered("inputs[{}].shape", range(len(program.inputs)))
+        key = f"({shapes}{numbered('inputs[{}].tobytes()', self._determining)})"
+        names = {"step": self, "store": store, "CheckFailed": CheckFailed, "explain": _explain}
+        self._settled: tuple[object, _Variant | None] = None, None
+        self._key = function("inputs", [f"return {key}"], {})
+        self.run: Callable[[Sequence[Array]], list[Array]] = function(
+            "inputs", [_RUN.format(key=key)], names
+        )
 
-    def _key(self, inputs: Sequence[Array]) -> tuple[object, ...]:
-        return (*map(_SHAPE, inputs), *[inputs[at].tobytes() for at in self._determining])
-
-    def run(self, inputs: Sequence[Array]) -> list[Array]:
-        key = self._key(inputs) if self._determining else (*map(_SHAPE, inputs),)
+    def _run(self, key: object, inputs: Sequence[Array]) -> list[Array]:
         with self._lock:
             variant = self._variants.get(key)
             try:
@@ -99,6 +116,8 @@ class SegmentStep:
                     return self._run_carefully(key, variant, inputs)
                 variant.used = True
                 variant.runs_left -= 1
+                if variant.runs_left < 0:
+                    self._settled = key, variant
                 return variant.call(inputs, variant.cells)
             except CheckFailed as failure:
                 raise _explain(failure) from None
