@@ -31,7 +31,7 @@ _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 INTERPRETED_RUNS = 3
 # A stage takes the products that serve every shape once it has met this many sets of shapes, and
 # has this many multiplications to do on them. At the second count they pay for themselves alone.
-_STOCK_PRODUCTS_FROM = {4: 1 << 29, 1: 1 << 33}
+_STOCK_PRODUCTS_FROM = {4: 1 << 25, 1: 1 << 33}
 # If it then goes on to meet this many, its updates become a stage of their own.
 _MANY_SHAPES = 16
 
