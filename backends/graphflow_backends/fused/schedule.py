@@ -101,6 +101,10 @@ class Schedule:
     def copying(self, source: View, out: View) -> Kernel:
         return copy(load(source), out)
 
+    def scratch_for(self, term: Term) -> View:
+        """Contiguous, unless the term is an expression."""
+        return View.scratch(term.dtype, term.shape)
+
     def _copy_out(self, moves: list[tuple[View, View]]) -> None:
         """State may be both a source and a target, so what comes from it is set aside first."""
         moves = [(source, target) for source, target in moves if source != target]
@@ -138,11 +142,7 @@ class Schedule:
             out = View.whole(self._state[self._in_place[term]], term.dtype, term.shape)
         if out is None or (reads and reads(out)):
             fresh = self._handed_over.get(term)
-            out = (
-                View.whole(fresh, term.dtype, term.shape)
-                if fresh
-                else View.scratch(term.dtype, term.shape)
-            )
+            out = View.whole(fresh, term.dtype, term.shape) if fresh else self.scratch_for(term)
         self._views[term] = out
         return out
 

@@ -16,7 +16,7 @@ from graphflow_format.terms import Sizes, Term
 # Each cell of a window is a load in a pool's loop, and also a store in its gradient's.
 _MOST_CELLS = 27
 # From this size on, a few more loops for an image's edges take less than a pass over all of it.
-_LARGE_IMAGE, _MOST_REGIONS = 1 << 19, 9
+LARGE_IMAGE, _MOST_REGIONS = 1 << 19, 9
 
 
 def canvas(image: View, padding: Padding, spread: Sizes = ()) -> tuple[View, View]:
@@ -40,25 +40,20 @@ def with_padding(
     x: View, padding: Padding, value: Any, kernels: list[Kernel], spread: Sizes = ()
 ) -> View:
     whole, inside = canvas(x, padding, spread)
-    if whole is x:
-        return x
-    is_mostly_image = math.prod(x.shape) >= _LARGE_IMAGE and max(spread, default=1) == 1
-    for parts in _margins(whole, padding) if is_mostly_image else [[whole]]:
-        filler = number(value, x.dtype)
-        kernels.append(Loop(parts[0].shape, [Store(filler, Access(part)) for part in parts]))
-    kernels.append(copy(load(x), inside))
+    if whole is not x:
+        kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
     return whole
 
 
-def _margins(whole: View, padding: Padding) -> list[list[View]]:
-    """The padding on each side of an image, with the sides that are of one shape together."""
-    sides: dict[Sizes, list[View]] = defaultdict(list)
+def zero_margins(whole: View, padding: Padding) -> list[Loop]:
+    """One loop for the sides of a canvas that are of one shape."""
+    sides: dict[Sizes, list[Store]] = defaultdict(list)
     for axis, (before, after) in enumerate(padding, 1):
         size = whole.shape[axis]
         for span in filter(None, (range(before), range(size - after, size))):
             side = whole.slice([span if i == axis else range(n) for i, n in enumerate(whole.shape)])
-            sides[side.shape].append(side)
-    return list(sides.values())
+            sides[side.shape].append(Store(number(0, whole.dtype), Access(side)))
+    return [Loop(shape, stores) for shape, stores in sides.items()]
 
 
 def patches_of(
@@ -114,7 +109,7 @@ def _regions(term: Term) -> list[tuple[tuple[range, range], ...]]:
 
 def _pool_by_regions(term: Term, combine: str, x: View, out: View) -> list[Kernel]:
     """No kernels if the image is small enough to be copied, or the regions are too many."""
-    regions = _regions(term) if math.prod(x.shape) >= _LARGE_IMAGE else []
+    regions = _regions(term) if math.prod(x.shape) >= LARGE_IMAGE else []
     if len(regions) > _MOST_REGIONS or not all(cells for each in regions for _, cells in each):
         return []
     kernels: list[Kernel] = []

@@ -17,7 +17,7 @@ from graphflow_backends.fused.kernels import (
     number,
 )
 from graphflow_backends.fused.views import View
-from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad, with_padding
+from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_backends.plugins.native.panels import suits
 from graphflow_format.dtypes import float32, float64
@@ -123,28 +123,26 @@ def filter_gradient(term: Term, padded: View, gradient: View, out: View) -> Prod
 
 def _conv(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     x, weights = operands
-    kernels: list[Kernel] = []
-    x = with_padding(x, term.attrs["padding"], 0, kernels)
+    x = schedule.padded(x, term.attrs["padding"])
     if _is_depthwise(x, weights):
         patches, total, taps = _by_channel(_windows(term, x, out, weights), out, weights)
-        return [*kernels, _sum_of_products(patches, taps, total, identity=0)]
+        return [_sum_of_products(patches, taps, total, identity=0)]
     if x.shape[-1] != weights.shape[-2]:
         return []
-    return [*kernels, convolution(term, x, _with_unit_columns(weights, schedule), out)]
+    return [convolution(term, x, _with_unit_columns(weights, schedule), out)]
 
 
 def _conv_filter_grad(
     term: Term, operands: list[View], out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
     x, gradient = operands
-    kernels: list[Kernel] = []
-    x = with_padding(x, term.attrs["padding"], 0, kernels)
+    x = schedule.padded(x, term.attrs["padding"])
     if _is_depthwise(x, out):
         patches = _windows(term, x, gradient, out)
-        return [*kernels, _sum_of_products(*_by_channel(patches, gradient, out), identity=0)]
+        return [_sum_of_products(*_by_channel(patches, gradient, out), identity=0)]
     if x.shape[-1] != out.shape[-2]:
         return []
-    return [*kernels, filter_gradient(term, x, _with_unit_columns(gradient, schedule), out)]
+    return [filter_gradient(term, x, _with_unit_columns(gradient, schedule), out)]
 
 
 def gradient_padding(term: Term) -> Padding:
@@ -180,9 +178,8 @@ def _conv_input_grad(
     turned = schedule.copied(
         weights.reverse(spatial).transpose([*spatial, len(window) + 1, len(window)])
     )
-    kernels: list[Kernel] = []
-    padded = with_padding(gradient, padding, 0, kernels, term.attrs["strides"])
-    return [*kernels, input_gradient(term, padded, turned, out)]
+    padded = schedule.padded(gradient, padding, term.attrs["strides"])
+    return [input_gradient(term, padded, turned, out)]
 
 
 def _patches_added_up(

@@ -8,6 +8,7 @@ from graphflow_backends.fused.fusion import Abilities
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import View
+from graphflow_backends.fused.windows import LARGE_IMAGE, canvas, with_padding, zero_margins
 from graphflow_backends.plugin import Segment
 from graphflow_backends.plugins.native import bfloat16, contractions, panels
 from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane_by_lane
@@ -15,7 +16,8 @@ from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.philox import philox
 from graphflow_backends.plugins.native.reductions import in_parts
-from graphflow_format.terms import Term
+from graphflow_format.primitives import Padding
+from graphflow_format.terms import Sizes, Term
 
 # Past this size numpy's vectorised functions beat a call to the C library for each element.
 _LANE_BY_LANE_SIZE = 512
@@ -34,6 +36,23 @@ def _computes(term: Term) -> bool:
 _ABILITIES = Abilities(_computes, lambda term: goes_lane_by_lane(term.op, term.dtype), True)
 
 
+def _frames(segment: Segment) -> dict[Term, Padding]:
+    """The large expressions that a convolution pads, which are best computed inside the padding."""
+    frames = {}
+    for term in segment.terms:
+        if term.op == "conv":
+            frames[term.inputs[0]] = term.attrs["padding"]
+        elif term.op == "conv_input_grad" and max(term.attrs["strides"]) == 1:
+            frames[term.inputs[0]] = contractions.gradient_padding(term)
+    reshaped = {term.inputs[0] for term in segment.terms if term.op == "reshape"}
+    return {
+        x: padding
+        for x, padding in frames.items()
+        if x.size >= LARGE_IMAGE and x not in reshaped and _ABILITIES.is_expression(x)
+        if min(map(min, padding)) >= 0
+    }
+
+
 class CpuSchedule(Schedule):
     def __init__(self, segment: Segment, machine: Machine) -> None:
         self.machine = machine
@@ -41,6 +60,8 @@ class CpuSchedule(Schedule):
             term.inputs[1] for term in segment.terms if term.op.startswith("dot")
         )
         self._turned: dict[tuple[Term, View], View] = {}
+        self._frames = _frames(segment)
+        self._framed: dict[tuple[View, Padding], View] = {}
         super().__init__(segment, _ABILITIES)
         self.kernels = [
             part for x in self.kernels for part in (in_parts(x) if isinstance(x, Loop) else [x])
@@ -58,6 +79,20 @@ class CpuSchedule(Schedule):
 
     def copying(self, source: View, out: View) -> Kernel:
         return contractions.copying(source, out)
+
+    def scratch_for(self, term: Term) -> View:
+        plain = super().scratch_for(term)
+        if (padding := self._frames.get(term)) is None:
+            return plain
+        whole, inside = canvas(plain, padding)
+        self.kernels += zero_margins(whole, padding)
+        self._framed[inside, padding] = whole
+        return inside
+
+    def padded(self, x: View, padding: Padding, spread: Sizes = ()) -> View:
+        """An image with zeros around it, and between its pixels if they are `spread`."""
+        framed = self._framed.get((x, padding)) if max(spread, default=1) == 1 else None
+        return framed or with_padding(x, padding, 0, self.kernels, spread)
 
     def row_major(self, term: Term, view: View) -> View:
         """A contiguous copy, made once however many products need it."""
