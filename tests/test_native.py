@@ -103,7 +103,7 @@ def test_narrow_strided_and_depthwise_convolutions(machine, image, filter_, opti
 def test_the_edges_of_large_images(machine, window, stride):
     def build(x, w):
         y = tf.nn.max_pool(x, window, stride, "SAME") + tf.nn.avg_pool(x, window, stride, "SAME")
-        return y + tf.nn.conv2d(x, w, stride, "SAME")
+        return y + tf.nn.conv2d(tf.tanh(x), w, stride, "SAME")
 
     agrees_with_numpy(build, (9, 58, 61, 17), (window, 4, 17, 17))
 
@@ -113,6 +113,14 @@ def test_long_reductions(machine, axes):
     agrees_with_numpy(
         lambda x: tf.reduce_mean(x * x, axes) + tf.reduce_max(x, axes), (1200, 23, 21)
     )
+
+
+def test_the_gradient_of_a_pool_of_rectified_values(backend):
+    x = tf.placeholder(tf.float32, [1, 2, 6, 1])
+    pooled = tf.nn.max_pool(tf.nn.relu(x), 2, 2, "VALID")
+    (slope,) = tf.gradients(pooled, x, np.float32([2, 3, 4]).reshape(1, 1, 3, 1))
+    image = np.reshape([[1, 5, -1, 0, 7, 7], [2, 3, -2, -3, 7, 0]], (1, 2, 6, 1))
+    assert tf.Session().run(slope, {x: image}).ravel().tolist() == [0, 2, 0, 0, 4, *[0] * 7]
 
 
 def test_a_gather_at_stacked_coordinates():

@@ -260,6 +260,17 @@ def _slices_put_back(*parts: Term) -> Term | None:
     return p.concat(*pieces, axis=axis) if covered == list(range(shape[axis])) else None
 
 
+@_rule(p.mask)
+def _mask_before_unpooling(gradient: Term, condition: Term) -> Term | None:
+    """Only a window's largest element gets a gradient, so a test of it can be made on the pool."""
+    if gradient.op != "max_pool_grad" or condition.op != "less":
+        return None
+    (x, pooled, smaller), (limit, tested) = gradient.inputs, condition.inputs
+    if tested is not x or _scalar(limit) is None:
+        return None
+    return p.max_pool_grad(x, pooled, p.mask(smaller, pooled > limit), **gradient.attrs)
+
+
 @_rule(p.select)
 def _select(condition: Term, if_true: Term, if_false: Term) -> Term | None:
     choice = _scalar(condition)
