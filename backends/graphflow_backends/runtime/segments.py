@@ -29,9 +29,11 @@ _VARIANTS_KEPT = 64
 _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 # Generating code costs about as much as this many interpreted runs lose.
 INTERPRETED_RUNS = 3
+# Until a stage has met this many sets of shapes, it expects each to come again.
+_FEW_SHAPES = 4
 # A stage takes the products that serve every shape once it has met this many sets of shapes, and
 # has this many multiplications to do on them. At the second count they pay for themselves alone.
-_STOCK_PRODUCTS_FROM = {4: 1 << 25, 1: 1 << 33}
+_STOCK_PRODUCTS_FROM = {_FEW_SHAPES: 1 << 25, 1: 1 << 33}
 # If it then goes on to meet this many, its updates become a stage of their own.
 _MANY_SHAPES = 16
 
@@ -221,7 +223,9 @@ class SegmentStep:
         if self._build or not (interpreted := plugin.interpret(segment)):
             return _Variant(segment, (self._build or plugin.compile)(segment), plugin)
         successor = self._plugin.successor(segment)
-        runs = min(successor.runs, INTERPRETED_RUNS) if successor else INTERPRETED_RUNS
+        runs = INTERPRETED_RUNS
+        if successor and len(self._variants) < _FEW_SHAPES:
+            runs = min(successor.runs, runs)
         advance = functools.partial(self._advance, successor, runs)
         return _Variant(segment, interpreted, plugin, runs, advance)
 

@@ -23,6 +23,8 @@ from graphflow_format.terms import Term
 
 # From here on numpy's BLAS uses threads, which then spin on the cores that the helpers need.
 _FEWEST_MULTIPLICATIONS = 1 << 19
+# Longer tables are made anew in each run, since a stage keeps hundreds of shapes.
+_KEPT_BYTES = 1 << 16
 
 
 def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writer:
@@ -49,7 +51,9 @@ def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writ
         if (key := (left.strides, right.strides)) not in known:
             known.clear()
             known[key] = prepare((left, right, out))
-        run, places, _ = known[key]
+        run, places, stock = known[key]
+        if stock.layout.nbytes > _KEPT_BYTES:
+            known.clear()
         places[:3, 1] = left.ctypes.data, right.ctypes.data, out.ctypes.data
         driver().wake()
         run(np.ndarray)
