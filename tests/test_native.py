@@ -9,12 +9,13 @@ import graphflow as tf
 from graphflow_backends.plugins.native import backend as native
 from graphflow_backends.plugins.native.machine import Library, Machine
 
-MACHINES = {"wide": Machine(64, 32, 2), "narrow": Machine(32, 16, 3)}
+MACHINES = {"wide": Machine(64, 32, 2), "narrow": Machine(32, 16, 3), "any": Machine(64, 32, 2)}
 
 
 @pytest.fixture(params=MACHINES)
 def machine(request, monkeypatch):
     monkeypatch.setattr(native, "this_machine", lambda: MACHINES[request.param])
+    monkeypatch.setattr(native.NativePlugin, "any_shape", request.param == "any")
 
 
 def agrees_with_numpy(build, *shapes, dtype=np.float32):
@@ -211,6 +212,19 @@ def test_auto_trains_on_many_shapes_as_numpy_does():
     with pytest.raises(tf.errors.InvalidArgumentError):
         sessions[0].run([train, loss, weights, step], {x: np.ones((1, 1, 8, 16)), labels: [300]})
     np.testing.assert_array_equal(sessions[0].run(weights), got[1])
+
+
+def test_new_shapes_of_a_large_stage_compile_nothing(monkeypatch):
+    random = np.random.default_rng(0)
+    x = tf.placeholder(tf.float32, [None, 40, 40, 3])
+    hidden = tf.nn.conv2d(x, random.normal(size=(3, 3, 3, 32)).astype(np.float32), 1, "VALID")
+    y = tf.reduce_mean(tf.nn.max_pool(tf.nn.leaky_relu(hidden), 3, 2, "SAME"), 0)
+    sess, reference = tf.Session(backend="auto"), tf.Session(backend="numpy")
+    for rows in range(36, 46):
+        if rows == 42:
+            monkeypatch.setattr(Library, "of_kernels", None)
+        feeds = {x: random.normal(size=(rows, 40, 40, 3))}
+        np.testing.assert_allclose(sess.run(y, feeds), reference.run(y, feeds), rtol=1e-5)
 
 
 def test_auto_leaves_a_long_chain_on_numpy_for_its_first_runs(monkeypatch):

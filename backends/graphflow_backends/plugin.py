@@ -108,8 +108,8 @@ class Plugin(abc.ABC):
     def successor(self, segment: Segment) -> Successor | None:
         return None
 
-    def with_stock_products(self) -> Plugin | None:
-        """A plugin with the same arrays, whose products are faster and need no compiling."""
+    def with_stock_code(self) -> Plugin | None:
+        """A plugin with the same arrays, for one stage, whose code serves every shape."""
         return None
 
     def heir(self, segment: Segment) -> Plugin | None:

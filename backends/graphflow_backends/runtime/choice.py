@@ -9,6 +9,7 @@ import contextlib
 import functools
 import math
 
+from graphflow_backends.eager import Writer
 from graphflow_backends.plugin import Plugin, Segment, Successor
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.work import computed, elements, is_product, multiplications
@@ -24,10 +25,19 @@ _TO_COMPILE_A_PRODUCT = 4e6
 _SAVED_ON_A_CALL = 500
 _SAVED_ON_AN_ELEMENT = 0.35
 # What is saved on a call and on an element, where numpy makes many passes or has much to set up.
-_SAVED_ON_A_COMPOSITE = {"philox": (65e3, 6.0), "sparse_dot": (40e3, _SAVED_ON_AN_ELEMENT)}
+_SAVED_ON_A_COMPOSITE = {
+    "philox": (65e3, 6.0),
+    "sparse_dot": (40e3, _SAVED_ON_AN_ELEMENT),
+    "select": (_SAVED_ON_A_CALL, 2.0),
+    "max_pool": (20e3, 4.0),
+    "max_pool_grad": (40e3, 3.0),
+}
 _SAVED_ON_A_MULTIPLICATION = {"dot": 0.006, "conv": 0.018}
 # A training step is expected to run this many times as often again as it has run so far.
 _TRAINING_GOES_ON = 3
+# Code for one shape saves this many times less over code for any shape than over numpy.
+_LESS_TO_GAIN = 16
+_TO_PREPARE_A_TERM = 120e3
 
 
 def _trains(segment: Segment, work: list[Term]) -> bool:
@@ -35,20 +45,26 @@ def _trains(segment: Segment, work: list[Term]) -> bool:
     return any(term.dtype.is_floating for term in updates) and any(map(is_product, work))
 
 
+def _may_compile(segment: Segment, work: list[Term]) -> bool:
+    return len(work) > 1 and not any(term.dtype in (string, float16) for term in segment.terms)
+
+
+def _saving(term: Term) -> float:
+    rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
+    call, each = _SAVED_ON_A_COMPOSITE.get(term.op, (_SAVED_ON_A_CALL, _SAVED_ON_AN_ELEMENT))
+    return call + (rate * multiplications(term) if rate else elements(term) * each)
+
+
 def runs_before_native(segment: Segment) -> int | None:
     """How many runs on numpy come before compiling. None if it would not help."""
     work = computed(segment)
-    if len(work) < 2 or any(term.dtype in (string, float16) for term in segment.terms):
+    if not _may_compile(segment, work):
         return None
-    saving, costs = 0.0, {}
-    for term in work:
-        rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
-        call, each = _SAVED_ON_A_COMPOSITE.get(term.op, (_SAVED_ON_A_CALL, _SAVED_ON_AN_ELEMENT))
-        saving += call + (rate * multiplications(term) if rate else elements(term) * each)
-        # Terms that are alike, as in an unrolled loop, mostly share their code.
-        form = term.op, term.shape, tuple([x.op for x in term.inputs])
-        costs[form] = _TO_COMPILE_A_PRODUCT if rate else _TO_COMPILE_A_TERM
-    cost = _TO_START_COMPILING + _TO_SCHEDULE_A_TERM * len(work) + sum(costs.values())
+    # Terms that are alike, as in an unrolled loop, mostly share their code.
+    forms = {(term.op, term.shape, *[x.op for x in term.inputs]): term for term in work}.values()
+    cost = _TO_START_COMPILING + _TO_SCHEDULE_A_TERM * len(work)
+    cost += sum(_TO_COMPILE_A_PRODUCT if is_product(x) else _TO_COMPILE_A_TERM for x in forms)
+    saving = sum(map(_saving, work))
     if _trains(segment, work):
         return int(cost / saving / _TRAINING_GOES_ON)
     return math.ceil(cost / saving)
@@ -63,15 +79,35 @@ class AutoPlugin(NumpyPlugin):
             return registry.create("native")
         return None
 
+    def native(self) -> Plugin | None:
+        return self._native
+
     def successor(self, segment: Segment) -> Successor | None:
         runs = runs_before_native(segment)
-        return None if runs is None else Successor(runs, lambda: self._native)
+        return None if runs is None else Successor(runs, self.native)
 
-    def with_stock_products(self) -> Plugin | None:
-        if self._native is None:
-            return None
-        from graphflow_backends.plugins.native.eager import StockProductsPlugin
+    def with_stock_code(self) -> Plugin | None:
+        return self._native and _StockPlugin(self)
 
-        stock = StockProductsPlugin()
-        stock.scratch = self.scratch
-        return stock
+
+class _StockPlugin(NumpyPlugin):
+    """Starts the shapes of one stage on native's code for any shape: its products, and then all."""
+
+    def __init__(self, auto: AutoPlugin) -> None:
+        from graphflow_backends.plugins.native import backend, eager
+
+        super().__init__()
+        self._auto, self.scratch = auto, auto.scratch
+        self._stock_writer, self._any_shape = eager.product_writer, backend.AnyShapePlugin()
+
+    def writer(self, term: Term) -> Writer | None:
+        return self._stock_writer(term) or super().writer(term)
+
+    def successor(self, segment: Segment) -> Successor | None:
+        usual, work = self._auto.successor(segment), computed(segment)
+        if usual is None or usual.plugin != self._auto.native:
+            return usual
+        saving = sum(_SAVED_ON_A_CALL if is_product(term) else _saving(term) for term in work)
+        runs = int(_TO_PREPARE_A_TERM * len(work) / saving)
+        later = usual.then or usual._replace(runs=max(usual.runs, runs, 1) * _LESS_TO_GAIN)
+        return Successor(runs, lambda: self._any_shape, later)

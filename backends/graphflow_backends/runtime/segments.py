@@ -31,9 +31,9 @@ _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
 INTERPRETED_RUNS = 3
 # Until a stage has met this many sets of shapes, it expects each to come again.
 _FEW_SHAPES = 4
-# A stage takes the products that serve every shape once it has met this many sets of shapes, and
-# has this many multiplications to do on them. At the second count they pay for themselves alone.
-_STOCK_PRODUCTS_FROM = {_FEW_SHAPES: 1 << 25, 1: 1 << 33}
+# A stage takes the code that serves every shape once it has met this many sets of shapes, and
+# has this many multiplications to do on them. At the second count its products pay for it alone.
+_STOCK_CODE_FROM = {_FEW_SHAPES: 1 << 25, 1: 1 << 33}
 # If it then goes on to meet this many, its updates become a stage of their own.
 _MANY_SHAPES = 16
 
@@ -188,9 +188,9 @@ class SegmentStep:
             self._multiplications += runs * sum(map(multiplications, products))
             if any(
                 len(self._variants) + 1 >= shapes and self._multiplications >= work
-                for shapes, work in _STOCK_PRODUCTS_FROM.items()
+                for shapes, work in _STOCK_CODE_FROM.items()
             ):
-                self._starter = self._plugin.with_stock_products() or self._plugin
+                self._starter = self._plugin.with_stock_code() or self._plugin
         return self._starter
 
     def _part_updates(self, sample: Segment) -> None:
@@ -222,10 +222,9 @@ class SegmentStep:
             return _Variant(segment, lambda inputs, cells: [], plugin)
         if self._build or not (interpreted := plugin.interpret(segment)):
             return _Variant(segment, (self._build or plugin.compile)(segment), plugin)
-        successor = self._plugin.successor(segment)
-        runs = INTERPRETED_RUNS
-        if successor and len(self._variants) < _FEW_SHAPES:
-            runs = min(successor.runs, runs)
+        few = len(self._variants) + 1 < _FEW_SHAPES
+        successor = (self._plugin if few else plugin).successor(segment)
+        runs = min(successor.runs, INTERPRETED_RUNS) if successor else INTERPRETED_RUNS
         advance = functools.partial(self._advance, successor, runs)
         return _Variant(segment, interpreted, plugin, runs, advance)
 

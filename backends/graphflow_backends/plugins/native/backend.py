@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import dataclasses
 import itertools
 import math
 from collections import defaultdict
@@ -18,7 +19,7 @@ from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
 from graphflow_backends.plugins.native.kernels import Product, Stock, Transposition
 from graphflow_backends.plugins.native.loops import write_loop
-from graphflow_backends.plugins.native.machine import Code, Library, Machine, this_machine
+from graphflow_backends.plugins.native.machine import Code, Machine, linked, this_machine
 from graphflow_backends.plugins.native.products import write_product, write_transposition
 from graphflow_backends.plugins.native.schedule import CpuSchedule
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
@@ -80,18 +81,17 @@ def _allocate(kernels: Sequence[Kernel], arena: Arena) -> None:
 class _Program:
     """A schedule in machine code, as steps that take turns with numpy's kernels."""
 
-    def __init__(self, plugin: NumpyPlugin, kernels: list[Kernel]) -> None:
+    def __init__(self, plugin: NumpyPlugin, kernels: list[Kernel], machine: Machine) -> None:
         self._plugin, self.is_long, self.elements = plugin, False, 0
         self.table: Array | None = None  # that of the last stretch
-        codes = {
-            id(k): _WRITERS[type(k)](k, this_machine()) for k in kernels if type(k) in _WRITERS
+        codes = {id(k): _WRITERS[type(k)](k, machine) for k in kernels if type(k) in _WRITERS}
+        self._linked = linked(codes.values())
+        self._entries = {
+            key: (self._linked[x.text][1], x.tasks, x.layout) for key, x in codes.items()
         }
-        distinct = {code.text: code for code in codes.values()}
-        names = {text: f"kernel{number}" for number, text in enumerate(distinct)}
-        self._library = Library.of_kernels({names[text]: code for text, code in distinct.items()})
-        addresses = {text: self._library.address(name) for text, name in names.items()}
-        self._entries = {key: (addresses[code.text], code.tasks) for key, code in codes.items()}
-        self._entries |= {id(k): (k.address, k.tasks) for k in kernels if isinstance(k, Stock)}
+        self._entries |= {
+            id(k): (k.address, k.tasks, k.layout) for k in kernels if isinstance(k, Stock)
+        }
         self._tables: list[Array] = []
         self.steps: list[tuple[Step, list[Any]]] = []
         for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, Call)):
@@ -105,10 +105,11 @@ class _Program:
     def _stretch(self, kernels: list[Kernel]) -> Step:
         rows, elements = [], 0
         for kernel in kernels:
-            views = kernel.views()
-            self._tables.append(np.array([_location(view) for view in views], np.int64))
+            views, (address, tasks, layout) = kernel.views(), self._entries[id(kernel)]
+            last = [] if layout is None else [(0, layout.ctypes.data)]
+            self._tables.append(np.array([*map(_location, views), *last], np.int64))
             flag = _location(views[0])[1] if isinstance(kernel, Loop) and kernel.check else 0
-            rows.append((*self._entries[id(kernel)], self._tables[-1].ctypes.data, flag))
+            rows.append((address, tasks, self._tables[-1].ctypes.data, flag))
             elements += max(math.prod(view.shape) for view in views)
         is_long = elements > _BRIEF_ELEMENTS or any(tasks > 1 for _, tasks, *_ in rows)
         self.is_long |= any(tasks > 1 for _, tasks, *_ in rows)
@@ -148,18 +149,24 @@ class NativePlugin(NumpyPlugin):
     kernels |= {rounding.name: KERNELS[x.name] for x, rounding in IN_BFLOAT16.items()}
     kernels["philox"] = KERNELS["philox"]
     dtypes = NUMBERS | BOOL
+    any_shape = False
 
     def interpret(self, segment: Segment) -> None:  # type: ignore[override]
         return None
 
     def compile(self, segment: Segment) -> Executable:
-        schedule, arena = (
-            CpuSchedule(segment, this_machine()),
-            Arena(self, shared=bool(segment.state)),
-        )
+        machine = dataclasses.replace(this_machine(), any_shape=self.any_shape)
+        schedule = CpuSchedule(segment, machine)
+        arena = Arena(self, shared=self.any_shape or bool(segment.state))
         _allocate(schedule.kernels, arena)
-        program = _Program(self, schedule.kernels)
+        program = _Program(self, schedule.kernels, machine)
         return _executable(segment, schedule, program, arena)
+
+
+class AnyShapePlugin(NativePlugin):
+    """For one stage, whose shapes share their code and their scratch memory."""
+
+    any_shape = True
 
 
 def _executable(

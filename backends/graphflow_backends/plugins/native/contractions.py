@@ -19,7 +19,6 @@ from graphflow_backends.fused.kernels import (
 from graphflow_backends.fused.views import View
 from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
 from graphflow_backends.plugins.native.kernels import Product, Transposition
-from graphflow_backends.plugins.native.panels import suits
 from graphflow_format.dtypes import float32, float64
 from graphflow_format.primitives import Padding
 from graphflow_format.terms import Term
@@ -49,16 +48,23 @@ def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> 
     (left, right), (*batch, rows, columns) = operands, out.shape
     depth = left.shape[-1]
     walks_down = not batch and rows > 1 and min(left.strides[-1], depth) >= _TURNED_FROM
-    if walks_down and columns >= _TURNED_FOR:
+    if walks_down and columns >= _TURNED_FOR and not schedule.machine.any_shape:
         left = schedule.row_major(term.inputs[0], left)
-    if columns > 1 and 1 in right.strides[-2:] and suits(whole := by_rows(left, right, out)):
+    if (
+        columns > 1
+        and 1 in right.strides[-2:]
+        and schedule.packs(whole := by_rows(left, right, out))
+    ):
         return [whole]
     # Turning the left factor and the result may be less work than turning the right factor.
     turned_size = rows * (depth + columns) * schedule.right_factors[term.inputs[1]]
     if not batch and right.strides[-1] != 1 and turned_size < depth * columns:
         turned = View.scratch(out.dtype, (columns, rows))
         first, second = right.transpose([1, 0]), schedule.copied(left.transpose([1, 0]))
-        return [_matrix_product(first, second, turned), copying(turned.transpose([1, 0]), out)]
+        return [
+            _matrix_product(first, second, turned),
+            schedule.copying(turned.transpose([1, 0]), out),
+        ]
     if right.strides[-1] != 1 and columns > 1:
         right = schedule.row_major(term.inputs[1], right)
     return [_matrix_product(left, right, out)]

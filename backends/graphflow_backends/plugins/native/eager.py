@@ -1,4 +1,4 @@
-"""numpy's kernels beside the products that serve every shape, so a new shape compiles nothing."""
+"""The products that serve every shape, as writers that go among numpy's kernels."""
 
 from __future__ import annotations
 
@@ -15,7 +15,6 @@ from graphflow_backends.plugins.native.driver import driver
 from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import this_machine
 from graphflow_backends.plugins.native.panels import in_panels
-from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.plugins.numpy.windows import padded
 from graphflow_backends.work import multiplications
 from graphflow_format.dtypes import Array, float32, float64
@@ -101,8 +100,7 @@ _WRITERS = {
 }
 
 
-class StockProductsPlugin(NumpyPlugin):
-    def writer(self, term: Term) -> Writer | None:
-        ours = term.op in _WRITERS and term.dtype in (float32, float64)
-        large = ours and multiplications(term) >= _FEWEST_MULTIPLICATIONS
-        return (large and _WRITERS[term.op](term)) or super().writer(term)
+def product_writer(term: Term) -> Writer | None:
+    ours = term.op in _WRITERS and term.dtype in (float32, float64)
+    large = ours and multiplications(term) >= _FEWEST_MULTIPLICATIONS
+    return _WRITERS[term.op](term) if large else None

@@ -147,7 +147,7 @@ class Function:
     def least(self, a: Index, b: Index) -> Index:
         return self.call("i64", "llvm.smin.i64", ("i64", a), ("i64", b))
 
-    def share(self, count: int, tasks: int) -> tuple[Index, Index]:
+    def share(self, count: Index, tasks: Index) -> tuple[Index, Index]:
         """The part of range(count) that is this task's."""
         if tasks == 1:
             return 0, count

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 from dataclasses import dataclass
 
-from graphflow_backends.fused.views import Buffer, View
-from graphflow_format.dtypes import Array, int64
+from graphflow_backends.fused.views import View
+from graphflow_format.dtypes import Array
 
 
 @dataclass
@@ -38,7 +38,7 @@ class Transposition:
 
 @dataclass
 class Stock:
-    """A call of code that serves every shape, and reads its sizes from `layout`."""
+    """A call of code that serves every shape. It gets `layout` as one more operand."""
 
     address: int
     tasks: int
@@ -46,4 +46,4 @@ class Stock:
     layout: Array
 
     def views(self) -> list[View]:
-        return [*self.operands, View.whole(Buffer(0, array=self.layout), int64, (1,))]
+        return self.operands

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import contextlib
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
+
+import numpy as np
 
 from graphflow_backends.fused.kernels import Access, Expr, Loop
 from graphflow_backends.fused.views import View, merged
@@ -25,7 +27,7 @@ from graphflow_backends.plugins.native.ir import (
     splat,
 )
 from graphflow_backends.plugins.native.machine import Code, Machine
-from graphflow_format.dtypes import float32, float64, int64
+from graphflow_format.dtypes import DType, float32, float64, int64
 from graphflow_format.terms import Sizes
 
 # A float32 total of more terms than this for each lane is kept in float64.
@@ -35,6 +37,7 @@ _VECTOR_COST = 0.6
 _COSTLY = {"exp": 8, "log": 10, "tanh": 14, "log1p": 14, "expm1": 12, "div": 2, "sqrt": 3}
 
 Axis = tuple[int, Sizes]  # its size, and each view's stride along it
+Counter = tuple[Index, Sequence[Index]]  # the same, as the code has them
 Pointers = list[str]
 
 
@@ -66,30 +69,50 @@ class _Writer:
 
         vectors = math.prod(loop.shape) / self.inner[0] * -(-self.inner[0] // self.lanes)
         cost = vectors * _VECTOR_COST * sum(_COSTLY.get(x.op, 1) for x in self.expressions)
-        self.blocks = 1 if self.sums_lanes else -(-self.inner[0] // self.lanes)
-        units = self.outer[0][0] if self.outer else self.blocks
+        blocks = 1 if self.sums_lanes else -(-self.inner[0] // self.lanes)
+        units = self.outer[0][0] if self.outer else blocks
         serial = loop.serial or (loop.overlaps and loop.shape[0] == 1)
         self.tasks = 1 if serial else machine.tasks(cost, units)
+        self.terms = math.prod(size for size, _ in self.summed)
+        self.terms *= self.inner[0] // self.lanes if self.sums_lanes else 1
+        self.layout: list[bytes] | None = [] if machine.any_shape else None
+        self.layout_at = self.function.operand(len(self.views)) if machine.any_shape else ""
+
+    def given(self, value: Any, dtype: DType) -> str:
+        """The address of a number in the layout."""
+        assert self.layout is not None
+        self.layout.append(dtype.as_numpy_dtype(value).tobytes().ljust(8, b"\0"))
+        return self.function.moved(self.layout_at, int64, len(self.layout) - 1)
+
+    def size(self, value: int) -> Index:
+        if self.layout is None:
+            return value
+        return self.function.value(f"load i64, ptr {self.given(value, int64)}")
+
+    def sized(self, axis: Axis) -> Counter:
+        return self.size(axis[0]), [stride and self.size(stride) for stride in axis[1]]
 
     def stride(self, view: View) -> int:
         return self.inner[1][self.position[view]]
 
-    def stepped(self, pointers: Pointers, axis: Axis, index: Index) -> Pointers:
+    def stepped(self, pointers: Pointers, axis: Counter, index: Index) -> Pointers:
         parts = zip(pointers, self.views, axis[1], strict=True)
         return [self.function.moved(at, view.dtype, index, stride) for at, view, stride in parts]
 
     def write(self) -> Code:
         function = self.function
         pointers = [function.operand(position) for position in range(len(self.views))]
-        tasks = self.tasks
+        tasks, outer = self.size(self.tasks), list(map(self.sized, self.outer))
+        self.counters, self.length = list(map(self.sized, self.summed)), self.size(self.inner[0])
+        self.vectors = self.size(-(-self.inner[0] // self.lanes))
         with contextlib.ExitStack() as nest:
-            for axis in self.outer:
+            for axis in outer:
                 counter = nest.enter_context(function.counted(*function.share(axis[0], tasks)))
                 pointers, tasks = self.stepped(pointers, axis, counter.index), 1
             if self.sums_lanes:
                 self.reduce_into(pointers, None, self.along_inner)
             else:
-                with function.counted(*function.share(self.blocks, tasks)) as block:
+                with function.counted(*function.share(self.vectors, tasks)) as block:
                     pointers, mask = self.block(pointers, block.index)
                     if self.reduces:
                         self.reduce_into(
@@ -97,7 +120,8 @@ class _Writer:
                         )
                     else:
                         self.body(pointers, mask, None)
-        return Code(function.text(), function.declarations, self.tasks)
+        layout = None if self.layout is None else np.frombuffer(b"".join(self.layout), np.int64)
+        return Code(function.text(), function.declarations, self.tasks, layout)
 
     def block(self, pointers: Pointers, number: str) -> tuple[Pointers, Vector | None]:
         """Where one vector of the inner axis is, and which of its lanes are in use."""
@@ -105,12 +129,13 @@ class _Writer:
         start = function.value(f"mul nsw i64 {number}, {self.lanes}")
         mask = None
         if size % self.lanes:
-            left = size if size < self.lanes else function.value(f"sub i64 {size}, {start}")
+            is_known = size < self.lanes and self.layout is None
+            left = size if is_known else function.value(f"sub i64 {self.length}, {start}")
             mask = function.first_lanes(left, self.lanes)
         return self.stepped(pointers, self.inner, start), mask
 
     def along_inner(self, pointers: Pointers, total: Lanes) -> Lanes:
-        with self.function.counted(0, -(-self.inner[0] // self.lanes), 1, [total.vector]) as loop:
+        with self.function.counted(0, self.vectors, 1, [total.vector]) as loop:
             at, mask = self.block(pointers, loop.index)
             before = Lanes(self.function, loop.values[0])
             after = self.body(at, mask, before)
@@ -123,15 +148,13 @@ class _Writer:
         self, pointers: Pointers, mask: Vector | None, step: Callable[[Pointers, Lanes], Lanes]
     ) -> None:
         function, (value, place, combine) = self.function, self.loop.stores[0]
-        terms = math.prod(size for size, _ in self.summed)
-        terms *= self.inner[0] // self.lanes if self.sums_lanes else 1
         wide = (
             float64
-            if (value.dtype, combine) == (float32, "add") and terms > _LONG_SUM
+            if (value.dtype, combine) == (float32, "add") and self.terms > _LONG_SUM
             else value.dtype
         )
 
-        def nested(axes: list[Axis], at: Pointers, total: Lanes) -> Lanes:
+        def nested(axes: list[Counter], at: Pointers, total: Lanes) -> Lanes:
             if not axes:
                 return step(at, total)
             with function.counted(0, axes[0][0], 1, [total.vector]) as loop:
@@ -140,7 +163,7 @@ class _Writer:
             return Lanes(function, loop.values[0])
 
         total = nested(
-            self.summed, pointers, Lanes(function, splat(self.loop.identity, wide, self.lanes))
+            self.counters, pointers, Lanes(function, splat(self.loop.identity, wide, self.lanes))
         )
         while self.sums_lanes and (half := total.vector.lanes // 2):
             picks = (
@@ -186,6 +209,9 @@ class _Writer:
         def compute(expr: Expr) -> Lanes:
             if expr.op == "load":
                 return read(expr.detail)
+            if expr.op == "number" and self.layout is not None and expr.dtype.is_floating:
+                at = self.given(expr.detail, expr.dtype)
+                return Lanes(function, function.load(at, expr.dtype, self.lanes, 0))
             if expr.op == "number":
                 return Lanes(function, splat(expr.detail, expr.dtype, self.lanes))
             target = [expr.dtype] if expr.op == "cast" else []

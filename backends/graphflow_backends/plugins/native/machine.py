@@ -17,21 +17,24 @@ import llvmlite.binding as llvm
 
 from graphflow_backends.plugins.native.ir import Function
 from graphflow_format import atomic
-from graphflow_format.dtypes import DType
+from graphflow_format.dtypes import Array, DType
 
 MOST_TASKS = 64
 # Less work than this, in nanoseconds, is not worth telling another core about.
 _SMALLEST_TASK = 2_000
 # More than this is cut up further, so that a core that falls behind holds nobody up.
 _LARGEST_TASK = 200_000
-_CACHED_FILES = 1000
+_CACHED_FILES, _KEPT_KERNELS = 1000, 1000
 _LLVM = threading.Lock()
+_KEPT: dict[str, tuple[Library, int]] = {}
 
 
 class Code(NamedTuple):
     text: str
     declarations: Iterable[str]
     tasks: int
+    # If the text serves every shape: the numbers that it reads from one more operand.
+    layout: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,8 @@ class Machine:
     threads: int
     # Whether one instruction multiplies and adds a pair of bfloat16 in each lane.
     pairs: bool = False
+    # Whether code is to read its sizes as it runs, so that it serves other shapes too.
+    any_shape: bool = False
 
     def lanes(self, dtype: DType) -> int:
         return self.vector_bytes // dtype.size
@@ -135,6 +140,22 @@ class Library:
 
     def address(self, name: str) -> int:
         return int(self._engine.get_function_address(name))
+
+
+def linked(codes: Iterable[Code]) -> dict[str, tuple[Library, int]]:
+    """For each text, its address and what holds it. Texts for every shape are compiled once."""
+    distinct = {code.text: code for code in codes}
+    found = {text: kept for text in distinct if (kept := _KEPT.get(text))}
+    missing = {
+        f"kernel{at}": code for at, code in enumerate(distinct.values()) if code.text not in found
+    }
+    if missing:
+        library = Library.of_kernels(missing)
+        found |= {code.text: (library, library.address(name)) for name, code in missing.items()}
+        if len(_KEPT) > _KEPT_KERNELS:
+            _KEPT.clear()
+        _KEPT.update({x.text: found[x.text] for x in missing.values() if x.layout is not None})
+    return found
 
 
 def stock_function(function: Function) -> int:

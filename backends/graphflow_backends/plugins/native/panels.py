@@ -18,7 +18,7 @@ import numpy as np
 from graphflow_backends.fused.views import merged
 from graphflow_backends.plugins.native.ir import KERNEL_PARAMETERS, Function, Vector, splat
 from graphflow_backends.plugins.native.kernels import Product, Stock
-from graphflow_backends.plugins.native.machine import Machine, stock_function
+from graphflow_backends.plugins.native.machine import MOST_TASKS, Machine, stock_function
 from graphflow_backends.plugins.native.products import (
     multiplied,
     product_cost,
@@ -34,6 +34,7 @@ _PACKED_BYTES, _GROUP_BYTES, _DEEPEST_BLOCK = 1 << 18, 1 << 9, 1 << 10
 _TALLEST_TILE = 8
 # Each task packs for itself, which takes as long as multiplying a few rows.
 _ROWS_IN_A_TASK = 256
+_LONGEST_TABLE = 1 << 15
 # Below these, code that is written for the product's own shape is faster.
 _FEWEST_ROWS, _FEWEST_MULTIPLICATIONS = 64, 1 << 24
 
@@ -237,6 +238,11 @@ def in_panels(product: Product, machine: Machine) -> Stock:
     views = left, right, out = product.views()
     dtype, lanes, size = out.dtype, machine.lanes(out.dtype), out.dtype.size
     first, split, columns = _batch_rank(product), len(out.shape) - 1, out.shape[-1]
+    # A long table of rows would take much memory, so its first axis counts as a batch.
+    while (count := math.prod(out.shape[first:-1])) > _LONGEST_TABLE and first < split - 1:
+        if count < out.shape[first] * _ROWS_IN_A_TASK or 1 < out.shape[first] < MOST_TASKS // 2:
+            break
+        first += 1
     batches = _offsets(out.shape[:first], [x.strides[:first] for x in views], size)
     rows = _offsets(out.shape[first:-1], [left.strides[first:], out.strides[first:]], size)
     steps = _offsets(left.shape[split:], [left.strides[split:], right.strides[split:]], size)

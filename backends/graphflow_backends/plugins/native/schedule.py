@@ -73,11 +73,16 @@ class CpuSchedule(Schedule):
             return [philox(stream, out, term.attrs["key"], self.machine)]
         module = bfloat16 if term.op.endswith("_bfloat16") else contractions
         return [
-            panels.in_panels(x, self.machine) if isinstance(x, Product) and panels.suits(x) else x
+            panels.in_panels(x, self.machine) if isinstance(x, Product) and self.packs(x) else x
             for x in module.plan(term, operands, out, self) or [Call(term, operands, out)]
         ]
 
+    def packs(self, product: Product) -> bool:
+        return self.machine.any_shape or panels.suits(product)
+
     def copying(self, source: View, out: View) -> Kernel:
+        if self.machine.any_shape:
+            return super().copying(source, out)
         return contractions.copying(source, out)
 
     def scratch_for(self, term: Term) -> View:
