@@ -135,9 +135,10 @@ def test_nest_up_to():
     assert tf.nest.map_structure_up_to((0, [0]), sum, ([1, 2], [[3]])) == (3, [3])
 
 
-def test_devices_follow_the_chosen_one():
+def test_devices_follow_the_chosen_one(monkeypatch):
     from graphflow.python.client import device_lib
 
+    monkeypatch.setenv("GRAPHFLOW_DEVICE", "cpu")
     assert [device.device_type for device in device_lib.list_local_devices()] == ["CPU"]
     assert (tf.test.is_gpu_available(), tf.test.gpu_device_name()) == (False, "")
 

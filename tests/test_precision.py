@@ -48,7 +48,7 @@ def test_extremes_and_other_dtypes(backend):
 
 
 def test_an_unknown_precision_is_refused():
-    with pytest.raises(ValueError, match="'float32' or 'bfloat16', not 'half'"):
+    with pytest.raises(ValueError, match="'float32', 'tf32' or 'bfloat16', not 'half'"):
         tf.Session(precision="half")
 
 

@@ -84,6 +84,16 @@ def test_jax_gives_the_same_outputs_and_gradients(tmp_path, build, wide):
         assert_close(got, want)
 
 
+def test_jax_is_told_to_keep_float32_whole_on_a_gpu(tmp_path):
+    def products(x):
+        return tf.nn.conv2d((x @ x)[None, ..., None], tf.ones([1, 1, 1, 1]), 1, "SAME")
+
+    function, params = of_one_input(tmp_path, products).to_jax()
+    traced = jax.make_jaxpr(jax.grad(lambda x: function(params, x=x)["y"].sum()))(floats(3, 3))
+    given = {str(x.params["precision"]) for x in traced.eqns if "precision" in x.params}
+    assert given == {str((jax.lax.Precision.HIGHEST,) * 2)}
+
+
 def test_jax_gives_a_gradient_for_each_sequence(tmp_path):
     model, _ = built(tmp_path, lstm)
     function, params = model.to_jax("loss")

@@ -92,7 +92,7 @@ class JaxPlugin(Plugin):
     def _executable(self, function: SegmentFunction) -> Executable:
         segment = function.segment
         read, written = function.state, list(segment.writes)
-        # XLA's default on a GPU is TF32, which multiplies exactly what was rounded to bfloat16.
+        # TF32 also multiplies exactly what the planner has rounded to bfloat16.
         precision = "highest" if self.precision == "float32" else "tensorfloat32"
 
         def traced(*arguments: Any) -> tuple[Any, ...]:

@@ -48,6 +48,11 @@ _ELEMENTWISE: dict[str, Kernel] = {
 }
 
 
+def _precision() -> Any:
+    """Unless jax has been told otherwise, exact: on a GPU its own default is TF32."""
+    return jax.config.jax_default_matmul_precision or "highest"  # type: ignore[attr-defined]
+
+
 def _broadcasting(function: Kernel) -> Kernel:
     def kernel(*operands: Any) -> Any:
         shape = np.broadcast_shapes(*(x.shape for x in operands))
@@ -117,7 +122,9 @@ def _conv(
     spatial = "DHW"[-len(strides) :]
     layouts = f"N{spatial}C", f"{spatial}IO", f"N{spatial}C"
     groups = x.shape[-1] // kernel.shape[-2]
-    return lax.conv_general_dilated(x, kernel, strides, padding, None, dilations, layouts, groups)
+    return lax.conv_general_dilated(
+        x, kernel, strides, padding, None, dilations, layouts, groups, precision=_precision()
+    )
 
 
 def _window(
@@ -170,7 +177,7 @@ KERNELS: dict[str, Kernel] = {
     "scatter_mul": _scatter(lax.scatter_mul),
     "scatter_min": _scatter(lax.scatter_min),
     "scatter_max": _scatter(lax.scatter_max),
-    "dot": jnp.matmul,
+    "dot": lambda a, b: jnp.matmul(a, b, precision=_precision()),
     "conv": _conv,
     "conv_input_grad": lambda g, kernel, **attrs: _transposed(
         lambda x: _conv(x, kernel, **attrs), g, attrs["shape"]
