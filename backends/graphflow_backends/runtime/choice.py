@@ -33,8 +33,9 @@ _SAVED_ON_A_COMPOSITE = {
     "max_pool_grad": (40e3, 3.0),
 }
 _SAVED_ON_A_MULTIPLICATION = {"dot": 0.006, "conv": 0.018}
-# A training step is expected to run this many times as often again as it has run so far.
-_TRAINING_GOES_ON = 3
+# A training step is expected to run this many times as often again as it has so far, and then
+# this many times more.
+_TRAINING_GOES_ON, _FEWEST_STEPS = 3, 16
 # Code for one shape saves this many times less over code for any shape than over numpy.
 _LESS_TO_GAIN = 16
 _TO_PREPARE_A_TERM = 120e3
@@ -66,7 +67,7 @@ def runs_before_native(segment: Segment) -> int | None:
     cost += sum(_TO_COMPILE_A_PRODUCT if is_product(x) else _TO_COMPILE_A_TERM for x in forms)
     saving = sum(map(_saving, work))
     if _trains(segment, work):
-        return int(cost / saving / _TRAINING_GOES_ON)
+        return int(max(cost / saving - _FEWEST_STEPS, 0) / _TRAINING_GOES_ON)
     return math.ceil(cost / saving)
 
 

@@ -143,7 +143,7 @@ class Library:
 
 
 def linked(codes: Iterable[Code]) -> dict[str, tuple[Library, int]]:
-    """For each text, its address and what holds it. Texts for every shape are compiled once."""
+    """For each text, its address and what holds it. Recent texts are not compiled again."""
     distinct = {code.text: code for code in codes}
     found = {text: kept for text in distinct if (kept := _KEPT.get(text))}
     missing = {
@@ -154,7 +154,7 @@ def linked(codes: Iterable[Code]) -> dict[str, tuple[Library, int]]:
         found |= {code.text: (library, library.address(name)) for name, code in missing.items()}
         if len(_KEPT) > _KEPT_KERNELS:
             _KEPT.clear()
-        _KEPT.update({x.text: found[x.text] for x in missing.values() if x.layout is not None})
+        _KEPT.update({x.text: found[x.text] for x in missing.values()})
     return found
 
 
