@@ -124,6 +124,13 @@ def test_the_gradient_of_a_pool_of_rectified_values(backend):
     assert tf.Session().run(slope, {x: image}).ravel().tolist() == [0, 2, 0, 0, 4, *[0] * 7]
 
 
+def test_large_products_in_bfloat16(machine):
+    a, b = np.random.default_rng(0).integers(-9, 9, (2, 300, 400)).astype(np.float32)
+    x = tf.placeholder(tf.float32)
+    sess = tf.Session(backend="native", precision="bfloat16")
+    np.testing.assert_array_equal(sess.run(tf.matmul(x, b, transpose_b=True), {x: a}), a @ b.T)
+
+
 def test_a_gather_at_stacked_coordinates():
     rows, columns = np.arange(6).reshape(2, 3), np.array([[2, 0, 1], [1, 1, 0]])
     fed = {tf.placeholder(tf.int32, [2, 3]): x for x in (rows, columns)}

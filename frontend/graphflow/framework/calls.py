@@ -19,6 +19,7 @@ from graphflow_backends.runtime.plan import Plan, Step
 from graphflow_backends.templates import function, numbered
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, string, variant
+from graphflow_format.garbage import collector_paused
 from graphflow_format.program import Program
 
 
@@ -113,6 +114,7 @@ class Call:
 
     __slots__ = ("fed", "plan", "run", "used")
 
+    @collector_paused()
     def __init__(
         self, graph: Graph, runtime: Runtime, fetches: Sequence[Any], fed: Iterable[Any]
     ) -> None:
