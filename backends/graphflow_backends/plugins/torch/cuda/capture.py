@@ -2,18 +2,17 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
-import gc
 import threading
 import warnings
 import weakref
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 
 import torch
 
 from graphflow_backends.plugins.torch.cuda.lanes import spread
 from graphflow_backends.plugins.torch.cuda.launches import Launches
+from graphflow_format.garbage import collector_paused
 
 _LANES = 4
 # Launches that overlap cannot reuse each other's memory, and large ones fill the GPU alone.
@@ -25,18 +24,6 @@ _ONE_AT_A_TIME = threading.Lock()
 def _streams(device: torch.device) -> list[torch.cuda.Stream]:
     """Always the same, since torch keeps memory and a cuBLAS workspace for each."""
     return [torch.cuda.Stream(device) for _ in range(_LANES)]
-
-
-@contextlib.contextmanager
-def _no_collection() -> Iterator[None]:
-    """Destroying an old graph would spoil the capture."""
-    enabled = gc.isenabled()
-    gc.disable()
-    try:
-        yield
-    finally:
-        if enabled:
-            gc.enable()
 
 
 def _side_by_side(
@@ -71,7 +58,8 @@ class Recorder:
     ) -> Callable[[], None] | None:
         """Runs nothing. Libraries cannot set up in a capture, so this thread has run it before."""
         graph, streams = torch.cuda.CUDAGraph(), _streams(launches.device)
-        with _ONE_AT_A_TIME, _no_collection(), torch.cuda.device(launches.device):
+        # Collecting an old graph would spoil the capture.
+        with _ONE_AT_A_TIME, collector_paused(), torch.cuda.device(launches.device):
             for stream in streams:
                 with torch.cuda.stream(stream):
                     torch.cuda.current_blas_handle()
