@@ -39,6 +39,10 @@ def agrees_with_numpy(build, *shapes, dtype=np.float32):
         (2000, 20, 20),
         (500, 70, 1),
         (1, 90, 700),
+        (1030, 20, 20),
+        (602, 8, 2),
+        (75, 36, 100),
+        (513, 12, 49),
     ],
 )
 def test_matrix_products(machine, sizes):

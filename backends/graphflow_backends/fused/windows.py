@@ -41,18 +41,22 @@ def with_padding(
 ) -> View:
     whole, inside = canvas(x, padding, spread)
     if whole is not x:
-        kernels += copy(number(value, x.dtype), whole), copy(load(x), inside)
+        by_sides = math.prod(x.shape) >= LARGE_IMAGE and max(spread, default=1) == 1
+        kernels += (
+            margins(whole, padding, value) if by_sides else [copy(number(value, x.dtype), whole)]
+        )
+        kernels.append(copy(load(x), inside))
     return whole
 
 
-def zero_margins(whole: View, padding: Padding) -> list[Loop]:
-    """One loop for the sides of a canvas that are of one shape."""
+def margins(whole: View, padding: Padding, value: Any) -> list[Loop]:
+    """Fills the sides of a canvas, with one loop for those that are of one shape."""
     sides: dict[Sizes, list[Store]] = defaultdict(list)
     for axis, (before, after) in enumerate(padding, 1):
         size = whole.shape[axis]
         for span in filter(None, (range(before), range(size - after, size))):
             side = whole.slice([span if i == axis else range(n) for i, n in enumerate(whole.shape)])
-            sides[side.shape].append(Store(number(0, whole.dtype), Access(side)))
+            sides[side.shape].append(Store(number(value, whole.dtype), Access(side)))
     return [Loop(shape, stores) for shape, stores in sides.items()]
 
 

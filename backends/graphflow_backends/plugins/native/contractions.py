@@ -21,6 +21,7 @@ from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_format.dtypes import float32, float64
 from graphflow_format.primitives import Padding
+from graphflow_format.shapes import replace
 from graphflow_format.terms import Term
 
 if TYPE_CHECKING:
@@ -30,6 +31,8 @@ _WIDEST_VECTOR = 16
 # A left factor that is walked down its columns is turned first if it is this deep and wide, and
 # serves this many columns.
 _TURNED_FROM, _TURNED_FOR = 256, 1024
+# A product this deep, with a small result, is summed in halves.
+_HALVED_FROM = 512
 # Storing an element of a patch and adding it into an image takes as long as this many products.
 _PRODUCTS_PER_ADDITION = 40
 _MOST_IN_PATCHES = 1 << 27
@@ -44,9 +47,31 @@ def _product(left: View, right: View, out: View) -> Product:
     return Product(left, right.broadcast((*left.shape, out.shape[-1])), out)
 
 
+def _is_deep(depth: int, rows: int, columns: int) -> bool:
+    return depth >= _HALVED_FROM and depth % 2 == 0 and columns > 1 and rows * columns <= 2 * depth
+
+
+def _in_halves(left: View, right: View, out: View) -> list[Kernel]:
+    """For a small weight's gradient, so that each of two cores sums the examples in its cache."""
+    half, parts = left.shape[1] // 2, View.scratch(out.dtype, (2, *out.shape))
+    left, right = (
+        x._replace(
+            shape=(2, *replace(x.shape, axis, half)), strides=(half * x.strides[axis], *x.strides)
+        )
+        for x, axis in ((left, 1), (right, 0))
+    )
+    sums = [
+        load(View.whole(parts.buffer, out.dtype, out.shape)._replace(offset=at))
+        for at in (0, parts.strides[0])
+    ]
+    return [by_rows(left, right, parts), copy(Expr("add", out.dtype, sums), out)]
+
+
 def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     (left, right), (*batch, rows, columns) = operands, out.shape
     depth = left.shape[-1]
+    if not batch and left.strides[0] == 1 == right.strides[1] and _is_deep(depth, rows, columns):
+        return _in_halves(left, right, out)
     walks_down = not batch and rows > 1 and min(left.strides[-1], depth) >= _TURNED_FROM
     if walks_down and columns >= _TURNED_FOR and not schedule.machine.any_shape:
         left = schedule.row_major(term.inputs[0], left)

@@ -21,7 +21,7 @@ from graphflow_format.dtypes import Array, DType
 
 MOST_TASKS = 64
 # Less work than this, in nanoseconds, is not worth telling another core about.
-_SMALLEST_TASK = 2_000
+_SMALLEST_TASK = 1_000
 # More than this is cut up further, so that a core that falls behind holds nobody up.
 _LARGEST_TASK = 200_000
 _CACHED_FILES, _KEPT_KERNELS = 1000, 1000

@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphflow_backends.fused.views import merged
+from graphflow_backends.plugins.native import narrow
 from graphflow_backends.plugins.native.ir import (
     KERNEL_PARAMETERS,
     Function,
@@ -102,6 +103,13 @@ class _Writer:
         vectors = -(-self.columns // self.lanes)
         self.height, width = _tile_shape(self.rows[-1][0], vectors, machine.registers)
         self.width = width * self.lanes
+        self.ends_narrow = (
+            0 < self.columns % self.lanes <= self.lanes // narrow.GROUP
+            and len(self.depth) == 1
+            and not self.paired
+        )
+        if self.ends_narrow and self.rows[-1][1][0] == 1 and vectors <= 2:
+            self.height = min(self.height + -self.height % narrow.GROUP, machine.registers // 2 - 4)
         self.tiles = [size for size, _ in self.rows[:-1]] + [-(-self.rows[-1][0] // self.height)]
         self.panels = -(-self.columns // self.width)
 
@@ -211,24 +219,66 @@ class _Writer:
             for at, mask in zip(places, masks, strict=True)
         ]
 
+    def _step(
+        self, left: str, row: list[Vector], height: int, totals: list[Vector]
+    ) -> list[Vector]:
+        """The sums of a tile, one step of the depth on."""
+        function, dtype, before = self.function, self.dtype, iter(totals)
+        places = (function.moved(left, dtype, r, self.rows[-1][1][0]) for r in range(height))
+        scalars = (function.load(place, dtype, self.lanes, 0) for place in places)
+        return [multiplied(function, a, b, next(before), self.paired) for a in scalars for b in row]
+
+    def _narrow_sums(
+        self, at: list[str], height: int, masks: list[Vector | None], count: Index, steps: Any
+    ) -> list[Vector]:
+        """A tile's sums, if the left factor has groups of neighbours for its narrow end."""
+        function, dtype, left_row, full = (
+            self.function,
+            self.dtype,
+            self.rows[-1][1][0],
+            len(masks) - 1,
+        )
+        if steps[0] == 1 and isinstance(count, int) and not (count % narrow.GROUP or self.streams):
+            deep, tall = narrow.GROUP, 1
+        elif left_row == 1 and not height % narrow.GROUP:
+            deep, tall = 1, narrow.GROUP
+        else:
+            return []
+        zeros = [splat(0, dtype, self.lanes)] * (height * full + height // tall)
+        with function.counted(0, count, deep, zeros) as k:
+            left, right = (
+                function.moved(x, dtype, k.index, n) for x, n in zip(at, steps, strict=False)
+            )
+            wide, ends = k.values[: height * full], []
+            for further in range(deep):
+                *row, end = self._row(function.moved(right, dtype, further, steps[1]), masks)
+                wide = self._step(function.moved(left, dtype, further), row, height, wide)
+                ends.append(end)
+            end = narrow.by_column(function, ends)
+            for group, total in enumerate(k.values[height * full :]):
+                place = function.moved(left, dtype, group * tall, left_row)
+                factors = narrow.neighbours(function, place, dtype, self.lanes), end
+                wide.append(multiplied(function, *factors, total, False))
+            k.values = wide
+        totals: list[Vector] = []
+        for r in range(height):
+            end = k.values[height * full + r // tall]
+            end = narrow.summed(function, end) if deep > 1 else end
+            totals += (
+                *k.values[r * full : (r + 1) * full],
+                narrow.one_of_each(function, end, r % tall),
+            )
+        return totals
+
     def _tile(
         self, at: list[str], height: int, masks: list[Vector | None], depth: list[Any], block: Index
     ) -> None:
         function, dtype = self.function, self.dtype
-        left_row, _, out_row = self.rows[-1][1]
+        out_row = self.rows[-1][1][2]
 
         def sums(axes: list[Any], left: str, right: str, totals: list[Vector]) -> list[Vector]:
             if not axes:
-                row, before = self._row(right, masks), iter(totals)
-                scalars = (
-                    function.load(function.moved(left, dtype, r, left_row), dtype, self.lanes, 0)
-                    for r in range(height)
-                )
-                return [
-                    multiplied(function, a, b, next(before), self.paired)
-                    for a in scalars
-                    for b in row
-                ]
+                return self._step(left, self._row(right, masks), height, totals)
             count, steps = axes[0]
             with function.counted(0, count, 1, totals) as loop:
                 left, right = (
@@ -240,9 +290,11 @@ class _Writer:
                 loop.values = sums(axes[1:], left, right, loop.values)
             return loop.values
 
-        totals = iter(
-            sums(depth, at[0], at[1], [splat(0, dtype, self.lanes)] * (height * len(masks)))
+        zeros = [splat(0, dtype, self.lanes)] * (height * len(masks))
+        narrowly = (
+            self.ends_narrow and masks[-1] and self._narrow_sums(at, height, masks, *depth[0])
         )
+        totals = iter(narrowly or sums(depth, at[0], at[1], zeros))
         for r in range(height):
             for v, mask in enumerate(masks):
                 pointer, total = (

@@ -8,7 +8,7 @@ from graphflow_backends.fused.fusion import Abilities
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import View
-from graphflow_backends.fused.windows import LARGE_IMAGE, canvas, with_padding, zero_margins
+from graphflow_backends.fused.windows import LARGE_IMAGE, canvas, margins, with_padding
 from graphflow_backends.plugin import Segment
 from graphflow_backends.plugins.native import bfloat16, contractions, panels
 from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane_by_lane
@@ -90,7 +90,7 @@ class CpuSchedule(Schedule):
         if (padding := self._frames.get(term)) is None:
             return plain
         whole, inside = canvas(plain, padding)
-        self.kernels += zero_margins(whole, padding)
+        self.kernels += margins(whole, padding, 0)
         self._framed[inside, padding] = whole
         return inside
 
