@@ -13,6 +13,8 @@ MOST_FLAGS = 4
 
 
 class Fork:
+    whole = None
+
     def __init__(self, flags: Sequence[int], build: Callable[[Mapping[int, bool]], Plan]) -> None:
         self._flags = flags
         self._plan = functools.cache(lambda *setting: build(dict(setting)))

@@ -62,6 +62,8 @@ class Plan:
         self._only = steps[0] if len(steps) == 1 and isinstance(steps[0], SegmentStep) else None
         runs = [step.run if isinstance(step, SegmentStep) else step for step in steps]
         self.run = _in_turn(runs, stages, len(program.inputs), results)
+        # The segment that takes just the plan's inputs and gives just its outputs, if any does.
+        self.whole = self._only if self._only and self.run is self._only.run else None
 
     def chosen(self, inputs: Sequence[Array]) -> Plan:
         return self

@@ -67,16 +67,15 @@ class _InParts(NamedTuple):
 
 
 # A run with the key of the last one, whose variant has its final form, takes this short way.
-_RUN = """key = {key}
-    last_key, variant = step._settled
-    if key == last_key:
-        with step._lock:
+_SHORT_WAY = """last_key, variant = segment._settled
+    if {condition} and {key} == last_key:
+        with segment._lock:
             if variant.epoch == store.epoch:
                 try:
-                    return variant.call(inputs, variant.cells)
+                    {outputs} = variant.call({inputs}, variant.cells)
                 except CheckFailed as failure:
                     raise explain(failure) from None
-    return step._run(key, inputs)"""
+                return {result}"""
 
 
 class SegmentStep:
@@ -100,17 +99,28 @@ class SegmentStep:
         self._starter = plugin
         self._in_parts: _InParts | None = None
         self._may_part, self._multiplications = True, 0
-        # Variants differ in the shape of some input, or in a value that decides shapes.
-        shapes = numbered("inputs[{}].shape", range(len(program.inputs)))
-        key = f"({shapes}{numbered('inputs[{}].tobytes()', self._determining)})"
-        names = {"step": self, "store": store, "CheckFailed": CheckFailed, "explain": _explain}
         self._settled: tuple[object, _Variant | None] = None, None
-        self._key = function("inputs", [f"return {key}"], {})
+        self._key = function("x", [f"return {self._key_text('x[{}]')}"], {})
+        short_way, names = self.short_way("True", "x[{}]", "x", "y", "y")
         self.run: Callable[[Sequence[Array]], list[Array]] = function(
-            "inputs", [_RUN.format(key=key)], names
+            "x", [short_way, "return segment._run(x)"], names
         )
 
-    def _run(self, key: object, inputs: Sequence[Array]) -> list[Array]:
+    def _key_text(self, each: str) -> str:
+        """Variants differ in the shape of some input, or in a value that decides shapes."""
+        shapes = numbered(f"{each}.shape", range(len(self._program.inputs)))
+        return f"({shapes}{numbered(f'{each}.tobytes()', self._determining)})"
+
+    def short_way(
+        self, condition: str, each: str, inputs: str, outputs: str, result: str
+    ) -> tuple[str, dict[str, Any]]:
+        """Text that makes most runs and returns, for a caller's own function, and its names."""
+        given = {"condition": condition, "inputs": inputs, "outputs": outputs, "result": result}
+        names = {"store": self._store, "CheckFailed": CheckFailed, "explain": _explain}
+        return _SHORT_WAY.format(key=self._key_text(each), **given), names | {"segment": self}
+
+    def _run(self, inputs: Sequence[Array]) -> list[Array]:
+        key = self._key(inputs)
         with self._lock:
             variant = self._variants.get(key)
             try:

@@ -103,9 +103,9 @@ def _all_but_the_last(plan: Plan | Fork, inputs: Sequence[Array], steps: int) ->
     plan.repeat(inputs, steps - 1)
 
 
+_USUAL = "type(x{0}) is ndarray and x{0}.dtype is d{0}"
 _FEED = (
-    "if type(x{0}) is not ndarray or x{0}.dtype is not d{0} or x{0}.shape != t{0}.accepted_shape:"
-    " x{0} = feed_array(t{0}, x{0})"
+    "if not (" + _USUAL + " and x{0}.shape == t{0}.accepted_shape): x{0} = feed_array(t{0}, x{0})"
 )
 
 
@@ -140,12 +140,18 @@ class Call:
             names |= {f"t{number}": x, f"d{number}": None if x.dtype is string else x.dtype.numpy}
         xs, ys = numbered("x{}", range(len(tensors))), numbered("y{}", range(len(outputs)))
         results = ("None" if i is None else f"y{i} if y{i}.ndim else y{i}[()]" for i in positions)
-        lines = [
-            f"({xs}) = values",
+        lines, result = [f"({xs}) = values"], f"[{', '.join(results)}]"
+        if self.plan.whole:
+            # The shapes that it takes have been accepted before.
+            usual = " and ".join(["steps == 1", *map(_USUAL.format, range(len(tensors)))])
+            text, more = self.plan.whole.short_way(usual, "x{}", f"[{xs}]", f"({ys})", result)
+            lines.append(text)
+            names |= more
+        lines += [
             *map(_FEED.format, range(len(tensors))),
             f"if steps != 1: repeat([{xs}], steps)",
             f"({ys}) = step([{xs}])",
-            f"return [{', '.join(results)}]",
+            f"return {result}",
         ]
         self.run: Callable[[Iterable[Any], int], list[Any]] = function(
             "values, steps", lines, names
