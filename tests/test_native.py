@@ -72,6 +72,14 @@ def test_random_streams_are_those_of_numpy(machine, count):
         np.testing.assert_array_equal(*(sess.run(x) for sess in sessions))
 
 
+@pytest.mark.parametrize("shape", [(400, 20), (16, 32, 3), (301, 20), (256, 10)])
+def test_short_rows_with_a_bias(machine, shape):
+    def build(x, bias, scale):
+        return tf.tanh(x + bias) * scale + tf.gather(bias, tf.range(shape[-1])[::-1])
+
+    agrees_with_numpy(build, shape, shape[-1:], ())
+
+
 def test_batched_products_in_float64(machine):
     agrees_with_numpy(
         lambda a, b: tf.matmul(a, b, transpose_b=True),

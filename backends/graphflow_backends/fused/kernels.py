@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
@@ -78,6 +78,19 @@ class Loop:
             else:
                 ordered[expr] = None
         return list(ordered)
+
+    def stores_through(self, change: Callable[[View], View]) -> list[Store]:
+        """The stores, with each view in them changed."""
+
+        def moved(access: Access) -> Access:
+            indices = access.indices and change(access.indices)
+            return access._replace(view=change(access.view), indices=indices)
+
+        copies: dict[Expr, Expr] = {}
+        for x in self.expressions():
+            detail = moved(x.detail) if x.op == "load" else x.detail
+            copies[x] = Expr(x.op, x.dtype, [copies[arg] for arg in x.args], detail)
+        return [Store(copies[x.value], moved(x.place), x.combine) for x in self.stores]
 
     def loads(self) -> Iterator[Access]:
         return (expr.detail for expr in self.expressions() if expr.op == "load")

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 
-from graphflow_backends.fused.kernels import Access, Expr, Loop, Store, load
+from graphflow_backends.fused.kernels import Access, Loop, Store, load
 from graphflow_backends.fused.views import View
 
 _FEWEST_ELEMENTS = 1 << 19
@@ -15,7 +15,7 @@ _ELEMENTS_IN_A_PART, _FEWEST_TERMS = 1 << 13, 32
 
 def in_parts(loop: Loop) -> list[Loop]:
     """The parts follow from the shape alone, so the number of threads changes no result."""
-    size, (value, place, combine) = math.prod(loop.shape), loop.stores[0]
+    size, (_, place, combine) = math.prod(loop.shape), loop.stores[0]
     total = place.view
     if loop.identity is None or loop.check or size < _FEWEST_ELEMENTS or total.strides[0]:
         return [loop]
@@ -30,18 +30,9 @@ def in_parts(loop: Loop) -> list[Loop]:
     def cut(view: View) -> View:
         return view._replace(shape=shape, strides=(view.strides[0] * steps, *view.strides))
 
-    def moved(access: Access) -> Access:
-        return access._replace(
-            view=cut(access.view), indices=access.indices and cut(access.indices)
-        )
-
-    copies: dict[Expr, Expr] = {}
-    for x in loop.expressions():
-        detail = moved(x.detail) if x.op == "load" else x.detail
-        copies[x] = Expr(x.op, x.dtype, [copies[arg] for arg in x.args], detail)
     partial = View.scratch(total.dtype, (shape[0], 1, *kept))
-    stores = [Store(copies[value], Access(partial.broadcast(shape)), combine)]
-    stores += [Store(copies[x.value], moved(x.place), x.combine) for x in loop.stores[1:]]
+    stores = loop.stores_through(cut)
+    stores[0] = stores[0]._replace(place=Access(partial.broadcast(shape)))
     whole = total._replace(shape=partial.shape, strides=(0, *total.strides))
     return [
         Loop(shape, stores, loop.identity),

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections import Counter
+from collections.abc import Sequence
 
 from graphflow_backends.fused.fusion import Abilities
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
@@ -16,6 +17,8 @@ from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.philox import philox
 from graphflow_backends.plugins.native.reductions import in_parts
+from graphflow_backends.plugins.native.short_rows import with_rows_joined
+from graphflow_format.dtypes import float32
 from graphflow_format.primitives import Padding
 from graphflow_format.terms import Sizes, Term
 
@@ -63,9 +66,14 @@ class CpuSchedule(Schedule):
         self._frames = _frames(segment)
         self._framed: dict[tuple[View, Padding], View] = {}
         super().__init__(segment, _ABILITIES)
-        self.kernels = [
-            part for x in self.kernels for part in (in_parts(x) if isinstance(x, Loop) else [x])
-        ]
+        self.kernels = [part for kernel in self.kernels for part in self._recast(kernel)]
+
+    def _recast(self, kernel: Kernel) -> Sequence[Kernel]:
+        if not isinstance(kernel, Loop):
+            return [kernel]
+        if kernel.identity is not None or self.machine.any_shape:
+            return in_parts(kernel)
+        return with_rows_joined(kernel, self.machine.lanes(float32))
 
     def plan(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
         if term.op == "philox":

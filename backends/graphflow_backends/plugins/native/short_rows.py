@@ -1,0 +1,31 @@
+"""A loop over short rows as one over several at a time, so that its vectors are full."""
+
+from __future__ import annotations
+
+import math
+
+from graphflow_backends.fused.kernels import Loop, copy, load
+from graphflow_backends.fused.views import View, merged
+
+_FEWEST_ROWS, _LEAST_IDLE = 256, 1 / 8
+
+
+def with_rows_joined(loop: Loop, lanes: int) -> list[Loop]:
+    """Only a row that is broadcast, such as a bias, keeps rows apart. So it is written out."""
+    views = loop.views()
+    axes = merged(loop.shape, [view.strides for view in views])
+    if len(axes) != 2 or loop.serial or any(store.combine for store in loop.stores):
+        return [loop]
+    (rows, downs), (width, acrosses) = axes
+    together, steps = lanes // math.gcd(width, lanes), list(zip(downs, acrosses, strict=True))
+    gains = rows >= _FEWEST_ROWS and -width % lanes >= width * _LEAST_IDLE
+    if not gains or rows % together or not {(width, 1), (0, 1), (0, 0)}.issuperset(steps):
+        return [loop]
+    shape, copies, joined = (rows // together, together * width), [], {}
+    for view, (down, across) in zip(views, steps, strict=True):
+        source = view
+        if across and not down:
+            source = View.scratch(view.dtype, (together, width))
+            copies.append(copy(load(view._replace(shape=source.shape, strides=(0, 1))), source))
+        joined[view] = source._replace(shape=shape, strides=(down * together, across))
+    return [*copies, Loop(shape, loop.stores_through(joined.__getitem__))]
