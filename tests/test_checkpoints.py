@@ -241,3 +241,20 @@ def test_misuse(tmp_path):
         tf.train.Saver().save(started()[0], tmp_path / "checkpoint")
     with pytest.raises(TypeError, match="is not one"):
         tf.train.Saver([tf.constant(1)])
+
+
+def test_large_variables_are_restored_all_or_none(tmp_path):
+    sess, v = started(**{name: np.full(1 << 20, at, np.float32) for at, name in enumerate("abcd")})
+    saver = tf.train.Saver()
+    path = saver.save(sess, tmp_path / "model")
+    firsts, spoil = [x[0] for x in v.values()], [x.assign_add(tf.ones_like(x)) for x in v.values()]
+    sess.run(spoil)
+    saver.restore(sess, path)
+    assert sess.run(firsts) == [0, 1, 2, 3]
+
+    sess.run(spoil)
+    data = tmp_path / "model.data-00000-of-00001"
+    data.write_bytes(data.read_bytes()[:-1] + b"?")
+    with pytest.raises(tf.errors.DataLossError, match="checksum"):
+        saver.restore(sess, path)
+    assert sess.run(firsts) == [1, 2, 3, 4]

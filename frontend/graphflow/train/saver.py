@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import contextlib
+import math
 import os
+import threading
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
 from typing import Any
@@ -22,6 +24,7 @@ from graphflow.train.checkpoint_reading import NewCheckpointReader, mismatch, wh
 from graphflow.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
 from graphflow_backends.blame import blame
 from graphflow_format import atomic, codec
+from graphflow_format.background import map_buffers
 from graphflow_format.checkpoints import files, v1, v2
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
@@ -233,8 +236,21 @@ class Saver:
         if any(problems):
             lines = [f"{prefix} does not fit the graph:", *filter(None, problems)]
             raise InvalidArgumentError.because("\n  ".join(lines))
-        for value, key in zip(reader.values(list(variables)), variables, strict=True):
-            sess.runtime.load(variables[key].op.node, value.reshape(shapes.get(key, value.shape)))
+        pending, turn = (
+            zip(reader.values(list(variables)), variables, strict=True),
+            threading.Lock(),
+        )
+
+        def load_next(_: int) -> None:
+            with turn:
+                pair = next(pending, None)  # None once another thread has met a fault
+            if pair:
+                value, key = pair
+                node, shape = variables[key].op.node, shapes.get(key, value.shape)
+                sess.runtime.load(node, value.reshape(shape))
+
+        sizes = (reader.dtype(x).size * math.prod(reader.tensors[x].shape) for x in variables)
+        map_buffers(load_next, list(sizes))
 
     @property
     def last_checkpoints(self) -> list[str]:
