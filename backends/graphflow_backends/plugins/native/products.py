@@ -232,12 +232,8 @@ class _Writer:
         self, at: list[str], height: int, masks: list[Vector | None], count: Index, steps: Any
     ) -> list[Vector]:
         """A tile's sums, if the left factor has groups of neighbours for its narrow end."""
-        function, dtype, left_row, full = (
-            self.function,
-            self.dtype,
-            self.rows[-1][1][0],
-            len(masks) - 1,
-        )
+        function, dtype = self.function, self.dtype
+        left_row, full = self.rows[-1][1][0], len(masks) - 1
         if steps[0] == 1 and isinstance(count, int) and not (count % narrow.GROUP or self.streams):
             deep, tall = narrow.GROUP, 1
         elif left_row == 1 and not height % narrow.GROUP:

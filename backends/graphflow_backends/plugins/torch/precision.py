@@ -34,10 +34,8 @@ class Settings:
             turns.holder = self
             turns.users += 1
             for owner, name, value in self._wanted:
-                if (before := getattr(owner, name)) != value and (before, value) != (
-                    "none",
-                    "ieee",
-                ):
+                before = getattr(owner, name)
+                if before != value and (before, value) != ("none", "ieee"):
                     setattr(owner, name, value)
                     turns.undo.append((owner, name, before))
 
