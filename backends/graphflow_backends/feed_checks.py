@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Sequence
 from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.work import is_product
 from graphflow_format.dtypes import Array
 from graphflow_format.terms import Term
 
@@ -29,7 +30,7 @@ def _needed(segment: Segment, roots: Iterable[Term]) -> list[Term]:
 def _suits_the_host(term: Term) -> bool:
     if term.dtype.is_floating:
         return term.op in _ROUNDED_ALIKE
-    return not term.op.startswith(("state", "dot", "conv"))
+    return term.op != "state" and not is_product(term)
 
 
 def _checks(segment: Segment) -> list[Term]:
