@@ -75,7 +75,9 @@ def _inputs(schema: Schema) -> Iterator[str]:
 def _attributes(schema: Schema) -> Iterator[str]:
     for name, kind in schema.attrs.items():
         choices = "/".join(x or '""' for x in kind) if isinstance(kind, tuple) else None
-        yield f"{name}: {choices or kind.name.lower()}"
+        added = schema.added.get(name)
+        note = f" = {added.default!r} [op set {added.since}]" if added else ""
+        yield f"{name}: {choices or kind.name.lower()}{note}"
 
 
 def _family(schema: Schema) -> str:
@@ -90,6 +92,7 @@ def ops() -> Iterator[str]:
                 parts = ", ".join(_inputs(schema)), ", ".join(_attributes(schema))
                 effects = (x for x in (Effect.RANDOM, Effect.FILES) if x in schema.effects)
                 notes = "".join(f" [{x.name.lower()}]" for x in effects)
+                notes += f" [op set {schema.since}]" if schema.since > 1 else ""
                 line = f"{name}({parts[0]}{'; ' * bool(parts[1])}{parts[1]}){notes}"
                 lines.append(textwrap.fill(line, 100, subsequent_indent="    "))
         yield f"## {family}\n"

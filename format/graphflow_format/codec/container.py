@@ -41,7 +41,9 @@ _SKIMMED_BYTES = 1024
 def encode(bundle: Bundle) -> list[bytes | memoryview]:
     """The pieces of a file. Raises ValueError for a bundle that could not be read back."""
     table = tensors.TableWriter()
-    content = _VERSIONS | header.encode(validate(bundle), table.add) | {"tensors": table.entries()}
+    bundle = validate(bundle)
+    versions = _VERSIONS | {"opset": header.lowest_opset(bundle.nodes)}
+    content = versions | header.encode(bundle, table.add) | {"tensors": table.entries()}
     packed = msgpack.packb(content)
     if len(packed) > MAX_HEADER_BYTES:
         raise ValueError(f"The graph needs a header of more than {MAX_HEADER_BYTES} bytes")

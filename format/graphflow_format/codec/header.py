@@ -21,6 +21,19 @@ class OutsideOp(Exception):
     """A node's op is that of a package which has not been imported."""
 
 
+def lowest_opset(nodes: Sequence[Node]) -> int:
+    """The op set that a file of these nodes declares, so that the most readers can open it."""
+    lowest = 1
+    for node in nodes:
+        schema = SCHEMAS[node.op]
+        if schema.since > lowest or schema.added or schema.widened:
+            inputs = [nodes[index].types[output] for index, output in node.inputs]
+            lowest = max(lowest, schema.opset(inputs, node.attrs))
+        for inner in node.subprograms():
+            lowest = max(lowest, lowest_opset(inner.nodes))
+    return lowest
+
+
 def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]:
     """`add_tensor` stores an array, and gives its index in the table of tensors."""
 
@@ -37,9 +50,11 @@ def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]
     }
 
     def node(n: Node) -> list[Any]:
+        schema = SCHEMAS[n.op]
+        kinds = {name: schema.attrs[name] for name in sorted(schema.stored(n.attrs))}
         attrs = {
             name: by_kind[kind](n.attrs[name]) if kind in by_kind else n.attrs[name]
-            for name, kind in sorted(SCHEMAS[n.op].attrs.items())
+            for name, kind in kinds.items()
         }
         types = [(x.dtype.name, x.shape) for x in n.types]
         return [n.op, n.name, n.inputs, n.controls, attrs, types, n.device]
@@ -143,13 +158,16 @@ class _Decoder:
             if OUTSIDE_OP.fullmatch(op):
                 raise OutsideOp(op)
             raise ValueError(f"there is no op {reprlib.repr(op)}")
-        kinds = SCHEMAS[op].attrs
+        schema = SCHEMAS[op]
+        present = fields.mapping(attrs)
+        absent = {key: x.default for key, x in schema.added.items() if key not in present}
+        kinds = {key: kind for key, kind in schema.attrs.items() if key not in absent}
         given = fields.mapping(attrs, kinds)
         return Node(
             op,
             fields.text(name),
             _refs(inputs),
-            {key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()},
+            {key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()} | absent,
             tuple(map(_tensor_type, fields.array(types))),
             _counts(controls),
             fields.text(device),

@@ -5,7 +5,7 @@ from graphflow_format.ops.schema import SCHEMAS, Effect, Kind, Role, Schema
 
 __all__ = ["OPSET_VERSION", "SCHEMAS", "Effect", "Kind", "Role", "Schema"]
 
-# Raised in each release that adds an op. A released op never changes its meaning.
-OPSET_VERSION = 1
+# Raised in each release that adds an op, dtype or attribute. A released op keeps its meaning.
+OPSET_VERSION = 2
 
 import_all(__name__)

@@ -76,6 +76,21 @@ class Effect(enum.Flag):
     FILES = enum.auto()
 
 
+class Added(NamedTuple):
+    """An attribute that is newer than its op. With `default`, the op means what it did before."""
+
+    since: int
+    default: Any
+
+
+class Widened(NamedTuple):
+    """Dtypes or choices that an op takes from a later op set on."""
+
+    since: int
+    # Takes a node's input types and attributes, arranged as for the type rule.
+    used: Callable[..., bool]
+
+
 @dataclass(frozen=True, eq=False)
 class Schema:
     """A graph op. Making one adds it to SCHEMAS.
@@ -86,6 +101,8 @@ class Schema:
     `expansion(result, *inputs, **attrs)` takes the first output's concrete type and Terms, and
     gives a Term or array for each output. An op with variable inputs gives their new values
     instead, of which the first is its output.
+
+    `since` is the first op set that has the op. `added` and `widened` say what later ones changed.
     """
 
     name: str
@@ -94,6 +111,9 @@ class Schema:
     expansion: Callable[..., Any] | None = None
     attrs: Mapping[str, Kind | tuple[str, ...]] = field(default_factory=dict)
     effects: Effect = Effect.NONE
+    since: int = 1
+    added: Mapping[str, Added] = field(default_factory=dict)
+    widened: Widened | None = None
 
     def __post_init__(self) -> None:
         if SCHEMAS.setdefault(self.name, self) is not self:
@@ -131,6 +151,18 @@ class Schema:
             return values
         end = at + len(values) - len(self.inputs) + 1
         return [*values[:at], values[at:end], *values[end:]]
+
+    def stored(self, attrs: Mapping[str, Any]) -> list[str]:
+        """The attributes that a file holds: all but the added ones that have their defaults."""
+        added = self.added
+        return [x for x in self.attrs if x not in added or attrs[x] != added[x].default]
+
+    def opset(self, inputs: Sequence[TensorType], attrs: Mapping[str, Any]) -> int:
+        """The lowest op set that has such a node."""
+        needed = [self.added[name].since for name in self.stored(attrs) if name in self.added]
+        if self.widened and self.widened.used(*self.arrange(list(inputs)), **attrs):
+            needed.append(self.widened.since)
+        return max([self.since, *needed])
 
     def infer(
         self, inputs: Sequence[TensorType], attrs: Mapping[str, Any]
