@@ -83,6 +83,14 @@ def test_a_truncated_jpeg_is_refused_unless_asked_for():
     assert sess.run(tf.image.decode_jpeg(cut, try_recover_truncated=True)).shape == noise.shape
 
 
+def test_a_jpeg_with_stray_bytes_in_its_header_is_read():
+    sess = tf.Session()
+    file = sess.run(tf.image.encode_jpeg(np.arange(192, dtype=np.uint8).reshape(8, 8, 3)))
+    untidy = tf.image.decode_jpeg(file.replace(b"\xff\xc0", b"\1\2\xff\xc0", 1))
+    expected = tf.image.decode_jpeg(file, dct_method="INTEGER_ACCURATE")
+    np.testing.assert_array_equal(*sess.run([untidy, expected]))
+
+
 def test_saved_and_loaded(tmp_path, backend):
     x = tf.placeholder(tf.float32, [2, 2])
     with tf.control_dependencies([tf.assert_positive(x)]):

@@ -1,83 +1,33 @@
-"""Image files, through pillow, and the choice among boxes."""
+"""Image files, and the choice among boxes."""
 
 from __future__ import annotations
 
-import io
-from collections.abc import Mapping
+from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_format.dtypes import Array, uint8
-from graphflow_format.errors import InvalidArgumentError, UnimplementedError
+from graphflow_backends.inputs import images
+from graphflow_format.dtypes import Array
+from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.program import Node
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
 
-_FORMATS = "JPEG", "PNG", "GIF", "BMP"
-_MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
-_JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
-_PNG_DEPTH_AT = 24
-# libpng's weights of red, green and blue, in 15 bits.
-_PNG_GRAY = np.array([9797, 19234, 3737])
 _BOXES_AT_ONCE = 32
 
 
-def _stored_channels(image: Any) -> int:
-    if image.format == "GIF" or image.mode == "CMYK":
-        return 3
-    colors = 1 if image.mode in ("1", "L", "LA", "I;16") else 3
-    return colors + bool(image.has_transparency_data)
-
-
-def _pixels(image: Any, channels: int) -> Array:
-    if image.mode == "I;16":
-        gray = np.array(image)
-        planes = [gray] * (1 if channels < 3 else 3) + [gray | 0xFFFF] * (1 - channels % 2)
-        return np.stack(planes, -1)
-    pixels = np.array(image.convert(_MODES[channels])).reshape(image.height, image.width, channels)
-    if image.format == "PNG" and channels < 3 <= _stored_channels(image):
-        pixels[..., 0] = np.asarray(image.convert("RGBA"))[..., :3] @ _PNG_GRAY >> 15
-    return pixels
-
-
-def _decode(data: bytes, attrs: Mapping[str, Any]) -> Array:
-    from PIL import Image, ImageSequence
-
-    ending = _JPEG_END if attrs["truncated"] and data.startswith(_JPEG_START) else b""
-    image: Any = Image.open(io.BytesIO(data + ending), formats=_FORMATS)
-    channels, frames = attrs["channels"] or _stored_channels(image), attrs["frames"]
-    if data.startswith(_JPEG_START):
-        image.draft(_MODES[channels], [max(side // attrs["ratio"], 1) for side in image.size])
-        image.decoderconfig = (*image.decoderconfig[:1], int(attrs["rough"]))
-    deep = image.format == "PNG" and data[_PNG_DEPTH_AT] == 16
-    if deep and image.mode != "I;16" and attrs["dtype"] is not uint8:
-        raise UnimplementedError.because("Of 16-bit PNGs, only gray ones can be read as uint16")
-    animated = image.format == "GIF"
-    if animated and frames == "one" and image.n_frames > 1:
-        raise ValueError("it has several frames, so it needs decode_gif or decode_image")
-    if frames == "all" or (animated and frames == "of a gif"):
-        pixels = np.stack([_pixels(frame, channels) for frame in ImageSequence.Iterator(image)])
-    else:
-        pixels = _pixels(image, channels)
-    if pixels.dtype == attrs["dtype"].numpy:
-        return pixels
-    rescaled = pixels >> 8 if attrs["dtype"] is uint8 else pixels * np.uint16(257)
-    return np.asarray(rescaled, attrs["dtype"].numpy)
-
-
-@binder("DecodeImage")
-def _decode_image(node: Node, runtime: Runtime) -> HostKernel:
+def _reader(node: Node, kinds: str, read: Callable[[bytes], Array]) -> HostKernel:
     from PIL import Image, UnidentifiedImageError
 
     def decode(contents: Array) -> list[Array]:
         result_types(node, contents)
         try:
-            return [_decode(contents.item(), node.attrs)]
+            return [read(contents.item())]
         except UnidentifiedImageError:
-            problem = f"it is none of {', '.join(_FORMATS)}"
+            problem = f"it is no {kinds}"
         except (OSError, ValueError, SyntaxError, Image.DecompressionBombError) as error:
             problem = str(error)
         raise InvalidArgumentError.because(f"Cannot decode the image: {problem}")
@@ -85,21 +35,21 @@ def _decode_image(node: Node, runtime: Runtime) -> HostKernel:
     return decode
 
 
-def encode_image(pixels: Array, file_format: str, **options: Any) -> bytes:
-    from PIL import Image
+@binder("DecodeImage")
+def _decode_image(node: Node, runtime: Runtime) -> HostKernel:
+    return _reader(node, "JPEG, PNG, GIF or BMP", lambda data: images.decode(data, node.attrs))
 
-    if pixels.dtype != np.uint8 and pixels.shape[-1] > 1:
-        raise UnimplementedError.because("Of uint16 images, only gray ones can be written")
-    file = io.BytesIO()
-    image = Image.fromarray(pixels[..., 0] if pixels.shape[-1] == 1 else pixels)
-    image.save(file, file_format, **options)
-    return file.getvalue()
+
+@binder("ExtractJpegShape")
+def _jpeg_shape(node: Node, runtime: Runtime) -> HostKernel:
+    dtype = node.attrs["output_type"].numpy
+    return _reader(node, "JPEG", lambda data: np.array(images.jpeg_shape(data), dtype))
 
 
 def _encoder(node: Node, file_format: str, **options: Any) -> HostKernel:
     def encode(image: Array) -> list[Array]:
         result_types(node, image)
-        return [np.array(encode_image(image, file_format, **options), object)]
+        return [np.array(images.encode(image, file_format, **options), object)]
 
     return encode
 

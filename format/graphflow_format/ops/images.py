@@ -5,8 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, STRING, DType, int32, string, uint8, uint16
-from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype, same
+from graphflow_format.dtypes import FLOATS, INDICES, STRING, DType, int32, string, uint8, uint16
+from graphflow_format.ops.schema import Added, Effect, Kind, Schema, own, require_dtype, same
 from graphflow_format.shapes import TensorType
 
 _DEPTHS = frozenset({uint8, uint16})
@@ -58,12 +58,23 @@ Schema(
         "channels": Kind.INT,
         "frames": tuple(_FRAMES),
         "dtype": Kind.DTYPE,
-        # For a JPEG: how much to shrink it, if speed comes first, and if it may end early.
+        # For a JPEG: how much to shrink it, if its colors are enlarged without smoothing,
+        # if it may end early, and if the slower and more accurate DCT is used.
         "ratio": Kind.INT,
         "rough": Kind.BOOL,
         "truncated": Kind.BOOL,
+        "accurate": Kind.BOOL,
     },
     effects=Effect.HOST,
+    added={"accurate": Added(2, False)},
+)
+Schema(
+    "ExtractJpegShape",
+    {"contents": own(STRING, 0)},
+    lambda contents, output_type: TensorType(require_dtype(output_type, INDICES), (3,)),
+    attrs={"output_type": Kind.DTYPE},
+    effects=Effect.HOST,
+    since=2,
 )
 Schema(
     "EncodeJpeg",

@@ -10,7 +10,10 @@ from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image.color import convert_image_dtype
 from graphflow.image.geometry import crop_to_bounding_box
 from graphflow.ops import arrays
-from graphflow_format.dtypes import as_dtype, int32, uint8, uint16
+from graphflow.ops.elementwise import equal
+from graphflow.ops.flow import cond
+from graphflow.ops.text import substr
+from graphflow_format.dtypes import DType, as_dtype, int32, uint8, uint16
 
 __all__ = [
     "decode_and_crop_jpeg", "decode_bmp", "decode_gif", "decode_image", "decode_jpeg", "decode_png",
@@ -18,11 +21,13 @@ __all__ = [
 ]  # fmt: skip
 
 _DCT_METHODS = "", "INTEGER_FAST", "INTEGER_ACCURATE"
+_PNG_START = b"\x89PNG"
 _DENSITY_UNITS = {"in": 1.0, "cm": 2.54}
 
 
 def _decode(contents: TensorLike, name: str, channels: int | None, **options: Any) -> Tensor:
-    usual = {"frames": "one", "dtype": uint8, "ratio": 1, "rough": False, "truncated": False}
+    usual = {"frames": "one", "dtype": uint8, "ratio": 1}
+    usual |= dict.fromkeys(["rough", "truncated", "accurate"], False)
     return apply("DecodeImage", contents, name=name, channels=channels or 0, **usual | options)
 
 
@@ -36,11 +41,12 @@ def decode_jpeg(
     dct_method: str = "",
     name: str | None = None,
 ) -> Tensor:
-    """`dct_method` is a hint, and a truncated file is accepted however little of it there is."""
+    """A truncated file needs `try_recover_truncated`, whatever `acceptable_fraction` says."""
     if dct_method not in _DCT_METHODS:
         raise ValueError(f"dct_method must be one of {_DCT_METHODS}, not {dct_method!r}")
     options = {"ratio": ratio, "rough": not fancy_upscaling, "truncated": try_recover_truncated}
-    return _decode(contents, name or "DecodeJpeg", channels, **options)
+    accurate = dct_method == "INTEGER_ACCURATE"
+    return _decode(contents, name or "DecodeJpeg", channels, accurate=accurate, **options)
 
 
 def decode_and_crop_jpeg(contents: TensorLike, crop_window: Any, *args: Any, **kwargs: Any) -> Any:
@@ -53,7 +59,7 @@ def decode_and_crop_jpeg(contents: TensorLike, crop_window: Any, *args: Any, **k
 
 
 def extract_jpeg_shape(contents: TensorLike, output_type: Any = int32, name: Any = None) -> Tensor:
-    return arrays.shape(decode_jpeg(contents), name, output_type)
+    return apply("ExtractJpegShape", contents, output_type=output_type, name=name)
 
 
 def decode_png(
@@ -78,11 +84,17 @@ def decode_image(
     expand_animations: bool = True,
 ) -> Any:
     """With `expand_animations`, a GIF has an axis of frames in front."""
-    with name_scope(name, "decode_image", [contents]):
-        stored = uint16 if as_dtype(dtype) is uint16 else uint8
+
+    def read_as(stored: DType) -> Any:
         frames = "of a gif" if expand_animations else "first"
         image = _decode(contents, "DecodeImage", channels, frames=frames, dtype=stored)
         return convert_image_dtype(image, dtype) if image.dtype != dtype else image
+
+    with name_scope(name, "decode_image", [contents]):
+        if as_dtype(dtype) is uint8:
+            return read_as(uint8)
+        is_png = equal(substr(contents, 0, len(_PNG_START)), _PNG_START)
+        return cond(is_png, lambda: read_as(uint16), lambda: read_as(uint8))
 
 
 def encode_jpeg(

@@ -14,7 +14,8 @@ from graphflow_format.errors import InvalidArgumentError
 
 # One row of two pixels, as blue, green and red.
 _BMP = struct.pack("<2s3I3I2H24x6B2x", b"BM", 62, 0, 54, 40, 2, 1, 1, 24, 3, 2, 1, 6, 5, 4)
-_DECODING: dict[str, Any] = {"frames": "one", "ratio": 1, "rough": False, "truncated": False}
+_DECODING: dict[str, Any] = {"frames": "one", "ratio": 1}
+_DECODING |= dict.fromkeys(["rough", "truncated", "accurate"], False)
 _JPEG: dict[str, Any] = {"quality": 75, "progressive": False, "optimize": False, "xmp": ""}
 
 
@@ -40,6 +41,13 @@ for _data, _expected in {
         dtype=uint8,
         **_DECODING,
     )
+sample(
+    "ExtractJpegShape",
+    lambda contents: np.array([2, 5, 1]),
+    lambda d: [_saved(np.zeros((2, 5), np.uint8), "JPEG")],
+    dtypes=[int32],
+    output_type=int32,
+)
 sample(
     "EncodePng",
     lambda x: _saved(x, "PNG"),
