@@ -2,13 +2,12 @@
 
 from __future__ import annotations
 
-import contextlib
 import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphflow_format import shapes
-from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.composites import DECOMPOSITION, specialized
 from graphflow_format.ops.linear import split_equation
 from graphflow_format.program import Bundle, Node, Program, Ref
 from graphflow_format.shapes import TensorType
@@ -68,6 +67,9 @@ def _of_node(node: Node, inputs: Sequence[TensorType], outputs: Sequence[TensorT
         if not all(map(shapes.is_known, known)):
             return Flops(0, False)
         return Flops(2 * _RULES[node.op](*known, **node.attrs))
+    if DECOMPOSITION in node.attrs:
+        body = node.attrs[DECOMPOSITION].program
+        return _total(_by_node(body, dict(zip(body.inputs, inputs, strict=True))))
     if node.op not in ("If", "While"):
         return Flops(0)
     arguments = inputs[1:] if node.op == "If" else inputs
@@ -83,20 +85,8 @@ def _of_node(node: Node, inputs: Sequence[TensorType], outputs: Sequence[TensorT
 
 def _by_node(program: Program, given: Mapping[Ref, TensorType]) -> list[Flops]:
     """The count for each node, with the shapes that follow from the `given` types."""
-    types: list[Sequence[TensorType]] = []
-    counts = []
-    for index, node in enumerate(program.nodes):
-        inputs, outputs = [types[source][output] for source, output in node.inputs], node.types
-        with contextlib.suppress(ValueError):  # an op that cannot take a batch of one
-            fed = given.get((index, 0))
-            inferred = [fed] if fed else SCHEMAS[node.op].infer(inputs, node.attrs)
-            outputs = tuple(
-                new._replace(shape=shapes.merge(new.shape, old.shape))
-                for new, old in zip(inferred, node.types, strict=True)
-            )
-        types.append(outputs)
-        counts.append(_of_node(node, inputs, outputs))
-    return counts
+    types = specialized(program, given)
+    return [_of_node(node, *sides) for node, sides in zip(program.nodes, types, strict=True)]
 
 
 def count_flops(bundle: Bundle) -> dict[str, Flops]:

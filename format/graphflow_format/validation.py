@@ -9,6 +9,7 @@ from collections.abc import Iterable, Sequence
 from graphflow_format import shapes
 from graphflow_format.dtypes import as_dtype
 from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import NODE_NAME, Bundle, Node, Program, Ref
 from graphflow_format.shapes import TensorType
@@ -17,6 +18,8 @@ MAX_NODES = 5_000_000
 MAX_NESTING = 32
 # The name of an op that another package defines, such as "Mine>Gelu". No op of graphflow has one.
 OUTSIDE_OP = re.compile(r"[A-Za-z][A-Za-z0-9_]*>[A-Za-z][A-Za-z0-9_]*")
+# The ops with effects that a decomposition may hold. They only give a shape that depends on values.
+_PURE_HOST_OPS = ("Unique", "Where")
 
 
 def _require(condition: object, problem: str) -> None:
@@ -48,6 +51,7 @@ class _Validator:
         self.by_name: dict[str, Node] = {}
         self.variables: dict[str, Node] = {}
         self._count = 0
+        self._valid: dict[Decomposition, Decomposition] = {}
 
     def nodes(self, given: Sequence[Node], depth: int = 0) -> list[Node]:
         self._count += len(given)
@@ -78,6 +82,8 @@ class _Validator:
             name: self._program(value, depth + 1) if isinstance(value, Program) else value
             for name, value in node.attrs.items()
         }
+        if schema.composite:
+            attrs[DECOMPOSITION] = self._decomposition(attrs[DECOMPOSITION], depth + 1)
         inferred = schema.infer(inputs, attrs)
         _require(len(inferred) == len(node.types), "it has the wrong number of outputs")
         return node._replace(attrs=attrs, types=tuple(map(_refined, node.types, inferred)))
@@ -89,6 +95,21 @@ class _Validator:
         _require(self.by_name.setdefault(node.name, first) is first, "the name is used twice")
         _require((first.name, first.attrs) == (node.name, node.attrs), "it has two declarations")
         in_this_program.add(name)
+
+    def _decomposition(self, decomposition: Decomposition, depth: int) -> Decomposition:
+        program = decomposition.program
+        if decomposition in self._valid:
+            self._count += len(program.nodes)
+            return self._valid[decomposition]
+        for node in program.nodes:
+            pure = not SCHEMAS[node.op].effects or node.op in _PURE_HOST_OPS
+            _require(pure and node.op != VARIABLE, f"its decomposition may not hold a {node.op}")
+        leading = tuple((index, 0) for index in range(len(program.inputs)))
+        _require(program.inputs == leading, "its decomposition must start with its inputs")
+        outer, self.by_name = self.by_name, {}
+        self._valid[decomposition] = Decomposition(self._program(program, depth))
+        self.by_name = outer
+        return self._valid[decomposition]
 
     def _program(self, program: Program, depth: int) -> Program:
         nodes = self.nodes(program.nodes, depth)

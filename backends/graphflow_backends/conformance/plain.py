@@ -14,6 +14,7 @@ import numpy as np
 from graphflow_backends import host
 from graphflow_backends.host.lists import TensorList
 from graphflow_backends.planner import rewrites
+from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.plugins.numpy.kernels import KERNELS
@@ -66,7 +67,7 @@ class PlainInterpreter:
 
     def run(self, program: Program, inputs: Sequence[Any]) -> list[Any]:
         if program not in self._ordered:
-            self._ordered[program] = order_variables(prune(program))
+            self._ordered[program] = decomposed(order_variables(prune(program)))
         program = self._ordered[program]
         values = dict(zip(program.inputs, inputs, strict=True))
         with np.errstate(all="ignore"):

@@ -168,5 +168,6 @@ def op_cases() -> Iterator[Case]:
 
 
 def uncovered() -> set[str]:
-    """The ops that have no case."""
-    return SCHEMAS.keys() - {case.name.partition("/")[0] for case in op_cases()}
+    """The ops that have no case. Composites need none, as no plugin sees them."""
+    ops = {name for name, schema in SCHEMAS.items() if not schema.composite}
+    return ops - {case.name.partition("/")[0] for case in op_cases()}

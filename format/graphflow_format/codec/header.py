@@ -10,6 +10,7 @@ from graphflow_format.codec import fields
 from graphflow_format.codec.tensors import SHARED_BYTES
 from graphflow_format.dtypes import Array
 from graphflow_format.ops import SCHEMAS, Kind
+from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
 from graphflow_format.program import Bundle, Item, Node, Program, Signature, VariableInfo
 from graphflow_format.shapes import TensorType
 from graphflow_format.validation import MAX_NESTING, OUTSIDE_OP
@@ -56,6 +57,8 @@ def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]
             name: by_kind[kind](n.attrs[name]) if kind in by_kind else n.attrs[name]
             for name, kind in kinds.items()
         }
+        if schema.composite:
+            attrs[DECOMPOSITION] = program(n.attrs[DECOMPOSITION].program)
         types = [(x.dtype.name, x.shape) for x in n.types]
         return [n.op, n.name, n.inputs, n.controls, attrs, types, n.device]
 
@@ -162,12 +165,17 @@ class _Decoder:
         present = fields.mapping(attrs)
         absent = {key: x.default for key, x in schema.added.items() if key not in present}
         kinds = {key: kind for key, kind in schema.attrs.items() if key not in absent}
+        if schema.composite:
+            kinds[DECOMPOSITION] = Kind.PROGRAM
         given = fields.mapping(attrs, kinds)
+        values = {key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()}
+        if schema.composite:
+            values[DECOMPOSITION] = Decomposition(values[DECOMPOSITION])
         return Node(
             op,
             fields.text(name),
             _refs(inputs),
-            {key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()} | absent,
+            values | absent,
             tuple(map(_tensor_type, fields.array(types))),
             _counts(controls),
             fields.text(device),

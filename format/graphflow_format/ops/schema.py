@@ -103,6 +103,8 @@ class Schema:
     instead, of which the first is its output.
 
     `since` is the first op set that has the op. `added` and `widened` say what later ones changed.
+
+    A `composite` has no expansion: each of its nodes carries a decomposition into other ops.
     """
 
     name: str
@@ -114,6 +116,7 @@ class Schema:
     since: int = 1
     added: Mapping[str, Added] = field(default_factory=dict)
     widened: Widened | None = None
+    composite: bool = False
 
     def __post_init__(self) -> None:
         if SCHEMAS.setdefault(self.name, self) is not self:
@@ -164,10 +167,8 @@ class Schema:
             needed.append(self.widened.since)
         return max([self.since, *needed])
 
-    def infer(
-        self, inputs: Sequence[TensorType], attrs: Mapping[str, Any]
-    ) -> tuple[TensorType, ...]:
-        """Check a node's input types, and give its output types."""
+    def check(self, inputs: Sequence[TensorType]) -> list[Any]:
+        """Check a node's input types, and give them as the type rule takes them."""
         arguments, shared = [], None
         for (name, spec), given in zip(self.specs(len(inputs)), inputs, strict=True):
             if spec.shared:
@@ -179,7 +180,13 @@ class Schema:
                     )
             _check_input(name, spec, given)
             arguments.append(_known_part(given) if spec.role is Role.STATIC else given)
-        result = self.rule(*self.arrange(arguments), **attrs)
+        return self.arrange(arguments)
+
+    def infer(
+        self, inputs: Sequence[TensorType], attrs: Mapping[str, Any]
+    ) -> tuple[TensorType, ...]:
+        """Check a node's input types, and give its output types."""
+        result = self.rule(*self.check(inputs), **attrs)
         return (result,) if isinstance(result, TensorType) else tuple(result)
 
 

@@ -111,4 +111,5 @@ def uncovered() -> list[str]:
     """The ops and gradient rules that have no case."""
     rules = {op for op, rule in RULES.items() if rule} - {sample.op for sample in _differentiable()}
     rules -= {name.partition("/")[0] for name in flow.PROGRAMS}
+    rules -= {op for op, schema in SCHEMAS.items() if schema.composite}
     return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})

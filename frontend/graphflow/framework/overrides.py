@@ -1,0 +1,48 @@
+"""Which ops here a `gradient_override_map` applies to, given TensorFlow's op types."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+
+# TensorFlow's ops that have another name here, with the same inputs and outputs.
+_RENAMED = {f"Conv3DBackprop{x}V2": f"Conv3DBackprop{x}" for x in ("Input", "Filter")}
+
+# TensorFlow 1.15 makes these for functions that graphflow has, and graphflow makes other ops.
+_ABSENT = frozenset(
+    name
+    for names in (
+        "Switch RefSwitch Merge Enter RefEnter Exit NextIteration LoopCond StackPushV2 StackPopV2",
+        "TensorArrayV3 TensorArrayReadV3 TensorArrayWriteV3 TensorArrayGatherV3",
+        "TensorArrayScatterV3 TensorArrayConcatV3 TensorArraySplitV3",
+        "ReadVariableOp ResourceGather ResourceGatherNd",
+        "BiasAddGrad EluGrad SeluGrad SigmoidGrad SoftplusGrad SoftsignGrad TanhGrad SqrtGrad",
+        "RsqrtGrad ReciprocalGrad LRNGrad MirrorPadGrad MaxPoolGradWithArgmax ResizeBilinearGrad",
+        "ResizeBicubicGrad ResizeNearestNeighborGrad CropAndResizeGradImage CropAndResizeGradBoxes",
+        "Dilation2DBackpropInput Dilation2DBackpropFilter PreventGradient",
+        "SparseAdd SparseTensorDenseAdd SparseDenseCwiseAdd SparseDenseCwiseMul",
+        "SparseDenseCwiseDiv SparseFillEmptyRows SparseReorder SparseSlice SparseSoftmax",
+        "SparseConcat SparseSplit SparseSparseMaximum SparseSparseMinimum SparseToDense",
+        "SparseReduceSum SparseReduceSumSparse SparseReduceMax SparseReduceMaxSparse SparseMatMul",
+        "SparseSegmentSum SparseSegmentMean SparseSegmentSqrtN SparseSegmentSumWithNumSegments",
+        "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
+        "RGBToHSV HSVToRGB AdjustContrastv2 AdjustHue AdjustSaturation DrawBoundingBoxes",
+        "AccumulateNV2 ParallelConcat Bincount EuclideanNorm LinSpace MatrixSolveLs Print",
+    )
+    for name in names.split()
+)
+
+
+def cannot_override(op_type: str) -> NotImplementedError:
+    return NotImplementedError(
+        f"The gradient of {op_type} cannot be overridden, because graphflow computes that with"
+        " other ops. Put the call in a function with @tf.custom_gradient."
+    )
+
+
+def applicable(op_type_map: Mapping[str, str]) -> dict[str, str]:
+    """The map by graphflow's op types. Raises for an entry that would have no effect here."""
+    if not all(isinstance(x, str) for pair in op_type_map.items() for x in pair):
+        raise TypeError("op_type_map must map op types to the names of gradients")
+    if absent := sorted(_ABSENT.intersection(op_type_map)):
+        raise cannot_override(" and ".join(absent))
+    return {_RENAMED.get(op_type, op_type): label for op_type, label in op_type_map.items()}
