@@ -72,8 +72,13 @@ class GFile:
         content = as_bytes(file_content) if isinstance(file_content, str) else file_content
         return int(self._call("write", content))
 
-    def seek(self, offset: int, whence: int = os.SEEK_SET) -> int:
-        return int(self._call("seek", offset, whence))
+    def seek(
+        self, offset: int | None = None, whence: int = os.SEEK_SET, position: int | None = None
+    ) -> int:
+        """`position` is the older name of `offset`."""
+        if (offset is None) == (position is None):
+            raise TypeError("seek takes exactly one of offset and position")
+        return int(self._call("seek", position if offset is None else offset, whence))
 
     def seekable(self) -> bool:
         return True

@@ -2,26 +2,58 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from typing import Any
 
 from graphflow import filesystem
-
-
-def _renamed(function: Callable[..., Any], **keywords: str) -> Callable[..., Any]:
-    return lambda *args, **given: function(*args, **{keywords.get(k, k): given[k] for k in given})
-
+from graphflow.filesystem import Path
 
 GFile = FastGFile = Open = filesystem.GFile
-Copy = _renamed(filesystem.copy, oldpath="src", newpath="dst")
-DeleteRecursively = _renamed(filesystem.rmtree, dirname="path")
-Exists = _renamed(filesystem.exists, filename="path")
-Glob = _renamed(filesystem.glob, filename="pattern")
-IsDirectory = _renamed(filesystem.isdir, dirname="path")
-ListDirectory = _renamed(filesystem.listdir, dirname="path")
-MakeDirs = _renamed(filesystem.makedirs, dirname="path")
-MkDir = _renamed(filesystem.mkdir, dirname="path")
-Remove = _renamed(filesystem.remove, filename="path")
-Rename = _renamed(filesystem.rename, oldname="src", newname="dst")
-Stat = _renamed(filesystem.stat, filename="path")
-Walk = _renamed(filesystem.walk, in_order="topdown")
+
+
+def Copy(oldpath: Path, newpath: Path, overwrite: bool = False) -> None:
+    filesystem.copy(oldpath, newpath, overwrite)
+
+
+def DeleteRecursively(dirname: Path) -> None:
+    filesystem.rmtree(dirname)
+
+
+def Exists(filename: Path) -> bool:
+    return filesystem.exists(filename)
+
+
+def Glob(filename: Path | list[Path]) -> list[str]:
+    return filesystem.glob(filename)
+
+
+def IsDirectory(dirname: Path) -> bool:
+    return filesystem.isdir(dirname)
+
+
+def ListDirectory(dirname: Path) -> list[str]:
+    return filesystem.listdir(dirname)
+
+
+def MakeDirs(dirname: Path) -> None:
+    filesystem.makedirs(dirname)
+
+
+def MkDir(dirname: Path) -> None:
+    filesystem.mkdir(dirname)
+
+
+def Remove(filename: Path) -> None:
+    filesystem.remove(filename)
+
+
+def Rename(oldname: Path, newname: Path, overwrite: bool = False) -> None:
+    filesystem.rename(oldname, newname, overwrite)
+
+
+def Stat(filename: Path) -> filesystem.FileStatistics:
+    return filesystem.stat(filename)
+
+
+def Walk(top: Path, in_order: bool = True) -> Iterator[Any]:
+    return filesystem.walk(top, in_order)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
 import numpy as np
@@ -68,6 +68,16 @@ class Constant(Initializer):
     def __post_init__(self) -> None:
         if not (np.isscalar(self.value) or isinstance(self.value, (list, tuple, np.ndarray))):
             raise TypeError(f"The value must be a number, list or array, not {self.value!r}")
+
+    def __call__(
+        self,
+        shape: Any,
+        dtype: Any = None,
+        partition_info: None = None,
+        verify_shape: bool | None = None,
+    ) -> Tensor:
+        chosen = self if verify_shape is None else replace(self, verify_shape=verify_shape)
+        return Initializer.__call__(chosen, shape, dtype)
 
     def make(self, shape: Any, dtype: DType) -> Tensor:
         return build.constant(self.value, dtype, shape, verify_shape=self.verify_shape)

@@ -5,9 +5,8 @@ from graphflow.ops.clip import global_norm
 from graphflow.ops.diagonals import matrix_diag as diag
 from graphflow.ops.diagonals import matrix_diag_part as diag_part
 from graphflow.ops.diagonals import matrix_set_diag as set_diag
-from graphflow.ops.linalg import diag as tensor_diag
-from graphflow.ops.linalg import diag_part as tensor_diag_part
 from graphflow.ops.linalg import (
+    adjoint,
     einsum,
     eye,
     matmul,
@@ -17,6 +16,8 @@ from graphflow.ops.linalg import (
     tensordot,
     trace,
 )
+from graphflow.ops.linalg import diag as tensor_diag
+from graphflow.ops.linalg import diag_part as tensor_diag_part
 from graphflow.ops.linalg import matrix_band_part as band_part
 from graphflow.ops.linear_operators import (
     LinearOperatorDiag,
@@ -43,4 +44,4 @@ from graphflow.ops.solvers import matrix_triangular_solve as triangular_solve
 from graphflow.ops.solvers import self_adjoint_eig as eigh
 from graphflow.ops.solvers import self_adjoint_eigvals as eigvalsh
 
-adjoint = transpose = matrix_transpose
+transpose = matrix_transpose

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
-from graphflow.framework.nest import flatten, is_nested, map_structure, pack_sequence_as
+from graphflow.framework import nest
+from graphflow.framework.nest import Composite, is_nested
 
 __all__ = [
     "assert_same_structure", "flatten", "flatten_up_to", "is_nested", "is_sequence",
@@ -13,6 +14,43 @@ __all__ = [
 ]  # fmt: skip
 
 is_sequence = is_nested
+
+
+def _expanded(structure: Any) -> Any:
+    """With a list of its tensors in place of each SparseTensor and IndexedSlices."""
+
+    def expand(leaf: Any) -> Any:
+        whole = isinstance(leaf, Composite)
+        return [x for x in leaf.components() if x is not None] if whole else leaf
+
+    return nest.map_structure(expand, structure)
+
+
+def flatten(structure: Any, expand_composites: bool = False) -> list[Any]:
+    return nest.flatten(_expanded(structure) if expand_composites else structure)
+
+
+def pack_sequence_as(
+    structure: Any, flat_sequence: Iterable[Any], expand_composites: bool = False
+) -> Any:
+    if not expand_composites:
+        return nest.pack_sequence_as(structure, flat_sequence)
+    parts = iter(nest.pack_sequence_as(flatten(structure, True), flat_sequence))
+    return nest.map_structure(
+        lambda x: x.rebuilt(parts) if isinstance(x, Composite) else next(parts), structure
+    )
+
+
+def map_structure(
+    func: Callable[..., Any],
+    *structure: Any,
+    check_types: bool = True,
+    expand_composites: bool = False,
+) -> Any:
+    for other in structure[1:]:
+        assert_same_structure(structure[0], other, check_types, expand_composites)
+    columns = [flatten(x, expand_composites) for x in structure]
+    return pack_sequence_as(structure[0], map(func, *columns), expand_composites)
 
 
 def _kind(value: Any) -> Any:
@@ -40,7 +78,11 @@ def _items(container: Any) -> list[Any]:
     return [values[i] for i in flatten({key: i for i, key in enumerate(container)})]
 
 
-def assert_same_structure(nest1: Any, nest2: Any, check_types: bool = True) -> None:
+def assert_same_structure(
+    nest1: Any, nest2: Any, check_types: bool = True, expand_composites: bool = False
+) -> None:
+    if expand_composites:
+        nest1, nest2 = _expanded(nest1), _expanded(nest2)
     if is_nested(nest1) or is_nested(nest2):
         for pair in _paired(nest1, nest2, check_types):
             assert_same_structure(*pair, check_types=check_types)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import functools
+import inspect
 from collections.abc import Callable, Mapping
 from typing import Any
 
@@ -42,9 +44,16 @@ def accuracy(
 
 
 def _swapped(metric: Callable[..., Metric]) -> Callable[..., Metric]:
-    return lambda predictions, labels, *args, **options: metric(
-        labels, predictions, *args, **options
-    )
+    """`metric` with its first two parameters exchanged."""
+    labels, predictions, *rest = inspect.signature(metric).parameters.values()
+    signature = inspect.Signature([predictions, labels, *rest])
+
+    @functools.wraps(metric)
+    def swapped(*args: Any, **kwargs: Any) -> Metric:
+        return metric(**signature.bind(*args, **kwargs).arguments)
+
+    vars(swapped)["__signature__"] = signature
+    return swapped
 
 
 streaming_mean, streaming_mean_tensor = means.mean, means.mean_tensor

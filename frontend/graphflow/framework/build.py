@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import bisect
 import contextlib
 import math
 import operator
@@ -29,7 +30,8 @@ __all__ = [
     "register_tensor_conversion_function",
 ]
 
-_CONVERSIONS: dict[Any, Callable[..., Any]] = {}
+_CONVERSIONS: list[tuple[int, Any, Callable[..., Any]]] = []
+_TENSOR_TYPES: list[Any] = [Operand]
 
 _ATTRIBUTES: dict[Any, Callable[[Any], Any]] = {
     Kind.BOOL: bool,
@@ -45,14 +47,18 @@ _ATTRIBUTES: dict[Any, Callable[[Any], Any]] = {
 
 
 def register_tensor_conversion_function(
-    base_type: Any, conversion_func: Callable[..., Any]
+    base_type: Any, conversion_func: Callable[..., Any], priority: int = 100
 ) -> None:
-    """Have `conversion_func(value, dtype=, name=, as_ref=)` turn a class's objects into tensors."""
-    _CONVERSIONS[base_type] = conversion_func
+    """Have `conversion_func(value, dtype=, name=, as_ref=)` turn a class's objects into tensors.
+
+    Of those that fit a value, the lowest `priority` is tried first. It may give NotImplemented.
+    """
+    bisect.insort(_CONVERSIONS, (priority, base_type, conversion_func), key=operator.itemgetter(0))
+    _TENSOR_TYPES.append(base_type)
 
 
 def is_tensor(x: Any) -> bool:
-    return isinstance(x, (Operand, *_CONVERSIONS))
+    return isinstance(x, tuple(_TENSOR_TYPES))
 
 
 def constant(
@@ -116,10 +122,12 @@ def convert_to_tensor(
             dtypes_of = [None if is_tensor(x) else wanted or first.dtype for x in value]
             items = map(convert_to_tensor, value, dtypes_of, map(str, range(len(value))))
             tensor = apply("Pack", list(items), axis=0, name=scope)
-    elif convert := next((f for kind, f in _CONVERSIONS.items() if isinstance(value, kind)), None):
-        tensor = convert(value, dtype=wanted, name=name, as_ref=False)
     else:
-        return constant_op(_with_hint(value, wanted, hint), name)
+        fitting = (convert for _, kind, convert in _CONVERSIONS if isinstance(value, kind))
+        tries = (convert(value, dtype=wanted, name=name, as_ref=False) for convert in fitting)
+        if (converted := next((x for x in tries if x is not NotImplemented), None)) is None:
+            return constant_op(_with_hint(value, wanted, hint), name)
+        tensor = converted
     if wanted is not None and tensor.dtype is not wanted:
         raise ValueError(f"Tensor conversion requested dtype {wanted.name} for {tensor!r}")
     return tensor
@@ -144,8 +152,11 @@ def convert_alike(*values: TensorLike, names: Sequence[str] = "xyz") -> list[Ten
     return tensors
 
 
-def get_static_value(tensor: TensorLike) -> Array | None:
-    """The value of a tensor if it is known without a run, and otherwise None."""
+def get_static_value(tensor: TensorLike, partial: bool = False) -> Array | None:
+    """The value of a tensor if it is known without a run, and otherwise None.
+
+    With `partial`, a vector of sizes of which some are known has None for the others.
+    """
     if not is_tensor(tensor):
         return np.asarray(tensor)
     tensor = convert_to_tensor(tensor)
@@ -154,7 +165,9 @@ def get_static_value(tensor: TensorLike) -> Array | None:
     if tensor.op.type == "Const":
         return np.array(tensor.op.node.attrs["value"])
     known = np.array(tensor.type.value, object)
-    return None if None in known else known.astype(tensor.dtype.numpy)
+    if None not in known:
+        return known.astype(tensor.dtype.numpy)
+    return known if partial and known.ndim else None
 
 
 def _variable_behind(value: TensorLike, op_type: str) -> Tensor:

@@ -7,6 +7,7 @@ import os
 import re
 import sys
 import threading
+import warnings
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
@@ -53,7 +54,7 @@ class Graph:
         self.nodes: list[Node] = []
         self.operations: list[Operation] = []
         self.context = _Context()
-        self.seed: int | None = None
+        self._seed: int | None = None
         self.next_op_seed = 0
         self.variables: dict[int, Any] = {}  # each Variable, by the position of its node
         # The variables made by `get_variable`, and how often each variable scope has been opened.
@@ -70,6 +71,23 @@ class Graph:
 
     def as_default(self) -> contextlib.AbstractContextManager[Graph]:
         return defaults.pushed(defaults.stacks.graphs, self)
+
+    @property
+    def seed(self) -> int | None:
+        return self._seed
+
+    @seed.setter
+    def seed(self, seed: int | None) -> None:
+        """As in TensorFlow, a seed holds only for the ops that are built after it is set."""
+        late = seed is not None and self._seed is None
+        unseeded = (x for x in self.nodes if x.attrs.get("seed") == x.attrs.get("seed2") == 0)
+        if late and (node := next(unseeded, None)):
+            message = (
+                f"The graph's seed is set after the random op '{node.name}' was built, so that op"
+                " will draw other numbers each time. Set the seed first."
+            )
+            warnings.warn_explicit(message, UserWarning, *_users_line())
+        self._seed = seed
 
     @property
     def finalized(self) -> bool:

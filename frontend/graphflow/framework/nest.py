@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import Any
 
 
@@ -19,9 +19,14 @@ class Composite(abc.ABC):
     def as_value(self, arrays: list[Any]) -> Any:
         """What a run gives for it, from the arrays of its components."""
 
+    def rebuilt(self, parts: Iterator[Any]) -> Any:
+        """Another of its kind, with the next of `parts` in place of each of its tensors."""
+        kind: Any = type(self)
+        return kind(*(None if x is None else next(parts) for x in self.components()))
 
-def is_nested(value: Any) -> bool:
-    return isinstance(value, (list, tuple, Mapping))
+
+def is_nested(seq: Any) -> bool:
+    return isinstance(seq, (list, tuple, Mapping))
 
 
 def _keys(mapping: Mapping[Any, Any]) -> list[Any]:

@@ -26,6 +26,7 @@ from graphflow.framework.scopes import (
 from graphflow.framework.tensor import Operand, Operation
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.framework.variable_scope import VariableScope, get_variable, variable_scope
+from graphflow.framework.variables import Variable, VariableAggregation, VariableSynchronization
 from graphflow.ops import arrays
 from graphflow.ops.elementwise import cast
 from graphflow_format import shapes
@@ -185,11 +186,16 @@ class Layer:
         regularizer: Any = None,
         trainable: bool | None = None,
         constraint: Any = None,
-        **options: Any,
+        use_resource: bool | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+        partitioner: Any = None,
+        **kwargs: Any,
     ) -> Any:
         """`get_variable` in the layer's scope. Only a new variable is regularized."""
         self._set_scope()
-        trainable = trainable is None or trainable
+        if trainable is None:
+            trainable = synchronization is not VariableSynchronization.ON_READ
         if isinstance(initializer, str):
             initializer = named(initializers, "initializer", initializer)()
         from_value = initializer is not None and not callable(initializer)
@@ -202,11 +208,17 @@ class Layer:
                 initializer,
                 trainable=trainable and self.trainable,
                 constraint=constraint,
-                **options,
+                use_resource=use_resource,
+                synchronization=synchronization,
+                aggregation=aggregation,
+                partitioner=partitioner,
+                **kwargs,
             )
             if regularizer and len(get_default_graph().shared_variables) > known:
                 with init_scope(), name_scope(f"{self.scope_name}/{name}/Regularizer/"):
                     self.add_loss(regularizer(variable))
+        if self.trainable and isinstance(variable, Variable) and not variable.trainable:
+            trainable = False  # a custom getter froze it, or it is reused
         (self._trainable_weights if trainable else self._non_trainable_weights).append(variable)
         return variable
 
@@ -306,10 +318,11 @@ def named(module: Any, kind: str, name: str) -> Any:
 
 @dataclass(eq=False, repr=False, kw_only=True)
 class Declared(Layer):
-    """A layer whose arguments are dataclass fields."""
+    """A layer whose arguments are dataclass fields.
 
-    trainable: bool = True
-    name: Any = None
+    Each subclass declares `trainable` and `name` itself, at their places in TensorFlow's order.
+    """
+
     dtype: Any = None
     _scope: Any = None
     _reuse: Any = None
@@ -345,13 +358,9 @@ class Declared(Layer):
         return int(size)
 
 
-def as_function(kind: Callable[..., Layer], *call_arguments: str) -> Callable[..., Any]:
-    """The function that makes a layer, in the scope of exactly its name, and calls it."""
-
-    def function(inputs: Any, *args: Any, reuse: Any = None, **options: Any) -> Any:
-        passed = {key: options.pop(key) for key in call_arguments if key in options}
-        with graph_of([inputs]).as_default():
-            layer = kind(*args, _scope=options.get("name"), _reuse=reuse, **options)
-        return layer(inputs, **passed)
-
-    return function
+def applied(kind: Callable[..., Layer], inputs: Any, reuse: Any = None, **arguments: Any) -> Any:
+    """Make a layer, in the scope of exactly its name, and call it."""
+    mode = {"training": arguments.pop("training")} if "training" in arguments else {}
+    with graph_of([inputs]).as_default():
+        layer = kind(_scope=arguments["name"], _reuse=reuse, **arguments)
+    return layer(inputs, **mode)

@@ -1,4 +1,4 @@
-"""Convolution and pooling layers."""
+"""Convolution and pooling layers, as classes."""
 
 from __future__ import annotations
 
@@ -10,7 +10,7 @@ from graphflow import initializers
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.tensor import Tensor
 from graphflow.framework.tensor_shape import Dimension
-from graphflow.layers.base import Declared, InputSpec, Layer, as_function
+from graphflow.layers.base import Declared, InputSpec, Layer
 from graphflow.layers.core import Affine, activated, channels_first
 from graphflow.nn import convolutions
 from graphflow.nn.activations import bias_add
@@ -22,9 +22,7 @@ from graphflow.ops.blocks import sizes_of
 __all__ = [
     "AveragePooling1D", "AveragePooling2D", "AveragePooling3D", "Conv1D", "Conv2D",
     "Conv2DTranspose", "Conv3D", "Conv3DTranspose", "MaxPooling1D", "MaxPooling2D", "MaxPooling3D",
-    "SeparableConv1D", "SeparableConv2D", "average_pooling1d", "average_pooling2d",
-    "average_pooling3d", "conv1d", "conv2d", "conv2d_transpose", "conv3d", "conv3d_transpose",
-    "max_pooling1d", "max_pooling2d", "max_pooling3d", "separable_conv1d", "separable_conv2d",
+    "SeparableConv1D", "SeparableConv2D",
 ]  # fmt: skip
 
 
@@ -141,6 +139,8 @@ class _SeparableConv(_Dilated):
     depthwise_constraint: Any = None
     pointwise_constraint: Any = None
     bias_constraint: Any = None
+    trainable: bool = True
+    name: Any = None
 
     def build(self, input_shape: Any) -> None:
         channels = self._channels(input_shape)
@@ -182,9 +182,9 @@ class _Pooling(Layer):
         padding: str = "valid",
         data_format: str = "channels_last",
         name: str | None = None,
-        **options: Any,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(name=name, **options)
+        super().__init__(name=name, **kwargs)
         self.pool_size = sizes_for_rank("pool_size", pool_size, self.rank)
         self.strides = sizes_for_rank("strides", strides, self.rank)
         self.padding, self.data_format = _padding(padding), data_format
@@ -207,15 +207,9 @@ def _ranks(pattern: str, base: type[Layer], *ranks: int, **attributes: Any) -> l
 Conv1D, Conv2D, Conv3D = _ranks("Conv{}D", _Conv, 1, 2, 3)
 Conv2DTranspose, Conv3DTranspose = _ranks("Conv{}DTranspose", _ConvTranspose, 2, 3)
 SeparableConv1D, SeparableConv2D = _ranks("SeparableConv{}D", _SeparableConv, 1, 2)
-MaxPooling1D, MaxPooling2D, MaxPooling3D = _MAX = _ranks(
+MaxPooling1D, MaxPooling2D, MaxPooling3D = _ranks(
     "MaxPooling{}D", _Pooling, 1, 2, 3, op_type="MaxPool"
 )
-AveragePooling1D, AveragePooling2D, AveragePooling3D = _AVERAGE = _ranks(
+AveragePooling1D, AveragePooling2D, AveragePooling3D = _ranks(
     "AveragePooling{}D", _Pooling, 1, 2, 3, op_type="AvgPool"
 )
-
-conv1d, conv2d, conv3d = map(as_function, [Conv1D, Conv2D, Conv3D])
-conv2d_transpose, conv3d_transpose = map(as_function, [Conv2DTranspose, Conv3DTranspose])
-separable_conv1d, separable_conv2d = map(as_function, [SeparableConv1D, SeparableConv2D])
-max_pooling1d, max_pooling2d, max_pooling3d = map(as_function, _MAX)
-average_pooling1d, average_pooling2d, average_pooling3d = map(as_function, _AVERAGE)

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 import math
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from graphflow import initializers
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.layers.base import Declared, InputSpec, as_function, named
+from graphflow.layers.base import Declared, InputSpec, applied, named
 from graphflow.nn import activations
 from graphflow.ops import arrays, linalg
 from graphflow.ops.reductions import reduce_prod
@@ -43,6 +43,8 @@ class Affine(Declared):
     activity_regularizer: Any = None
     kernel_constraint: Any = None
     bias_constraint: Any = None
+    trainable: bool = True
+    name: Any = None
 
 
 @dataclass(eq=False, repr=False)
@@ -78,6 +80,9 @@ class Flatten(Declared):
     """Keeps the first axis. Channels that come first are moved last beforehand."""
 
     data_format: str | None = None
+    _: KW_ONLY
+    trainable: bool = True
+    name: Any = None
 
     def call(self, inputs: Tensor) -> Tensor:
         if channels_first(self.data_format) and (rank := len(inputs.shape)) > 2:
@@ -89,7 +94,15 @@ class Flatten(Declared):
         return arrays.reshape(inputs, [arrays.dimension(inputs, 0), width])
 
 
-dense = as_function(Dense)
+def dense(
+    inputs: TensorLike, units: int, activation: Any = None, use_bias: bool = True,
+    kernel_initializer: Any = None, bias_initializer: Any = initializers.Zeros,
+    kernel_regularizer: Any = None, bias_regularizer: Any = None, activity_regularizer: Any = None,
+    kernel_constraint: Any = None, bias_constraint: Any = None, trainable: bool = True,
+    name: Any = None, reuse: Any = None,
+) -> Any:  # fmt: skip
+    """`activation(inputs @ kernel + bias)`, over the last axis."""
+    return applied(Dense, **locals())
 
 
 def flatten(inputs: TensorLike, name: Any = None, data_format: str = "channels_last") -> Any:

@@ -22,9 +22,9 @@ class Dropout(Layer):
         noise_shape: Any = None,
         seed: int | None = None,
         name: str | None = None,
-        **options: Any,
+        **kwargs: Any,
     ) -> None:
-        super().__init__(name=name, **options)
+        super().__init__(name=name, **kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
     def call(self, inputs: Tensor, training: Any = False) -> Any:

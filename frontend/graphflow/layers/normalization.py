@@ -8,9 +8,9 @@ from typing import Any
 from graphflow import initializers
 from graphflow.framework.build import get_static_value
 from graphflow.framework.scopes import control_dependencies
-from graphflow.framework.tensor import Tensor
+from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
-from graphflow.layers.base import Declared, InputSpec, as_function
+from graphflow.layers.base import Declared, InputSpec, applied
 from graphflow.nn import normalization as nn
 from graphflow.ops import arrays, state
 from graphflow.ops import elementwise as m
@@ -55,8 +55,10 @@ class BatchNormalization(Declared):
     renorm_clipping: Any = None
     renorm_momentum: Any = 0.99
     fused: bool | None = None
+    trainable: bool = True
     virtual_batch_size: int | None = None
     adjustment: Any = None
+    name: Any = None
 
     def build(self, input_shape: Any) -> None:
         if (rank := TensorShape(input_shape).rank) is None:
@@ -65,6 +67,8 @@ class BatchNormalization(Declared):
             raise ValueError(f"renorm_clipping takes rmin, rmax and dmax, not {sorted(unknown)}")
         given = self.axis if isinstance(self.axis, (list, tuple)) else [self.axis]
         self.axis = [shapes.axis_index(axis, rank) for axis in given]
+        if len(set(self.axis)) < len(given):
+            raise ValueError(f"Layer {self.name} was given an axis twice: {given}")
         self.input_spec = InputSpec(ndim=rank)
         sizes = {axis: self._known_size(input_shape, axis) for axis in self.axis}
         # The shape in which a variable broadcasts against the input.
@@ -178,4 +182,15 @@ class BatchNormalization(Declared):
         return assign_moving_average(average, target, momentum, zero_debias=False)
 
 
-batch_normalization = as_function(BatchNormalization, "training")
+def batch_normalization(
+    inputs: TensorLike, axis: Any = -1, momentum: Any = 0.99, epsilon: float = 0.001,
+    center: bool = True, scale: bool = True, beta_initializer: Any = initializers.Zeros,
+    gamma_initializer: Any = initializers.Ones, moving_mean_initializer: Any = initializers.Zeros,
+    moving_variance_initializer: Any = initializers.Ones, beta_regularizer: Any = None,
+    gamma_regularizer: Any = None, beta_constraint: Any = None, gamma_constraint: Any = None,
+    training: Any = False, trainable: bool = True, name: Any = None, reuse: Any = None,
+    renorm: bool = False, renorm_clipping: Any = None, renorm_momentum: Any = 0.99,
+    fused: bool | None = None, virtual_batch_size: int | None = None, adjustment: Any = None,
+) -> Any:  # fmt: skip
+    """In training, the updates of the moving averages join the UPDATE_OPS collection."""
+    return applied(BatchNormalization, **locals())

@@ -88,15 +88,23 @@ precision_at_top_k, recall_at_top_k = _of_picks("precision"), _of_picks("recall"
 
 
 def precision_at_k(
-    labels: Any, predictions: TensorLike, k: int, *args: Any, **options: Any
-) -> Metric:
-    """The other arguments are those of `precision_at_top_k`."""
-    return precision_at_top_k(labels, top_k(predictions, k).indices, k, *args, **options)
+    labels: Any, predictions: TensorLike, k: int, class_id: int | None = None,
+    weights: TensorLike = None, metrics_collections: Any = None, updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:  # fmt: skip
+    with name_scope(name, _named("precision", k, class_id), [predictions, labels]) as scope:
+        options = class_id, weights, metrics_collections, updates_collections, scope
+        return precision_at_top_k(labels, top_k(predictions, k).indices, k, *options)
 
 
-def recall_at_k(labels: Any, predictions: TensorLike, k: int, *args: Any, **options: Any) -> Metric:
-    """The other arguments are those of `recall_at_top_k`."""
-    return recall_at_top_k(labels, top_k(predictions, k).indices, k, *args, **options)
+def recall_at_k(
+    labels: Any, predictions: TensorLike, k: int, class_id: int | None = None,
+    weights: TensorLike = None, metrics_collections: Any = None, updates_collections: Any = None,
+    name: str | None = None,
+) -> Metric:  # fmt: skip
+    with name_scope(name, _named("recall", k, class_id), [predictions, labels]) as scope:
+        options = class_id, weights, metrics_collections, updates_collections, scope
+        return recall_at_top_k(labels, top_k(predictions, k).indices, k, *options)
 
 
 def average_precision_at_k(

@@ -27,7 +27,6 @@ ALIASES = {
     "math.confusion_matrix": "confusion_matrix",
     "nn.silu": "nn.swish",
     "no_gradient": "NoGradient",
-    "parallel_stack": "stack",
     "__git_version__": "version.GIT_VERSION",
     "__version__": "version.VERSION",
     "GIT_VERSION": "version.GIT_VERSION",

@@ -30,6 +30,9 @@ def op_scope(
 
 
 def variable_op_scope(
-    values: Iterable[Any], name_or_scope: Any, default_name: Any = None, *args: Any, **options: Any
-) -> AbstractContextManager[VariableScope]:
-    return variable_scope(name_or_scope, default_name, values, *args, **options)
+    values: Iterable[Any], name_or_scope: Any, default_name: Any = None, initializer: Any = None,
+    regularizer: Any = None, caching_device: Any = None, partitioner: Any = None,
+    custom_getter: Any = None, reuse: Any = None, dtype: Any = None,
+    use_resource: bool | None = None, constraint: Any = None,
+) -> AbstractContextManager[VariableScope]:  # fmt: skip
+    return variable_scope(**locals())

@@ -19,6 +19,7 @@ from graphflow.ops.reductions import (
     reduce_sum,
     unsorted_segment_sum,
 )
+from graphflow_format.dtypes import float16, float32
 
 __all__ = ["embedding_lookup", "embedding_lookup_sparse", "safe_embedding_lookup_sparse"]
 
@@ -62,6 +63,12 @@ _DIVISORS: dict[str, Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor] | No
 }
 
 
+def _rows(params: Any, ids: TensorLike, partition_strategy: str, max_norm: TensorLike) -> Any:
+    """Rows that are to be added up. Sums of float16 are taken, and given, in float32."""
+    rows = embedding_lookup(params, ids, partition_strategy, max_norm=max_norm)
+    return cast(rows, float32) if rows.dtype is float16 else rows
+
+
 def _combined(rows: Tensor, weights: Any, bags: Tensor, count: Any, combiner: str | None) -> Tensor:
     """Reduce the rows of each bag to one. An empty bag gives zeros."""
     if (combiner or "mean") not in _DIVISORS:
@@ -88,7 +95,7 @@ def embedding_lookup_sparse(
 ) -> Tensor:
     """One row for each row of `sp_ids`, up to the last that has an id."""
     with name_scope(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
-        rows = embedding_lookup(params, sp_ids.values, partition_strategy, max_norm=max_norm)
+        rows = _rows(params, sp_ids.values, partition_strategy, max_norm)
         bags = convert_to_tensor(sp_ids.indices)[:, 0]
         weights = None if sp_weights is None else sp_weights.values
         count = maximum(reduce_max(bags), -1) + 1
@@ -108,7 +115,7 @@ def safe_embedding_lookup_sparse(
     """Reduces the last axis. Negative ids are dropped, and an empty bag gets `default_id`'s row."""
 
     def rows(ids: TensorLike) -> Any:
-        return embedding_lookup(embedding_weights, ids, partition_strategy, max_norm=max_norm)
+        return _rows(embedding_weights, ids, partition_strategy, max_norm)
 
     with name_scope(name, "embedding_lookup", [embedding_weights, sparse_ids]) as scope:
         outer = sparse_ids.dense_shape[:-1]

@@ -34,9 +34,9 @@ from graphflow_format.ops.sources import zero
 __all__ = [
     "broadcast_dynamic_shape", "broadcast_static_shape", "broadcast_to", "concat", "ensure_shape",
     "expand_dims", "fill", "identity", "identity_n", "lin_space", "linspace", "meshgrid", "ones",
-    "ones_like", "pad", "placeholder", "placeholder_with_default", "range", "rank", "reshape",
-    "reverse", "reverse_v2", "roll", "shape", "shape_n", "size", "split", "squeeze", "stack",
-    "stop_gradient", "tile", "transpose", "unstack", "zeros", "zeros_like",
+    "ones_like", "pad", "parallel_stack", "placeholder", "placeholder_with_default", "range",
+    "rank", "reshape", "reverse", "reverse_v2", "roll", "shape", "shape_n", "size", "split",
+    "squeeze", "stack", "stop_gradient", "tile", "transpose", "unstack", "zeros", "zeros_like",
 ]  # fmt: skip
 
 # A larger uniform tensor is a Fill, so that the graph does not hold its elements.
@@ -316,6 +316,11 @@ def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
     if axis == 0:
         return convert_to_tensor(values, name=name)
     return apply("Pack", list(values), axis=axis, name=name)
+
+
+def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
+    with name_scope(name, "parallel_stack", [values]):
+        return stack(values, name="ParallelConcat")
 
 
 def unstack(

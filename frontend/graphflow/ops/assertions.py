@@ -168,8 +168,11 @@ assert_rank_at_least = _rank_assertion(
 _assert_rank_in = _rank_assertion("assert_rank_in", "in ", m.equal, operator.eq)
 
 
-def assert_rank_in(x: TensorLike, ranks: Iterable[Any], *args: Any, **kwargs: Any) -> Operation:
-    return _assert_rank_in(x, list(ranks), *args, **kwargs)
+def assert_rank_in(
+    x: TensorLike, ranks: Iterable[Any], data: Any = None, summarize: int | None = None,
+    message: Any = None, name: str | None = None,
+) -> Operation:  # fmt: skip
+    return _assert_rank_in(x, list(ranks), data, summarize, message, name)
 
 
 def assert_scalar(tensor: TensorLike, name: str | None = None, message: Any = None) -> Tensor:

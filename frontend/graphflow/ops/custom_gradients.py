@@ -46,10 +46,10 @@ class RegisterGradient:
     def __init__(self, op_type: str) -> None:
         self._op_type = op_type
 
-    def __call__(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, f: Callable[..., Any]) -> Callable[..., Any]:
         _require_new(self._op_type)
-        RULES[self._op_type] = _as_rule(function)
-        return function
+        RULES[self._op_type] = _as_rule(f)
+        return f
 
 
 def NotDifferentiable(op_type: str) -> None:
@@ -105,7 +105,14 @@ def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
     return custom_gradient(lambda *args, **kwargs: (f(*args, **kwargs), backward))
 
 
-def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[Tensor]:
+def hessians(
+    ys: Any,
+    xs: Any,
+    name: str = "hessians",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+) -> list[Tensor]:
     """For each of `xs`, the second derivatives of the sum of `ys`, with its shape twice over."""
 
     def hessian(x: Any, slope: Any) -> Tensor:
@@ -120,4 +127,4 @@ def hessians(ys: Any, xs: Any, name: str = "hessians", **options: Any) -> list[T
 
     inputs = nest.flatten(xs)
     with name_scope(name, "hessians", inputs):
-        return list(map(hessian, inputs, gradients(ys, inputs, **options)))
+        return list(map(hessian, inputs, gradients(ys, inputs)))

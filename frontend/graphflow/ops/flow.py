@@ -55,8 +55,7 @@ def _rebuilt(structure: Any, tensors: Sequence[Tensor]) -> Any:
         if isinstance(leaf, TensorArray):
             return leaf.with_flow(next(remaining))
         if isinstance(leaf, nest.Composite):
-            kind: Any = type(leaf)
-            return kind(*(None if x is None else next(remaining) for x in leaf.components()))
+            return leaf.rebuilt(remaining)
         return None if leaf is None else next(remaining)
 
     return nest.map_structure(rebuild, structure)

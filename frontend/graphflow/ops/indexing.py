@@ -8,6 +8,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphflow.framework.build import apply, convert_to_tensor, is_tensor, make_op
+from graphflow.framework.regions import enclosing
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import Dimension
@@ -17,6 +18,7 @@ from graphflow_format import dtypes, shapes
 from graphflow_format.ops.schema import blank
 from graphflow_format.ops.slicing import MASKS
 from graphflow_format.ops.sources import zero
+from graphflow_format.ops.state import VARIABLE
 
 __all__ = [
     "batch_gather", "boolean_mask", "gather", "gather_nd", "invert_permutation", "newaxis",
@@ -26,6 +28,23 @@ __all__ = [
 ]  # fmt: skip
 
 newaxis = None
+# A loop that assigns to a variable reads it afresh, so these are not moved out of one.
+_VARIABLE_READS = "Identity", "ReadVariableOp", VARIABLE
+
+
+def _take(x: Tensor, indices: Any, axis: int) -> Tensor:
+    """A gather that stands for a slice, and so has a dense gradient even along axis 0."""
+    here = x.graph.context.region
+    outer = here is not None and x.op.region in (None, *enclosing(here.parent))
+    if axis or not x.dtype.is_floating:
+        return gather(x, indices, axis=axis)
+    if outer and x.op.type not in _VARIABLE_READS:
+        # The loop collects sparse gradients, which saves a pass over `x` in each iteration. The
+        # gradient of a reshape outside it makes their sum dense.
+        with x.graph.inside(x.op.region):
+            whole = arrays.reshape(x, arrays.shape(x))
+        return gather(whole, indices)
+    return gather(x, indices, axis=-(x.type.rank or arrays.rank(x)))
 
 
 def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) -> Tensor:
@@ -40,7 +59,7 @@ def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) ->
             i for i, (at, n) in enumerate(zip(known, lengths, strict=True)) if at is None and n >= 0
         ]
         for axis in moving:
-            x = gather(x, starts[axis] + arrays.range(lengths[axis], dtype=starts.dtype), axis=axis)
+            x = _take(x, starts[axis] + arrays.range(lengths[axis], dtype=starts.dtype), axis)
         rest = [0 if axis in moving else starts[axis] for axis in range(len(known))]
         return apply("Slice", x, rest, sizes, name=scope)
 
@@ -55,13 +74,19 @@ def strided_slice(
     ellipsis_mask: int = 0,
     new_axis_mask: int = 0,
     shrink_axis_mask: int = 0,
+    var: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    masks = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
-    steps = arrays.ones_like(begin) if strides is None else strides
-    return apply(
-        "StridedSlice", input_, begin, end, steps, name=name, **dict(zip(MASKS, masks, strict=True))
-    )
+    """Given `var`, the result has an `assign` method, which sets that part of the variable."""
+    flags = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    masks = dict(zip(MASKS, flags, strict=True))
+    bounds = begin, end, arrays.ones_like(begin) if strides is None else strides
+    part = apply("StridedSlice", input_, *bounds, name=name, **masks)
+    if var is not None:
+        vars(part)["assign"] = lambda val, name=None: apply(
+            "StridedSliceAssign", var, *bounds, val, name=name, **masks
+        )
+    return part
 
 
 def _position(index: Any, default: int = 0) -> Any:
@@ -85,11 +110,7 @@ def _take_moving_indices(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]
         if is_tensor(items[place]) and (index := _position(items[place])).type.value is None:
             axis = count if count < ellipsis else count - len(used)
             from_front = where_v2(index < 0, index + arrays.dimension(x, axis), index)
-            # Counted from the back, the axis gives a dense gradient, as a slice has. In a loop a
-            # sparse one saves a pass over the whole tensor for each iteration.
-            if axis == 0 and (x.graph.context.region is None or x.op.type == "Identity"):
-                axis -= x.type.rank or 0
-            x, items[place] = gather(x, [from_front], axis=axis), 0
+            x, items[place] = _take(x, [from_front], axis), 0
     return x, items
 
 

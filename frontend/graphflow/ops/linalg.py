@@ -48,6 +48,8 @@ def matvec(
     b: TensorLike,
     transpose_a: bool = False,
     adjoint_a: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
     name: Any = None,
 ) -> Tensor:
     with name_scope(name, "MatVec", [a, b]) as scope:
@@ -102,6 +104,11 @@ def matrix_transpose(
         x = convert_to_tensor(a, name="a")
         x.shape.with_rank_at_least(2)
         return arrays.transpose(x, arrays.concat([arrays.range(arrays.rank(x) - 2), [-1, -2]], 0))
+
+
+def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "adjoint", [matrix]):
+        return matrix_transpose(matrix)
 
 
 def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -> Tensor:

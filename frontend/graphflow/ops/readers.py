@@ -24,7 +24,7 @@ class Reads(NamedTuple):
 
 
 class ReaderBase:
-    def __init__(self, reader_ref: Tensor, supports_serialize: bool = True) -> None:
+    def __init__(self, reader_ref: Tensor, supports_serialize: bool = False) -> None:
         self.reader_ref = reader_ref
         self.supports_serialize = supports_serialize
 
@@ -63,12 +63,12 @@ class IdentityReader(ReaderBase):
     """Gives each string of the queue as both key and value."""
 
     def __init__(self, name: str | None = None) -> None:
-        super().__init__(declare("IdentityReaderV2", None, name))
+        super().__init__(declare("IdentityReaderV2", None, name), supports_serialize=True)
 
 
 class WholeFileReader(ReaderBase):
     def __init__(self, name: str | None = None) -> None:
-        super().__init__(declare("WholeFileReaderV2", None, name))
+        super().__init__(declare("WholeFileReaderV2", None, name), supports_serialize=True)
 
 
 class TextLineReader(ReaderBase):

@@ -95,10 +95,14 @@ class TestCase(Base):
         with self._cached.graph.as_default(), self._cached.as_default():
             yield self._cached
 
-    def test_session(self, graph: Any = None, *args: Any, **options: Any) -> Any:
+    def test_session(
+        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+    ) -> Any:
         if self.id().endswith(".test_session"):
             self.skipTest("Not a test.")
-        return (self.cached_session if graph is None else self.session)(graph, *args, **options)
+        return (self.cached_session if graph is None else self.session)(
+            graph, config, use_gpu, force_gpu
+        )
 
     def evaluate(self, tensors: Any) -> Any:
         if (session := get_default_session()) is not None:
@@ -151,10 +155,16 @@ class TestCase(Base):
         float_atol: float = 1e-6,
         half_rtol: float = 1e-3,
         half_atol: float = 1e-3,
+        bfloat16_rtol: float = 1e-2,
+        bfloat16_atol: float = 1e-2,
         msg: Any = None,
     ) -> None:
         x, y = map(np.asarray, self._values([a, b]))
-        looser = {"float32": (float_rtol, float_atol), "float16": (half_rtol, half_atol)}
+        looser = {
+            "float32": (float_rtol, float_atol),
+            "float16": (half_rtol, half_atol),
+            "bfloat16": (bfloat16_rtol, bfloat16_atol),
+        }
         bounds = [(rtol, atol), *(looser.get(z.dtype.name, (0, 0)) for z in (x, y))]
         rtol, atol = np.max(bounds, axis=0)
         self.assertAllClose(x, y, rtol, atol, msg)

@@ -57,8 +57,11 @@ def compute_gradient(
     ]
 
 
-def compute_gradient_error(x: Any, *args: Any, **options: Any) -> float:
+def compute_gradient_error(
+    x: Any, x_shape: Any, y: Any, y_shape: Any, x_init_value: Any = None, delta: float = 1e-3,
+    init_targets: Sequence[Any] | None = None, extra_feed_dict: dict[Any, Any] | None = None,
+) -> float:  # fmt: skip
     """The largest difference between the Jacobians that `compute_gradient` gives."""
-    found = compute_gradient(x, *args, **options)
+    found = compute_gradient(**locals())
     pairs = found if isinstance(x, list) else [found]
     return float(np.max([np.abs(a - b).max(initial=0) for a, b in pairs]))

@@ -157,33 +157,36 @@ def maybe_shuffle_batch_join(
     return _batched(queue, tensors_list, 1, keep_input, *options, name or "shuffle_batch_join")
 
 
-# Each of these takes the arguments of its `maybe_` form, but for `keep_input`.
+def batch(
+    tensors: Any, batch_size: Any, num_threads: int = 1, capacity: int = 32,
+    enqueue_many: bool = False, shapes: Any = None, dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False, shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:  # fmt: skip
+    return maybe_batch(keep_input=True, **locals())
 
 
-def batch(tensors: Any, batch_size: Any, *args: Any, **options: Any) -> Any:
-    return maybe_batch(tensors, True, batch_size, *args, **options)
-
-
-def batch_join(tensors_list: Any, batch_size: Any, *args: Any, **options: Any) -> Any:
-    return maybe_batch_join(tensors_list, True, batch_size, *args, **options)
+def batch_join(
+    tensors_list: Any, batch_size: Any, capacity: int = 32, enqueue_many: bool = False,
+    shapes: Any = None, dynamic_pad: bool = False, allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None, name: str | None = None,
+) -> Any:  # fmt: skip
+    return maybe_batch_join(keep_input=True, **locals())
 
 
 def shuffle_batch(
-    tensors: Any, batch_size: Any, capacity: int, min_after_dequeue: int, *args: Any, **options: Any
-) -> Any:
-    return maybe_shuffle_batch(
-        tensors, batch_size, capacity, min_after_dequeue, True, *args, **options
-    )
+    tensors: Any, batch_size: Any, capacity: int, min_after_dequeue: int, num_threads: int = 1,
+    seed: int | None = None, enqueue_many: bool = False, shapes: Any = None,
+    allow_smaller_final_batch: bool = False, shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:  # fmt: skip
+    return maybe_shuffle_batch(keep_input=True, **locals())
 
 
 def shuffle_batch_join(
-    tensors_list: Any,
-    batch_size: Any,
-    capacity: int,
-    min_after_dequeue: int,
-    *args: Any,
-    **options: Any,
-) -> Any:
-    return maybe_shuffle_batch_join(
-        tensors_list, batch_size, capacity, min_after_dequeue, True, *args, **options
-    )
+    tensors_list: Any, batch_size: Any, capacity: int, min_after_dequeue: int,
+    seed: int | None = None, enqueue_many: bool = False, shapes: Any = None,
+    allow_smaller_final_batch: bool = False, shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:  # fmt: skip
+    return maybe_shuffle_batch_join(keep_input=True, **locals())

@@ -63,7 +63,11 @@ class QueueRunner:
         close_op: Any = None,
         cancel_op: Any = None,
         queue_closed_exception_types: tuple[type[errors.OpError], ...] | None = None,
+        queue_runner_def: None = None,
+        import_scope: None = None,
     ) -> None:
+        if queue_runner_def is not None or import_scope is not None:
+            raise NotImplementedError("A QueueRunner cannot be made from a QueueRunnerDef")
         self.enqueue_ops = list(enqueue_ops or ())
         if queue is None or not self.enqueue_ops:
             raise ValueError("Must provide queue and enqueue_ops.")

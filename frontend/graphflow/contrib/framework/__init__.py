@@ -12,8 +12,7 @@ LAZY = {
         name: f"train.{name}"
         for name in (
             "assert_global_step", "create_global_step", "get_global_step",
-            "get_or_create_global_step", "init_from_checkpoint", "list_variables",
-            "load_checkpoint", "load_variable",
+            "get_or_create_global_step",
         )
     },
 }  # fmt: skip

@@ -10,11 +10,12 @@ from typing import Any
 import numpy as np
 
 from graphflow.contrib.framework.arguments import add_arg_scope
+from graphflow.framework import scopes
 from graphflow.framework.graph import get_default_graph
 from graphflow.framework.scopes import GraphKeys, get_collection, get_collection_ref
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variable_scope import VariableScope, get_variable
-from graphflow.framework.variables import Variable
+from graphflow.framework.variables import Variable, VariableAggregation, VariableSynchronization
 from graphflow.ops import arrays, control
 from graphflow.train.checkpoint_reading import NewCheckpointReader
 from graphflow.train.saver import Saver
@@ -38,7 +39,9 @@ def _untrained(collection: str) -> Callable[..., Variable]:
     def function(
         initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None
     ) -> Variable:
-        return Variable(initial_value, False, [collection], validate_shape, name=name)
+        return Variable(
+            initial_value, False, [collection], validate_shape, name=name, use_resource=use_resource
+        )
 
     return function
 
@@ -51,29 +54,28 @@ global_variable = _untrained(GraphKeys.GLOBAL_VARIABLES)
 def variable(
     name: str, shape: Any = None, dtype: Any = None, initializer: Any = None,
     regularizer: Any = None, trainable: bool = True, collections: Any = None,
-    caching_device: Any = None, device: Any = None, **options: Any,
+    caching_device: Any = None, device: Any = None, partitioner: Any = None,
+    custom_getter: Any = None, use_resource: bool | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:  # fmt: skip
-    """A session keeps all its variables on one device, so `device` has nothing to choose."""
-    return get_variable(
-        name, shape, dtype, initializer, regularizer, trainable, collections, **options
-    )
+    """`get_variable`, on `device` if one is given."""
+    arguments = dict(locals())
+    with scopes.device(arguments.pop("device") or ""):
+        return get_variable(**arguments)
 
 
 @add_arg_scope
 def model_variable(
     name: str, shape: Any = None, dtype: Any = "float32", initializer: Any = None,
-    regularizer: Any = None, trainable: bool = True, collections: Any = None, **options: Any,
+    regularizer: Any = None, trainable: bool = True, collections: Any = None,
+    caching_device: Any = None, device: Any = None, partitioner: Any = None,
+    custom_getter: Any = None, use_resource: bool | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Any:  # fmt: skip
-    return variable(
-        name,
-        shape=shape,
-        dtype=dtype,
-        initializer=initializer,
-        regularizer=regularizer,
-        trainable=trainable,
-        collections=model_collections(collections),
-        **options,
-    )
+    """A `variable` that joins the MODEL_VARIABLES collection."""
+    return variable(**locals() | {"collections": model_collections(collections)})
 
 
 def model_collections(others: Iterable[Any] | None) -> list[Any]:

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from graphflow.contrib.framework.arguments import add_arg_scope
 from graphflow.contrib.layers.utils import collect_named_outputs
-from graphflow.contrib.layers.weighted import scoped
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -29,21 +28,50 @@ __all__ = [
 ]  # fmt: skip
 
 
-def _pool(op_type: str, rank: int) -> Callable[..., Any]:
-    def function(
-        inputs: TensorLike, kernel_size: Any, stride: Any = 2, padding: str = "VALID",
-        data_format: str | None = None, outputs_collections: Any = None, scope: Any = None,
-    ) -> Any:  # fmt: skip
-        with name_scope(scope, f"{op_type}{rank}D", [inputs]) as name:
-            axes = layout(rank, data_format)
-            y = pooling.pooled(op_type, inputs, axes, kernel_size, stride, padding.upper())
-            return collect_named_outputs(outputs_collections, name, y)
-
-    return scoped(f"{op_type[:3].lower()}_pool{rank}d", function)
+def _pool(
+    op_type: str, rank: int, inputs: TensorLike, kernel_size: Any, stride: Any, padding: str,
+    data_format: str, outputs_collections: Any, scope: Any,
+) -> Any:  # fmt: skip
+    with name_scope(scope, f"{op_type}{rank}D", [inputs]) as name:
+        axes = layout(rank, data_format)
+        y = pooling.pooled(op_type, inputs, axes, kernel_size, stride, padding.upper())
+        return collect_named_outputs(outputs_collections, name, y)
 
 
-max_pool2d, max_pool3d = _pool("MaxPool", 2), _pool("MaxPool", 3)
-avg_pool2d, avg_pool3d = _pool("AvgPool", 2), _pool("AvgPool", 3)
+@add_arg_scope
+def max_pool2d(
+    inputs: TensorLike, kernel_size: Any, stride: Any = 2, padding: str = "VALID",
+    data_format: str = "NHWC", outputs_collections: Any = None, scope: Any = None,
+) -> Any:  # fmt: skip
+    """The largest value of each window over images."""
+    return _pool("MaxPool", 2, **locals())
+
+
+@add_arg_scope
+def max_pool3d(
+    inputs: TensorLike, kernel_size: Any, stride: Any = 2, padding: str = "VALID",
+    data_format: str = "NDHWC", outputs_collections: Any = None, scope: Any = None,
+) -> Any:  # fmt: skip
+    """The largest value of each window over volumes."""
+    return _pool("MaxPool", 3, **locals())
+
+
+@add_arg_scope
+def avg_pool2d(
+    inputs: TensorLike, kernel_size: Any, stride: Any = 2, padding: str = "VALID",
+    data_format: str = "NHWC", outputs_collections: Any = None, scope: Any = None,
+) -> Any:  # fmt: skip
+    """The mean of each window over images."""
+    return _pool("AvgPool", 2, **locals())
+
+
+@add_arg_scope
+def avg_pool3d(
+    inputs: TensorLike, kernel_size: Any, stride: Any = 2, padding: str = "VALID",
+    data_format: str = "NDHWC", outputs_collections: Any = None, scope: Any = None,
+) -> Any:  # fmt: skip
+    """The mean of each window over volumes."""
+    return _pool("AvgPool", 3, **locals())
 
 
 @add_arg_scope

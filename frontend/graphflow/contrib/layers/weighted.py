@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
@@ -35,18 +34,18 @@ _XAVIER = xavier_initializer()
 class _Options:
     """The arguments that end the list of each of these layers."""
 
-    activation_fn: Any = activations.relu
-    normalizer_fn: Any = None
-    normalizer_params: Any = None
-    weights_initializer: Any = _XAVIER
-    weights_regularizer: Any = None
-    biases_initializer: Any = initializers.Zeros
-    biases_regularizer: Any = None
-    reuse: Any = None
-    variables_collections: Any = None
-    outputs_collections: Any = None
-    trainable: bool = True
-    scope: Any = None
+    activation_fn: Any
+    normalizer_fn: Any
+    normalizer_params: Any
+    weights_initializer: Any
+    weights_regularizer: Any
+    biases_initializer: Any
+    biases_regularizer: Any
+    reuse: Any
+    variables_collections: Any
+    outputs_collections: Any
+    trainable: bool
+    scope: Any
 
     def weights(self, prefix: str = "kernel", initializer: Any = None) -> dict[str, Any]:
         return {
@@ -80,10 +79,21 @@ def _channels(data_format: str | None) -> str:
     return "channels_first" if layout(1, data_format) == "NCW" else "channels_last"
 
 
-@add_arg_scope
-def fully_connected(inputs: TensorLike, num_outputs: int, *args: Any, **kwargs: Any) -> Any:
-    options = _Options(*args, **kwargs)
+def _fully_connected(inputs: TensorLike, num_outputs: int, **rest: Any) -> Any:
+    options = _Options(**rest)
     return options.apply("fully_connected", inputs, Dense, num_outputs, **options.weights())
+
+
+@add_arg_scope
+def fully_connected(
+    inputs: TensorLike, num_outputs: int, activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """A dense layer over the last axis."""
+    return _fully_connected(**locals())
 
 
 relu = functools.partial(fully_connected, activation_fn=activations.relu)
@@ -91,59 +101,110 @@ relu6 = functools.partial(fully_connected, activation_fn=activations.relu6)
 linear = functools.partial(fully_connected, activation_fn=None)
 
 
-def scoped(name: str, function: Callable[..., Any]) -> Callable[..., Any]:
-    """`add_arg_scope`, under the name that `repeat` and `stack` use for their scopes."""
-    function.__name__ = function.__qualname__ = name
-    return add_arg_scope(function)
-
-
-def _convolution(name: str, rank: int | None) -> Callable[..., Any]:
-    def function(
-        inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1,
-        padding: str = "SAME", data_format: str | None = None, rate: Any = 1, *args: Any,
-        conv_dims: int | None = rank, **kwargs: Any,
-    ) -> Any:  # fmt: skip
-        options, x = _Options(*args, **kwargs), convert_to_tensor(inputs)
-        axes = layout(conv_dims or len(x.shape) - 2, data_format)
-        kind = (core.Conv1D, core.Conv2D, core.Conv3D)[len(axes) - 3]
-        window = num_outputs, kernel_size, stride, padding, _channels(data_format), rate
-        return options.apply("Conv", x, kind, *window, **options.weights())
-
-    return scoped(name, function)
-
-
-convolution = _convolution("convolution", None)
-conv1d = convolution1d = _convolution("convolution1d", 1)
-conv2d = convolution2d = _convolution("convolution2d", 2)
-conv3d = convolution3d = _convolution("convolution3d", 3)
-
-
-def _transposed(kind: Any) -> Callable[..., Any]:
-    def function(
-        inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1,
-        padding: str = "SAME", data_format: str | None = None, *args: Any, **kwargs: Any,
-    ) -> Any:  # fmt: skip
-        options = _Options(*args, **kwargs)
-        window = num_outputs, kernel_size, stride, padding, _channels(data_format)
-        return options.apply(
-            f"Conv{kind.rank}d_transpose", inputs, kind, *window, **options.weights()
-        )
-
-    return scoped(f"convolution{kind.rank}d_transpose", function)
-
-
-conv2d_transpose = convolution2d_transpose = _transposed(core.Conv2DTranspose)
-conv3d_transpose = convolution3d_transpose = _transposed(core.Conv3DTranspose)
+def _convolution(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any, padding: str,
+    data_format: str | None, rate: Any, conv_dims: int | None, **rest: Any,
+) -> Any:  # fmt: skip
+    options, x = _Options(**rest), convert_to_tensor(inputs)
+    axes = layout(conv_dims or len(x.shape) - 2, data_format)
+    kind = (core.Conv1D, core.Conv2D, core.Conv3D)[len(axes) - 3]
+    window = num_outputs, kernel_size, stride, padding, _channels(data_format), rate
+    return options.apply("Conv", x, kind, *window, **options.weights())
 
 
 @add_arg_scope
-def separable_convolution2d(
-    inputs: TensorLike, num_outputs: int | None, kernel_size: Any, depth_multiplier: int = 1,
-    stride: Any = 1, padding: str = "SAME", data_format: str = "NHWC", rate: Any = 1,
-    activation_fn: Any = activations.relu, *, pointwise_initializer: Any = None, **kwargs: Any,
+def convolution(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
+    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+    conv_dims: int | None = None,
 ) -> Any:  # fmt: skip
-    """With `num_outputs=None` there is only the depthwise step."""
-    options = _Options(activation_fn, **kwargs)
+    """A convolution over as many spatial axes as `inputs` has."""
+    return _convolution(**locals())
+
+
+@add_arg_scope
+def convolution1d(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
+    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """A convolution of sequences."""
+    return _convolution(conv_dims=1, **locals())
+
+
+@add_arg_scope
+def convolution2d(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
+    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """A convolution of images."""
+    return _convolution(conv_dims=2, **locals())
+
+
+@add_arg_scope
+def convolution3d(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
+    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
+    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """A convolution of volumes."""
+    return _convolution(conv_dims=3, **locals())
+
+
+def _transposed(
+    kind: Any, inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any, padding: str,
+    data_format: str, **rest: Any,
+) -> Any:  # fmt: skip
+    options = _Options(**rest)
+    window = num_outputs, kernel_size, stride, padding, _channels(data_format)
+    return options.apply(f"Conv{kind.rank}d_transpose", inputs, kind, *window, **options.weights())
+
+
+@add_arg_scope
+def convolution2d_transpose(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
+    data_format: str = "NHWC", activation_fn: Any = activations.relu, normalizer_fn: Any = None,
+    normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """A transposed convolution, which enlarges images by `stride`."""
+    return _transposed(core.Conv2DTranspose, **locals())
+
+
+@add_arg_scope
+def convolution3d_transpose(
+    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
+    data_format: str = "NDHWC", activation_fn: Any = activations.relu, normalizer_fn: Any = None,
+    normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """A transposed convolution, which enlarges volumes by `stride`."""
+    return _transposed(core.Conv3DTranspose, **locals())
+
+
+def _separable(
+    inputs: TensorLike, num_outputs: int | None, kernel_size: Any, depth_multiplier: int,
+    stride: Any, padding: str, data_format: str, rate: Any, pointwise_initializer: Any, **rest: Any,
+) -> Any:  # fmt: skip
+    options = _Options(**rest)
     window = kernel_size, stride, padding, _channels(data_format), rate, depth_multiplier
     weights = options.weights("depthwise") | options.weights("pointwise", pointwise_initializer)
     return options.apply(
@@ -151,6 +212,22 @@ def separable_convolution2d(
     )
 
 
+@add_arg_scope
+def separable_convolution2d(
+    inputs: TensorLike, num_outputs: int | None, kernel_size: Any, depth_multiplier: int = 1,
+    stride: Any = 1, padding: str = "SAME", data_format: str = "NHWC", rate: Any = 1,
+    activation_fn: Any = activations.relu, normalizer_fn: Any = None, normalizer_params: Any = None,
+    weights_initializer: Any = _XAVIER, pointwise_initializer: Any = None,
+    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
+    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
+    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
+) -> Any:  # fmt: skip
+    """With `num_outputs=None` there is only the depthwise step."""
+    return _separable(**locals())
+
+
+conv1d, conv2d, conv3d = convolution1d, convolution2d, convolution3d
+conv2d_transpose, conv3d_transpose = convolution2d_transpose, convolution3d_transpose
 separable_conv2d = separable_convolution2d
 
 

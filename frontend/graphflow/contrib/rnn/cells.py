@@ -115,6 +115,7 @@ class NASCell(LSTMCell):
         num_proj: int | None = None,
         use_bias: bool = False,
         reuse: Any = None,
+        *,
         use_biases: bool = False,
         **kwargs: Any,
     ) -> None:

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 from collections.abc import Sequence
 from typing import Any
 
@@ -48,7 +47,7 @@ class ConvLSTMCell(RNNCell):
     def state_size(self) -> LSTMStateTuple:
         return LSTMStateTuple(self._shape, self._shape)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Any, state: Any, scope: Any = None) -> Any:
         c, h = state
         x, width = arrays.concat([inputs, h], -1), 4 * self._shape[-1]
         kernel = get_variable("kernel", [*self._kernel_shape, x.shape[-1], width], x.dtype)
@@ -61,6 +60,16 @@ class ConvLSTMCell(RNNCell):
         return h, LSTMStateTuple(c, h)
 
 
-Conv1DLSTMCell, Conv2DLSTMCell, Conv3DLSTMCell = (
-    functools.partial(ConvLSTMCell, n, name=f"conv_{n}d_lstm_cell") for n in (1, 2, 3)
-)
+class Conv1DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(1, name=name, **kwargs)
+
+
+class Conv2DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(2, name=name, **kwargs)
+
+
+class Conv3DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(3, name=name, **kwargs)

@@ -28,7 +28,7 @@ __all__ = [
     "train_step",
 ]
 
-_GLOBAL_STEP: Any = object()
+_DEFAULT = Supervisor.USE_DEFAULT
 
 
 def clip_gradient_norms(gradients_to_variables: Iterable[Any], max_norm: Any) -> Pairs:
@@ -43,14 +43,14 @@ def add_gradients_summaries(grads_and_vars: Iterable[Any]) -> list[Tensor]:
 
 
 def create_train_op(
-    total_loss: Tensor, optimizer: Any, global_step: Any = _GLOBAL_STEP, update_ops: Any = None,
+    total_loss: Tensor, optimizer: Any, global_step: Any = _DEFAULT, update_ops: Any = None,
     variables_to_train: Any = None, clip_gradient_norm: float = 0,
     summarize_gradients: bool = False, gate_gradients: int = 1, aggregation_method: Any = None,
     colocate_gradients_with_ops: bool = False, gradient_multipliers: Any = None,
     check_numerics: bool = True,
 ) -> Any:  # fmt: skip
     """The loss, as a tensor that takes a training step when it is computed."""
-    step = get_or_create_global_step() if global_step is _GLOBAL_STEP else global_step
+    step = get_or_create_global_step() if global_step is _DEFAULT else global_step
     updates = get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else update_ops
     loss = with_dependencies(updates, total_loss) if updates else total_loss
     pairs = optimizer.compute_gradients(loss, variables_to_train, gate_gradients=gate_gradients)
@@ -89,15 +89,23 @@ def train_step(
 
 def train(
     train_op: Any, logdir: Any, train_step_fn: Callable[..., tuple[Any, bool]] = train_step,
-    train_step_kwargs: Any = None, log_every_n_steps: int = 1, graph: Any = None, master: str = "",
-    is_chief: bool = True, global_step: Any = None, number_of_steps: int | None = None, *,
-    save_interval_secs: float = 600, session_config: Any = None, session_wrapper: Any = None,
-    saver: Any = None, **supervised: Any,
+    train_step_kwargs: Any = _DEFAULT, log_every_n_steps: int = 1, graph: Any = None,
+    master: str = "", is_chief: bool = True, global_step: Any = None,
+    number_of_steps: int | None = None, init_op: Any = _DEFAULT, init_feed_dict: Any = None,
+    local_init_op: Any = _DEFAULT, init_fn: Any = None, ready_op: Any = _DEFAULT,
+    summary_op: Any = _DEFAULT, save_summaries_secs: float = 600, summary_writer: Any = _DEFAULT,
+    startup_delay_steps: int = 0, saver: Any = None, save_interval_secs: float = 600,
+    sync_optimizer: None = None, session_config: Any = None, session_wrapper: Any = None,
+    trace_every_n_steps: None = None, ignore_live_threads: bool = False,
 ) -> Any:  # fmt: skip
     """Train from the latest checkpoint in `logdir`, save at the end, and give the last loss.
 
-    The other arguments, such as `init_fn` and `save_summaries_secs`, go to a Supervisor.
+    Only workers other than the chief wait for `startup_delay_steps`, and there are none.
     """
+    if sync_optimizer is not None or trace_every_n_steps is not None or ignore_live_threads:
+        raise NotImplementedError(
+            "train has no sync_optimizer, trace_every_n_steps or ignore_live_threads"
+        )
     if number_of_steps is not None and number_of_steps <= 0:
         raise ValueError(f"number_of_steps must be positive or None, not {number_of_steps}")
     graph = graph or get_default_graph()
@@ -111,9 +119,16 @@ def train(
         is_chief=is_chief,
         logdir=logdir,
         global_step=step,
-        saver=saver or Supervisor.USE_DEFAULT,
+        saver=saver or _DEFAULT,
         save_model_secs=save_interval_secs,
-        **{"save_summaries_secs": 600, **supervised},
+        init_op=init_op,
+        init_feed_dict=init_feed_dict,
+        local_init_op=local_init_op,
+        init_fn=init_fn,
+        ready_op=ready_op,
+        summary_op=summary_op,
+        save_summaries_secs=save_summaries_secs,
+        summary_writer=summary_writer,
     )
     loss, done = None, False
     with supervisor.managed_session(master, session_config) as sess:
