@@ -123,7 +123,8 @@ def recording_of(path):
 
 def record(path):
     os.environ["TF_USE_LEGACY_KERAS"] = "1"  # for tf.layers and the RNN cells
-    tf = importlib.import_module("tensorflow.compat.v1")
+    tf = importlib.import_module("tensorflow")
+    tf = tf if hasattr(tf, "contrib") else tf.compat.v1
     tf.logging.set_verbosity(tf.logging.ERROR)
     tf.disable_v2_behavior()
     lines, problems = [], []
