@@ -107,7 +107,8 @@ def _returned(value: Any, position: int, dtype: DType) -> Array:
             f"Result {position} of the function is {array.dtype}, but Tout has {dtype.name}"
         )
     if dtype is string:
-        array.flat[:] = np.array([x.encode() if isinstance(x, str) else x for x in items], object)
+        texts = [x.encode() if isinstance(x, str) else bytes(x) for x in items]
+        return np.array(texts, object).reshape(array.shape)
     return array
 
 

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import math
 import re
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
@@ -20,13 +21,7 @@ from graphflow_format.program import Node
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
 
-# RE2's named classes, which Python lacks.
-_CLASSES = {
-    "alnum": "0-9A-Za-z", "alpha": "A-Za-z", "ascii": r"\x00-\x7f", "blank": r"\t ",
-    "cntrl": r"\x00-\x1f\x7f", "digit": "0-9", "graph": "!-~", "lower": "a-z", "print": " -~",
-    "punct": r"!-/:-@\[-`{-~", "space": r"\t-\r ", "upper": "A-Z", "word": r"\w",
-    "xdigit": "0-9A-Fa-f",
-}  # fmt: skip
+_INSIDE_CHARACTER = re.compile(rb"(?<=[\x80-\xff])[\x80-\xbf]")
 
 
 def _decoded(text: bytes) -> str:
@@ -80,6 +75,8 @@ def _as_string(
         return b"true" if x else b"false"
     floats = "e" if scientific else "g" if shortest else "f"
     kind = floats if isinstance(x, float) else "d" if isinstance(x, int) else "s"
+    if fill == "0" and not isinstance(x, bytes) and not math.isfinite(x):
+        fill = ""  # C pads a NaN or an infinity with spaces
     spec = f"%{fill}{width if width > 0 else ''}{f'.{precision}' if precision >= 0 else ''}{kind}"
     return spec.encode() % (x,)
 
@@ -124,40 +121,54 @@ def _substr(x: bytes, start: int, length: int, unit: str) -> bytes:
 
 
 @functools.lru_cache(64)
-def _regex(pattern: bytes) -> re.Pattern[str]:
-    def translated(token: re.Match[str]) -> str:
-        # In RE2, `$` does not match before a last newline.
-        if token[0] == r"\z" or (token[0] == "$" and not re.search(r"\(\?\w*m", token.string)):
-            return r"\Z"
-        return re.sub(r"\[:(\w+):\]", lambda x: _CLASSES.get(x[1], x[0]), token[0])
+def _regex(pattern: bytes) -> Any:
+    import re2
 
-    tokens = r"\\.|\$|\[\^?\]?(?:\[:\w+:\]|\\.|[^\]])*+\]"
+    options = re2.Options()
+    options.log_errors = False
     try:
-        return re.compile(re.sub(tokens, translated, _decoded(pattern)), re.ASCII)
-    except re.error as error:
-        raise InvalidArgumentError.because(
-            f"Invalid pattern {csv.quoted(pattern)}: {error}"
-        ) from None
+        return re2.compile(pattern, options)
+    except re2.error as error:
+        problem = f"Invalid pattern {csv.quoted(pattern)}: {_decoded(error.args[0])}"
+        raise InvalidArgumentError.because(problem) from None
+
+
+@functools.lru_cache(64)
+def _template(rewrite: bytes, groups: int) -> list[bytes | int]:
+    """The pieces of a rewrite: text, and the numbers of groups."""
+    pieces: list[bytes | int] = []
+    for text, escaped in re.findall(rb"([^\\]+)|\\(.?)", rewrite, re.S):
+        if text or escaped == b"\\":
+            pieces.append(text or escaped)
+        elif escaped.isdigit() and int(escaped) <= groups:
+            pieces.append(int(escaped))
+        else:
+            raise InvalidArgumentError.because(
+                f"Invalid rewrite {csv.quoted(rewrite)}: a backslash must be followed by another,"
+                f" or by the number of a group, from 0 to {groups}"
+            )
+    return pieces
 
 
 @_each("RegexReplace")
 def _replace(x: bytes, pattern: bytes, rewrite: bytes, replace_global: bool) -> bytes:
-    template, end = re.sub(r"\\(\d)", r"\\g<\1>", _decoded(rewrite)), -1
+    """By RE2's rules, where the `sub` of its Python binding has Python's."""
+    regex = _regex(pattern)
+    template, parts, copied = _template(rewrite, regex.groups), list[bytes](), 0
+    for match in regex.finditer(x):
+        start, end = match.span()
+        # No empty match follows right after another match, or lies inside a character.
+        if start == end and parts and (start == copied or _INSIDE_CHARACTER.match(x, start)):
+            continue
+        parts.append(x[copied:start])
+        parts += [match[piece] or b"" if isinstance(piece, int) else piece for piece in template]
+        copied = end
+        if not replace_global:
+            break
+    return b"".join(parts) + x[copied:]
 
-    def replacement(match: re.Match[str]) -> str:
-        nonlocal end
-        adjoins, end = match.end() == end, match.end()  # RE2 has no empty match right after another
-        return "" if adjoins else match.expand(template)
 
-    try:
-        return _encoded(_regex(pattern).sub(replacement, _decoded(x), 0 if replace_global else 1))
-    except (re.error, IndexError) as error:
-        raise InvalidArgumentError.because(
-            f"Invalid rewrite {csv.quoted(rewrite)}: {error}"
-        ) from None
-
-
-_each("RegexFullMatch")(lambda x, pattern: bool(_regex(pattern).fullmatch(_decoded(x))))
+_each("RegexFullMatch")(lambda x, pattern: _regex(pattern).fullmatch(x) is not None)
 
 
 def _sparse(rows: list[list[bytes]]) -> list[Array]:
@@ -180,7 +191,13 @@ def _split_at_any(x: Array, delimiter: Array, skip_empty: bool) -> list[Array]:
 
 @_whole("StringSplitV2")
 def _split(x: Array, separator: Array, maxsplit: int) -> list[Array]:
-    return _sparse([text.split(separator.item() or None, maxsplit or -1) for text in x])
+    if maxsplit == 0:
+        return _sparse([[text] for text in x])
+    mark = separator.item() or None
+    rows = [text.split(mark, maxsplit) for text in x]
+    if mark is None:  # what follows the last split allowed is a token even if it is empty
+        rows = [[*row, b""] if len(row) == maxsplit else row for row in rows]
+    return _sparse(rows)
 
 
 @binder("DecodeCSV")

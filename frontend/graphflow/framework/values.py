@@ -45,7 +45,10 @@ def _natural(value: Any) -> Array:
         raise ValueError("None cannot be converted to a tensor")
     if isinstance(value, TensorShape) and not value.is_fully_defined():
         raise ValueError(f"Cannot convert the partly known shape {value} to a tensor")
-    array = np.asarray(value.as_list() if isinstance(value, TensorShape) else value)
+    try:
+        array = np.asarray(value.as_list() if isinstance(value, TensorShape) else value)
+    except UnicodeDecodeError:  # text along with bytes that are not ASCII
+        return as_strings(value)
     if array.dtype.kind == "O" and array.size:
         items = [_plain(item) for item in array.flat]
         if not isinstance(items[0], (str, bytes)):
