@@ -6,29 +6,49 @@ from typing import Any
 
 from graphflow_format import primitives as p
 from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, INDICES, NUMBERS, float32, float64, int64
-from graphflow_format.ops.checks import bounded
+from graphflow_format.dtypes import ANY, BOOL, INDICES, NUMBERS, float32, float64, int64
+from graphflow_format.ops.checks import bounded, flat_indices
 from graphflow_format.ops.schema import Effect, Kind, Schema, own, same, static
 from graphflow_format.shapes import Shape, TensorType
 from graphflow_format.terms import Sizes, Term
 
 
 def _product(
-    indices: TensorType, values: TensorType, shape: Shape, dense: TensorType, adjoint_a: bool
+    indices: TensorType,
+    values: TensorType,
+    shape: Shape,
+    dense: TensorType,
+    *kept: TensorType,
+    adjoint_a: bool,
 ) -> TensorType:
-    shapes.merge(indices.shape, (*shapes.with_rank(values.shape, 1), 2))
+    for entries in (values, *kept):
+        shapes.merge(indices.shape, (*shapes.with_rank(entries.shape, 1), 2))
     rows, inner = shapes.with_rank(shapes.checked(shape), 2)[:: -1 if adjoint_a else 1]
     _, columns = shapes.with_rank(shapes.merge(dense.shape, (inner, None)), 2)
     return TensorType(values.dtype, (rows, columns))
 
 
 def _expand_product(
-    result: Any, indices: Term, values: Term, shape: Sizes, dense: Term, adjoint_a: bool
+    result: Any,
+    indices: Term,
+    values: Term,
+    shape: Sizes,
+    dense: Term,
+    kept: Term | None = None,
+    *,
+    adjoint_a: bool,
 ) -> Term:
-    axes = (1, 0) if adjoint_a else (0, 1)
-    rows, columns = (bounded(indices.narrow(1, axis, axis + 1), shape[axis]) for axis in axes)
+    def along(axis: int) -> Term:
+        given = flat_indices(indices.narrow(1, axis, axis + 1))
+        return bounded(given if kept is None else given * kept.astype(given.dtype), shape[axis])
+
+    rows, columns, count = along(int(adjoint_a)), along(1 - adjoint_a), result.shape[0]
     multiply = p.sparse_dot if dense.dtype in (float32, float64) else p.gathered_dot
-    return multiply(rows, columns, values, dense, count=result.shape[0])
+    if kept is None:
+        return multiply(rows, columns, values, dense, count=count)
+    # Dropped entries go to a spare row in front. As zeros, they would make NaN of an infinity.
+    product = multiply(rows + kept.astype(rows.dtype), columns, values, dense, count=count + 1)
+    return product.narrow(0, 1, count + 1)
 
 
 def _distances(*parts: Any, normalize: bool) -> TensorType:
@@ -41,17 +61,22 @@ def _distances(*parts: Any, normalize: bool) -> TensorType:
     return TensorType(float32, shapes.checked(tuple(None if None in x else max(x) for x in pairs)))
 
 
+_FACTORS = {
+    "a_indices": own(INDICES, 2),
+    "a_values": same(NUMBERS, 1),
+    "a_shape": static(1),
+    "b": same(NUMBERS, 2),
+}
+_ADJOINT = {"adjoint_a": Kind.BOOL}
+Schema("SparseTensorDenseMatMul", _FACTORS, _product, _expand_product, _ADJOINT)
+# The same, with only those entries of `a` that are kept.
 Schema(
-    "SparseTensorDenseMatMul",
-    {
-        "a_indices": own(INDICES, 2),
-        "a_values": same(NUMBERS, 1),
-        "a_shape": static(1),
-        "b": same(NUMBERS, 2),
-    },
+    "MaskedSparseMatMul",
+    _FACTORS | {"kept": own(BOOL, 1)},
     _product,
     _expand_product,
-    {"adjoint_a": Kind.BOOL},
+    _ADJOINT,
+    since=2,
 )
 _PARTS = {"indices": own(frozenset({int64}), 2), "values": same(ANY, 1), "shape": static(1)}
 Schema(

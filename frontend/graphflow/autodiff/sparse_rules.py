@@ -8,7 +8,7 @@ from graphflow.autodiff.table import by_input, no_gradient, whole
 from graphflow.framework.build import apply
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.ops import elementwise as m
-from graphflow.ops.indexing import gather, gather_nd, tensor_scatter_add
+from graphflow.ops.indexing import gather, gather_nd, tensor_scatter_add, where_v2
 from graphflow.ops.reductions import reduce_sum
 
 no_gradient("Bitcast EditDistance")
@@ -20,10 +20,16 @@ def _values(g: Tensor, z: Tensor, indices: Tensor, values: Tensor, _: Tensor, b:
 
 
 def _dense(g: Tensor, z: Tensor, *inputs: Tensor) -> Tensor:
-    return apply(z.op.type, *inputs[:3], g, adjoint_a=not z.op.get_attr("adjoint_a"))
+    return apply(z.op.type, *inputs[:3], g, *inputs[4:], adjoint_a=not z.op.get_attr("adjoint_a"))
+
+
+def _kept_values(g: Tensor, z: Tensor, indices: Tensor, *inputs: Tensor) -> Tensor:
+    *others, kept = inputs
+    return where_v2(kept, _values(g, z, where_v2(kept[:, None], indices, 0), *others), 0)
 
 
 by_input("SparseTensorDenseMatMul", None, _values, None, _dense)
+by_input("MaskedSparseMatMul", None, _kept_values, None, _dense, None)
 
 
 @whole("TensorScatterMin TensorScatterMax")

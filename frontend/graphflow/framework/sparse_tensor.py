@@ -38,9 +38,9 @@ class SparseTensor(Composite):
         shapes.merge(self.values.type.shape, (count,))
         rank = shapes.merge_dims(rank, *shapes.with_rank(self.dense_shape.type.shape, 1))
         self._sizes = shapes.merge(self.dense_shape.type.value, shapes.unknown(rank))
-        # The same tensor with zeros in place of the entries that `sparse_retain` dropped. Its
-        # number of entries is the same in every run, so a step that uses it is planned once.
-        self.padded: SparseTensor | None = None
+        # The same tensor along with the entries that `sparse_retain` dropped, and which entries
+        # were kept. Their number is the same in every run, so a step is planned once.
+        self.masked: tuple[SparseTensor, Tensor] | None = None
 
     @classmethod
     def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
@@ -82,20 +82,26 @@ class SparseTensor(Composite):
     def _combined(self, dense: TensorLike, combine: Callable[..., Tensor]) -> SparseTensor:
         """`dense` is broadcast to this tensor's shape, and used only where there are entries."""
         other = convert_to_tensor(dense, None if is_tensor(dense) else self.dtype)
-        if other.type.rank != 0:
-            other = apply("GatherNd", apply("BroadcastTo", other, self.dense_shape), self.indices)
-        return self.with_values(combine(self.values, other))
+
+        def at(indices: Tensor) -> Tensor:
+            if other.type.rank == 0:
+                return other
+            return apply("GatherNd", apply("BroadcastTo", other, self.dense_shape), indices)
+
+        result = self.with_values(combine(self.values, at(self.indices)))
+        if self.masked:
+            # The op ignores dropped entries. This keeps them from the gradient of `dense` too.
+            whole, kept = self.masked
+            factors = at(apply("SelectV2", kept[:, None], whole.indices, 0))
+            factors = apply("SelectV2", kept, factors, 1)
+            result.masked = whole.with_values(combine(whole.values, factors)), kept
+        return result
 
     def __mul__(self, dense: TensorLike) -> SparseTensor:
-        product = self._combined(dense, lambda x, y: x * y)
-        product.padded = self.padded and self.padded * dense
-        return product
+        return self._combined(dense, lambda x, y: x * y)
 
     def __truediv__(self, dense: TensorLike) -> SparseTensor:
-        quotient = self._combined(dense, lambda x, y: x / y)
-        if convert_to_tensor(dense).type.rank == 0:  # else a dropped entry may meet a zero
-            quotient.padded = self.padded and self.padded / dense
-        return quotient
+        return self._combined(dense, lambda x, y: x / y)
 
     def components(self) -> tuple[Tensor, ...]:
         return self.indices, self.values, self.dense_shape

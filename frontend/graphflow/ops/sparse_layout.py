@@ -116,9 +116,10 @@ def sparse_retain(sp_input: Any, to_retain: TensorLike) -> SparseTensor:
     keep.shape.merge_with(sp.values.shape)
     fits = m.equal(arrays.size(keep), arrays.size(sp.values))
     keep = checked(keep, fits, "to_retain must have an element for each entry")
-    result = _entries(sp, indexing.where(arrays.reshape(keep, [-1]))[:, 0])
+    keep = arrays.reshape(keep, [-1])
+    result = _entries(sp, indexing.where(keep)[:, 0])
     if sp.dtype.is_numeric:
-        result.padded = sp.with_values(where_v2(keep, sp.values, 0))
+        result.masked = sp, keep
     return result
 
 
@@ -203,9 +204,16 @@ def sparse_slice(sp_input: Any, start: TensorLike, size: TensorLike, name: Any =
 
 
 def sparse_split(
-    *, sp_input: Any, num_split: int, axis: Any = None, name: Any = None, split_dim: Any = None
+    keyword_required: Any = None,
+    sp_input: Any = None,
+    num_split: Any = None,
+    axis: Any = None,
+    name: str | None = None,
+    split_dim: Any = None,
 ) -> list[SparseTensor]:
     """Where the axis does not divide evenly, the first parts are longer by one."""
+    if keyword_required is not None or sp_input is None or num_split is None:
+        raise ValueError("sparse_split needs sp_input, num_split and axis, each by keyword")
     sp, axis = as_sparse(sp_input), either_name("axis", axis, "split_dim", split_dim)
     with name_scope(name, "SparseSplit", [sp]):
         along, sizes = is_axis(sp, axis), sp.dense_shape

@@ -30,21 +30,35 @@ __all__ = [
 # (values, segment ids, number of segments)
 _Combiner = Callable[..., Tensor]
 
-sparse_matmul = matmul
+
+def sparse_matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The product of dense matrices. That one is mostly zeros is only a hint."""
+    return matmul(a, b, transpose_a, transpose_b, name=name or "SparseMatMul")
 
 
 def sparse_tensor_dense_matmul(
     sp_a: Any, b: TensorLike, adjoint_a: bool = False, adjoint_b: bool = False, name: Any = None
 ) -> Tensor:
     a = as_sparse(sp_a)
-    if a.padded is not None:
-        for bypassed in (a.indices, a.values):
-            a.graph.prevent_feeding(bypassed)
-        a = a.padded
     with name_scope(name, "SparseTensorDenseMatMul", [a, b]):
         dense = convert_to_tensor(b, name="b", dtype_hint=a.dtype)
         dense = arrays.transpose(dense, [1, 0]) if adjoint_b else dense
-        product = apply("SparseTensorDenseMatMul", *a.components(), dense, adjoint_a=adjoint_a)
+        if a.masked is None:
+            product = apply("SparseTensorDenseMatMul", *a.components(), dense, adjoint_a=adjoint_a)
+        else:
+            for bypassed in (a.indices, a.values):
+                a.graph.prevent_feeding(bypassed)
+            whole, kept = a.masked
+            operands = *whole.components(), dense, kept
+            product = apply("MaskedSparseMatMul", *operands, adjoint_a=adjoint_a)
     product.set_shape([a.shape.with_rank(2)[int(adjoint_a)], None])
     return product
 

@@ -41,6 +41,14 @@ sample(
     lambda d: [-_INDICES, d(4), [3, 4], d(4, 2)],
     adjoint_a=False,
 )
+_KEPT = np.array([True, False, True, True])
+sample(
+    "MaskedSparseMatMul",
+    lambda at, values, shape, dense, kept: _matrix(at[kept], values[kept], shape) @ dense,
+    lambda d: [_INDICES, d(4), [3, 4], d(4, 2), _KEPT],
+    lambda d: [_INDICES, d(4), [3, 2], d(2, 2), _KEPT],
+    adjoint_a=False,
+)
 
 
 def _words(*words: bytes) -> list[Any]:
