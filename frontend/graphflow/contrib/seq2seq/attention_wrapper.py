@@ -179,8 +179,9 @@ class AttentionWrapper(RNNCell):
         name: str | None = None,
         attention_layer: Any = None,
         attention_fn: Callable[..., Any] | None = None,
+        dtype: Any = None,
     ) -> None:
-        super().__init__(name=name)
+        super().__init__(name=name, dtype=dtype)
         require_cell(cell)
         if attention_layer_size is not None and attention_layer is not None:
             raise ValueError("Give attention_layer_size or attention_layer, not both")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 from graphflow.contrib.seq2seq.helper import swap_batch_and_time
 from graphflow.framework import nest
-from graphflow.framework.build import constant, convert_to_tensor
+from graphflow.framework.build import constant, convert_to_tensor, get_static_value
 from graphflow.framework.tensor import Tensor
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.framework.variable_scope import variable_scope
@@ -85,11 +85,23 @@ class BasicDecoder(Decoder):
         return BasicDecoderOutput(outputs, ids), state, inputs, finished
 
 
-def _any_batch_size(x: Any) -> Any:
+def _shaped_as(before: Any, after: Any) -> Any:
     """A decoder's inputs, state and lengths often know different things about the batch."""
-    if isinstance(x, TensorArray) or not x.shape.rank:
-        return x
-    return arrays.placeholder_with_default(x, [None, *x.shape.as_list()[1:]])
+    if not isinstance(after, TensorArray):
+        after.set_shape(before.shape)
+    return after
+
+
+def _output_lists(decoder: Any) -> Any:
+    """The shapes that they state are those of a result with no steps."""
+    batch = get_static_value(convert_to_tensor(decoder.batch_size))
+
+    def empty(size: Any, dtype: Any) -> TensorArray:
+        stated = isinstance(size, TensorShape) and size.rank
+        shape = TensorShape([batch]).concatenate(size) if stated else None
+        return TensorArray(dtype, 0, dynamic_size=True, element_shape=shape)
+
+    return nest.map_structure(empty, decoder.output_size, decoder.output_dtype)
 
 
 def dynamic_decode(
@@ -111,22 +123,19 @@ def dynamic_decode(
         return ~reduce_all(finished)
 
     def step(time: Tensor, lists: Any, state: Any, inputs: Any, finished: Any, lengths: Any) -> Any:
-        outputs, next_state, inputs, ended = decoder.step(time, inputs, state)
+        outputs, next_state, next_inputs, ended = decoder.step(time, inputs, state)
         if impute_finished:
             outputs, next_state = past_the_end(finished, outputs, state, next_state)
         lists = nest.map_structure(lambda steps, x: steps.write(time, x), lists, outputs)
         ended = ended if decoder.tracks_own_finished else ended | finished
-        return time + 1, lists, next_state, inputs, ended, where_v2(finished, lengths, time + 1)
+        after = as_tensors((next_state, next_inputs, ended, where_v2(finished, lengths, time + 1)))
+        carried = nest.map_structure(_shaped_as, (state, inputs, finished, lengths), after)
+        return time + 1, lists, *carried
 
     with variable_scope(scope, "decoder"):
         finished, inputs, state = as_tensors(decoder.initialize())
-        lists = nest.map_structure(
-            lambda dtype: TensorArray(dtype, 0, dynamic_size=True),
-            decoder.output_dtype,  # type: ignore[attr-defined]
-        )
         lengths = arrays.zeros_like(finished, int32)
-        carried = nest.map_structure(_any_batch_size, (state, inputs, finished, lengths))
-        start = constant(0), lists, *carried
+        start = constant(0), _output_lists(decoder), state, inputs, finished, lengths
         finals = while_loop(going_on, step, start, maximum_iterations=maximum_iterations)
         _, lists, state, _, _, lengths = finals
         outputs = nest.map_structure(lambda steps: steps.stack(), lists)

@@ -119,8 +119,13 @@ class TrainingHelper(Helper):
     def initialize(self, name: Any = None) -> Any:
         return self._at(0)
 
-    def next_inputs(
-        self, time: Any, outputs: Any, state: Any, sample_ids: Any = None, name: Any = None
+    def sample(  # type: ignore[override]
+        self, time: Any, outputs: Any, name: Any = None, **unused_kwargs: Any
+    ) -> Any:
+        return super().sample(time, outputs, None, name)
+
+    def next_inputs(  # type: ignore[override]
+        self, time: Any, outputs: Any, state: Any, name: Any = None, **unused_kwargs: Any
     ) -> Any:
         return *self._at(time + 1), state
 
@@ -143,11 +148,13 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
         self._embedding_fn, self._probability = as_lookup(embedding), sampling_probability
         self._seed, self._scheduling_seed = seed, scheduling_seed
 
-    def sample(self, time: Any, outputs: Any, state: Any, name: Any = None) -> Any:
+    def sample(  # type: ignore[override]
+        self, time: Any, outputs: Any, state: Any, name: Any = None
+    ) -> Any:
         chosen = random.uniform([self.batch_size], seed=self._scheduling_seed) < self._probability
         return where(chosen, _drawn(outputs, self._seed), arrays.fill([self.batch_size], -1))
 
-    def next_inputs(
+    def next_inputs(  # type: ignore[override]
         self, time: Any, outputs: Any, state: Any, sample_ids: Any = None, name: Any = None
     ) -> Any:
         finished, given = self._at(time + 1)
