@@ -55,3 +55,12 @@ def test_an_interrupted_search_changes_nothing():
     assert sess.run(v) == 3
     with pytest.raises(ValueError, match="var_to_bounds"):
         Interface(v**2, bounds=[(0, 1)]).minimize(sess)
+
+
+def test_tnc_takes_its_limit_under_the_old_name():
+    x = tf.Variable(tf.zeros([5]))
+    rosenbrock = tf.reduce_sum(100 * (x[1:] - x[:-1] ** 2) ** 2 + (1 - x[:-1]) ** 2)
+    sess, calls = started(), []
+    optimizer = Interface(rosenbrock, method="TNC", options={"maxiter": 5})
+    optimizer.minimize(sess, loss_callback=lambda: calls.append(1))
+    assert 0 < len(calls) < 10

@@ -23,16 +23,19 @@ _BLOCKS_PER_CANDIDATE = 512
 _BLOCKS_AHEAD = 1 << 13
 
 
-class _Uniform:
-    """A distribution over the classes. `pick` turns each row of `WORDS` random words into one."""
+def _least_unbiased(count: int) -> int:
+    """TensorFlow draws again for a word below this, which would favour some of `count` choices."""
+    return 2**32 % count
 
-    WORDS = 2
+
+class _Uniform:
+    """A distribution over the classes. `pick` turns random words into as many as they give."""
 
     def __init__(self, node: Node) -> None:
         self.classes: int = node.attrs["range_max"]
 
     def pick(self, words: Array) -> Array:
-        bits = (words[:, 0] | words[:, 1] << 32).view(np.uint64)
+        bits = (words[::2] | words[1::2] << 32).view(np.uint64)
         return np.asarray(bits % self.classes, np.int64)
 
     def probability(self, ids: Array) -> Any:
@@ -47,7 +50,7 @@ class _Uniform:
 
 class _LogUniform(_Uniform):
     def pick(self, words: Array) -> Array:
-        unit = ((words[:, 0] & (2**20 - 1)) << 32 | words[:, 1]) * 2.0**-52
+        unit = ((words[::2] & (2**20 - 1)) << 32 | words[1::2]) * 2.0**-52
         return np.asarray(np.exp(unit * math.log1p(self.classes)) - 1, np.int64) % self.classes
 
     def probability(self, ids: Array) -> Any:
@@ -55,8 +58,6 @@ class _LogUniform(_Uniform):
 
 
 class _LearnedUnigram(_Uniform):
-    WORDS = 1
-
     def __init__(self, node: Node) -> None:
         super().__init__(node)
         self.forget()
@@ -66,7 +67,8 @@ class _LearnedUnigram(_Uniform):
 
     def pick(self, words: Array) -> Array:
         totals = self.counts.cumsum()
-        return np.asarray(np.searchsorted(totals, words[:, 0] % totals[-1], side="right"))
+        points = words[words >= _least_unbiased(int(totals[-1]))] % totals[-1]
+        return np.asarray(np.searchsorted(totals, points, side="right"))
 
     def probability(self, ids: Array) -> Any:
         return self.counts[ids] / self.counts.sum()
@@ -92,10 +94,11 @@ class _FixedUnigram(_Uniform):
         self.kept, self.alias = np.array(kept, np.float32), np.array(alias)
 
     def pick(self, words: Array) -> Array:
-        ids = words[:, 1] % self.classes
-        return np.where(
-            (words[:, 0] & (2**23 - 1)) * 2.0**-23 < self.kept[ids], ids, self.alias[ids]
-        )
+        while (biased := words[1::2] < _least_unbiased(self.classes)).any():
+            words = np.delete(words, 2 * biased.argmax() + 1)
+        ids = words[1::2] % self.classes
+        chances = (words[: 2 * len(ids) : 2] & (2**23 - 1)) * 2.0**-23
+        return np.where(chances < self.kept[ids], ids, self.alias[ids])
 
     def probability(self, ids: Array) -> Any:
         return self.shares[ids]
@@ -125,7 +128,7 @@ def _word_source(
             ahead = {(at, seed): run for at, run in zip(starts.tolist(), runs, strict=True)}
             first = runs[0]
         return lambda n: (
-            blocks_at(start + n * blocks + np.arange(blocks), seed, key) if n else first
+            blocks_at(start + n * blocks + np.arange(blocks), seed, key).ravel() if n else first
         )
 
     return start_run
@@ -134,7 +137,7 @@ def _word_source(
 def _bind(node: Node, runtime: Runtime) -> HostKernel:
     known = _IN_USE.setdefault(runtime, {})
     law = known.get(node.name) or known.setdefault(node.name, _DISTRIBUTIONS[node.op](node))
-    wanted = node.attrs["num_sampled"]
+    wanted, unique = node.attrs["num_sampled"], node.attrs["unique"]
     # A class that takes a billion draws to meet is as good as never met.
     possible = (
         np.count_nonzero(law.shares > 1e-9) if isinstance(law, _FixedUnigram) else law.classes
@@ -148,18 +151,21 @@ def _bind(node: Node, runtime: Runtime) -> HostKernel:
         if start == 0:
             law.forget()
         group = start_run(start, seed)
-        drawn = law.pick(group(0).reshape(-1, law.WORDS))
-        if not node.attrs["unique"]:
-            return drawn[:wanted], wanted
-        if wanted > possible:
+        if unique and wanted > possible:
             raise InvalidArgumentError.because(
                 f"Cannot draw {wanted} different classes out of {possible}"
             )
-        groups = 1
-        while len(firsts := np.unique(drawn, return_index=True)[1]) < wanted:
+        words, groups = group(0), 1
+        while True:
+            drawn = law.pick(words)
+            firsts = np.unique(drawn, return_index=True)[1] if unique else np.arange(len(drawn))
+            if len(firsts) >= wanted:
+                break
             runtime.require_open()
-            more = np.concatenate([group(n) for n in range(groups, 2 * groups)])
-            drawn, groups = np.append(drawn, law.pick(more.reshape(-1, law.WORDS))), 2 * groups
+            words, groups = (
+                np.concatenate([words, *map(group, range(groups, 2 * groups))]),
+                2 * groups,
+            )
         firsts = np.sort(firsts)[:wanted]
         return drawn[firsts], int(firsts[-1]) + 1
 

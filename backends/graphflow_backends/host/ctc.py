@@ -20,7 +20,9 @@ _NEVER = -np.inf
 def _log_probabilities(logits: Array, lengths: Array) -> Any:
     if ((lengths < 0) | (lengths > len(logits))).any():
         raise InvalidArgumentError.because(f"Each sequence_length must be in [0, {len(logits)}]")
-    shifted = logits.astype(np.float64) - logits.max(-1, keepdims=True)
+    live = np.arange(len(logits))[:, None] < lengths
+    scores = np.where(live[..., None], logits, 0).astype(np.float64)  # padding may hold anything
+    shifted = scores - scores.max(-1, keepdims=True)
     return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
 
 

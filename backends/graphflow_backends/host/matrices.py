@@ -21,7 +21,7 @@ def _back_substitute(upper: Array, rhs: Array) -> Array:
     side = upper.shape[-1]
     if side == 1:
         return rhs / upper
-    if side <= _SOLVED_WHOLE and upper.diagonal(0, -2, -1).all():
+    if side <= _SOLVED_WHOLE:
         return np.linalg.solve(np.triu(upper), rhs)
     head, tail = slice(side // 2), slice(side // 2, side)
     last = _back_substitute(upper[..., tail, tail], rhs[..., tail, :])
@@ -30,6 +30,8 @@ def _back_substitute(upper: Array, rhs: Array) -> Array:
 
 
 def _triangular_solve(matrix: Array, rhs: Array, lower: bool) -> list[Array]:
+    if not matrix.diagonal(0, -2, -1).all():
+        raise InvalidArgumentError.because("Input matrix is not invertible")
     order = slice(None, None, -1 if lower else 1)
     return [_back_substitute(matrix[..., order, order], rhs[..., order, :])[..., order, :]]
 
@@ -37,8 +39,14 @@ def _triangular_solve(matrix: Array, rhs: Array, lower: bool) -> list[Array]:
 def _cholesky(x: Array) -> Array:
     try:
         return np.linalg.cholesky(x)
-    except np.linalg.LinAlgError:  # a matrix that is not positive definite gives NaN
-        return np.stack([*map(_cholesky, x)]) if x.ndim > 2 else np.tril(np.full_like(x, np.nan))
+    except np.linalg.LinAlgError:
+        if x.ndim > 2:
+            return np.stack([*map(_cholesky, x)])
+        if np.isnan(np.tril(x)).any():  # which only some LAPACKs refuse
+            return np.tril(np.full_like(x, np.nan))
+        raise InvalidArgumentError.because(
+            "Cholesky decomposition was not successful: the matrix is not positive definite"
+        ) from None
 
 
 def _svd(x: Array, compute_uv: bool, full_matrices: bool) -> list[Array]:

@@ -112,7 +112,9 @@ by_input(
     lambda g, z, x, y: g * m.xdivy(_nonzero(x), y),
     lambda g, z, x, y: g * m.xdivy(-x, y * y),
 )
-by_input("Xlogy", lambda g, z, x, y: g * m.log(y), lambda g, z, x, y: g * m.xdivy(x, y))
+by_input(
+    "Xlogy", lambda g, z, x, y: g * m.xlogy(_nonzero(x), y), lambda g, z, x, y: g * m.xdivy(x, y)
+)
 by_input(
     "Atan2", lambda g, z, y, x: g * x / (x * x + y * y), lambda g, z, y, x: -g * y / (x * x + y * y)
 )

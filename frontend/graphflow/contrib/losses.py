@@ -35,7 +35,9 @@ def _leading(weights: TensorLike, values: TensorLike) -> Tensor:
 
 
 def compute_weighted_loss(losses: TensorLike, weights: TensorLike = 1.0, scope: Any = None) -> Any:
-    return core.compute_weighted_loss(losses, _leading(weights, losses), scope)
+    loss = core.compute_weighted_loss(losses, _leading(weights, losses), scope, None)
+    add_loss(loss)  # to the collection that an arg_scope may name
+    return loss
 
 
 def _weighted(

@@ -16,9 +16,11 @@ def _as_dim(value: Any) -> Dim:
     if value is None or isinstance(value, Dimension):
         return dimension_value(value)
     try:
-        size = operator.index(value)
+        size = int(value)
     except TypeError:
         raise TypeError(f"A dimension must be an integer or None, not {value!r}") from None
+    if size != value and not isinstance(value, (str, bytes)):
+        raise ValueError(f"A dimension must be a whole number, not {value!r}")
     if size < 0:
         raise ValueError(f"Dimension {size} must be >= 0")
     return size
@@ -105,7 +107,7 @@ def as_shape(value: Any) -> Shape:
     if value is None or isinstance(value, TensorShape):
         return None if value is None else value.sizes
     try:
-        items = list(value)
+        items = [value] if isinstance(value, (str, bytes)) else list(value)
     except TypeError:
         items = [value]
     return tuple(map(_as_dim, items))

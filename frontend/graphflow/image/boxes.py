@@ -98,11 +98,15 @@ def sample_distorted_bounding_box(
         narrowest, widest = aspect_ratio_range or (0.75, 1.33)
         least, most = (x * reduce_prod(whole) for x in area_range or (0.05, 1.0))
         ratios = narrowest + draws[:, 0] * (widest - narrowest)
-        shortest = m.round(m.sqrt(least / ratios))
-        tallest = m.minimum(m.round(m.sqrt(most / ratios)), m.minimum(whole[0], whole[1] // ratios))
+        fitting = m.minimum(whole[0], (whole[1] + 0.5) // ratios)
+        tallest = m.minimum(m.round(m.sqrt(most / ratios)), fitting)
+        shortest = m.minimum(m.round(m.sqrt(least / ratios)), tallest)
         heights = shortest + m.floor(draws[:, 1] * (tallest - shortest + 1))
+        # Rounding may have taken the area just out of its range.
+        heights += m.cast(heights * m.round(heights * ratios) < least, float32)
+        heights -= m.cast(heights * m.round(heights * ratios) > most, float32)
         sizes = arrays.stack([heights, m.round(heights * ratios)], 1)
-        starts = m.floor(draws[:, 2:] * (whole - sizes + 1))
+        starts = m.floor(draws[:, 2:] * (whole - sizes))
 
         shared = m.minimum((starts + sizes)[:, None], high) - m.maximum(starts[:, None], low)
         box_areas, areas = reduce_prod(high - low, 1), reduce_prod(sizes, 1)

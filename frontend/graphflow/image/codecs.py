@@ -49,13 +49,23 @@ def decode_jpeg(
     return _decode(contents, name or "DecodeJpeg", channels, accurate=accurate, **options)
 
 
-def decode_and_crop_jpeg(contents: TensorLike, crop_window: Any, *args: Any, **kwargs: Any) -> Any:
+def decode_and_crop_jpeg(
+    contents: TensorLike,
+    crop_window: TensorLike,
+    channels: int = 0,
+    ratio: int = 1,
+    fancy_upscaling: bool = True,
+    try_recover_truncated: bool = False,
+    acceptable_fraction: float = 1,
+    dct_method: str = "",
+    name: str | None = None,
+) -> Any:
     """The window is (top, left, height, width)."""
-    image, (top, left, height, width) = (
-        decode_jpeg(contents, *args, **kwargs),
-        arrays.unstack(crop_window, 4),
-    )
-    return crop_to_bounding_box(image, top, left, height, width)
+    with name_scope(name, "DecodeAndCropJpeg", [contents, crop_window]) as scope:
+        options = fancy_upscaling, try_recover_truncated, acceptable_fraction, dct_method
+        image = decode_jpeg(contents, channels, ratio, *options)
+        window = arrays.unstack(crop_window, 4)
+        return arrays.identity(crop_to_bounding_box(image, *window), scope)
 
 
 def extract_jpeg_shape(contents: TensorLike, output_type: Any = int32, name: Any = None) -> Tensor:

@@ -151,10 +151,14 @@ def adjust_saturation(image: TensorLike, saturation_factor: TensorLike, name: An
     return _in_floats(image, name or "adjust_saturation", change)
 
 
-def per_image_standardization(image: TensorLike) -> Tensor:
-    """Each image with mean 0 and, unless it is nearly uniform, variance 1."""
+def per_image_standardization(image: TensorLike) -> Any:
+    """Each image with mean 0 and, unless it is nearly uniform, variance 1.
+
+    Integers give float32, as before and after TensorFlow 1.15, which clips them to their own type.
+    """
     with name_scope(None, "per_image_standardization", [image]) as scope:
-        x, axes = m.to_float(as_image(image)), [HEIGHT, WIDTH, -1]
+        given, axes = as_image(image), [HEIGHT, WIDTH, -1]
+        x, dtype = m.to_float(given), given.dtype if given.dtype.is_floating else float32
         least = m.rsqrt(m.to_float(reduce_prod(arrays.shape(x)[HEIGHT:])))
         spread = m.maximum(reduce_std(x, axes, True), least)
-        return m.realdiv(x - reduce_mean(x, axes, True), spread, scope)
+        return m.cast(m.realdiv(x - reduce_mean(x, axes, True), spread, scope), dtype)

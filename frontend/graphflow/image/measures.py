@@ -54,6 +54,8 @@ def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:
 
 def sobel_edges(image: TensorLike) -> Tensor:
     x, slope, blur = _padded(of_known_rank(image), [1, 1], [1, 1], "REFLECT"), [-1, 0, 1], [1, 2, 1]
+    if not x.dtype.is_floating:
+        raise TypeError(f"sobel_edges needs floats, not {x.dtype.name}")
     return arrays.stack([_filtered(x, slope, blur), _filtered(x, blur, slope)], -1)
 
 

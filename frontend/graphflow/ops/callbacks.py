@@ -33,7 +33,9 @@ def py_func(
     listed = isinstance(Tout, (list, tuple))
     op_type = "PyFunc" if stateful else "PyFuncStateless"
     op = make_op(op_type, inp, Tout=Tout if listed else [Tout], func=func, name=name)
-    return (list(op.outputs) or op) if listed else op.outputs[0]
+    if not listed:
+        return op.outputs[0]
+    return op if stateful and not op.outputs else list(op.outputs)
 
 
 def numpy_function(

@@ -7,16 +7,15 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.framework.build import apply, convert_to_tensor, get_static_value
+from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.graph import get_default_graph
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.assertions import checked
-from graphflow.ops.elementwise import add, cast, maximum
+from graphflow.ops.elementwise import add, maximum
 from graphflow.ops.indexing import gather
-from graphflow.ops.special import gamma_density
-from graphflow_format.dtypes import as_dtype, float32, float64, int32, int64
+from graphflow_format.dtypes import as_dtype, float32, int32, int64
 
 __all__ = ["random_crop", "random_gamma", "random_poisson"]
 
@@ -114,14 +113,6 @@ def categorical(
     return multinomial(logits, num_samples, seed, name or "categorical", dtype)
 
 
-def _following(alpha: Tensor, draws: Tensor) -> Tensor:
-    """Gamma draws, with the gradient that keeps each at its quantile as `alpha` moves."""
-    a, x = cast(alpha, float64), cast(draws, float64)
-    x = maximum(x, np.finfo(draws.dtype.numpy).tiny)
-    slope = cast(-apply("IgammaGradA", a, x) / gamma_density(a, x), draws.dtype)
-    return add(draws, arrays.stop_gradient(slope) * (alpha - arrays.stop_gradient(alpha)))
-
-
 def random_gamma(
     shape: Any,
     alpha: TensorLike,
@@ -136,8 +127,6 @@ def random_gamma(
         rate = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
         each = alpha + arrays.zeros_like(rate)
         draws = apply("RandomGamma", shape, each, dtype=dtype, **seed_attrs(seed))
-        if get_static_value(alpha) is None:
-            draws = _following(each, draws)
         return maximum(np.finfo(rate.dtype.numpy).tiny, draws / rate, scope)
 
 

@@ -195,8 +195,8 @@ class SingularMonitoredSession(MonitoredSession):
         )
         super().__init__(creator, hooks, stop_grace_period_secs)
 
-    def raw_session(self) -> Session:
-        return self._session
+    def raw_session(self) -> Session | None:
+        return None if self._closed else self._session
 
 
 def _period(seconds: Any, steps: Any, default: dict[str, int]) -> dict[str, Any]:

@@ -48,7 +48,7 @@ def least_squares(tf):
 
 
 def cholesky(tf):
-    return [both_ways(tf, tf.cholesky, _DEFINITE), apply(tf, tf.cholesky, f32([1, 2], [2, 1]))]
+    return [both_ways(tf, tf.cholesky, _DEFINITE)]
 
 
 def qr(tf):

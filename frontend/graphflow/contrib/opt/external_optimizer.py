@@ -160,6 +160,11 @@ class ScipyOptimizerInterface(ExternalOptimizerInterface):
                 f"{', '.join(reserved)} cannot be passed on to SciPy: use var_to_bounds,"
                 " equalities, inequalities or step_callback"
             )
+        limits = options.get("options") or {}
+        if str(options["method"]).upper() == "TNC" and "maxiter" in limits:
+            # SciPy 1.11 renamed this limit, and now ignores the old name.
+            options["options"] = {"maxfun": limits["maxiter"], **limits}
+            del options["options"]["maxiter"]
         start = problem["initial_val"].astype(np.float64)
         result = scipy.optimize.minimize(objective, start, **settings, **options)
         logging.info(

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 from graphflow.framework.indexed_slices import IndexedSlices
@@ -77,13 +77,31 @@ class DecoupledWeightDecayExtension(Optimizer):
         self._weight_decay = weight_decay
         self._decayed: set[Variable] = set()  # with none chosen, all decay
 
-    def minimize(self, *args: Any, decay_var_list: Any = None, **options: Any) -> Operation:
+    def minimize(
+        self,
+        loss: TensorLike,
+        global_step: Any = None,
+        var_list: Any = None,
+        gate_gradients: int = Optimizer.GATE_OP,
+        aggregation_method: int | None = None,
+        colocate_gradients_with_ops: bool = False,
+        name: str | None = None,
+        grad_loss: TensorLike = None,
+        decay_var_list: Any = None,
+    ) -> Operation:
+        hints = gate_gradients, aggregation_method, colocate_gradients_with_ops
         with self._decaying(decay_var_list):
-            return super().minimize(*args, **options)
+            return super().minimize(loss, global_step, var_list, *hints, name, grad_loss)
 
-    def apply_gradients(self, *args: Any, decay_var_list: Any = None, **options: Any) -> Operation:
+    def apply_gradients(
+        self,
+        grads_and_vars: Iterable[tuple[Any, Any]],
+        global_step: Any = None,
+        name: str | None = None,
+        decay_var_list: Any = None,
+    ) -> Operation:
         with self._decaying(decay_var_list):
-            return super().apply_gradients(*args, **options)
+            return super().apply_gradients(grads_and_vars, global_step, name)
 
     @contextlib.contextmanager
     def _decaying(self, variables: Any) -> Iterator[None]:
@@ -96,12 +114,13 @@ class DecoupledWeightDecayExtension(Optimizer):
     def _update(self, given: Any, variable: Variable) -> Any:
         if self._decayed and variable not in self._decayed:
             return super()._update(given, variable)
-        kept = 1 - cast(self._call_if_callable(self._weight_decay), variable.dtype)
+        # Not a product with 1 - rate, which would round a small rate away.
+        rate = cast(self._call_if_callable(self._weight_decay), variable.dtype)
         if isinstance(given, IndexedSlices):
-            rows = given.indices
-            decay = state.scatter_update(variable, rows, gather(variable, rows) * kept)
+            rows = gather(variable, given.indices)
+            decay = state.scatter_update(variable, given.indices, rows - rate * rows)
         else:
-            decay = variable.assign(variable * kept)
+            decay = variable.assign_sub(rate * variable)
         with control_dependencies([decay]):
             return super()._update(given, variable)
 
@@ -111,12 +130,27 @@ def extend_with_decoupled_weight_decay(base_optimizer: type[Optimizer]) -> type:
 
 
 class AdamWOptimizer(DecoupledWeightDecayExtension, AdamOptimizer):
-    def __init__(self, weight_decay: Any, *args: Any, name: str = "AdamW", **options: Any) -> None:
-        super().__init__(weight_decay, *args, name=name, **options)
+    def __init__(
+        self,
+        weight_decay: TensorLike,
+        learning_rate: TensorLike = 0.001,
+        beta1: TensorLike = 0.9,
+        beta2: TensorLike = 0.999,
+        epsilon: TensorLike = 1e-8,
+        use_locking: bool = False,
+        name: str = "AdamW",
+    ) -> None:
+        super().__init__(weight_decay, learning_rate, beta1, beta2, epsilon, use_locking, name)
 
 
 class MomentumWOptimizer(DecoupledWeightDecayExtension, MomentumOptimizer):
     def __init__(
-        self, weight_decay: Any, *args: Any, name: str = "MomentumW", **options: Any
+        self,
+        weight_decay: TensorLike,
+        learning_rate: TensorLike,
+        momentum: TensorLike,
+        use_locking: bool = False,
+        name: str = "MomentumW",
+        use_nesterov: bool = False,
     ) -> None:
-        super().__init__(weight_decay, *args, name=name, **options)
+        super().__init__(weight_decay, learning_rate, momentum, use_locking, name, use_nesterov)
