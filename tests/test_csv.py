@@ -48,6 +48,8 @@ def read(request, tmp_path):
         CLEAN,
         b"\xef\xbb\xbf" + CLEAN,
         CLEAN.replace(b"\n", b"\r\n"),
+        CLEAN.replace(b"\n", b"\r"),
+        CLEAN.replace(b"\n", b"\r", 2),
         CLEAN[:-1],
         b"\xef\xbb\xbf\r\n1,2.5\n\n \n3,4.5\n5,6.5\n\n",
     ],

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import itertools
 import os
 import zlib
 from codecs import BOM_UTF8
@@ -62,8 +63,7 @@ def blocks(path: bytes, compression: str = "") -> Iterator[bytes]:
         yield from _inflated(raw, compression) if compression else raw
 
 
-def lines(path: bytes, compression: str = "") -> Iterator[list[bytes]]:
-    """Runs of lines, without their ends, LF or CRLF, or a byte order mark."""
+def _lines_to_each_lf(path: bytes, compression: str) -> Iterator[list[bytes]]:
     unfinished: list[bytes] = []
     mark = BOM_UTF8
     for block in blocks(path, compression):
@@ -71,10 +71,24 @@ def lines(path: bytes, compression: str = "") -> Iterator[list[bytes]]:
         if whole:
             whole[0] = b"".join((*unfinished, whole[0])).removeprefix(mark)
             unfinished, mark = [], b""
-            yield [line.removesuffix(b"\r") for line in whole]
+            yield whole
         unfinished.append(rest)
     if last := b"".join(unfinished).removeprefix(mark):
-        yield [last.removesuffix(b"\r")]
+        yield [last]
+
+
+def lines(path: bytes, compression: str = "") -> Iterator[list[bytes]]:
+    """Runs of lines, without their ends or a byte order mark.
+
+    They end in LF or CRLF. A bare CR ends one only in a file that would otherwise be one line.
+    """
+    runs = _lines_to_each_lf(path, compression)
+    head = list(itertools.islice(runs, 1))
+    if head and len(head[0]) == 1 and b"\r" in head[0][0].rstrip(b"\r"):
+        following = next(runs, None)
+        head = [head[0], following] if following else [head[0][0].splitlines()]
+    for run in itertools.chain(head, runs):
+        yield [line.removesuffix(b"\r") for line in run]
 
 
 def fixed_records(
