@@ -4,6 +4,9 @@ import textwrap
 
 import pytest
 
+from graphtool.app import status_of
+from graphtool.launch.check import check
+
 
 @pytest.fixture
 def write(tmp_path):
@@ -80,15 +83,18 @@ def test_tensorflow_is_graphflow_in_that_process_only(write, graphtool):
     assert seen(done) == (0, "installed\n", "")
 
 
-@pytest.mark.parametrize("method", ["fork", "spawn"])
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
 def test_workers_of_multiprocessing_have_graphflow(method, write, graphtool):
+    write("tensorflow.py", "raise SystemExit('the installed one')")
+    write("early.py", "import tensorflow as tf")
     write(
         "main.py",
         """
-        import multiprocessing, sys
+        import early, multiprocessing, sys
         import tensorflow as tf
-        def name(_): return tf.__name__
+        def name(_): assert tf.__name__ == "graphflow" and sys.modules["early"].tf is tf
         if __name__ == "__main__":
+            multiprocessing.set_forkserver_preload(["__main__", "early"])
             worker = multiprocessing.get_context(sys.argv[1]).Process(target=name, args=[0])
             worker.start()
             worker.join()
@@ -214,3 +220,57 @@ def test_check_of_one_file(write, graphtool):
     assert done.returncode == 1
     assert done.stdout.startswith("bad.py:2: graphflow has no tf.estimator: Estimator and")
     assert "No such file" in graphtool("exec", "--check", "absent").stderr
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import importlib\nflow = importlib.import_module('tensorflow.nn')\nflow.absent",
+        "flow = __import__('tensorflow.nn')\nflow.nn.absent",
+        "import tensorflow as tf\ngetattr(tf.nn, 'absent')",
+        "from compat import tf\ntf.nn.absent",
+        "from shared import layers\nlayers.absent",
+        "from shared import *\nlayers.absent",
+        "import shared\nshared.layers.absent",
+        "tf = None\ndef use(): tf.nn.absent\ndef load():\n global tf\n import tensorflow as tf",
+        "try: import fast as flow\nexcept ImportError: import tensorflow as flow\nflow.nn.absent",
+        "if x: import tensorflow as flow\nelse: flow = None\nif flow: flow.nn.absent",
+    ],
+)
+def test_check_follows_tensorflow_by_indirect_ways(source, write, tmp_path):
+    write("shared.py", "import tensorflow as tf\nlayers = tf.nn")
+    write("script", f"#!/usr/bin/env python\n{source}")
+    report = check(tmp_path)
+    assert ([x.name for x in report.missing], report.unread) == (["tf.nn.absent"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "cause"),
+    [
+        ("a.ipynb", '{"cells": []}', "a notebook"),
+        ("a.py", "print 'Python 2'", "Missing parentheses"),
+        ("a.py", "from tensorflow.contrib.slim import *\nabsent()", "import *"),
+        ("a.py", "import tensorflow as tf\ngetattr(tf.nn, name)", "tf.nn, which is passed on"),
+        ("a.py", "import tensorflow as tf\nself.flow = tf", "tf, which is passed on"),
+        ("a.py", "import tensorflow as tf\na, b = tf.nn, 1", "tf.nn, which is passed on"),
+        ("a.py", "import tensorflow as tf\neval('tf.nn.' + name)", "that eval runs"),
+        ("a.py", "flow = __import__(name)", "name is computed"),
+        ("a.py", "tf = try_import()\ntf.nn.relu", "assigned to tf"),
+        ("a.py", "from keras.layers import Dense", "what keras itself uses"),
+    ],
+)
+def test_check_gives_no_count_for_what_it_did_not_understand(
+    name, source, cause, write, tmp_path, capsys
+):
+    write(name, source)
+    write("good.py", "import tensorflow as tf\nif hasattr(tf, 'x'): getattr(tf.nn, 'y', tf.add)")
+    assert status_of(["exec", "--check", str(tmp_path)]) == 1
+    gap, summary = capsys.readouterr().out.splitlines()
+    assert cause in gap
+    assert summary == "Files checked: 1 of 2. Whether names are missing is not known."
+
+
+def test_check_of_a_file_without_tensorflow(write, tmp_path, capsys):
+    write("a.py", "import torchvision.transforms as tf\ntf.Resize")
+    assert status_of(["exec", "--check", str(tmp_path)]) == 2
+    assert "No use of TensorFlow" in capsys.readouterr().err

@@ -40,9 +40,13 @@ def exec(
         )
     if program or module:
         raise UsageError("--check takes one file or folder, and runs nothing")
+    if backend or device:
+        raise UsageError("--check runs nothing, so it takes no --backend or --device")
     report = check(project)
-    if not report.files:
+    if not (report.files or report.unread):
         raise UsageError(f"{project} holds no Python files")
+    if not (report.uses or report.unread):
+        raise UsageError(f"No use of TensorFlow was found in {project}, so nothing was checked")
     (_print_as_json if as_json else _print_as_lines)(report)
     raise typer.Exit(int(bool(report.unread) or not all(x.guarded for x in report.missing)))
 
@@ -59,7 +63,12 @@ def _print_as_lines(report: Report) -> None:
     for file, line, message in report.unread:
         print(printable(f"{file}:{line}: not checked: {message}"))
     names = {use.message for use in report.missing}
-    print(
-        f"Files checked: {len(report.files) - len(report.unread)} of {len(report.files)}."
-        f" Names missing: {len(names)}."
-    )
+    whole = {*map(str, report.files)} - {x.file for x in report.unread}
+    count = f"Names missing: {len(names)}."
+    if report.unread:
+        count = (
+            f"Names missing: at least {len(names)}."
+            if names
+            else "Whether names are missing is not known."
+        )
+    print(f"Files checked: {len(whole)} of {len(report.files)}. {count}")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import builtins
+import functools
 import os
 import runpy
 import sys
@@ -40,13 +41,15 @@ def parse(words: Sequence[str]) -> Command | None:
     return None
 
 
+@functools.cache
 def prepare() -> None:
     """Make `tensorflow` mean graphflow, and arrange the repairs."""
     importer.serve("tensorflow")
     importer.serve("horovod", "parallel")
     # TensorBoard's switch for doing without TensorFlow, whose version 2 it would expect.
     sys.modules["tensorboard.compat.notf"] = ModuleType("tensorboard.compat.notf")
-    Watcher(repairs.REPAIRS | {"multiprocessing.spawn": _prepare_workers}).start()
+    workers = {"multiprocessing.spawn": _prepare_workers, "multiprocessing.util": _prepare_server}
+    Watcher(repairs.REPAIRS | workers).start()
 
 
 class _Prepare:
@@ -58,6 +61,20 @@ def _prepare_workers(spawn: Any) -> None:
     """A spawned worker imports the program afresh, just after it unpickles this data."""
     data = spawn.get_preparation_data
     spawn.get_preparation_data = lambda name: data(name) | {"graphtool": _Prepare()}
+
+
+def _prepare_server(util: Any) -> None:
+    """A fork server imports the program and other modules before any worker's data arrives."""
+    launch = util.spawnv_passfds
+
+    def prepared(path: str, arguments: list[str], descriptors: Sequence[int]) -> Any:
+        at = arguments.index("-c") + 1 if "-c" in arguments else None
+        if at and "multiprocessing.forkserver" in arguments[at]:
+            code = f"from {__name__} import prepare; prepare(); {arguments[at]}"
+            arguments = [*arguments[:at], code, *arguments[at + 1 :]]
+        return launch(path, arguments, descriptors)
+
+    util.spawnv_passfds = prepared
 
 
 def start(command: Command) -> None:

@@ -3,11 +3,18 @@
 from __future__ import annotations
 
 import ast
+import re
 from collections import ChainMap, deque
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 _ROOTS = ("tensorflow", "graphflow")
+_IMPORTERS = {"__import__", "import_module", "importorskip"}
+_LIBRARIES = re.compile(
+    r"keras|tflearn|tensorlayer|tensorpack|sonnet|edward|gpflow|prettytensor|tensor2tensor"
+    r"|(tensorflow|keras)_\w+|tf_(slim|keras|agents)"
+)
+_TOP_LEVEL = 2  # the maps in the scope of a file
 _FALLBACK_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError"}
 
 Steps = tuple[str, ...]  # a path from `tf`
@@ -22,8 +29,17 @@ class Use(NamedTuple):
     guarded: bool  # by a `try` that expects the name to be missing
 
 
-def uses_in(tree: ast.Module) -> list[Use]:
-    reader = _Reader()
+class Reading(NamedTuple):
+    uses: list[Use]
+    passed_on: list[Use]  # values that go where they cannot be followed, as into a call
+    gaps: list[tuple[int, str]]  # other lines that may hide a use, and why
+    names: dict[str, Steps]  # those that another file can import from this one
+
+
+def read(tree: ast.Module, modules: Mapping[str, Mapping[str, Steps]]) -> Reading:
+    """`modules` has the `names` of the project's other files, by the last part of theirs."""
+    reader = _Reader(modules)
+    top = reader.scope
     reader.visit(tree)
     # A function's body runs after the code around it has bound its names.
     while reader.waiting:
@@ -31,7 +47,9 @@ def uses_in(tree: ast.Module) -> list[Use]:
         for part in function.body if isinstance(function.body, list) else [function.body]:
             reader.visit(part)
     own = list(filter(None, reader.assigned))
-    return sorted({x for x in reader.uses if not any(x.steps[: len(y)] == y for y in own)})
+    uses = sorted({x for x in reader.uses if not any(x.steps[: len(y)] == y for y in own)})
+    names = {name: steps for name, steps in top.maps[0].items() if steps is not None}
+    return Reading(uses, reader.passed_on, reader.gaps, names)
 
 
 def _imported(module: str) -> Steps | None:
@@ -45,22 +63,65 @@ def _is_fallback(handler: ast.ExceptHandler) -> bool:
     return any(getattr(node, "id", None) in _FALLBACK_ERRORS for node in ast.walk(handler.type))
 
 
+def _text(node: ast.AST) -> str | None:
+    return node.value if isinstance(node, ast.Constant) and isinstance(node.value, str) else None
+
+
+def _called(node: ast.Call) -> str | None:
+    return getattr(node.func, "id", None) or getattr(node.func, "attr", None)
+
+
 class _Reader(ast.NodeVisitor):
-    def __init__(self) -> None:
+    def __init__(self, modules: Mapping[str, Mapping[str, Steps]]) -> None:
+        self.modules = modules
         self.uses: list[Use] = []
-        self.scope: Scope = ChainMap()
+        self.passed_on: list[Use] = []
+        self.gaps: list[tuple[int, str]] = []
+        # Where nothing else binds `tf`, it came by a way that is not followed, such as `global`.
+        self.scope: Scope = ChainMap({}, {"tf": ()})
         self.waiting: deque[tuple[Function, Scope]] = deque()
         self.assigned: set[Steps | None] = set()  # by the program itself: `tf.model = ...`
-        self.guarded = False
+        self.guarded = self.is_optional = False
 
     def _note(self, node: ast.expr | ast.alias, steps: Steps | None) -> None:
-        if steps:
+        if steps is not None:
             self.uses.append(Use(node.lineno, steps, self.guarded))
 
     def _meaning(self, node: ast.expr) -> Steps | None:
-        if isinstance(node, ast.Attribute) and (owner := self._meaning(node.value)) is not None:
-            return (*owner, node.attr)
-        return self.scope.get(node.id) if isinstance(node, ast.Name) else None
+        match node:
+            case ast.Name(name):
+                return self.scope.get(name)
+            case ast.Attribute(owner, step):
+                pass
+            case ast.Call(ast.Name("getattr"), [owner, ast.Constant(str(step))]):
+                pass
+            case ast.Call(args=[ast.Constant(str(module)), *_]) if _called(node) in _IMPORTERS:
+                is_top = _called(node) == "__import__" and len(node.args + node.keywords) == 1
+                return _imported(module.partition(".")[0] if is_top else module)
+            case _:
+                return None
+        if (steps := self._meaning(owner)) is not None:
+            return (*steps, step)
+        return self.modules.get(getattr(owner, "id", ""), {}).get(step)
+
+    def _follow(self, node: ast.expr) -> Steps | None:
+        """Visits an expression whose value is kept track of."""
+        steps = self._meaning(node)
+        self._note(node, steps)
+        if steps is None:
+            self.visit(node)
+        return steps
+
+    def _is_passed_on(self, node: ast.expr) -> bool:
+        if (steps := self._meaning(node)) is not None:
+            self._note(node, steps)
+            self.passed_on.append(Use(node.lineno, steps, self.guarded))
+        return steps is not None
+
+    def _bind(self, name: str, steps: Steps | None) -> None:
+        """Of the branches that bind a name, one that makes it TensorFlow's is the one to check."""
+        if steps is not None or not self.is_optional or self.scope.maps[0].get(name) is None:
+            self.scope[name] = steps
 
     def _visit_apart(self, nodes: Iterable[ast.AST]) -> None:
         """The names that they bind are seen by nothing else, not even their own functions."""
@@ -70,42 +131,91 @@ class _Reader(ast.NodeVisitor):
         self.scope.clear()
         self.scope = self.scope.parents
 
+    def _visit_branches(self, nodes: Iterable[ast.AST]) -> None:
+        outside, self.is_optional = self.is_optional, True
+        for node in nodes:
+            self.visit(node)
+        self.is_optional = outside
+
+    def _note_import(self, alias: ast.alias, module: str) -> Steps | None:
+        root = module.partition(".")[0]
+        if _LIBRARIES.fullmatch(root) and root not in self.modules:
+            self.gaps.append((alias.lineno, f"what {root} itself uses of TensorFlow"))
+        self._note(alias, steps := _imported(module))
+        return steps
+
     def visit_Import(self, node: ast.Import) -> None:
         for alias in node.names:
-            self._note(alias, _imported(alias.name))
+            self._note_import(alias, alias.name)
             bound = alias.name if alias.asname else alias.name.partition(".")[0]
-            self.scope[alias.asname or bound] = _imported(bound)
+            self._bind(alias.asname or bound, _imported(bound))
 
     def visit_ImportFrom(self, node: ast.ImportFrom) -> None:
         module = "." * node.level + (node.module or "")
+        offered = {"tf": (), **self.modules.get(module.rpartition(".")[2], {})}
         for alias in node.names:
-            if alias.name == "*":
-                self._note(alias, _imported(module))
-                # Many projects get `tf` this way, from a file of their own.
-                self.scope.setdefault("tf", ())
+            if alias.name != "*":
+                steps = self._note_import(alias, f"{module}.{alias.name}")
+                self._bind(alias.asname or alias.name, steps or offered.get(alias.name))
+            elif self._note_import(alias, module) is None:
+                self.scope.update({k: x for k, x in offered.items() if k not in self.scope})
             else:
-                steps = self.scope[alias.asname or alias.name] = _imported(f"{module}.{alias.name}")
-                self._note(alias, steps)
+                self.gaps.append((alias.lineno, f"the names that `from {module} import *` binds"))
 
     def visit_Attribute(self, node: ast.Attribute) -> None:
-        steps = self._meaning(node)
-        if isinstance(node.ctx, ast.Load) and steps:
-            self._note(node, steps)
-        else:
-            self.assigned.add(steps)
-            self.visit(node.value)
+        if not isinstance(node.ctx, ast.Load):
+            self.assigned.add(self._meaning(node))
+        elif self._is_passed_on(node):
+            return
+        self._follow(node.value)
 
     def visit_Name(self, node: ast.Name) -> None:
-        if not isinstance(node.ctx, ast.Load):
-            self.scope[node.id] = None
+        if isinstance(node.ctx, ast.Load):
+            self._is_passed_on(node)
+        else:
+            self._bind(node.id, None)
+
+    def visit_Call(self, node: ast.Call) -> None:
+        if self._is_passed_on(node):
+            return
+        called = _called(node)
+        if called in ("hasattr", "getattr") and len(node.args) > 1 and _text(node.args[1]):
+            self._follow(node.args[0])  # the program allows for the name to be missing
+            for default in node.args[2:]:
+                self.visit(default)
+            return
+        if called in _IMPORTERS and node.args and not _text(node.args[0]):
+            self.gaps.append((node.lineno, "a module whose name is computed"))
+        elif getattr(node.func, "id", None) in ("eval", "exec") and any(
+            re.search(r"\b(tf|tensorflow)\b", _text(x) or "") for x in ast.walk(node)
+        ):
+            self.gaps.append((node.lineno, f"the code that {called} runs"))
+        self.generic_visit(node)
+
+    def _assign(self, target: ast.expr, value: ast.expr) -> None:
+        if not isinstance(target, ast.Name):
+            self.visit(value)
+            self.visit(target)
+            return
+        steps = self._follow(value)
+        # Programs write `tf = None` where they import it later, or not at all.
+        if target.id == "tf" and steps is None and len(self.scope.maps) == _TOP_LEVEL:
+            if not isinstance(value, ast.Constant):
+                self.gaps.append((target.lineno, "what is assigned to tf"))
+        else:
+            self._bind(target.id, steps)
 
     def visit_Assign(self, node: ast.Assign) -> None:
-        self.visit(node.value)
-        meaning = self._meaning(node.value)
         for target in node.targets:
-            self.visit(target)
-            if isinstance(target, ast.Name):
-                self.scope[target.id] = meaning
+            self._assign(target, node.value)
+
+    def visit_Compare(self, node: ast.Compare) -> None:
+        for operand in (node.left, *node.comparators):
+            self._follow(operand)
+
+    def visit_If(self, node: ast.If) -> None:
+        self._follow(node.test)
+        self._visit_branches(node.body + node.orelse)
 
     def visit_Try(self, node: ast.Try) -> None:
         outside = self.guarded
@@ -113,8 +223,10 @@ class _Reader(ast.NodeVisitor):
         for statement in node.body:
             self.visit(statement)
         self.guarded = outside
-        # What follows is read as if the `try` succeeded.
-        self._visit_apart(node.handlers)
+        # What follows is read as if the `try` succeeded, unless only a handler finds TensorFlow.
+        succeeded = {name: x for name, x in self.scope.maps[0].items() if x is not None}
+        self._visit_branches(node.handlers)
+        self.scope.update(succeeded)
         for statement in node.orelse + node.finalbody:
             self.visit(statement)
 
