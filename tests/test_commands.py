@@ -100,6 +100,12 @@ def test_a_closed_pipe_ends_a_command_quietly():
         ("train m.gf -i data.npz -i rate=1 --out out.gf --loss fit", "cannot be the loss"),
         ("train m.gf -i x=data.npz -i y=[1] -i rate=1 --out out.gf", "x has 50, y has 1"),
         ("train m.gf --out out.gf --target fit --learning-rate 1", "already has 'fit'"),
+        ("run m.gf -i data.npz --whole x", "--whole goes with --batch-size"),
+        ("run m.gf -i data.npz --table ragged=yes", "no --input reads"),
+        ("train m.gf --out out.gf --seed 1 --no-shuffle", "not go with --no-shuffle"),
+        ("view m.gf --json --depth 1", "--depth is for the picture"),
+        ("exec --check . --backend jax", "takes no --backend"),
+        ("convert m.gf out.gf -o a=b -o a=c", "given to both b and c"),
         ("check m.gf --backend numpy", "no plugin to compare"),
         ("view m.gf --scope nowhere", "no scope named 'nowhere'"),
     ],
@@ -327,6 +333,70 @@ def test_check_tells_rounding_at_a_step_from_a_fault(tool, monkeypatch, trainabl
     done = tool("check m.gf --backend torch --json")
     (plugin,) = json.loads(done.out)["plugins"]
     assert (plugin["outcome"], plugin["culprit"], done.status) == (outcome, None, not trainable)
+
+
+@pytest.mark.parametrize(
+    "command", ["run", "grad", "bench", "check --backend torch", "train --out out.gf"]
+)
+def test_each_command_takes_the_settings_of_a_table(tool, command):
+    save_line()
+    Path("a.csv").write_text("name,a,b,y\noak,1,2,3\nelm,4,5,6\nTotal,5,7,9\n")
+    line = f"{command} m.gf -i x=a.csv:a,b -i y=a.csv:y -i rate=0.1"
+    refused = tool(line)
+    assert (refused.status, "--table totals=skip" in refused.err) == (2, True)
+    assert tool(f"{line} --table totals=skip").status == 0
+
+
+def test_convert_lists_no_target_that_it_did_not_write(tool):
+    save_line()
+    done = tool("convert m.gf m.pb --json")
+    assert (json.loads(done.out)["targets"], "holds no target: fit" in done.err) == ([], True)
+
+
+@pytest.mark.parametrize(
+    ("function", "outcome", "said"),
+    [
+        (lambda x: tf.argmax(x, 1), "agrees", "in 1 output; no gradient was compared"),
+        (tf.stop_gradient, "agrees", "in 1 output; no gradient was compared"),
+        (lambda x: tf.log(-x), "incomplete", "Not compared: y: it is all NaN"),
+        (
+            lambda x: tf.sqrt(x - tf.abs(x)),
+            "incomplete",
+            "gradient for x: it is all NaN",
+        ),
+        (lambda x: tf.boolean_mask(x, x > 1), "incomplete", "Not compared: y: it is empty"),
+    ],
+)
+def test_check_says_what_it_did_not_compare(tool, function, outcome, said):
+    x = tf.placeholder(tf.float32, [None, 3])
+    save({"x": x}, {"y": function(x)})
+    done = tool("check m.gf --backend torch")
+    assert done.out.startswith(f"torch: {outcome}")
+    assert (said in done.out, done.status) == (True, outcome == "incomplete")
+
+
+def test_check_compares_the_gradients_that_it_can(tool, monkeypatch):
+    from graphflow.autodiff import table
+
+    x = tf.placeholder(tf.float32, [3])
+    save({"x": x}, {"wave": tf.sin(x), "rise": tf.exp(x)})
+    monkeypatch.delitem(table.RULES, "Sin")
+    (plugin,) = json.loads(tool("check m.gf --backend torch --json").out)["plugins"]
+    assert (plugin["outcome"], [*plugin["not_compared"]]) == ("incomplete", ["gradients of wave"])
+    assert "gradient for x" in plugin["differences"]
+    assert tool("check m.gf --backend torch --no-gradients").status == 0
+
+
+def test_check_does_not_pass_a_wrong_gradient_for_being_small(tool, monkeypatch):
+    from graphflow_backends.plugins.torch.kernels import KERNELS, WRITERS
+
+    x = tf.placeholder(tf.float32, [3])
+    save({"x": x}, {"y": tf.cos(x) * 1e-9, "zero": tf.reduce_sum(tf.nn.softmax(x * 1e-9))})
+    assert tool("check m.gf --backend torch").status == 0
+    monkeypatch.setitem(KERNELS, "sin", lambda x: x * 0)
+    monkeypatch.delitem(WRITERS, "sin")
+    done = tool("check m.gf --backend torch")
+    assert (done.status, "gradient for x: it is too small to judge" in done.out) == (1, True)
 
 
 def test_flops(tool):

@@ -21,9 +21,10 @@ from graphflow.workflows.batches import in_batches
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, string
 from graphflow_format.shapes import TensorType
-from graphtool import archives
-from graphtool.tables import read_table
-from graphtool.terminal import UsageError
+from graphtool import archives, table_settings
+from graphtool.table_settings import Source
+from graphtool.tables import Table
+from graphtool.terminal import UsageError, note
 
 # A file, and which of its columns to read.
 _TABLE = re.compile(r"(.*\.(?:csv|tsv|txt))(?::(.+))?", re.I | re.S)
@@ -34,6 +35,7 @@ class _Value(NamedTuple):
 
     whole: Callable[[], Array]
     blocks: Callable[[], Iterator[Array]]
+    table: Table | None = None
 
 
 def _in_archive(path: Path, name: str) -> _Value:
@@ -102,26 +104,30 @@ def _exactly(given: Array, wanted: TensorType) -> Array:
     return array
 
 
-def _fitted(name: str, given: Array, wanted: TensorType) -> Array:
+def _fitted(name: str, value: _Value, given: Array, wanted: TensorType) -> Array:
+    """`given` is the value, or some of its rows."""
     try:
         array = _exactly(given, wanted)
         if not shapes.compatible(array.shape, wanted.shape):
-            raise ValueError(f"the value given has shape {shapes.describe(array.shape)}")
+            origin = f". {value.table.how_read}" if value.table else ""
+            raise ValueError(f"the value given has shape {shapes.describe(array.shape)}{origin}")
     except (ValueError, TypeError, OverflowError) as error:
         raise UsageError(f"Input {name} must be {wanted}, but {error}") from None
     return np.asarray(array)
 
 
-def _value(name: str, text: str, wanted: TensorType) -> _Value:
+def _value(name: str, text: str, wanted: TensorType, sources: Mapping[Path, Source]) -> _Value:
     path, kind = _path(text), text.lower()
     if kind.endswith(".npy"):
         return _Value(lambda: archives.mapped(path), lambda: archives.mapped_rows(path))
     if kind.endswith(".npz"):
         return _in_archive(path, name)
-    if table := _TABLE.fullmatch(text):
-        read = functools.partial(read_table, _path(table[1]), wanted.dtype, table[2])
+    if named := _TABLE.fullmatch(text):
+        table = Table(sources[_path(named[1])], wanted, named[2])
         return _Value(
-            lambda: _from_table(read(), wanted), lambda: (_as_examples(x, wanted) for x in read())
+            lambda: _from_table(table.blocks(), wanted),
+            lambda: (_as_examples(x, wanted) for x in table.blocks()),
+            table,
         )
     literal = _from_literal(text, wanted)
     return _Value(lambda: literal, lambda: iter([literal]))
@@ -131,13 +137,18 @@ def _path(text: str) -> Path:
     return Path(os.path.expanduser(text))
 
 
-def _named_values(option: str, inputs: Mapping[str, TensorType]) -> Iterator[tuple[str, _Value]]:
+def _named_values(
+    option: str, inputs: Mapping[str, TensorType], sources: Mapping[Path, Source]
+) -> Iterator[tuple[str, _Value]]:
     name, equals, text = option.partition("=")
     bare = not equals or (name not in inputs and _path(option).exists())
     if bare and option.lower().endswith(".npz"):
-        names = [key for key in archives.names(_path(option)) if key in inputs]
+        arrays = archives.names(_path(option))
+        names = [key for key in arrays if key in inputs]
         if not names:
             raise UsageError(f"No array in {option} is named after an input.\n{describe(inputs)}")
+        if unused := [key for key in arrays if key not in inputs]:
+            note(f"No input is named after these arrays of {option}: {', '.join(unused)}")
         yield from ((key, _in_archive(_path(option), key)) for key in names)
     elif not equals:
         raise UsageError(
@@ -146,13 +157,18 @@ def _named_values(option: str, inputs: Mapping[str, TensorType]) -> Iterator[tup
     elif name not in inputs:
         raise UsageError(f"The model has no input named {name!r}.\n{describe(inputs)}")
     else:
-        yield name, _value(name, text, inputs[name])
+        yield name, _value(name, text, inputs[name], sources)
 
 
-def _values(options: Sequence[str], inputs: Mapping[str, TensorType]) -> dict[str, _Value]:
+def _values(
+    options: Sequence[str], inputs: Mapping[str, TensorType], settings: Sequence[str]
+) -> dict[str, _Value]:
+    """`options` are those of --input, and `settings` those of --table."""
+    tables = (_TABLE.fullmatch(option.partition("=")[2]) for option in options)
+    sources = table_settings.sources([_path(x[1]) for x in tables if x], settings)
     values: dict[str, _Value] = {}
     for option in options:
-        for name, value in _named_values(option, inputs):
+        for name, value in _named_values(option, inputs, sources):
             if values.setdefault(name, value) is not value:
                 raise UsageError(f"Input {name} is given twice")
     return values
@@ -182,8 +198,11 @@ def require_inputs(model: Model, fetches: Any, given: Container[str]) -> None:
         raise UsageError(describe(lacking, "Give these inputs, each as --input NAME=VALUE:"))
 
 
-def read_inputs(options: Sequence[str], inputs: Mapping[str, TensorType]) -> dict[str, Array]:
-    return {k: _fitted(k, x.whole(), inputs[k]) for k, x in _values(options, inputs).items()}
+def read_inputs(
+    options: Sequence[str], inputs: Mapping[str, TensorType], settings: Sequence[str] = ()
+) -> dict[str, Array]:
+    values = _values(options, inputs, settings)
+    return {name: _fitted(name, x, x.whole(), inputs[name]) for name, x in values.items()}
 
 
 def _batch_types(
@@ -206,31 +225,39 @@ def _has_rows(wanted: TensorType, shape: tuple[int, ...]) -> bool:
 
 
 def read_examples(
-    options: Sequence[str], inputs: Mapping[str, TensorType], size: int, whole: Collection[str]
+    options: Sequence[str],
+    inputs: Mapping[str, TensorType],
+    settings: Sequence[str],
+    size: int,
+    whole: Collection[str],
 ) -> tuple[dict[str, Array], dict[str, Array]]:
     """The inputs to take batches of `size` from, in any order, and those to pass whole."""
     batch_types = _batch_types(inputs, size, whole)
     batched, others = {}, {}
-    for name, value in _values(options, inputs).items():
+    for name, value in _values(options, inputs, settings).items():
         array = value.whole()
         if name not in batch_types or not _has_rows(inputs[name], array.shape):
-            others[name] = _fitted(name, array, inputs[name])
+            others[name] = _fitted(name, value, array, inputs[name])
         elif isinstance(array, np.memmap):  # checked now, and left on disk until it is fed
             for block in value.blocks():
-                _fitted(name, block, batch_types[name])
+                _fitted(name, value, block, batch_types[name])
             batched[name] = np.asarray(array)
         else:
-            batched[name] = _fitted(name, array, batch_types[name])
+            batched[name] = _fitted(name, value, array, batch_types[name])
     return batched, others
 
 
 def stream_inputs(
-    options: Sequence[str], inputs: Mapping[str, TensorType], size: int, whole: Collection[str]
+    options: Sequence[str],
+    inputs: Mapping[str, TensorType],
+    settings: Sequence[str],
+    size: int,
+    whole: Collection[str],
 ) -> tuple[dict[str, Iterator[Array]], dict[str, Array]]:
     """The batches of each input that has rows, read as they are needed, and the other inputs."""
     batch_types = _batch_types(inputs, size, whole)
     streams, others = {}, {}
-    for name, value in _values(options, inputs).items():
+    for name, value in _values(options, inputs, settings).items():
         blocks = value.blocks() if name in batch_types else iter(())
         head: list[Array] = []
         for block in blocks:
@@ -238,8 +265,8 @@ def stream_inputs(
             if not block.ndim or sum(map(len, head)) > size:
                 break
         if head and head[0].ndim and _has_rows(inputs[name], (sum(map(len, head)),)):
-            fit = functools.partial(_fitted, name, wanted=batch_types[name])
+            fit = functools.partial(_fitted, name, value, wanted=batch_types[name])
             streams[name] = in_batches(map(fit, itertools.chain(head, blocks)), size)
         else:
-            others[name] = _fitted(name, value.whole(), inputs[name])
+            others[name] = _fitted(name, value, value.whole(), inputs[name])
     return streams, others

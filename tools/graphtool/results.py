@@ -10,7 +10,7 @@ import numpy as np
 from graphflow_format.dtypes import Array, DType
 from graphflow_format.shapes import TensorType
 from graphtool import archives
-from graphtool.terminal import print_json, printable
+from graphtool.terminal import note, print_json, printable
 
 
 def deliver(
@@ -37,3 +37,7 @@ def deliver(
             print(f"{printable(name)}: {TensorType(dtype, shapes[name])}")
             if out is None:
                 print(np.array2string(arrays[name]))
+        if out is None and any(
+            x.size > np.get_printoptions()["threshold"] for x in arrays.values()
+        ):
+            note("Long results are cut short at each '...'. --json and --out give every value.")

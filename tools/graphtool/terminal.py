@@ -43,6 +43,15 @@ Inputs = Annotated[
         " A .npz file without NAME= gives each input that it has an array for.",
     ),
 ]
+TableSettings = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--table",
+        metavar="[FILE:]KEY=VALUE",
+        help="Settle how a table is read: first-line=N, last-line=N, separator=NAME,"
+        " decimal=point|comma, quotes=yes|no, ragged=yes|no or totals=skip|keep.",
+    ),
+]
 Whole = Annotated[
     list[str] | None,
     typer.Option(metavar="NAME", help="An input to pass whole, though it seems to have rows."),

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import functools
 import zlib
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -29,6 +30,7 @@ REFERENCE = "numpy"
 _RUNS = INTERPRETED_RUNS + 2
 _MADE_UP_SIZE = 4
 _NUDGE = 32  # epsilons of each weight: more than rounding moves it, and far less than a fault
+_TENTH = 0.1
 
 
 class Culprit(NamedTuple):
@@ -44,7 +46,8 @@ class Verdict(NamedTuple):
     """A plugin "agrees", "differs", "fails" or finds the model "unsupported".
 
     It "drifts" if results differ, but no op does, and by no more than the reference's own results
-    move when the weights are nudged: rounding has tipped something like a ReLU's input over zero.
+    move when the weights and inputs are nudged: rounding has tipped, say, a ReLU's input over zero.
+    It is "incomplete" if none differs, but some are `not_compared`, each for the reason given.
     """
 
     backend: str
@@ -52,6 +55,7 @@ class Verdict(NamedTuple):
     differences: Mapping[str, Difference] = {}
     culprit: Culprit | None = None
     error: str | None = None
+    not_compared: Mapping[str, str] = {}
 
 
 def made_up(wanted: TensorType, generator: np.random.Generator) -> Array:
@@ -76,23 +80,40 @@ def _seeded(node: Node) -> Node:
     return node._replace(attrs=attrs)
 
 
-def _nudged(bundle: Bundle, sign: int) -> Bundle:
+def _nudged(
+    bundle: Bundle, feeds: Mapping[str, Array], sign: int
+) -> tuple[Bundle, dict[str, Array]]:
+    """`sign` is 1, -1, or 0 to change nothing."""
     generator, values = np.random.default_rng(0), dict(bundle.values)
+
+    def nudged(x: Array) -> Array:
+        if x.dtype.kind != "f" or not sign:
+            return x
+        steps = sign * _NUDGE * generator.choice([-1, 1], x.shape)
+        return np.asarray(x * (1 + steps * np.finfo(x.dtype).eps), x.dtype)
+
     for info in bundle.variables:
-        node = bundle.nodes[info.node]
-        name = node.attrs["shared_name"]
-        if info.trainable and node.types[0].dtype.is_floating and name in values:
-            x = values[name]
-            steps = sign * _NUDGE * generator.choice([-1, 1], x.shape)
-            values[name] = np.asarray(x * (1 + steps * np.finfo(x.dtype).eps), x.dtype)
-    return dataclasses.replace(bundle, values=values)
+        name = bundle.nodes[info.node].attrs["shared_name"]
+        if info.trainable and name in values:
+            values[name] = nudged(values[name])
+    return dataclasses.replace(bundle, values=values), {k: nudged(x) for k, x in feeds.items()}
+
+
+def _why_empty(values: Sequence[Array]) -> str | None:
+    """Any plugin would agree on a result that holds no number."""
+    if not any(x.size for x in values):
+        return "it is empty"
+    return (
+        "it is all NaN" if all(x.dtype.kind == "f" and np.isnan(x).all() for x in values) else None
+    )
 
 
 class Comparison:
     """Computes the reference's results, for `check` to hold each other plugin against.
 
     The gradients are those of a randomly weighted sum of all float outputs: a plain sum would hide
-    faults, since that of a softmax is constant. `without_gradients` says why there are none.
+    faults, since that of a softmax is constant. `without_gradients` names the inputs and
+    variables that have none.
     """
 
     def __init__(
@@ -102,45 +123,72 @@ class Comparison:
         generator: np.random.Generator,
         tolerance: float | None = None,
         allow_files: bool = False,
+        with_gradients: bool = True,
     ) -> None:
         self._bundle = dataclasses.replace(bundle, nodes=list(map(_seeded, bundle.nodes)))
         self._feeds, self._tolerance, self._allow_files = feeds, tolerance, allow_files
-        self.without_gradients: str | None = None
+        self.without_gradients: list[str] = []
+        self._lacking_rules: dict[str, str] = {}
+        self._with_gradients = with_gradients
         with Model(self._bundle, REFERENCE, "cpu", allow_files) as model:
             self._weights = {
                 name: np.asarray(generator.uniform(0.5, 1.5, np.shape(value)), value.dtype)
                 for name, value in model.run(**feeds).items()
                 if model.outputs[name].dtype.is_floating
             }
-        self._expected = [values for _, values in self._runs(self._bundle, REFERENCE, "cpu")]
+        self._expected = [values for _, values in self._runs(REFERENCE, "cpu")]
 
-    def _prepare(self, model: Model) -> tuple[dict[str, Tensor], dict[Tensor, Array]]:
+    def _prepare(
+        self, model: Model, given: Mapping[str, Array]
+    ) -> tuple[dict[str, Tensor], dict[Tensor, Array]]:
         """What to fetch, by the name that it is reported under, and what to feed."""
         fetches = dict(model.outputs)
-        feeds = {model.inputs[name]: value for name, value in self._feeds.items()}
+        feeds = {model.inputs[name]: value for name, value in given.items()}
         sources: dict[str, Any] = {name: model.inputs[name] for name in self._feeds}
         sources |= {name: v for name, v in model.variables.items() if v.trainable}
         sources = {name: x for name, x in sources.items() if x.dtype.is_floating}
-        if not (self._weights and sources):
+        if not self._with_gradients:
             return fetches, feeds
         with model.graph.as_default():
-            ys = [model.outputs[name] for name in self._weights]
-            weights = [placeholder(y.dtype, y.type.shape) for y in ys]
+            weights = {
+                name: placeholder(model.outputs[name].dtype, model.outputs[name].type.shape)
+                for name in self._weights
+            }
+            found = self._gradients(model, weights, sources)
+        self.without_gradients = [name for name in sources if name not in found]
+        fetches |= {f"gradient for {name}": x for name, x in found.items()}
+        return fetches, feeds | {x: self._weights[name] for name, x in weights.items()}
+
+    def _gradients(
+        self, model: Model, weights: Mapping[str, Tensor], sources: Mapping[str, Any]
+    ) -> dict[str, Tensor]:
+        """Of the outputs in `weights`, but for any that has an op with no gradient rule."""
+
+        def of(names: Sequence[str]) -> dict[str, Tensor]:
+            if not (names and sources):
+                return {}
+            ys = [model.outputs[name] for name in names]
+            found = gradients(ys, [*sources.values()], [weights[name] for name in names])
+            pairs = zip(sources, found, strict=True)
+            return {name: convert_to_tensor(x) for name, x in pairs if x is not None}
+
+        with contextlib.suppress(LookupError):
+            return of([*weights])
+        usable = []
+        for name in weights:
             try:
-                found = gradients(ys, [*sources.values()], weights)
+                of([name])
+                usable.append(name)
             except LookupError as error:
-                self.without_gradients = str(error)
-                return fetches, feeds
-            for name, gradient in zip(sources, found, strict=True):
-                if gradient is not None:
-                    fetches[f"gradient for {name}"] = convert_to_tensor(gradient)
-        return fetches, feeds | dict(zip(weights, self._weights.values(), strict=True))
+                self._lacking_rules[f"gradients of {name}"] = str(error)
+        return of(usable)
 
     def _runs(
-        self, bundle: Bundle, backend: str, device: str | None, every_op: bool = False
+        self, backend: str, device: str | None, every_op: bool = False, nudge: int = 0
     ) -> Iterator[tuple[dict[str, Tensor], dict[str, Array]]]:
+        bundle, given = _nudged(self._bundle, self._feeds, nudge)
         with Model(bundle, backend, device, self._allow_files) as model:
-            fetches, feeds = self._prepare(model)
+            fetches, feeds = self._prepare(model, given)
             if every_op:
                 needed = needed_by(model.graph, [x.op.index for x in fetches.values()], ())
                 ops = [model.graph.operations[index] for index in sorted(needed)]
@@ -169,9 +217,9 @@ class Comparison:
             for name, x in expected.items()
         }
 
-    def _worst(self, bundle: Bundle, backend: str, device: str | None) -> dict[str, Difference]:
+    def _worst(self, backend: str, device: str | None, nudge: int = 0) -> dict[str, Difference]:
         """Each result's largest difference from the reference in any run."""
-        pairs = zip(self._runs(bundle, backend, device), self._expected, strict=True)
+        pairs = zip(self._runs(backend, device, nudge=nudge), self._expected, strict=True)
         runs = [self._differences(got, expected) for (_, got), expected in pairs]
         return {
             name: max((run[name] for run in runs), key=lambda x: (not x.agrees, x.relative))
@@ -179,10 +227,21 @@ class Comparison:
         }
 
     @functools.cached_property
-    def _sensitivity(self) -> dict[str, float]:
-        """How far each result moves when the weights are nudged, one way or the other."""
-        moves = [self._worst(_nudged(self._bundle, sign), REFERENCE, "cpu") for sign in (1, -1)]
-        return {name: max(move[name].relative for move in moves) for name in moves[0]}
+    def _sensitivity(self) -> dict[str, Difference]:
+        """How far each result moves when the weights and inputs are nudged, either way."""
+        moves = [self._worst(REFERENCE, "cpu", sign) for sign in (1, -1)]
+        return {name: max(move[name] for move in moves) for name in moves[0]}
+
+    def _why_not_compared(self, name: str, worst: Difference) -> str | None:
+        values = [run[name] for run in self._expected]
+        if not worst.absolute:
+            return _why_empty(values)
+        # The least scale forgives a result that is only rounding, and must forgive no other.
+        size = max(map(largest, values))
+        is_lost = size and worst.absolute > size * max(_TENTH, self._tolerance or 0)
+        if is_lost and self._sensitivity[name].absolute < worst.absolute * _TENTH:
+            return f"it is too small to judge: it differs by {worst.absolute:.2g} in {size:.2g}"
+        return None
 
     def _own_difference(
         self, reference: Model, feeds: Mapping[Any, Array], x: Tensor, got: Mapping[str, Array]
@@ -197,9 +256,9 @@ class Comparison:
 
     def _culprit(self, backend: str, device: str | None) -> Culprit | None:
         """None if the fault needs ops to be fused, which fetching each of them prevents."""
-        runs = (self._runs(self._bundle, *x, True) for x in [(REFERENCE, "cpu"), (backend, device)])
+        runs = (self._runs(*x, True) for x in [(REFERENCE, "cpu"), (backend, device)])
         with Model(self._bundle, REFERENCE, "cpu", self._allow_files) as reference:
-            _, feeds = self._prepare(reference)
+            _, feeds = self._prepare(reference, self._feeds)
             for (tensors, expected), (_, got) in zip(*runs, strict=True):
                 for name, x in tensors.items():
                     if difference(got[name], expected[name], self._tolerance).agrees:
@@ -212,15 +271,17 @@ class Comparison:
 
     def check(self, backend: str, device: str | None = None) -> Verdict:
         try:
-            worst = self._worst(self._bundle, backend, device)
+            worst = self._worst(backend, device)
+            reasons = {k: self._why_not_compared(k, x) for k, x in worst.items() if x.agrees}
+            left_out = self._lacking_rules | {name: why for name, why in reasons.items() if why}
+            worst = {name: x for name, x in worst.items() if name not in left_out}
             wrong = {name: x.relative for name, x in worst.items() if not x.agrees}
-            if not wrong:
-                return Verdict(backend, "agrees", worst)
-            culprit = self._culprit(backend, device)
-            drifts = not culprit and all(
-                share < 2 * self._sensitivity[name] for name, share in wrong.items()
-            )
-            return Verdict(backend, "drifts" if drifts else "differs", worst, culprit)
+            culprit = self._culprit(backend, device) if wrong else None
+            if culprit or any(x >= 2 * self._sensitivity[k].relative for k, x in wrong.items()):
+                outcome = "differs"
+            else:
+                outcome = "incomplete" if left_out else "drifts" if wrong else "agrees"
+            return Verdict(backend, outcome, worst, culprit, not_compared=left_out)
         except UnimplementedError as error:
             return Verdict(backend, "unsupported", error=error.message)
         except Exception as error:  # a plugin may fail in any way, and the others are still wanted

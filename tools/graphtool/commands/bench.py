@@ -19,6 +19,7 @@ from graphtool.terminal import (
     Device,
     Inputs,
     ModelPath,
+    TableSettings,
     UsageError,
     note,
     print_json,
@@ -36,6 +37,7 @@ def _as_dicts(explanation: Explanation) -> list[dict[str, Any]]:
 def bench(
     path: ModelPath,
     given: Inputs = None,
+    settings: TableSettings = None,
     wanted: Annotated[
         list[str] | None,
         typer.Option(
@@ -66,7 +68,7 @@ def bench(
         fetches = list(map(model.element, names))
     except ValueError as error:
         raise UsageError(error) from None
-    feeds = inputs.read_inputs(given or [], inputs.types_of(model))
+    feeds = inputs.read_inputs(given or [], inputs.types_of(model), settings or [])
     lacking, generator = inputs.missing(model, names, feeds), np.random.default_rng(0)
     for name, kind in lacking.items():
         feeds[name] = made_up(kind, generator)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Collection
 from typing import Annotated, Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from graphtool.terminal import (
     Device,
     Inputs,
     ModelPath,
+    TableSettings,
     UsageError,
     note,
     print_json,
@@ -49,20 +51,45 @@ def _as_dict(verdict: Verdict) -> dict[str, Any]:
     }
 
 
-def _print(verdict: Verdict) -> None:
-    backend, outcome, differences, culprit, error = verdict
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
+
+
+def _summary(verdict: Verdict, outputs: Collection[str]) -> str:
+    differences = verdict.differences
+    if wrong := sum(not x.agrees for x in differences.values()):
+        verb = "differs" if verdict.outcome == "differs" else "drifts"
+        found = f"{verb} from {REFERENCE} in {wrong} of {len(differences)} results"
+    else:
+        gradients = len(differences.keys() - outputs)
+        found = _counted(len(differences) - gradients, "output")
+        found += f" and {_counted(gradients, 'gradient')}" if gradients else ""
+        verb = "no difference from" if verdict.not_compared else "agrees with"
+        found = f"{verb} {REFERENCE} in {found}"
+        found += "" if gradients else "; no gradient was compared"
+    return f"incomplete: {found}" if verdict.outcome == "incomplete" else found
+
+
+def _print(verdict: Verdict, outputs: Collection[str]) -> None:
+    backend, outcome, differences, culprit, error, not_compared = verdict
     if error is not None:
         print(f"{backend}: {outcome}", *map(printable, error.split("\n")), sep="\n  ")
         return
-    wrong = sum(not x.agrees for x in differences.values())
-    share = f"from {REFERENCE} in {wrong} of" if wrong else f"with {REFERENCE} in all"
-    print(f"{backend}: {outcome} {share} {len(differences)} results")
+    print(f"{backend}: {_summary(verdict, outputs)}")
+    for name, reason in not_compared.items():
+        print(printable(f"  Not compared: {name}: {reason}"))
     ranked = sorted(differences.items(), key=lambda item: (item[1].agrees, -item[1].relative))
     rows = [
-        (name, f"{x.absolute:.2g}", f"{x.relative:.2g}", "" if x.agrees else outcome)
+        (
+            name,
+            f"{x.absolute:.2g}",
+            f"{x.relative:.2g}",
+            "" if x.agrees else "differs" if outcome == "differs" else "drifts",
+        )
         for name, x in ranked[:_ROWS_SHOWN]
     ]
-    print_table([("largest differences", "absolute", "relative", ""), *rows], "  ")
+    if rows:
+        print_table([("largest differences", "absolute", "relative", ""), *rows], "  ")
     if culprit:
         operands = ", ".join(culprit.inputs)
         print(
@@ -71,13 +98,14 @@ def _print(verdict: Verdict) -> None:
         )
     elif outcome == "drifts":
         print("  Each op agrees. This is rounding: numpy moves as far when the weights are nudged.")
-    elif wrong:
+    elif outcome == "differs":
         print("  No op differs when each is fetched, so the cause is fusion or rounding.")
 
 
 def check(
     path: ModelPath,
     given: Inputs = None,
+    settings: TableSettings = None,
     chosen: Annotated[
         list[str] | None,
         typer.Option(
@@ -92,6 +120,7 @@ def check(
             min=0, metavar="SHARE", help="Of a result's largest value. Default: by dtype."
         ),
     ] = None,
+    gradients: Annotated[bool, typer.Option(help="Compare the gradients too.")] = True,
     allow_files: AllowFiles = False,
     as_json: AsJson = False,
 ) -> None:
@@ -106,25 +135,30 @@ def check(
     with Model(bundle, REFERENCE, "cpu") as model:
         if not model.outputs:
             raise UsageError("The model has no outputs to compare")
-        feeds = inputs.read_inputs(given or [], inputs.types_of(model))
+        feeds = inputs.read_inputs(given or [], inputs.types_of(model), settings or [])
         lacking = inputs.missing(model, [*model.outputs], feeds)
     feeds |= {name: made_up(wanted, generator) for name, wanted in lacking.items()}
     if lacking:
         note(f"Made up, with seed {seed}: {', '.join(lacking)}")
     try:
-        comparison = Comparison(bundle, feeds, generator, tolerance, allow_files)
+        comparison = Comparison(bundle, feeds, generator, tolerance, allow_files, gradients)
     except OpError as error:
         hint = "\nIf the made-up inputs are the cause, give real ones with --input." * bool(lacking)
         raise type(error).because(f"{error}{hint}") from None
-    if comparison.without_gradients:
-        note(f"Gradients are not checked. {comparison.without_gradients}")
+    if without := comparison.without_gradients:
+        more = f" and {len(without) - _ROWS_SHOWN} more" if len(without) > _ROWS_SHOWN else ""
+        note(f"There is no gradient to compare for {', '.join(without[:_ROWS_SHOWN])}{more}")
     verdicts = []
     for name in plugins:
         verdicts.append(comparison.check(name, device))
         if not as_json:
-            _print(verdicts[-1])
+            _print(verdicts[-1], bundle.signature.outputs.keys())
     if as_json:
-        plugin_reports = list(map(_as_dict, verdicts))
-        print_json({"reference": REFERENCE, "made_up": [*lacking], "plugins": plugin_reports})
-    outcomes = {verdict.outcome for verdict in verdicts} - {"unsupported"}
+        report = {"reference": REFERENCE, "made_up": [*lacking], "without_gradients": without}
+        print_json(report | {"plugins": list(map(_as_dict, verdicts))})
+    outcomes = {verdict.outcome for verdict in verdicts}
+    if "incomplete" in outcomes:
+        note("Try inputs that suit the model, with --input, or --no-gradients.")
+    # A plugin that was asked for by name must be compared.
+    outcomes -= set() if chosen else {"unsupported"}
     raise typer.Exit(0 if outcomes and outcomes <= {"agrees", "drifts"} else 1)

@@ -44,6 +44,7 @@ def conform(
     Example: graphtool conform --backend jax --only Conv2D
     """
     from graphflow import conformance
+    from graphflow.conformance.graphs import FAMILY
 
     index, _, parts = part.partition("/")
     if not (index.isdecimal() and parts.isdecimal() and 1 <= int(index) <= int(parts)):
@@ -95,4 +96,9 @@ def conform(
         print()
         bounds = [(dtype, *pair) for dtype, pair in conformance.TOLERANCES.items()]
         print_table([("tolerance", "relative", "absolute"), *bounds, ("other dtypes", 0, 0)])
+    if graphs and not counts.get(FAMILY):
+        note("No random graph was run: --only or --part leaves them out.")
+    if total["unsupported"] == total.total():
+        note("The plugin supports none of these cases, so nothing was checked.")
+        raise typer.Exit(1)
     raise typer.Exit(1 if any(total[outcome] for outcome in conformance.FAULTS) else 0)

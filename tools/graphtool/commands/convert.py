@@ -15,7 +15,15 @@ from graphflow_format.errors import UnimplementedError
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.program import Bundle, Program
-from graphtool.terminal import AsJson, ModelPath, UsageError, print_json, print_table, printable
+from graphtool.terminal import (
+    AsJson,
+    ModelPath,
+    UsageError,
+    note,
+    print_json,
+    print_table,
+    printable,
+)
 
 
 def _to_onnx(path: Path, bundle: Bundle) -> None:
@@ -38,14 +46,20 @@ WRITERS: dict[str, Callable[[Path, Bundle], None]] = {
     ".onnx": _to_onnx,
     **dict.fromkeys((".pb", ".pbtxt", ""), _to_tensorflow),
 }
+_WITHOUT_TARGETS = (".onnx", ".pb", ".pbtxt")
 _SUFFIXES = f"{' or '.join(filter(None, WRITERS))}, or no suffix for a SavedModel"
 
 _NAMED = "[NAME=]TENSOR"
 
 
 def _named(options: list[str] | None) -> dict[str, str]:
-    pairs = (option.rpartition("=") for option in options or ())
-    return {name or tensor.removesuffix(":0"): tensor for name, _, tensor in pairs}
+    named: dict[str, str] = {}
+    for option in options or ():
+        name, _, tensor = option.rpartition("=")
+        name = name or tensor.removesuffix(":0")
+        if named.setdefault(name, tensor) != tensor:
+            raise UsageError(f"The name {name} is given to both {named[name]} and {tensor}")
+    return named
 
 
 def _require_complete(source: Path, bundle: Bundle) -> None:
@@ -69,6 +83,8 @@ def _read(source: Path, **chosen: Any) -> Bundle:
 
         bundle = read_model(str(source), Choices(**chosen))
         _require_complete(source, bundle)
+        if chosen["checkpoint"] and not bundle.values:
+            raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")
         return bundle
     bundle = codec.read(source)
     if any(chosen.values()):
@@ -120,15 +136,21 @@ def convert(
         signature=signature,
         tags=tuple(tags or ()),
     )
-    write(destination, bundle)
     program, ends = Program(bundle.nodes), bundle.signature
+    written_targets = [*ends.targets]
+    if written_targets and destination.suffix.lower() in _WITHOUT_TARGETS:
+        if targets or not ends.outputs:
+            raise UsageError(f"A {destination.suffix} file holds outputs only, and no target")
+        note(f"Left out, as a {destination.suffix} file holds no target: {', '.join(ends.targets)}")
+        written_targets = []
+    write(destination, bundle)
     typed = {
         kind: {name: str(program.type_of(ref)) for name, ref in refs.items()}
         for kind, refs in (("inputs", ends.inputs), ("outputs", ends.outputs))
     }
     if as_json:
-        print_json({"path": str(destination), **typed, "targets": list(ends.targets)})
+        print_json({"path": str(destination), **typed, "targets": written_targets})
         return
     print(printable(f"Wrote {destination}"))
     rows = [(kind[:-1], *item) for kind, named in typed.items() for item in named.items()]
-    print_table([*rows, *(("target", name, "") for name in ends.targets)], "  ")
+    print_table([*rows, *(("target", name, "") for name in written_targets)], "  ")

@@ -20,6 +20,7 @@ from graphtool.terminal import (
     Inputs,
     ModelPath,
     NpzOut,
+    TableSettings,
     UsageError,
     check_destination,
 )
@@ -55,6 +56,7 @@ def grad(
         ),
     ] = None,
     given: Inputs = None,
+    settings: TableSettings = None,
     backend: Backend = None,
     device: Device = None,
     out: NpzOut = None,
@@ -75,7 +77,7 @@ def grad(
     ]
     if not names:
         raise UsageError("The model has no trainable variables. Name an input with --wrt.")
-    feeds = inputs.read_inputs(given or [], inputs.types_of(model))
+    feeds = inputs.read_inputs(given or [], inputs.types_of(model), settings or [])
     inputs.require_inputs(
         model, [of, *(model.inputs[x] for x in names if x in model.inputs)], feeds
     )

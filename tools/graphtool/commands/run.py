@@ -20,6 +20,7 @@ from graphtool.terminal import (
     Inputs,
     ModelPath,
     NpzOut,
+    TableSettings,
     UsageError,
     Whole,
     check_destination,
@@ -67,6 +68,7 @@ def _report(batched: BatchedRun, chosen: bool) -> None:
 def run(
     path: ModelPath,
     given: Inputs = None,
+    settings: TableSettings = None,
     wanted: Annotated[
         list[str] | None,
         typer.Option(
@@ -91,13 +93,15 @@ def run(
     Example: graphtool run model.gf --input x=batch.npy --output logits
     """
     given = given or []
+    if whole and not batch_size:
+        raise UsageError("--whole goes with --batch-size")
     check_destination(out, [".npz"], [path, *inputs.files_in(given)])
     model = load(path, backend, device, allow_files=allow_files)
     names, types = _chosen_outputs(model, wanted or []), inputs.types_of(model)
     streams, feeds = (
-        inputs.stream_inputs(given, types, batch_size, whole or [])
+        inputs.stream_inputs(given, types, settings or [], batch_size, whole or [])
         if batch_size
-        else ({}, inputs.read_inputs(given, types))
+        else ({}, inputs.read_inputs(given, types, settings or []))
     )
     names = _possible(model, names, {*streams, *feeds}, bool(wanted))
     dtypes = {name: model.element(name).dtype for name in names}

@@ -27,6 +27,7 @@ from graphtool.terminal import (
     Device,
     Inputs,
     ModelPath,
+    TableSettings,
     UsageError,
     Whole,
     check_destination,
@@ -159,6 +160,7 @@ def train(
     path: ModelPath,
     out: Annotated[Path, typer.Option(metavar="FILE.gf", help="Write the trained model here.")],
     given: Inputs = None,
+    settings: TableSettings = None,
     epochs: Annotated[int, typer.Option(min=1, metavar="N", help="Passes over the rows.")] = 1,
     batch_size: Annotated[int, typer.Option(min=1, metavar="ROWS", help="For each step.")] = 32,
     target: Annotated[
@@ -173,7 +175,9 @@ def train(
         typer.Option(min=0, metavar="RATE", help="Add an Adam step that minimizes the loss."),
     ] = None,
     shuffle: Annotated[bool, typer.Option(help="Take the rows in a new order each epoch.")] = True,
-    seed: Annotated[int, typer.Option(min=0, metavar="N", help="For the shuffling.")] = 0,
+    seed: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="For the shuffling. Default: 0.")
+    ] = None,
     whole: Whole = None,
     logdir: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Log the graph and loss for TensorBoard.")
@@ -191,15 +195,19 @@ def train(
     Example: graphtool train model.gf --input data.npz --epochs 5 --out trained.gf
     """
     given = given or []
+    if seed is not None and not shuffle:
+        raise UsageError("--seed orders the rows, so it does not go with --no-shuffle")
     check_destination(out, [".gf"], inputs.files_in(given) + [path] * (not in_place))
     group = workers.join()
     model = load(path, backend, device, allow_files=allow_files)
     loss = _chosen_loss(model, loss)
     target = _chosen_target(model, target, loss, learning_rate)
-    batched, others = inputs.read_examples(given, inputs.types_of(model), batch_size, whole or [])
+    batched, others = inputs.read_examples(
+        given, inputs.types_of(model), settings or [], batch_size, whole or []
+    )
     inputs.require_inputs(model, [model.targets[target], *[loss] * bool(loss)], batched | others)
     try:
-        order = seed if shuffle else None
+        order = (seed or 0) if shuffle else None
         training = Training(model, target, loss, batched, others, epochs, batch_size, order, group)
     except BatchError as error:
         raise UsageError(error) from None

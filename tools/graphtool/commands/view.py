@@ -56,6 +56,8 @@ def view(
 
     Example: graphtool view model.gf --out model.html
     """
+    if depth and as_json and out is None:
+        raise UsageError("--depth is for the picture, and --json prints every level")
     if out is None and not as_json and sys.stdout.isatty():
         out = Path(f"{path.name}.html")
     check_destination(out, [".html", ".svg"], [path])
