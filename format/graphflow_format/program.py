@@ -29,6 +29,10 @@ class Node(NamedTuple):
     # The user's file and line that built the node. For error messages; never saved.
     origin: tuple[str, int] | None = None
 
+    def sources(self) -> list[int]:
+        """The nodes that it waits for, by data or control edges."""
+        return [*(index for index, _ in self.inputs), *self.controls]
+
     def subprograms(self) -> list[Program]:
         return [value for value in self.attrs.values() if isinstance(value, Program)]
 

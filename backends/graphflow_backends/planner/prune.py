@@ -56,7 +56,11 @@ class _Pruner:
             raise blame(InvalidArgumentError, node, problem)
         held = SCHEMAS[node.op].variable_count
         inputs = [*node.inputs[:held], *map(self.source, node.inputs[held:])]
-        return inputs, self.to_run(node.controls) if node.controls else []
+        controls = self.to_run(node.controls) if node.controls else []
+        if node.op == "Identity" and inputs[0][0] >= 0 and self.is_variable(inputs[0]):
+            # A copy of the variable. Without an edge, pruning again would take it for `read`.
+            controls = controls or [inputs[0][0]]
+        return inputs, controls
 
 
 def prune(program: Program) -> Program:

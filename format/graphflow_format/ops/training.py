@@ -22,6 +22,8 @@ from graphflow_format.shapes import TensorType
 from graphflow_format.terms import Term
 
 Rule = Callable[..., list[Term]]
+# The names of the ops that are defined here.
+OPTIMIZER_UPDATES: set[str] = set()
 
 
 def _shared_shape(tensors: tuple[TensorType, ...]) -> TensorType:
@@ -58,7 +60,9 @@ def _update(name: str, sparse: bool = True) -> Callable[[Rule], Rule]:
             lambda _, *terms, **attrs: rule(*terms, **attrs),
             flags,
         )
+        OPTIMIZER_UPDATES.add(f"Apply{name}")
         if sparse:
+            OPTIMIZER_UPDATES.add(f"SparseApply{name}")
             indexed = inputs | {"indices": own(INDICES, 1)} | settings
             Schema(f"SparseApply{name}", indexed, sparse_type, sparse_expansion, flags)
         return rule

@@ -13,6 +13,7 @@ from graphflow.framework import nest
 from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.framework.values import as_strings
+from graphflow_backends.planner.accesses import variable_behind
 from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.fork import Fork
 from graphflow_backends.runtime.plan import Plan, Step
@@ -20,6 +21,7 @@ from graphflow_backends.templates import function, numbered
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, string, variant
 from graphflow_format.garbage import collector_paused
+from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Program
 
 
@@ -48,6 +50,15 @@ def _fetched(graph: Graph, fetch: Any) -> Any:
         ) from None
     except KeyError as error:
         raise ValueError(f"Cannot fetch {fetch!r}: {error.args[0]}") from None
+
+
+def _updated_reference(x: Tensor | Operation, fed: Sequence[Tensor]) -> Operand | None:
+    """An update of a reference variable gives the variable itself, which a run reads last."""
+    if isinstance(x, Operation) or x.op.type == VARIABLE or x in fed:
+        return None
+    handle = variable_behind(x.graph.nodes, x.op.index)
+    variable = None if handle is None else x.graph.variables.get(handle)
+    return None if variable is None or variable.is_resource or variable.handle in fed else variable
 
 
 def _fed(graph: Graph, key: Any) -> Tensor:
@@ -120,12 +131,15 @@ class Call:
     ) -> None:
         elements = [_fetched(graph, fetch) for fetch in fetches]
         self.fed = tensors = [_fed(graph, key) for key in fed]
+        targets = tuple(x.index for x in elements if isinstance(x, Operation))
+        for position, x in enumerate(elements):
+            if variable := _updated_reference(x, tensors):
+                elements[position], targets = variable.handle, (*targets, x.op.index)
         outputs: dict[Any, int] = {}
         positions = [
             None if isinstance(x, Operation) else outputs.setdefault(x.address, len(outputs))
             for x in elements
         ]
-        targets = tuple(x.index for x in elements if isinstance(x, Operation))
         inputs = tuple(tensor.address for tensor in tensors)
         self.plan = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets))
         self.used = False

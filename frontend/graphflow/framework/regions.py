@@ -6,7 +6,8 @@ done, its ops are copied into a Program, and the outer tensors that they use bec
 
 from __future__ import annotations
 
-from collections.abc import Iterator, Sequence
+import functools
+from collections.abc import Container, Iterator, Sequence
 from typing import TYPE_CHECKING
 
 import numpy as np
@@ -16,8 +17,9 @@ from graphflow.framework.tensor import Operation, Tensor
 from graphflow_backends.planner.prune import placeholder
 from graphflow_format.dtypes import variant
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.queues import DEQUEUES
 from graphflow_format.ops.sources import SHAPE_READERS
-from graphflow_format.ops.state import VARIABLE
+from graphflow_format.ops.state import INSPECTORS, VARIABLE
 from graphflow_format.program import Node, Program, Ref
 from graphflow_format.shapes import TensorType
 
@@ -35,9 +37,40 @@ def enclosing(region: Region | None) -> Iterator[Region]:
         region = region.parent
 
 
+def _variable_read_by(x: Tensor) -> Operation | None:
+    """The variable that a tensor stands for: as its handle, or as the output of its `read` op."""
+    op = x.op.inputs[0].op if x.op.type == "Identity" and not x.op.node.controls else x.op
+    return op if op.type == VARIABLE else None
+
+
+def _is_among(x: Tensor, names: Container[str]) -> bool:
+    variable = _variable_read_by(x)
+    return variable is not None and variable.node.attrs["shared_name"] in names
+
+
+def _variables_in(nodes: Sequence[Node]) -> set[str]:
+    return {x.attrs["shared_name"] for x in Program(nodes).walk() if x.op == VARIABLE}
+
+
+def _has_side_effects(node: Node) -> bool:
+    if SCHEMAS[node.op].variable_count:
+        return node.op not in INSPECTORS
+    if node.op in ("If", "While"):
+        return any(inner.targets for inner in node.subprograms())
+    return node.op == "PyFunc" or node.op in DEQUEUES or not (node.types or node.op == "NoOp")
+
+
 class Region:
-    def __init__(self, graph: Graph, parent: Region | None, label: str) -> None:
+    """In a dataset's function, as in TensorFlow's, variables are read at each call, and ops with
+    side effects run in the order they were built, whether or not the result needs them.
+    """
+
+    def __init__(
+        self, graph: Graph, parent: Region | None, label: str, is_function: bool = False
+    ) -> None:
         self.graph, self.parent = graph, parent
+        self.in_function: bool = is_function or (parent is not None and parent.in_function)
+        self._first_op = len(graph.operations)
         self.name = graph.unique_name(label)
         self.parameters: list[Tensor] = []
         self.outputs: list[Tensor] = []
@@ -45,7 +78,8 @@ class Region:
         # For the body of a loop's gradient: the body that it undoes, and which iteration of it.
         self.forward: tuple[Region, Tensor] | None = None
         self._stand_ins: dict[Tensor, Tensor] = {}
-        self._repeatable: dict[Operation, bool] = {}
+        self._repeatable: dict[tuple[Operation, Region], bool] = {}
+        self._reads: dict[Tensor, Tensor] = {}
 
     def add_parameter(self, known: TensorType, name: str) -> Tensor:
         with self.graph.inside(self):
@@ -84,8 +118,10 @@ class Region:
 
     def _bring(self, x: Tensor, user: Region | None) -> Tensor:
         graph, op = self.graph, x.op
-        if self._can_repeat(op):
-            return graph.add_op(op.type, op.inputs, op.node.attrs, op.type).outputs[x.value_index]
+        *_, outermost = (r for r in enclosing(self) if r not in enclosing(user))
+        if self._can_repeat(op, outermost):
+            inputs = [outermost._as_read(y) if _variable_read_by(y) else y for y in op.inputs]
+            return graph.add_op(op.type, inputs, op.node.attrs, op.type).outputs[x.value_index]
         iteration = user.forward[1] if user and user.forward and user.forward[0] is self else None
         if self.construct is None or (self.construct.op.type == "While" and iteration is None):
             raise ValueError(
@@ -101,29 +137,63 @@ class Region:
         copy.set_shape(x.type.shape)
         return copy
 
-    def _can_repeat(self, op: Operation, depth: int = 0) -> bool:
+    def _as_read(self, variable: Tensor) -> Tensor:
+        """The value that this region saw of a variable that it does not assign."""
+        if self.construct is None:
+            return variable
+        if variable not in self._reads:
+            with self.graph.inside(self.parent), self.graph.control_dependencies([self._end]):
+                (self._reads[variable],) = self.graph.add_op(
+                    "Identity", [variable], {}, "read"
+                ).outputs
+        return self._reads[variable]
+
+    @functools.cached_property
+    def _end(self) -> Operation:
+        """An op that follows this region's If or While, and needs none of its results."""
+        graph, construct = self.graph, self.construct
+        assert construct is not None
+        if construct.op.type == "While":
+            output = construct.op.outputs[0]  # the count of iterations
+        else:
+            with graph.inside(self):
+                (done,) = graph.add_op("Const", (), {"value": _TRUE}, "done").outputs
+            output = construct.expose(self, done)
+        with graph.inside(self.parent):
+            return graph.add_op("Identity", [output], {}, "end")
+
+    @functools.cached_property
+    def _assigned(self) -> set[str]:
+        return _variables_in([self.construct.op.node] if self.construct else [])
+
+    def _can_repeat(self, op: Operation, outermost: Region, depth: int = 0) -> bool:
         """Whether an op follows from outer tensors and shapes, so is better redone than kept."""
-        if op not in self._repeatable:
+        if (op, outermost) not in self._repeatable:
             schema = SCHEMAS[op.type]
             pure = schema.expansion and not (
                 schema.effects or schema.variable_count or op.node.controls
             )
-            inner = (
-                x.op for x in op.inputs if x.op.region is self and op.type not in SHAPE_READERS
-            )
-            self._repeatable[op] = bool(
+            operands = () if op.type in SHAPE_READERS else op.inputs
+            inner = (x.op for x in operands if x.op.region is self)
+            self._repeatable[op, outermost] = bool(
                 pure
                 and depth < _DEEPEST_REPEAT
-                and all(self._can_repeat(x, depth + 1) for x in inner)
+                and not any(_is_among(x, outermost._assigned) for x in operands)
+                and all(self._can_repeat(x, outermost, depth + 1) for x in inner)
             )
-        return self._repeatable[op]
+        return self._repeatable[op, outermost]
 
     # Becoming a Program
 
+    def _effects(self) -> list[Operation]:
+        """The ops that run whether or not the outputs need them."""
+        later = self.graph.operations[self._first_op :] if self.in_function else []
+        return [op for op in later if op.region is self and _has_side_effects(op.node)]
+
     def members(self) -> list[Operation]:
-        """The ops of this region that its outputs need, in order."""
+        """The ops of this region that are to run, in order."""
         found: set[Operation] = set()
-        pending = [x.op for x in self.outputs]
+        pending = [x.op for x in self.outputs] + self._effects()
         while pending:
             op = pending.pop()
             if op.region is self and op not in found:
@@ -132,17 +202,21 @@ class Region:
         return sorted(found - {x.op for x in self.parameters}, key=lambda op: op.index)
 
     def needs(self) -> tuple[list[Tensor], list[Operation], set[str]]:
-        """The outer tensors that it reads, the outer ops that it waits for, and what it assigns."""
+        """The outer tensors that it takes, the outer ops that it waits for, and the variables that
+        it must read afresh: those that it assigns, or in a function all.
+        """
         members = self.members()
         read = [x for op in members for x in op.inputs[SCHEMAS[op.type].variable_count :]]
         tensors = [x for x in (*read, *self.outputs) if x.op.region is not self]
         controls = [x for op in members for x in op.control_inputs if x.region is not self]
-        held = [x.op.node for op in members for x in op.inputs[: SCHEMAS[op.type].variable_count]]
-        held += [x for x in Program([op.node for op in members]).walk() if x.op == VARIABLE]
-        return tensors, controls, {node.attrs["shared_name"] for node in held}
+        held = [x.op for op in members for x in op.inputs[: SCHEMAS[op.type].variable_count]]
+        if self.in_function:
+            held += filter(None, map(_variable_read_by, tensors))
+            tensors = [x for x in tensors if not _variable_read_by(x)]
+        return tensors, controls, _variables_in([op.node for op in (*held, *members)])
 
-    def to_program(self, captures: Sequence[Tensor], assigned: set[str]) -> Program:
-        """Its inputs are the parameters, then `captures`. `assigned` variables are read afresh."""
+    def to_program(self, captures: Sequence[Tensor], afresh: set[str]) -> Program:
+        """Its inputs are the parameters, then `captures`. It holds the variables in `afresh`."""
         nodes: list[Node] = [x.op.node for x in self.parameters]
         nodes += [placeholder(f"{self.name}/input_{i}", x.type) for i, x in enumerate(captures)]
         inputs = tuple((index, 0) for index in range(len(nodes)))
@@ -151,21 +225,30 @@ class Region:
         variables: dict[Operation, Ref] = {}
 
         def ref(x: Tensor) -> Ref:
-            op = x.op.inputs[0].op if x.op.type == "Identity" and not x.op.node.controls else x.op
-            if op.type != VARIABLE or op.node.attrs["shared_name"] not in assigned:
+            op = _variable_read_by(x)
+            if op is None or op.node.attrs["shared_name"] not in afresh:
                 return moved[x]
             if op not in variables:
                 variables[op] = len(nodes), 0
                 nodes.append(op.node)
             return variables[op]
 
+        effects = set(self._effects())
+        targets: list[int] = []
         for op in self.members():
             refs = tuple(map(ref, op.inputs))
-            controls = tuple(positions[x] for x in op.control_inputs if x.region is self)
+            controls = [positions[x] for x in op.control_inputs if x.region is self]
+            read = [source for source, _ in refs if nodes[source].op == VARIABLE]
+            if read or op in effects:
+                controls += targets[-1:]
+            if op.type == "Identity" and not controls:
+                controls = read  # which tells a copy of a variable from its `read` op
+            if op in effects:
+                targets.append(len(nodes))
             positions[op] = len(nodes)
             moved.update({y: (len(nodes), y.value_index) for y in op.outputs})
-            nodes.append(op.node._replace(inputs=refs, controls=controls))
-        return Program(nodes, inputs, tuple(map(ref, self.outputs)))
+            nodes.append(op.node._replace(inputs=refs, controls=tuple(dict.fromkeys(controls))))
+        return Program(nodes, inputs, tuple(map(ref, self.outputs)), tuple(targets))
 
     def adopt(self, program: Program, parameters: int, captures: Sequence[Tensor]) -> None:
         """Rebuild the ops of a loaded program, so that they can be differentiated."""
@@ -180,7 +263,7 @@ class Region:
             return (
                 op.outputs[ref[1]]
                 if is_held or op.type != VARIABLE
-                else graph.variables[op.index].value()
+                else graph.variables[op.index].snapshot
             )
 
         with graph.inside(self):
@@ -192,7 +275,8 @@ class Region:
                     inputs = tuple(
                         tensor(ref, i < held).address for i, ref in enumerate(node.inputs)
                     )
-                    controls = tuple(ops[source].index for source in node.controls)
+                    earlier = (ops[source] for source in node.controls)
+                    controls = tuple(op.index for op in earlier if op.type != VARIABLE)
                     ops[index] = graph.append(node._replace(inputs=inputs, controls=controls))
         self.parameters = [tensor(ref) for ref in program.inputs[:parameters]]
         self.outputs = [tensor(ref) for ref in program.outputs]

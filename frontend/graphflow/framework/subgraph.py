@@ -27,7 +27,7 @@ def trace(
 ) -> Traced:
     """Call `function` with a tensor of each type. It gives a flat list of tensors."""
     graph = get_default_graph()
-    region = Region(graph, graph.context.region, name)
+    region = Region(graph, graph.context.region, name, is_function=True)
     with graph.name_scope(f"{region.name}/"), graph.inside(region):
         parameters: list[Any] = [region.add_parameter(known, "argument") for known in types]
         for output in function(*parameters):

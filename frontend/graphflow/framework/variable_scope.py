@@ -72,7 +72,7 @@ class VariableScope:
     set_use_resource = _setter("use_resource")
 
     def get_collection(self, name: Any) -> list[Any]:
-        return get_collection(name, f"{self.name}/")
+        return get_collection(name, self._inner_name(""))
 
     def trainable_variables(self) -> list[Variable]:
         return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)

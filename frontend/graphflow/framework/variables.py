@@ -6,13 +6,13 @@ import enum
 from collections.abc import Callable, Iterable
 from typing import Any, Self
 
-from graphflow.framework import defaults
+from graphflow.framework import defaults, modes
 from graphflow.framework.build import apply, constant, convert_to_tensor
 from graphflow.framework.graph import Graph
 from graphflow.framework.indexed_slices import IndexedSlices
 from graphflow.framework.scopes import GraphKeys, get_collection, init_scope, name_scope
 from graphflow.framework.tensor import Operand, Operation, Tensor, TensorLike
-from graphflow.framework.tensor_shape import as_shape
+from graphflow.framework.tensor_shape import TensorShape, as_shape
 from graphflow.ops import arrays, control, indexing, state
 from graphflow_format import dtypes, shapes
 from graphflow_format.ops import SCHEMAS
@@ -33,6 +33,9 @@ __all__ = [
     "trainable_variables",
     "variables_initializer",
 ]
+
+# The name of its `read` op is what marks a resource variable, so every kind of file keeps that.
+_RESOURCE_READ = "Read/ReadVariableOp"
 
 
 class VariableSynchronization(enum.Enum):
@@ -55,8 +58,11 @@ def _sparse_method(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
 class Variable(Operand):
     """State that lasts from one run of a session to the next.
 
+    An op that uses a reference variable reads it when it runs, and so does that op's gradient.
+    With `use_resource`, each use takes a copy of the value, which the gradient shares.
+
     Every update is atomic and a session has one copy of each variable, so `use_locking`,
-    `use_resource`, `caching_device` and `aggregation` have nothing left to choose.
+    `caching_device` and `aggregation` have nothing left to choose.
     """
 
     def __init__(
@@ -97,7 +103,8 @@ class Variable(Operand):
                 VARIABLE, dtype=start.dtype, shape=declared, shared_name=scope[:-1], name=scope
             )
             first = state.assign(handle, _from_initial_values(start), validate_shape)
-            self._adopt(handle, arrays.identity(handle, "read"), first.op, bool(trainable))
+            read = _RESOURCE_READ if modes.uses_resource(use_resource) else "read"
+            self._adopt(handle, arrays.identity(handle, read), first.op, bool(trainable))
         self.initial_value = start
         self.constraint = constraint
         keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
@@ -106,7 +113,10 @@ class Variable(Operand):
     def _adopt(
         self, handle: Tensor, snapshot: Tensor, initializer: Operation, trainable: bool
     ) -> None:
-        self._handle, self._snapshot = handle, snapshot
+        self._handle = handle
+        # The output of the `read` op, which stands for the variable as an input of other ops.
+        self.snapshot = snapshot
+        self.is_resource = snapshot.op.name.endswith(_RESOURCE_READ)
         self.initializer = initializer
         self.initial_value = initializer.inputs[1]
         self.trainable = trainable
@@ -123,9 +133,20 @@ class Variable(Operand):
         return variable
 
     def as_tensor(self) -> Tensor:
-        return self._snapshot
+        if not self.is_resource:
+            return self.snapshot
+        with self.graph.name_scope(f"{self.op.name}/"):
+            return apply("Identity", self.snapshot, name=_RESOURCE_READ)
 
     value = as_tensor
+
+    @property
+    def dtype(self) -> dtypes.DType:
+        return self.snapshot.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return self.snapshot.shape
 
     @property
     def handle(self) -> Tensor:
@@ -149,11 +170,11 @@ class Variable(Operand):
 
     def set_shape(self, shape: Any) -> None:
         self._handle.set_shape(shape)
-        self._snapshot.set_shape(shape)
+        self.snapshot.set_shape(shape)
 
     def read_value(self) -> Tensor:
         """The value as of the control dependencies in force here."""
-        return apply("Identity", self, name="read")
+        return apply("Identity", self.snapshot, name="read")
 
     def initialized_value(self) -> Tensor:
         """The value, or the initial value while there is none."""
@@ -233,12 +254,13 @@ class Variable(Operand):
             bounds, masks = indexing.slice_arguments(key)
             return apply("StridedSliceAssign", self, *bounds, value, name=name, **masks)
 
-        part = self._snapshot[key]
+        part = self.value()[key]
         vars(part)["assign"] = assign
         return part
 
     def __repr__(self) -> str:
-        return f"<tf.Variable '{self.name}' shape={self.shape} dtype={self.dtype.name}>"
+        dtype = self.dtype.name if self.is_resource else f"{self.dtype.name}_ref"
+        return f"<tf.Variable '{self.name}' shape={self.shape} dtype={dtype}>"
 
 
 def _from_initial_values(start: Tensor) -> Tensor:
