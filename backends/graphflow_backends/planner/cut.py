@@ -11,6 +11,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
+from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.prune import placeholder
 from graphflow_format.dtypes import INDICES, string, variant
 from graphflow_format.ops import SCHEMAS, Effect, Role
@@ -146,7 +147,7 @@ def extract(program: Program, members: list[int], inputs: list[Ref], outputs: li
 
 def as_one_segment(program: Program) -> Program | None:
     """The program as one plugin stage, with all its inputs and outputs, if it needs no cut."""
-    program = _with_own_outputs(program)
+    program = _with_own_outputs(decomposed(program))
     places = [_place(program, node) for node in program.nodes]
     levels = _levels(program, places)
     members = [index for index, place in enumerate(places) if place is not None]
@@ -157,7 +158,7 @@ def as_one_segment(program: Program) -> Program | None:
 
 def cut(program: Program) -> tuple[list[Stage], list[int]]:
     """The stages in order, and the slot of each output. Every node in a stage is to be run."""
-    program = _with_own_outputs(program)
+    program = _with_own_outputs(decomposed(program))
     nodes = program.nodes
     places = [_place(program, node) for node in nodes]
     stage_of: dict[int, tuple[int, int]] = {}
