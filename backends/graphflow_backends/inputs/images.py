@@ -80,6 +80,8 @@ def _png(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Ar
     if image.mode == "P" and key is not None:
         stored, key = 4, None
     channels = channels or stored
+    if bits == 8 and channels >= 3 and "transparency" not in image.info:
+        return _converted(image, channels)
     if bits < 16 or (channels == 3 <= stored and attrs["dtype"] is uint8):
         samples = _converted(image, stored)
     elif stored == 1:

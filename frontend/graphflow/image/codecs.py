@@ -4,16 +4,16 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow.framework.build import apply
+from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image.color import convert_image_dtype
 from graphflow.image.geometry import crop_to_bounding_box
 from graphflow.ops import arrays
-from graphflow.ops.elementwise import equal
-from graphflow.ops.flow import cond
+from graphflow.ops import elementwise as m
+from graphflow.ops.indexing import gather, where_v2
 from graphflow.ops.text import substr
-from graphflow_format.dtypes import DType, as_dtype, int32, uint8, uint16
+from graphflow_format.dtypes import as_dtype, int32, uint8, uint16
 
 __all__ = [
     "decode_and_crop_jpeg", "decode_bmp", "decode_gif", "decode_image", "decode_jpeg", "decode_png",
@@ -94,17 +94,22 @@ def decode_image(
     expand_animations: bool = True,
 ) -> Any:
     """With `expand_animations`, a GIF has an axis of frames in front."""
-
-    def read_as(stored: DType) -> Any:
-        frames = "of a gif" if expand_animations else "first"
-        image = _decode(contents, "DecodeImage", channels, frames=frames, dtype=stored)
-        return convert_image_dtype(image, dtype) if image.dtype != dtype else image
-
+    frames, target = "of a gif" if expand_animations else "first", as_dtype(dtype)
     with name_scope(name, "decode_image", [contents]):
-        if as_dtype(dtype) is uint8:
-            return read_as(uint8)
-        is_png = equal(substr(contents, 0, len(_PNG_START)), _PNG_START)
-        return cond(is_png, lambda: read_as(uint16), lambda: read_as(uint8))
+        stored = uint8 if target is uint8 else uint16
+        image = _decode(contents, "DecodeImage", channels, frames=frames, dtype=stored)
+        if target is uint8:
+            return image
+        # TensorFlow converts from 16 bits for a PNG, and from 8 for the rest. Widening has put
+        # those 8 bits in both halves, which is a product with 257.
+        is_png = m.equal(substr(contents, 0, len(_PNG_START)), _PNG_START)
+        is_png.set_shape([])
+        if target.is_floating and target.size > 2:  # in fewer passes
+            both = convert_to_tensor([[257, 1 / uint8.max], [1, 1 / uint16.max]], target)
+            divisor, scale = arrays.unstack(gather(both, m.cast(is_png, int32)))
+            return m.cast(image, target) / divisor * scale
+        wide, narrow = (convert_image_dtype(x, target) for x in (image, m.cast(image, uint8)))
+        return where_v2(is_png, wide, narrow)
 
 
 def encode_jpeg(

@@ -31,8 +31,8 @@ def jpeg_options(tf):
 
 
 def jpeg_through_other_decoders(tf):
-    file = _file("420.jpg")
-    wide = [tf.image.decode_image(file, dtype=dtype) for dtype in (tf.uint8, tf.uint16)]
+    file, dtypes = _file("420.jpg"), (tf.uint8, tf.uint16, tf.int32)
+    wide = [tf.image.decode_image(file, dtype=dtype) for dtype in dtypes]
     return _digests(tf, [tf.image.decode_png(file), *wide])
 
 
