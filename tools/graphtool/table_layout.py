@@ -94,7 +94,7 @@ class Layout:
         header = header or self._find_header(above, names)
         self.columns = self._choose_columns(header)
 
-        self.has_header = header is not None
+        self.header = header
         self.first_line = source.first_line or self._first_line(header)
         self.examples = [row for row in self.sample if row.line >= self.first_line]
         if not self.examples:
@@ -214,14 +214,17 @@ class Layout:
         )
 
     def _may_be_example(self, row: Row, columns: Sequence[int]) -> bool:
-        cells = row.at(columns)
         if len(row.cells) < self.filled.stop:
             return False
-        if _is_comment(row):
-            return len(row.cells) == self.width and all(map(is_value, cells))
+        if _is_comment(row) and (0 in columns or len(row.cells) != self.width):
+            return False
         if not row.cells[0] and _counts_from_zero(row.cells[1:]) and not self.filled.start:
             return False
-        return any(map(is_value, cells)) or all(cell[:1].isdigit() for cell in cells)
+        cells = row.at(columns)
+        values = list(filter(is_value, cells))
+        # Among names, a word such as Na is one too.
+        has_values = 2 * len(values) >= len(cells) or not all(map(str.isalpha, values))
+        return has_values or all(cell[:1].isdigit() for cell in cells)
 
     def _find_header(self, above: list[Row], names: list[str]) -> Row | None:
         """Text cannot be told from a header, so it has one only if a column is chosen by name."""
@@ -266,7 +269,8 @@ class Layout:
         first, *rest = self.examples
         for row in self.sample[: -len(self.examples)]:
             is_whole = len(row.cells) == self.width and all(map(is_value, row.at(self.columns)))
-            if header and row.line < header.line and is_whole:
+            is_numbers = len(row.filled) > 1 and all(map(is_number, row.at(row.filled)))
+            if header and row.line < header.line and (is_whole or is_numbers):
                 raise self.source.error(
                     row.line,
                     "this may be an example, but is above the header. If it is none, add"
@@ -315,11 +319,8 @@ class Layout:
             names, below = first.at(columns), [row.at(columns) for row in rest]
             if _counts_from_zero(names) and (len(names) > 1 or all("." in x for (x,) in below)):
                 return "a header of column numbers"
-            if (
-                names
-                and all(map(_YEAR.fullmatch, names))
-                and not any(map(_YEAR.fullmatch, below[0]))
-            ):
+            are_years = names and all(map(_YEAR.fullmatch, names))
+            if are_years and not any(map(_YEAR.fullmatch, below[0])):
                 return "a header of years"
             if len(names) > 2 and _steps_evenly(names) and not _steps_evenly(below[0]):
                 return "a header, as its numbers step evenly"

@@ -45,6 +45,9 @@ class _Reader:
         self.layout, self.source, self.dtype = layout, layout.source, dtype
         self.decimal = self.source.decimal or self._decimal_mark(lines)
         self.unread = sorted({*layout.filled} - {*layout.columns})
+        # Files that were joined repeat their header, which would pass for text.
+        is_guarded = layout.width > 1 and not self.source.first_line
+        self.names = layout.header.cells if layout.header and is_guarded else None
         self.line = layout.first_line - 1  # the last that was read
         self.last_row: Row | None = None
         self.empty_row: Row | None = None  # the first since then that has the cells of an example
@@ -89,7 +92,7 @@ class _Reader:
     def _text_at_once(self, lines: list[str]) -> Array:
         rows = list(table_cells.split(self.source, lines, self.layout.separator, False))
         has_totals = not _TOTALS.isdisjoint(itertools.chain.from_iterable(rows))
-        if has_totals or not all(map(str.strip, map("".join, rows))):
+        if has_totals or self.names in rows or not all(map(str.strip, map("".join, rows))):
             raise ValueError
         return np.array(rows, object)
 
@@ -150,6 +153,11 @@ class _Reader:
     def _example(self, row: Row) -> list[Any]:
         layout = self.layout
         self._check_width(row)
+        if row.cells == self.names:
+            keep = self.source.option(f"first-line={layout.first_line}")
+            raise self.source.error(
+                row.line, f"the header is repeated. Delete it or, if it is data, add {keep}."
+            )
         if layout.is_text:
             return [row.cells[x] if x < len(row.cells) else "" for x in layout.columns]
         values = []
@@ -191,11 +199,9 @@ class _Reader:
             return len(row.cells) == layout.width and (layout.is_text or all(map(is_value, cells)))
 
         start = next((x.line for x in layout.examples if x.line > row.line and is_sound(x)), None)
-        is_wordy = not any(
-            map(is_number, row.at(layout.columns if layout.has_header else row.filled))
-        )
+        is_wordy = not any(map(is_number, row.at(layout.columns if layout.header else row.filled)))
         advice = []
-        is_heading = not layout.has_header or (is_wordy and not self.last_row)
+        is_heading = not layout.header or (is_wordy and not self.last_row)
         if start and is_heading and row in layout.examples[:_HEADING_ROWS]:
             advice.append(
                 f"If the examples start on line {start}, add {option(f'first-line={start}')}."
