@@ -213,7 +213,7 @@ def test_check_lists_missing_names_and_runs_nothing(write, graphtool, tmp_path):
 
 
 def test_check_of_one_file(write, graphtool):
-    write("good.py", "import tensorflow as tf\ntf.mul")
+    write("good.py", "import horovod.tensorflow as hvd, tensorflow as tf\ntf.mul, hvd.init")
     write("bad.py", "import tensorflow as tf\ntf.estimator.Estimator")
     assert graphtool("exec", "--check", "good.py").returncode == 0
     done = graphtool("exec", "--check", "bad.py")

@@ -93,6 +93,8 @@ def test_every_example_is_read(read, value, text, expected):
         ("a.csv:2-3", "n,a,b\n# 1,5,\nx,1,2\ny,3,4\n", "is empty", {}),
         ("a.csv:2-3", "7,8\n\nn,a,b\nx,1,2\ny,3,4\n", "above the header", {"first-line=4": PAIRS}),
         ("a.csv:a", "a,b\nx,1\na,b\n", "is repeated", {"first-line=2": [b"x", b"a"]}),
+        ("a.txt", "good film,1\nbad,0\n", r"shape \[2, 2\]",
+         {"separator=none": [b"good film,1", b"bad,0"]}),
         ("a.csv", "12kg\n1\n3\n", "'12kg' is not", {"first-line=2": [1, 3]}),
         ("a.csv:a,b", "5,6\na,b\n1,2\n3,4\n", "above the header", {"first-line=3": PAIRS}),
         ("a.txt:2-3", "2 2\nthe 1 2\nof 3 4\n", "cells is 2", {"first-line=2": PAIRS}),

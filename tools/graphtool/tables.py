@@ -34,6 +34,7 @@ _TOTALS = frozenset(
     for end in ("", " ", ":")
 )
 _SUMMARY = re.compile(r"((grand |sub)?totals?|sum|mean|average|all)\b\W*(\(.*\))?", re.I)
+_SIGN_OF_COLUMNS = re.compile(r"\t|^[-+.\d]+[,;|]|[,;|] ?[-+]?\d*\.?\d+\s*$")
 _TERMS_SEEN = 100
 _HEADING_ROWS = 8  # a fault further down is not taken for part of a heading
 
@@ -277,13 +278,17 @@ class Table:
     def _settled(self, lines: list[str]) -> Source:
         """For one string per example, the lines of a .txt file are prose, commas and all."""
         source, wanted = self._source, self._wanted
-        is_prose = (
-            wanted.dtype is string
-            and wanted.rank in (0, 1)
-            and source.path.suffix.lower() == ".txt"
-        )
-        has_columns = self._choice or source.separator or all("\t" in x for x in lines if x.strip())
-        if is_prose and not has_columns:
+        is_vector = wanted.dtype is string and wanted.rank in (0, 1)
+        if (
+            not is_vector
+            or source.path.suffix.lower() != ".txt"
+            or self._choice
+            or source.separator
+        ):
+            return source
+        written = [line for line in lines if not line.isspace()]
+        # The first may be a header.
+        if not all(map(_SIGN_OF_COLUMNS.search, written[1:] or written)):
             return source._replace(separator=NO_SEPARATOR, quotes=bool(source.quotes))
         return source
 

@@ -55,11 +55,15 @@ def _counted(count: int, noun: str) -> str:
     return f"{count} {noun}" if count == 1 else f"{count} {noun}s"
 
 
+def _verb(verdict: Verdict) -> str:
+    """For the results that do not agree."""
+    return "drifts" if verdict.outcome == "incomplete" else verdict.outcome
+
+
 def _summary(verdict: Verdict, outputs: Collection[str]) -> str:
     differences = verdict.differences
     if wrong := sum(not x.agrees for x in differences.values()):
-        verb = "differs" if verdict.outcome == "differs" else "drifts"
-        found = f"{verb} from {REFERENCE} in {wrong} of {len(differences)} results"
+        found = f"{_verb(verdict)} from {REFERENCE} in {wrong} of {len(differences)} results"
     else:
         gradients = len(differences.keys() - outputs)
         found = _counted(len(differences) - gradients, "output")
@@ -80,12 +84,7 @@ def _print(verdict: Verdict, outputs: Collection[str]) -> None:
         print(printable(f"  Not compared: {name}: {reason}"))
     ranked = sorted(differences.items(), key=lambda item: (item[1].agrees, -item[1].relative))
     rows = [
-        (
-            name,
-            f"{x.absolute:.2g}",
-            f"{x.relative:.2g}",
-            "" if x.agrees else "differs" if outcome == "differs" else "drifts",
-        )
+        (name, f"{x.absolute:.2g}", f"{x.relative:.2g}", "" if x.agrees else _verb(verdict))
         for name, x in ranked[:_ROWS_SHOWN]
     ]
     if rows:

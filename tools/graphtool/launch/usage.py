@@ -8,7 +8,7 @@ from collections import ChainMap, deque
 from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
-_ROOTS = ("tensorflow", "graphflow")
+_ROOTS = {"tensorflow": (), "graphflow": (), "horovod": ("parallel",)}
 _IMPORTERS = {"__import__", "import_module", "importorskip"}
 _LIBRARIES = re.compile(
     r"keras|tflearn|tensorlayer|tensorpack|sonnet|edward|gpflow|prettytensor|tensor2tensor"
@@ -54,7 +54,7 @@ def read(tree: ast.Module, modules: Mapping[str, Mapping[str, Steps]]) -> Readin
 
 def _imported(module: str) -> Steps | None:
     root, *steps = module.split(".")
-    return tuple(steps) if root in _ROOTS else None
+    return (*_ROOTS[root], *steps) if root in _ROOTS else None
 
 
 def _is_fallback(handler: ast.ExceptHandler) -> bool:
