@@ -4,7 +4,7 @@ import zlib
 
 import numpy as np
 
-from helpers import INF, NAN, f32, normal, repeat, run, started
+from helpers import INF, NAN, f32, normal, repeat, run, started, train_sparse
 
 
 def ctc_ignores_its_padding(tf):
@@ -78,6 +78,11 @@ def weight_decay_in_float16(tf):
         for _ in range(3):
             sess.run(step)
         return sess.run(w).tolist()
+
+
+def contrib_optimizers_on_rows(tf):
+    opt = tf.contrib.opt
+    return [train_sparse(tf, kind(0.1)) for kind in (opt.NadamOptimizer, opt.LazyAdamOptimizer)]
 
 
 def samplers_draw_again_against_bias(tf):

@@ -12,7 +12,7 @@ from graphflow.framework.tensor import Operation, Tensor, TensorLike
 from graphflow.framework.variables import Variable
 from graphflow.ops import control, state
 from graphflow.ops.elementwise import cast, sqrt
-from graphflow.ops.indexing import gather
+from graphflow.ops.indexing import gather, tensor_scatter_update
 from graphflow.train.optimizer import Optimizer
 from graphflow.train.optimizers import AdamOptimizer, MomentumOptimizer
 
@@ -35,21 +35,20 @@ class _AdamVariant(AdamOptimizer):
         direction = beta1 * m + (1 - beta1) * g if self._looks_ahead else m
         return [rate * sqrt(1 - power2) / (1 - power1) * direction / (sqrt(v) + epsilon), m, v]
 
-    def _update_rows(self, grad: IndexedSlices, var: Variable, first: list[Tensor]) -> Operation:
-        """Update the gradient's rows from their values before the run, once `first` has run."""
-        slots, rows = self._slots_of(var), grad.indices
-        m, v = (gather(slot, rows) for slot in slots)
+    def _step_rows(self, grad: IndexedSlices, var: Variable) -> tuple[Tensor, list[Tensor]]:
+        """The update of the gradient's rows of the variable, and those rows' new moments."""
+        m, v = (gather(slot, grad.indices) for slot in self._slots_of(var))
         step, *moments = self._step(var, grad.values, m, v)
-        with control_dependencies(first):
-            updates = list(map(state.scatter_update, slots, [rows, rows], moments))
-        return control.group(state.scatter_sub(var, rows, step), updates)
+        return state.scatter_sub(var, grad.indices, step), moments
 
 
 class LazyAdamOptimizer(_AdamVariant):
     """A sparse gradient changes only its own rows, of the variable and of the moments."""
 
     def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
-        return self._update_rows(grad, var, [])
+        update, moments = self._step_rows(grad, var)
+        pairs = zip(self._slots_of(var), moments, strict=True)
+        return control.group(update, [state.scatter_update(x, grad.indices, y) for x, y in pairs])
 
 
 class NadamOptimizer(_AdamVariant):
@@ -64,9 +63,12 @@ class NadamOptimizer(_AdamVariant):
 
     def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
         # The moments of all rows decay, but only the gradient's rows move.
-        betas = self._scalars(var)[1:3]
-        decays = [x.assign(x * beta) for x, beta in zip(self._slots_of(var), betas, strict=True)]
-        return self._update_rows(grad, var, decays)
+        (update, moments), betas = self._step_rows(grad, var), self._scalars(var)[1:3]
+        writes = [
+            slot.assign(tensor_scatter_update(slot * beta, grad.indices[:, None], rows))
+            for slot, beta, rows in zip(self._slots_of(var), betas, moments, strict=True)
+        ]
+        return control.group(update, writes)
 
 
 class DecoupledWeightDecayExtension(Optimizer):
