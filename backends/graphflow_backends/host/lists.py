@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow_backends.host.table import BINDERS, HostKernel, binder
 from graphflow_format import shapes
-from graphflow_format.dtypes import Array, DType, as_dtype, variant
+from graphflow_format.dtypes import Array, DType, as_dtype, string, variant
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops.sources import zero
 from graphflow_format.program import Node
@@ -98,13 +98,16 @@ class TensorList:
             raise InvalidArgumentError.because(
                 "Nothing was written to the TensorArray, and its element_shape is not fully known"
             )
-        return np.broadcast_to(np.array(zero(self.element), self.element.numpy), leading + sizes)
+        return _shared_zeros(self.element.numpy, leading + sizes)
 
     def stacked(self, indices: Iterable[int]) -> Array:
         parts = [self[index] for index in indices]
         if len({part.shape for part in parts}) > 1:
             raise InvalidArgumentError.because("The elements to stack are not all of one shape")
-        return np.array(parts, self.element.numpy) if parts else np.array(self._zeros((0,)))
+        if not parts:
+            return np.array(self._zeros((0,)))
+        # np.array is quicker, but would keep a scalar array of objects as an object itself.
+        return np.stack(parts) if self.element is string else np.array(parts, self.element.numpy)
 
     def as_rows(self) -> Array:
         """All elements as one array, which must not be changed."""
@@ -115,7 +118,7 @@ class TensorList:
 
 @functools.lru_cache(maxsize=256)
 def _shared_zeros(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
-    return np.broadcast_to(np.zeros((), dtype), shape)
+    return np.broadcast_to(np.array(zero(as_dtype(dtype)), dtype), shape)
 
 
 def _zeros_like(x: Any) -> Any:

@@ -252,7 +252,7 @@ class Variable(Operand):
 
         def assign(value: TensorLike, name: str | None = None) -> Tensor:
             bounds, masks = indexing.slice_arguments(key)
-            return apply("StridedSliceAssign", self, *bounds, value, name=name, **masks)
+            return state.update("StridedSliceAssign", self, *bounds, value, name=name, **masks)
 
         part = self.value()[key]
         vars(part)["assign"] = assign

@@ -7,14 +7,48 @@ from typing import Any
 
 from graphflow.framework.build import apply
 from graphflow.framework.scopes import name_scope
-from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.tensor import Operand, Tensor, TensorLike
+from graphflow.framework.tensor_shape import TensorShape
 from graphflow.ops.elementwise import subtract
+from graphflow_format.dtypes import DType
 
 __all__ = [
     "assign", "assign_add", "assign_sub", "count_up_to", "is_variable_initialized", "scatter_add",
     "scatter_div", "scatter_max", "scatter_min", "scatter_mul", "scatter_nd_add", "scatter_nd_sub",
     "scatter_nd_update", "scatter_sub", "scatter_update",
 ]  # fmt: skip
+
+
+class _UpdatedResource(Tensor):
+    """The result of updating a resource variable. Each use reads the variable after that."""
+
+    def __init__(self, result: Tensor, variable: Operand) -> None:
+        super().__init__(result.op, 0, result.type)
+        self._variable = variable
+
+    def as_tensor(self) -> Tensor:
+        with self.graph.control_dependencies([self.op]):
+            return self._variable.as_tensor()
+
+    @property
+    def handle(self) -> Tensor:
+        return self
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self.type.shape)
+
+
+def update(op_type: str, ref: Any, *inputs: Any, **options: Any) -> Tensor:
+    result = apply(op_type, ref, *inputs, **options)
+    variable = result.graph.variables.get(result.op.inputs[0].op.index)
+    if variable is None or not variable.is_resource:
+        return result
+    return _UpdatedResource(result, variable)
 
 
 def assign(
@@ -24,22 +58,24 @@ def assign(
     use_locking: bool | None = None,
     name: str | None = None,
 ) -> Tensor:
-    return apply("Assign", ref, value, validate_shape=validate_shape is not False, name=name)
+    return update("Assign", ref, value, validate_shape=validate_shape is not False, name=name)
 
 
 def assign_add(ref: Any, value: TensorLike, use_locking: Any = None, name: Any = None) -> Tensor:
-    return apply("AssignAdd", ref, value, name=name)
+    return update("AssignAdd", ref, value, name=name)
 
 
 def assign_sub(ref: Any, value: TensorLike, use_locking: Any = None, name: Any = None) -> Tensor:
-    return apply("AssignSub", ref, value, name=name)
+    return update("AssignSub", ref, value, name=name)
 
 
 def _scatter(how: str) -> Callable[..., Tensor]:
+    locks = how.endswith("Update")
+
     def function(
-        ref: Any, indices: Any, updates: TensorLike, use_locking: Any = None, name: Any = None
+        ref: Any, indices: Any, updates: TensorLike, use_locking: bool = locks, name: Any = None
     ) -> Tensor:
-        return apply(f"Scatter{how}", ref, indices, updates, name=name)
+        return update(f"Scatter{how}", ref, indices, updates, name=name)
 
     return function
 
