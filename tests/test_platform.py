@@ -82,7 +82,7 @@ def test_gfile_reads_and_writes_text_and_bytes(tmp_path):
     with tf.gfile.Open(path) as file:
         assert (file.read(1), file.tell()) == ("é", 2)
         file.seek(0)
-        assert list(file) == ["é\r\n", "two"]
+        assert list(file) == ["é\n", "two"]
     with pytest.raises(tf.errors.NotFoundError, match="absent"):
         tf.gfile.GFile(tmp_path / "absent").read()
 

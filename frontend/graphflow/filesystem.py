@@ -62,7 +62,9 @@ class GFile:
         return self._read("read", n)
 
     def readline(self, size: int = -1) -> Any:
-        return self._read("readline", size)
+        """As in TensorFlow, a line loses its carriage returns, in either mode."""
+        line = self._read("readline", size)
+        return line.replace(b"\r", b"") if isinstance(line, bytes) else line.replace("\r", "")
 
     def readlines(self) -> list[Any]:
         return list(self)

@@ -7,6 +7,7 @@ from collections.abc import Callable, Iterator
 from typing import Any
 
 from graphflow.framework.build import constant, convert_to_tensor, either_name
+from graphflow.framework.naming import composite, hidden, named, visible
 from graphflow.framework.scopes import GraphKeys, add_to_collection, get_collection, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn import losses as entropies
@@ -90,16 +91,17 @@ def compute_weighted_loss(
     reduction: str = _USUAL,
 ) -> Any:
     Reduction.validate(reduction)
-    with name_scope(scope, "weighted_loss", [losses, weights]):
+    with composite(scope, "weighted_loss", [losses, weights]):
         given = convert_to_tensor(losses)
         each = m.cast(given, float32)
         spread = broadcast_weights(weights, each)
-        loss = m.multiply(each, m.cast(weights, float32))
+        loss = named(each * m.cast(weights, float32), "Mul")
         if reduction != Reduction.NONE:
-            loss = reduce_sum(loss)
+            loss = named(reduce_sum(loss), "Sum")
         if reduction in _SHARES:
-            loss = m.div_no_nan(loss, reduce_sum(_SHARES[reduction](spread)), "value")
-        loss = m.cast(loss, given.dtype)
+            loss = named(m.div_no_nan(loss, reduce_sum(_SHARES[reduction](spread))), "value")
+        with visible():
+            loss = m.cast(loss, given.dtype)
         add_loss(loss, loss_collection)
         return loss
 
@@ -172,7 +174,7 @@ def cosine_distance(
     if (along := either_name("axis", axis, "dim", dim)) is None:
         raise ValueError("cosine_distance needs an axis")
     with _compared(scope, "cosine_distance_loss", labels, predictions) as (name, z, x):
-        losses = 1 - reduce_sum(x * z, along, True)
+        losses = 1 - reduce_sum(x * z, [along], True)
         return compute_weighted_loss(losses, weights, name, loss_collection, reduction)
 
 
@@ -221,13 +223,16 @@ def mean_pairwise_squared_error(
     loss_collection: Any = _LOSSES,
 ) -> Tensor:  # fmt: skip
     """The error in the differences between each pair of an example's elements."""
-    with _compared(scope, "mean_pairwise_squared_error", labels, predictions) as (_, z, x):
+    with (
+        _compared(scope, "mean_pairwise_squared_error", labels, predictions) as (_, z, x),
+        hidden(),
+    ):
         errors, weights = x - z, m.cast(weights, float32)
         axes = arrays.range(1, arrays.rank(errors))
         count = reduce_sum(_nonzero(broadcast_weights(weights, errors)), axes, True)
         squares = m.div_no_nan(reduce_sum(m.square(errors), axes, True), m.maximum(count - 1, 0))
         pairs = m.maximum(count * (count - 1), 0)
         products = m.div_no_nan(m.square(reduce_sum(errors, axes, True)), pairs)
-        loss = reduce_sum(2 * (squares - products) * weights, name="value")
+        loss = named(reduce_sum(2 * (squares - products) * weights), "value_2")
         add_loss(loss, loss_collection)
         return loss

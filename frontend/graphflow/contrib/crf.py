@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite, hidden, named, reserve, visible
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.variable_scope import get_variable
 from graphflow.ops import arrays
@@ -29,18 +30,21 @@ def _within(lengths: TensorLike, x: Tensor) -> Any:
     return sequence_mask(lengths, arrays.dimension(x, 1))
 
 
+@hidden("crf")
 def crf_unary_score(tag_indices: TensorLike, sequence_lengths: Any, inputs: TensorLike) -> Tensor:
     x = convert_to_tensor(inputs)
     scores = gather(x, arrays.expand_dims(tag_indices, 2), batch_dims=2)[:, :, 0]
     return reduce_sum(scores * cast(_within(sequence_lengths, x), x.dtype), 1)
 
 
+@hidden("crf")
 def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Tensor:
     tags = convert_to_tensor(tag_indices)
     scores = gather_nd(transition_params, arrays.stack([tags[:, :-1], tags[:, 1:]], 2))
     return reduce_sum(scores * cast(_within(sequence_lengths, tags)[:, 1:], scores.dtype), 1)
 
 
+@hidden("crf")
 def crf_sequence_score(
     inputs: TensorLike, tag_indices: TensorLike, sequence_lengths: Any, transition_params: Any
 ) -> Tensor:
@@ -61,6 +65,7 @@ def _forward(x: Tensor, lengths: Any, transitions: Any, combine: Any) -> Tensor:
     return convert_to_tensor(scan(step, steps, x[:, 0]))
 
 
+@hidden("crf")
 def crf_log_norm(inputs: TensorLike, sequence_lengths: Any, transition_params: Any) -> Tensor:
     x, lengths = convert_to_tensor(inputs), convert_to_tensor(sequence_lengths)
     paths = _forward(x, lengths, transition_params, reduce_logsumexp)[-1]
@@ -74,9 +79,11 @@ def crf_log_likelihood(
     if transitions is None:
         transitions = get_variable("transitions", [x.shape[2], x.shape[2]])
     scores = crf_sequence_score(x, tag_indices, sequence_lengths, transitions)
-    return scores - crf_log_norm(x, sequence_lengths, transitions), transitions
+    with hidden("crf"):
+        return scores - crf_log_norm(x, sequence_lengths, transitions), transitions
 
 
+@hidden("crf")
 def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) -> tuple[Any, Any]:
     """The best tags, with zeros after each sequence's end, and their score."""
     x, lengths = convert_to_tensor(potentials), cast(sequence_length, int32)
@@ -91,7 +98,12 @@ def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) ->
     times = arrays.range(arrays.dimension(x, 1))
     unused = arrays.zeros([arrays.dimension(x, 0)], int32)
     tags = arrays.transpose(scan(step_back, (best, times), unused, reverse=True))
-    return tags * cast(_within(lengths, x), int32), reduce_max(best[-1], 1)
+    tags, score = tags * cast(_within(lengths, x), int32), reduce_max(best[-1], 1)
+    if x.shape[1].value is None:
+        with visible(), composite(None, "cond"):
+            return named(tags, "Merge"), named(score, "Merge")
+    reserve("ReverseSequence")
+    return named(tags, "ReverseSequence"), named(score, "Max")
 
 
 def viterbi_decode(score: Array, transition_params: Array) -> tuple[list[Any], Any]:

@@ -8,7 +8,7 @@ from typing import Any
 from graphflow import losses as core
 from graphflow.contrib.framework.arguments import add_arg_scope
 from graphflow.framework.build import convert_to_tensor
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.losses import get_losses, get_regularization_losses, get_total_loss
 from graphflow.ops import arrays
@@ -48,8 +48,12 @@ def _weighted(
     scope: Any,
     **options: Any,
 ) -> Any:
-    with name_scope(scope, loss.__name__, [predictions, labels]) as name:
-        return compute_weighted_loss(loss(labels, predictions, **_EACH, **options), weights, name)
+    default_name = loss.__name__ + (
+        "_loss" if loss.__name__.endswith(("entropy", "distance")) else ""
+    )
+    with composite(scope, default_name, [predictions, labels]):
+        each = loss(labels, predictions, **_EACH, **options)
+        return named(compute_weighted_loss(each, weights), "value")
 
 
 def absolute_difference(
@@ -79,7 +83,8 @@ def cosine_distance(
 
 def hinge_loss(logits: Any, labels: Any = None, scope: Any = None) -> Any:
     """The loss of each element. It joins no collection."""
-    return core.hinge_loss(labels, logits, scope=scope, **_EACH)
+    with composite(scope, "hinge_loss", [logits, labels]):
+        return named(core.hinge_loss(labels, logits, **_EACH), "Relu")
 
 
 def sigmoid_cross_entropy(

@@ -10,13 +10,16 @@ import math
 from collections.abc import Callable
 from typing import Any, Self
 
+from graphflow.distributions.result_names import result_path
 from graphflow.framework.build import convert_alike, convert_to_tensor
+from graphflow.framework.naming import hidden, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
-from graphflow.ops.assertions import checked
+from graphflow.ops.assertions import assert_positive, checked
+from graphflow.ops.control import with_dependencies
 from graphflow.ops.indexing import where_v2
 from graphflow.ops.reductions import reduce_prod
 from graphflow_format.dtypes import int32
@@ -49,10 +52,32 @@ _DERIVED: dict[str, tuple[str, Callable[[Tensor], Tensor]]] = {
 }
 
 
+def _named(path: str | None, compute: Callable[[], Any]) -> Any:
+    """What `compute` gives, as the result at `path` of the current scope if there is one."""
+    if path is None:
+        return compute()
+    with hidden():
+        return named(compute(), path)
+
+
+def constructor(init: Callable[..., None]) -> Callable[..., None]:
+    """Decorates an `__init__`, so that its ops are within the scope of its `name`."""
+    signature = inspect.signature(init)
+
+    @functools.wraps(init)
+    def scoped(self: Family, *args: Any, **kwargs: Any) -> None:
+        given = signature.bind(self, *args, **kwargs)
+        given.apply_defaults()
+        with name_scope(given.arguments["name"], type(self).__name__) as scope, hidden("init"):
+            init(**given.arguments | {"name": scope})
+
+    return scoped
+
+
 def _statistic(what: str) -> Callable[..., Any]:
     def method(self: Distribution, name: str = what) -> Any:
         with name_scope(self.name), name_scope(name):
-            return self._compute(what)
+            return _named(result_path(self, what), lambda: self._compute(what))
 
     return method
 
@@ -60,7 +85,8 @@ def _statistic(what: str) -> Callable[..., Any]:
 def _function(what: str) -> Callable[..., Any]:
     def method(self: Distribution, value: TensorLike, name: str = what) -> Any:
         with name_scope(self.name), name_scope(name):
-            return self._compute(what, convert_to_tensor(value, None, "value", self.dtype))
+            x = convert_to_tensor(value, None, "value", self.dtype)
+            return _named(result_path(self, what), lambda: self._compute(what, x))
 
     return method
 
@@ -134,13 +160,14 @@ class Distribution:
 
     def sample(self, sample_shape: Any = (), seed: int | None = None, name: str = "sample") -> Any:
         with name_scope(self.name), name_scope(name):
-            sizes = arrays.reshape(
-                m.to_int32(convert_to_tensor(sample_shape, None, None, int32)), [-1]
-            )
-            known = sizes.type.value
-            count = reduce_prod(sizes) if known is None or None in known else math.prod(known)
-            draws = self._compute("sample_n", count, seed)
-            result = arrays.reshape(draws, arrays.concat([sizes, arrays.shape(draws)[1:]], 0))
+            return _named(result_path(self, "sample"), lambda: self._sample(sample_shape, seed))
+
+    def _sample(self, sample_shape: Any, seed: int | None) -> Tensor:
+        sizes = arrays.reshape(m.to_int32(convert_to_tensor(sample_shape, None, None, int32)), [-1])
+        known = sizes.type.value
+        count = reduce_prod(sizes) if known is None or None in known else math.prod(known)
+        draws = self._compute("sample_n", count, seed)
+        result = arrays.reshape(draws, arrays.concat([sizes, arrays.shape(draws)[1:]], 0))
         result.set_shape(
             TensorShape(known).concatenate(self.batch_shape).concatenate(self.event_shape)
         )
@@ -153,10 +180,12 @@ class Distribution:
     variance, stddev, covariance = map(_statistic, ["variance", "stddev", "covariance"])
 
     def kl_divergence(self, other: Distribution, name: str = "kl_divergence") -> Any:
-        return kl_divergence(self, other, self.allow_nan_stats, name)
+        with name_scope(self.name), name_scope(name):
+            return kl_divergence(self, other, self.allow_nan_stats)
 
     def cross_entropy(self, other: Distribution, name: str = "cross_entropy") -> Any:
-        return self.entropy() + self.kl_divergence(other, name)
+        with name_scope(self.name), name_scope(name):
+            return self.entropy() + kl_divergence(self, other, self.allow_nan_stats)
 
     def __repr__(self) -> str:
         shapes = f"batch_shape={self.batch_shape} event_shape={self.event_shape}"
@@ -194,7 +223,9 @@ class Family(Distribution):
         self._begin(tensors[0].dtype, *options)
         self._like = functools.reduce(m.add, map(arrays.zeros_like, tensors))
         return [
-            self._valid(x, x > 0, f"{key} must be positive") if key in positive.split() else x
+            with_dependencies([assert_positive(x, message=f"{key} must be positive")], x)
+            if self.validate_args and key in positive.split()
+            else x
             for key, x in zip(given, tensors, strict=True)
         ]
 
@@ -254,6 +285,9 @@ def kl_divergence(
             f"No KL({first[0].__name__} || {second[0].__name__}) is registered"
         )
     nearest = min(pairs, key=lambda pair: first.index(pair[0]) + second.index(pair[1]))
-    with name_scope(name, "KullbackLeibler"):
-        result = _DIVERGENCES[nearest](distribution_a, distribution_b, name=name)
+    function, path = _DIVERGENCES[nearest], result_path(distribution_a, "kl_divergence")
+    if path and name:
+        path = f"{name}/{path.rpartition('/')[2]}"
+    with name_scope("KullbackLeibler"):
+        result = _named(path, lambda: function(distribution_a, distribution_b, name=name))
         return result if allow_nan_stats else checked(result, ~m.is_nan(result), "The KL is NaN")

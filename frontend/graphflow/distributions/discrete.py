@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.distributions.base import Family, RegisterKL, another_seed
+from graphflow.distributions.base import Family, RegisterKL, another_seed, constructor
 from graphflow.distributions.positive import covariance_of_choice
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -49,6 +49,7 @@ class Choice(Family):
 
 
 class Bernoulli(Choice):
+    @constructor
     def __init__(
         self,
         logits: TensorLike = None,
@@ -101,6 +102,7 @@ def _classes(logits: Tensor, count: Any, seed: int | None, dtype: Any = int32) -
 
 
 class Categorical(Choice):
+    @constructor
     def __init__(
         self,
         logits: TensorLike = None,
@@ -181,6 +183,7 @@ class _Counts(Family):
 
 
 class Multinomial(_Counts, Choice):
+    @constructor
     def __init__(
         self,
         total_count: TensorLike,
@@ -211,6 +214,7 @@ class Multinomial(_Counts, Choice):
 
 
 class DirichletMultinomial(_Counts):
+    @constructor
     def __init__(
         self,
         total_count: TensorLike,
@@ -224,7 +228,10 @@ class DirichletMultinomial(_Counts):
         self._count(total_count)
         total = self.total_concentration = reduce_sum(self.concentration, -1)
         self._shares = self.concentration / total[..., None]
-        self._spread = (self.total_count * (self.total_count + total) / (1 + total))[..., None]
+        # As in TensorFlow, the moments take counts with an axis for the classes as they are.
+        n = self.total_count
+        self._n = n if n.type.rank == self.concentration.type.rank else n[..., None]
+        self._spread = self._n * (self._n + total[..., None]) / (1 + total[..., None])
 
     def _sample_n(self, n: Any, seed: Any) -> Any:
         weights = random.random_gamma([n], self.concentration + self._like, None, self.dtype, seed)
@@ -235,7 +242,7 @@ class DirichletMultinomial(_Counts):
         return ordered + self._log_orderings(x)
 
     def _mean(self) -> Any:
-        return self.total_count[..., None] * self._shares
+        return self._n * self._shares
 
     def _variance(self) -> Any:
         return self._spread * self._shares * (1 - self._shares)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.distributions.base import Family, RegisterKL
+from graphflow.distributions.base import Family, RegisterKL, constructor
 from graphflow.distributions.discrete import Categorical, Choice, between_choices
 from graphflow.framework.build import convert_to_tensor, is_tensor
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -37,6 +37,7 @@ class MultivariateNormalLinearOperator(Family):
 
     event_rank = 1
 
+    @constructor
     def __init__(
         self,
         loc: TensorLike = None,
@@ -94,6 +95,7 @@ def _between_normals(a: Any, b: Any, name: str | None) -> Any:
 class MultivariateNormalDiag(MultivariateNormalLinearOperator):
     """The scale is the sum of the two that may be given, or else the identity."""
 
+    @constructor
     def __init__(
         self,
         loc: TensorLike = None,
@@ -117,6 +119,7 @@ class MultivariateNormalDiag(MultivariateNormalLinearOperator):
 
 
 class MultivariateNormalTriL(MultivariateNormalLinearOperator):
+    @constructor
     def __init__(
         self,
         loc: TensorLike = None,
@@ -136,6 +139,7 @@ class MultivariateNormalTriL(MultivariateNormalLinearOperator):
 
 
 class MultivariateNormalFullCovariance(MultivariateNormalTriL):
+    @constructor
     def __init__(
         self,
         loc: TensorLike = None,
@@ -152,6 +156,7 @@ class MultivariateNormalFullCovariance(MultivariateNormalTriL):
 class OneHotCategorical(Choice):
     event_rank = 1
 
+    @constructor
     def __init__(
         self,
         logits: TensorLike = None,
@@ -187,6 +192,7 @@ class RelaxedOneHotCategorical(Choice):
     event_rank = 1
     reparameterized = True
 
+    @constructor
     def __init__(
         self,
         temperature: TensorLike,

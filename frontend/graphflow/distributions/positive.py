@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.distributions.base import Family, RegisterKL, another_seed
+from graphflow.distributions.base import Family, RegisterKL, another_seed, constructor
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, random, special
@@ -18,6 +18,7 @@ __all__ = ["Beta", "Dirichlet", "Exponential", "Gamma"]
 
 
 class Gamma(Family):
+    @constructor
     def __init__(
         self,
         concentration: TensorLike,
@@ -65,6 +66,7 @@ def _between_gammas(a: Gamma, b: Gamma, name: str | None) -> Any:
 
 
 class Exponential(Gamma):
+    @constructor
     def __init__(
         self,
         rate: TensorLike,
@@ -105,6 +107,7 @@ def covariance_of_choice(shares: Tensor) -> Tensor:
 
 
 class Beta(Family):
+    @constructor
     def __init__(
         self,
         concentration1: TensorLike = None,
@@ -154,6 +157,7 @@ class Beta(Family):
 class Dirichlet(Family):
     event_rank = 1
 
+    @constructor
     def __init__(
         self,
         concentration: TensorLike,

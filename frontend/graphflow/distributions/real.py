@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.distributions.base import Family, RegisterKL, another_seed
+from graphflow.distributions.base import Family, RegisterKL, another_seed, constructor
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import elementwise as m
 from graphflow.ops import random, special
@@ -40,6 +40,7 @@ class _Symmetric(Family):
 
 
 class Normal(_Symmetric):
+    @constructor
     def __init__(
         self,
         loc: TensorLike,
@@ -80,6 +81,7 @@ def _between_normals(a: Normal, b: Normal, name: str | None) -> Tensor:
 
 
 class Laplace(_Symmetric):
+    @constructor
     def __init__(
         self,
         loc: TensorLike,
@@ -114,6 +116,7 @@ class Laplace(_Symmetric):
 
 
 class StudentT(_Symmetric):
+    @constructor
     def __init__(
         self,
         df: TensorLike,
@@ -157,6 +160,7 @@ class StudentT(_Symmetric):
 
 
 class Uniform(Family):
+    @constructor
     def __init__(
         self,
         low: TensorLike = 0.0,

@@ -91,8 +91,10 @@ def _fit(array: Array, shape: Any, exactly: bool) -> Array:
     room = math.prod(shape) - array.size
     if room < 0 and array.shape:
         raise ValueError(f"Too many elements provided: {array.size} for shape {list(shape)}")
-    if array.size <= 1:
-        return np.full(shape, array.item() if array.size else 0, array.dtype)
+    if not array.size:
+        return np.full(shape, b"" if array.dtype.hasobject else 0, array.dtype)
+    if array.size == 1:
+        return np.full(shape, array.reshape(()), array.dtype)
     return np.pad(array.ravel(), (0, room), "edge").reshape(shape)
 
 

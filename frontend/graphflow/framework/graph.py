@@ -12,7 +12,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphflow.framework import defaults
+from graphflow.framework.composites import with_decomposition
 from graphflow.framework.devices import place
+from graphflow.framework.overrides import applicable
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow_backends.blame import describe_op
 from graphflow_format.ops import SCHEMAS
@@ -62,6 +64,11 @@ class Graph:
         self.scope_counts: dict[str, int] = {}
         self.custom_gradients: dict[str, Any] = {}
         self.stale: set[Any] = set()  # the Constructs whose nodes lack their newest outputs
+        # For framework.naming: the scope that each hidden scope is in. And for reading the first
+        # release's checkpoints: patterns for the names that ops had, and those numbered otherwise.
+        self.hidden_scopes: dict[str, str] = {}
+        self.former_names: dict[Operation, str] = {}
+        self.renumbered: set[str] = set()
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
         self._collections: dict[Any, list[Any]] = {}
@@ -128,6 +135,7 @@ class Graph:
         inputs = [x if x.op.region is None else x.op.region.reach(x) for x in inputs]
         types = [x.type for x in inputs]
         try:
+            attrs = with_decomposition(self, op_type, types, attrs)
             outputs = SCHEMAS[op_type].infer(types, attrs)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{error}\n  in {describe_op(name, op_type, types)}") from None
@@ -153,6 +161,18 @@ class Graph:
             self.nodes.append(node)
             self.operations.append(op)
         return op
+
+    def rename(self, op: Operation, name: str) -> None:
+        """For an op that the library has just built, whose name nobody has seen."""
+        with self._lock:
+            if self._by_name.setdefault(name, op) is not op:
+                raise ValueError(f"Duplicate node name in graph: '{name}'")
+            del self._by_name[op.name]
+            if gradient := self.context.gradient_overrides.get(op.type):
+                users = self.get_collection_ref(GRADIENT_OVERRIDES + gradient)
+                users[:] = [name if user == op.name else user for user in users]
+            self.nodes[op.index] = op.node._replace(name=name)
+            op.name = name
 
     def unique_name(self, name: str, mark_as_used: bool = True) -> str:
         """`name` under the current scope, with a suffix if it is taken in any letter case."""
@@ -225,7 +245,8 @@ class Graph:
     @contextlib.contextmanager
     def gradient_override_map(self, op_type_map: Mapping[str, str]) -> Iterator[None]:
         """Ops of these types that are made in the block use the gradients of those names."""
-        with self._setting("gradient_overrides", self.context.gradient_overrides | {**op_type_map}):
+        overrides = self.context.gradient_overrides | applicable(op_type_map)
+        with self._setting("gradient_overrides", overrides):
             yield
 
     # Looking up

@@ -79,6 +79,7 @@ def name_scope(
         raise TypeError("default_name must be a string; tensors go in `values`")
     graph = graph_of(values or ())
     with graph.name_scope(default_name if name is None else name) as scope:
+        scope = name if name and name.endswith("/") else scope
         if graph is get_default_graph():
             yield scope
         else:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image import color
 from graphflow.image.geometry import HEIGHT, as_image, flip_left_right, flip_up_down
@@ -21,12 +21,12 @@ __all__ = [
 
 def _at_random(name: str, flip: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
     def function(image: TensorLike, seed: int | None = None) -> Tensor:
-        with name_scope(None, name, [image]) as scope:
+        with composite(None, name, [image]):
             x = as_image(image)
             draws = uniform(arrays.shape(x)[:HEIGHT], seed=seed)[..., None, None, None]
             # TensorFlow flips a single image on a low draw, and those of a batch on high ones.
             chosen = where_v2(arrays.rank(x) > 3, draws > 0.5, draws < 0.5)
-            return where_v2(chosen, flip(x), x, scope)
+            return named(where_v2(chosen, flip(x), x), "add" if x.type.rank == 4 else "Merge")
 
     return function
 

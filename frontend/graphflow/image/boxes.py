@@ -33,7 +33,8 @@ def non_max_suppression(
 ) -> Tensor:
     """The positions of the best boxes, without any that overlaps a better one too much."""
     limits = max_output_size, iou_threshold, score_threshold
-    return apply("NonMaxSuppression", boxes, scores, *limits, name=name)
+    with name_scope(name, "non_max_suppression", [boxes, scores]):
+        return apply("NonMaxSuppression", boxes, scores, *limits, name="NonMaxSuppressionV3")
 
 
 def _span(first: Tensor, last: Tensor, size: Any) -> tuple[Tensor, Tensor]:

@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite, named, reserve
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image.geometry import HEIGHT, WIDTH, as_image
@@ -41,6 +42,8 @@ def convert_image_dtype(
 ) -> Any:
     """Integers run from 0 to the largest of their type."""
     x, target = convert_to_tensor(image, name="image"), as_dtype(dtype)
+    if x.dtype is target:
+        return arrays.identity(x, name)
     cast = m.saturate_cast if saturate and target.is_integer else m.cast
     with name_scope(name, "convert_image", [x]) as scope:
         if x.dtype.is_floating:
@@ -53,10 +56,11 @@ def convert_image_dtype(
 
 
 def _in_floats(image: TensorLike, name: str, change: Callable[[Tensor], Tensor]) -> Any:
-    with name_scope(name, None, [image]):
+    with composite(name, name, [image]):
         x = convert_to_tensor(image, name="image")
         floats = x if x.dtype is float16 else convert_image_dtype(x, float32)
-        return convert_image_dtype(change(floats), x.dtype, saturate=True)
+        result = convert_image_dtype(change(floats), x.dtype, saturate=True)
+        return named(result, "Identity" if x.dtype.is_floating else "convert_image_1")
 
 
 def _mix(images: TensorLike, weights: Any) -> Any:
@@ -72,7 +76,12 @@ def _channels(x: Tensor) -> list[Tensor]:
 
 
 def _linear(weights: Any) -> Callable[[TensorLike], Tensor]:
-    return lambda images: _mix(images, weights)
+    def function(images: TensorLike) -> Tensor:
+        reserve("kernel")
+        with composite(None, "Tensordot", [images]):
+            return named(_mix(images, weights))
+
+    return function
 
 
 rgb_to_yuv, yuv_to_rgb = _linear(_YUV), _linear(np.linalg.inv(_YUV))
@@ -80,7 +89,8 @@ rgb_to_yiq, yiq_to_rgb = _linear(_YIQ), _linear(_FROM_YIQ)
 
 
 def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Any:
-    return _in_floats(images, name or "rgb_to_grayscale", _linear(_GRAY))
+    with composite(name, "rgb_to_grayscale", [images]):
+        return named(_in_floats(images, "mixed", lambda x: _mix(x, _GRAY)))
 
 
 def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
@@ -109,8 +119,8 @@ def _clipped(x: Tensor) -> Tensor:
 
 
 def hsv_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "HSVToRGB", [images]):
-        return _from_hsv(*_channels(convert_to_tensor(images, name="images")))
+    with composite(name, "HSVToRGB", [images]):
+        return named(_from_hsv(*_channels(convert_to_tensor(images, name="images"))))
 
 
 def adjust_brightness(image: TensorLike, delta: TensorLike) -> Any:
@@ -156,9 +166,10 @@ def per_image_standardization(image: TensorLike) -> Any:
 
     Integers give float32, as before and after TensorFlow 1.15, which clips them to their own type.
     """
-    with name_scope(None, "per_image_standardization", [image]) as scope:
+    with composite(None, "per_image_standardization", [image]) as scope:
         given, axes = as_image(image), [HEIGHT, WIDTH, -1]
         x, dtype = m.to_float(given), given.dtype if given.dtype.is_floating else float32
         least = m.rsqrt(m.to_float(reduce_prod(arrays.shape(x)[HEIGHT:])))
         spread = m.maximum(reduce_std(x, axes, True), least)
-        return m.cast(m.realdiv(x - reduce_mean(x, axes, True), spread, scope), dtype)
+        result = m.realdiv(x - reduce_mean(x, axes, True), spread, scope)
+        return named(m.cast(result, dtype), "Identity")

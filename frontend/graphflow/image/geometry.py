@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphflow.framework.build import convert_to_tensor, get_static_value, is_tensor
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
@@ -53,12 +53,19 @@ def _count(value: Any) -> Any:
     return m.cast(value, int32) if known is None else int(known)
 
 
+def image_result(x: Tensor, batch_path: str) -> Tensor:
+    """TensorFlow works on a batch, and then squeezes that of a single image."""
+    return named(x, "Squeeze" if x.type.rank == 3 else batch_path)
+
+
 def flip_left_right(image: TensorLike) -> Tensor:
-    return arrays.reverse(as_image(image), [WIDTH])
+    with composite(None, "flip_left_right", [image]):
+        return named(arrays.reverse(as_image(image), [WIDTH]), "ReverseV2")
 
 
 def flip_up_down(image: TensorLike) -> Tensor:
-    return arrays.reverse(as_image(image), [HEIGHT])
+    with composite(None, "flip_up_down", [image]):
+        return named(arrays.reverse(as_image(image), [HEIGHT]), "ReverseV2")
 
 
 def _order(image: Tensor, swapped: Any) -> list[Any]:
@@ -68,8 +75,9 @@ def _order(image: Tensor, swapped: Any) -> list[Any]:
 
 
 def transpose(image: TensorLike, name: str | None = None) -> Tensor:
-    x = of_known_rank(image)
-    return arrays.transpose(x, _order(x, 1), name)
+    with composite(name, "transpose", [image]):
+        x = of_known_rank(image)
+        return named(arrays.transpose(x, _order(x, 1)), name or "transpose")
 
 
 transpose_image = transpose
@@ -77,11 +85,11 @@ transpose_image = transpose
 
 def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tensor:
     """`k` quarter turns counter-clockwise."""
-    with name_scope(name, "rot90", [image, k]) as scope:
+    with composite(name, "rot90", [image, k]):
         x, turns = of_known_rank(image), _count(k) % 4
         x = where_v2(turns >= 2, flip_up_down(x), x)
         x = where_v2((turns >= 1) & (turns <= 2), flip_left_right(x), x)
-        result = arrays.transpose(x, _order(x, turns % 2), scope)
+        result = named(arrays.transpose(x, _order(x, turns % 2)), "cond/Merge")
         result.set_shape([*x.shape[:HEIGHT], None, None, x.shape[-1]])
         return result
 
@@ -89,7 +97,7 @@ def rot90(image: TensorLike, k: TensorLike = 1, name: str | None = None) -> Tens
 def crop_to_bounding_box(
     image: TensorLike, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
-    with name_scope(None, "crop_to_bounding_box", [image]):
+    with composite(None, "crop_to_bounding_box", [image]):
         x = of_known_rank(image)
         spans = {HEIGHT: (offset_height, target_height), WIDTH: (offset_width, target_width)}
         for axis, span in spans.items():
@@ -98,13 +106,13 @@ def crop_to_bounding_box(
             x = _demand(x, inside, "The box to crop must be within the image, and not empty")
             # A gather is planned once for all offsets, where a slice is planned for each.
             x = gather(x, arrays.range(length) + start, axis=axis)
-        return x
+        return image_result(x, "Slice")
 
 
 def pad_to_bounding_box(
     image: TensorLike, offset_height: Any, offset_width: Any, target_height: Any, target_width: Any
 ) -> Tensor:
-    with name_scope(None, "pad_to_bounding_box", [image]):
+    with composite(None, "pad_to_bounding_box", [image]):
         x = of_known_rank(image)
         starts = _count(offset_height), _count(offset_width)
         targets = _count(target_height), _count(target_width)
@@ -116,18 +124,19 @@ def pad_to_bounding_box(
         padded = arrays.pad(x, [*[[0, 0]] * (len(x.shape) - 3), *paddings, [0, 0]])
         known = [None if is_tensor(size) else size for size in targets]
         padded.set_shape([*x.shape[:HEIGHT], *known, x.shape[-1]])
-        return padded
+        return image_result(padded, "Pad")
 
 
 def resize_image_with_crop_or_pad(image: TensorLike, target_height: Any, target_width: Any) -> Any:
     """The middle of the image, or the image in the middle of zeros."""
-    with name_scope(None, "resize_image_with_crop_or_pad", [image]):
+    with composite(None, "resize_image_with_crop_or_pad", [image]):
         x, targets = of_known_rank(image), (_count(target_height), _count(target_width))
         gains = [target - size for target, size in zip(targets, extent(x), strict=True)]
         added, cut = ([(abs(gain) + sign * gain) // 2 for gain in gains] for sign in (1, -1))
         kept = [target - more for target, more in zip(targets, added, strict=True)]
         cropped = crop_to_bounding_box(x, cut[0] // 2, cut[1] // 2, *kept)
-        return pad_to_bounding_box(cropped, added[0] // 2, added[1] // 2, *targets)
+        padded = pad_to_bounding_box(cropped, added[0] // 2, added[1] // 2, *targets)
+        return image_result(padded, "control_dependency_1")
 
 
 resize_with_crop_or_pad = resize_image_with_crop_or_pad
@@ -141,8 +150,10 @@ def central_crop(image: TensorLike, central_fraction: float) -> Tensor:
         wide = m.cast(size, float64) if is_tensor(size) else size
         return _count((wide - wide * central_fraction) / 2)
 
-    with name_scope(None, "central_crop", [image]):
+    with composite(None, "central_crop", [image]):
         x = of_known_rank(image)
         height, width = extent(x)
         top, left = margin(height), margin(width)
-        return crop_to_bounding_box(x, top, left, height - 2 * top, width - 2 * left)
+        return named(
+            crop_to_bounding_box(x, top, left, height - 2 * top, width - 2 * left), "Slice"
+        )

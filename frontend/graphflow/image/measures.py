@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from graphflow.framework.naming import composite, hidden, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image.color import convert_image_dtype
@@ -43,15 +44,18 @@ def _steps(x: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "total_variation", [images]):
-        return m.add_n([reduce_sum(abs(x), [*_PIXELS, -1]) for x in _steps(as_image(images))])
+    with composite(name, "total_variation", [images]):
+        down, across = (reduce_sum(abs(x), [*_PIXELS, -1]) for x in _steps(as_image(images)))
+        return named(down + across, "add")
 
 
+@hidden("image_gradients")
 def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:
     down, across = _steps(of_known_rank(image))
     return _padded(down, [0, 1], [0, 0]), _padded(across, [0, 0], [0, 1])
 
 
+@hidden("sobel_edges")
 def sobel_edges(image: TensorLike) -> Tensor:
     x, slope, blur = _padded(of_known_rank(image), [1, 1], [1, 1], "REFLECT"), [-1, 0, 1], [1, 2, 1]
     if not x.dtype.is_floating:
@@ -66,10 +70,10 @@ def _as_floats(first: TensorLike, second: TensorLike, max_val: TensorLike) -> li
 
 
 def psnr(a: TensorLike, b: TensorLike, max_val: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "PSNR", [a, b]):
+    with composite(name, "PSNR", [a, b]):
         a, b, peak = _as_floats(a, b, max_val)
         error = reduce_mean(m.squared_difference(a, b), [*_PIXELS, -1])
-        return (2 * m.log(peak) - m.log(error)) * (10 / math.log(10))
+        return named((2 * m.log(peak) - m.log(error)) * (10 / math.log(10)), "Identity_3")
 
 
 def _likeness(
@@ -121,7 +125,7 @@ def ssim_multiscale(
     k1: float = 0.01,
     k2: float = 0.03,
 ) -> Tensor:
-    with name_scope(None, "MS-SSIM", [img1, img2]):
+    with composite(None, "MS-SSIM", [img1, img2]):
         a, b, peak = _as_floats(img1, img2, max_val)
         scales: list[Any] = []
         for _ in power_factors:

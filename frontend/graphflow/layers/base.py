@@ -197,7 +197,7 @@ class Layer:
         if trainable is None:
             trainable = synchronization is not VariableSynchronization.ON_READ
         if isinstance(initializer, str):
-            initializer = named(initializers, "initializer", initializer)()
+            initializer = looked_up(initializers, "initializer", initializer)()
         from_value = initializer is not None and not callable(initializer)
         with self._entered():
             known = len(get_default_graph().shared_variables)
@@ -310,7 +310,7 @@ def _record(items: Any, own: list[Any], collection: str) -> None:
             add_to_collection(collection, made)
 
 
-def named(module: Any, kind: str, name: str) -> Any:
+def looked_up(module: Any, kind: str, name: str) -> Any:
     if not callable(found := getattr(module, name, None)):
         raise ValueError(f"There is no {kind} named {name!r}")
     return found

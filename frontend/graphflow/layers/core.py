@@ -7,8 +7,9 @@ from dataclasses import KW_ONLY, dataclass
 from typing import Any
 
 from graphflow import initializers
+from graphflow.framework.naming import hidden, named
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.layers.base import Declared, InputSpec, applied, named
+from graphflow.layers.base import Declared, InputSpec, applied, looked_up
 from graphflow.nn import activations
 from graphflow.ops import arrays, linalg
 from graphflow.ops.reductions import reduce_prod
@@ -20,7 +21,7 @@ def activated(activation: Any, x: Tensor) -> Any:
     if activation is None or activation == "linear":
         return x
     if isinstance(activation, str):
-        activation = named(activations, "activation", activation)
+        activation = looked_up(activations, "activation", activation)
     return activation(x)
 
 
@@ -87,11 +88,12 @@ class Flatten(Declared):
     def call(self, inputs: Tensor) -> Tensor:
         if channels_first(self.data_format) and (rank := len(inputs.shape)) > 2:
             inputs = arrays.transpose(inputs, [0, *range(2, rank), 1])
-        if (rest := inputs.shape[1:]).is_fully_defined():
-            width = math.prod(rest.as_list())
-        else:
-            width = reduce_prod(arrays.shape(inputs)[1:])
-        return arrays.reshape(inputs, [arrays.dimension(inputs, 0), width])
+        with hidden():
+            if (rest := inputs.shape[1:]).is_fully_defined():
+                width = math.prod(rest.as_list())
+            else:
+                width = reduce_prod(arrays.shape(inputs)[1:])
+            return named(arrays.reshape(inputs, [arrays.dimension(inputs, 0), width]), "Reshape")
 
 
 def dense(

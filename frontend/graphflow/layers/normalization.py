@@ -7,6 +7,7 @@ from typing import Any
 
 from graphflow import initializers
 from graphflow.framework.build import get_static_value
+from graphflow.framework.naming import hidden, named, reserve
 from graphflow.framework.scopes import control_dependencies
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
@@ -87,7 +88,7 @@ class BatchNormalization(Declared):
 
     def _can_fuse(self, rank: int) -> bool:
         """Whether TensorFlow would use its fused kernel, whose moving variance is unbiased."""
-        return rank in (4, 5) and self.axis in ([1], [rank - 1])
+        return rank == 4 and self.axis in ([1], [rank - 1])
 
     def _add_variables(self, shape: list[int]) -> None:
         self.dtype = "float32" if self.dtype == "float16" else self.dtype
@@ -97,7 +98,8 @@ class BatchNormalization(Declared):
             "moving_variance", shape, self.moving_variance_initializer
         )
         if self.renorm:
-            stddev = m.sqrt(self.moving_variance.initial_value)
+            with hidden():
+                stddev = m.sqrt(self.moving_variance.initial_value)
             self.moving_stddev = self._statistic("moving_stddev", shape, stddev)
             self.renorm_mean = self._statistic("renorm_mean", shape, self.moving_mean_initializer)
             self.renorm_stddev = self._statistic("renorm_stddev", shape, stddev)
@@ -115,7 +117,17 @@ class BatchNormalization(Declared):
         return arrays.reshape(variable, self._spread)
 
     def call(self, inputs: Tensor, training: Any = False) -> Any:
-        x, training = nn.widened(inputs), training_flag(training)
+        with hidden():
+            training = training_flag(training)
+            return self._result(self._normalized(inputs, training), training)
+
+    def _result(self, y: Tensor, training: Any) -> Tensor:
+        if not self.fused:
+            return named(y, "batchnorm/add_1")
+        return named(y, "FusedBatchNormV3" if isinstance(training, bool) else "cond/Merge")
+
+    def _normalized(self, inputs: Tensor, training: Any) -> Any:
+        x = nn.widened(inputs)
         if self.virtual_batch_size is not None:
             x = arrays.reshape(x, [self.virtual_batch_size, -1, *sizes_of(x)[1:]])
         variables = self.moving_mean, self.moving_variance, self.beta, self.gamma
@@ -179,7 +191,12 @@ class BatchNormalization(Declared):
 
     def _move(self, training: Any, average: Any, value: Tensor, momentum: Any) -> Tensor:
         target = _choose(training, value, average)
-        return assign_moving_average(average, target, momentum, zero_debias=False)
+        update = assign_moving_average(average, target, momentum, zero_debias=False)
+        if self.fused or training is True:
+            return named(update, "AssignMovingAvg", "AssignMovingAvg.*")
+        if average is self.moving_mean:
+            reserve("cond", "cond")  # which choose the mean and the variance
+        return named(update, "cond/Merge", "AssignMovingAvg.*")
 
 
 def batch_normalization(

@@ -6,8 +6,7 @@ from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.framework.variable_scope import variable_scope
-from graphflow.metrics.totals import Metric, Total, accumulate, publish, weights_for
+from graphflow.metrics.totals import Metric, Total, accumulate, metric_scope, publish, weights_for
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
 from graphflow.ops.assertions import Assert
@@ -33,6 +32,7 @@ _OUTCOMES = {
     "false_positives": (False, True),
 }
 _TP, _FN, _TN, _FP = _OUTCOMES
+_COUNT_PATHS = "Identity", "AssignAdd"  # the names of a plain count and its update
 # TensorFlow's margin around the thresholds 0 and 1, and its guards against dividing by zero.
 _MARGIN, _AUC_GUARD = 1e-7, 1e-6
 
@@ -69,12 +69,13 @@ def _overall(default_name: str, formula: Any, *outcomes: str) -> Callable[..., M
         labels: TensorLike, predictions: TensorLike, weights: TensorLike = None,
         metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
-        with variable_scope(name, default_name, [predictions, labels, weights]):
+        with metric_scope(name, default_name, [predictions, labels, weights]):
             totals = [
                 accumulate(f"{outcome}/count" if len(outcomes) > 1 else "count", count)
                 for outcome, count in _counts(outcomes, labels, predictions, weights).items()
             ]
-            return publish(formula, totals, metrics_collections, updates_collections)
+            paths = ("value", "update_op") if len(outcomes) > 1 else _COUNT_PATHS
+            return publish(formula, totals, metrics_collections, updates_collections, paths)
 
     return function
 
@@ -85,9 +86,11 @@ def _at_thresholds(default_name: str, formula: Any, *outcomes: str) -> Callable[
         weights: TensorLike = None, metrics_collections: Any = None,
         updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
-        with variable_scope(name, default_name, [predictions, labels, weights]):
+        with metric_scope(name, default_name, [predictions, labels, weights]):
             totals = _by_threshold(outcomes, (labels, predictions, weights), thresholds)
-            return publish(formula, totals, metrics_collections, updates_collections)
+            kind = default_name.partition("_")[0]
+            paths = (f"{kind}_value", f"{kind}_update_op") if len(outcomes) > 1 else _COUNT_PATHS
+            return publish(formula, totals, metrics_collections, updates_collections, paths)
 
     return function
 
@@ -145,9 +148,10 @@ def auc(
 ) -> Metric:  # fmt: skip
     if curve not in ("ROC", "PR") or summation_method not in _HEIGHTS:
         raise ValueError(f"curve must be ROC or PR, and summation_method one of {list(_HEIGHTS)}")
+    interpolated = (curve, summation_method) == ("PR", "careful_interpolation")
 
     def area(tp: Tensor, fn: Tensor, tn: Tensor, fp: Tensor) -> Tensor:
-        if (curve, summation_method) == ("PR", "careful_interpolation"):
+        if interpolated:
             return _interpolated_pr_area(tp, fn, tn, fp)
         found = (tp + _AUC_GUARD) / (tp + fn + _AUC_GUARD)
         if curve == "ROC":
@@ -157,10 +161,11 @@ def auc(
         return reduce_sum((x[:-1] - x[1:]) * _HEIGHTS[summation_method](y[:-1], y[1:]))
 
     inner = _inner_thresholds(num_thresholds) if thresholds is None else sorted(thresholds)
-    with variable_scope(name, "auc", [labels, predictions, weights]):
+    with metric_scope(name, "auc", [labels, predictions, weights]):
         cuts = [-_MARGIN, *inner, 1 + _MARGIN]
         totals = _by_threshold(_OUTCOMES, (labels, predictions, weights), cuts)
-        return publish(area, totals, metrics_collections, updates_collections)
+        paths = ("interpolate_pr_auc",) * 2 if interpolated else ("value", "update_op")
+        return publish(area, totals, metrics_collections, updates_collections, paths)
 
 
 def _rate_at_rate(
@@ -177,7 +182,7 @@ def _rate_at_rate(
         step = 1 if wanted == "sensitivity" else -1
         return rates[wanted][::step][argmin(abs(rates[given] - target)[::step])]
 
-    with variable_scope(name, f"{wanted}_at_{given}", inputs):
+    with metric_scope(name, f"{wanted}_at_{given}", inputs):
         top = 1 + _MARGIN if wanted == "sensitivity" else 1 - _MARGIN
         cuts = [-_MARGIN, *_inner_thresholds(num_thresholds), top]
         return publish(rate, _by_threshold(_OUTCOMES, inputs, cuts), *collections)

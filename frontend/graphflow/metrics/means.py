@@ -6,9 +6,16 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.framework.variable_scope import variable_scope
-from graphflow.metrics.totals import Metric, accumulate, collected, publish, weights_for
+from graphflow.metrics.totals import (
+    Metric,
+    accumulate,
+    collected,
+    metric_scope,
+    publish,
+    weights_for,
+)
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
 from graphflow.ops.confusion import confusion_matrix
@@ -30,7 +37,7 @@ def _mean(elementwise: bool) -> Callable[..., Metric]:
         values: TensorLike, weights: TensorLike = None, metrics_collections: Any = None,
         updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
-        with variable_scope(name, "mean", [values, weights]):
+        with metric_scope(name, "mean", [values, weights]):
             x = m.cast(values, float32)
             counts = weights_for(x, weights)
             parts = {"total": x * counts, "count": counts}
@@ -53,7 +60,8 @@ mean, mean_tensor = _mean(elementwise=False), _mean(elementwise=True)
 
 
 def _paired(labels: TensorLike, predictions: TensorLike) -> list[Tensor]:
-    truth, guess = same_rank(labels, predictions)
+    with composite(None, "remove_squeezable_dimensions", [labels, predictions]):
+        truth, guess = same_rank(labels, predictions)
     guess.shape.assert_is_compatible_with(truth.shape)
     return [truth, guess]
 
@@ -94,9 +102,11 @@ def mean_cosine_distance(
     labels: TensorLike, predictions: TensorLike, dim: int, weights: TensorLike = None,
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
-    cosines = reduce_sum(m.multiply(*_paired(labels, predictions)), dim, True)
+    cosines = reduce_sum(m.multiply(*_paired(labels, predictions)), [dim], True)
     value, update = mean(cosines, weights, name=name or "mean_cosine_distance")
-    return collected((1 - value, 1 - update), metrics_collections, updates_collections)
+    return collected(
+        (m.subtract(1.0, value), m.subtract(1.0, update)), metrics_collections, updates_collections
+    )
 
 
 def percentage_below(
@@ -104,7 +114,7 @@ def percentage_below(
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
     below, name = convert_to_tensor(values) < threshold, name or "percentage_below_threshold"
-    return mean(below, weights, metrics_collections, updates_collections, name)
+    return mean(m.cast(below, float32), weights, metrics_collections, updates_collections, name)
 
 
 def _flat(labels: TensorLike, predictions: TensorLike, weights: Any, dtype: Any) -> list[Tensor]:
@@ -118,7 +128,7 @@ def mean_iou(
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
     """The mean is over the classes that have occurred. The update gives the confusion matrix."""
-    with variable_scope(name, "mean_iou", [predictions, labels, weights]):
+    with metric_scope(name, "mean_iou", [predictions, labels, weights]):
         truth, guess, each = _flat(labels, predictions, weights, float64)
         batch = confusion_matrix(truth, guess, num_classes, float64, weights=each)
         total = accumulate("total_confusion_matrix", batch, [num_classes, num_classes])
@@ -126,8 +136,14 @@ def mean_iou(
         both = diag_part(counts)
         either = reduce_sum(counts, 0) + reduce_sum(counts, 1) - both
         seen = reduce_sum(m.cast(m.not_equal(either, 0), float32))
-        value = m.div_no_nan(reduce_sum(m.div_no_nan(both, either)), seen, "mean_iou")
-        return collected((value, total.updated), metrics_collections, updates_collections)
+        value = named(
+            m.div_no_nan(reduce_sum(m.div_no_nan(both, either)), seen), "Select_1", "mean_iou"
+        )
+        return collected(
+            (value, named(total.updated, "AssignAdd", "AssignAdd")),
+            metrics_collections,
+            updates_collections,
+        )
 
 
 def mean_per_class_accuracy(
@@ -135,15 +151,14 @@ def mean_per_class_accuracy(
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
     """The update gives the accuracy of each class."""
-    with variable_scope(name, "mean_accuracy", [predictions, labels, weights]):
+    with metric_scope(name, "mean_accuracy", [predictions, labels, weights]):
         truth, guess, each = _flat(labels, predictions, weights, float32)
         parts = {"total": each, "count": each * m.cast(m.equal(truth, guess), float32)}
         total, right = (
             accumulate(key, scatter_nd(truth[:, None], part, [num_classes]), [num_classes])
             for key, part in parts.items()
         )
-        value = reduce_mean(
-            _ratio(right.variable.value(), total.variable.value()), name="mean_accuracy"
-        )
-        update = _ratio(right.updated, total.updated)
+        each = _ratio(right.variable.value(), total.variable.value())
+        value = named(reduce_mean(each), "mean_accuracy", "mean_accuracy")
+        update = named(_ratio(right.updated, total.updated), "update_op", "div_no_nan.*")
         return collected((value, update), metrics_collections, updates_collections)

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.metrics.totals import Metric, accumulate, publish, weights_for
@@ -53,7 +54,7 @@ def _count(flags: Tensor) -> Tensor:
     return reduce_sum(m.cast(flags, float64), -1)
 
 
-def _named(prefix: str, k: int | None, class_id: int | None = None) -> str:
+def _label(prefix: str, k: int | None, class_id: int | None = None) -> str:
     return f"{prefix}_at_{k or 'k'}" + ("" if class_id is None else f"_class{class_id}")
 
 
@@ -63,7 +64,7 @@ def _of_picks(kind: str) -> Callable[..., Metric]:
         weights: TensorLike = None, metrics_collections: Any = None,
         updates_collections: Any = None, name: str | None = None,
     ) -> Metric:  # fmt: skip
-        with name_scope(name, _named(kind, k, class_id), [predictions_idx, labels, weights]):
+        with composite(name, _label(kind, k, class_id), [predictions_idx, labels, weights]):
             picks = m.cast(predictions_idx, int64)
             truth, present = _label_sets(labels, picks)
             if kind == "precision":
@@ -74,11 +75,15 @@ def _of_picks(kind: str) -> Callable[..., Metric]:
                 counted, wrong = _first_mentions(truth, present), "false_negative"
             counted = counted if class_id is None else counted & m.equal(ids, class_id)
             totals = [
-                accumulate(_named(key, k, class_id), _weighted_sum(_count(counted & x), weights))
+                accumulate(_label(key, k, class_id), _weighted_sum(_count(counted & x), weights))
                 for key, x in (("true_positive", right), (wrong, ~right))
             ]
             return publish(
-                lambda a, b: a / (a + b), totals, metrics_collections, updates_collections
+                lambda a, b: a / (a + b),
+                totals,
+                metrics_collections,
+                updates_collections,
+                ("", "update"),
             )
 
     return function
@@ -92,7 +97,7 @@ def precision_at_k(
     weights: TensorLike = None, metrics_collections: Any = None, updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:  # fmt: skip
-    with name_scope(name, _named("precision", k, class_id), [predictions, labels]) as scope:
+    with name_scope(name, _label("precision", k, class_id), [predictions, labels]) as scope:
         options = class_id, weights, metrics_collections, updates_collections, scope
         return precision_at_top_k(labels, top_k(predictions, k).indices, k, *options)
 
@@ -102,7 +107,7 @@ def recall_at_k(
     weights: TensorLike = None, metrics_collections: Any = None, updates_collections: Any = None,
     name: str | None = None,
 ) -> Metric:  # fmt: skip
-    with name_scope(name, _named("recall", k, class_id), [predictions, labels]) as scope:
+    with name_scope(name, _label("recall", k, class_id), [predictions, labels]) as scope:
         options = class_id, weights, metrics_collections, updates_collections, scope
         return recall_at_top_k(labels, top_k(predictions, k).indices, k, *options)
 
@@ -111,7 +116,7 @@ def average_precision_at_k(
     labels: Any, predictions: TensorLike, k: int, weights: TensorLike = None,
     metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
 ) -> Metric:  # fmt: skip
-    with name_scope(name, _named("average_precision", k), [predictions, labels, weights]):
+    with composite(name, _label("average_precision", k), [predictions, labels, weights]):
         scores = convert_to_tensor(predictions)
         picks = m.cast(top_k(scores, k).indices, int64)
         truth, present = _label_sets(labels, picks)
@@ -119,13 +124,14 @@ def average_precision_at_k(
         right = m.cast(_among(picks, truth, present), float64)
         precisions = cumsum(right, -1) / arrays.range(1, k + 1, dtype=float64)
         each = reduce_sum(precisions * right, -1) / m.minimum(_count(present), k)
-        parts = {"max": arrays.ones_like(each), "total": each}
+        parts = {"max_1": arrays.ones_like(each), "total": each}
         totals = [accumulate(key, _weighted_sum(part, weights)) for key, part in parts.items()]
         return publish(
             lambda n, total: m.div_no_nan(total, n),
             totals,
             metrics_collections,
             updates_collections,
+            ("mean", ""),
         )
 
 

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import contextlib
+from collections.abc import Callable, Iterator
 from typing import Any, NamedTuple
 
+from graphflow.framework.naming import hidden, named, visible
 from graphflow.framework.scopes import GraphKeys, add_to_collections
 from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.variable_scope import variable_scope
 from graphflow.framework.variables import Variable
 from graphflow.ops import arrays, state
 from graphflow.ops.elementwise import cast
@@ -20,9 +23,16 @@ class Total(NamedTuple):
     updated: Tensor
 
 
+@contextlib.contextmanager
+def metric_scope(name: str | None, default_name: str, values: Any) -> Iterator[None]:
+    with variable_scope(name, default_name, values), hidden():
+        yield
+
+
 def accumulate(name: str, increment: Tensor, shape: Any = ()) -> Total:
     keys = [GraphKeys.LOCAL_VARIABLES, GraphKeys.METRIC_VARIABLES]
-    variable = Variable(lambda: arrays.zeros(shape, increment.dtype), False, keys, name=name)
+    with visible():
+        variable = Variable(lambda: arrays.zeros(shape, increment.dtype), False, keys, name=name)
     return Total(variable, state.assign_add(variable, increment))
 
 
@@ -38,10 +48,15 @@ def publish(
     totals: list[Total],
     metrics_collections: Any,
     updates_collections: Any,
+    paths: tuple[str, str] = ("value", "update_op"),
 ) -> Metric:
     """The formula over the totals as they are, and over the totals once they are updated."""
-    value = arrays.identity(formula(*(total.variable for total in totals)), "value")
-    update = arrays.identity(formula(*(total.updated for total in totals)), "update_op")
+    value = named(
+        arrays.identity(formula(*(total.variable for total in totals))), paths[0], "value"
+    )
+    update = named(
+        arrays.identity(formula(*(total.updated for total in totals))), paths[1], "update_op"
+    )
     return collected((value, update), metrics_collections, updates_collections)
 
 

@@ -8,7 +8,8 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import hidden, named, reserve
+from graphflow.framework.scopes import graph_of, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, random
 from graphflow.ops import elementwise as m
@@ -53,7 +54,9 @@ def crelu(features: TensorLike, name: str | None = None, axis: int = -1) -> Tens
 
 def swish(features: TensorLike) -> Tensor:
     x = convert_to_tensor(features, name="features")
-    return x * sigmoid(x)
+    y = x * sigmoid(x)
+    reserve("Identity")
+    return arrays.identity(y, "IdentityN")
 
 
 def _over_classes(op_type: str) -> Callable[..., Tensor]:
@@ -61,14 +64,19 @@ def _over_classes(op_type: str) -> Callable[..., Tensor]:
         logits: TensorLike, axis: int | None = None, name: str | None = None, dim: int | None = None
     ) -> Tensor:
         along = either_name("axis", axis, "dim", dim)
-        with name_scope(name, op_type, [logits]) as scope:
+        if along is None or along == -1:
+            return apply(op_type, logits, name=name)
+        with graph_of([logits]).as_default():
             x = convert_to_tensor(logits, name="logits")
-            moved = x if along is None else arrays.swap_with_last(x, along)
+            with hidden(op_type):
+                moved = arrays.swap_with_last(x, along)
             if moved is x:
-                return apply(op_type, x, name=scope)
-            return apply(
-                "Identity", arrays.swap_with_last(apply(op_type, moved), along), name=scope
-            )
+                return apply(op_type, x, name=name)
+            reserve(*["Rank", "Sub", "range", "range", "concat"] * 2, "transpose")
+            y = apply(op_type, moved)
+            with hidden(op_type):
+                y = arrays.swap_with_last(y, along)
+            return arrays.identity(y, name or "transpose")
 
     return function
 
@@ -132,6 +140,6 @@ def dropout(
         if isinstance(sizes, (list, tuple)):
             sizes = [arrays.dimension(x, axis) if n is None else n for axis, n in enumerate(sizes)]
         kept = random.uniform(sizes, dtype=x.dtype, seed=seed) >= chance
-        result = where_v2(kept, x * (1 / (1 - chance)), 0)
+        result = named(where_v2(kept, x * (1 / (1 - chance)), 0), "mul_1")
         result.set_shape(x.shape)
         return result

@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphflow.framework.build import convert_to_tensor, make_op
+from graphflow.framework.naming import composite, reserve
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn import losses
@@ -167,7 +168,7 @@ def _sampled_loss(
         name: str | None = default_name,
         seed: int | None = None,
     ) -> Tensor:
-        with name_scope(name, default_name, [weights, biases, inputs, labels]):
+        with composite(name, default_name, [weights, biases, inputs, labels]):
             classes = convert_to_tensor(labels, name="labels")
             # Integer labels go to the sampler as they are, so that nothing has to run before it.
             classes = classes if classes.dtype is int32 else m.cast(classes, int64)
@@ -176,18 +177,21 @@ def _sampled_loss(
             )
             options = num_true, candidates, remove_accidental_hits, partition_strategy
             logits, targets = _sampled_logits(weights, biases, classes, inputs, *options)
-        return loss(arrays.stop_gradient(targets), logits)
+            targets = arrays.stop_gradient(targets)
+        return loss(targets, logits)
 
     return function
 
 
-nce_loss = _sampled_loss(
-    "nce_loss",
-    removes_hits=False,
-    loss=lambda z, x: reduce_sum(
-        losses.sigmoid_cross_entropy_with_logits(labels=z, logits=x, name="sampled_losses"), 1
-    ),
-)
+def _noise_contrast(targets: Tensor, logits: Tensor) -> Tensor:
+    each = losses.sigmoid_cross_entropy_with_logits(
+        labels=targets, logits=logits, name="sampled_losses"
+    )
+    reserve("Shape", "strided_slice", "stack", "ones", "MatMul")
+    return reduce_sum(each, 1, name="Reshape")
+
+
+nce_loss = _sampled_loss("nce_loss", removes_hits=False, loss=_noise_contrast)
 sampled_softmax_loss = _sampled_loss(
     "sampled_softmax_loss", removes_hits=True, loss=losses.softmax_cross_entropy_with_logits_v2
 )

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import convert_to_tensor, either_name, make_op
+from graphflow.framework.naming import composite, named, named_outputs
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -51,9 +52,9 @@ def ctc_loss(
         ).outputs
         return loss, lambda gradient: gradient[:, None] * slope
 
-    return convert_to_tensor(
-        differentiable(convert_to_tensor(x) if time_major else arrays.transpose(x, [1, 0, 2]))
-    )
+    x = convert_to_tensor(x) if time_major else arrays.transpose(x, [1, 0, 2])
+    with composite(None, "CTCLoss", [x]):
+        return named(differentiable(x))
 
 
 def _packed(ids: Tensor, kept: Tensor, merge_repeated: bool = False) -> SparseTensor:
@@ -92,16 +93,23 @@ def ctc_loss_v2(
         return ctc_loss(labels, x, logit_length, time_major=logits_time_major)
 
 
+def _decoded(paths: list[SparseTensor], scores: Tensor) -> tuple[list[SparseTensor], Tensor]:
+    """As the outputs of one op: the indices of each path, their values and shapes, the scores."""
+    parts = [x for kind in zip(*(path.components() for path in paths), strict=True) for x in kind]
+    *parts, scores = named_outputs([*parts, arrays.stop_gradient(scores)])
+    return [SparseTensor(*parts[i :: len(paths)]) for i in range(len(paths))], scores
+
+
 def ctc_greedy_decoder(
     inputs: TensorLike, sequence_length: TensorLike, merge_repeated: bool = True
 ) -> tuple[list[SparseTensor], Tensor]:
     """The labels of the best path, and minus the sum of its logits."""
-    with name_scope("CTCGreedyDecoder", values=[inputs, sequence_length]):
+    with composite(None, "CTCGreedyDecoder", [inputs, sequence_length]):
         x = arrays.transpose(inputs, [1, 0, 2])
         best, live = argmax(x, 2), sequence_mask(sequence_length, arrays.dimension(x, 1))
         kept = live & (best < arrays.shape(x, out_type=int64)[2] - 1)
         score = -reduce_sum(where_v2(live, reduce_max(x, 2), 0), 1, True)
-        return [_packed(best, kept, merge_repeated)], arrays.stop_gradient(score)
+        return _decoded([_packed(best, kept, merge_repeated)], score)
 
 
 def ctc_beam_search_decoder(
@@ -112,12 +120,12 @@ def ctc_beam_search_decoder(
     merge_repeated: bool = True,
 ) -> tuple[list[SparseTensor], Tensor]:
     """The likeliest label sequences, and their log probabilities."""
-    with name_scope("CTCBeamSearchDecoder", values=[inputs, sequence_length]):
+    with composite(None, "CTCBeamSearchDecoder", [inputs, sequence_length]):
         paths, scores = make_op(
             "CTCBeamSearch", inputs, sequence_length, beam_width=beam_width, top_paths=top_paths
         ).outputs
         decoded = [_packed(ids, ids >= 0, merge_repeated) for ids in arrays.unstack(paths)]
-        return decoded, arrays.stop_gradient(scores)
+        return _decoded(decoded, scores)
 
 
 def ctc_beam_search_decoder_v2(

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.clip import clip_by_norm
@@ -44,15 +44,18 @@ def embedding_lookup(
     if partition_strategy not in ("mod", "div"):
         raise ValueError(f"partition_strategy must be 'mod' or 'div', not {partition_strategy!r}")
     given = list(params) if isinstance(params, (list, tuple)) else [params]
-    with name_scope(name, "embedding_lookup", [*given, ids]) as scope:
+    with composite(name, "embedding_lookup", [*given, ids]) as scope:
         shards, rows = [convert_to_tensor(x) for x in given], convert_to_tensor(ids, name="ids")
         if len(shards) > 1 and partition_strategy == "mod":
             rows = _interleaved(shards, rows)
-        table = shards[0] if len(shards) == 1 else arrays.concat(shards, 0)
-        found = gather(table, rows, name=scope)
-        if max_norm is None:
-            return found
-        return clip_by_norm(found, max_norm, arrays.range(arrays.rank(rows), arrays.rank(found)))
+        whole = len(shards) == 1
+        table = shards[0] if whole else arrays.concat(shards, 0)
+        found = gather(table, rows, name=scope if whole else None)
+        if max_norm is not None:
+            found = clip_by_norm(
+                found, max_norm, arrays.range(arrays.rank(rows), arrays.rank(found))
+            )
+        return named(found, "Identity" if whole else "Reshape_1")
 
 
 # What a bag's weighted sum is divided by, given its weights and the way to add them up.
@@ -94,7 +97,7 @@ def embedding_lookup_sparse(
     max_norm: TensorLike = None,
 ) -> Tensor:
     """One row for each row of `sp_ids`, up to the last that has an id."""
-    with name_scope(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
+    with composite(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
         rows = _rows(params, sp_ids.values, partition_strategy, max_norm)
         bags = convert_to_tensor(sp_ids.indices)[:, 0]
         weights = None if sp_weights is None else sp_weights.values
@@ -117,7 +120,7 @@ def safe_embedding_lookup_sparse(
     def rows(ids: TensorLike) -> Any:
         return _rows(embedding_weights, ids, partition_strategy, max_norm)
 
-    with name_scope(name, "embedding_lookup", [embedding_weights, sparse_ids]) as scope:
+    with composite(name, "embedding_lookup", [embedding_weights, sparse_ids]):
         outer = sparse_ids.dense_shape[:-1]
         valid, weights = sparse_ids.values >= 0, None
         if sparse_weights is not None:
@@ -133,6 +136,6 @@ def safe_embedding_lookup_sparse(
             filled = unsorted_segment_sum(arrays.ones_like(bags), bags, count) > 0
             found = where_v2(filled[:, None], found, rows([default_id]))
         width = arrays.shape(found, out_type=outer.dtype)[1:]
-        result = arrays.reshape(found, arrays.concat([outer, width], 0), scope)
+        result = named(arrays.reshape(found, arrays.concat([outer, width], 0)), "Reshape_2")
         result.set_shape(sparse_ids.get_shape()[:-1].concatenate(found.shape[1:]))
         return result

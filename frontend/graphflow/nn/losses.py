@@ -6,11 +6,13 @@ import math
 from typing import Any
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow.framework.naming import composite, hidden, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
 from graphflow.ops.indexing import where_v2
+from graphflow_format.dtypes import float16
 
 __all__ = [
     "in_top_k",
@@ -40,14 +42,17 @@ def softmax_cross_entropy_with_logits_v2(
     labels: TensorLike, logits: TensorLike, axis: Any = None, name: Any = None, dim: Any = None
 ) -> Tensor:
     along = either_name("axis", axis, "dim", dim)
-    with name_scope(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
+    with composite(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
         scores = convert_to_tensor(logits, name="logits")
         inputs = [scores, m.cast(convert_to_tensor(labels, name="labels"), scores.dtype)]
         if along not in (None, -1):
             axes = list(range(len(scores.shape)))
             axes.append(axes.pop(along))
             inputs = [arrays.transpose(x, axes) for x in inputs]
-        return apply("SoftmaxCrossEntropyWithLogits", *inputs, name=scope)
+        # TensorFlow's op takes matrices, and its loss is then reshaped.
+        flat = scores.type.rank == 2 and along in (None, -1)
+        loss = apply("SoftmaxCrossEntropyWithLogits", *inputs, name=scope if flat else None)
+        return named(arrays.identity(loss), "Cast_2" if scores.dtype is float16 else "Reshape_2")
 
 
 def softmax_cross_entropy_with_logits(
@@ -81,7 +86,11 @@ def sparse_softmax_cross_entropy_with_logits(
                 f"labels of shape {classes.shape} must be logits of shape {scores.shape}"
                 " without their last dimension"
             )
-        return apply("SparseSoftmaxCrossEntropyWithLogits", scores, classes, name=name)
+        if scores.type.rank == 2:
+            return apply("SparseSoftmaxCrossEntropyWithLogits", scores, classes, name=name)
+        with hidden():
+            loss = apply("SparseSoftmaxCrossEntropyWithLogits", scores, classes)
+            return named(loss, "Reshape_2")
 
 
 def _binary_inputs(labels: TensorLike, logits: TensorLike) -> list[Tensor]:
@@ -116,7 +125,7 @@ def weighted_cross_entropy_with_logits(
     name: str | None = None,
     targets: TensorLike = None,
 ) -> Tensor:
-    with name_scope(name, "logistic_loss", [logits, labels, targets]) as scope:
+    with composite(name, "logistic_loss", [logits, labels, targets]) as scope:
         x, z = _binary_inputs(either_name("labels", labels, "targets", targets), logits)
         weight = 1 + (convert_to_tensor(pos_weight, x.dtype) - 1) * z
         return m.add((1 - z) * x, weight * (m.log1p(m.exp(-abs(x))) + apply("Relu", -x)), scope)
@@ -126,15 +135,15 @@ def log_poisson_loss(
     targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: Any = None
 ) -> Tensor:
     """The full loss adds Stirling's approximation of log(targets!)."""
-    with name_scope(name, "log_poisson_loss", [log_input, targets]):
+    with composite(name, "log_poisson_loss", [log_input, targets]):
         x, z = _binary_inputs(targets, log_input)
         loss = m.subtract(m.exp(x), x * z)
         if not compute_full_loss:
-            return loss
+            return named(loss, "sub")
         stirling = z * m.log(z) - z + 0.5 * m.log(2 * math.pi * z)
-        return m.add(loss, where_v2((z >= 0) & (z <= 1), 0, stirling))
+        return named(loss + where_v2((z >= 0) & (z <= 1), 0, stirling), "add_1")
 
 
 def in_top_k(predictions: TensorLike, targets: TensorLike, k: Any, name: Any = None) -> Tensor:
     with name_scope(name, "in_top_k", [predictions, targets]):
-        return apply("InTopKV2", predictions, targets, k)
+        return apply("InTopKV2", predictions, targets, k, name=name)

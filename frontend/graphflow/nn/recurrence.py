@@ -8,14 +8,15 @@ from typing import Any
 
 from graphflow.framework import nest
 from graphflow.framework.build import constant, convert_to_tensor
+from graphflow.framework.naming import composite, hidden, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.framework.variable_scope import variable_scope
 from graphflow.nn.rnn_cell.base import require_cell, size_as_shape
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
-from graphflow.ops.flow import while_loop
-from graphflow.ops.indexing import where
+from graphflow.ops.flow import bounded_loop, while_loop
+from graphflow.ops.indexing import where, where_v2
 from graphflow.ops.reductions import reduce_all, reduce_max
 from graphflow.ops.sequences import reverse_sequence
 from graphflow.ops.tensor_array import TensorArray
@@ -62,9 +63,20 @@ def past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> t
     return nest.map_structure(choose, output), nest.map_structure(choose, state, old_state)
 
 
-def _step(cell: Any, inputs: Any, state: Any, time: Any, lengths: Any) -> tuple[Any, Any]:
+def _bounded_step(
+    cell: Any, inputs: Any, state: Any, time: int, lengths: Tensor, longest: Any
+) -> tuple[Any, Any]:
+    """An unrolled step. After the longest sequence the input may be junk, so it is zeroed."""
+    with hidden():
+        inputs = nest.map_structure(
+            lambda x: where_v2(time < longest, x, arrays.zeros_like(x)), inputs
+        )
     output, new = cell(inputs, state)
-    return (output, new) if lengths is None else past_the_end(lengths <= time, output, state, new)
+    with composite(None, "cond"):
+        results = past_the_end(lengths <= time, output, state, new)
+        return nest.map_structure(
+            lambda y: named(y, "Merge") if isinstance(y, Tensor) else y, results
+        )
 
 
 def _shaped_like(old: Any, new: Any) -> Any:
@@ -108,8 +120,13 @@ def static_rnn(
         batch_size = arrays.dimension(nest.flatten(steps[0])[0], 0)
         state = _first_state(cell, initial_state, batch_size, dtype)
         lengths, outputs = _lengths(sequence_length, batch_size), []
+        with hidden():
+            longest = None if lengths is None else reduce_max(lengths)
         for time, x in enumerate(steps):
-            output, state = _step(cell, x, state, time, lengths)
+            if lengths is None:
+                output, state = cell(x, state)
+            else:
+                output, state = _bounded_step(cell, x, state, time, lengths, longest)
             outputs.append(output)
             variables.reuse_variables()
         return outputs, state
@@ -151,10 +168,12 @@ def dynamic_rnn(
 
         def body(time: Tensor, sinks: list[TensorArray], state: Any) -> Any:
             x = nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
-            output, new = _step(cell, x, state, time, lengths)
+            output, new = cell(x, state)
+            if lengths is not None:
+                output, new = past_the_end(lengths <= time, output, state, new)
             return time + 1, _written(sinks, time, output), _shaped_like(state, new)
 
-        _, sinks, state = while_loop(lambda time, *_: time < end, body, (0, sinks, state))
+        _, sinks, state = bounded_loop(lambda time, *_: time < end, body, (0, sinks, state))
         outputs = [sink.stack() for sink in sinks]
         for y in outputs:
             y.set_shape(known.concatenate(y.shape[2:]))
@@ -172,10 +191,9 @@ def _both_ways(
     with variable_scope(scope or "bidirectional_rnn"):
         for (name, order), (cell, start) in zip(orders.items(), ways, strict=True):
             with variable_scope(name) as own:
-                outputs, state = run(cell, order(inputs), initial_state=start, scope=own)
-                results.append((order(outputs), state))
-    outputs, states = zip(*results, strict=True)
-    return outputs, states
+                results.append(run(cell, order(inputs), initial_state=start, scope=own))
+    (forward, backward), states = zip(*results, strict=True)
+    return (forward, reverse(backward)), states
 
 
 def bidirectional_dynamic_rnn(

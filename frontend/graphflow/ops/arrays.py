@@ -21,7 +21,8 @@ from graphflow.framework.build import (
     make_op,
 )
 from graphflow.framework.indexed_slices import IndexedSlices
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, hidden, named, reserve
+from graphflow.framework.scopes import graph_of, name_scope
 from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import Dimension
@@ -86,8 +87,10 @@ def _describe(op_type: str, input: TensorLike, name: str | None, **attrs: Any) -
 def _describe_sparse(op_type: str, dense_shape: Tensor, name: str, out_type: Any) -> Tensor:
     if op_type == "Rank":
         return size(dense_shape, name)
-    sizes = dense_shape if op_type == "Shape" else apply("Prod", dense_shape, 0, keep_dims=False)
-    return apply("Identity", cast(sizes, out_type), name=name)
+    with hidden():
+        if op_type == "Shape":
+            return named(cast(dense_shape, out_type), "Cast")
+        return named(cast(apply("Prod", dense_shape, 0, keep_dims=False), out_type))
 
 
 def shape(input: TensorLike, name: str | None = None, out_type: Any = int32) -> Tensor:
@@ -103,7 +106,8 @@ def rank(input: TensorLike, name: str | None = None) -> Tensor:
 
 
 def shape_n(input: Sequence[TensorLike], out_type: Any = int32, name: Any = None) -> list[Tensor]:
-    return [shape(x, name, out_type) for x in input]
+    with composite(name, "ShapeN", input) as scope:
+        return identity_n([shape(x, None, out_type) for x in input], scope)
 
 
 def dimension(x: Tensor, axis: int) -> Any:
@@ -117,8 +121,9 @@ def broadcast_static_shape(shape_x: Any, shape_y: Any) -> Any:
 
 
 def broadcast_dynamic_shape(shape_x: TensorLike, shape_y: TensorLike) -> Tensor:
-    first = convert_to_tensor(shape_x, dtype_hint=int32)
-    return shape(zeros(first) + zeros(shape_y), out_type=first.dtype)
+    with composite(None, "BroadcastArgs", [shape_x, shape_y]) as scope:
+        first = convert_to_tensor(shape_x, dtype_hint=int32)
+        return shape(zeros(first) + zeros(shape_y), scope, first.dtype)
 
 
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
@@ -194,7 +199,7 @@ def range(
 
 
 def linspace(start: TensorLike, stop: TensorLike, num: Any, name: str | None = None) -> Tensor:
-    with name_scope(name, "linspace", [start, stop, num]) as scope:
+    with name_scope(name, "LinSpace", [start, stop, num]) as scope:
         first, last = convert_alike(start, stop, names=["start", "stop"])
         if not first.dtype.is_floating:
             first, last = cast(first, dtypes.float64), cast(last, dtypes.float64)
@@ -308,7 +313,8 @@ def _or_axis_first(**old_order: str) -> Callable[[Callable[..., T]], Callable[..
 def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
     parts = list(values) if isinstance(values, (list, tuple)) else [values]
     if len(parts) == 1:
-        return apply("Identity", parts[0], name=name)
+        with name_scope(name, "concat", parts):
+            return apply("Identity", parts[0], name=name)
     return apply("ConcatV2", parts, axis, name=name)
 
 
@@ -343,6 +349,9 @@ def split(
     name: str | None = "split",
 ) -> list[Tensor]:
     """That many equal parts, or parts of those sizes."""
+    if not is_tensor(num_or_size_splits):
+        with graph_of([value]).as_default():
+            reserve("Const")
     if isinstance(num_or_size_splits, (numbers.Integral, Dimension)):
         return list(make_op("Split", axis, value, num_split=num_or_size_splits, name=name).outputs)
     with name_scope(name, "split", [value, num_or_size_splits]) as scope:
@@ -374,10 +383,10 @@ def meshgrid(*args: TensorLike, indexing: str = "xy", name: str = "meshgrid") ->
     axes = list(builtins.range(len(args)))
     if indexing == "xy":
         axes[:2] = axes[:2][::-1]
-    with name_scope(name, "meshgrid", args):
+    with composite(name, "meshgrid", args):
         lines = [
             reshape(x, [-1 if other == axis else 1 for other in sorted(axes)])
             for x, axis in zip(args, axes, strict=True)
         ]
         sizes = [size(lines[axis]) for axis in axes]
-        return [broadcast_to(line, sizes) for line in lines]
+        return [named(broadcast_to(line, sizes), "mul", r"BroadcastTo.*") for line in lines]

@@ -16,6 +16,7 @@ from graphflow.framework.build import (
     make_op,
 )
 from graphflow.framework.graph import get_default_graph
+from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import control_dependencies, name_scope
 from graphflow.framework.sparse_tensor import SparseTensor, is_sparse
 from graphflow.framework.tensor import Operand, Operation, Tensor, TensorLike
@@ -231,7 +232,9 @@ def verify_tensor_all_finite(
     t: TensorLike = None, msg: Any = None, name: Any = None, x: Any = None, message: Any = None
 ) -> Tensor:
     text = either_name("message", message, "msg", msg)
-    return m.check_numerics(either_name("x", x, "t", t), text, name or "VerifyFinite")
+    x = either_name("x", x, "t", t)
+    with composite(name, "VerifyFinite", [x]):
+        return named(m.check_numerics(x, text), "control_dependency")
 
 
 def add_check_numerics_ops() -> Operation:

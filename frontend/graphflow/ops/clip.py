@@ -7,6 +7,7 @@ from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.indexed_slices import IndexedSlices
+from graphflow.framework.naming import composite
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
@@ -51,7 +52,7 @@ def clip_by_norm(t: TensorLike, clip_norm: TensorLike, axes: Any = None, name: A
 
 
 def clip_by_average_norm(t: TensorLike, clip_norm: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "clip_by_average_norm", [t, clip_norm]) as scope:
+    with composite(name, "clip_by_average_norm", [t, clip_norm]) as scope:
         x = convert_to_tensor(t, name="t")
         inverse = rsqrt(reduce_sum(x * x)) * cast(arrays.size(x), x.dtype)
         return multiply(x * clip_norm, minimum(inverse, 1.0 / clip_norm), scope)
@@ -70,7 +71,11 @@ def clip_by_global_norm(
     """All are scaled alike. If their norm is not finite they become NaN, to show the fault."""
     tensors = list(t_list)
     norm = global_norm(tensors, name) if use_norm is None else use_norm
-    with name_scope(name, "clip_by_global_norm", [*tensors, clip_norm]):
+    with composite(name, "clip_by_global_norm", [*tensors, clip_norm]) as scope:
         total = convert_to_tensor(norm)
         scale = clip_norm * minimum(1.0 / total, 1.0 / clip_norm) + (total - total)
-        return [None if t is None else _on_values(t, lambda x: x * scale) for t in tensors], norm
+
+        def scaled(position: int, t: Any) -> Any:
+            return _on_values(t, lambda x: multiply(x, scale, f"{scope}{scope}_{position}/"))
+
+        return [None if t is None else scaled(i, t) for i, t in enumerate(tensors)], norm

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.elementwise import cast, maximum
@@ -25,9 +25,10 @@ def confusion_matrix(
     weights: TensorLike = None,
 ) -> Tensor:
     """Counts, with a row for each true class and a column for each predicted one."""
-    with name_scope(name, "confusion_matrix", [labels, predictions, weights]):
+    with composite(name, "confusion_matrix", [labels, predictions, weights]):
         truth, guess = (cast(x, int64) for x in same_rank(labels, predictions))
         if num_classes is None:
             num_classes = maximum(reduce_max(truth), reduce_max(guess)) + 1
         counts = arrays.ones_like(guess, dtype) if weights is None else cast(weights, dtype)
-        return scatter_nd(arrays.stack([truth, guess], 1), counts, [num_classes, num_classes])
+        matrix = scatter_nd(arrays.stack([truth, guess], 1), counts, [num_classes, num_classes])
+        return named(matrix, "SparseTensorDenseAdd")

@@ -72,7 +72,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
         outputs = [convert_to_tensor(y) for y in nest.flatten(result)]
         used = {x for op in behind(outputs, lambda op: op.index >= first) for x in op.inputs}
         variables = [
-            v for v in graph.variables.values() if v.trainable and v.value() in used - {*inputs}
+            v for v in graph.variables.values() if v.trainable and v.snapshot in used - {*inputs}
         ]
         parameters = inspect.getfullargspec(backward)
         if variables and not (

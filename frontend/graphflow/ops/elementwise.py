@@ -143,14 +143,18 @@ def accumulate_n(
 
 def cast(x: TensorLike, dtype: Any, name: str | None = None) -> Any:
     if isinstance(x, (IndexedSlices, SparseTensor)):
-        return x.with_values(cast(x.values, dtype, name))
+        with name_scope(name, "Cast", [x]) as scope:
+            return x.with_values(cast(x.values, dtype, scope))
     with name_scope(name, "Cast", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         return x if x.dtype is as_dtype(dtype) else apply("Cast", x, dtype=dtype, name=scope)
 
 
 def _cast_to(dtype: dtypes.DType, default_name: str) -> Callable[..., Any]:
-    return lambda x, name=default_name: cast(x, dtype, name)
+    def function(x: TensorLike, name: str | None = default_name) -> Any:
+        return x if isinstance(x, Tensor) and x.dtype is dtype else cast(x, dtype, name)
+
+    return function
 
 
 to_float, to_double = _cast_to(dtypes.float32, "ToFloat"), _cast_to(dtypes.float64, "ToDouble")

@@ -17,6 +17,7 @@ from graphflow.framework.build import (
 from graphflow.framework.constructs import Construct
 from graphflow.framework.graph import get_default_graph
 from graphflow.framework.indexed_slices import IndexedSlices
+from graphflow.framework.naming import hidden, reserve
 from graphflow.framework.regions import Region
 from graphflow.framework.scopes import control_dependencies, name_scope
 from graphflow.framework.tensor import Operation, Tensor, TensorLike
@@ -80,9 +81,14 @@ def _as_condition(value: TensorLike, name: str) -> Tensor:
     return condition if condition.type.shape == () else arrays.reshape(condition, [])
 
 
-def _exits(outputs: list[Tensor], name: str) -> list[Tensor]:
+def _exit(y: Tensor, name: str, differentiable: bool = True) -> Tensor:
     """Each result gets an op of its own, so that waiting for one does not compute the others."""
-    return [y if y.dtype is variant else apply("Identity", y, name=name) for y in outputs]
+    if not differentiable:
+        return apply("ListStopGradient" if y.dtype is variant else "StopGradient", y, name=name)
+    if y.dtype is variant:
+        reserve(name)
+        return y
+    return apply("Identity", y, name=name)
 
 
 def _new_region(label: str) -> Region:
@@ -134,7 +140,7 @@ def branch(condition: Tensor, regions: list[Region], results: list[Any]) -> Any:
         if x.dtype is not y.dtype:
             raise ValueError(f"The branches give different dtypes: {x!r} and {y!r}")
     op = Construct.build("If", regions, [condition])
-    return _rebuilt(results[0], _exits(op.outputs, "Merge"))
+    return _rebuilt(results[0], [_exit(y, "Merge") for y in op.outputs])
 
 
 def _dense(leaf: Any) -> Any:
@@ -165,6 +171,14 @@ def _chain(pairs: Sequence[tuple[Any, Any]], default: Callable[[], Any], strict:
     return choose()
 
 
+def _last_case(condition: TensorLike, function: Callable[[], Any]) -> Any:
+    """As in TensorFlow, only the ops that `function` makes wait for the check."""
+    with control_dependencies(
+        [require(condition, "Input error: None of conditions evaluated as True")]
+    ):
+        return function()
+
+
 def case(
     pred_fn_pairs: Any,
     default: Callable[[], Any] | None = None,
@@ -172,19 +186,22 @@ def case(
     strict: bool = False,
     name: str = "case",
 ) -> Any:
-    """The function of the first true condition. Without a default, the last is the default."""
+    """The function of the first true condition. Without a default, one must be true."""
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
     if type(pred_fn_pairs) is dict:
         pairs.sort(key=lambda pair: pair[0].name)
     with name_scope(name, "case", [condition for condition, _ in pairs]):
         checks = []
         if exclusive:
-            true = reduce_sum([elementwise.cast(_as_condition(c, "pred"), int32) for c, _ in pairs])
-            checks.append(
-                require(true <= 1, "More than one condition of an exclusive case is true")
-            )
+            with hidden():
+                true = reduce_sum(
+                    [elementwise.cast(_as_condition(c, "pred"), int32) for c, _ in pairs]
+                )
+                checks.append(
+                    require(true <= 1, "More than one condition of an exclusive case is true")
+                )
         if default is None:
-            *pairs, (_, default) = pairs
+            default = functools.partial(_last_case, *pairs.pop())
         with control_dependencies(checks):
             return _chain(pairs, default, strict)
 
@@ -294,11 +311,17 @@ def while_loop(
             return [count + 1, *results]
 
         op = loop(start, [(), *_invariants(state, shape_invariants)], going_on, step)
-        finals = _exits(op.outputs[1 : len(start)], "Exit")
-        if not back_prop:
-            finals = [
-                apply("ListStopGradient" if x.dtype is variant else "StopGradient", x)
-                for x in finals
-            ]
+        if limit is not None:
+            reserve("Exit")  # for the count
+        finals = [_exit(y, "Exit", back_prop) for y in op.outputs[1 : len(start)]]
         result = _rebuilt(state, finals)
         return result[0] if len(nest.flatten(result)) == 1 and not return_same_structure else result
+
+
+def bounded_loop(
+    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, back_prop: bool = True
+) -> Any:
+    """A `while_loop` whose results are numbered as if it had `maximum_iterations`."""
+    with name_scope("while", values=nest.flatten(loop_vars)) as scope:
+        reserve("Exit")
+        return while_loop(cond, body, loop_vars, back_prop=back_prop, name=scope)

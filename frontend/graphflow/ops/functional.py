@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework import nest
-from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.build import constant, convert_to_tensor
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor
 from graphflow.ops import arrays
-from graphflow.ops.flow import while_loop
+from graphflow.ops.flow import bounded_loop
 from graphflow.ops.tensor_array import TensorArray
 
 __all__ = ["foldl", "foldr", "map_fn", "scan"]
@@ -59,7 +59,7 @@ def map_fn(
     with name_scope(name, "map", nest.flatten(elems)):
         rows = _Rows(elems)
         dtypes = fn_output_signature or dtype or nest.map_structure(lambda x: x.dtype, rows.tensors)
-        _, lists = while_loop(
+        _, lists = bounded_loop(
             lambda i, _: i < rows.count,
             lambda i, lists: (i + 1, _write(lists, i, fn(rows[i]))),
             (0, nest.map_structure(lambda x: rows.room(x, infer_shape), dtypes)),
@@ -90,8 +90,8 @@ def _fold(
     lists = keep and nest.map_structure(lambda x: keep(x.dtype), state)
     if keep and first:
         lists = _write(lists, position(0), state)
-    start = first, state, lists
-    _, state, lists = while_loop(lambda i, *_: i < rows.count, body, start, back_prop=back_prop)
+    start = constant(first, name="first"), state, lists
+    _, state, lists = bounded_loop(lambda i, *_: i < rows.count, body, start, back_prop=back_prop)
     return state, lists
 
 

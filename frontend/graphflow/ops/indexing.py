@@ -8,8 +8,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphflow.framework.build import apply, convert_to_tensor, is_tensor, make_op
+from graphflow.framework.naming import composite, named, reserve
 from graphflow.framework.regions import enclosing
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.scopes import graph_of, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import Dimension
 from graphflow.ops import arrays
@@ -29,10 +30,10 @@ __all__ = [
 
 newaxis = None
 # A loop that assigns to a variable reads it afresh, so these are not moved out of one.
-_VARIABLE_READS = "Identity", "ReadVariableOp", VARIABLE
+_VARIABLE_READS = "Identity", VARIABLE
 
 
-def _take(x: Tensor, indices: Any, axis: int) -> Tensor:
+def take(x: Tensor, indices: Any, axis: int) -> Tensor:
     """A gather that stands for a slice, and so has a dense gradient even along axis 0."""
     here = x.graph.context.region
     outer = here is not None and x.op.region in (None, *enclosing(here.parent))
@@ -59,7 +60,7 @@ def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) ->
             i for i, (at, n) in enumerate(zip(known, lengths, strict=True)) if at is None and n >= 0
         ]
         for axis in moving:
-            x = _take(x, starts[axis] + arrays.range(lengths[axis], dtype=starts.dtype), axis)
+            x = take(x, starts[axis] + arrays.range(lengths[axis], dtype=starts.dtype), axis)
         rest = [0 if axis in moving else starts[axis] for axis in range(len(known))]
         return apply("Slice", x, rest, sizes, name=scope)
 
@@ -110,7 +111,7 @@ def _take_moving_indices(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]
         if is_tensor(items[place]) and (index := _position(items[place])).type.value is None:
             axis = count if count < ellipsis else count - len(used)
             from_front = where_v2(index < 0, index + arrays.dimension(x, axis), index)
-            x, items[place] = _take(x, [from_front], axis), 0
+            x, items[place] = take(x, [from_front], axis), 0
     return x, items
 
 
@@ -129,7 +130,8 @@ def slice_arguments(key: Any) -> tuple[list[list[Any]], dict[str, Any]]:
             bounds.append((0, 0, 1))
             flags = ["new_axis_mask" if item is None else "ellipsis_mask"]
         else:
-            bounds.append((_position(item), 0, 1))
+            at = _position(item)
+            bounds.append((at, at + 1 if isinstance(at, int) else 0, 1))
             flags = ["shrink_axis_mask"]
         for flag in flags:
             masks[flag] |= 1 << bit
@@ -140,8 +142,13 @@ def getitem(tensor: TensorLike, key: Any) -> Tensor:
     """What `tensor[key]` does."""
     if isinstance(key, bool) or getattr(key, "dtype", None) == dtypes.bool_.numpy:
         return boolean_mask(tensor, key)
-    with name_scope(None, "strided_slice", [tensor]) as scope:
-        x, items = _take_moving_indices(convert_to_tensor(tensor), _as_items(key))
+    items = _as_items(key)
+    computed = [x for x in items if is_tensor(x)]
+    if computed:
+        with graph_of(computed).as_default():
+            reserve(*["add"] * len(computed))  # for the end of each
+    with (composite if computed else name_scope)(None, "strided_slice", [tensor]) as scope:
+        x, items = _take_moving_indices(convert_to_tensor(tensor), items)
         bounds, masks = slice_arguments(items)
         return apply("StridedSlice", x, *bounds, name=scope, **masks)
 
@@ -160,26 +167,30 @@ def gather(
 
 
 def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
-    positions = convert_to_tensor(indices)
-    return gather(params, positions, name=name, batch_dims=len(positions.shape) - 1)
+    with composite(name, "BatchGather", [params, indices]):
+        positions = convert_to_tensor(indices)
+        depth = len(positions.shape) - 1
+        return named(
+            gather(params, positions, batch_dims=depth), "Reshape_3" if depth else "GatherV2"
+        )
 
 
 def gather_nd(
     params: TensorLike, indices: TensorLike, name: str | None = None, batch_dims: int = 0
 ) -> Tensor:
-    with name_scope(name, "GatherNd", [params, indices]) as scope:
+    if not batch_dims:
+        return apply("GatherNd", params, indices, name=name)
+    with composite(name, "BatchGatherND", [params, indices]):
         coordinates = convert_to_tensor(indices, name="indices")
-        if batch_dims:
-            sizes = arrays.shape(coordinates, out_type=coordinates.dtype)
-            column = arrays.concat([sizes[:-1], [1]], 0)
-            trailing = len(coordinates.shape) - 1
-            prefix = [
-                arrays.reshape(arrays.range(sizes[axis]), [-1] + [1] * (trailing - axis))
-                for axis in range(batch_dims)
-            ]
-            spread = [arrays.broadcast_to(x, column) for x in prefix]
-            coordinates = arrays.concat([*spread, coordinates], -1)
-        return apply("GatherNd", params, coordinates, name=scope)
+        sizes = arrays.shape(coordinates, out_type=coordinates.dtype)
+        column = arrays.concat([sizes[:-1], [1]], 0)
+        trailing = len(coordinates.shape) - 1
+        prefix = [
+            arrays.reshape(arrays.range(sizes[axis]), [-1] + [1] * (trailing - axis))
+            for axis in range(batch_dims)
+        ]
+        spread = [arrays.broadcast_to(x, column) for x in prefix]
+        return named(gather_nd(params, arrays.concat([*spread, coordinates], -1)), "Reshape_3")
 
 
 def scatter_nd(indices: TensorLike, updates: TensorLike, shape: Any, name: Any = None) -> Tensor:
@@ -258,7 +269,7 @@ where, where_v2 = _where("Select"), _where("SelectV2")
 def boolean_mask(
     tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: int | None = None
 ) -> Tensor:
-    with name_scope(name, "boolean_mask", [tensor, mask]):
+    with composite(name, "boolean_mask", [tensor, mask]):
         x, keep = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
         if not keep.type.rank:
             raise ValueError("The mask must have a known rank of at least 1")
@@ -269,7 +280,7 @@ def boolean_mask(
         flat = arrays.reshape(
             x, arrays.concat([sizes[:start], [arrays.size(keep)], sizes[stop:]], 0)
         )
-        return gather(flat, where(arrays.reshape(keep, [-1]))[:, 0], axis=start)
+        return named(gather(flat, where(arrays.reshape(keep, [-1]))[:, 0], axis=start), "GatherV2")
 
 
 class Unique(NamedTuple):

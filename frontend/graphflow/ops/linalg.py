@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, elementwise, indexing
@@ -52,10 +53,10 @@ def matvec(
     b_is_sparse: bool = False,
     name: Any = None,
 ) -> Tensor:
-    with name_scope(name, "MatVec", [a, b]) as scope:
+    with name_scope(name, "MatVec", [a, b]):
         a, b = convert_alike(a, b, names="ab")
         column = matmul(a, arrays.expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a)
-        return arrays.squeeze(column, -1, scope)
+        return named(arrays.squeeze(column, -1), "Squeeze")
 
 
 def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tensor:
@@ -90,7 +91,7 @@ def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) 
     first, second = ([x] if isinstance(x, numbers.Integral) else list(x) for x in axes)
     if len(first) != len(second):
         raise ValueError(f"Different numbers of axes to contract: {first} and {second}")
-    with name_scope(name, "Tensordot", [a, b]) as scope:
+    with composite(name, "Tensordot", [a, b]) as scope:
         a, b = convert_alike(a, b, names="ab")
         (left, rows), (right, columns) = _as_matrix(a, first), _as_matrix(b, second)
         product = matmul(left, right, transpose_b=True)
@@ -118,6 +119,21 @@ def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -
     return arrays.expand_dims(arrays.expand_dims(largest, pair[0]), pair[1]) if keep else largest
 
 
+def _norm(x: Tensor, ord: Any, axis: Any, keep: Any, of_matrices: bool) -> tuple[Tensor, str]:
+    """The norm, and the name of TensorFlow's last op for it."""
+    if of_matrices and ord == 2:
+        return _largest_singular_value(x, axis, keep), "transpose_1"
+    if ord in ("fro", "euclidean", 2):
+        return root_of_squares(reduce_sum(x * x, axis, keep)), "Sqrt"
+    if of_matrices:
+        return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep), "Max"
+    if ord == 1:
+        return reduce_sum(abs(x), axis, keep), "Sum"
+    if ord == math.inf:
+        return reduce_max(abs(x), axis, keep), "Max"
+    return elementwise.pow(reduce_sum(abs(x) ** ord, axis, keep), 1.0 / ord), "Pow_1"
+
+
 def norm(
     tensor: TensorLike,
     ord: Any = "euclidean",
@@ -132,17 +148,9 @@ def norm(
     valid = ord in (1, 2, math.inf, "fro") if of_matrices else not isinstance(ord, str) and ord > 0
     if not valid and ord != "euclidean":
         raise ValueError(f"There is no {'matrix' if of_matrices else 'vector'} norm of order {ord}")
-    with name_scope(name, "norm", [tensor]):
-        x = convert_to_tensor(tensor)
-        if of_matrices and ord == 2:
-            return _largest_singular_value(x, axis, keep)
-        if ord in ("fro", "euclidean", 2):
-            return root_of_squares(reduce_sum(x * x, axis, keep))
-        if of_matrices:
-            return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep)
-        if ord in (1, math.inf):
-            return (reduce_sum if ord == 1 else reduce_max)(abs(x), axis, keep)
-        return elementwise.pow(reduce_sum(abs(x) ** ord, axis, keep), 1.0 / ord)
+    with composite(name, "norm", [tensor]):
+        result, last = _norm(convert_to_tensor(tensor), ord, axis, keep, of_matrices)
+        return named(result, last if keep else "Squeeze")
 
 
 def _offsets(rows: Any, columns: Any) -> Tensor:
@@ -162,13 +170,14 @@ def eye(
     dtype: Any = float32,
     name: str | None = None,
 ) -> Tensor:
-    with name_scope(name, "eye", [num_rows, num_columns, batch_shape]):
+    with composite(name, "eye", [num_rows, num_columns, batch_shape]):
         offsets = _offsets(num_rows, num_rows if num_columns is None else num_columns)
         matrix: Tensor = elementwise.cast(elementwise.equal(offsets, 0), dtype)
-        if batch_shape is None:
-            return matrix
-        batch = elementwise.cast(convert_to_tensor(batch_shape, dtype_hint=int32), int32)
-        return arrays.broadcast_to(matrix, arrays.concat([batch, arrays.shape(matrix)], 0))
+        if batch_shape is not None:
+            batch = elementwise.cast(convert_to_tensor(batch_shape, dtype_hint=int32), int32)
+            matrix = arrays.broadcast_to(matrix, arrays.concat([batch, arrays.shape(matrix)], 0))
+        square = num_columns is None or num_columns == num_rows
+        return named(matrix, "diag" if square else "set_diag")
 
 
 def matrix_band_part(input: TensorLike, num_lower: Any, num_upper: Any, name: Any = None) -> Tensor:
@@ -196,4 +205,4 @@ def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
 
 def trace(x: TensorLike, name: str | None = None) -> Tensor:
     with name_scope(name, "Trace", [x]) as scope:
-        return reduce_sum(matrix_diag_part(x), -1, name=scope)
+        return reduce_sum(matrix_diag_part(x), [-1], name=scope)

@@ -37,7 +37,7 @@ OPERATORS: dict[str, Callable[..., Tensor]] = {
     **{name: functools.partial(f, name=name) for name, f in _NAMED_AFTER_OPERATOR.items()},
     "and": _on_bits("and", math.logical_and),
     "or": _on_bits("or", math.logical_or),
-    "xor": _on_bits("xor", math.logical_xor),
+    "xor": _on_bits("xor", math.not_equal),
     "invert": lambda x: (math.logical_not if x.dtype.is_bool else math.unary("Invert"))(x),
     "less": math.less,
     "less_equal": math.less_equal,

@@ -9,12 +9,13 @@ import numpy as np
 
 from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.graph import get_default_graph
+from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops.assertions import checked
 from graphflow.ops.elementwise import add, maximum
-from graphflow.ops.indexing import gather
+from graphflow.ops.indexing import take
 from graphflow_format.dtypes import as_dtype, float32, int32, int64
 
 __all__ = ["random_crop", "random_gamma", "random_poisson"]
@@ -122,12 +123,12 @@ def random_gamma(
     name: str | None = None,
 ) -> Tensor:
     """`shape` draws for each pair of a concentration `alpha` and a rate `beta`."""
-    with name_scope(name, "random_gamma", [shape, alpha, beta]) as scope:
+    with composite(name, "random_gamma", [shape, alpha, beta]):
         alpha = convert_to_tensor(alpha, dtype, "alpha")
         rate = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
         each = alpha + arrays.zeros_like(rate)
         draws = apply("RandomGamma", shape, each, dtype=dtype, **seed_attrs(seed))
-        return maximum(np.finfo(rate.dtype.numpy).tiny, draws / rate, scope)
+        return named(maximum(np.finfo(rate.dtype.numpy).tiny, draws / rate), "Maximum")
 
 
 def random_poisson(
@@ -138,7 +139,7 @@ def random_poisson(
 
 
 def random_crop(value: TensorLike, size: Any, seed: int | None = None, name: Any = None) -> Tensor:
-    with name_scope(name, "random_crop", [value, size]):
+    with composite(name, "random_crop", [value, size]):
         x, sizes = convert_to_tensor(value, name="value"), convert_to_tensor(size, int32, "size")
         spare = arrays.shape(x) - sizes
         spare = checked(spare, spare >= 0, "The crop must be no larger than the tensor")
@@ -146,6 +147,7 @@ def random_crop(value: TensorLike, size: Any, seed: int | None = None, name: Any
         for axis, length in enumerate(arrays.unstack(sizes, x.type.rank)):
             if length.type.value is None or length.type.value != x.shape[axis].value:
                 # A gather is planned once for all offsets, where a slice is planned for each.
-                x = gather(x, arrays.range(length) + starts[axis], axis=axis)
+                x = take(x, arrays.range(length) + starts[axis], axis)
+        x = named(x)
         x.set_shape(sizes.type.value)
         return x

@@ -6,8 +6,9 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name, make_op
-from graphflow.framework.scopes import name_scope
-from graphflow.framework.tensor import Tensor, TensorLike
+from graphflow.framework.naming import composite, hidden, named, reserve
+from graphflow.framework.scopes import graph_of, name_scope
+from graphflow.framework.tensor import Operand, Tensor, TensorLike
 from graphflow.ops import arrays, control, elementwise, indexing
 from graphflow_format.dtypes import int64
 
@@ -19,11 +20,14 @@ __all__ = [
     "unsorted_segment_prod", "unsorted_segment_sqrt_n", "unsorted_segment_sum",
 ]  # fmt: skip
 
-# (x, axes, keepdims, the result's name)
-_Reducer = Callable[[Tensor, Any, bool, str], Tensor]
+
+def _axes_ops(x: TensorLike) -> tuple[str, ...]:
+    """The ops with which TensorFlow lists all of `x`'s axes, outside the reduction's scope."""
+    known = isinstance(x, Operand) and x.shape.rank is not None
+    return ("Const",) if known else ("Rank", "range")
 
 
-def _reduction(default_name: str, reducer: _Reducer | None = None) -> Callable[..., Tensor]:
+def _reduction(op_type: str) -> Callable[..., Tensor]:
     def function(
         input_tensor: TensorLike,
         axis: Any = None,
@@ -34,16 +38,16 @@ def _reduction(default_name: str, reducer: _Reducer | None = None) -> Callable[.
     ) -> Tensor:
         axes = either_name("axis", axis, "reduction_indices", reduction_indices)
         keep = bool(either_name("keepdims", keepdims, "keep_dims", keep_dims))
-        with name_scope(name, default_name, [input_tensor]) as scope:
+        whole = axes is None
+        if whole:
+            with graph_of([input_tensor]).as_default():
+                reserve(*_axes_ops(input_tensor))
+        with name_scope(name, op_type, [input_tensor]) as scope:
             x = convert_to_tensor(input_tensor, name="input")
-            whole = axes is None
             if whole:
                 rank = x.type.rank
                 axes = arrays.range(arrays.rank(x)) if rank is None else list(range(rank))
-            if reducer is None:
-                result = apply(default_name, x, axes, keep_dims=keep, name=scope)
-            else:
-                result = reducer(x, axes, keep, scope)
+            result = apply(op_type, x, axes, keep_dims=keep, name=scope)
         if whole and not keep:
             result.set_shape([])
         return result
@@ -55,11 +59,22 @@ reduce_sum, reduce_mean, reduce_prod = map(_reduction, ["Sum", "Mean", "Prod"])
 reduce_max, reduce_min, reduce_all, reduce_any = map(_reduction, ["Max", "Min", "All", "Any"])
 
 
-def _logsumexp(x: Tensor, axes: Any, keep: bool, name: str) -> Tensor:
-    peak = reduce_max(x, axes, True)
-    shift = arrays.stop_gradient(indexing.where_v2(elementwise.is_finite(peak), peak, 0))
-    logs = elementwise.log(reduce_sum(elementwise.exp(x - shift), axes, keep))
-    return elementwise.add(logs, reduce_max(shift, axes, keep), name)
+def reduce_logsumexp(
+    input_tensor: TensorLike,
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: Any = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    axes = either_name("axis", axis, "reduction_indices", reduction_indices)
+    keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
+    with composite(name, "ReduceLogSumExp", [input_tensor]):
+        x = convert_to_tensor(input_tensor, name="input")
+        peak = reduce_max(x, axes, True)
+        shift = arrays.stop_gradient(indexing.where_v2(elementwise.is_finite(peak), peak, 0))
+        logs = elementwise.log(reduce_sum(elementwise.exp(x - shift), axes, keep))
+        return named(logs + reduce_max(shift, axes, keep), "Add")
 
 
 def root_of_squares(squares: Tensor) -> Tensor:
@@ -68,21 +83,30 @@ def root_of_squares(squares: Tensor) -> Tensor:
     return indexing.where_v2(vanishes, 0, elementwise.sqrt(indexing.where_v2(vanishes, 1, squares)))
 
 
-def _variance(x: Tensor, axes: Any, keep: bool, name: str | None) -> Tensor:
-    return reduce_mean(elementwise.square(x - reduce_mean(x, axes, True)), axes, keep, name)
+def reduce_variance(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    with composite(name, "reduce_variance", [input_tensor]):
+        x = convert_to_tensor(input_tensor, name="input")
+        squares = elementwise.square(x - reduce_mean(x, axis, True))
+        return named(reduce_mean(squares, axis, keepdims), "Mean_1")
 
 
-reduce_logsumexp = _reduction("ReduceLogSumExp", _logsumexp)
-reduce_variance = _reduction("reduce_variance", _variance)
-reduce_std = _reduction(
-    "reduce_std", lambda x, axes, keep, name: elementwise.sqrt(_variance(x, axes, keep, None), name)
-)
-reduce_euclidean_norm = _reduction(
-    "EuclideanNorm",
-    lambda x, axes, keep, name: arrays.identity(
-        root_of_squares(reduce_sum(x * x, axes, keep)), name
-    ),
-)
+def reduce_std(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    with composite(name, "reduce_std", [input_tensor]):
+        return named(elementwise.sqrt(reduce_variance(input_tensor, axis, keepdims)), "Sqrt")
+
+
+def reduce_euclidean_norm(
+    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+) -> Tensor:
+    if axis is None:
+        reserve(*_axes_ops(input_tensor))
+    with composite(name, "EuclideanNorm", [input_tensor]):
+        x = convert_to_tensor(input_tensor, name="input")
+        return named(root_of_squares(reduce_sum(x * x, axis, keepdims)))
 
 
 def count_nonzero(
@@ -158,12 +182,12 @@ def _segment_sizes(data: Tensor, segment_ids: Any, num_segments: Any) -> Tensor:
 
 def _normalized(default_name: str, scale: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
     def function(data: TensorLike, segment_ids: Any, num_segments: Any, name: Any = None) -> Tensor:
-        with name_scope(name, default_name, [data, segment_ids]) as scope:
+        with composite(name, default_name, [data, segment_ids]):
             x = convert_to_tensor(data)
             divisor = scale(elementwise.maximum(_segment_sizes(x, segment_ids, num_segments), 1))
             total = unsorted_segment_sum(x, segment_ids, num_segments)
             divide = elementwise.realdiv if x.dtype.is_floating else elementwise.truncatediv
-            return divide(total, divisor, scope)
+            return named(divide(total, divisor), "truediv")
 
     return function
 
@@ -174,16 +198,16 @@ unsorted_segment_sqrt_n = _normalized("UnsortedSegmentSqrtN", elementwise.sqrt)
 
 def _sorted(how: str, unsorted: Callable[..., Tensor]) -> Callable[..., Tensor]:
     def function(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
-        with name_scope(name, f"Segment{how}", [data, segment_ids]) as scope:
+        with composite(name, f"Segment{how}", [data, segment_ids]):
             x, ids = convert_to_tensor(data), convert_to_tensor(segment_ids)
             ascending = arrays.concat([ids[:1] >= 0, ids[1:] >= ids[:-1]], 0)
             message = "Segment ids must be sorted and not negative"
             ids = control.with_dependencies([make_op("Require", ascending, message=message)], ids)
             count = elementwise.maximum(reduce_max(ids), -1) + 1
             if how not in ("Max", "Min"):
-                return unsorted(x, ids, count, scope)
+                return named(unsorted(x, ids, count))
             occupied = _segment_sizes(x, ids, count) > 0
-            return indexing.where_v2(occupied, unsorted(x, ids, count), 0, scope)
+            return named(indexing.where_v2(occupied, unsorted(x, ids, count), 0))
 
     return function
 
@@ -203,7 +227,7 @@ def top_k(input: TensorLike, k: Any = 1, sorted: bool = True, name: str | None =
     return TopKV2(*make_op("TopKV2", input, k, name=name).outputs)
 
 
-def _sort(values: TensorLike, axis: int, direction: str, name: str) -> list[Tensor]:
+def _sort(values: TensorLike, axis: int, direction: str, name: str, indices: bool) -> Tensor:
     if direction not in ("ASCENDING", "DESCENDING"):
         raise ValueError(f"direction must be ASCENDING or DESCENDING, not {direction!r}")
     with name_scope(name, None, [values]):
@@ -215,15 +239,19 @@ def _sort(values: TensorLike, axis: int, direction: str, name: str) -> list[Tens
                 return tensor
             return -tensor if x.dtype.is_floating else ~tensor
 
-        keys = ordered(arrays.swap_with_last(x, axis))
-        best, positions = top_k(keys, arrays.dimension(keys, -1))
-        return [arrays.swap_with_last(result, axis) for result in (ordered(best), positions)]
+        keys = arrays.swap_with_last(ordered(x), axis)
+        with hidden():
+            count = arrays.dimension(keys, -1)
+        best, positions = top_k(keys, count)
+        if indices:
+            return arrays.swap_with_last(positions, axis)
+        return ordered(arrays.swap_with_last(best, axis))
 
 
 def sort(
     values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: Any = None
 ) -> Tensor:
-    return _sort(values, axis, direction, name or "sort")[0]
+    return _sort(values, axis, direction, name or "sort", indices=False)
 
 
 def argsort(
@@ -234,4 +262,4 @@ def argsort(
     name: str | None = None,
 ) -> Tensor:
     """The order is always stable, which `stable=False` allows."""
-    return _sort(values, axis, direction, name or "argsort")[1]
+    return _sort(values, axis, direction, name or "argsort", indices=True)

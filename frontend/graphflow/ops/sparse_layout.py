@@ -8,6 +8,7 @@ from typing import Any
 
 from graphflow.framework.build import convert_to_tensor, either_name, get_static_value
 from graphflow.framework.indexed_slices import IndexedSlices
+from graphflow.framework.naming import composite, hidden, reserve
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -79,6 +80,8 @@ def sparse_tensor_to_dense(
     sp_input: Any, default_value: TensorLike = None, validate_indices: bool = True, name: Any = None
 ) -> Tensor:
     sp = as_sparse(sp_input)
+    if default_value is None:
+        reserve("zeros")
     dense = sparse_to_dense(
         sp.indices, sp.dense_shape, sp.values, default_value, validate_indices, name
     )
@@ -114,10 +117,12 @@ def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
 def sparse_retain(sp_input: Any, to_retain: TensorLike) -> SparseTensor:
     sp, keep = as_sparse(sp_input), convert_to_tensor(to_retain)
     keep.shape.merge_with(sp.values.shape)
-    fits = m.equal(arrays.size(keep), arrays.size(sp.values))
-    keep = checked(keep, fits, "to_retain must have an element for each entry")
-    keep = arrays.reshape(keep, [-1])
-    result = _entries(sp, indexing.where(keep)[:, 0])
+    with hidden("sparse_retain"):
+        fits = m.equal(arrays.size(keep), arrays.size(sp.values))
+        keep = checked(keep, fits, "to_retain must have an element for each entry")
+        keep = arrays.reshape(keep, [-1])
+        positions = indexing.where(keep)[:, 0]
+    result = _entries(sp, positions)
     if sp.dtype.is_numeric:
         result.masked = sp, keep
     return result
@@ -143,7 +148,7 @@ def sparse_reshape(sp_input: Any, shape: TensorLike, name: str | None = None) ->
 
 def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
     sp = as_sparse(sp_input)
-    with name_scope(name, "SparseTranspose", [sp]):
+    with composite(name, "SparseTranspose", [sp]):
         order = arrays.range(arrays.size(sp.dense_shape) - 1, -1, -1) if perm is None else perm
         indices, sizes = (gather(x, order, axis=-1) for x in (sp.indices, sp.dense_shape))
         result = sparse_reorder(SparseTensor(indices, sp.values, sizes))
@@ -267,9 +272,10 @@ def sparse_merge(
 
 def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
     ids = as_sparse(sp_input)
-    marks = ids.with_values(arrays.ones_like(ids.values, bool))
-    merged = sparse_merge(ids, marks, vocab_size, already_sorted=True)
-    return sparse_tensor_to_dense(merged, validate_indices=False, name=name)
+    with composite(name, "SparseToIndicator", [ids]) as scope:
+        marks = ids.with_values(arrays.ones_like(ids.values, bool))
+        merged = sparse_merge(ids, marks, vocab_size, already_sorted=True)
+        return sparse_tensor_to_dense(merged, validate_indices=False, name=scope)
 
 
 def sparse_mask(a: IndexedSlices, mask_indices: TensorLike, name: Any = None) -> IndexedSlices:

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name, get_static_value
+from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.sparse_tensor import SparseTensor, is_sparse
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -90,15 +91,16 @@ def _sum(a: SparseTensor, b: SparseTensor) -> SparseTensor:
 def sparse_add(a: Any, b: Any, threshold: TensorLike = None, thresh: TensorLike = None) -> Any:
     """Dense if either is. Of a sparse sum, entries smaller than `threshold` are dropped."""
     least = either_name("threshold", threshold, "thresh", thresh)
-    with name_scope(None, "SparseAdd", [a, b]):
-        if is_sparse(a) and is_sparse(b):
+    if is_sparse(a) and is_sparse(b):
+        with name_scope(None, "SparseAdd", [a, b]):
             total = _sum(as_sparse(a), as_sparse(b))
             return total if least is None else sparse_retain(total, abs(total.values) >= least)
+    with composite(None, "SparseTensorDenseAdd", [a, b]):
         sp, other = (as_sparse(a), b) if is_sparse(a) else (as_sparse(b), a)
         dense = convert_to_tensor(other, sp.dtype)
         fits = m.equal(arrays.shape(dense, out_type=sp.dense_shape.dtype), sp.dense_shape)
         dense = checked(dense, fits, "The shapes must match")
-        return indexing.tensor_scatter_add(dense, sp.indices, sp.values)
+        return named(indexing.tensor_scatter_add(dense, sp.indices, sp.values))
 
 
 def _elementwise(default_name: str, choose: Callable[..., Tensor]) -> Callable[..., SparseTensor]:
@@ -119,14 +121,16 @@ sparse_minimum = _elementwise("SparseSparseMinimum", m.minimum)
 def sparse_softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
     """Over the entries along the last axis: the implicit zeros take no part."""
     sp = as_sparse(sp_input)
-    with name_scope(name, "SparseSoftmax", [sp]):
+    with composite(name, "SparseSoftmax", [sp]):
         ids = _ranks(ravel(sp.indices[:, :-1], sp.dense_shape[:-1]))
 
         def by_row(combine: _Combiner, values: Tensor) -> Tensor:
             return gather(combine(values, ids, arrays.size(ids)), ids)
 
         weights = m.exp(sp.values - arrays.stop_gradient(by_row(r.unsorted_segment_max, sp.values)))
-        return sp.with_values(weights / by_row(r.unsorted_segment_sum, weights))
+        return sp.with_values(
+            named(weights / by_row(r.unsorted_segment_sum, weights), "SparseSoftmax")
+        )
 
 
 def _collapsed(sp: SparseTensor, axes: Any, keep: bool) -> SparseTensor:
@@ -150,7 +154,7 @@ def _collapsed(sp: SparseTensor, axes: Any, keep: bool) -> SparseTensor:
 
 def _as_dense(sp: SparseTensor, combine: _Combiner) -> Tensor:
     flat = combine(sp.values, ravel(sp.indices, sp.dense_shape), r.reduce_prod(sp.dense_shape))
-    dense = arrays.reshape(flat, sp.dense_shape)
+    dense = named(arrays.reshape(flat, sp.dense_shape))
     dense.set_shape(sp.shape)
     return dense
 
@@ -160,7 +164,9 @@ def _largest(values: Tensor, ids: Tensor, count: Tensor) -> Tensor:
     return where_v2(occupied, r.unsorted_segment_max(values, ids, count), 0)
 
 
-def _reduction(combine: _Combiner, finish: Callable[..., Any]) -> Callable[..., Any]:
+def _reduction(
+    default_name: str, combine: _Combiner, finish: Callable[..., Any]
+) -> Callable[..., Any]:
     def function(
         sp_input: Any,
         axis: Any = None,
@@ -170,16 +176,16 @@ def _reduction(combine: _Combiner, finish: Callable[..., Any]) -> Callable[..., 
     ) -> Any:
         sp, axes = as_sparse(sp_input), either_name("axis", axis, "reduction_axes", reduction_axes)
         keep = bool(either_name("keepdims", keepdims, "keep_dims", keep_dims))
-        with name_scope(None, "SparseReduce", [sp]):
+        with composite(None, default_name, [sp]):
             return finish(_collapsed(sp, axes, keep), combine)
 
     return function
 
 
-sparse_reduce_sum = _reduction(r.unsorted_segment_sum, _as_dense)
-sparse_reduce_sum_sparse = _reduction(r.unsorted_segment_sum, _coalesced)
-sparse_reduce_max = _reduction(_largest, _as_dense)
-sparse_reduce_max_sparse = _reduction(_largest, _coalesced)
+sparse_reduce_sum = _reduction("SparseReduceSum", r.unsorted_segment_sum, _as_dense)
+sparse_reduce_sum_sparse = _reduction("SparseReduceSumSparse", r.unsorted_segment_sum, _coalesced)
+sparse_reduce_max = _reduction("SparseReduceMax", _largest, _as_dense)
+sparse_reduce_max_sparse = _reduction("SparseReduceMaxSparse", _largest, _coalesced)
 
 
 def _of_chosen_rows(default_name: str, combine: _Combiner) -> Callable[..., Tensor]:
@@ -190,14 +196,14 @@ def _of_chosen_rows(default_name: str, combine: _Combiner) -> Callable[..., Tens
         name: str | None = None,
         num_segments: TensorLike = None,
     ) -> Tensor:
-        with name_scope(name, default_name, [data, indices, segment_ids]) as scope:
+        with composite(name, default_name, [data, indices, segment_ids]):
             ids = convert_to_tensor(segment_ids, dtype_hint=int32)
             rising = ids >= arrays.pad(ids, [[1, 0]])[:-1]
             ids = checked(ids, rising, "Segment ids must be sorted and not negative")
             count = m.maximum(r.reduce_max(ids), -1) + 1 if num_segments is None else num_segments
             # The reshape makes the gradient dense, as TensorFlow's is.
             rows = gather(arrays.reshape(data, arrays.shape(data)), indices)
-            return combine(rows, ids, count, scope)
+            return named(combine(rows, ids, count))
 
     return function
 

@@ -6,6 +6,7 @@ import math
 from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor
+from graphflow.framework.naming import composite
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
@@ -42,7 +43,7 @@ def log_beta(a: Tensor, b: Tensor) -> Tensor:
 def lbeta(x: TensorLike, name: str | None = None) -> Tensor:
     """The logarithm of the beta function of each vector along the last axis."""
     with name_scope(name, "lbeta", [x]):
-        return reduce_sum(m.lgamma(x), -1) - m.lgamma(reduce_sum(x, -1))
+        return reduce_sum(m.lgamma(x), [-1]) - m.lgamma(reduce_sum(x, [-1]))
 
 
 def ndtr(x: Tensor) -> Tensor:
@@ -62,7 +63,7 @@ def log_ndtr(x: Tensor) -> Tensor:
 
 def ndtri(x: TensorLike, name: str | None = None) -> Tensor:
     """The inverse of `ndtr`: Newton's method from Hastings's rational estimate."""
-    with name_scope(name, "ndtri", [x]) as scope:
+    with composite(name, "ndtri", [x]) as scope:
         p = convert_to_tensor(x, name="x")
         tail = where_v2(p < 0.5, p, 1 - p)
         certain = m.equal(tail, 0)
@@ -76,7 +77,7 @@ def ndtri(x: TensorLike, name: str | None = None) -> Tensor:
 
 
 def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
-    return m.div_no_nan(1, convert_to_tensor(x), name)
+    return m.div_no_nan(1, convert_to_tensor(x), name or "reciprocal_no_nan")
 
 
 def polyval(coeffs: list[Any], x: TensorLike, name: str | None = None) -> Tensor:

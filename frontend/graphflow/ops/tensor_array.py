@@ -6,6 +6,7 @@ import copy
 from typing import Any, Self
 
 from graphflow.framework.build import apply, convert_to_tensor, make_op
+from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Operation, Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
@@ -89,29 +90,30 @@ class TensorArray:
 
     def read(self, index: TensorLike, name: str | None = None) -> Tensor:
         item = apply(
-            "ListRead", self.flow, index, name=name or "TensorArrayRead", **self._element()
+            "ListRead", self.flow, index, name=name or "TensorArrayReadV3", **self._element()
         )
         item.set_shape(self.element_shape)
         return item
 
     def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
         return apply(
-            "ListRead", self.flow, indices, name=name or "TensorArrayGather", **self._element()
+            "ListRead", self.flow, indices, name=name or "TensorArrayGatherV3", **self._element()
         )
 
     def stack(self, name: str | None = None) -> Tensor:
-        with name_scope(name, "TensorArrayStack", [self.flow]):
-            return self.gather(arrays.range(self.size() if self._size is None else self._size))
+        with composite(name, "TensorArrayStack", [self.flow]):
+            whole = self.gather(arrays.range(self.size() if self._size is None else self._size))
+            return named(whole, name or "TensorArrayGatherV3")
 
     def concat(self, name: str | None = None) -> Tensor:
-        op = make_op("ListConcat", self.flow, name=name or "TensorArrayConcat", **self._element())
+        op = make_op("ListConcat", self.flow, name=name or "TensorArrayConcatV3", **self._element())
         return op.outputs[0]
 
     def size(self, name: str | None = None) -> Tensor:
-        return apply("ListSize", self.flow, name=name or "TensorArraySize")
+        return apply("ListSize", self.flow, name=name or "TensorArraySizeV3")
 
     def close(self, name: str | None = None) -> Operation:
-        return control.group(self.flow, name=name or "TensorArrayClose")
+        return control.group(self.flow, name=name or "TensorArrayCloseV3")
 
     def mark_used(self) -> None:
         """TensorFlow warns of a write whose result is dropped, unless this is called."""

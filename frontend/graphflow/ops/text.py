@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
-from graphflow.framework.build import apply, convert_to_tensor, either_name, make_op
+from graphflow.framework.build import apply, convert_to_tensor, either_name, is_tensor, make_op
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Tensor, TensorLike
@@ -56,11 +56,11 @@ def reduce_join(
 ) -> Tensor:
     axis = either_name("axis", axis, "reduction_indices", reduction_indices)
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
-    with name_scope(name, "ReduceJoin", [inputs]) as scope:
+    with name_scope(None, "ReduceJoin", [inputs]):
         x = convert_to_tensor(inputs, string)
         if axis is None:
             axis = arrays.range(arrays.rank(x) - 1, -1, -1)
-        return apply("ReduceJoin", x, axis, keep_dims=keep, separator=separator, name=scope)
+        return apply("ReduceJoin", x, axis, keep_dims=keep, separator=separator, name=name)
 
 
 def length(input: TensorLike, name: str | None = None, unit: str = "BYTE") -> Tensor:
@@ -88,6 +88,8 @@ def upper(input: TensorLike, encoding: str = "", name: str | None = None) -> Ten
 def regex_replace(
     input: TensorLike, pattern: Any, rewrite: Any, replace_global: bool = True, name: Any = None
 ) -> Tensor:
+    if name is None and not (is_tensor(pattern) or is_tensor(rewrite)):
+        name = "StaticRegexReplace"
     return apply("RegexReplace", input, pattern, rewrite, replace_global=replace_global, name=name)
 
 
@@ -118,7 +120,8 @@ def string_split(
     """Split each string at any byte of `sep`, by default a space, or into bytes if it is empty."""
     marks = either_name("sep", sep, "delimiter", delimiter)
     marks = " " if marks is None else marks
-    return _split("StringSplit", source, marks, result_type, name, skip_empty=skip_empty)
+    with name_scope(name, "StringSplit", [source]):
+        return _split("StringSplit", source, marks, result_type, None, skip_empty=skip_empty)
 
 
 def split(

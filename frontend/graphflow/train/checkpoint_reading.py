@@ -13,6 +13,7 @@ from graphflow.framework.scopes import init_scope, name_scope
 from graphflow.framework.variables import Variable
 from graphflow.ops import state
 from graphflow.train.checkpoint_state import checkpoint_exists, latest_checkpoint
+from graphflow.train.former_keys import stored_keys
 from graphflow_format import shapes
 from graphflow_format.checkpoints import files
 from graphflow_format.checkpoints.reader import Reader
@@ -66,6 +67,13 @@ def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
+def by_stored_key(reader: Reader, variables: Mapping[str, Variable]) -> dict[str, Variable]:
+    """The same variables, each by the key that it has in a checkpoint of any release."""
+    graph = next((x.graph for x in variables.values()), get_default_graph())
+    keys = stored_keys(graph, variables, reader.tensors)
+    return {keys[key]: variable for key, variable in variables.items()}
+
+
 def mismatch(reader: Reader, key: str, variable: Variable, any_shape: bool = False) -> str | None:
     """Why a stored tensor cannot be the value of a variable."""
     dtype, shape = reader.dtype(key), reader.tensors[key].shape
@@ -97,6 +105,8 @@ def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any
     """Have variables start at a checkpoint's values, which are read now."""
     reader = load_checkpoint(ckpt_dir_or_file)
     pairs = [pair for item in sorted(assignment_map.items()) for pair in _assigned(*item)]
+    keys = stored_keys(get_default_graph(), dict(pairs), reader.tensors)
+    pairs = [(keys[key], variable) for key, variable in pairs]
     try:
         reader.require([key for key, _ in pairs])
     except NotFoundError as error:

@@ -7,6 +7,7 @@ from typing import Any
 
 from graphflow import initializers
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite, reserve
 from graphflow.framework.scopes import GraphKeys, add_to_collection, init_scope, name_scope
 from graphflow.framework.tensor import Operation, Tensor, TensorLike
 from graphflow.framework.variable_scope import get_variable, get_variable_scope, variable_scope
@@ -55,7 +56,7 @@ def assign_moving_average(
     name: str | None = None,
 ) -> Tensor:
     """Move `variable` towards `value` by `1 - decay` of the way, and give its new value."""
-    with name_scope(name, "AssignMovingAvg", [variable, value, decay]) as scope:
+    with composite(name, "AssignMovingAvg", [variable, value, decay]) as scope:
         rate = cast(convert_to_tensor(1.0 - decay, name="decay"), variable.dtype)
         if zero_debias:
             return state.assign(variable, _debiased(variable, value, rate), name=scope)
@@ -120,6 +121,7 @@ class ExponentialMovingAverage:
     def _new_average(self, x: Any) -> Variable:
         with x.graph.as_default(), init_scope():
             if isinstance(x, Variable):
+                reserve("IsVariableInitialized", "cond")
                 add_to_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, x)
                 return create_slot(x, x.initialized_value, self.name)
             shape = x.shape if x.shape.is_fully_defined() else arrays.shape(x)

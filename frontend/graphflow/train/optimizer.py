@@ -10,8 +10,9 @@ from graphflow.framework import nest
 from graphflow.framework.build import constant
 from graphflow.framework.graph import Graph, get_default_graph
 from graphflow.framework.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
+from graphflow.framework.naming import hidden
 from graphflow.framework.scopes import GraphKeys, control_dependencies, init_scope, name_scope
-from graphflow.framework.tensor import Operand, Operation, TensorLike
+from graphflow.framework.tensor import Operand, Operation, Tensor, TensorLike
 from graphflow.framework.variable_scope import variable_scope
 from graphflow.framework.variables import Variable
 from graphflow.ops import arrays, control, state
@@ -28,8 +29,16 @@ def create_slot(primary: Any, start: Any, name: str) -> Variable:
         variable_scope(None, label, [primary], auxiliary_name_scope=False) as scope,
         name_scope(""),
     ):
-        fixed = primary.shape.is_fully_defined()
-        return Variable(start, trainable=False, name=scope.name, validate_shape=fixed)
+        fixed, resource = primary.shape.is_fully_defined(), getattr(primary, "is_resource", None)
+        return Variable(
+            start, trainable=False, name=scope.name, validate_shape=fixed, use_resource=resource
+        )
+
+
+def _summed_by_row(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
+    with hidden():
+        rows, positions = unique(indices)
+        return unsorted_segment_sum(values, positions, arrays.size(rows)), rows
 
 
 class Optimizer:
@@ -125,8 +134,13 @@ class Optimizer:
             if isinstance(gradient, IndexedSlices):
                 if variable.constraint is not None:
                     raise RuntimeError("Cannot use a constraint function on a sparse variable")
+                if variable.is_resource:
+                    return self._resource_apply_sparse_duplicate_indices(
+                        gradient.values, variable, gradient.indices
+                    )
                 return self._apply_sparse_duplicate_indices(gradient, variable)
-            update = self._apply_dense(gradient, variable)
+            dense = self._resource_apply_dense if variable.is_resource else self._apply_dense
+            update = dense(gradient, variable)
             if variable.constraint is None:
                 return update
             with control_dependencies([update]):
@@ -159,9 +173,25 @@ class Optimizer:
         raise NotImplementedError(f"{type(self).__name__} has no _apply_sparse")
 
     def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Any:
-        rows, positions = unique(grad.indices)
-        summed = unsorted_segment_sum(grad.values, positions, arrays.size(rows))
+        summed, rows = _summed_by_row(grad.values, grad.indices)
         return self._apply_sparse(IndexedSlices(summed, rows, grad.dense_shape), var)
+
+    # A resource variable is updated as any other, unless a subclass overrides these.
+
+    def _resource_apply_dense(self, grad: Any, handle: Variable) -> Any:
+        return self._apply_dense(grad, handle)
+
+    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Any:
+        return self._apply_sparse(IndexedSlices(grad, indices, arrays.shape(handle)), handle)
+
+    def _resource_apply_sparse_duplicate_indices(
+        self, grad: Tensor, handle: Variable, indices: Tensor
+    ) -> Any:
+        if type(self)._resource_apply_sparse is Optimizer._resource_apply_sparse:
+            slices = IndexedSlices(grad, indices, arrays.shape(handle))
+            return self._apply_sparse_duplicate_indices(slices, handle)
+        summed, rows = _summed_by_row(grad, indices)
+        return self._resource_apply_sparse(summed, handle, rows)
 
     def _finish(self, update_ops: list[Any], name_scope: str) -> Operation:
         return control.group(update_ops, name=name_scope)
@@ -197,7 +227,12 @@ class Optimizer:
     def _create_non_slot_variable(self, initial_value: Any, name: str, colocate_with: Any) -> Any:
         key = name, colocate_with.graph
         if key not in self._non_slots:
-            self._non_slots[key] = Variable(initial_value, name=name, trainable=False)
+            self._non_slots[key] = Variable(
+                initial_value,
+                name=name,
+                trainable=False,
+                use_resource=getattr(colocate_with, "is_resource", None),
+            )
         return self._non_slots[key]
 
     def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Any:

@@ -20,7 +20,12 @@ from graphflow.framework.variables import Variable
 from graphflow.saving import meta
 from graphflow.saving.meta import SaverDef
 from graphflow.train import checkpoint_state
-from graphflow.train.checkpoint_reading import NewCheckpointReader, mismatch, why_no_checkpoint
+from graphflow.train.checkpoint_reading import (
+    NewCheckpointReader,
+    by_stored_key,
+    mismatch,
+    why_no_checkpoint,
+)
 from graphflow.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
 from graphflow_backends.blame import blame
 from graphflow_format import atomic, codec
@@ -225,6 +230,7 @@ class Saver:
         if problem := why_no_checkpoint(prefix):
             raise ValueError(f"The passed save_path is not a valid checkpoint: {problem}")
         reader = NewCheckpointReader(prefix)
+        variables = by_stored_key(reader, variables)
         reader.require(variables)
         shapes: dict[str, Any] = {
             key: variable.shape.sizes

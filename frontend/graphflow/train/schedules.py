@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from graphflow.framework.build import convert_to_tensor, is_tensor
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named, reserve
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import elementwise as m
 from graphflow.ops import random
@@ -26,7 +26,7 @@ def _schedule(name: str, learning_rate: Any, global_step: Any, *others: Any) -> 
     """The name for the result, then the arguments as tensors of the learning rate's dtype."""
     if global_step is None:
         raise ValueError(f"global_step is required for {name}")
-    with name_scope(name, None, [learning_rate, global_step, *others]) as scope:
+    with composite(name, name, [learning_rate, global_step, *others]) as scope:
         rate = convert_to_tensor(learning_rate, name="initial_learning_rate")
         yield [scope, rate, *(m.cast(x, rate.dtype) for x in (global_step, *others))]
 
@@ -101,9 +101,9 @@ def cosine_decay(
     name: str | None = None,
 ) -> Tensor:
     given = learning_rate, global_step, decay_steps, alpha
-    with _schedule(name or "CosineDecay", *given) as (scope, rate, step, length, floor):
+    with _schedule(name or "CosineDecay", *given) as (_, rate, step, length, floor):
         wave = _half_cosine(m.minimum(step, length) / length)
-        return m.multiply(rate, (1 - floor) * wave + floor, scope)
+        return named(rate * ((1 - floor) * wave + floor), "Mul_3")
 
 
 def cosine_decay_restarts(
@@ -174,7 +174,8 @@ def piecewise_constant(
     """values[i] while boundaries[i - 1] < x <= boundaries[i]."""
     if len(boundaries) != len(values) - 1:
         raise ValueError("There must be one more value than there are boundaries")
-    with name_scope(name, "PiecewiseConstant", [x, boundaries, values]):
+    reserve(*("Const" for x in (x, *boundaries, *values) if not is_tensor(x)))
+    with composite(name, "PiecewiseConstant", [x, boundaries, values]):
         step = convert_to_tensor(x)
         *earlier, result = (convert_to_tensor(value) for value in values)
         if any(value.dtype is not result.dtype for value in earlier):
@@ -182,7 +183,7 @@ def piecewise_constant(
         for boundary, value in reversed(list(zip(boundaries, earlier, strict=True))):
             limit = m.cast(boundary, step.dtype) if is_tensor(boundary) else boundary
             result = where_v2(step <= limit, value, result)
-        return result
+        return named(result, "case/cond/Merge")
 
 
 piecewise_constant_decay = piecewise_constant

@@ -17,7 +17,7 @@ from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variable_scope import VariableScope, get_variable
 from graphflow.framework.variables import Variable, VariableAggregation, VariableSynchronization
 from graphflow.ops import arrays, control
-from graphflow.train.checkpoint_reading import NewCheckpointReader
+from graphflow.train.checkpoint_reading import NewCheckpointReader, by_stored_key
 from graphflow.train.saver import Saver
 
 __all__ = [
@@ -179,6 +179,7 @@ def _by_saved_name(model_path: str, var_list: Any, ignore_missing: bool) -> dict
     named = dict(var_list) if isinstance(var_list, Mapping) else {v.op.name: v for v in var_list}
     if ignore_missing:
         reader = NewCheckpointReader(model_path)
+        named = by_stored_key(reader, named)
         if missing := [name for name in named if not reader.has_tensor(name)]:
             warnings.warn(f"{model_path} lacks {', '.join(missing)}", stacklevel=3)
         return {name: var for name, var in named.items() if reader.has_tensor(name)}
@@ -188,10 +189,8 @@ def _by_saved_name(model_path: str, var_list: Any, ignore_missing: bool) -> dict
 def assign_from_checkpoint(
     model_path: str, var_list: Any, ignore_missing_vars: bool = False
 ) -> Assignment:
-    reader, named = (
-        NewCheckpointReader(model_path),
-        _by_saved_name(model_path, var_list, ignore_missing_vars),
-    )
+    reader = NewCheckpointReader(model_path)
+    named = by_stored_key(reader, _by_saved_name(model_path, var_list, ignore_missing_vars))
     if missing := [name for name in named if not reader.has_tensor(name)]:
         raise ValueError(f"{model_path} lacks {', '.join(missing)}")
     return _assignment((var, reader.get_tensor(name)) for name, var in named.items())

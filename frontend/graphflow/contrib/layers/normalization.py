@@ -7,11 +7,12 @@ from typing import Any
 
 from graphflow import initializers
 from graphflow.contrib.framework.arguments import add_arg_scope
+from graphflow.contrib.framework.variables import model_variable
 from graphflow.contrib.layers import utils
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import hidden, named, reserve
 from graphflow.framework.scopes import GraphKeys, add_to_collections
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.framework.variable_scope import get_variable
 from graphflow.layers.normalization import BatchNormalization
 from graphflow.nn import normalization as nn
 from graphflow.nn.windows import layout
@@ -33,6 +34,7 @@ class _BatchNorm(BatchNormalization):
     zero_debias: bool = False
     # contrib leaves the plainest unfused layers to tf.layers, which makes gamma before beta.
     plain: bool = True
+    updates_at_once: bool = False
 
     def _can_fuse(self, rank: int) -> bool:
         return rank in (2, 4) and self.batch_weights is None
@@ -43,6 +45,15 @@ class _BatchNorm(BatchNormalization):
         else:
             self.beta = self._parameter("beta", shape) if self.center else None
             self.gamma = self._parameter("gamma", shape) if self.scale else None
+
+    def _result(self, y: Tensor, training: Any) -> Tensor:
+        waits = self.updates_at_once and bool(self._updates)
+        y = with_dependencies(self._updates, y) if waits else y
+        if self.fused and y.type.rank == 2:
+            return named(y, "Reshape_1")
+        if self.fused and waits:
+            return named(y, "Identity" if training is True else "cond_1/Merge")
+        return super()._result(y, training)
 
     def _moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         if self.batch_weights is None:
@@ -95,6 +106,7 @@ def batch_norm(
             batch_weights=batch_weights,
             zero_debias=zero_debias_moving_mean,
             plain=not special and updates_collections == GraphKeys.UPDATE_OPS,
+            updates_at_once=updates_collections is None,
             trainable=trainable,
             name=entered.name,
             _scope=entered,
@@ -102,8 +114,6 @@ def batch_norm(
         )
         y = layer(convert_to_tensor(inputs), training=is_training)
         utils.collect_variables(variables_collections, ((x, getattr(layer, x)) for x in names))
-        if updates_collections is None and layer.updates:
-            y = with_dependencies(layer.updates, y)
         for update in layer.updates:
             add_to_collections(updates_collections or (), update)
         return utils.finish(y, activation_fn, outputs_collections, entered.name)
@@ -117,7 +127,9 @@ def _parameters(
         raise ValueError(f"The normalized channels must have known sizes in {x!r}")
     starts = {"beta": initializers.Zeros, "gamma": initializers.Ones, **(starts or {})}
     made = {
-        name: get_variable(name, shape, x.dtype, starts[name], trainable=trainable)
+        name: model_variable(
+            name, shape=shape, dtype=x.dtype, initializer=starts[name], trainable=trainable
+        )
         if wanted
         else None
         for name, wanted in (("beta", center), ("gamma", scale))
@@ -126,10 +138,13 @@ def _parameters(
     return list(made.values())
 
 
-def _normalized(x: Tensor, axes: Any, parameters: list[Any], spread: Any, epsilon: float) -> Tensor:
-    beta, gamma = (None if v is None else arrays.reshape(v, spread) for v in parameters)
+def _normalized(
+    x: Tensor, axes: Any, parameters: list[Any], spread: Any, epsilon: float, name: Any = None
+) -> Tensor:
+    with hidden():
+        beta, gamma = (None if v is None else arrays.reshape(v, spread) for v in parameters)
     mean, variance = nn.moments(x, list(axes), keep_dims=True)
-    return nn.batch_normalization(x, mean, variance, beta, gamma, epsilon)
+    return nn.batch_normalization(x, mean, variance, beta, gamma, epsilon, name)
 
 
 @add_arg_scope
@@ -163,7 +178,7 @@ def instance_norm(
         options = center, scale, param_initializers, variables_collections, trainable
         parameters = _parameters(x, x.shape[at : at + 1], *options)
         axes = (axis for axis in range(1, rank) if axis != at)
-        y = _normalized(x, axes, parameters, [-1] + [1] * (rank - 1 - at), epsilon)
+        y = _normalized(x, axes, parameters, [-1] + [1] * (rank - 1 - at), epsilon, "instancenorm")
         return utils.finish(y, activation_fn, outputs_collections, entered.name)
 
 
@@ -176,6 +191,7 @@ def group_norm(
     mean_close_to_zero: bool = False,
 ) -> Any:  # fmt: skip
     """The variance is always taken about the mean, so `mean_close_to_zero` changes nothing."""
+    reserve("Shape", "Reshape")
     with utils.model_scope(scope, "GroupNorm", inputs, reuse) as entered:
         x = convert_to_tensor(inputs)
         sizes = sizes_of(x)
@@ -185,9 +201,9 @@ def group_norm(
         if at in reduced or sizes[at] % groups:
             raise ValueError(f"The channels of {x!r} must divide into {groups} groups, unreduced")
         split = [groups, sizes[at] // groups]
-        grouped = arrays.reshape(x, [*sizes[:at], *split, *sizes[at + 1 :]])
         axes = [at + 1, *(axis + (axis > at) for axis in reduced)]
-        y = _normalized(grouped, axes, parameters, split + [1] * (len(sizes) - 1 - at), epsilon)
-        return utils.finish(
-            arrays.reshape(y, sizes), activation_fn, outputs_collections, entered.name
-        )
+        with hidden():
+            grouped = arrays.reshape(x, [*sizes[:at], *split, *sizes[at + 1 :]])
+            y = _normalized(grouped, axes, parameters, split + [1] * (len(sizes) - 1 - at), epsilon)
+            y = named(arrays.reshape(y, sizes), "Reshape_2")
+        return utils.finish(y, activation_fn, outputs_collections, entered.name)

@@ -58,7 +58,9 @@ def sum_regularizer(
 def l1_l2_regularizer(
     scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None
 ) -> Regularizer | None:
-    return sum_regularizer([l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope)
+    return sum_regularizer(
+        [l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope or "l1_l2_regularizer"
+    )
 
 
 def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Tensor:

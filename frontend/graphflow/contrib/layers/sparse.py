@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
+from graphflow.contrib.framework.arguments import add_arg_scope
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.scopes import add_to_collections, name_scope
 from graphflow.framework.sparse_tensor import SparseTensor
@@ -15,6 +16,7 @@ from graphflow_format.dtypes import int64
 __all__ = ["dense_to_sparse"]
 
 
+@add_arg_scope
 def dense_to_sparse(
     tensor: TensorLike, eos_token: Any = 0, outputs_collections: Any = None, scope: Any = None
 ) -> SparseTensor:

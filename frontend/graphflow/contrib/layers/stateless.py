@@ -130,6 +130,7 @@ def unit_norm(inputs: TensorLike, dim: int, epsilon: float = 1e-7, scope: Any = 
         return m.div(inputs, m.sqrt(epsilon + reduce_sum(m.square(inputs), dim, True)))
 
 
+@add_arg_scope
 def maxout(inputs: TensorLike, num_units: int, axis: int = -1, scope: Any = None) -> Tensor:
     with variable_scope(scope, "MaxOut", [inputs]):
         x = convert_to_tensor(inputs)

@@ -243,7 +243,13 @@ def bias_add(
         size = utils.last_dimension(x.shape[:2] if data_format == "NCHW" else x.shape)
         keys = utils.get_variable_collections(variables_collections, "biases")
         biases = model_variable(
-            "biases", [size], x.dtype, initializer, regularizer, trainable, keys
+            "biases",
+            shape=[size],
+            dtype=x.dtype,
+            initializer=initializer,
+            regularizer=regularizer,
+            trainable=trainable,
+            collections=keys,
         )
         y = activations.bias_add(x, biases, data_format)
         return utils.finish(y, activation_fn, outputs_collections, entered.name)

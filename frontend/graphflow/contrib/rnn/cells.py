@@ -5,6 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphflow import initializers
+from graphflow.framework.naming import hidden, named
+from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor
 from graphflow.nn.activations import dropout, relu
 from graphflow.nn.normalization import batch_normalization, moments
@@ -56,6 +58,7 @@ class GRUBlockCell(GRUBlockCellV2):
 class LayerNormBasicLSTMCell(LSTMCell):
     """Normalizes each gate and the memory, and drops out the candidate. `input_size` is unused."""
 
+    _builds_in_call = True
     _NORMALIZED = "input", "transform", "forget", "output", "state"
 
     def __init__(
@@ -92,7 +95,8 @@ class LayerNormBasicLSTMCell(LSTMCell):
         if not self._layer_norm:
             return x
         gamma, beta = self._norms[part]
-        return batch_normalization(x, *moments(x, [1], keep_dims=True), beta, gamma, 1e-12)
+        with name_scope(part):
+            return batch_normalization(x, *moments(x, [1], keep_dims=True), beta, gamma, 1e-12)
 
     def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
@@ -134,14 +138,15 @@ class NASCell(LSTMCell):
 
     def call(self, inputs: Any, state: Any) -> Any:
         c, h = state
-        x = arrays.split(affine([inputs], self._kernel), 8, 1)
         m = arrays.split(affine([h], self._recurrent_kernel, self._bias), 8, 1)
-        first = tanh(tanh(sigmoid(x[0] + m[0]) * relu(x[1] + m[1])) + c)
-        second = tanh(sigmoid(x[2] + m[2]) + relu(x[3] * m[3]))
-        third = tanh(tanh(x[4] + m[4]) * sigmoid(x[5] + m[5]))
-        fourth = sigmoid(tanh(x[6] + m[6]) + sigmoid(x[7] + m[7]))
-        c = first * second
-        h = tanh(c * tanh(third + fourth))
+        x = arrays.split(affine([inputs], self._kernel), 8, 1)
+        with hidden():
+            first = tanh(tanh(sigmoid(x[0] + m[0]) * relu(x[1] + m[1])) + c)
+            second = tanh(sigmoid(x[2] + m[2]) + relu(x[3] * m[3]))
+            third = tanh(tanh(x[4] + m[4]) * sigmoid(x[5] + m[5]))
+            fourth = sigmoid(tanh(x[6] + m[6]) + sigmoid(x[7] + m[7]))
+            c = named(first * second, "mul_3", r"mul_\d+")
+            h = named(tanh(c * tanh(third + fourth)), "Tanh_7", r"Tanh_\d+")
         if self._num_proj:
             h = affine([h], self._proj_kernel)
         return h, LSTMStateTuple(c, h)

@@ -9,6 +9,7 @@ from graphflow.contrib.seq2seq.decoder import Decoder
 from graphflow.contrib.seq2seq.helper import as_lookup, start_and_end
 from graphflow.framework import nest
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite, named
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.nn.activations import log_softmax
@@ -62,9 +63,10 @@ def tile_batch(t: Any, multiplier: int, name: str | None = None) -> Any:
         if not x.shape.rank:
             raise ValueError(f"tile_batch needs a known rank of at least 1, not {x!r}")
         copies = arrays.tile(x[:, None], [1, multiplier, *[1] * (len(x.shape) - 1)])
-        return _regrouped(copies, 2, arrays.dimension(x, 0) * multiplier)
+        return named(_regrouped(copies, 2, arrays.dimension(x, 0) * multiplier), "Reshape")
 
-    return nest.map_structure(tiled, t)
+    with composite(name, "tile_batch", nest.flatten(t)):
+        return nest.map_structure(tiled, t)
 
 
 def gather_tree(

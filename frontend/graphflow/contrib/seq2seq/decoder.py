@@ -135,7 +135,7 @@ def dynamic_decode(
     with variable_scope(scope, "decoder"):
         finished, inputs, state = as_tensors(decoder.initialize())
         lengths = arrays.zeros_like(finished, int32)
-        start = constant(0), _output_lists(decoder), state, inputs, finished, lengths
+        start = constant(0, name="time"), _output_lists(decoder), state, inputs, finished, lengths
         finals = while_loop(going_on, step, start, maximum_iterations=maximum_iterations)
         _, lists, state, _, _, lengths = finals
         outputs = nest.map_structure(lambda steps: steps.stack(), lists)

@@ -8,6 +8,7 @@ from typing import Any
 
 from graphflow.framework import nest
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import composite
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.nn.embedding import embedding_lookup
@@ -98,16 +99,17 @@ class TrainingHelper(Helper):
         def as_list(x: Tensor) -> TensorArray:
             return TensorArray(x.dtype, arrays.dimension(x, 0)).unstack(x)
 
-        self.inputs = inputs if isinstance(inputs, (tuple, dict)) else convert_to_tensor(inputs)
-        steps = nest.map_structure(
-            convert_to_tensor if time_major else swap_batch_and_time, self.inputs
-        )
-        self._steps = nest.map_structure(as_list, steps)
-        self._zeros = nest.map_structure(lambda x: arrays.zeros_like(x[0]), steps)
-        self.sequence_length = m.cast(sequence_length, int32)
-        if self.sequence_length.shape.rank != 1:
-            raise ValueError(f"sequence_length must be a vector, not {self.sequence_length!r}")
-        self._batch_size = arrays.size(self.sequence_length)
+        with composite(name, "TrainingHelper", nest.flatten(inputs)):
+            self.inputs = inputs if isinstance(inputs, (tuple, dict)) else convert_to_tensor(inputs)
+            steps = nest.map_structure(
+                convert_to_tensor if time_major else swap_batch_and_time, self.inputs
+            )
+            self._steps = nest.map_structure(as_list, steps)
+            self._zeros = nest.map_structure(lambda x: arrays.zeros_like(x[0]), steps)
+            self.sequence_length = m.cast(sequence_length, int32)
+            if self.sequence_length.shape.rank != 1:
+                raise ValueError(f"sequence_length must be a vector, not {self.sequence_length!r}")
+            self._batch_size = arrays.size(self.sequence_length)
 
     def _at(self, time: Any) -> tuple[Tensor, Any]:
         def read() -> Any:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Any
 
 from graphflow.framework.build import convert_to_tensor
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, named, visible
 from graphflow.framework.tensor import TensorLike
 from graphflow.nn.losses import sparse_softmax_cross_entropy_with_logits
 from graphflow.ops import arrays
@@ -30,7 +30,7 @@ def sequence_loss(
     summed = sum_over_batch or sum_over_timesteps
     if summed and (average_across_batch or average_across_timesteps):
         raise ValueError("With a sum_over option, both average_across options must be false")
-    with name_scope(name, "sequence_loss", [logits, targets, weights]):
+    with composite(name, "sequence_loss", [logits, targets, weights]):
         x, labels = convert_to_tensor(logits), convert_to_tensor(targets)
         w = convert_to_tensor(weights, x.dtype)
         if [each.shape.rank for each in (x, labels, w)] != [3, 2, 2]:
@@ -38,16 +38,16 @@ def sequence_loss(
                 "logits must be [batch, time, classes], and targets and weights [batch, time],"
                 f" not {x.shape}, {labels.shape} and {w.shape}"
             )
-        each = (softmax_loss_function or sparse_softmax_cross_entropy_with_logits)(
-            labels=arrays.reshape(labels, [-1]),
-            logits=arrays.reshape(x, [-1, arrays.dimension(x, 2)]),
-        )
+        flat = arrays.reshape(labels, [-1]), arrays.reshape(x, [-1, arrays.dimension(x, 2)])
+        with visible():  # the function may make variables
+            loss = softmax_loss_function or sparse_softmax_cross_entropy_with_logits
+            each = loss(labels=flat[0], logits=flat[1])
         losses = arrays.reshape(each, arrays.shape(w)) * w
         reduced = (
             average_across_batch or sum_over_batch,
             average_across_timesteps or sum_over_timesteps,
         )
         if not (axes := [axis for axis in (0, 1) if reduced[axis]]):
-            return losses
+            return named(losses, "Reshape_3")
         counts = m.cast(m.not_equal(w, 0), x.dtype) if summed else w
-        return m.div_no_nan(reduce_sum(losses, axes), reduce_sum(counts, axes))
+        return named(m.div_no_nan(reduce_sum(losses, axes), reduce_sum(counts, axes)), "div_no_nan")

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphflow import initializers
@@ -11,7 +12,7 @@ from graphflow.framework.build import convert_to_tensor, is_tensor
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor
 from graphflow.framework.tensor_shape import TensorShape
-from graphflow.framework.variable_scope import get_variable, variable_scope
+from graphflow.framework.variable_scope import get_variable, get_variable_scope, variable_scope
 from graphflow.layers.base import Layer
 from graphflow.nn.activations import bias_add
 from graphflow.ops import arrays
@@ -53,12 +54,33 @@ class RNNCell(Layer):
     A subclass has `state_size` and `output_size`, and either `call` or its own `__call__`.
     """
 
+    # Whether `call` may make variables, and call other cells, instead of leaving that to `build`.
+    _builds_in_call = True
+
     def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
         if "_scope" not in vars(self):  # many subclasses do not call __init__
             own = dict(vars(self))
             Layer.__init__(self)
             vars(self).update(own)
-        return super().__call__(inputs, state, scope=scope, **kwargs)
+        if not self._builds_in_call:
+            return super().__call__(inputs, state, scope=scope, **kwargs)
+        # Leaving this scope frees the cell's default name, as in TensorFlow. So under AUTO_REUSE
+        # a second cell of the same class shares the variables of the first.
+        with variable_scope(
+            get_variable_scope() if scope is None else scope,
+            custom_getter=self._noted,
+            auxiliary_name_scope=self._scope is None,
+        ) as entered:
+            return super().__call__(inputs, state, scope=scope and entered, **kwargs)
+
+    def _noted(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """A custom getter that makes each variable of a call one of the cell's weights."""
+        variable = getter(*args, **kwargs)
+        trainable = getattr(variable, "trainable", False)
+        weights = self._trainable_weights if trainable else self._non_trainable_weights
+        if variable not in weights:
+            weights.append(variable)
+        return variable
 
     def call(self, inputs: Any, state: Any) -> Any:
         raise NotImplementedError(f"{type(self).__name__} must define call or __call__")
@@ -88,6 +110,8 @@ class RNNCell(Layer):
 
 class LayerRNNCell(RNNCell):
     """A cell that makes its variables in `build`."""
+
+    _builds_in_call = False
 
 
 def require_cell(cell: Any, name: str = "cell") -> None:

@@ -2,16 +2,18 @@
 
 from __future__ import annotations
 
+import operator
 from typing import Any
 
 from graphflow import initializers
+from graphflow.framework.naming import hidden
 from graphflow.framework.tensor import Tensor
-from graphflow.layers.base import named
+from graphflow.layers.base import looked_up
 from graphflow.nn import activations
 from graphflow.nn.rnn_cell.base import LayerRNNCell, LSTMStateTuple, affine, width
 from graphflow.ops import arrays
 from graphflow.ops.clip import clip_by_value
-from graphflow.ops.elementwise import sigmoid, tanh
+from graphflow.ops.elementwise import add, multiply, sigmoid, tanh
 
 __all__ = ["BasicLSTMCell", "BasicRNNCell", "GRUCell", "LSTMCell"]
 
@@ -30,7 +32,7 @@ class UnitsCell(LayerRNNCell):
     ) -> None:
         super().__init__(name=name, dtype=dtype, _reuse=reuse, **kwargs)
         if isinstance(activation, str):
-            activation = named(activations, "activation", activation)
+            activation = looked_up(activations, "activation", activation)
         self._num_units, self._activation = num_units, activation or tanh
 
     @property
@@ -103,6 +105,8 @@ class LSTMCell(UnitsCell):
 
     # The order in which their variables are made, which decides their seeds.
     _PEEPHOLES = "fio"
+    # Operators name their ops in lower case, and functions with a capital.
+    _ARITHMETIC: Any = operator.add, operator.mul
 
     def __init__(
         self,
@@ -158,13 +162,17 @@ class LSTMCell(UnitsCell):
     def _gate(self, name: str, x: Tensor, c: Tensor) -> Tensor:
         return sigmoid(x + self._peepholes[name] * c if self._peepholes else x)
 
+    def _parts(self, state: Any) -> list[Tensor]:
+        with hidden():
+            return arrays.split(state, [self._num_units, self.output_size], 1)
+
     def call(self, inputs: Any, state: Any) -> Any:
-        sizes = [self._num_units, self.output_size]
-        c, h = state if self._state_is_tuple else arrays.split(state, sizes, 1)
+        plus, times = self._ARITHMETIC
+        c, h = state if self._state_is_tuple else self._parts(state)
         i, j, f, o = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
-        kept = c * self._gate("f", f + self._forget_bias, c)
-        c = _clipped(kept + self._gate("i", i, c) * self._activation(j), self._cell_clip)
-        h = self._activation(c) * self._gate("o", o, c)
+        kept = times(c, self._gate("f", plus(f, self._forget_bias), c))
+        c = _clipped(plus(kept, times(self._gate("i", i, c), self._activation(j))), self._cell_clip)
+        h = times(self._activation(c), self._gate("o", o, c))
         if self._num_proj:
             h = _clipped(affine([h], self._proj_kernel), self._proj_clip)
         return h, LSTMStateTuple(c, h) if self._state_is_tuple else arrays.concat([c, h], 1)
@@ -172,6 +180,11 @@ class LSTMCell(UnitsCell):
 
 class BasicLSTMCell(LSTMCell):
     """An LSTMCell with no peepholes, projection or clipping."""
+
+    _ARITHMETIC = add, multiply
+
+    def _parts(self, state: Any) -> list[Tensor]:
+        return arrays.split(state, 2, 1)
 
     def __init__(
         self,
