@@ -23,6 +23,14 @@ def summary_iterator(path: StrPath) -> Iterator[Any]:
         yield from map(Event.FromString, read_records(file, growing=True))
 
 
+def _text(message: Any) -> str:
+    """`str` is many times faster, but before protobuf 6.31 it leaves quotes in bytes unescaped."""
+    from google.protobuf import __version__, text_format
+
+    is_old = [int(part) for part in __version__.split(".")[:2]] < [6, 31]
+    return str(text_format.MessageToString(message) if is_old else message)
+
+
 def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bool = True) -> str:
     """Write a GraphDef that TensorFlow can load, or else name the ops that it has no form for."""
     from graphflow.interop.writing.pruning import require_forms
@@ -34,7 +42,7 @@ def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bo
     path = os.path.join(logdir, name)
     makedirs(logdir)
     with translated_errors(), replacing(path) as file:
-        file.write(str(graph_def).encode() if as_text else graph_def.SerializeToString())
+        file.write(_text(graph_def).encode() if as_text else graph_def.SerializeToString())
     return path
 
 

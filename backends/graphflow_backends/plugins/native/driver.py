@@ -14,6 +14,7 @@ import ctypes
 import functools
 import itertools
 import os
+import sys
 import threading
 from collections.abc import Callable, Sequence
 
@@ -35,12 +36,13 @@ _IN_USE, _SIGNAL, _KERNEL, _BASES, _OPERANDS, _TASKS, _THREADS = 0, 64, 72, 80, 
 _DONE, _UNCLAIMED = 128, 192
 # A helper goes to sleep after this many looks at the signal, which take a few milliseconds.
 _PATIENCE = 1 << 22
+_YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 _TEXT = f"""
 declare ptr @PyLong_FromLong(i64)
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
-declare i32 @sched_yield()
+declare i32 @{_YIELD}()
 
 ; Runs each task that is still unclaimed, starting from this thread's own share.
 define internal void @help(ptr %pool, i64 %thread) #0 {{
@@ -99,7 +101,7 @@ idle:
   %polite = icmp eq i64 %phase, 0
   br i1 %polite, label %yield, label %again
 yield:
-  call i32 @sched_yield()
+  call i32 @{_YIELD}()
   br label %again
 again:
   %count.next = add i64 %count, 1
@@ -286,7 +288,8 @@ class Driver:
         self._pool = memory[-memory.ctypes.data % 64 // 8 :]
         self.pool_address = self._pool.ctypes.data
         self._reset()
-        os.register_at_fork(after_in_child=self._reset)
+        if hasattr(os, "register_at_fork"):
+            os.register_at_fork(after_in_child=self._reset)
         # Helpers may still be in this code while Python shuts down, so it is never freed.
         ctypes.pythonapi.Py_IncRef(ctypes.py_object(self))
 
@@ -311,7 +314,8 @@ class Driver:
             bell.acquire()
 
     def wake(self) -> None:
-        with contextlib.suppress(IndexError):
+        """Runs go on without a helper whose thread cannot start, as under a limit on processes."""
+        with contextlib.suppress(IndexError, RuntimeError):
             while True:
                 self.asleep.pop()()
 

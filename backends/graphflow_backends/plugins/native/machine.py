@@ -7,6 +7,7 @@ import ctypes
 import functools
 import hashlib
 import os
+import re
 import threading
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
@@ -16,8 +17,9 @@ from typing import Any, NamedTuple
 import llvmlite.binding as llvm
 
 from graphflow_backends.plugins.native.ir import Function
-from graphflow_format import atomic
+from graphflow_format import atomic, cores
 from graphflow_format.dtypes import Array, DType
+from graphflow_format.errors import InternalError, InvalidArgumentError
 
 MOST_TASKS = 64
 # Less work than this, in nanoseconds, is not worth telling another core about.
@@ -25,6 +27,11 @@ _SMALLEST_TASK = 1_000
 # More than this is cut up further, so that a core that falls behind holds nobody up.
 _LARGEST_TASK = 200_000
 _CACHED_FILES, _KEPT_KERNELS = 1000, 1000
+# For each setting of GRAPHFLOW_VECTOR_BYTES, the x86 extension to do without. LLVM then also drops
+# those that build on it. ARM's vectors have 16 bytes.
+_TOO_WIDE = {"16": "avx", "32": "avx512f", "64": ""}
+# The functions that a module takes from the process, and not from LLVM.
+_IMPORTS = re.compile(r"^declare .*@(\w+)\(", re.MULTILINE)
 _LLVM = threading.Lock()
 _KEPT: dict[str, tuple[Library, int]] = {}
 
@@ -58,25 +65,36 @@ class Machine:
         return int(min(self.threads * rounds, nanoseconds // _SMALLEST_TASK, units, MOST_TASKS))
 
 
+def _widest_vector() -> str:
+    widest = os.environ.get("GRAPHFLOW_VECTOR_BYTES") or "64"
+    if widest not in _TOO_WIDE:
+        problem = f"GRAPHFLOW_VECTOR_BYTES must be 16, 32 or 64, not {widest!r}"
+        raise InvalidArgumentError.because(problem)
+    return widest
+
+
 @functools.cache
 def _target() -> tuple[str, str]:
+    """The CPU's name, and its features. A later feature overrides an earlier one."""
     llvm.initialize_native_target()
     llvm.initialize_native_asmprinter()
-    return llvm.get_host_cpu_name(), llvm.get_host_cpu_features().flatten()
+    features = llvm.get_host_cpu_features()
+    without = _TOO_WIDE[_widest_vector()]
+    return llvm.get_host_cpu_name(), features.flatten() + (
+        f",-{without}" if without in features else ""
+    )
 
 
 @functools.cache
 def this_machine() -> Machine:
-    cores = (
-        len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
-    )
     limit = os.environ.get("OMP_NUM_THREADS", "")
-    threads = min(cores, int(limit) if limit.isdigit() and int(limit) else cores, MOST_TASKS)
+    threads = min(cores.usable(), (limit.isdigit() and int(limit)) or MOST_TASKS, MOST_TASKS)
     features = _target()[1].split(",")
-    if "+avx512vl" in features:
+    own = 64 if "+avx512vl" in features else 32 if "+avx2" in features else 16
+    if (vector_bytes := min(own, int(_widest_vector()))) == 64:
         return Machine(64, 32, threads, "+avx512bf16" in features)
     is_arm = llvm.get_process_triple().startswith(("aarch64", "arm64"))
-    return Machine(32 if "+avx2" in features else 16, 32 if is_arm else 16, threads)
+    return Machine(vector_bytes, 32 if is_arm else 16, threads)
 
 
 def _target_machine() -> Any:
@@ -85,21 +103,28 @@ def _target_machine() -> Any:
     return target.create_target_machine(cpu, features, opt=2, jit=True)
 
 
+def _is_private(directory: Path) -> bool:
+    if not hasattr(os, "getuid"):  # Windows, which closes each user's profile to the others
+        return directory.resolve().is_relative_to(Path.home().resolve())
+    status = directory.stat()
+    return status.st_uid == os.getuid() and not status.st_mode & 0o077
+
+
 def _cache_directory() -> Path | None:
     """Code from it is run, so it must be the user's own, and closed to everyone else."""
     with contextlib.suppress(OSError, RuntimeError):
         base = os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache"
         directory = Path(base, "graphflow", "native")
         directory.mkdir(0o700, parents=True, exist_ok=True)
-        status = directory.stat()
-        if status.st_uid == os.getuid() and not status.st_mode & 0o077:
+        if _is_private(directory):
             return directory
     return None
 
 
 def _object_code(text: str) -> bytes:
     """From the cache, where each file starts with the hash of its name and the rest of it."""
-    name = hashlib.sha256(repr((llvm.llvm_version_info, _target(), text)).encode()).hexdigest()
+    compiler = llvm.llvm_version_info, llvm.get_process_triple(), _target()
+    name = hashlib.sha256(repr((compiler, text)).encode()).hexdigest()
     directory = _cache_directory()
 
     def seal(code: bytes) -> bytes:
@@ -121,16 +146,29 @@ def _object_code(text: str) -> bytes:
     return code
 
 
+def _engine(imports: Iterable[str]) -> Any:
+    """LLVM reports neither of the faults that this looks for, and its code would then crash."""
+    llvm.check_jit_execution()
+    # The first engine makes the symbols of the process known.
+    engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
+    if missing := [name for name in imports if not llvm.address_of_symbol(name)]:
+        raise RuntimeError(f"this process has no function {missing[0]}")
+    return engine
+
+
 class Library:
     """Machine code, which stays in memory as long as this does."""
 
     def __init__(self, text: str) -> None:
         attributes = 'attributes #0 = { nounwind "min-legal-vector-width"="512" }'
-        with _LLVM:
-            code = _object_code(f"{text}\n{attributes}")
-            self._engine = llvm.create_mcjit_compiler(llvm.parse_assembly(""), _target_machine())
-            self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
-            self._engine.finalize_object()
+        try:
+            with _LLVM:
+                code = _object_code(f"{text}\n{attributes}")
+                self._engine = _engine(_IMPORTS.findall(text))
+                self._engine.add_object_file(llvm.ObjectFileRef.from_data(code))
+                self._engine.finalize_object()
+        except (OSError, RuntimeError) as error:
+            raise InternalError.because(f"LLVM could not make machine code: {error}") from error
 
     @classmethod
     def of_kernels(cls, kernels: Mapping[str, Code]) -> Library:
