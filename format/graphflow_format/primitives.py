@@ -18,7 +18,7 @@ from typing import Any
 import numpy as np
 
 from graphflow_format import philox as _philox
-from graphflow_format.dtypes import DType, bool_, int64
+from graphflow_format.dtypes import DType, bool_, float16, float32, int32, int64, uint32, uint64
 from graphflow_format.shapes import replace
 from graphflow_format.terms import PRIMITIVES, Primitive, Sizes, Term
 
@@ -71,7 +71,8 @@ bit_and, bit_or, bit_xor = map(_arithmetic, ["bit_and", "bit_or", "bit_xor"])
 shift_left, shift_right = map(_arithmetic, ["shift_left", "shift_right"])
 # On booleans.
 logical_not, logical_and, logical_or = map(_predicate, ["logical_not", "logical_and", "logical_or"])
-# On any dtype. select(condition, if_true, if_false). `cast` truncates floats towards zero.
+# On any dtype. select(condition, if_true, if_false). `cast` rounds a float towards zero, and
+# gives any integer if the result does not fit.
 equal, not_equal = map(_predicate, ["equal", "not_equal"])
 select = _arithmetic("select")
 cast = Primitive("cast", lambda x, dtype: (dtype, x.shape), True)
@@ -169,7 +170,25 @@ def gathered_dot(rows: Term, columns: Term, values: Term, dense: Term, count: in
     return scatter_add(dense.constant(0).broadcast((count, dense.shape[1])), rows, products)
 
 
+def holding_integer(dtype: DType) -> DType:
+    """int32 if it holds every integer of `dtype`, or else int64."""
+    return int64 if dtype in (int64, uint32) else int32
+
+
+def _truncate(x: Term, dtype: DType) -> Term:
+    x = x.astype(float32) if x.dtype is float16 else x
+    if dtype is uint64:
+        upper = x >= 2.0**63
+        lower_bits = _truncate(select(upper, x - 2.0**63, x), int64)
+        return bit_xor(lower_bits, upper.astype(int64) * int64.min).astype(uint64)
+    wide = holding_integer(dtype)
+    return select(abs(x) < -float(wide.min), x.astype(wide), wide.min).astype(dtype)
+
+
 # Optional: a plugin that has no kernel for one of these gets its expansion.
+# truncate(x, dtype): floats as integers, with the numbers of TensorFlow on x86. NaN and what does
+# not fit give the lowest int32 or int64, and narrower integers are the low bits of those.
+truncate = Primitive("truncate", cast.infer, True, _truncate)
 sigmoid = _arithmetic("sigmoid", lambda x: 1 / (1 + exp(-x)))
 # mask(x, condition): `x` times 0 or 1, so that an infinity in `x` gives NaN, as in TensorFlow.
 mask = Primitive(

@@ -229,6 +229,10 @@ def _cast(x: TensorType, dtype: DType) -> TensorType:
     return TensorType(dtype, x.shape, x.value if fits else None)
 
 
+def _converted(x: Term, dtype: DType) -> Term:
+    return (p.truncate if x.dtype.is_floating and dtype.is_integer else p.cast)(x, dtype=dtype)
+
+
 def _add_n(inputs: list[TensorType]) -> TensorType:
     return TensorType(require_any(inputs).dtype, reduce(shapes.merge, (x.shape for x in inputs)))
 
@@ -259,7 +263,7 @@ Schema(
     _polygamma,
     lambda _, order, x: p.polygamma(x, order=order),
 )
-Schema("Cast", {"x": same(NUMBERS | BOOL)}, _cast, by_formula(p.cast), {"dtype": Kind.DTYPE})
+Schema("Cast", {"x": same(NUMBERS | BOOL)}, _cast, by_formula(_converted), {"dtype": Kind.DTYPE})
 Schema("AddN", {"inputs": many(NUMBERS)}, _add_n, lambda _, inputs: p.add_all(*inputs))
 Schema("Select", _CHOICES, _select, _select_rows)
 Schema("SelectV2", _CHOICES, _select_v2, by_formula(p.select))

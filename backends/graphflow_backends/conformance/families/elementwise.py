@@ -9,7 +9,20 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.dtypes import BOOL, FLOATS, INDICES, NUMBERS, float32, float64, int64
+from graphflow_format.dtypes import (
+    BOOL,
+    FLOATS,
+    INDICES,
+    NUMBERS,
+    float32,
+    float64,
+    int16,
+    int32,
+    int64,
+    uint8,
+    uint32,
+    uint64,
+)
 from graphflow_format.errors import InvalidArgumentError
 
 NAN, INF = math.nan, math.inf
@@ -188,6 +201,42 @@ for _target in sorted(NUMBERS | BOOL, key=str):
 sample(
     "Cast", lambda x: x, lambda d: [d(6)], dtypes=NUMBERS | BOOL, dtype=int64, out=(int64,), wrt=()
 )
+
+
+def _giving(result: Any) -> Callable[[Any], Any]:
+    return lambda x: result
+
+
+# TensorFlow's numbers on x86, for every CPU. A vector loop may differ from that of its last few.
+_UNFIT = [NAN, INF, -INF, -1.5, 300.5, -300.5, 2.0**31, -(2.0**32) - 512, 2.0**63 + 2**40]
+_LOW32, _LOW64 = int32.min, int64.min
+for _target, _integers in {
+    uint8: [0, 0, 0, 255, 44, 212, 0, 0, 0],
+    int16: [0, 0, 0, -1, 300, -300, 0, 0, 0],
+    int32: [*[_LOW32] * 3, -1, 300, -300, *[_LOW32] * 3],
+    uint32: [0, 0, 0, 2**32 - 1, 300, 2**32 - 300, 2**31, 2**32 - 512, 0],
+    int64: [*[_LOW64] * 3, -1, 300, -300, 2**31, -(2**32) - 512, _LOW64],
+    uint64: [
+        2**63,
+        0,
+        2**63,
+        2**64 - 1,
+        300,
+        2**64 - 300,
+        2**31,
+        2**64 - 2**32 - 512,
+        2**63 + 2**40,
+    ],
+}.items():
+    sample(
+        "Cast",
+        _giving(np.array(_integers * 5, _target.numpy)),
+        lambda d: [d.of(_UNFIT * 5)],
+        dtypes=(float32, float64),
+        dtype=_target,
+        out=(_target,),
+        wrt=(),
+    )
 
 sample("AddN", lambda *xs: sum(xs), lambda d: [d(2, 3), d(2, 3), d(2, 3)], lambda d: [d()])
 sample("AddN", InvalidArgumentError, lambda d: [d(1), d(3)])

@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphflow_backends.plugins.native.ir import Function, Vector, scalar_type, splat
-from graphflow_format.dtypes import DType, bool_, float32, int32, int64
+from graphflow_format.dtypes import DType, bool_, float32, int32
 
 Emitter = Callable[..., "Lanes"]
 
@@ -82,11 +82,7 @@ def cast(x: Lanes, dtype: DType) -> Lanes:
     if dtype is bool_:
         return x.differs(0)
     if x.dtype.is_floating and dtype.is_integer:
-        # As numpy does on x86: through int64, and the lowest number for what does not fit.
-        wide = dtype if dtype is int32 or dtype.size == 8 else int64
-        fits = (x > -(2.0 ** (8 * wide.size - 1))) & (x < float(wide.max + 1))
-        whole = select(fits, x, 0).converted("fptoui" if wide.is_unsigned else "fptosi", wide)
-        return cast(select(fits, whole, wide.min), dtype)
+        return x.converted("fptoui" if dtype.is_unsigned else "fptosi", dtype)
     if dtype.is_floating and not x.dtype.is_floating:
         return x.converted(x.by_kind("", "sitofp", "uitofp"), dtype)
     if scalar_type(dtype) == scalar_type(x.dtype):
@@ -94,6 +90,14 @@ def cast(x: Lanes, dtype: DType) -> Lanes:
     if dtype.size < x.dtype.size:
         return x.converted(x.by_kind("fptrunc", "trunc"), dtype)
     return x.converted(x.by_kind("fpext", "sext", "zext"), dtype)
+
+
+def _quotient(x: Lanes, y: Lanes) -> Lanes:
+    """LLVM takes a lane that it knows to be 0 / 0, as an idle one can be, for 0 and not for NaN.
+
+    It then drops the select that clears that lane. The fence hides the zero, and emits nothing.
+    """
+    return _instruction("fdiv", "")(x.intrinsic("arithmetic.fence"), y)
 
 
 def _floored(x: Lanes, y: Lanes) -> tuple[Lanes, Lanes]:
@@ -223,7 +227,7 @@ EXPRESSIONS: dict[str, Emitter] = {
     "add": _instruction("fadd", "add"),
     "sub": _instruction("fsub", "sub"),
     "mul": _instruction("fmul", "mul"),
-    "div": _instruction("fdiv", ""),
+    "div": _quotient,
     "floor_div": lambda x, y: _floored(x, y)[0],
     "floor_mod": lambda x, y: _floored(x, y)[1],
     "maximum": _extreme(largest=True),

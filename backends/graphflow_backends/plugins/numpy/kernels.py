@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow_backends.plugin import Kernel
 from graphflow_backends.plugins.numpy import philox, special, windows
-from graphflow_format.dtypes import Array
+from graphflow_format.dtypes import Array, DType, uint32
 from graphflow_format.primitives import Padding
 from graphflow_format.terms import Sizes
 
@@ -71,6 +71,11 @@ def _pad(x: Array, padding: Padding, value: Any) -> Array:
     out.fill(value)
     out[tuple(slice(before, before + size) for size, (before, _) in axes)] = x
     return out
+
+
+def _truncate(x: Array, dtype: DType) -> Array:
+    """numpy's vector loop to uint32 does not wrap."""
+    return (x.astype(np.int64) if dtype is uint32 else x).astype(dtype.numpy)
 
 
 def _scatter_set(x: Array, indices: Array, rows: Array) -> Array:
@@ -140,6 +145,11 @@ KERNELS: dict[str, Kernel] = {
     "check": check,
     "philox": philox.next_blocks,
 }
+# x86 gives the lowest integer for what does not fit, as `truncate` asks. ARM gives the nearest.
+with np.errstate(invalid="ignore"):
+    CPU_TRUNCATES = bool(np.float32(np.inf).astype(np.int32) < 0)
+if CPU_TRUNCATES:
+    KERNELS["truncate"] = _truncate
 # Several times as fast as the expansion, or as any other way that numpy has.
 if importlib.util.find_spec("scipy"):
     KERNELS["sparse_dot"] = _sparse_dot

@@ -11,7 +11,7 @@ import numpy as np
 from graphflow_backends.eager import Writer
 from graphflow_backends.plugins.numpy.kernels import REDUCTIONS, UFUNCS
 from graphflow_backends.plugins.numpy.philox import next_blocks
-from graphflow_format.dtypes import Array, DType, float32, float64
+from graphflow_format.dtypes import Array, DType, float32, float64, uint32
 from graphflow_format.terms import Term
 
 # Below this many multiplications, `ndarray.dot` beats `matmul` by its cheaper call.
@@ -64,6 +64,10 @@ def _cast(x: Array, out: Array) -> None:
     out[...] = x
 
 
+def _truncate(term: Term) -> Writer | None:
+    return None if term.dtype is uint32 else _cast
+
+
 def _concat(term: Term) -> Writer:
     axis = term.attrs["axis"]
     return lambda *arrays: np.concatenate(arrays[:-1], axis, arrays[-1])
@@ -83,13 +87,14 @@ def _max(term: Term) -> Writer:
     return lambda x, out: np.maximum.reduce(x.T.copy(), 0, None, out.T)
 
 
-WRITERS: dict[str, Callable[[Term], Writer]] = {
+WRITERS: dict[str, Callable[[Term], Writer | None]] = {
     **dict.fromkeys(UFUNCS, _ufunc),
     **dict.fromkeys(REDUCTIONS, _reduction),
     "reduce_sum": _sum,
     "reduce_max": _max,
     "dot": _dot,
     "cast": lambda term: _cast,
+    "truncate": _truncate,
     "concat": _concat,
     "take": _take,
     "philox": lambda term: lambda stream, out: next_blocks(stream, out=out, **term.attrs),

@@ -13,7 +13,7 @@ import torch
 from graphflow_backends.eager import EagerPlugin, Writer
 from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, Executable, Segment
-from graphflow_backends.plugins.torch.kernels import KERNELS, TORCH_DTYPES, WRITERS
+from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, KERNELS, TORCH_DTYPES, WRITERS
 from graphflow_backends.plugins.torch.precision import ON_CPU, ON_CUDA
 from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
@@ -64,6 +64,8 @@ class TorchPlugin(EagerPlugin):
         self.device = _device(device)
         self._on_cpu = self.device.type == "cpu"
         self._on_cuda = self.device.type == "cuda"
+        if self._on_cpu:
+            self.kernels = CPU_KERNELS
         self._mark: torch.cuda.Event | None = None
         self._bytes_since_mark = 0
 

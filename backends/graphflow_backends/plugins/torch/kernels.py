@@ -11,9 +11,10 @@ from torch import Tensor
 
 from graphflow_backends.eager import Writer
 from graphflow_backends.plugin import Kernel
+from graphflow_backends.plugins.numpy.kernels import CPU_TRUNCATES
 from graphflow_backends.plugins.torch import windows
-from graphflow_format.dtypes import BOOL, NUMBERS
-from graphflow_format.primitives import Padding
+from graphflow_format.dtypes import BOOL, NUMBERS, DType
+from graphflow_format.primitives import Padding, holding_integer
 from graphflow_format.terms import Sizes, Term
 
 TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in NUMBERS | BOOL}
@@ -137,6 +138,13 @@ KERNELS: dict[str, Kernel] = {
     "softmax": lambda x: x.softmax(-1),
     "log_softmax": lambda x: x.log_softmax(-1),
 }
+
+
+def _truncate(x: Tensor, dtype: DType) -> Tensor:
+    return x.to(TORCH_DTYPES[holding_integer(dtype)]).to(TORCH_DTYPES[dtype])
+
+
+CPU_KERNELS = KERNELS | {"truncate": _truncate} if CPU_TRUNCATES else KERNELS
 
 
 def _with_out(function: Kernel) -> Callable[[Term], Writer]:

@@ -33,7 +33,7 @@ _DRAWS: dict[str, Callable[..., Any]] = {
 }
 # These ask for 64 bits, which jax has only in its 64-bit mode.
 _IN_EITHER_MODE: dict[str, Callable[..., Any]] = {
-    "cast": lambda x, dtype: x.astype(_held_as(dtype.numpy)),
+    **dict.fromkeys(("cast", "truncate"), lambda x, dtype: x.astype(_held_as(dtype.numpy))),
     "argmax": jnp.argmax,
     "argmin": jnp.argmin,
     "argsort": jnp.argsort,
