@@ -113,8 +113,12 @@ class Schedule:
         self.kernels += [copy(load(source), target) for source, target in staged]
 
     def view(self, term: Term) -> View:
-        if term not in self._views:
-            self._views[term] = self._leaf(term) if term.op in LEAVES else self._derived(term)
+        chain = [term]
+        while chain[-1] not in self._views and chain[-1].op in VIEWS:
+            chain.append(chain[-1].inputs[0])
+        for x in reversed(chain):
+            if x not in self._views:
+                self._views[x] = self._leaf(x) if x.op in LEAVES else self._derived(x)
         return self._views[term]
 
     def _leaf(self, term: Term) -> View:
@@ -126,7 +130,7 @@ class Schedule:
 
     def _derived(self, term: Term) -> View:
         assert term.op in VIEWS
-        source = self.view(term.inputs[0])
+        source = self._views[term.inputs[0]]
         view: View | None = getattr(source, term.op)(*term.attrs.values())
         return view or View.whole(self.copied(source).buffer, term.dtype, term.shape)
 
