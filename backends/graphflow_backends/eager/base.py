@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import abc
 import functools
-import weakref
 from collections.abc import Callable
 from typing import Any
 
+from graphflow_backends.eager.arena import Scratch
 from graphflow_backends.eager.codegen import generate
 from graphflow_backends.eager.interpreter import interpret
 from graphflow_backends.plugin import Executable, Plugin, Segment
@@ -28,8 +28,7 @@ class EagerPlugin(Plugin):
     """
 
     def __init__(self) -> None:
-        # Memory that executables with state share, since they run one at a time.
-        self.scratch: weakref.WeakValueDictionary[Any, Any] = weakref.WeakValueDictionary()
+        self.scratch = Scratch()
 
     @abc.abstractmethod
     def empty(self, shape: Sizes, dtype: DType) -> Any:
@@ -81,4 +80,5 @@ class EagerPlugin(Plugin):
         return self.guarded(interpret(self, segment))
 
     def compile(self, segment: Segment) -> Executable:
-        return self.guarded(generate(self, segment))
+        build = functools.partial(generate, self, segment)
+        return self.guarded(self.scratch.executable(self, segment, build))

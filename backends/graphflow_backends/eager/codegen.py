@@ -22,10 +22,9 @@ _ASSEMBLED_SIZE = 4096
 
 
 class _Generator:
-    def __init__(self, plugin: EagerPlugin, segment: Segment) -> None:
-        self.plugin, self.segment = plugin, segment
+    def __init__(self, plugin: EagerPlugin, segment: Segment, arena: Arena) -> None:
+        self.plugin, self.segment, self.arena = plugin, segment, arena
         self.aliasing = Aliasing(segment)
-        self.arena = Arena(plugin, shared=bool(segment.state))
         self.lines: list[str] = []
         self.globals: dict[str, Any] = {"blocks": self.arena.blocks}
         self.global_names: dict[int, str] = {}
@@ -168,6 +167,6 @@ class _Generator:
         ]
 
 
-def generate(plugin: EagerPlugin, segment: Segment) -> Executable:
-    generator = _Generator(plugin, segment)
+def generate(plugin: EagerPlugin, segment: Segment, arena: Arena) -> Executable:
+    generator = _Generator(plugin, segment, arena)
     return function("inputs, cells", generator.body(), generator.globals)

@@ -13,7 +13,7 @@ from jaxlib import xla_client
 
 from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
-from graphflow_backends.plugins.jax.kernels import GPU_KERNELS, KERNELS
+from graphflow_backends.plugins.jax.kernels import CPU_KERNELS, GPU_KERNELS
 from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
@@ -51,7 +51,7 @@ class JaxPlugin(Plugin):
     def __init__(self, device: str) -> None:
         self.device = _device(device)
         self._on_cpu = self.device.platform == "cpu"
-        self.kernels = KERNELS if self._on_cpu else GPU_KERNELS
+        self.kernels = CPU_KERNELS if self._on_cpu else GPU_KERNELS
 
     def to_device(self, array: Array) -> Any:
         # jax may use the memory that it is given, so it is given a copy.

@@ -10,10 +10,14 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
+from graphflow_backends.patches import result_blocks
 from graphflow_backends.plugin import Kernel
 from graphflow_format.dtypes import as_dtype
 from graphflow_format.primitives import Padding, lowest
 from graphflow_format.terms import Sizes
+
+# How many times its image and result a convolution's patches may take, before speed gives way.
+_IMAGES = 16
 
 _ELEMENTWISE: dict[str, Kernel] = {
     **{
@@ -206,4 +210,18 @@ def _divided_exactly(x: Any, y: Any) -> Any:
     return (x.astype(np.float64) * (1 / y.astype(np.float64))).astype(np.float32)
 
 
+def _conv_input_grad_on_cpu(
+    gradient: Any, kernel: Any, shape: Sizes, strides: Sizes, **attrs: Any
+) -> Any:
+    """With strides XLA makes all patches at once, so for a wide filter zeros stand for them."""
+    if max(strides) > 1 and len(result_blocks(shape, kernel.shape, gradient.shape, _IMAGES)) > 1:
+        axes = zip(shape[1:-1], attrs["padding"], kernel.shape, attrs["dilations"], strict=False)
+        places = (size + sum(pair) - (n - 1) * gap for size, pair, n, gap in axes)
+        dense = (shape[0], *places, gradient.shape[-1])
+        spans = tuple(map(range, [0] * len(dense), dense, (1, *strides, 1)))
+        gradient, strides = _unslice(gradient, dense, spans), (1,) * len(strides)
+    return KERNELS["conv_input_grad"](gradient, kernel, shape=shape, strides=strides, **attrs)
+
+
+CPU_KERNELS = KERNELS | {"conv_input_grad": _conv_input_grad_on_cpu}
 GPU_KERNELS = KERNELS | {"div": _broadcasting(_divided_exactly)}

@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 import itertools
 import math
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from typing import Any
@@ -18,6 +20,7 @@ from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
 from graphflow_backends.plugins.native.kernels import Product, Stock, Transposition
+from graphflow_backends.plugins.native.layouts import Layouts
 from graphflow_backends.plugins.native.loops import write_loop
 from graphflow_backends.plugins.native.machine import Code, Machine, linked, this_machine
 from graphflow_backends.plugins.native.products import write_product, write_transposition
@@ -89,10 +92,8 @@ class _Program:
         self._entries = {
             key: (self._linked[x.text][1], x.tasks, x.layout) for key, x in codes.items()
         }
-        self._entries |= {
-            id(k): (k.address, k.tasks, k.layout) for k in kernels if isinstance(k, Stock)
-        }
-        self._tables: list[Array] = []
+        self._entries |= {id(k): (k.address, k.tasks, None) for k in kernels if type(k) is Stock}
+        self._tables: dict[int, Array] = {}
         self.steps: list[tuple[Step, list[Any]]] = []
         for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, Call)):
             stretch: list[Any] = list(group)
@@ -101,15 +102,18 @@ class _Program:
                 if by_numpy
                 else [(self._stretch(stretch), stretch)]
             )
+        self.layouts = Layouts(
+            [(self._tables[id(k)], k.lay_out) for k in kernels if isinstance(k, Stock)]
+        )
 
     def _stretch(self, kernels: list[Kernel]) -> Step:
         rows, elements = [], 0
         for kernel in kernels:
             views, (address, tasks, layout) = kernel.views(), self._entries[id(kernel)]
-            last = [] if layout is None else [(0, layout.ctypes.data)]
-            self._tables.append(np.array([*map(_location, views), *last], np.int64))
+            last = 0, 0 if layout is None else layout.ctypes.data
+            self._tables[id(kernel)] = table = np.array([*map(_location, views), last], np.int64)
             flag = _location(views[0])[1] if isinstance(kernel, Loop) and kernel.check else 0
-            rows.append((address, tasks, self._tables[-1].ctypes.data, flag))
+            rows.append((address, tasks, table.ctypes.data, flag))
             elements += max(math.prod(view.shape) for view in views)
         is_long = elements > _BRIEF_ELEMENTS or any(tasks > 1 for _, tasks, *_ in rows)
         self.is_long |= any(tasks > 1 for _, tasks, *_ in rows)
@@ -155,16 +159,18 @@ class NativePlugin(NumpyPlugin):
         return None
 
     def compile(self, segment: Segment) -> Executable:
+        return self.scratch.executable(self, segment, functools.partial(self._build, segment))
+
+    def _build(self, segment: Segment, arena: Arena) -> Executable:
         machine = dataclasses.replace(this_machine(), any_shape=self.any_shape)
         schedule = CpuSchedule(segment, machine)
-        arena = Arena(self, shared=self.any_shape or bool(segment.state))
         _allocate(schedule.kernels, arena)
         program = _Program(self, schedule.kernels, machine)
         return _executable(segment, schedule, program, arena)
 
 
 class AnyShapePlugin(NativePlugin):
-    """For one stage, whose shapes share their code and their scratch memory."""
+    """For a stage whose shapes share their code."""
 
     any_shape = True
 
@@ -174,7 +180,7 @@ def _executable(
 ) -> Executable:
     def stopped(number: int, status: int, cells: Sequence[Cell], *arguments: Array) -> list[Array]:
         if status == UNFIT_ARGUMENT:
-            return run([np.array(x, order="C") for x in arguments[:inputs]], cells)
+            return again([np.array(x, order="C") for x in arguments[:inputs]], cells)
         term, view = program.steps[number][1][status - 1].check
         raise CheckFailed(term, KERNELS["check"](_as_array(view, arguments), **term.attrs))
 
@@ -194,13 +200,17 @@ def _executable(
         lines.append(f"    return stopped({i}, status, cells, {arguments})")
     lines += [f"cells[{index}].value = y{i}" for i, index in enumerate(schedule.replaced, outputs)]
     lines.append(f"return [{numbered('y{}', range(outputs))}]")
+    if not program.layouts.are_short:
+        names["layouts"], lines = program.layouts, ["with layouts:", *(f"    {x}" for x in lines)]
     run: Executable = function("inputs, cells", lines, names)
+    # A reference cycle would keep scratch memory until the collector came by.
+    again: Executable = weakref.proxy(run)
 
     def repeatedly(inputs: Sequence[Array], cells: Sequence[Cell], most: int) -> int:
         assert program.table is not None
         program.table[ROUNDS] = rounds = min(most, max(_REPEATED_ELEMENTS // program.elements, 1))
         try:
-            run(inputs, cells)
+            again(inputs, cells)
         finally:
             program.table[ROUNDS] = 1
         return rounds

@@ -49,7 +49,8 @@ def plan(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> 
         pairs = [_made("pair", _halves(x, axis), schedule) for x, axis in summed]
         kernels = contractions.plan(term, pairs, out, schedule)
         if products := [kernel for kernel in kernels if isinstance(kernel, Product)]:
-            products[0].paired = True
+            for product in products:
+                product.paired = True
             return kernels
         del schedule.kernels[before:]
     rounded = [_made("rounded", [x], schedule) for x in operands]

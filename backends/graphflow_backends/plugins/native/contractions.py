@@ -18,6 +18,7 @@ from graphflow_backends.fused.kernels import (
 )
 from graphflow_backends.fused.views import View
 from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
+from graphflow_backends.patches import result_blocks
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_format.dtypes import float32, float64
 from graphflow_format.primitives import Padding
@@ -35,7 +36,6 @@ _TURNED_FROM, _TURNED_FOR = 256, 1024
 _HALVED_FROM = 512
 # Storing an element of a patch and adding it into an image takes as long as this many products.
 _PRODUCTS_PER_ADDITION = 40
-_MOST_IN_PATCHES = 1 << 27
 
 
 def copying(source: View, out: View) -> Kernel:
@@ -223,15 +223,20 @@ def _patches_added_up(
     if _is_depthwise(out, weights):
         patches, spread, taps = _by_channel(patches, gradient, weights)
         kernels.append(_sum_of_products(spread, taps, patches, overlaps=True))
-    elif out.shape[-1] == weights.shape[-2] and math.prod(patches.shape) <= _MOST_IN_PATCHES:
+    elif out.shape[-1] == weights.shape[-2]:
         matrix = math.prod(weights.shape[:-1]), weights.shape[-1]
         flat = weights.reshape(matrix) or View.whole(
             schedule.copied(weights).buffer, out.dtype, matrix
         )
-        shares = View.scratch(out.dtype, (*gradient.shape[:-1], matrix[0]))
-        kernels.append(_product(gradient, schedule.copied(flat.transpose([1, 0])), shares))
-        each = load(View.whole(shares.buffer, out.dtype, patches.shape))
-        kernels.append(Loop(patches.shape, [Store(each, Access(patches), "add")], overlaps=True))
+        turned = schedule.copied(flat.transpose([1, 0]))
+        for block in result_blocks(out.shape, weights.shape, gradient.shape):
+            part, target = (
+                x.slice([*block, *map(range, x.shape[len(block) :])]) for x in (gradient, patches)
+            )
+            shares = View.scratch(out.dtype, (*part.shape[:-1], matrix[0]))
+            each = load(View.whole(shares.buffer, out.dtype, target.shape))
+            kernels.append(_product(part, turned, shares))
+            kernels.append(Loop(target.shape, [Store(each, Access(target), "add")], overlaps=True))
     else:
         return []
     return kernels if inside is out else [*kernels, copy(load(inside), out)]

@@ -13,6 +13,7 @@ from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugins.native import contractions
 from graphflow_backends.plugins.native.driver import driver
 from graphflow_backends.plugins.native.kernels import Product
+from graphflow_backends.plugins.native.layouts import Layouts
 from graphflow_backends.plugins.native.machine import this_machine
 from graphflow_backends.plugins.native.panels import in_panels
 from graphflow_backends.plugins.numpy.windows import padded
@@ -22,8 +23,6 @@ from graphflow_format.terms import Term
 
 # From here on numpy's BLAS uses threads, which then spin on the cores that the helpers need.
 _FEWEST_MULTIPLICATIONS = 1 << 19
-# Longer tables are made anew in each run, since a stage keeps hundreds of shapes.
-_KEPT_BYTES = 1 << 16
 
 
 def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writer:
@@ -37,9 +36,8 @@ def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writ
         )
         stock = in_panels(form(*views), this_machine())
         places = np.zeros((len(arrays) + 1, 2), np.int64)
-        places[-1, 1] = stock.layout.ctypes.data
         table = driver().table([(stock.address, stock.tasks, places.ctypes.data, 0)], True)
-        return driver().function(table), places, stock
+        return driver().function(table), places, Layouts([(places, stock.lay_out)])
 
     def write(left: Array, right: Array, out: Array) -> None:
         if not left.flags.aligned:
@@ -50,12 +48,11 @@ def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writ
         if (key := (left.strides, right.strides)) not in known:
             known.clear()
             known[key] = prepare((left, right, out))
-        run, places, stock = known[key]
-        if stock.layout.nbytes > _KEPT_BYTES:
-            known.clear()
+        run, places, layouts = known[key]
         places[:3, 1] = left.ctypes.data, right.ctypes.data, out.ctypes.data
         driver().wake()
-        run(np.ndarray)
+        with layouts:
+            run(np.ndarray)
 
     return write
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
 from graphflow_backends.fused.views import View
@@ -38,12 +39,12 @@ class Transposition:
 
 @dataclass
 class Stock:
-    """A call of code that serves every shape. It gets `layout` as one more operand."""
+    """A call of code that serves every shape. It gets what `lay_out` makes as one more operand."""
 
     address: int
     tasks: int
     operands: list[View]
-    layout: Array
+    lay_out: Callable[[], Array]
 
     def views(self) -> list[View]:
         return self.operands

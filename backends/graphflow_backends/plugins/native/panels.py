@@ -243,26 +243,24 @@ def in_panels(product: Product, machine: Machine) -> Stock:
         if count < out.shape[first] * _ROWS_IN_A_TASK or 1 < out.shape[first] < MOST_TASKS // 2:
             break
         first += 1
-    batches = _offsets(out.shape[:first], [x.strides[:first] for x in views], size)
-    rows = _offsets(out.shape[first:-1], [left.strides[first:], out.strides[first:]], size)
-    steps = _offsets(left.shape[split:], [left.strides[split:], right.strides[split:]], size)
+    batches, rows, depth = map(
+        math.prod, (out.shape[:first], out.shape[first:-1], left.shape[split:])
+    )
 
-    height, vectors = _tile_shape(len(rows), -(-columns // lanes), machine.registers)
-    width, depth = vectors * lanes, len(steps)
+    height, vectors = _tile_shape(rows, -(-columns // lanes), machine.registers)
+    width = vectors * lanes
     group = min(_GROUP_BYTES // size // width, -(-columns // width)) * width
     deepest = min(_PACKED_BYTES // size // group // lanes * lanes, _DEEPEST_BLOCK)
     block = -(-depth // -(-depth // deepest))
 
-    tasks = machine.tasks(product_cost(product, lanes), len(batches) * len(rows))
-    by_batch = _spans(len(batches), 1, tasks)
+    tasks = machine.tasks(product_cost(product, lanes), batches * rows)
+    by_batch = _spans(batches, 1, tasks)
     tasks //= len(by_batch)
     # Tasks that share out the columns pack nothing twice, but each reads all of the left factor.
-    few = min(tasks, machine.threads) if columns > len(rows) else 1
+    few = min(tasks, machine.threads) if columns > rows else 1
     by_column = _spans(columns, width, tasks if columns >= tasks * group else few)
-    rounds = max(len(rows) // _ROWS_IN_A_TASK // machine.threads, 1)
-    by_row = _spans(
-        len(rows), height, max(min(tasks, rounds * machine.threads) // len(by_column), 1)
-    )
+    rounds = max(rows // _ROWS_IN_A_TASK // machine.threads, 1)
+    by_row = _spans(rows, height, max(min(tasks, rounds * machine.threads) // len(by_column), 1))
     shares = [(*a, *b, *c) for a in by_batch for b in by_row for c in by_column]
 
     widths = (vectors if columns >= width else 0), -(-(columns % width) // lanes)
@@ -271,9 +269,16 @@ def in_panels(product: Product, machine: Machine) -> Stock:
         w and (_pack(dtype, lanes, w) if straight else _pack_turned(dtype, lanes)) for w in widths
     ]
     tiles = [w and _tile(dtype, lanes, height, w, product.paired) for w in widths]
-    whole_tiles = np.concatenate([rows, *[rows[-1:]] * (height - 1)])
-    tables = [x.ravel() for x in (np.array(shares), batches, whole_tiles, *steps.T)]
-    starts = itertools.accumulate(map(len, tables[:-1]), initial=len(_FIELDS))
     fields = [depth, block, group, height, width, size, right.strides[-1] * size]
-    fields += [(block + -block % lanes) * size, *packs, *tiles, *starts]
-    return Stock(_kernel(), len(shares), views, np.concatenate([fields, *tables]))
+    fields += [(block + -block % lanes) * size, *packs, *tiles]
+
+    def lay_out() -> Array:
+        of_batches = _offsets(out.shape[:first], [x.strides[:first] for x in views], size)
+        of_rows = _offsets(out.shape[first:-1], [left.strides[first:], out.strides[first:]], size)
+        of_steps = _offsets(left.shape[split:], [left.strides[split:], right.strides[split:]], size)
+        whole_tiles = np.concatenate([of_rows, *[of_rows[-1:]] * (height - 1)])
+        tables = [x.reshape(-1) for x in (np.array(shares), of_batches, whole_tiles, *of_steps.T)]
+        starts = itertools.accumulate(map(len, tables[:-1]), initial=len(_FIELDS))
+        return np.concatenate([[*fields, *starts], *tables])
+
+    return Stock(_kernel(), len(shares), views, lay_out)

@@ -56,4 +56,4 @@ def philox(stream: View, out: View, key: int, machine: Machine) -> Stock:
     tasks = machine.tasks(blocks * _NANOSECONDS_A_BLOCK, blocks)
     keys = [word for pair in round_keys(key) for word in pair]
     layout = np.array([*keys, *(blocks * task // tasks for task in range(tasks + 1))], np.int64)
-    return Stock(_kernel(machine.lanes(int64)), tasks, [stream, out], layout)
+    return Stock(_kernel(machine.lanes(int64)), tasks, [stream, out], lambda: layout)

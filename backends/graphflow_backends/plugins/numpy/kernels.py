@@ -8,6 +8,7 @@ from typing import Any
 
 import numpy as np
 
+from graphflow_backends.patches import slices
 from graphflow_backends.plugin import Kernel
 from graphflow_backends.plugins.numpy import philox, special, windows
 from graphflow_format.dtypes import Array, DType, uint32
@@ -55,13 +56,9 @@ def _reduction(ufunc: np.ufunc) -> Kernel:
     return lambda x, axes: ufunc.reduce(x, axes, x.dtype)
 
 
-def _index(spans: tuple[range, ...]) -> tuple[slice, ...]:
-    return tuple([slice(span.start, span.stop, span.step) for span in spans])
-
-
 def _unslice(x: Array, shape: Sizes, spans: tuple[range, ...]) -> Array:
     out = np.zeros(shape, x.dtype)
-    out[_index(spans)] = x
+    out[slices(spans)] = x
     return out
 
 
@@ -124,7 +121,7 @@ KERNELS: dict[str, Kernel] = {
     "broadcast": lambda x, shape: np.broadcast_to(x, shape),
     "transpose": lambda x, order: x.transpose(order),
     "reverse": lambda x, axes: np.flip(x, axes),
-    "slice": lambda x, spans: x[_index(spans)],
+    "slice": lambda x, spans: x[slices(spans)],
     "unslice": _unslice,
     "concat": lambda *parts, axis: np.concatenate(parts, axis),
     "pad": _pad,

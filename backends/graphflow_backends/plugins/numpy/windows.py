@@ -10,12 +10,15 @@ from typing import Any
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
 
+from graphflow_backends.patches import blocks, slices
 from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.primitives import Padding, lowest
 from graphflow_format.terms import Sizes
 
 # Patches are made for a few examples at a time, so that they stay in the cache.
 _PATCH_ELEMENTS = 1 << 19
+# A larger example is cut up, but each part has enough rows to repay reading the filter.
+_LARGEST_EXAMPLE, _FILTERS_IN_A_PART = 1 << 21, 4
 
 
 def _canvas(shape: Sizes, padding: Padding, value: Any, dtype: Any) -> tuple[Array, Array]:
@@ -51,14 +54,17 @@ def _cells(patches: Array, window: Sizes) -> Iterator[Array]:
         yield patches[index]
 
 
-def _pieces(patches: Array, kernel_shape: Sizes) -> Iterator[tuple[slice, slice, slice]]:
-    """The examples, input channels and output channels of each matrix product."""
+def _pieces(patches: Array, kernel_shape: Sizes) -> Iterator[tuple[Any, slice, slice]]:
+    """The examples and places, the input channels and the output channels of each product."""
     depth, outputs = kernel_shape[-2:]
     groups = patches.shape[-1] // depth
-    examples = max(_PATCH_ELEMENTS // patches[0].size, 1)
-    for first, group in itertools.product(range(0, len(patches), examples), range(groups)):
+    largest = max(_LARGEST_EXAMPLE, _FILTERS_IN_A_PART * math.prod(kernel_shape))
+    elements = min(max(_PATCH_ELEMENTS, patches[0].size), largest)
+    places = patches.shape[: len(kernel_shape) - 1]
+    rows = elements // (math.prod(kernel_shape[:-1]) * groups)
+    for block, group in itertools.product(blocks(places, rows), range(groups)):
         yield (
-            slice(first, first + examples),
+            slices(block),
             slice(group * depth, (group + 1) * depth),
             slice(group * outputs // groups, (group + 1) * outputs // groups),
         )
@@ -76,9 +82,9 @@ def conv(x: Array, kernel: Array, shape: Sizes, padding: Padding, **steps: Sizes
         return np.asarray(np.einsum(f"...{taps}c,{taps}c->...c", patches, kernel[..., 0, :]))
     weights = kernel.reshape(-1, shape[-1])
     out = np.empty(shape, x.dtype)
-    for examples, channels, outputs in _pieces(patches, kernel.shape):
-        rows = patches[examples, ..., channels].reshape(-1, len(weights))
-        np.matmul(rows, weights[:, outputs], out[examples].reshape(-1, shape[-1])[:, outputs])
+    for block, channels, outputs in _pieces(patches, kernel.shape):
+        rows = patches[*block, ..., channels].reshape(-1, len(weights))
+        np.matmul(rows, weights[:, outputs], out[block].reshape(-1, shape[-1])[:, outputs])
     return out
 
 
@@ -91,9 +97,9 @@ def conv_filter_grad(
         sums: Array = np.einsum(f"n{places}{taps}c,n{places}c->{taps}c", patches, gradient)
         return sums.reshape(shape)
     total = np.zeros((math.prod(shape[:-1]), shape[-1]), x.dtype)
-    for examples, channels, outputs in _pieces(patches, shape):
-        rows = patches[examples, ..., channels].reshape(-1, len(total))
-        total[:, outputs] += rows.T @ gradient[examples, ..., outputs].reshape(len(rows), -1)
+    for block, channels, outputs in _pieces(patches, shape):
+        rows = patches[*block, ..., channels].reshape(-1, len(total))
+        total[:, outputs] += rows.T @ gradient[*block, ..., outputs].reshape(len(rows), -1)
     return total.reshape(shape)
 
 
@@ -108,10 +114,10 @@ def conv_input_grad(
             cell += gradient * tap
         return np.ascontiguousarray(inside)
     weights = kernel.reshape(-1, *kernel.shape[-2:]).transpose(0, 2, 1)
-    for examples, channels, outputs in _pieces(patches, kernel.shape):
-        part = gradient[examples, ..., outputs]
+    for block, channels, outputs in _pieces(patches, kernel.shape):
+        part = gradient[*block, ..., outputs]
         shares = part.reshape(-1, part.shape[-1]) @ weights[:, outputs]
-        cells = _cells(patches[examples, ..., channels], window)
+        cells = _cells(patches[*block, ..., channels], window)
         for cell, share in zip(cells, shares, strict=True):
             cell += share.reshape(cell.shape)
     return np.ascontiguousarray(inside)

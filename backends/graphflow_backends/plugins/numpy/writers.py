@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-import functools
 import math
+import weakref
 from collections.abc import Callable
 
 import numpy as np
@@ -18,6 +18,7 @@ from graphflow_format.terms import Term
 _SMALL_PRODUCT = 1 << 15
 # A longer sum is left to numpy, which adds in pairs and so loses less precision than BLAS.
 _LONGEST_DOT = 1 << 12
+_ONES: weakref.WeakValueDictionary[tuple[int, DType], Array] = weakref.WeakValueDictionary()
 
 
 def _ufunc(term: Term) -> Writer:
@@ -32,9 +33,12 @@ def _reduction(term: Term) -> Writer:
     return lambda x, out: reduce(x, axes, dtype, out)
 
 
-@functools.lru_cache(256)
 def _ones(count: int, dtype: DType) -> Array:
-    return np.ones(count, dtype.numpy)
+    """The start of a vector that sums of about this length share."""
+    size = 1 << (count - 1).bit_length()
+    if (whole := _ONES.get((size, dtype))) is None:
+        whole = _ONES[size, dtype] = np.ones(size, dtype.numpy)
+    return whole[:count]
 
 
 def _sum(term: Term) -> Writer:
@@ -45,7 +49,7 @@ def _sum(term: Term) -> Writer:
     too_long = count > _LONGEST_DOT and trailing
     if x.dtype not in (float32, float64) or too_long or not (leading or trailing):
         return _reduction(term)
-    ones = _ones(count, x.dtype) if count <= _LONGEST_DOT else np.ones(count, x.dtype.numpy)
+    ones = _ones(count, x.dtype)
     if len(axes) == 1 and x.rank <= 2:
         return ones.dot if leading else lambda x, out: x.dot(ones, out)
     if leading:

@@ -10,9 +10,10 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from graphflow_backends.eager import Writer
+from graphflow_backends.patches import slices
 from graphflow_backends.plugin import Kernel
 from graphflow_backends.plugins.numpy.kernels import CPU_TRUNCATES
-from graphflow_backends.plugins.torch import windows
+from graphflow_backends.plugins.torch import blocks, windows
 from graphflow_format.dtypes import BOOL, NUMBERS, DType
 from graphflow_format.primitives import Padding, holding_integer
 from graphflow_format.terms import Sizes, Term
@@ -57,13 +58,9 @@ def _prod(x: Tensor, axes: Sizes) -> Tensor:
     return x
 
 
-def _index(spans: tuple[range, ...]) -> tuple[slice, ...]:
-    return tuple([slice(span.start, span.stop, span.step) for span in spans])
-
-
 def _unslice(x: Tensor, shape: Sizes, spans: tuple[range, ...]) -> Tensor:
     out = x.new_zeros(shape)
-    out[_index(spans)] = x
+    out[slices(spans)] = x
     return out
 
 
@@ -115,7 +112,7 @@ KERNELS: dict[str, Kernel] = {
     "broadcast": lambda x, shape: x.expand(shape),
     "transpose": lambda x, order: x.permute(order),
     "reverse": lambda x, axes: x.flip(axes),
-    "slice": lambda x, spans: x[_index(spans)],
+    "slice": lambda x, spans: x[slices(spans)],
     "unslice": _unslice,
     "concat": lambda *parts, axis: torch.cat(parts, axis),
     "pad": _pad,
@@ -144,7 +141,9 @@ def _truncate(x: Tensor, dtype: DType) -> Tensor:
     return x.to(TORCH_DTYPES[holding_integer(dtype)]).to(TORCH_DTYPES[dtype])
 
 
-CPU_KERNELS = KERNELS | {"truncate": _truncate} if CPU_TRUNCATES else KERNELS
+CPU_KERNELS = KERNELS | blocks.CONVOLUTIONS
+if CPU_TRUNCATES:
+    CPU_KERNELS["truncate"] = _truncate
 
 
 def _with_out(function: Kernel) -> Callable[[Term], Writer]:

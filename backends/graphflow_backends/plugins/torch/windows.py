@@ -23,16 +23,15 @@ def _last(x: Tensor) -> Tensor:
     return x.movedim(1, -1)
 
 
-def _padded(x: Tensor, padding: Padding, value: Any = 0) -> Tensor:
-    """A channels-first view of a channels-last tensor with padding around it."""
+def padded(x: Tensor, padding: Padding, value: Any = 0) -> Tensor:
     widths = [width for pair in reversed(padding) for width in pair]
-    return _first(F.pad(x, [0, 0, *widths], value=value) if any(widths) else x)
+    return F.pad(x, [0, 0, *widths], value=value) if any(widths) else x
 
 
-def _unpadded(x: Tensor, padding: Padding) -> Tensor:
-    for axis, (before, after) in enumerate(padding, 2):
+def unpadded(x: Tensor, padding: Padding) -> Tensor:
+    for axis, (before, after) in enumerate(padding, 1):
         x = x.narrow(axis, before, x.shape[axis] - before - after)
-    return _last(x)
+    return x
 
 
 def _blank(like: Tensor, shape: Sizes, padding: Padding) -> Tensor:
@@ -58,7 +57,7 @@ def _settings(x: Tensor, weights: Tensor, even: list[int], strides: Sizes, dilat
 
 def conv(x: Tensor, kernel: Tensor, shape: Sizes, padding: Padding, **steps: Sizes) -> Tensor:
     even, rest = _split(padding)
-    x, weights = _padded(x, rest), _weights(kernel)
+    x, weights = _first(padded(x, rest)), _weights(kernel)
     return _last(_aten.convolution(x, weights, None, *_settings(x, weights, even, **steps)))
 
 
@@ -78,7 +77,7 @@ def conv_input_grad(
 ) -> Tensor:
     even, rest = _split(padding)
     x = _blank(gradient, shape, rest)
-    return _unpadded(_backward(gradient, x, _weights(kernel), 0, even, **steps), rest)
+    return unpadded(_last(_backward(gradient, x, _weights(kernel), 0, even, **steps)), rest)
 
 
 def conv_filter_grad(
@@ -86,7 +85,8 @@ def conv_filter_grad(
 ) -> Tensor:
     even, rest = _split(padding)
     weights = _first(x.new_empty((shape[-1], *shape[:-1])))
-    return _last(_backward(gradient, _padded(x, rest), weights, 1, even, **steps)).movedim(0, -1)
+    x = _first(padded(x, rest))
+    return _last(_backward(gradient, x, weights, 1, even, **steps)).movedim(0, -1)
 
 
 def _pooling(name: str, window: Sizes) -> Callable[..., Any]:
@@ -99,7 +99,7 @@ def _lowest(x: Tensor) -> float:
 
 
 def _for_max_pool(x: Tensor, padding: Padding) -> Tensor:
-    x = _padded(x, padding, _lowest(x))
+    x = _first(padded(x, padding, _lowest(x)))
     # CUDA's kernel for channels last misaligns float64 in its shared memory.
     misaligns = x.is_cuda and x.dtype is torch.float64
     return x.clone(memory_format=torch.contiguous_format) if misaligns else x
@@ -121,7 +121,8 @@ def max_pool_grad(
     x = _for_max_pool(x, padding)
     _, winners = _pooling("max_pool{}_with_indices", window)(x, window, strides)
     backward = _pooling("max_pool{}_with_indices_backward", window)
-    return _unpadded(backward(_first(gradient), x, window, strides, 0, 1, False, winners), padding)
+    spread = backward(_first(gradient), x, window, strides, 0, 1, False, winners)
+    return unpadded(_last(spread), padding)
 
 
 def _at_least_float32(x: Tensor) -> Tensor:
@@ -130,8 +131,8 @@ def _at_least_float32(x: Tensor) -> Tensor:
 
 
 def sum_pool(x: Tensor, shape: Sizes, padding: Padding, window: Sizes, strides: Sizes) -> Tensor:
-    padded = _padded(_at_least_float32(x), padding)
-    total = _pooling("avg_pool{}", window)(padded, window, strides, divisor_override=1)
+    image = _first(padded(_at_least_float32(x), padding))
+    total = _pooling("avg_pool{}", window)(image, window, strides, divisor_override=1)
     return _last(total).to(x.dtype)
 
 
@@ -143,4 +144,4 @@ def sum_pool_grad(
     spread = backward(
         _first(wide), _blank(wide, shape, padding), window, strides, 0, False, True, 1
     )
-    return _unpadded(spread, padding).to(gradient.dtype)
+    return unpadded(_last(spread), padding).to(gradient.dtype)
