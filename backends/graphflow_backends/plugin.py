@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import abc
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -54,6 +55,9 @@ class CheckFailed(Exception):
 #
 # No executable is called twice at once, and a session calls those that have state one at a time.
 #
+# It may have an attribute `atomic`, which is true if it makes all its writes in one call to
+# compiled code and keeps nothing between calls. Then signals need not be held back for it.
+#
 # It may have an attribute `repeatedly`: repeatedly(inputs, cells, most) does the same from once to
 # `most` times in a row, for about 10 ms at the longest, and gives how often.
 Executable = Callable[[Sequence[Array], Sequence[Cell]], list[Array]]
@@ -77,6 +81,7 @@ class Plugin(abc.ABC):
     # Set by the session. With "bfloat16", the planner puts `dot_bfloat16` and its kin in segments.
     # With that or "tf32", products of float32 may round their factors to TF32.
     precision = "float32"
+    _has_warned = False
 
     @abc.abstractmethod
     def to_device(self, array: Array) -> Any:
@@ -107,6 +112,13 @@ class Plugin(abc.ABC):
 
     def successor(self, segment: Segment) -> Successor | None:
         return None
+
+    def report_failed_move(self, error: Exception) -> None:
+        """A successor could not compile a segment, which goes on as it was."""
+        if not self._has_warned:
+            self._has_warned = True
+            message = f"Compiling failed, so a step goes on at its present speed: {error!r}"
+            warnings.warn(message, stacklevel=1)
 
     def with_stock_code(self) -> Plugin | None:
         """A plugin with the same arrays, for one stage, whose code serves every shape."""

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import errno
 import io
 import os
 import re
@@ -14,6 +15,7 @@ from typing import TYPE_CHECKING, Any, BinaryIO
 if TYPE_CHECKING:
     from concurrent.futures import Future
 
+from graphflow_format import signals
 from graphflow_format.background import start
 
 StrPath = str | os.PathLike[str]
@@ -22,25 +24,41 @@ StrPath = str | os.PathLike[str]
 _locked: ContextVar[str | None] = ContextVar("locked", default=None)
 _LOCKED_DRAFT = re.compile(r"\..+\.[0-9a-f]{12}\.locked\.tmp")
 _SYNCED_BYTES = 1 << 24
+_CANNOT_SYNC = {
+    errno.EINVAL,
+    errno.ENOTSUP,
+    errno.EOPNOTSUPP,
+    errno.ENOSYS,
+    errno.EBADF,
+    errno.EACCES,
+}
 
 
 def sync_directory(directory: str) -> None:
-    """Make a rename durable. Windows cannot open a directory, and needs no such step."""
+    """Make a rename durable, where that can be done.
+
+    Windows cannot open a directory, and some shared folders and network mounts cannot sync one.
+    """
     if os.name == "posix":
-        descriptor = os.open(directory, os.O_RDONLY)
         try:
-            os.fsync(descriptor)
-        finally:
-            os.close(descriptor)
+            descriptor = os.open(directory, os.O_RDONLY)
+            try:
+                os.fsync(descriptor)
+            finally:
+                os.close(descriptor)
+        except OSError as error:
+            if error.errno not in _CANNOT_SYNC:
+                raise
 
 
 @contextlib.contextmanager
 def exclusive(directory: str) -> Iterator[None]:
     """Take turns with other threads and processes, where a directory can be locked.
 
-    A draft that an earlier holder left is that of a killed process, so it is deleted.
+    A draft that an earlier holder left is that of a killed process, so it is deleted. Signal
+    handlers run afterwards, since one that saved would wait for its own thread.
     """
-    with contextlib.ExitStack() as stack:
+    with signals.held(), contextlib.ExitStack() as stack:
         with contextlib.suppress(ImportError, OSError):  # Windows, and some network file systems
             import fcntl
 

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
-import os
 import threading
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, TypeVar
+
+from graphflow_format import cores
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
@@ -43,7 +44,7 @@ def map_buffers(work: Callable[[int], Result], lengths: Sequence[int]) -> list[R
         for index in pending:
             results[index] = work(index)
 
-    threads = min(sum(length >= _BYTES_FOR_A_THREAD for length in lengths), os.cpu_count() or 1)
+    threads = min(sum(length >= _BYTES_FOR_A_THREAD for length in lengths), cores.usable())
     helpers = [start(take_turns) for _ in range(threads - 1)]
     try:
         take_turns()

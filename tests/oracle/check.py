@@ -9,6 +9,7 @@ recorded/FAMILY.json, and tests/test_oracle.py compares every plugin with them.
 
 import importlib
 import json
+import operator
 import os
 import runpy
 import sys
@@ -58,7 +59,7 @@ def array_difference(want, got):
         wanted, found = (np.array([float(x) for x in side["data"]]) for side in (want, got))
         same = np.isclose(found, wanted, rtol=rtol, atol=atol, equal_nan=True)
     else:
-        same = [a == b for a, b in zip(want["data"], got["data"], strict=True)]
+        same = list(map(operator.eq, want["data"], got["data"]))
     wrong = [i for i, ok in enumerate(same) if not ok]
     if not wrong:
         return None

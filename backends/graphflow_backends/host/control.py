@@ -41,7 +41,7 @@ def _while(node: Node, runtime: Runtime) -> HostKernel:
         steps: list[list[Any]] = []
         iterations = 0
         while _truth(cond(values)[0]):
-            runtime.require_open()
+            runtime.between_iterations()
             # The first iteration shows the shapes of what the loop writes to its lists.
             if iterations == 1 and fused and (results := fused.finish(values, steps[0])):
                 return results

@@ -18,6 +18,7 @@ from graphflow_backends.inputs.elements import random_words
 from graphflow_backends.inputs.functions import Function
 from graphflow_backends.inputs.tfrecords import runs_of_records
 from graphflow_backends.inputs.transforms import Chunks
+from graphflow_format import cores
 from graphflow_format.dtypes import Array, string
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError, OpError
 from graphflow_format.ops import SCHEMAS
@@ -203,7 +204,7 @@ def _filter(runtime: Runtime, source: Dataset, captures: list[Any], f: Function)
 def _interleave(
     runtime: Runtime, source: Dataset, captures: list[Any], cycle: int, block: int, f: Function
 ) -> Read:
-    cycle = (os.cpu_count() or 1) if cycle == -1 else cycle
+    cycle = cores.schedulable() if cycle == -1 else cycle
     _require(min(cycle, block) > 0, "cycle_length and block_length must be positive")
 
     def series(consumer: Consumer) -> Iterator[Chunks]:

@@ -10,13 +10,20 @@ from graphflow_format.ops.state import INSPECTORS, VARIABLE
 from graphflow_format.program import Node, Program
 
 
+def _updates(node: Node) -> bool:
+    return bool(SCHEMAS[node.op].variable_count) and node.op not in INSPECTORS
+
+
+def writes_variables(program: Program) -> bool:
+    return any(map(_updates, program.walk()))
+
+
 def variable_behind(nodes: Sequence[Node], index: int) -> int | None:
     """The VariableV2 that a node stands for: itself, or as in TensorFlow, the one it updates."""
     node = nodes[index]
     if node.op == VARIABLE:
         return index
-    updates = SCHEMAS[node.op].variable_count and node.op not in INSPECTORS
-    return node.inputs[0][0] if updates else None
+    return node.inputs[0][0] if _updates(node) else None
 
 
 def _touched(nodes: Sequence[Node], node: Node) -> list[str]:

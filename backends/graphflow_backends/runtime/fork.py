@@ -15,8 +15,10 @@ MOST_FLAGS = 4
 class Fork:
     whole = None
 
-    def __init__(self, flags: Sequence[int], build: Callable[[Mapping[int, bool]], Plan]) -> None:
-        self._flags = flags
+    def __init__(
+        self, flags: Sequence[int], build: Callable[[Mapping[int, bool]], Plan], writes: bool
+    ) -> None:
+        self._flags, self.writes = flags, writes
         self._plan = functools.cache(lambda *setting: build(dict(setting)))
 
     def chosen(self, inputs: Sequence[Array]) -> Plan:

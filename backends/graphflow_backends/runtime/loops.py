@@ -76,7 +76,7 @@ class FusedLoop:
         try:
             step, going_on = self._step or self._prepare(arrays), np.array(True)
             while going_on:
-                self._runtime.require_open()
+                self._runtime.between_iterations()
                 *results, going_on = step.run(arrays)
                 arrays[:carried] = results[:carried]
                 stretches.append(results[carried:])

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
+import functools
 import struct
 from collections.abc import Callable, Sequence
+from contextlib import AbstractContextManager
 from typing import TYPE_CHECKING
 
 from graphflow_backends import host
 from graphflow_backends.blame import blame
 from graphflow_backends.host.table import Untrusted
+from graphflow_backends.planner.accesses import writes_variables
 from graphflow_backends.planner.collectives import order_collectives
 from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.handover import order_queues
@@ -23,7 +26,8 @@ from graphflow_format.errors import (
     UnimplementedError,
 )
 from graphflow_format.garbage import collector_paused
-from graphflow_format.ops.queues import ENQUEUES
+from graphflow_format.ops.collectives import COLLECTIVES
+from graphflow_format.ops.queues import DEQUEUES, ENQUEUES
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.program import Program
@@ -36,6 +40,11 @@ Step = Callable[[Sequence[Array]], list[Array]]
 # How Python, numpy and other libraries refuse a value that a host op hands them. Lists and
 # datasets have one dtype, so an AttributeError is what shows that a file gave one for the other.
 _REFUSALS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error)
+# The ops whose end may depend on what another thread does.
+_MAY_WAIT = {
+    *("PyFunc", "PyFuncStateless", "IteratorGetNext", "ReaderReadV2", "ReaderReadUpToV2", "While"),
+    *(ENQUEUES | DEQUEUES | COLLECTIVES),
+}
 
 
 class Plan:
@@ -61,7 +70,11 @@ class Plan:
         steps = [self.step(stage, runtime) for stage in stages]
         self._only = steps[0] if len(steps) == 1 and isinstance(steps[0], SegmentStep) else None
         runs = [step.run if isinstance(step, SegmentStep) else step for step in steps]
-        self.run = _in_turn(runs, stages, len(program.inputs), results)
+        self.writes, self._between_runs = writes_variables(program), runtime.between_iterations
+        span = _writing_span(stages)
+        may_wait = any(node.op in _MAY_WAIT for at in span for node in stages[at].program.walk())
+        turn = functools.partial(runtime.store.turn.taken, may_wait)
+        self.run = _in_order(runs, stages, len(program.inputs), results, span, turn)
         # The segment that takes just the plan's inputs and gives just its outputs, if any does.
         self.whole = self._only if self._only and self.run is self._only.run else None
 
@@ -84,25 +97,51 @@ class Plan:
         if self._only is None:
             for _ in range(count):
                 self.run(inputs)
+                self._between_runs()
             return
         own = [inputs[slot] for slot in self.stages[0].slots]
         while count:
             count -= self._only.repeat(own, count)
+            self._between_runs()
 
 
-def _in_turn(steps: list[Step], stages: list[Stage], count: int, results: list[int]) -> Step:
-    """A function of `count` inputs, written as a straight line since loops call it so often."""
-    if len(steps) == 1 and [*stages[0].slots, *results] == list(range(count + len(results))):
+def _writing_span(stages: list[Stage]) -> range:
+    """The stages from the first write to the last. None of them, if one segment makes all."""
+    writing = [at for at, stage in enumerate(stages) if writes_variables(stage.program)]
+    if len(writing) > 1 or any(stages[at].place is Place.RUNTIME for at in writing):
+        return range(writing[0], writing[-1] + 1)
+    return range(0)
+
+
+def _in_order(
+    steps: list[Step],
+    stages: list[Stage],
+    count: int,
+    results: list[int],
+    span: range,
+    turn: Callable[[], AbstractContextManager[None]],
+) -> Step:
+    """A function of `count` inputs, written as a straight line since loops call it so often.
+
+    It holds `turn()` for the stages in `span`.
+    """
+    alone = len(steps) == 1 and not span
+    if alone and [*stages[0].slots, *results] == list(range(count + len(results))):
         return steps[0]
     last_use = {slot: at for at, stage in enumerate(stages) for slot in stage.slots}
     last_use |= dict.fromkeys(results, len(stages))
     lines = [f"({numbered('v{}', range(count))}) = inputs"]
     for at, stage in enumerate(stages):
         given = range(count, count := count + len(stage.program.outputs))
-        lines.append(f"({numbered('v{}', given)}) = step{at}([{numbered('v{}', stage.slots)}])")
-        lines += [f"del v{slot}" for slot in stage.slots if last_use[slot] == at]
+        own = [f"({numbered('v{}', given)}) = step{at}([{numbered('v{}', stage.slots)}])"]
+        own += [f"del v{slot}" for slot in stage.slots if last_use[slot] == at]
+        if at in span[:1]:
+            lines.append("with turn():")
+        lines += [f"    {line}" for line in own] if at in span else own
     lines.append(f"return [{numbered('v{}', results)}]")
-    return function("inputs", lines, {f"step{at}": step for at, step in enumerate(steps)})
+    return function(
+        "inputs", lines, {"turn": turn} | {f"step{at}": x for at, x in enumerate(steps)}
+    )
 
 
 def single_op(program: Program, runtime: Runtime) -> Step:

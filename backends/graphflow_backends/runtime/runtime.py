@@ -4,10 +4,12 @@ from __future__ import annotations
 
 import os
 import re
+import threading
 import warnings
 from collections.abc import Iterable, Mapping, Sequence
 
 from graphflow_backends import gpus
+from graphflow_backends.planner.accesses import writes_variables
 from graphflow_backends.planner.branches import deciding_flags, with_branches_taken
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
@@ -19,6 +21,7 @@ from graphflow_backends.runtime.placement import AutoGpuPlugin, plugin_for
 from graphflow_backends.runtime.plan import Plan
 from graphflow_backends.runtime.store import Store
 from graphflow_backends.runtime.waits import Waits
+from graphflow_format import signals
 from graphflow_format.dtypes import Array, string
 from graphflow_format.program import Node, Program
 
@@ -103,7 +106,7 @@ class Runtime:
             return Plan(with_branches_taken(program, setting), self, prepares_input)
 
         flags = deciding_flags(program)[:MOST_FLAGS]
-        return Fork(flags, build) if flags else build({})
+        return Fork(flags, build, writes_variables(program)) if flags else build({})
 
     def load(self, node: Node, value: Array, adopt: bool = False) -> None:
         """Set the state of a variable or a random op. With `adopt`, the caller gives `value` up."""
@@ -114,6 +117,15 @@ class Runtime:
         """Raises if the session is closed, or the time of this thread's run is up."""
         self.waits.check()
 
+    def between_iterations(self) -> None:
+        """`require_open`, at a point where signal handlers may run unless a step is half done."""
+        self.waits.check()
+        if self.store.turn.holder != threading.get_ident():
+            signals.deliver()
+
     def close(self) -> None:
         self.waits.cancel()
         self.store.clear()
+        for reference in self.store.steps.valuerefs():
+            if step := reference():
+                step.release()

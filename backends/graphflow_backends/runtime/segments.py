@@ -10,6 +10,7 @@ from typing import Any, NamedTuple
 
 from graphflow_backends.blame import blame
 from graphflow_backends.eager import EagerPlugin
+from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
@@ -22,6 +23,7 @@ from graphflow_backends.work import is_product, multiplications
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.garbage import collector_paused
+from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Program
 
 _VARIANTS_KEPT = 64
@@ -52,6 +54,7 @@ class _Variant:
     # The store's epoch while `call` can be used with no further questions.
     epoch: int = -1
     used: bool = False
+    atomic: bool = False  # that of `call`, once it is final
 
 
 class _InParts(NamedTuple):
@@ -68,9 +71,9 @@ class _InParts(NamedTuple):
 
 # A run with the key of the last one, whose variant has its final form, takes this short way.
 _SHORT_WAY = """last_key, variant = segment._settled
-    if {condition} and {key} == last_key:
+    if {condition} and {key} == last_key{and_then}:
         with segment._lock:
-            if variant.epoch == store.epoch:
+            if variant.epoch == store.epoch and (not turn.holder or segment._has_turn()):
                 try:
                     {outputs} = variant.call({inputs}, variant.cells)
                 except CheckFailed as failure:
@@ -85,13 +88,20 @@ class SegmentStep:
         plugin: Plugin,
         store: Store,
         build: Callable[[Segment], Executable] | None = None,
+        lock: threading.RLock | None = None,
     ) -> None:
-        """`build` makes the executables, if they are not the plugin's usual ones."""
+        """`build` makes the executables, if they are not the plugin's usual ones. `lock` is that of
+        the stage that this is a part of.
+        """
         self._build = build
         self._program, self._plugin, self._store = program, plugin, store
         self._state = state_nodes(program)
         self._determining = shape_determining_inputs(program)
-        self._lock = store.lock if self._state else threading.Lock()
+        self._lock = (
+            store.lock if self._state else lock or taken_at_fork(threading.RLock(), Rank.KERNEL)
+        )
+        store.steps[id(self)] = self
+        self._has_variables = any(node.op == VARIABLE for node in self._state)
         cheap = self._state and isinstance(plugin, EagerPlugin)
         room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
         self._variants: Cache[_Variant] = Cache(max(room, _VARIANTS_KEPT))
@@ -112,27 +122,54 @@ class SegmentStep:
         return f"({shapes}{numbered(f'{each}.tobytes()', self._determining)})"
 
     def short_way(
-        self, condition: str, each: str, inputs: str, outputs: str, result: str
+        self,
+        condition: str,
+        each: str,
+        inputs: str,
+        outputs: str,
+        result: str,
+        atomic: bool = False,
     ) -> tuple[str, dict[str, Any]]:
-        """Text that makes most runs and returns, for a caller's own function, and its names."""
+        """Text that makes most runs and returns, for a caller's own function, and its names.
+
+        With `atomic` it makes only those that no signal can cut short.
+        """
         given = {"condition": condition, "inputs": inputs, "outputs": outputs, "result": result}
+        given["and_then"] = " and variant.atomic" if atomic else ""
         names = {"store": self._store, "CheckFailed": CheckFailed, "explain": _explain}
+        names["turn"] = self._store.turn
         return _SHORT_WAY.format(key=self._key_text(each), **given), names | {"segment": self}
+
+    def _has_turn(self) -> bool:
+        """Whether it can run now, without seeing a part of another thread's step."""
+        return self._store.turn.holder in (None, threading.get_ident()) or not self._has_variables
+
+    def release(self) -> None:
+        """Free the executables and their memory, without waiting for the cycle collector."""
+        self._variants.discard(list(self._variants))
+        self._settled, self._in_parts = (None, None), None
 
     def _run(self, inputs: Sequence[Array]) -> list[Array]:
         key = self._key(inputs)
-        with self._lock:
-            variant = self._variants.get(key)
-            try:
-                if variant is None or variant.epoch != self._store.epoch or not variant.runs_left:
-                    return self._run_carefully(key, variant, inputs)
-                variant.used = True
-                variant.runs_left -= 1
-                if variant.runs_left < 0:
-                    self._settled = key, variant
-                return variant.call(inputs, variant.cells)
-            except CheckFailed as failure:
-                raise _explain(failure) from None
+        try:
+            with self._lock:
+                if self._has_turn():
+                    return self._run_locked(key, inputs)
+            with self._store.turn.taken(), self._lock:
+                return self._run_locked(key, inputs)
+        except CheckFailed as failure:
+            raise _explain(failure) from None
+
+    def _run_locked(self, key: object, inputs: Sequence[Array]) -> list[Array]:
+        variant = self._variants.get(key)
+        if variant is None or variant.epoch != self._store.epoch or not variant.runs_left:
+            return self._run_carefully(key, variant, inputs)
+        variant.used = True
+        variant.runs_left -= 1
+        if variant.runs_left < 0:
+            variant.atomic = getattr(variant.call, "atomic", False)
+            self._settled = key, variant
+        return variant.call(inputs, variant.cells)
 
     def repeat(self, inputs: Sequence[Array], most: int) -> int:
         """Run from once to `most` times for the sake of the state, and give how often."""
@@ -141,6 +178,7 @@ class SegmentStep:
             repeatedly = (
                 variant
                 and variant.epoch == self._store.epoch
+                and self._has_turn()
                 and getattr(variant.call, "repeatedly", None)
             )
             try:
@@ -209,9 +247,8 @@ class SegmentStep:
             self._in_parts = _InParts(parts, self._part(parts.head), self._part(parts.tail), sample)
 
     def _part(self, program: Program) -> SegmentStep:
-        step = SegmentStep(program, self._plugin, self._store)
+        step = SegmentStep(program, self._plugin, self._store, lock=self._lock)
         step._starter, step._may_part = self._starter, False
-        step._lock = threading.Lock()  # it runs under this step's lock
         return step
 
     def _lower(self, plugin: Plugin, inputs: Sequence[Array], state: Sequence[Any]) -> Segment:
@@ -256,9 +293,14 @@ class SegmentStep:
             variant.call = variant.plugin.compile(variant.segment)
 
     def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> bool:
-        if plugin := successor.plugin():
-            segment = self._lower(plugin, inputs, variant.segment.state)
-            variant.segment, variant.call, variant.plugin = segment, plugin.compile(segment), plugin
+        try:
+            if plugin := successor.plugin():
+                segment = self._lower(plugin, inputs, variant.segment.state)
+                call = plugin.compile(segment)
+                variant.segment, variant.call, variant.plugin = segment, call, plugin
+        except Exception as error:
+            self._plugin.report_failed_move(error)
+            return False
         return plugin is not None
 
 

@@ -10,6 +10,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.planner.cut import Place, Stage, cut, shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.prune import prune
@@ -92,7 +93,7 @@ class _SegmentStep:
         self._random = state_nodes(program)
         self._determining = shape_determining_inputs(program)
         self._variants: Cache[_Variant] = Cache(_VARIANTS_KEPT)
-        self._lock = threading.Lock()
+        self._lock = taken_at_fork(threading.Lock(), Rank.KERNEL)
 
     def _prepare(self, values: Sequence[Value], n: int) -> _Variant:
         stacks = {index for index, (_, stacked) in enumerate(values) if stacked}

@@ -5,17 +5,24 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
+import weakref
 from collections import defaultdict
 from collections.abc import Callable, Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
+from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.plugin import Cell, Plugin
+from graphflow_backends.runtime.turns import Turn
+from graphflow_format import signals
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.segments import SegmentStep
 
 Resource = TypeVar("Resource")
 
@@ -25,13 +32,23 @@ class Store:
 
     def __init__(self, host: Plugin) -> None:
         # Held by whatever touches a cell, and never across a host op that may wait.
-        self.lock = threading.Lock()
+        self.lock = taken_at_fork(threading.RLock(), Rank.KERNEL)
+        # Held from the first write of a step to its last, if they are in several stages.
+        self.turn = Turn(self.lock)
         # Counts changes of any cell's shape or owner, so that a step can tell that there were none.
         self.epoch = 0
         self.host = host
         self._variables: dict[str, Cell] = defaultdict(Cell)
         self._streams: dict[str, Cell] = {}
+        # Whatever holds executables for this state.
+        self.steps: weakref.WeakValueDictionary[int, SegmentStep] = weakref.WeakValueDictionary()
         self._resources: dict[bytes, Any] = {}
+
+    @contextlib.contextmanager
+    def locked(self) -> Iterator[None]:
+        """The lock, between steps. No signal handler runs meanwhile."""
+        with signals.held(), self.turn.taken(), self.lock:
+            yield
 
     def cell(self, node: Node) -> Cell:
         """The state of a variable or a random op. Call with the lock held."""
@@ -54,7 +71,7 @@ class Store:
 
     def read(self, nodes: list[Node]) -> list[Array | None]:
         """Copies of the state of some nodes at one moment. None for a variable without a value."""
-        with self.lock:
+        with self.locked():
             return [
                 None if cell.owner is None or cell.shape is None else cell.owner.to_host(cell.value)
                 for cell in map(self.cell, nodes)
@@ -63,7 +80,7 @@ class Store:
     @contextlib.contextmanager
     def viewing(self, nodes: list[Node]) -> Iterator[list[Array | None]]:
         """`read` without the copies. Runs that use state wait until the block has ended."""
-        with self.lock:
+        with self.locked():
             yield [
                 None if cell.owner is None or cell.shape is None else cell.owner.view(cell.value)
                 for cell in map(self.cell, nodes)
@@ -71,7 +88,7 @@ class Store:
 
     def write(self, node: Node, value: Array, plugin: Plugin, adopt: bool = False) -> None:
         held = plugin.adopt(value) if adopt else plugin.to_device(value)
-        with self.lock:
+        with self.locked():
             cell = self.cell(node)
             self.epoch += 1
             cell.value, cell.shape, cell.owner = held, value.shape, plugin
@@ -102,6 +119,9 @@ class Store:
     def clear(self) -> None:
         with self.lock:
             self.epoch += 1
+            # Plans refer to the cells, and are freed only when Python next collects cycles.
+            for cell in self._variables.values():
+                cell.value = cell.shape = None
             self._variables.clear()
             self._streams.clear()
             self._resources.clear()

@@ -9,6 +9,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 
+from graphflow_format import signals
 from graphflow_format.errors import CancelledError, DeadlineExceededError, FailedPreconditionError
 
 # A thread whose name starts so never runs a session, and so will never end another's wait.
@@ -91,6 +92,7 @@ class Waits:
                 if now >= deadline:
                     raise DeadlineExceededError.because(f"The run timed out. {explain()}")
                 self.check()
+                signals.deliver()
                 if deadline == math.inf and (
                     (thread is threading.main_thread() and _is_deadlocked(now - start))
                     or (now - start > PATIENCE and abandoned())

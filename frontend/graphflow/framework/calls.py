@@ -18,7 +18,7 @@ from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.fork import Fork
 from graphflow_backends.runtime.plan import Plan, Step
 from graphflow_backends.templates import function, numbered
-from graphflow_format import shapes
+from graphflow_format import shapes, signals
 from graphflow_format.dtypes import Array, string, variant
 from graphflow_format.garbage import collector_paused
 from graphflow_format.ops.state import VARIABLE
@@ -111,7 +111,7 @@ def _with_zeros_for_variants(run: Step) -> Step:
 def _all_but_the_last(plan: Plan | Fork, inputs: Sequence[Array], steps: int) -> None:
     if steps < 1:
         raise ValueError(f"steps must be at least 1, not {steps}")
-    plan.repeat(inputs, steps - 1)
+    signals.undisturbed(functools.partial(plan.repeat, inputs), steps - 1, plan.writes)
 
 
 _USUAL = "type(x{0}) is ndarray and x{0}.dtype is d{0}"
@@ -148,6 +148,7 @@ class Call:
         if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
             step = _with_zeros_for_variants(step)
         names: dict[str, Any] = {"ndarray": np.ndarray, "feed_array": feed_array, "step": step}
+        names["undisturbed"] = signals.undisturbed
         names["repeat"] = functools.partial(_all_but_the_last, self.plan)
         for number, x in enumerate(tensors):
             # Strings are always converted, because an array of objects may hold anything.
@@ -158,13 +159,15 @@ class Call:
         if self.plan.whole:
             # The shapes that it takes have been accepted before.
             usual = " and ".join(["steps == 1", *map(_USUAL.format, range(len(tensors)))])
-            text, more = self.plan.whole.short_way(usual, "x{}", f"[{xs}]", f"({ys})", result)
+            text, more = self.plan.whole.short_way(
+                usual, "x{}", f"[{xs}]", f"({ys})", result, atomic=True
+            )
             lines.append(text)
             names |= more
         lines += [
             *map(_FEED.format, range(len(tensors))),
             f"if steps != 1: repeat([{xs}], steps)",
-            f"({ys}) = step([{xs}])",
+            f"({ys}) = undisturbed(step, [{xs}], {self.plan.writes})",
             f"return {result}",
         ]
         self.run: Callable[[Iterable[Any], int], list[Any]] = function(

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 import functools
+import sys
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -166,6 +167,10 @@ class Session:
     def close(self) -> None:
         self.runtime.close()
         self._calls.discard(list(self._calls))
+
+    def __del__(self) -> None:
+        if hasattr(self, "runtime") and not sys.is_finalizing():
+            self.runtime.close()
 
     def __enter__(self) -> Self:
         self._as_default.enter_context(self.graph.as_default())

@@ -8,8 +8,10 @@ import os
 import platform
 import threading
 import time
+import weakref
 
 from graphflow.logging import get_logger
+from graphflow_format import signals
 from graphflow_format.errors import OpError
 from graphflow_format.os_errors import translated_errors
 from graphflow_format.records import frame
@@ -38,6 +40,10 @@ class EventFile:
     def __init__(self, directory: str, suffix: str) -> None:
         with translated_errors():
             self.path = _create(os.path.abspath(directory), suffix)
+        self._start_afresh()
+        _FILES.add(self)
+
+    def _start_afresh(self) -> None:
         self._pending = bytearray()
         self._lock = threading.RLock()
         self._timer: threading.Timer | None = None
@@ -45,7 +51,7 @@ class EventFile:
 
     def append(self, event: bytes) -> None:
         record = frame(event)
-        with self._lock:
+        with signals.held(), self._lock:
             self._pending += record
             if self._timer is not None:
                 return
@@ -59,7 +65,7 @@ class EventFile:
 
     def flush(self) -> None:
         """Write all that is pending. What cannot be written stays so, and no record is torn."""
-        with self._lock, translated_errors(self.path):
+        with signals.held(), self._lock, translated_errors(self.path):
             if self._timer is not None:
                 self._timer.cancel()
             self._timer, self._failing = None, bool(self._pending)
@@ -73,3 +79,16 @@ class EventFile:
             self.flush()
         except OpError as error:
             get_logger().error("Summaries could not be written: %s", error)
+
+
+_FILES: weakref.WeakSet[EventFile] = weakref.WeakSet()
+
+
+def _leave_batches_to_the_parent() -> None:
+    """A forked child has its parent's pending records, but not the thread that is to write them."""
+    for file in _FILES:
+        file._start_afresh()
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_leave_batches_to_the_parent)
