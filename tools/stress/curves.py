@@ -27,7 +27,7 @@ import numpy as np
 
 HERE = Path(__file__).resolve().parent
 TOLERANCE = 1e-4
-NUDGES = 4
+NUDGES = 8
 
 
 def record(launcher, checkouts, row, out, nudge=0):
