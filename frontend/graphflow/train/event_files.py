@@ -23,16 +23,10 @@ def summary_iterator(path: StrPath) -> Iterator[Any]:
         yield from map(Event.FromString, read_records(file, growing=True))
 
 
-def _text(message: Any) -> str:
-    """`str` is many times faster, but before protobuf 6.31 it leaves quotes in bytes unescaped."""
-    from google.protobuf import __version__, text_format
-
-    is_old = [int(part) for part in __version__.split(".")[:2]] < [6, 31]
-    return str(text_format.MessageToString(message) if is_old else message)
-
-
 def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bool = True) -> str:
     """Write a GraphDef that TensorFlow can load, or else name the ops that it has no form for."""
+    from google.protobuf.text_format import MessageToString
+
     from graphflow.interop.writing.pruning import require_forms
 
     graph_def = graph_or_graph_def
@@ -42,7 +36,10 @@ def write_graph(graph_or_graph_def: Any, logdir: StrPath, name: str, as_text: bo
     path = os.path.join(logdir, name)
     makedirs(logdir)
     with translated_errors(), replacing(path) as file:
-        file.write(_text(graph_def).encode() if as_text else graph_def.SerializeToString())
+        # Before protobuf 6.31, `str` leaves the quotes in bytes unescaped.
+        file.write(
+            MessageToString(graph_def).encode() if as_text else graph_def.SerializeToString()
+        )
     return path
 
 

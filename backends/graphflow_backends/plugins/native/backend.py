@@ -216,7 +216,7 @@ def _executable(
         return rounds
 
     if len(program.steps) == 1 and program.table is not None and not schedule.replaced:
-        vars(run).update(repeatedly=repeatedly)
+        vars(run).update(repeatedly=repeatedly, atomic=True)
     # The tables hold addresses within these.
     vars(run).update(program=program, arena=arena)
     return run

@@ -9,6 +9,7 @@ import hashlib
 import os
 import re
 import threading
+import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
@@ -16,6 +17,7 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
+from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.plugins.native.ir import Function
 from graphflow_format import atomic, cores
 from graphflow_format.dtypes import Array, DType
@@ -32,7 +34,7 @@ _CACHED_FILES, _KEPT_KERNELS = 1000, 1000
 _TOO_WIDE = {"16": "avx", "32": "avx512f", "64": ""}
 # The functions that a module takes from the process, and not from LLVM.
 _IMPORTS = re.compile(r"^declare .*@(\w+)\(", re.MULTILINE)
-_LLVM = threading.Lock()
+_LLVM = taken_at_fork(threading.RLock(), Rank.COMPILER)
 _KEPT: dict[str, tuple[Library, int]] = {}
 
 
@@ -156,6 +158,11 @@ def _engine(imports: Iterable[str]) -> Any:
     return engine
 
 
+def _close(engine: Any) -> None:
+    with _LLVM:
+        engine.close()
+
+
 class Library:
     """Machine code, which stays in memory as long as this does."""
 
@@ -169,6 +176,7 @@ class Library:
                 self._engine.finalize_object()
         except (OSError, RuntimeError) as error:
             raise InternalError.because(f"LLVM could not make machine code: {error}") from error
+        weakref.finalize(self, _close, self._engine).atexit = False
 
     @classmethod
     def of_kernels(cls, kernels: Mapping[str, Code]) -> Library:
@@ -177,7 +185,8 @@ class Library:
         return cls("\n".join([*declarations, *definitions]))
 
     def address(self, name: str) -> int:
-        return int(self._engine.get_function_address(name))
+        with _LLVM:
+            return int(self._engine.get_function_address(name))
 
 
 def linked(codes: Iterable[Code]) -> dict[str, tuple[Library, int]]:

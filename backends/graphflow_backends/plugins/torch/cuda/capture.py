@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 import threading
-import warnings
 import weakref
 from collections.abc import Callable, Sequence
 
@@ -53,9 +52,7 @@ class Recorder:
     def __init__(self) -> None:
         self._graphs: weakref.WeakSet[torch.cuda.CUDAGraph] = weakref.WeakSet()
 
-    def __call__(
-        self, launches: Launches, arguments: Sequence[torch.Tensor]
-    ) -> Callable[[], None] | None:
+    def __call__(self, launches: Launches, arguments: Sequence[torch.Tensor]) -> Callable[[], None]:
         """Runs nothing. Libraries cannot set up in a capture, so this thread has run it before."""
         graph, streams = torch.cuda.CUDAGraph(), _streams(launches.device)
         # Collecting an old graph would spoil the capture.
@@ -64,18 +61,14 @@ class Recorder:
                 with torch.cuda.stream(stream):
                     torch.cuda.current_blas_handle()
             sibling = next(iter(self._graphs), None)
-            try:
-                with torch.cuda.stream(streams[0]):
-                    graph.capture_begin(sibling.pool() if sibling else None, "thread_local")
-                    try:
-                        if launches.scratch_bytes <= _MOST_BYTES_SIDE_BY_SIDE:
-                            _side_by_side(launches, arguments, streams)
-                        else:
-                            launches.in_turn(arguments)
-                    finally:
-                        graph.capture_end()
-            except RuntimeError as error:
-                warnings.warn(f"A segment runs without a CUDA graph: {error}", stacklevel=1)
-                return None
+            with torch.cuda.stream(streams[0]):
+                graph.capture_begin(sibling.pool() if sibling else None, "thread_local")
+                try:
+                    if launches.scratch_bytes <= _MOST_BYTES_SIDE_BY_SIDE:
+                        _side_by_side(launches, arguments, streams)
+                    else:
+                        launches.in_turn(arguments)
+                finally:
+                    graph.capture_end()
             self._graphs.add(graph)
         return graph.replay

@@ -35,6 +35,12 @@ class TorchGpuPlugin(TorchPlugin):
 
     def fused(self, segment: Segment) -> Executable:
         with self.allocating():
-            launches = Launches(self, segment, self._load)
+            try:
+                launches = Launches(self, segment, self._load)
+            except torch.OutOfMemoryError:
+                raise
+            except Exception as error:  # NVRTC is missing, or does not know this GPU
+                self.report_failed_move(error)
+                return super().compile(segment)
             replays = can_replay(launches) and not any(map(self.needs_cpu, segment.terms))
             return self.guarded(Replay(self, launches) if replays else launches, hot=True)

@@ -19,8 +19,8 @@ from graphflow_format.dtypes import Array
 if TYPE_CHECKING:
     from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 
-# Gives a quicker way to run the launches on the same arguments, if it can.
-Record = Callable[[Launches, Sequence[torch.Tensor]], Callable[[], None] | None]
+# Gives a quicker way to run the launches on the same arguments.
+Record = Callable[[Launches, Sequence[torch.Tensor]], Callable[[], None]]
 # A graph keeps its temporaries for good, and a segment with more than this is slow beside launches.
 _MOST_BYTES = 1 << 31
 
@@ -58,4 +58,8 @@ class Replay:
         arguments = [*self._inputs, *(home for _, home in self._state), *self._outputs]
         in_turn = functools.partial(self._launches.in_turn, arguments)
         in_turn()
-        self._again = self._plugin.record(self._launches, arguments) or in_turn
+        try:
+            self._again = self._plugin.record(self._launches, arguments)
+        except Exception as error:
+            self._plugin.report_failed_move(error)
+            self._again = in_turn
