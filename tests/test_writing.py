@@ -84,7 +84,7 @@ def test_nodes_have_tensorflows_attributes_and_order():
     joined = nodes["joined"].attr
     assert (joined["N"].i, joined["T"].type, joined["Tidx"].type) == (3, 1, 3)
     assert [dim.size for dim in joined["_output_shapes"].list.shape[0].dim] == [-1, 6, 2]
-    assert "shared_name" not in nodes["w"].attr
+    assert nodes["w"].attr["shared_name"].s == b""
     [update] = (node for node in nodes.values() if node.op == "ApplyGradientDescent")
     assert update.input[:2] == ["w", "rate"]
     later = {node.name for node in x.graph.as_graph_def(from_version=version).node}

@@ -49,8 +49,9 @@ _RULES: dict[str, Callable[..., int]] = {
     "MatMul": _product,
     "BatchMatMulV2": _product,
     "Einsum": _einsum,
-    "SparseTensorDenseMatMul": lambda result, indices, *_, **__: indices[0] * result[1],
 }
+for _name in ("SparseTensorDenseMatMul", "MaskedSparseMatMul"):
+    _RULES[_name] = lambda result, indices, *_, **__: indices[0] * result[1]
 for _name in ("Conv2D", "Conv3D"):
     _RULES[_name] = lambda result, x, kernel, **_: _convolution(result, kernel)
     _RULES[f"{_name}BackpropInput"] = lambda _, sizes, kernel, g, **__: _convolution(g, kernel)

@@ -5,6 +5,7 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Iterable, Sequence
+from typing import Any
 
 from graphflow_format import shapes
 from graphflow_format.dtypes import as_dtype
@@ -78,12 +79,12 @@ class _Validator:
         inputs = _types(earlier, node.inputs)
         for index, _ in node.inputs[: schema.variable_count]:
             _require(earlier[index].op == VARIABLE, "it updates a tensor that is no variable")
-        attrs = {
+        attrs: dict[str, Any] = {
             name: self._program(value, depth + 1) if isinstance(value, Program) else value
             for name, value in node.attrs.items()
         }
         if schema.composite:
-            attrs[DECOMPOSITION] = self._decomposition(attrs[DECOMPOSITION], depth + 1)
+            attrs[DECOMPOSITION] = self._decomposition(node.attrs[DECOMPOSITION], depth + 1)
         inferred = schema.infer(inputs, attrs)
         _require(len(inferred) == len(node.types), "it has the wrong number of outputs")
         return node._replace(attrs=attrs, types=tuple(map(_refined, node.types, inferred)))

@@ -7,6 +7,7 @@ from typing import Any
 from graphflow.autodiff.table import by_input, like, sum_to, whole
 from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.tensor import Operation, Tensor
+from graphflow.nn import convolutions  # noqa: F401, which defines the depthwise ops
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
 from graphflow.ops.arrays import shape, zeros_like
@@ -28,9 +29,9 @@ by_input("Softsign", lambda g, z, x: g / m.square(1 + abs(x)))
 by_input("L2Loss", lambda g, z, x: x * g)
 
 
-def _bias(g: Tensor, z: Tensor, x: Tensor, bias: Tensor) -> Tensor:
+def of_bias(g: Tensor, data_format: str) -> Tensor:
     axes = arrays.range(arrays.rank(g))
-    first = z.op.node.attrs["data_format"] == "NCHW"
+    first = data_format == "NCHW"
     return reduce_sum(g, arrays.concat([axes[:1], axes[2:]], 0) if first else axes[:-1])
 
 
@@ -38,7 +39,7 @@ def _through_softmax(g: Tensor, probabilities: Tensor, *logits: Tensor) -> Tenso
     return (g - reduce_sum(g * probabilities, -1, True)) * probabilities
 
 
-by_input("BiasAdd", lambda g, *_: g, _bias)
+by_input("BiasAdd", lambda g, *_: g, lambda g, z, *_: of_bias(g, z.op.node.attrs["data_format"]))
 by_input("Softmax", _through_softmax)
 by_input("LogSoftmax", lambda g, z, x: g - reduce_sum(g, -1, True) * m.exp(z))
 
@@ -102,5 +103,6 @@ def _pooling_rules(largest: str, average: str) -> None:
 
 _convolution_rules("Conv2D")
 _convolution_rules("Conv3D")
+_convolution_rules("DepthwiseConv2dNative")
 _pooling_rules("MaxPool", "AvgPool")
 _pooling_rules("MaxPool3D", "AvgPool3D")

@@ -14,6 +14,8 @@ Rule = Callable[[Operation, Sequence[Any], Sequence[bool]], Sequence[Any]]
 
 # None for an op that passes no gradient on.
 RULES: dict[str, Rule | None] = {}
+# The formulas of the ops whose rules `by_input` made.
+FORMULAS: dict[str, Sequence[Any]] = {}
 # The ops whose rules take None for an unused output, and IndexedSlices, as they come.
 TAKE_ANY_GRADIENT = {
     "Identity",
@@ -34,6 +36,7 @@ def by_input(op_types: str, *formulas: Callable[..., Any] | None) -> None:
         ]
 
     RULES.update(dict.fromkeys(op_types.split(), rule))
+    FORMULAS.update(dict.fromkeys(op_types.split(), formulas))
 
 
 def whole(op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:

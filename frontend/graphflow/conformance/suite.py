@@ -15,12 +15,13 @@ import numpy as np
 import graphflow as tf
 from graphflow.autodiff import RULES
 from graphflow.conformance import flow
+from graphflow.framework.overrides import IMPOSSIBLE
 from graphflow_backends import conformance
 from graphflow_backends.conformance import SAMPLES, Case, Sample
 from graphflow_backends.conformance.runner import Trial
 from graphflow_backends.conformance.samples import Draw
 from graphflow_format.dtypes import Array
-from graphflow_format.ops import SCHEMAS, Role
+from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.program import Program
 
 _STEP = 1e-6
@@ -111,5 +112,7 @@ def uncovered() -> list[str]:
     """The ops and gradient rules that have no case."""
     rules = {op for op, rule in RULES.items() if rule} - {sample.op for sample in _differentiable()}
     rules -= {name.partition("/")[0] for name in flow.PROGRAMS}
-    rules -= {op for op, schema in SCHEMAS.items() if schema.composite}
+    # Differences of random draws are not their gradient.
+    rules -= {op for op, x in SCHEMAS.items() if x.composite or Effect.RANDOM in x.effects}
+    rules.discard(IMPOSSIBLE)
     return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})

@@ -36,7 +36,7 @@ def decomposition(op_type: str) -> Callable[[Formula], Formula]:
 
 @functools.lru_cache(maxsize=1024)
 def _traced(
-    new_graph: type[Graph],
+    new_graph: Callable[[], Graph],
     op_type: str,
     types: tuple[TensorType, ...],
     attrs: tuple[tuple[str, Any], ...],
@@ -56,8 +56,8 @@ def _traced(
             graph.add_op("Identity", [y], {}, "result").outputs[0] if y in parameters else y
             for y in (made if isinstance(made, (list, tuple)) else [made])
         ]
-    ends = (tuple(x.address for x in side) for side in (parameters, results))
-    return Decomposition(Program(graph.nodes, *ends))
+    sources, ends = (tuple(x.address for x in side) for side in (parameters, results))
+    return Decomposition(Program(graph.nodes, sources, ends))
 
 
 def with_decomposition(
@@ -66,5 +66,6 @@ def with_decomposition(
     """The attributes of a new node. Composites that are alike share one decomposition."""
     if not SCHEMAS[op_type].composite or DECOMPOSITION in attrs:
         return attrs
-    traced = _traced(type(graph), op_type, tuple(types), tuple(attrs.items()))
+    new_graph: Any = type(graph)
+    traced = _traced(new_graph, op_type, tuple(types), tuple(attrs.items()))
     return {**attrs, DECOMPOSITION: traced}

@@ -2,7 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+import contextlib
+from collections.abc import Iterator, Mapping
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from graphflow.framework.graph import Graph
+
+# In TensorFlow's files, the attribute that names the gradient of a node.
+GRADIENT_ATTRIBUTE = "_gradient_op_type"
+# The name of a gradient that raises `cannot_override`.
+IMPOSSIBLE = "_Impossible"
 
 # TensorFlow's ops that have another name here, with the same inputs and outputs.
 _RENAMED = {f"Conv3DBackprop{x}V2": f"Conv3DBackprop{x}" for x in ("Input", "Filter")}
@@ -46,3 +56,14 @@ def applicable(op_type_map: Mapping[str, str]) -> dict[str, str]:
     if absent := sorted(_ABSENT.intersection(op_type_map)):
         raise cannot_override(" and ".join(absent))
     return {_RENAMED.get(op_type, op_type): label for op_type, label in op_type_map.items()}
+
+
+@contextlib.contextmanager
+def no_overrides(graph: Graph) -> Iterator[None]:
+    """For ops that are a part of what TensorFlow has as one op, which no override reaches."""
+    context = graph.context
+    outer, context.gradient_overrides = context.gradient_overrides, {}
+    try:
+        yield
+    finally:
+        context.gradient_overrides = outer

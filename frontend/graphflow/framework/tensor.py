@@ -178,17 +178,24 @@ class Operation:
 
     @property
     def node_def(self) -> Any:
-        from graphflow.interop.graph_def import to_node_def
+        from graphflow.interop.writing.graphs import as_node_def
 
-        return to_node_def(self.graph, self.node)
+        return as_node_def(self)
 
     def values(self) -> tuple[Tensor, ...]:
         return tuple(self.outputs)
 
-    def get_attr(self, name: str) -> Any:
-        if name not in self.node.attrs:
+    def _written_attr(self, name: str) -> Any:
+        """One that only TensorFlow's op has, such as "T"."""
+        from graphflow.interop.importing.specs import read_attr
+
+        attrs = self.node_def.attr
+        if name not in attrs:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'")
-        value = self.node.attrs[name]
+        return read_attr(attrs[name])
+
+    def get_attr(self, name: str) -> Any:
+        value = self.node.attrs[name] if name in self.node.attrs else self._written_attr(name)
         if name == "shape":
             return TensorShape(value)
         if isinstance(value, str):

@@ -8,13 +8,13 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.composites import decomposition
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image.geometry import (
     HEIGHT,
     WIDTH,
-    as_image,
     extent,
     of_known_rank,
     pad_to_bounding_box,
@@ -107,39 +107,77 @@ def _area(grid: _Grid) -> Tensor:
     return grid.blend(positions, overlaps / grid.scale)
 
 
-def _resize(
-    default_name: str,
+def _resampled(
     resample: Callable[[_Grid], Tensor],
+    x: Tensor,
+    sizes: Tensor,
+    align_corners: bool,
+    half_pixel_centers: bool = False,
+) -> Tensor:
+    if align_corners and half_pixel_centers:
+        raise ValueError("Only one of align_corners and half_pixel_centers can be set")
+    if not sizes.shape.is_compatible_with([2]):
+        raise ValueError(f"size must hold a height and a width, but has shape {sizes.shape}")
+    x = checked(x, sizes > 0, "The new height and width must be positive")
+    for axis, length in ((WIDTH, sizes[1]), (HEIGHT, sizes[0])):
+        x = resample(_Grid(x, axis, length, align_corners, half_pixel_centers))
+    x.set_shape([None, *(sizes.type.value or [None] * 2), None])
+    return x
+
+
+decomposition("ResizeBilinear")(functools.partial(_resampled, _linear))
+decomposition("ResizeNearestNeighbor")(functools.partial(_resampled, _nearest))
+decomposition("ResizeBicubic")(functools.partial(_resampled, _cubic))
+decomposition("ResizeArea")(functools.partial(_resampled, _area))
+
+
+def _resize(op_type: str, images: Any, size: Any, name: str | None, **attrs: bool) -> Tensor:
+    with name_scope(name, op_type, [images, size]) as scope:
+        sizes = m.to_int32(convert_to_tensor(size, name="size", dtype_hint=int32))
+        return apply(op_type, images, sizes, name=scope, **attrs)
+
+
+def resize_bilinear(
     images: TensorLike,
     size: TensorLike,
     align_corners: bool = False,
     name: str | None = None,
     half_pixel_centers: bool = False,
-) -> Any:
-    if align_corners and half_pixel_centers:
-        raise ValueError("Only one of align_corners and half_pixel_centers can be set")
-    with name_scope(name, default_name, [images, size]) as scope:
-        x, sizes = as_image(images), m.to_int32(convert_to_tensor(size, dtype_hint=int32))
-        if not sizes.shape.is_compatible_with([2]):
-            raise ValueError(f"size must hold a height and a width, but has shape {sizes.shape}")
-        x = arrays.ensure_shape(x, [None] * 4) if x.type.rank is None else x
-        x = checked(x, sizes > 0, "The new height and width must be positive")
-        for axis, length in ((WIDTH, sizes[1]), (HEIGHT, sizes[0])):
-            x = resample(_Grid(x, axis, length, bool(align_corners), bool(half_pixel_centers)))
-        result = arrays.identity(x, scope)
-        result.set_shape([*x.shape[:HEIGHT], *(sizes.type.value or [None] * 2), x.shape[-1]])
-        return result
+) -> Tensor:
+    """Interpolates among the four nearest pixels, in float32."""
+    attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    return _resize("ResizeBilinear", images, size, name, **attrs)
 
 
-resize_bilinear = functools.partial(_resize, "ResizeBilinear", _linear)
-resize_nearest_neighbor = functools.partial(_resize, "ResizeNearestNeighbor", _nearest)
-resize_bicubic = functools.partial(_resize, "ResizeBicubic", _cubic)
+def resize_bicubic(
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
+    """Interpolates among the sixteen nearest pixels, in float32."""
+    attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    return _resize("ResizeBicubic", images, size, name, **attrs)
+
+
+def resize_nearest_neighbor(
+    images: TensorLike,
+    size: TensorLike,
+    align_corners: bool = False,
+    name: str | None = None,
+    half_pixel_centers: bool = False,
+) -> Tensor:
+    """Copies pixels, so the dtype stays as it is."""
+    attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
+    return _resize("ResizeNearestNeighbor", images, size, name, **attrs)
 
 
 def resize_area(
-    images: TensorLike, size: Any, align_corners: bool = False, name: Any = None
-) -> Any:
-    return _resize("ResizeArea", _area, images, size, align_corners, name)
+    images: TensorLike, size: TensorLike, align_corners: bool = False, name: str | None = None
+) -> Tensor:
+    """Averages the pixels that each new one covers, in float32."""
+    return _resize("ResizeArea", images, size, name, align_corners=align_corners)
 
 
 _METHODS: dict[Any, Callable[..., Tensor]] = {
@@ -177,7 +215,9 @@ def resize_images(
             sizes = m.to_int32(m.round(reduce_min(m.to_float(sizes) / lengths) * lengths))
         if old.is_fully_defined() and old.sizes == sizes.type.value:
             return x
-        return _METHODS[method](x, sizes, align_corners)
+        if x.type.rank == 4:
+            return _METHODS[method](x, sizes, align_corners)
+        return arrays.squeeze(_METHODS[method](arrays.expand_dims(x, 0), sizes, align_corners), 0)
 
 
 resize = resize_images
@@ -207,6 +247,31 @@ def _across_box(start: Tensor, stop: Tensor, count: Tensor, last: Tensor) -> Ten
     return where_v2(count > 1, spaced, 0.5 * (start + stop) * last)
 
 
+@decomposition("CropAndResize")
+def _crops(
+    x: Tensor, boxes: Tensor, owners: Tensor, sizes: Tensor, method: str, extrapolation_value: float
+) -> Tensor:
+    top, left, bottom, right = arrays.split(boxes, 4, 1)
+    last_row, last_column = (m.to_float(size - 1) for size in extent(x))
+    rows = _across_box(top, bottom, sizes[0], last_row)[:, :, None]
+    columns = _across_box(left, right, sizes[1], last_column)[:, None, :]
+    inside = (rows >= 0) & (rows <= last_row) & (columns >= 0) & (columns <= last_column)
+
+    def pixels(row: Tensor, column: Tensor) -> Any:
+        parts = (m.to_int32(where_v2(inside, part, 0)) for part in (row, column))
+        everywhere = arrays.broadcast_to(owners[:, None, None], arrays.shape(inside))
+        return m.to_float(gather_nd(x, arrays.stack([everywhere, *parts], -1)))
+
+    def between(at: Tensor, value: Callable[[Tensor], Tensor]) -> Tensor:
+        if method == "nearest":
+            return value(at + 0.5)
+        before = value(m.floor(at))
+        return before + (value(m.ceil(at)) - before) * (at - m.floor(at))[..., None]
+
+    crops = between(rows, lambda row: between(columns, functools.partial(pixels, row)))
+    return where_v2(inside[..., None], crops, extrapolation_value)
+
+
 def crop_and_resize(
     image: TensorLike,
     boxes: TensorLike,
@@ -218,27 +283,8 @@ def crop_and_resize(
     box_indices: TensorLike = None,
 ) -> Tensor:
     """Boxes are (top, left, bottom, right), from 0 to 1, each in the image that `box_ind` names."""
-    if method not in ("bilinear", "nearest"):
-        raise ValueError(f"method must be 'bilinear' or 'nearest', not {method!r}")
+    owners = either_name("box_indices", box_indices, "box_ind", box_ind)
     with name_scope(name, "CropAndResize", [image, boxes]) as scope:
-        x, sizes = as_image(image), convert_to_tensor(crop_size, int32)
-        owners = m.to_int32(box_indices if box_ind is None else box_ind)[:, None, None]
-        top, left, bottom, right = arrays.split(m.to_float(boxes), 4, 1)
-        last_row, last_column = (m.to_float(size - 1) for size in extent(x))
-        rows = _across_box(top, bottom, sizes[0], last_row)[:, :, None]
-        columns = _across_box(left, right, sizes[1], last_column)[:, None, :]
-        inside = (rows >= 0) & (rows <= last_row) & (columns >= 0) & (columns <= last_column)
-
-        def pixels(row: Tensor, column: Tensor) -> Any:
-            parts = (m.to_int32(where_v2(inside, part, 0)) for part in (row, column))
-            everywhere = arrays.broadcast_to(owners, arrays.shape(inside))
-            return m.to_float(gather_nd(x, arrays.stack([everywhere, *parts], -1)))
-
-        def between(at: Tensor, value: Callable[[Tensor], Tensor]) -> Tensor:
-            if method == "nearest":
-                return value(at + 0.5)
-            before = value(m.floor(at))
-            return before + (value(m.ceil(at)) - before) * (at - m.floor(at))[..., None]
-
-        crops = between(rows, lambda row: between(columns, functools.partial(pixels, row)))
-        return where_v2(inside[..., None], crops, float(extrapolation_value), scope)
+        inputs = image, m.to_float(boxes), m.to_int32(owners), crop_size
+        attrs = {"method": method, "extrapolation_value": extrapolation_value}
+        return apply("CropAndResize", *inputs, name=scope, **attrs)

@@ -6,12 +6,13 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.composites import decomposition
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn import windows
 from graphflow.nn.windows import as_image, image_attrs, layout, window_attrs
 from graphflow.ops import arrays
-from graphflow.ops.blocks import patches, sizes_of
+from graphflow.ops.blocks import numbers_in, patches, sizes_of
 from graphflow.ops.reductions import reduce_max
 
 __all__ = [
@@ -151,11 +152,31 @@ def atrous_conv2d_transpose(
     return conv_transpose(value, filters, output_shape, 1, padding, None, rate, name)
 
 
-def _grouped(kernel: TensorLike, like: Tensor) -> Tensor:
-    """A depthwise filter as that of a convolution with a group for each input channel."""
-    kernel = convert_to_tensor(kernel, like.dtype, "filter")
-    height, width, channels, multiplier = sizes_of(kernel, 4)
-    return arrays.reshape(kernel, [height, width, 1, channels * multiplier])
+def _grouped_sizes(sizes: Any) -> list[Any]:
+    """A depthwise filter is that of a convolution with a group for each input channel."""
+    return [sizes[0], sizes[1], 1, sizes[2] * sizes[3]]
+
+
+def _grouped(kernel: Tensor) -> Tensor:
+    return arrays.reshape(kernel, _grouped_sizes(sizes_of(kernel)))
+
+
+@decomposition("DepthwiseConv2dNative")
+def _depthwise(x: Tensor, kernel: Tensor, **attrs: Any) -> Tensor:
+    if not x.shape[attrs["data_format"].index("C")].is_compatible_with(kernel.shape[2]):
+        raise ValueError(f"A depthwise filter of shape {kernel.shape} does not fit the input")
+    return apply("Conv2D", x, _grouped(kernel), **attrs)
+
+
+@decomposition("DepthwiseConv2dNativeBackpropInput")
+def _depthwise_to_input(sizes: Tensor, kernel: Tensor, g: Tensor, **attrs: Any) -> Tensor:
+    return apply("Conv2DBackpropInput", sizes, _grouped(kernel), g, **attrs)
+
+
+@decomposition("DepthwiseConv2dNativeBackpropFilter")
+def _depthwise_to_filter(x: Tensor, sizes: Tensor, g: Tensor, **attrs: Any) -> Tensor:
+    slope = apply("Conv2DBackpropFilter", x, _grouped_sizes(numbers_in(sizes, 4)), g, **attrs)
+    return arrays.reshape(slope, sizes)
 
 
 def depthwise_conv2d_native(
@@ -167,12 +188,8 @@ def depthwise_conv2d_native(
     dilations: Any = None,
     name: str | None = None,
 ) -> Tensor:
-    with name_scope(name, "DepthwiseConv2dNative", [input, filter]) as scope:
-        x, axes = convert_to_tensor(input, name="input"), layout(2, data_format)
-        kernel = convert_to_tensor(filter, x.dtype, "filter")
-        if not x.shape.with_rank(4)[axes.index("C")].is_compatible_with(kernel.shape[2]):
-            raise ValueError(f"A depthwise filter of shape {kernel.shape} does not fit {x!r}")
-        return convolve(x, _grouped(kernel, x), axes, strides, padding, dilations, scope)
+    attrs = window_attrs(layout(2, data_format), padding, strides=strides, dilations=dilations)
+    return apply("DepthwiseConv2dNative", input, filter, name=name, **attrs)
 
 
 def depthwise_conv2d(
@@ -190,35 +207,33 @@ def depthwise_conv2d(
 
 
 def depthwise_conv2d_backprop_input(
-    input_sizes: Any, filter: TensorLike, out_backprop: TensorLike, *args: Any, **options: Any
-) -> Tensor:
-    """The other arguments are those of `depthwise_conv2d_native`."""
-    g = convert_to_tensor(out_backprop)
-    attrs = _depthwise_attrs("DepthwiseConv2dNativeBackpropInput", *args, **options)
-    return apply("Conv2DBackpropInput", input_sizes, _grouped(filter, g), g, **attrs)
-
-
-def depthwise_conv2d_backprop_filter(
-    input: TensorLike, filter_sizes: Any, out_backprop: TensorLike, *args: Any, **options: Any
-) -> Tensor:
-    """The other arguments are those of `depthwise_conv2d_native`."""
-    x = convert_to_tensor(input)
-    attrs = _depthwise_attrs("DepthwiseConv2dNativeBackpropFilter", *args, **options)
-    sizes, name = arrays.shape(_grouped(arrays.zeros(filter_sizes, x.dtype), x)), attrs.pop("name")
-    slope = apply("Conv2DBackpropFilter", x, sizes, out_backprop, **attrs)
-    return arrays.reshape(slope, filter_sizes, name)
-
-
-def _depthwise_attrs(
-    default_name: str,
+    input_sizes: Any,
+    filter: TensorLike,
+    out_backprop: TensorLike,
     strides: Any,
     padding: Any,
     data_format: str = "NHWC",
     dilations: Any = None,
     name: str | None = None,
-) -> dict[str, Any]:
+) -> Tensor:
     attrs = window_attrs(data_format, padding, strides=strides, dilations=dilations)
-    return attrs | {"name": name or default_name}
+    op_type = "DepthwiseConv2dNativeBackpropInput"
+    return apply(op_type, input_sizes, filter, out_backprop, name=name, **attrs)
+
+
+def depthwise_conv2d_backprop_filter(
+    input: TensorLike,
+    filter_sizes: Any,
+    out_backprop: TensorLike,
+    strides: Any,
+    padding: Any,
+    data_format: str = "NHWC",
+    dilations: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    attrs = window_attrs(data_format, padding, strides=strides, dilations=dilations)
+    op_type = "DepthwiseConv2dNativeBackpropFilter"
+    return apply(op_type, input, filter_sizes, out_backprop, name=name, **attrs)
 
 
 depthwise_conv2d_native_backprop_input = depthwise_conv2d_backprop_input
@@ -245,6 +260,12 @@ def separable_conv2d(
         return windows.conv2d(x, mixing, 1, "VALID", data_format=data_format, name=scope)
 
 
+@decomposition("Dilation2D")
+def _dilation(x: Tensor, kernel: Tensor, strides: Any, rates: Any, padding: str) -> Tensor:
+    cells = patches(x, [1, *sizes_of(kernel)[:2], 1], strides, rates, padding, x.dtype.min)
+    return reduce_max(cells + kernel, [3, 4])
+
+
 def dilation2d(
     input: TensorLike,
     filter: TensorLike = None,
@@ -256,13 +277,10 @@ def dilation2d(
     dilations: Any = None,
 ) -> Tensor:
     """The largest sum of a cell and its weight in each window."""
-    with name_scope(name, "Dilation2D", [input]) as scope:
-        x = convert_to_tensor(input, name="input")
-        kernel = convert_to_tensor(either_name("filters", filters, "filter", filter), x.dtype)
-        window = [1, *sizes_of(kernel, 3)[:2], 1]
-        gaps = either_name("dilations", dilations, "rates", rates)
-        cells = patches(x, window, strides, gaps, padding, x.dtype.min)
-        return reduce_max(cells + kernel, [3, 4], name=scope)
+    kernel = either_name("filters", filters, "filter", filter)
+    gaps = either_name("dilations", dilations, "rates", rates)
+    attrs = {"strides": strides, "rates": gaps, "padding": padding}
+    return apply("Dilation2D", input, kernel, name=name, **attrs)
 
 
 def erosion2d(

@@ -4,21 +4,20 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.build import convert_to_tensor, either_name
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
 from graphflow.ops import elementwise as m
 from graphflow.ops.indexing import gather
-from graphflow.ops.linalg import matmul
 from graphflow.ops.reductions import reduce_mean, reduce_prod, reduce_sum
 from graphflow_format.dtypes import float32
 
 __all__ = [
-    "batch_norm_with_global_normalization", "batch_normalization", "fused_batch_norm",
-    "local_response_normalization", "lrn", "moments", "normalize_moments", "sufficient_statistics",
-    "weighted_moments",
+    "batch_norm_with_global_normalization", "batch_normalization", "moments", "normalize_moments",
+    "sufficient_statistics", "weighted_moments",
 ]  # fmt: skip
+
 
 # TensorFlow raises a fused batch norm's epsilon to this, which is cuDNN's least.
 LEAST_FUSED_EPSILON = 1.001e-5
@@ -120,43 +119,14 @@ def normalize_moments(
         return mean, m.subtract(m.multiply(variance_ss, share), m.square(centre), "variance")
 
 
+def count_per_channel(x: Tensor, statistic: Tensor) -> Any:
+    return m.cast(arrays.size(x) // m.maximum(arrays.size(statistic), 1), statistic.dtype)
+
+
 def unbiased(variance: Tensor, x: Tensor) -> Tensor:
     """Bessel's correction, for variances that between them cover all of `x`."""
-    count = m.cast(arrays.size(x) // m.maximum(arrays.size(variance), 1), variance.dtype)
+    count = count_per_channel(x, variance)
     return m.multiply(variance, count / m.maximum(count - 1, 1))
-
-
-def fused_batch_norm(
-    x: TensorLike,
-    scale: TensorLike,
-    offset: TensorLike,
-    mean: TensorLike = None,
-    variance: TensorLike = None,
-    epsilon: float = 0.001,
-    data_format: str = "NHWC",
-    is_training: bool = True,
-    name: str | None = None,
-) -> tuple[Tensor, Tensor, Tensor]:
-    """The result, and the mean and the unbiased variance, which pass on no gradient."""
-    if data_format not in ("NHWC", "NCHW", "NDHWC", "NCDHW"):
-        raise ValueError(f"There is no data_format {data_format!r}")
-    if not is_training and (mean is None or variance is None):
-        raise ValueError("fused_batch_norm needs a mean and a variance when is_training is False")
-    with name_scope(name, "FusedBatchNormV3", [x, scale, offset]) as scope:
-        x = convert_to_tensor(x, name="x")
-        x.shape.with_rank(len(data_format))
-        wide = widened(x)
-        if is_training:
-            mean, variance = moments(wide, [i for i, at in enumerate(data_format) if at != "C"])
-        else:
-            mean, variance = (arrays.stop_gradient(m.cast(v, wide.dtype)) for v in (mean, variance))
-        along = [-1 if axis == "C" else 1 for axis in data_format]
-        vectors = [convert_to_tensor(v, wide.dtype) for v in (mean, variance, offset, scale)]
-        mu, sigma, beta, gamma = (arrays.reshape(v, along) for v in vectors)
-        y = batch_normalization(wide, mu, sigma, beta, gamma, max(epsilon, LEAST_FUSED_EPSILON))
-        reported = unbiased(variance, x) if is_training else variance
-        result = apply("Identity", m.cast(y, x.dtype), name=scope)
-        return result, arrays.stop_gradient(mean), arrays.stop_gradient(reported)
 
 
 def batch_norm_with_global_normalization(
@@ -181,25 +151,3 @@ def batch_norm_with_global_normalization(
         variance_epsilon,
         name,
     )
-
-
-def local_response_normalization(
-    input: TensorLike,
-    depth_radius: int = 5,
-    bias: float = 1,
-    alpha: float = 1,
-    beta: float = 0.5,
-    name: str | None = None,
-) -> Tensor:
-    with name_scope(name, "LRN", [input]) as scope:
-        x = convert_to_tensor(input, name="input")
-        x.shape.with_rank(4)
-        # One product with a band of ones sums each channel's neighbours.
-        channels = arrays.range(arrays.dimension(x, 3))
-        band = m.cast(abs(channels[:, None] - channels) <= depth_radius, x.dtype)
-        flat = arrays.reshape(m.square(x), [-1, arrays.dimension(x, 3)])
-        nearby = arrays.reshape(matmul(flat, band), arrays.shape(x))
-        return m.multiply(x, (bias + alpha * nearby) ** -beta, scope)
-
-
-lrn = local_response_normalization

@@ -7,7 +7,9 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.build import apply, convert_to_tensor, either_name, make_op
+from graphflow.framework.composites import decomposition
+from graphflow.framework.overrides import cannot_override
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn.windows import as_image, image_attrs, layout, per_axis, window_attrs
@@ -15,7 +17,7 @@ from graphflow.ops import arrays, blocks
 from graphflow.ops.blocks import depth_to_space, space_to_batch, space_to_depth
 from graphflow.ops.elementwise import cast
 from graphflow.ops.reductions import reduce_max
-from graphflow_format.dtypes import float64, int64
+from graphflow_format.dtypes import DType, float64, int64
 
 __all__ = [
     "avg_pool", "avg_pool1d", "avg_pool2d", "avg_pool3d", "avg_pool_v2", "depth_to_space",
@@ -29,6 +31,8 @@ def _over_channels(x: TensorLike, ksize: list[int], strides: list[int], name: An
         raise ValueError("A pool over channels needs strides equal to ksize, and 1 on other axes")
     with name_scope(name, "MaxPool", [x]) as scope:
         x = convert_to_tensor(x, name="input")
+        if "MaxPool" in x.graph.context.gradient_overrides:
+            raise cannot_override("a MaxPool over channels")
         *outer, channels = blocks.sizes_of(x, 4)
         groups = arrays.reshape(x, [*outer, channels // ksize[-1], ksize[-1]])
         return reduce_max(groups, -1, name=scope)
@@ -132,6 +136,20 @@ class MaxPoolWithArgmax(NamedTuple):
     argmax: Tensor
 
 
+@decomposition("MaxPoolWithArgmax")
+def _max_pool_with_argmax(
+    x: Tensor, Targmax: DType, include_batch_in_index: bool, padding: str, **sizes: Any
+) -> tuple[Tensor, Tensor]:
+    attrs = window_attrs("NHWC", padding, **sizes)
+    y = apply("MaxPool", x, **attrs)
+    counted = x if include_batch_in_index else x[:1]
+    places = arrays.reshape(arrays.range(arrays.size(counted)), arrays.shape(counted))
+    # This op picks from its third input wherever its first has a window's maximum.
+    inputs = x, y, arrays.broadcast_to(places, arrays.shape(x))
+    picked = apply("MaxPoolGradGrad", *(cast(t, float64) for t in inputs), **attrs)
+    return y, cast(picked, Targmax)
+
+
 def max_pool_with_argmax(
     input: TensorLike,
     ksize: Any,
@@ -146,14 +164,14 @@ def max_pool_with_argmax(
     """The positions count the elements of one image, or of the whole batch."""
     if data_format != "NHWC":
         raise ValueError("max_pool_with_argmax takes only the data_format NHWC")
-    dtype = either_name("output_dtype", output_dtype, "Targmax", Targmax) or int64
-    with name_scope(name, "MaxPoolWithArgmax", [input]) as scope:
-        x = convert_to_tensor(input, name="input")
-        attrs = window_attrs(data_format, padding, ksize=ksize, strides=strides)
-        y = apply("MaxPool", x, name=scope, **attrs)
-        counted = x if include_batch_in_index else x[:1]
-        places = arrays.reshape(arrays.range(arrays.size(counted)), arrays.shape(counted))
-        # This op picks from its third input wherever its first has a window's maximum.
-        inputs = x, y, arrays.broadcast_to(places, arrays.shape(x))
-        picked = apply("MaxPoolGradGrad", *(cast(t, float64) for t in inputs), **attrs)
-        return MaxPoolWithArgmax(y, cast(picked, dtype))
+    op = make_op(
+        "MaxPoolWithArgmax",
+        input,
+        ksize=per_axis(ksize, data_format),
+        strides=per_axis(strides, data_format),
+        padding=padding,
+        Targmax=either_name("output_dtype", output_dtype, "Targmax", Targmax) or int64,
+        include_batch_in_index=include_batch_in_index,
+        name=name,
+    )
+    return MaxPoolWithArgmax(*op.outputs)

@@ -20,6 +20,7 @@ from graphflow.framework.build import (
     is_tensor,
     make_op,
 )
+from graphflow.framework.composites import decomposition
 from graphflow.framework.indexed_slices import IndexedSlices
 from graphflow.framework.naming import composite, hidden, named, reserve
 from graphflow.framework.scopes import graph_of, name_scope
@@ -278,16 +279,21 @@ def tile(input: TensorLike, multiples: Any, name: str | None = None) -> Tensor:
     return apply("Tile", input, multiples, name=name)
 
 
+@decomposition("Roll")
+def _rolled(x: Tensor, shift: Tensor, axis: Tensor) -> Tensor:
+    shifts, axes = (unstack(reshape(cast(value, int32), [-1])) for value in (shift, axis))
+    y = x
+    for amount, along in zip(shifts, axes, strict=True):
+        length = shape(x)[along]
+        sources = (range(length) - amount) % maximum(length, 1)
+        # Counted from the end, because a gather along axis 0 has a sparse gradient.
+        y = apply("GatherV2", y, sources, along % rank(x) - rank(x), batch_dims=0)
+    y.set_shape(x.shape)
+    return y
+
+
 def roll(input: TensorLike, shift: Any, axis: Any, name: str | None = None) -> Tensor:
-    with name_scope(name, "Roll", [input, shift, axis]) as scope:
-        x = convert_to_tensor(input, name="input")
-        shifts, axes = (unstack(reshape(cast(value, int32), [-1])) for value in (shift, axis))
-        for amount, along in zip(shifts, axes, strict=True):
-            length = shape(x)[along]
-            sources = (range(length) - amount) % maximum(length, 1)
-            # Counted from the end, because a gather along axis 0 has a sparse gradient.
-            x = apply("GatherV2", x, sources, along % rank(x) - rank(x), batch_dims=0)
-        return apply("Identity", x, name=scope)
+    return apply("Roll", input, shift, axis, name=name)
 
 
 def _or_axis_first(**old_order: str) -> Callable[[Callable[..., T]], Callable[..., T]]:

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from graphflow.framework.build import (
@@ -13,6 +14,7 @@ from graphflow.framework.build import (
     get_static_value,
     is_tensor,
 )
+from graphflow.framework.composites import decomposition
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
@@ -33,11 +35,12 @@ def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
     return [arrays.dimension(x, axis) for axis in range(len(known))]
 
 
-def _numbers(value: Any) -> list[Any]:
-    """A vector or matrix as nested lists of ints, or of tensors where it is not known."""
-    if (known := get_static_value(convert_to_tensor(value, dtype_hint=int32))) is not None:
+def numbers_in(value: Any, count: int | None = None) -> list[Any]:
+    """A vector, or a matrix of pairs, as lists of ints, with tensors where it is not known."""
+    x = cast(convert_to_tensor(value, dtype_hint=int32), int32)
+    if (known := get_static_value(x)) is not None:
         return list(known.tolist())
-    rows = arrays.unstack(cast(value, int32))
+    rows = arrays.unstack(x, count)
     return [arrays.unstack(row, 2) if row.type.rank else row for row in rows]
 
 
@@ -47,65 +50,86 @@ def _parts(size: Any, block: Any) -> Any:
     return size // block
 
 
-def _regrouped(x: Tensor, split: list[Any], order: Any, merged: list[Any], name: Any) -> Tensor:
-    return arrays.reshape(arrays.transpose(arrays.reshape(x, split), order), merged, name)
+def _regrouped(x: Tensor, split: list[Any], order: Any, merged: list[Any]) -> Tensor:
+    return arrays.reshape(arrays.transpose(arrays.reshape(x, split), order), merged)
 
 
-def _between_space_and_depth(default_name: str, to_depth: bool) -> Callable[..., Tensor]:
-    def function(
-        input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
-    ) -> Tensor:
-        if block_size < 2 or data_format not in ("NHWC", "NCHW"):
-            raise ValueError(f"{default_name} needs a block_size of 2 or more, and NHWC or NCHW")
-        with name_scope(name, default_name, [input]) as scope:
-            x, b = convert_to_tensor(input, name="input"), block_size
-            n = dict(zip(data_format, sizes_of(x, 4), strict=True), h=b, w=b)
-            divided = {"H": b, "W": b} if to_depth else {"C": b * b}
-            n |= {axis: _parts(n[axis], block) for axis, block in divided.items()}
-            # Lower-case letters are the positions within a block.
-            in_space = [{"H": "Hh", "W": "Ww"}.get(axis, axis) for axis in data_format]
-            in_depth = [{"C": "hwC"}.get(axis, axis) for axis in data_format]
-            source, target = (in_space, in_depth) if to_depth else (in_depth, in_space)
-            axes = "".join(source)
-            merged = [math.prod(n[axis] for axis in group) for group in target]
-            order = [axes.index(axis) for axis in "".join(target)]
-            return _regrouped(x, [n[axis] for axis in axes], order, merged, scope)
-
-    return function
+def _between_space_and_depth(
+    to_depth: bool, x: Tensor, block_size: int, data_format: str
+) -> Tensor:
+    if block_size < 2:
+        raise ValueError(f"block_size must be 2 or more, not {block_size}")
+    n = dict(zip(data_format, sizes_of(x), strict=True), h=block_size, w=block_size)
+    divided = {"H": block_size, "W": block_size} if to_depth else {"C": block_size**2}
+    n |= {axis: _parts(n[axis], block) for axis, block in divided.items()}
+    # Lower-case letters are the positions within a block.
+    in_space = [{"H": "Hh", "W": "Ww"}.get(axis, axis) for axis in data_format]
+    in_depth = [{"C": "hwC"}.get(axis, axis) for axis in data_format]
+    source, target = (in_space, in_depth) if to_depth else (in_depth, in_space)
+    axes = "".join(source)
+    merged = [math.prod(n[axis] for axis in group) for group in target]
+    order = [axes.index(axis) for axis in "".join(target)]
+    return _regrouped(x, [n[axis] for axis in axes], order, merged)
 
 
-space_to_depth = _between_space_and_depth("SpaceToDepth", to_depth=True)
-depth_to_space = _between_space_and_depth("DepthToSpace", to_depth=False)
+decomposition("SpaceToDepth")(functools.partial(_between_space_and_depth, True))
+decomposition("DepthToSpace")(functools.partial(_between_space_and_depth, False))
+
+
+def space_to_depth(
+    input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
+) -> Tensor:
+    return apply("SpaceToDepth", input, block_size=block_size, data_format=data_format, name=name)
+
+
+def depth_to_space(
+    input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
+) -> Tensor:
+    return apply("DepthToSpace", input, block_size=block_size, data_format=data_format, name=name)
+
+
+def _in_blocks(x: Tensor, block_shape: Tensor, margins: Tensor) -> tuple[Tensor, Any, Any]:
+    """An input of unknown rank is taken to have one axis of channels. A run checks that."""
+    blocks = numbers_in(block_shape)
+    ranked = arrays.ensure_shape(x, [None] * (len(blocks) + 2)) if x.type.rank is None else x
+    return ranked, blocks, numbers_in(margins, len(blocks))
+
+
+@decomposition("SpaceToBatchND")
+def _space_to_batch(*inputs: Tensor) -> Tensor:
+    x, blocks, paddings = _in_blocks(*inputs)
+    count, rank = len(blocks), len(x.shape)
+    x = arrays.pad(x, [[0, 0], *paddings, *[[0, 0]] * (rank - count - 1)])
+    batch, *sizes = sizes_of(x)
+    coarse, rest = list(map(_parts, sizes, blocks)), sizes[count:]
+    split = [batch, *(n for pair in zip(coarse, blocks, strict=True) for n in pair), *rest]
+    end = 2 * count + 1
+    order = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
+    return _regrouped(x, split, order, [batch * math.prod(blocks), *coarse, *rest])
+
+
+@decomposition("BatchToSpaceND")
+def _batch_to_space(*inputs: Tensor) -> Tensor:
+    x, blocks, crops = _in_blocks(*inputs)
+    (stacked, *sizes), count = sizes_of(x), len(blocks)
+    batch = _parts(stacked, math.prod(blocks))
+    fine = [size * block for size, block in zip(sizes, blocks, strict=False)]
+    paired = [axis for i in range(count) for axis in (count + 1 + i, i)]
+    order = [count, *paired, *range(2 * count + 1, count + 1 + len(sizes))]
+    x = _regrouped(x, [*blocks, batch, *sizes], order, [batch, *fine, *sizes[count:]])
+    return x[:, *(slice(a, size - b) for size, (a, b) in zip(fine, crops, strict=True))]
 
 
 def space_to_batch_nd(
     input: TensorLike, block_shape: Any, paddings: Any, name: str | None = None
 ) -> Tensor:
-    with name_scope(name, "SpaceToBatchND", [input]) as scope:
-        x, blocks = convert_to_tensor(input, name="input"), _numbers(block_shape)
-        count, rank = len(blocks), len(x.shape)
-        x = arrays.pad(x, [[0, 0], *_numbers(paddings), *[[0, 0]] * (rank - count - 1)])
-        batch, *sizes = sizes_of(x)
-        coarse, rest = list(map(_parts, sizes, blocks)), sizes[count:]
-        split = [batch, *(n for pair in zip(coarse, blocks, strict=True) for n in pair), *rest]
-        end = 2 * count + 1
-        order = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
-        return _regrouped(x, split, order, [batch * math.prod(blocks), *coarse, *rest], scope)
+    return apply("SpaceToBatchND", input, block_shape, paddings, name=name)
 
 
 def batch_to_space_nd(
     input: TensorLike, block_shape: Any, crops: Any, name: str | None = None
 ) -> Tensor:
-    with name_scope(name, "BatchToSpaceND", [input]) as scope:
-        x, blocks = convert_to_tensor(input, name="input"), _numbers(block_shape)
-        (stacked, *sizes), count = sizes_of(x), len(blocks)
-        batch = _parts(stacked, math.prod(blocks))
-        fine = [size * block for size, block in zip(sizes, blocks, strict=False)]
-        paired = [axis for i in range(count) for axis in (count + 1 + i, i)]
-        order = [count, *paired, *range(2 * count + 1, count + 1 + len(sizes))]
-        x = _regrouped(x, [*blocks, batch, *sizes], order, [batch, *fine, *sizes[count:]], None)
-        kept = [slice(a, size - b) for size, (a, b) in zip(fine, _numbers(crops), strict=True)]
-        return apply("Identity", x[:, *kept], name=scope)
+    return apply("BatchToSpaceND", input, block_shape, crops, name=name)
 
 
 def space_to_batch(
@@ -130,9 +154,9 @@ def required_space_to_batch_paddings(
     input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
 ) -> tuple[Tensor, Tensor]:
     with name_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
-        blocks = _numbers(block_shape)
-        base = [[0, 0]] * len(blocks) if base_paddings is None else _numbers(base_paddings)
-        axes = zip(_numbers(input_shape), blocks, base, strict=True)
+        blocks = numbers_in(block_shape)
+        base = [[0, 0]] * len(blocks) if base_paddings is None else numbers_in(base_paddings)
+        axes = zip(numbers_in(input_shape), blocks, base, strict=True)
         crops = [[0, -(size + a + b) % block] for size, block, (a, b) in axes]
         padded = [[a, b + extra] for (a, b), (_, extra) in zip(base, crops, strict=True)]
         return convert_to_tensor(padded, int32, "paddings"), convert_to_tensor(
@@ -153,8 +177,6 @@ def patches(
     The sizes cover every axis of `x`, whose channels come last.
     """
     sizes = sizes_of(x, len(window))
-    if padding not in ("SAME", "VALID"):
-        raise ValueError(f"padding must be SAME or VALID, not {padding!r}")
     if any(len(v) != len(sizes) or v[0] != 1 or v[-1] != 1 for v in (window, strides, rates)):
         raise ValueError(f"Windows, strides and rates must be {len(sizes)} numbers: [1, ..., 1]")
     for axis in reversed(range(1, len(sizes) - 1)):
@@ -171,11 +193,12 @@ def patches(
     return arrays.transpose(x, [0, *range(1, last, 2), *range(2, last, 2), last])
 
 
-def _flat_patches(x: Any, window: Any, strides: Any, rates: Any, padding: str, name: str) -> Tensor:
-    with name_scope(name, None, [x]) as scope:
-        cells = patches(convert_to_tensor(x), window, strides, rates, padding)
-        sizes, kept = sizes_of(cells), len(window) - 1
-        return arrays.reshape(cells, [*sizes[:kept], math.prod(sizes[kept:])], scope)
+@decomposition("ExtractImagePatches")
+@decomposition("ExtractVolumePatches")
+def _flat_patches(x: Tensor, ksizes: Any, strides: Any, padding: str, rates: Any = None) -> Tensor:
+    cells = patches(x, ksizes, strides, rates or [1] * len(ksizes), padding)
+    sizes, kept = sizes_of(cells), len(ksizes) - 1
+    return arrays.reshape(cells, [*sizes[:kept], math.prod(sizes[kept:])])
 
 
 def extract_image_patches(
@@ -188,10 +211,12 @@ def extract_image_patches(
     sizes: Any = None,
 ) -> Tensor:
     window = either_name("sizes", sizes, "ksizes", ksizes)
-    return _flat_patches(images, window, strides, rates, padding, name or "ExtractImagePatches")
+    attrs = {"ksizes": window, "strides": strides, "rates": rates, "padding": padding}
+    return apply("ExtractImagePatches", images, name=name, **attrs)
 
 
 def extract_volume_patches(
     input: TensorLike, ksizes: Any, strides: Any, padding: str, name: str | None = None
 ) -> Tensor:
-    return _flat_patches(input, ksizes, strides, [1] * 5, padding, name or "ExtractVolumePatches")
+    attrs = {"ksizes": ksizes, "strides": strides, "padding": padding}
+    return apply("ExtractVolumePatches", input, name=name, **attrs)

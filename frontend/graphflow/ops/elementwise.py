@@ -72,10 +72,19 @@ greater, greater_equal = map(binary, ["Greater", "GreaterEqual"])
 logical_and, logical_or = map(binary, ["LogicalAnd", "LogicalOr"])
 
 
-def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+def _sum_of(op_type: str, x: TensorLike, y: TensorLike, name: str | None) -> Tensor:
     if isinstance(x, (str, bytes)) or getattr(x, "dtype", None) is dtypes.string:
-        return apply("StringJoin", [x, y], separator="", name=name or "Add")
-    return apply("AddV2", x, y, name=name or "Add")
+        return apply("StringJoin", [x, y], separator="", name=name or op_type)
+    return apply(op_type, x, y, name=name)
+
+
+def add(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    return _sum_of("Add", x, y, name)
+
+
+def add_v2(x: TensorLike, y: TensorLike, name: str | None = None) -> Tensor:
+    """The op of `x + y`, which differs from that of `add` only in its type."""
+    return _sum_of("AddV2", x, y, name)
 
 
 def atan2(y: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:

@@ -12,7 +12,7 @@ from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, elementwise, indexing
-from graphflow.ops.diagonals import matrix_diag, matrix_diag_part
+from graphflow.ops.diagonals import diagonal_offsets, matrix_diag_part
 from graphflow.ops.reductions import reduce_max, reduce_sum, root_of_squares
 from graphflow_format import shapes
 from graphflow_format.dtypes import float32, int32
@@ -153,16 +153,6 @@ def norm(
         return named(result, last if keep else "Squeeze")
 
 
-def _offsets(rows: Any, columns: Any) -> Tensor:
-    """For each cell of a matrix, how far it is to the right of the diagonal."""
-    return arrays.range(columns) - arrays.range(rows)[:, None]
-
-
-def _offsets_in(x: Tensor) -> Tensor:
-    x.shape.with_rank_at_least(2)
-    return _offsets(arrays.dimension(x, -2), arrays.dimension(x, -1))
-
-
 def eye(
     num_rows: Any,
     num_columns: Any = None,
@@ -171,7 +161,7 @@ def eye(
     name: str | None = None,
 ) -> Tensor:
     with composite(name, "eye", [num_rows, num_columns, batch_shape]):
-        offsets = _offsets(num_rows, num_rows if num_columns is None else num_columns)
+        offsets = diagonal_offsets(num_rows, num_rows if num_columns is None else num_columns)
         matrix: Tensor = elementwise.cast(elementwise.equal(offsets, 0), dtype)
         if batch_shape is not None:
             batch = elementwise.cast(convert_to_tensor(batch_shape, dtype_hint=int32), int32)
@@ -181,26 +171,16 @@ def eye(
 
 
 def matrix_band_part(input: TensorLike, num_lower: Any, num_upper: Any, name: Any = None) -> Tensor:
-    with name_scope(name, "MatrixBandPart", [input, num_lower, num_upper]) as scope:
-        x = convert_to_tensor(input, name="input")
-        offsets = _offsets_in(x)
-        lower, upper = elementwise.cast(num_lower, int32), elementwise.cast(num_upper, int32)
-        inside = ((lower < 0) | (-offsets <= lower)) & ((upper < 0) | (offsets <= upper))
-        return indexing.where_v2(inside, x, arrays.zeros([], x.dtype), scope)
+    """Zeros but for that many diagonals below and above the main one. A negative count is all."""
+    return apply("MatrixBandPart", input, num_lower, num_upper, name=name)
 
 
 def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "Diag", [diagonal]) as scope:
-        sizes = arrays.shape(diagonal)
-        square = matrix_diag(arrays.reshape(diagonal, [-1]))
-        return arrays.reshape(square, arrays.concat([sizes, sizes], 0), scope)
+    return apply("Diag", diagonal, name=name)
 
 
 def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "DiagPart", [input]) as scope:
-        sizes = arrays.shape(input)[: arrays.rank(input) // 2]
-        side = apply("Prod", sizes, 0, keep_dims=False)
-        return arrays.reshape(matrix_diag_part(arrays.reshape(input, [side, side])), sizes, scope)
+    return apply("DiagPart", input, name=name)
 
 
 def trace(x: TensorLike, name: str | None = None) -> Tensor:

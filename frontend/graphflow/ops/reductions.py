@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import Any, NamedTuple
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name, make_op
+from graphflow.framework.composites import decomposition
 from graphflow.framework.naming import composite, hidden, named, reserve
 from graphflow.framework.scopes import graph_of, name_scope
 from graphflow.framework.tensor import Operand, Tensor, TensorLike
@@ -197,17 +198,18 @@ unsorted_segment_sqrt_n = _normalized("UnsortedSegmentSqrtN", elementwise.sqrt)
 
 
 def _sorted(how: str, unsorted: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    @decomposition(f"Segment{how}")
+    def _segments(x: Tensor, ids: Tensor) -> Tensor:
+        ascending = arrays.concat([ids[:1] >= 0, ids[1:] >= ids[:-1]], 0)
+        message = "Segment ids must be sorted and not negative"
+        ids = control.with_dependencies([make_op("Require", ascending, message=message)], ids)
+        count = elementwise.maximum(reduce_max(ids), -1) + 1
+        if how not in ("Max", "Min"):
+            return unsorted(x, ids, count)
+        return indexing.where_v2(_segment_sizes(x, ids, count) > 0, unsorted(x, ids, count), 0)
+
     def function(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
-        with composite(name, f"Segment{how}", [data, segment_ids]):
-            x, ids = convert_to_tensor(data), convert_to_tensor(segment_ids)
-            ascending = arrays.concat([ids[:1] >= 0, ids[1:] >= ids[:-1]], 0)
-            message = "Segment ids must be sorted and not negative"
-            ids = control.with_dependencies([make_op("Require", ascending, message=message)], ids)
-            count = elementwise.maximum(reduce_max(ids), -1) + 1
-            if how not in ("Max", "Min"):
-                return named(unsorted(x, ids, count))
-            occupied = _segment_sizes(x, ids, count) > 0
-            return named(indexing.where_v2(occupied, unsorted(x, ids, count), 0))
+        return apply(f"Segment{how}", data, segment_ids, name=name)
 
     return function
 

@@ -5,7 +5,8 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name, make_op
+from graphflow.framework.composites import decomposition
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, indexing
@@ -21,7 +22,7 @@ from graphflow.ops.reductions import (
     unsorted_segment_sum,
 )
 from graphflow_format import shapes
-from graphflow_format.dtypes import float64, int32
+from graphflow_format.dtypes import DType, float64, int32
 
 __all__ = [
     "bincount", "bitcast", "dynamic_partition", "dynamic_stitch", "histogram_fixed_width",
@@ -42,6 +43,27 @@ class ListDiff(NamedTuple):
     idx: Tensor
 
 
+@decomposition("ReverseSequence")
+def _reversed(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> Tensor:
+    time, batch = seq_dim, batch_dim
+    if time == batch:
+        raise ValueError(f"seq_axis and batch_axis are both {time}")
+    lengths, count = m.cast(seq_lengths, int32)[:, None], arrays.dimension(x, time)
+    fits = (lengths >= 0) & (lengths <= count)
+    lengths = checked(lengths, fits, "seq_lengths must be between 0 and the number of steps")
+    steps = arrays.range(count)
+    sources = indexing.where_v2(steps < lengths, lengths - 1 - steps, steps)
+    if x.type.rank is not None:
+        time, batch = (shapes.axis_index(axis, x.type.rank) for axis in (time, batch))
+    leading = [batch, time, *(i for i in range(max(time, batch)) if i not in (time, batch))]
+    order = arrays.concat([leading, arrays.range(len(leading), arrays.rank(x))], 0)
+    moved = indexing.gather(arrays.transpose(x, order), sources, axis=1, batch_dims=1)
+    back: Any = [*map(leading.index, sorted(leading))]
+    result = arrays.transpose(moved, arrays.concat([back, order[len(leading) :]], 0))
+    result.set_shape(x.shape)
+    return result
+
+
 def reverse_sequence(
     input: TensorLike,
     seq_lengths: TensorLike,
@@ -54,75 +76,75 @@ def reverse_sequence(
     """Reverse the first `seq_lengths[i]` steps of sequence `i`, and keep the rest in place."""
     time = either_name("seq_axis", seq_axis, "seq_dim", seq_dim)
     batch = either_name("batch_axis", batch_axis, "batch_dim", batch_dim) or 0
-    if time == batch:
-        raise ValueError(f"seq_axis and batch_axis are both {time}")
-    with name_scope(name, "ReverseSequence", [input, seq_lengths]) as scope:
-        x = convert_to_tensor(input, name="input")
-        lengths, count = m.cast(seq_lengths, int32)[:, None], arrays.dimension(x, time)
-        fits = (lengths >= 0) & (lengths <= count)
-        lengths = checked(lengths, fits, "seq_lengths must be between 0 and the number of steps")
-        steps = arrays.range(count)
-        sources = indexing.where_v2(steps < lengths, lengths - 1 - steps, steps)
-        if x.type.rank is not None:
-            time, batch = (shapes.axis_index(axis, x.type.rank) for axis in (time, batch))
-        leading = [batch, time, *(i for i in range(max(time, batch)) if i not in (time, batch))]
-        order = arrays.concat([leading, arrays.range(len(leading), arrays.rank(x))], 0)
-        moved = indexing.gather(arrays.transpose(x, order), sources, axis=1, batch_dims=1)
-        back: Any = [*map(leading.index, sorted(leading))]
-        result = arrays.transpose(moved, arrays.concat([back, order[len(leading) :]], 0), scope)
-        result.set_shape(x.shape)
-        return result
+    return apply("ReverseSequence", input, seq_lengths, seq_dim=time, batch_dim=batch, name=name)
 
 
-def _as_rows(data: TensorLike, labels: Tensor) -> Tensor:
-    """`data` with one row for each of `labels`, whose shape starts its own."""
-    x = convert_to_tensor(data)
+def _as_rows(x: Tensor, labels: Tensor) -> Tensor:
+    """`x` with one row for each of `labels`, whose shape starts its own."""
     sizes, depth = arrays.shape(x), arrays.rank(labels)
     if labels.type.rank is not None:
         x.shape[: labels.type.rank].assert_is_compatible_with(labels.shape)
     return arrays.reshape(x, arrays.concat([[arrays.size(labels)], sizes[depth:]], 0))
 
 
+@decomposition("DynamicPartition")
+def _partition(x: Tensor, labels: Tensor, num_partitions: int) -> list[Tensor]:
+    rows, flat = _as_rows(x, labels), arrays.reshape(labels, [-1])
+    valid = (flat >= 0) & (flat < num_partitions)
+    flat = checked(flat, valid, f"A partition is not in [0, {num_partitions})")
+    return [indexing.boolean_mask(rows, m.equal(flat, part)) for part in range(num_partitions)]
+
+
 def dynamic_partition(
     data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
 ) -> list[Tensor]:
-    with name_scope(name, "DynamicPartition", [data, partitions]):
-        labels = convert_to_tensor(partitions, int32)
-        rows, flat = _as_rows(data, labels), arrays.reshape(labels, [-1])
-        valid = (flat >= 0) & (flat < num_partitions)
-        flat = checked(flat, valid, f"A partition is not in [0, {num_partitions})")
-        return [indexing.boolean_mask(rows, m.equal(flat, part)) for part in range(num_partitions)]
+    op = make_op("DynamicPartition", data, partitions, num_partitions=num_partitions, name=name)
+    return list(op.outputs)
+
+
+@decomposition("DynamicStitch")
+def _stitch(inputs: list[Tensor]) -> Tensor:
+    labels, parts = inputs[: len(inputs) // 2], inputs[len(inputs) // 2 :]
+    rows = arrays.concat([_as_rows(*pair) for pair in zip(parts, labels, strict=True)], 0)
+    flat = arrays.concat([arrays.reshape(part, [-1]) for part in labels], 0)
+    known = flat.type.value or [None]
+    count = m.maximum(reduce_max(flat), -1) + 1 if None in known else max(known) + 1
+    flat = checked(flat, flat >= 0, "The indices must not be negative")
+    last = unsorted_segment_max(arrays.range(arrays.size(flat)) + 1, flat, count)
+    blank = arrays.zeros(arrays.concat([[1], arrays.shape(rows)[1:]], 0), rows.dtype)
+    return indexing.gather(arrays.concat([blank, rows], 0), m.maximum(last, 0))
 
 
 def dynamic_stitch(indices: Sequence[Any], data: Sequence[Any], name: str | None = None) -> Tensor:
     """A tensor with each row of `data` at its index. Of rows that share one, the last is kept."""
+    if len(indices) != len(data):
+        raise ValueError(f"There are {len(indices)} tensors of indices for {len(data)} of data")
     with name_scope(name, "DynamicStitch", [indices, data]) as scope:
-        labels = [convert_to_tensor(part, int32) for part in indices]
+        labels = [convert_to_tensor(part, int32, "indices") for part in indices]
         parts = convert_alike(*data, names=["data"] * len(data))
-        rows = arrays.concat([_as_rows(*pair) for pair in zip(parts, labels, strict=True)], 0)
-        flat = arrays.concat([arrays.reshape(part, [-1]) for part in labels], 0)
-        known = flat.type.value or [None]
-        count = m.maximum(reduce_max(flat), -1) + 1 if None in known else max(known) + 1
-        flat = checked(flat, flat >= 0, "The indices must not be negative")
-        last = unsorted_segment_max(arrays.range(arrays.size(flat)) + 1, flat, count)
-        blank = arrays.zeros(arrays.concat([[1], arrays.shape(rows)[1:]], 0), rows.dtype)
-        return indexing.gather(arrays.concat([blank, rows], 0), m.maximum(last, 0), name=scope)
+        return apply("DynamicStitch", [*labels, *parts], name=scope)
+
+
+@decomposition("UniqueWithCounts")
+def _counted(x: Tensor, out_idx: DType) -> list[Tensor]:
+    y, idx = indexing.unique(x, out_idx)
+    return [y, idx, unsorted_segment_sum(arrays.ones_like(idx), idx, arrays.size(y))]
 
 
 def unique_with_counts(x: TensorLike, out_idx: Any = int32, name: Any = None) -> UniqueWithCounts:
-    with name_scope(name, "UniqueWithCounts", [x]):
-        y, idx = indexing.unique(x, out_idx)
-        counts = unsorted_segment_sum(arrays.ones_like(idx), idx, arrays.size(y))
-        return UniqueWithCounts(y, idx, counts)
+    return UniqueWithCounts(*make_op("UniqueWithCounts", x, out_idx=out_idx, name=name).outputs)
+
+
+@decomposition("ListDiff")
+def _difference(x: Tensor, y: Tensor, out_idx: DType) -> list[Tensor]:
+    ids, count = indexing.unique(arrays.concat([y, x], 0)).idx, arrays.size(y)
+    positions = indexing.where(ids[count:] > reduce_max(ids[:count]))[:, 0]
+    return [indexing.gather(x, positions), m.cast(positions, out_idx)]
 
 
 def setdiff1d(x: TensorLike, y: TensorLike, index_dtype: Any = int32, name: Any = None) -> ListDiff:
     """The elements of `x` that `y` lacks, and their positions."""
-    with name_scope(name, "ListDiff", [x, y]):
-        x, y = convert_alike(x, y)
-        ids, count = indexing.unique(arrays.concat([y, x], 0)).idx, arrays.size(y)
-        positions = indexing.where(ids[count:] > reduce_max(ids[:count]))[:, 0]
-        return ListDiff(indexing.gather(x, positions), m.cast(positions, index_dtype))
+    return ListDiff(*make_op("ListDiff", x, y, out_idx=index_dtype, name=name).outputs)
 
 
 def bincount(

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, make_op
+from graphflow.framework.composites import decomposition
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, indexing
@@ -160,9 +161,12 @@ def matrix_solve_ls(
         return matmul(a, cholesky_solve(cholesky(gram), b), transpose_a=True)
 
 
+@decomposition("Cross")
+def _cross(a: Tensor, b: Tensor) -> Tensor:
+    a.shape.merge_with(b.shape)[-1:].assert_is_compatible_with([3])
+    (a1, a2), (b1, b2) = ([arrays.roll(x, -shift, -1) for shift in (1, 2)] for x in (a, b))
+    return a1 * b2 - a2 * b1
+
+
 def cross(a: TensorLike, b: TensorLike, name: str | None = None) -> Tensor:
-    with name_scope(name, "Cross", [a, b]) as scope:
-        a, b = convert_alike(a, b, names="ab")
-        a.shape.merge_with(b.shape)[-1:].assert_is_compatible_with([3])
-        (a1, a2), (b1, b2) = ([arrays.roll(x, -shift, -1) for shift in (1, 2)] for x in (a, b))
-        return m.subtract(a1 * b2, a2 * b1, scope)
+    return apply("Cross", a, b, name=name)

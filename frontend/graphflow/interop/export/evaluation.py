@@ -15,6 +15,7 @@ from graphflow.interop.export.library import Library, NotStatic
 from graphflow.interop.export.stages import Stage
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.cut import Place, cut
+from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_format.dtypes import string
@@ -31,7 +32,8 @@ Overrides = Mapping[str, str]
 
 class Function:
     def __init__(self, program: Program, overrides: Overrides) -> None:
-        stages, self._results = cut(_with_calls(order_variables(prune(program)), overrides))
+        program = decomposed(order_variables(prune(program)), kept=overrides)
+        stages, self._results = cut(_with_calls(program, overrides))
         last_user = {slot: index for index, stage in enumerate(stages) for slot in stage.slots}
         for slot in self._results:
             last_user.pop(slot, None)

@@ -12,6 +12,7 @@ from graphflow.interop.export.library import Library
 from graphflow.interop.export.selection import alone
 from graphflow.interop.export.stages import Stage
 from graphflow.ops import arrays
+from graphflow_format.ops import SCHEMAS
 from graphflow_format.program import Node, Program
 from graphflow_format.shapes import TensorType
 
@@ -46,7 +47,7 @@ class OwnGradient:
         """`label` names its rule in the table of gradients."""
         self._program, self._label, self._prepare = alone(node, inputs), label, prepare
         self._backward: dict[tuple[int, ...], Callee] = {}
-        self.forward = Stage(self._program)
+        self.forward = (prepare if SCHEMAS[node.op].composite else Stage)(self._program)
         self.float_inputs = [index for index, x in enumerate(inputs) if x.dtype.is_floating]
         self.float_outputs = [index for index, y in enumerate(node.types) if y.dtype.is_floating]
 

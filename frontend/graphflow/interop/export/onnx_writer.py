@@ -16,6 +16,7 @@ from graphflow.interop.export.selection import (
     alone,
     changed_by,
 )
+from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.lower import lower
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
@@ -98,7 +99,7 @@ class Writer:
 
     def program(self, g: Builder, program: Program, inputs: Sequence[Value]) -> list[Value]:
         """Write a program into a graph, and give its outputs."""
-        program, given = order_variables(prune(program)), iter(inputs)
+        program, given = decomposed(order_variables(prune(program))), iter(inputs)
         results: list[Sequence[Value]] = []
         for node in program.nodes:
             g.node, operands = node, [results[index][output] for index, output in node.inputs]

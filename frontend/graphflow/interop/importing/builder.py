@@ -8,9 +8,11 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphflow.framework.build import constant
-from graphflow.framework.graph import get_default_graph
+from graphflow.framework.graph import GRADIENT_OVERRIDES, get_default_graph
+from graphflow.framework.overrides import GRADIENT_ATTRIBUTE, IMPOSSIBLE
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.interop.importing import converters, frames
+from graphflow.interop.importing.converters.direct import RENAMED
 from graphflow.interop.importing.inert import inert
 from graphflow.interop.importing.specs import Source, Spec, in_order
 from graphflow.interop.importing.structure import Context, Frame, Structure
@@ -29,6 +31,7 @@ class File:
     functions: Mapping[str, Any]
     allow_files: bool
     clear_devices: bool
+    overrides: Mapping[str, str]  # of a gradient_override_map around the import
     variables: dict[str, Tensor] = dataclasses.field(default_factory=dict)  # by shared name
     calling: list[str] = dataclasses.field(default_factory=list)
 
@@ -96,7 +99,7 @@ class Builder:
         with contextlib.suppress(KeyError), self.graph.name_scope(""):
             name = self.graph.unique_name(self.graph.get_operation_by_name(name).name)
         with self.graph.name_scope(f"{name}/_/"):
-            yield Node(spec, name, self)
+            yield Node(spec, name, self, set())
 
     def _convert(self, spec: Spec) -> None:
         waits = [] if spec.op == "ControlTrigger" else self.waits(spec.inputs, spec.controls)
@@ -120,7 +123,10 @@ class Builder:
             return inert(node, inputs, "")
         if op_type not in TAKE_ANYTHING:
             inputs = [constant(0.0) if is_list(x) else x for x in inputs]
-        return CONVERTERS[op_type](node, *inputs)
+        result = CONVERTERS[op_type](node, *inputs)
+        if isinstance(result, Alias):
+            node.require_heeded()
+        return result
 
     def finish(self, node: Node, result: Any, waits: Sequence[Operation] = ()) -> None:
         """Record a converter's result, under an op that has the node's name if it can be."""
@@ -142,8 +148,18 @@ class Builder:
         else:
             made = Made(result.outputs, [result], (), result)
             _add_stated_shapes(spec, result)
+            self._override_gradient(spec, result)
         skipped = spec.op == "StackPushV2" or self.structure.is_pivot(spec)
         self.made[spec.name] = made._replace(done=waits) if skipped else made
+
+    def _override_gradient(self, spec: Spec, op: Operation) -> None:
+        """A gradient written for the node needs an op with the node's inputs."""
+        label = self.file.overrides.get(spec.op) or spec.attr(GRADIENT_ATTRIBUTE, "")
+        is_call = "f" in spec.attrs or spec.op in self.file.functions  # TensorFlow labels each
+        if label and not is_call:
+            is_whole = op.type == RENAMED.get(spec.op, spec.op)
+            key = GRADIENT_OVERRIDES + (label if is_whole else IMPOSSIBLE)
+            self.graph.add_to_collection(key, op.name)
 
 
 def _add_stated_shapes(spec: Spec, op: Operation) -> None:

@@ -8,6 +8,7 @@ from collections.abc import Collection, Iterable
 from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.saving.bundles import needed_by
+from graphflow_format import shapes
 from graphflow_format.dtypes import variant
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.sources import SHAPE_READERS
@@ -65,11 +66,20 @@ def find_outputs(graph: Graph) -> list[Tensor]:
     return [y for op in reversed(ops) for y in op.outputs if y.dtype is not variant]
 
 
+def _add_queue_shapes(op: Operation) -> None:
+    """A model's inputs say more than a dequeue does: the shapes of elements, in any number."""
+    leading = () if op.type == "QueueDequeueV2" else (None,)
+    for y, shape in zip(op.outputs, op.inputs[0].op.node.attrs.get("shapes", ()), strict=False):
+        y.set_shape(shapes.join(leading, shape))
+
+
 def find_inputs(graph: Graph, roots: Iterable[int], given: Collection[Tensor]) -> list[Tensor]:
     """What `roots` need besides `given`: placeholders, and the tensors of input pipelines."""
     ends = [
         y for op in graph.operations if op.region is None and _gives_input(op) for y in op.outputs
     ]
+    for op in {x.op for x in ends if x.op.type.startswith("QueueDequeue")}:
+        _add_queue_shapes(op)
     cut = {x.address for x in (*ends, *given)}
     needed = needed_by(graph, roots, cut)
     read = {ref for index in needed for ref in graph.nodes[index].inputs}

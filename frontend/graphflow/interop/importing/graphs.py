@@ -7,6 +7,7 @@ from typing import Any
 
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.graph import get_default_graph
+from graphflow.framework.overrides import no_overrides
 from graphflow.framework.regions import refresh
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
@@ -64,9 +65,11 @@ def add_graph(
 ) -> Builder:
     specs = specs_of(graph_def.node)
     functions = {x.signature.name: x for x in graph_def.library.function}
-    file = File(graph_def.versions.producer, functions, allow_files, clear_devices)
+    overrides = get_default_graph().context.gradient_overrides
+    file = File(graph_def.versions.producer, functions, allow_files, clear_devices, overrides)
     builder = Builder(file, specs, _given(specs, input_map), prefix)
-    builder.build(specs)
+    with no_overrides(builder.graph):
+        builder.build(specs)
     refresh(builder.graph)
     _check_given(builder)
     _add_variables(builder)

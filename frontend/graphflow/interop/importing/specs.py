@@ -5,7 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Container, Iterable, Iterator
 from typing import Any, NamedTuple
 
+import numpy as np
+
+from graphflow_format.dtypes import as_dtype
 from graphflow_format.tensor_proto import read_dtype, read_shape, read_tensor
+from graphflow_format.tensorflow.signatures import signature
 
 # A tensor of the file: its node's name, and which output it is.
 Source = tuple[str, int]
@@ -26,6 +30,23 @@ def _as_it_is(value: Any) -> Any:
     return value
 
 
+def read_attr(attr: Any) -> Any:
+    """The value of an AttrValue that has one."""
+    kind = attr.WhichOneof("value")
+    value = getattr(attr, kind)
+    if kind != "list":
+        return _READERS.get(kind, _as_it_is)(value)
+    listed = value.ListFields()
+    return [_READERS.get(field.name, _as_it_is)(x) for field, items in listed for x in items]
+
+
+_FROM_TABLE: dict[str, Callable[[Any], Any]] = {
+    "type": as_dtype,
+    "shape": lambda sizes: None if sizes is None else tuple(sizes),
+    "tensor": np.array,
+}
+
+
 class Spec(NamedTuple):
     name: str
     op: str
@@ -34,17 +55,20 @@ class Spec(NamedTuple):
     attrs: Any
     device: str = ""
 
-    def attr(self, name: str, default: Any = REQUIRED) -> Any:
-        kind = self.attrs[name].WhichOneof("value") if name in self.attrs else None
-        if kind is None:
-            if default is REQUIRED:
-                raise ValueError(f"it lacks the attribute '{name}'")
-            return default
-        value = getattr(self.attrs[name], kind)
-        if kind != "list":
-            return _READERS.get(kind, _as_it_is)(value)
-        listed = value.ListFields()
-        return [_READERS.get(field.name, _as_it_is)(x) for field, items in listed for x in items]
+    def attr(self, name: str, otherwise: Any = REQUIRED) -> Any:
+        """What the file says, or else the op's default. `otherwise` is for an op with neither."""
+        if name in self.attrs and self.attrs[name].WhichOneof("value"):
+            return read_attr(self.attrs[name])
+        value = self.default(name, otherwise)
+        if value is REQUIRED:
+            raise ValueError(f"it lacks the attribute '{name}'")
+        return value
+
+    def default(self, name: str, otherwise: Any = REQUIRED) -> Any:
+        theirs = signature(self.op)
+        if theirs is None or name not in theirs.defaults:
+            return otherwise
+        return _FROM_TABLE.get(theirs.kinds[name], _as_it_is)(theirs.defaults[name])
 
     def type_numbers(self, name: str) -> list[int]:
         """An attribute of one or more dtypes, among them any that graphflow lacks."""

@@ -5,13 +5,31 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
+import numpy as np
+
 from graphflow.framework.build import make_op
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.interop.importing.specs import REQUIRED, Spec
 from graphflow_format.dtypes import variant
+from graphflow_format.ops.unsupported import UNSUPPORTED
+from graphflow_format.tensorflow.signatures import signature
 
 if TYPE_CHECKING:
     from graphflow.interop.importing.builder import Builder
+
+_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # the shared name of unshared resources
+# Attributes that change no result: they are for speed, for messages, or repeat what is known.
+_HINTS = frozenset(
+    name
+    for names in (
+        "use_locking use_cudnn_on_gpu grad_a grad_b grad_x grad_y a_is_sparse b_is_sparse sorted",
+        "parallel_iterations swap_memory config config_proto executor_type allowed_devices",
+        "frame_name is_constant stack_name tensor_array_name source debug_name message",
+        "clear_after_read validate_indices validate_shape output_shapes num_elements",
+        "num_sparse sparse_gradient compute_v use_node_name_sharing",
+    )
+    for name in names.split()
+)
 
 
 class Node(NamedTuple):
@@ -20,12 +38,34 @@ class Node(NamedTuple):
     spec: Spec
     name: str  # its name in the graph
     builder: Builder
+    heeded: set[str]  # the attributes that its converter has read
 
-    def attr(self, name: str, default: Any = REQUIRED) -> Any:
-        return self.spec.attr(name, default)
+    def attr(self, name: str, otherwise: Any = REQUIRED) -> Any:
+        self.heeded.add(name)
+        return self.spec.attr(name, otherwise)
+
+    def resource_name(self) -> str:
+        """Nodes that agree in this are one variable, table, queue or reader."""
+        container, shared = self.attr("container"), self.attr("shared_name")
+        own = self.spec.name if shared in ("", _ANONYMOUS) else shared
+        return f"{container}/{own}" if container else own
+
+    def require_heeded(self) -> None:
+        """Raises for an attribute that could change the results, and that nothing has read."""
+        spec, theirs = self.spec, signature(self.spec.op)
+        if theirs is None:  # a call of one of the file's functions
+            return
+        for name in set(spec.attrs) - self.heeded - _HINTS - theirs.implied:
+            is_type = "type" in theirs.kinds.get(name, "") and name not in theirs.defaults
+            if not (is_type or name.startswith("_")):
+                value = spec.attr(name)
+                if not np.array_equal(value, spec.default(name)):
+                    raise ValueError(f"its attribute {name} cannot be {value!r}")
 
     def becomes(self, op_type: str, *inputs: Any, **attrs: Any) -> Operation:
         """Add the op that has the node's name and outputs."""
+        if op_type != UNSUPPORTED:
+            self.require_heeded()
         return make_op(op_type, *inputs, name=f"{self.name}/", **attrs)
 
 

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphflow.interop.writing.signatures import SIGNATURES
-from graphflow_format.dtypes import INDICES, DType, as_dtype, int32, int64
+from graphflow_format.dtypes import BY_NAME, INDICES, int32, int64
 from graphflow_format.shapes import Shape
 from graphflow_format.tensor_proto import fill_shape, fill_tensor
+from graphflow_format.tensorflow.signatures import Argument, Signature, signature
 
 
 class _Resource:
@@ -21,10 +21,7 @@ class _Resource:
     as_datatype_enum = 20
 
 
-_FIXED_TYPES: dict[str, Any] = {"resource": _Resource()} | {
-    name: as_dtype(name)
-    for name in ("bool", "uint8", "int32", "int64", "float32", "string", "variant")
-}
+_TYPES: dict[str, Any] = {"resource": _Resource(), **BY_NAME}
 _INDEX_TYPES = ("Tindices", "TI")  # TensorFlow takes few of the narrow integers for these
 
 
@@ -47,10 +44,6 @@ class NoForm(Exception):
     """TensorFlow has nothing that does what this node does."""
 
 
-class Function(NamedTuple):
-    name: str
-
-
 @dataclass
 class Document:
     """A GraphDef being written, and what its rules need to know of the whole graph."""
@@ -58,6 +51,8 @@ class Document:
     graph_def: Any
     taken: set[str]
     has_growing_lists: bool = False
+    # The name of the gradient of each op that does not have its usual one.
+    gradients: Mapping[str, str] = field(default_factory=dict)
     # The variables that functions use, which they can reach only by `shared_name`.
     shared: set[str] = field(default_factory=set)
 
@@ -68,33 +63,53 @@ class Document:
         return name
 
 
-_SETTERS: dict[type, Callable[[Any, Any], None]] = {
-    bool: lambda attr, x: setattr(attr, "b", x),
-    int: lambda attr, x: setattr(attr, "i", x),
-    float: lambda attr, x: setattr(attr, "f", x),
-    str: lambda attr, x: setattr(attr, "s", x.encode(errors="surrogateescape")),
-    DType: lambda attr, x: setattr(attr, "type", x.as_datatype_enum),
-    _Resource: lambda attr, x: setattr(attr, "type", x.as_datatype_enum),
-    np.ndarray: lambda attr, x: fill_tensor(attr.tensor, x),
-    Function: lambda attr, x: setattr(attr.func, "name", x.name),
+# For each kind of attribute: its field, and the value of that field or a way to fill it.
+_PLAIN: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "bool": ("b", bool),
+    "int": ("i", int),
+    "float": ("f", float),
+    "string": ("s", lambda x: x.encode(errors="surrogateescape")),
+    "type": ("type", lambda x: _TYPES.get(x, x).as_datatype_enum),
+}
+_FILLERS: dict[str, Callable[[Any, Any], None]] = {
+    "shape": fill_shape,
+    "tensor": fill_tensor,
+    "func": lambda message, name: setattr(message, "name", name),
 }
 
 
-def set_attr(node_def: Any, name: str, value: Any) -> None:
-    attr = node_def.attr[name]
-    if name == "shape":
-        fill_shape(attr.shape, value)
-    elif setter := _SETTERS.get(type(value)):
-        setter(attr, value)
-    else:
+def set_attr(node_def: Any, name: str, kind: str, value: Any) -> None:
+    """`kind` is TensorFlow's, such as "int" or "list(shape)"."""
+    attr, item = node_def.attr[name], kind.removeprefix("list(").removesuffix(")")
+    if item != kind:
         attr.list.SetInParent()
-        for item in value:
-            if name.endswith("shapes"):
-                fill_shape(attr.list.shape.add(), item)
-            elif isinstance(item, (int, float)):
-                (attr.list.i if isinstance(item, int) else attr.list.f).append(item)
-            else:
-                attr.list.type.append(item.as_datatype_enum)
+    if item in _PLAIN:
+        where, convert = _PLAIN[item]
+        if item == kind:
+            setattr(attr, where, convert(value))
+        else:
+            getattr(attr.list, where).extend(map(convert, value))
+    elif item == kind:
+        getattr(attr, item).SetInParent()
+        _FILLERS[item](getattr(attr, item), value)
+    else:
+        for x in value:
+            _FILLERS[item](getattr(attr.list, item).add(), x)
+
+
+def _is_default(theirs: Signature, name: str, value: Any) -> bool:
+    plain = list(value) if isinstance(value, tuple) else value
+    return name in theirs.defaults and plain == theirs.defaults[name]
+
+
+def stated_attrs(theirs: Signature, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """What TensorFlow 1.15 would write: all its attributes, and later ones only if they matter."""
+    defaults = {x: value for x, value in theirs.defaults.items() if theirs.kinds[x] != "tensor"}
+    return {
+        name: value
+        for name, value in (defaults | dict(attrs)).items()
+        if not (name in theirs.later and _is_default(theirs, name, value))
+    }
 
 
 class Emitter:
@@ -124,8 +139,9 @@ class Emitter:
             input=[*map(self.reference, inputs), *(f"^{name}" for name in self.controls)],
             device=self.device,
         )
-        for name, value in attrs.items():
-            set_attr(node_def, name, value)
+        if theirs := signature(op):
+            for name, value in stated_attrs(theirs, attrs).items():
+                set_attr(node_def, name, theirs.kinds[name], value)
         return node_def
 
     def typed(self, x: Any, dtype: Any) -> Value:
@@ -134,34 +150,37 @@ class Emitter:
             return self("Const", value=np.array(x, dtype.numpy), dtype=dtype)
         return x if x.dtype is dtype else self("Cast", x, DstT=dtype)
 
-    def _bound(self, kind: str, x: Any, attrs: dict[str, Any]) -> Value:
+    def _bound(self, theirs: Signature, kind: str, x: Any, attrs: dict[str, Any]) -> Value:
         """The first input of a kind settles that attribute, and later ones are cast to it."""
         own = x.dtype if isinstance(x, Value) else int32
-        if kind in _INDEX_TYPES and own not in INDICES:
+        if kind in theirs.later and kind in theirs.defaults:
+            own = _TYPES[theirs.defaults[kind]]
+        elif kind in _INDEX_TYPES and own not in INDICES:
             own = int64
-        return self.typed(x, _FIXED_TYPES.get(kind) or attrs.setdefault(kind, own))
+        return self.typed(x, attrs.setdefault(kind, own) if kind in theirs.kinds else _TYPES[kind])
+
+    def _operands(self, theirs: Signature, argument: Argument, x: Any, attrs: Any) -> list[Value]:
+        if theirs.is_list(argument):
+            attrs[argument.type] = tuple(each.dtype for each in x)
+            return list(x)
+        if argument.length:
+            attrs[argument.length] = len(x)
+        listed = x if argument.length else [x]
+        return [self._bound(theirs, argument.type, each, attrs) for each in listed]
 
     def outputs(self, op: str, *operands: Any, **attrs: Any) -> list[Value]:
-        takes, gives = (side.split() for side in SIGNATURES[op].split("->"))
-        inputs: list[Value] = []
-        for spec, operand in zip(takes, operands, strict=True):
-            kind, is_many, count = spec.partition("*")
-            if not kind:
-                attrs[count] = tuple(x.dtype for x in operand)
-                inputs += operand
-                continue
-            inputs += [self._bound(kind, x, attrs) for x in (operand if is_many else [operand])]
-            if is_many:
-                attrs[count] = len(operand)
-        name = self.add(op, inputs, attrs).name
+        theirs = signature(op)
+        assert theirs is not None
+        pairs = zip(theirs.inputs, operands, strict=True)
+        inputs = [x for pair in pairs for x in self._operands(theirs, *pair, attrs)]
+        name, known = self.add(op, inputs, attrs).name, {**theirs.defaults, **attrs}
         results: list[Value] = []
-        for spec in gives:
-            port, _, described = spec.partition(":")
-            kind, _, count = (described or "T").partition("*")
-            found = _FIXED_TYPES.get(kind) or attrs[kind]
-            dtypes = found if isinstance(found, tuple) else [found] * attrs.get(count, 1)
-            for index, dtype in enumerate(dtypes):
-                results.append(Value(name, len(results), f":{port}:{index}", dtype))
+        for argument in theirs.outputs:
+            found = known.get(argument.type, argument.type)
+            listed = found if theirs.is_list(argument) else [found] * known.get(argument.length, 1)
+            for index, dtype in enumerate(listed):
+                port = f":{argument.name}:{index}"
+                results.append(Value(name, len(results), port, _TYPES.get(dtype, dtype)))
         return results
 
     def __call__(self, op: str, *operands: Any, **attrs: Any) -> Value:

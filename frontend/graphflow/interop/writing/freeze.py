@@ -11,7 +11,6 @@ from graphflow.framework.session import Session
 from graphflow.graph_util import extract_sub_graph
 from graphflow.interop.writing import pruning
 from graphflow.interop.writing.emitter import set_attr
-from graphflow_format.dtypes import as_dtype
 from graphflow_format.ops import SCHEMAS
 
 # An update of a constant gives the value that the variable would have had, and keeps nothing.
@@ -37,7 +36,7 @@ def _freeze(node_defs: Iterable[Any], values: Mapping[str, Any]) -> dict[str, st
         inputs = list(node_def.input)
         if node_def.name in values:
             _become(node_def, "Const", inputs, "dtype")
-            set_attr(node_def, "value", values[node_def.name])
+            set_attr(node_def, "value", "tensor", values[node_def.name])
             ports[node_def.name] = "output"
         elif not inputs or pruning.source_of(inputs[0]) not in values:
             continue
@@ -46,8 +45,8 @@ def _freeze(node_defs: Iterable[Any], values: Mapping[str, Any]) -> dict[str, st
             _become(node_def, op, inputs[first:], "T")
         elif node_def.op == "IsVariableInitialized":
             _become(node_def, "Const", inputs[1:], "")
-            set_attr(node_def, "value", np.array(True))
-            set_attr(node_def, "dtype", as_dtype(bool))
+            set_attr(node_def, "value", "tensor", np.array(True))
+            set_attr(node_def, "dtype", "type", "bool")
             ports[node_def.name] = "output"
         elif _updates_its_input(node_def.op):
             raise ValueError(

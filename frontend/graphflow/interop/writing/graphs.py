@@ -2,18 +2,22 @@
 
 from __future__ import annotations
 
+import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
 from tensorboard.compat.proto.graph_pb2 import GraphDef
 
+from graphflow.autodiff.driver import gradient_overrides
 from graphflow.framework.graph import Graph
-from graphflow.interop.graph_def import PRODUCER
-from graphflow.interop.writing.emitter import Document, Emitter, Function, NoForm, Value, set_attr
+from graphflow.framework.overrides import GRADIENT_ATTRIBUTE
+from graphflow.framework.tensor import Operation
+from graphflow.interop.graph_def import PRODUCER, to_node_def
+from graphflow.interop.writing.emitter import Document, Emitter, NoForm, Value, set_attr
 from graphflow.interop.writing.gates import gated
 from graphflow.interop.writing.lists import empty_list
 from graphflow.interop.writing.pruning import FORMLESS
-from graphflow.interop.writing.rules import RULES, rule
+from graphflow.interop.writing.rules import rule, written_as
 from graphflow_format import shapes
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import VARIABLE
@@ -26,14 +30,11 @@ _WITH_MORE_OUTPUTS = ("While", "Svd", "InitializedValue")
 
 def _outputs(e: Emitter, node: Node, inputs: list[Value]) -> list[Value]:
     try:
-        if node.op not in RULES:
-            raise NoForm
-        found = RULES[node.op](e, *SCHEMAS[node.op].arrange(inputs), **node.attrs)
+        return written_as(e, node, inputs)
     except NoForm:
         # It stays in the graph, since it does no harm to a part that does not need it.
         name = e.add(FORMLESS + node.attrs.get("original", node.op), inputs, {}).name
         return [Value(name, i, f":output:{i}", x.dtype) for i, x in enumerate(node.types)]
-    return [found] if isinstance(found, Value) else list(found)
 
 
 def _write(
@@ -49,6 +50,8 @@ def _write(
             triples = zip(e.finish(found), found, node.types, strict=False)
             written[index] = [x._replace(shape=t.shape, element=y.element) for x, y, t in triples]
             names[index] = node.name
+            if label := document.gradients.get(node.name):
+                set_attr(e.node_defs[-1], GRADIENT_ATTRIBUTE, "string", label)
     return written
 
 
@@ -58,9 +61,9 @@ class _Function:
     def __init__(self, owner: Emitter, role: str, program: Program, given: Sequence[Value]) -> None:
         document = owner.document
         library = document.graph_def.library.function
-        self.name = Function(f"{role}_{len(library)}")
-        self.message = library.add(signature={"name": self.name.name, "is_stateful": True})
-        self.emitter = Emitter(document, self.name.name, self.message)
+        self.name = f"{role}_{len(library)}"
+        self.message = library.add(signature={"name": self.name, "is_stateful": True})
+        self.emitter = Emitter(document, self.name, self.message)
         self.arguments = [
             self.argument(x)._replace(shape=program.type_of(ref).shape)
             for x, ref in zip(given, program.inputs, strict=True)
@@ -80,14 +83,14 @@ class _Function:
 
     def argument(self, like: Value, position: int | None = None) -> Value:
         declared = self.message.signature.input_arg
-        name = self.emitter.document.unique(f"{self.name.name}_input_{len(declared)}")
+        name = self.emitter.document.unique(f"{self.name}_input_{len(declared)}")
         argument = declared.add(name=name, type=like.dtype.as_datatype_enum)
         if position is not None:
             declared.insert(position, argument)
             declared.pop()
         return like._replace(node=name, position=0, port="")
 
-    def returning(self, results: Sequence[Value]) -> Function:
+    def returning(self, results: Sequence[Value]) -> str:
         for index, x in enumerate(results):
             name = f"result_{index}"
             self.message.signature.output_arg.add(name=name, type=x.dtype.as_datatype_enum)
@@ -135,7 +138,7 @@ def _while(
     return [y._replace(element=x.element) for x, y in finals]
 
 
-def write_nodes(nodes: Mapping[int, Node]) -> Document:
+def write_nodes(nodes: Mapping[int, Node], gradients: Mapping[str, str] | None = None) -> Document:
     """`nodes` are those outside all branches and loops, by position."""
     inner = [x for node in nodes.values() for part in node.subprograms() for x in part.walk()]
     every = [*nodes.values(), *inner]
@@ -143,6 +146,7 @@ def write_nodes(nodes: Mapping[int, Node]) -> Document:
         GraphDef(versions={"producer": PRODUCER}),
         taken={node.name for node in every},
         has_growing_lists=any(node.op == "ListNew" and node.attrs["growing"] for node in every),
+        gradients=gradients or {},
         shared={node.attrs["shared_name"] for node in inner if node.op == VARIABLE},
     )
     _write(document, nodes, {})
@@ -151,7 +155,7 @@ def write_nodes(nodes: Mapping[int, Node]) -> Document:
 
 def to_document(graph: Graph) -> Document:
     outer = [op.index for op in graph.get_operations() if op.region is None]
-    return write_nodes({index: graph.nodes[index] for index in outer})
+    return write_nodes({index: graph.nodes[index] for index in outer}, gradient_overrides(graph))
 
 
 def as_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = False) -> Any:
@@ -162,6 +166,20 @@ def as_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = False) 
     for position, op in owners if add_shapes else ():
         if op.outputs and op.type not in _WITH_MORE_OUTPUTS:
             known = [x.type.shape for x in op.outputs]
-            set_attr(graph_def.node[position], "_output_shapes", known)
+            set_attr(graph_def.node[position], "_output_shapes", "list(shape)", known)
     del graph_def.node[: max((i + 1 for i, op in owners if op.index < from_version), default=0)]
     return graph_def
+
+
+def as_node_def(op: Operation) -> Any:
+    """The node as TensorFlow has it or, if that takes several, as TensorBoard is shown it."""
+    node, graph = op.node, op.graph
+    if not node.subprograms():
+        controls = [x.name for x in op.control_inputs]
+        e = Emitter(Document(GraphDef(), set()), op.name, None, controls, node.device)
+        inputs = [Value(x.op.name, x.value_index, "", x.dtype, x.type.shape) for x in op.inputs]
+        with contextlib.suppress(NoForm):
+            e.finish(written_as(e, node, inputs))
+            if len(e.node_defs) == 1:
+                return e.node_defs[0]
+    return to_node_def(graph, node)

@@ -10,40 +10,78 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
+from graphflow.interop.counterparts import NEUTRAL, SAME, spelling, update_inputs
 from graphflow.interop.writing.emitter import Emitter, NoForm, Value
-from graphflow.interop.writing.signatures import SIGNATURES, UPDATE_INPUTS
-from graphflow_format.dtypes import Array, DType, as_dtype, int32, string
+from graphflow_format.dtypes import Array, DType, as_dtype, float64, int32, string
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.composites import DECOMPOSITION
 from graphflow_format.ops.linear import split_equation
+from graphflow_format.program import Node, Program
+from graphflow_format.tensorflow.signatures import signature
 
 Rule = Callable[..., Any]
 
 
-def _as(op: str, **renamed: str | None) -> Rule:
-    """The rule of an op that differs in its name, or in attributes to be renamed or dropped."""
+def _as(op: str, *dropped: str) -> Rule:
+    """The rule of an op that differs at most in its name, or in attributes to be dropped."""
 
     def write(e: Emitter, *inputs: Any, **attrs: Any) -> list[Value]:
         if attrs.get("shared_name") == e.name and e.name not in e.document.shared:
             del attrs["shared_name"]  # or two imports of the graph would share their state
-        kept = {new: x for old, x in attrs.items() if (new := renamed.get(old, old))}
+        theirs = signature(op)
+        for name in attrs.keys() & NEUTRAL.keys() - (theirs.kinds.keys() if theirs else set()):
+            if attrs.pop(name) != NEUTRAL[name]:
+                raise NoForm
+        kept = {spelling(op, name): x for name, x in attrs.items() if name not in dropped}
         return e.outputs(op, *inputs, **kept)
 
     return write
 
 
-RULES: dict[str, Rule] = {op: _as(op) for op in SIGNATURES.keys() & SCHEMAS.keys()} | {
-    "BatchMatMulV2": _as("BatchMatMulV2", transpose_a="adj_x", transpose_b="adj_y"),
-    "Cast": _as("Cast", dtype="DstT"),
-    "ImageSummary": _as("ImageSummary", max_outputs="max_images"),
-    "LookupTableExportV2": _as("LookupTableExportV2", key_dtype="Tkeys", value_dtype="Tvalues"),
+RULES: dict[str, Rule] = {op: _as(op) for op in SAME} | {
+    "DynamicStitch": lambda e, xs: e("DynamicStitch", xs[: len(xs) // 2], xs[len(xs) // 2 :]),
     "NonMaxSuppression": _as("NonMaxSuppressionV3"),
-    "RandomGamma": _as("RandomGamma", dtype="T"),
     "Polygamma": lambda e, order, x: e("Polygamma", order, x, T=x.dtype),
-    "Range": _as("Range", dtype="Tidx"),
     "ReadVariable": _as("Identity"),
-    **{f"QueueDequeue{x}V2": _as(f"QueueDequeue{x}V2", shapes=None) for x in ("", "Many", "UpTo")},
-    **{op: _as(op, skipped=None) for op in ("ReaderReadV2", "ReaderReadUpToV2")},
+    **{f"Conv3DBackprop{x}": _as(f"Conv3DBackprop{x}V2") for x in ("Input", "Filter")},
+    **{f"QueueDequeue{x}V2": _as(f"QueueDequeue{x}V2", "shapes") for x in ("", "Many", "UpTo")},
+    **{op: _as(op, "skipped") for op in ("ReaderReadV2", "ReaderReadUpToV2")},
 }
+
+
+def _is_single(x: Value, *others: Value, data_format: str = "NHWC", **attrs: Any) -> bool:
+    return x.dtype is not float64 and len(data_format) == 4
+
+
+# Whether TensorFlow 1.15 has a kernel for a composite, of those for which it has only some.
+_HAS_KERNEL: dict[str, Callable[..., bool]] = {
+    "LRN": _is_single,
+    **{f"FusedBatchNorm{x}{v}": _is_single for x in ("", "Grad") for v in ("", "V2", "V3")},
+    # On a CPU these would ignore their dilations.
+    **dict.fromkeys(
+        (f"DepthwiseConv2dNative{x}" for x in ("", "BackpropInput", "BackpropFilter")),
+        lambda *inputs, dilations, **attrs: max(dilations) == 1,
+    ),
+}
+
+
+def _in_parts(e: Emitter, program: Program, inputs: list[Value]) -> list[Value]:
+    made = [[x] for x in inputs]
+    for node in program.nodes[len(inputs) :]:
+        found = written_as(e, node, [made[index][output] for index, output in node.inputs])
+        made.append([x._replace(shape=t.shape) for x, t in zip(found, node.types, strict=False)])
+    return [made[index][output] for index, output in program.outputs]
+
+
+def written_as(e: Emitter, node: Node, inputs: list[Value]) -> list[Value]:
+    """Write TensorFlow's ops for a node, and give its outputs. Raises NoForm."""
+    attrs = {name: x for name, x in node.attrs.items() if name != DECOMPOSITION}
+    if node.op in _HAS_KERNEL and not _HAS_KERNEL[node.op](*inputs, **attrs):
+        return _in_parts(e, node.attrs[DECOMPOSITION].program, inputs)
+    if node.op not in RULES:
+        raise NoForm
+    found = RULES[node.op](e, *SCHEMAS[node.op].arrange(inputs), **attrs)
+    return [found] if isinstance(found, Value) else list(found)
 
 
 def rule(op: str) -> Callable[[Rule], Rule]:
@@ -128,6 +166,15 @@ def _search_sorted(e: Emitter, rows: Value, values: Value, side: str, out_type: 
     return e("Reshape", found, e.shape(values))
 
 
+@rule("MaskedSparseMatMul")
+def _masked_product(
+    e: Emitter, indices: Value, values: Value, shape: Value, b: Value, kept: Value, **attrs: Any
+) -> Value:
+    at = e("Reshape", e("Where", kept), [-1])
+    entries = (e("GatherV2", x, at, 0) for x in (indices, values))
+    return e("SparseTensorDenseMatMul", *entries, shape, b, **attrs)
+
+
 @rule("Betainc")
 def _betainc(e: Emitter, *inputs: Value) -> Value:
     sizes = functools.reduce(functools.partial(e, "BroadcastArgs"), map(e.shape, inputs))
@@ -154,19 +201,6 @@ def _einsum(e: Emitter, inputs: list[Value], equation: str) -> Value:
     return e("Einsum", inputs, equation=f"{','.join(subscripts)}->{output}")
 
 
-def _unpadded(op: str, e: Emitter, *inputs: Value, explicit_paddings: Any, **attrs: Any) -> Value:
-    if explicit_paddings:
-        raise NoForm
-    return e(op, *inputs, **attrs)
-
-
-for _op in ("Conv3D", "AvgPool", "AvgPoolGrad", "AvgPool3D", "AvgPool3DGrad", "MaxPool3D",
-            "MaxPool3DGrad", "MaxPoolGradGrad", "MaxPool3DGradGrad"):  # fmt: skip
-    RULES[_op] = functools.partial(_unpadded, _op)
-for _op in ("Conv3DBackpropInput", "Conv3DBackpropFilter"):
-    RULES[_op] = functools.partial(_unpadded, f"{_op}V2")
-
-
 # Variables
 
 
@@ -190,8 +224,7 @@ def _update(op: str, e: Emitter, *inputs: Value, **attrs: Any) -> Value:
         totals = e("UnsortedSegmentSum", named["grad"], groups, e.size(rows))
         named.update(indices=rows, grad=totals)
     op = op.replace("Ftrl", "FtrlV2")
-    order = UPDATE_INPUTS[op.partition("Apply")[2]].replace("?", "indices").split()
-    return e(op, *(named[name] for name in order if name in named), **attrs)
+    return e(op, *(named[name] for name in update_inputs(op)), **attrs)
 
 
 RULES.update({op: functools.partial(_update, op) for op in SCHEMAS if "Apply" in op})
@@ -255,15 +288,17 @@ def _decode_image(
     ratio: int,
     rough: bool,
     truncated: bool,
+    accurate: bool,
 ) -> Value:
     if frames == "all":
         return e("DecodeGif", contents)
-    if ratio > 1 or rough or truncated:
-        method = "INTEGER_FAST" if rough else "INTEGER_ACCURATE"
-        options = {"ratio": ratio, "dct_method": method, "try_recover_truncated": truncated}
-        return e("DecodeJpeg", contents, channels=channels, **options)
-    animated = frames == "of a gif"
-    return e("DecodeImage", contents, channels=channels, dtype=dtype, expand_animations=animated)
+    if ratio > 1 or rough or truncated or accurate:
+        options = {"ratio": ratio, "fancy_upscaling": not rough, "try_recover_truncated": truncated}
+        method = "INTEGER_ACCURATE" if accurate else ""
+        return e("DecodeJpeg", contents, channels=channels, dct_method=method, **options)
+    if frames == "one":  # TensorFlow 1.15 has no DecodeImage, and this takes any format
+        return e("DecodePng", contents, channels=channels, dtype=dtype)
+    return e("DecodeImage", contents, channels=channels, dtype=dtype)
 
 
 @rule("EncodeJpeg")

@@ -98,4 +98,11 @@ def _sparse_matmul(
     return g.ScatterND(zeros, g.Gather(at, [first], axis=1), products, reduction="add")
 
 
+@rule("MaskedSparseMatMul")
+def _masked_matmul(g: Builder, at: Value, values: Value, *rest: Value, adjoint_a: bool) -> Any:
+    shape, dense, kept = rest
+    entries = (Value(g.Compress(x, kept, axis=0).name, x.type) for x in (at, values))
+    return _sparse_matmul(g, *entries, shape, dense, adjoint_a)
+
+
 RULES["Where"] = lambda g, x: g.Transpose(g.NonZero(g.cast(x, bool_)))

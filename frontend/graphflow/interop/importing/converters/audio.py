@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from typing import Any
 
 import numpy as np
@@ -9,7 +10,7 @@ import numpy as np
 from graphflow.framework.build import constant
 from graphflow.framework.tensor import Tensor
 from graphflow.interop.importing.converters.direct import through_api, with_rank
-from graphflow.interop.importing.table import Node, converts, formulas
+from graphflow.interop.importing.table import Node, converts
 from graphflow.ops import arrays, parsing, text
 from graphflow.ops import elementwise as m
 from graphflow.ops.assertions import checked
@@ -42,9 +43,9 @@ def _decode_wav(node: Node, contents: Tensor) -> list[Tensor]:
     channels = checked(number(form + 2, int16, 2), is_plain, "Only 16-bit PCM can be decoded")
     samples = parsing.decode_raw(text.substr(contents, data, number(data - 4)), int16)
     audio = m.cast(arrays.reshape(samples, [-1, channels]), float32) / 2**15
-    if (wanted := node.attr("desired_channels", -1)) > 0:
+    if (wanted := node.attr("desired_channels")) > 0:
         audio = gather(audio, m.minimum(arrays.range(wanted), channels - 1), axis=1)
-    if (length := node.attr("desired_samples", -1)) > 0:
+    if (length := node.attr("desired_samples")) > 0:
         audio = arrays.pad(audio, [[0, length], [0, 0]])[:length]
     return [audio, number(form + 4)]
 
@@ -66,7 +67,7 @@ def _spectrogram(node: Node, audio: Tensor) -> Any:
     real = (early + late) @ (window[:, None] * np.cos(angles))
     imaginary = (early - late) @ (window[:, None] * np.sin(angles))
     power = real * real + imaginary * imaginary
-    return m.cast(power if node.attr("magnitude_squared", False) else m.sqrt(power), float32)
+    return m.cast(power if node.attr("magnitude_squared") else m.sqrt(power), float32)
 
 
 def _mel(hertz: Tensor) -> Tensor:
@@ -75,9 +76,9 @@ def _mel(hertz: Tensor) -> Tensor:
 
 @converts("Mfcc")
 def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
-    low = node.attr("lower_frequency_limit", 20.0)
-    high = node.attr("upper_frequency_limit", 4000.0)
-    bands, count = node.attr("filterbank_channel_count", 40), node.attr("dct_coefficient_count", 13)
+    low = node.attr("lower_frequency_limit")
+    high = node.attr("upper_frequency_limit")
+    bands, count = node.attr("filterbank_channel_count"), node.attr("dct_coefficient_count")
     if not 0 < count <= bands <= _LARGEST_WINDOW:
         raise ValueError(f"{bands} bands cannot give {count} coefficients")
     spectrogram = with_rank(spectrogram, 3)
@@ -95,24 +96,13 @@ def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
     return m.cast(logs @ (np.sqrt(2 / bands) * cosines), float32)
 
 
-def _decoded(entry: str, node: Node, *arguments: Any) -> list[Tensor]:
-    if node.attr("blank_index", -1) != -1:
-        raise ValueError("the blank must be the last class")
-    paths, scores = through_api(entry, node, *arguments)
+def _decoded(function: str, node: Node, logits: Tensor, lengths: Tensor) -> list[Tensor]:
+    paths, scores = through_api(function, node, with_rank(logits, 3), lengths)
     return [
         *(x for part in zip(*(path.components() for path in paths), strict=True) for x in part),
         scores,
     ]
 
 
-formulas(
-    {
-        "CTCBeamSearchDecoder": lambda node, *inputs: _decoded(
-            "nn.ctc_beam_search_decoder beam_width top_paths merge_repeated", node, *inputs
-        ),
-        # Unlike the function, the op keeps repeats by default.
-        "CTCGreedyDecoder": lambda node, *inputs: _decoded(
-            "nn.ctc_greedy_decoder", node, *inputs, node.attr("merge_repeated", False)
-        ),
-    }
-)
+converts("CTCBeamSearchDecoder")(functools.partial(_decoded, "nn.ctc_beam_search_decoder"))
+converts("CTCGreedyDecoder")(functools.partial(_decoded, "nn.ctc_greedy_decoder"))

@@ -6,59 +6,47 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.framework.build import apply, constant, get_static_value
+from graphflow.framework.build import apply, constant, get_static_value, make_op
 from graphflow.framework.sparse_tensor import SparseTensor
 from graphflow.framework.tensor import Operation, Tensor
-from graphflow.interop.importing.converters.direct import direct, through_api, with_rank
+from graphflow.interop.importing.converters.direct import direct, through_api
 from graphflow.interop.importing.table import Node, converts, formulas
-from graphflow.nn.normalization import fused_batch_norm
 from graphflow.ops import arrays, callbacks, diagonals, sequences, sparse_layout, sparse_math
 from graphflow.ops.elementwise import cast, equal, maximum
 from graphflow.ops.indexing import gather_nd, where
 from graphflow.ops.reductions import cumsum, reduce_any, reduce_max, sort
 from graphflow_format.dtypes import int32, int64, string
+from graphflow_format.ops import SCHEMAS
 
 
 def known(x: Tensor) -> Any:
     value = get_static_value(x)
     if value is None:
         raise ValueError(f"its input '{x.name}' must be a constant")
+    x.graph.prevent_feeding(x)
     return value.tolist()
-
-
-def _halves(inputs: tuple[Tensor, ...]) -> tuple[list[Tensor], list[Tensor]]:
-    return list(inputs[: len(inputs) // 2]), list(inputs[len(inputs) // 2 :])
 
 
 @converts("FixedUnigramCandidateSampler")
 def _unigram_sampler(node: Node, classes: Tensor) -> Operation:
-    if node.attr("vocab_file", "") or node.attr("num_shards", 1) != 1:
+    if node.attr("vocab_file") or node.attr("num_shards") != 1:
         raise ValueError("its weights must be in the graph, and in one shard")
-    weights = np.array(node.attr("unigrams"), np.float32) ** node.attr("distortion", 1.0)
-    padded = np.pad(weights, (node.attr("num_reserved_ids", 0), 0))
+    weights = np.array(node.attr("unigrams"), np.float32) ** node.attr("distortion")
+    padded = np.pad(weights, (node.attr("num_reserved_ids"), 0))
     return direct(node.spec.op, node, classes, weights=padded)
 
 
 def _alignment(node: Node) -> Any:
-    return node.attr("align", "RIGHT_LEFT" if node.spec.op.endswith("V3") else "LEFT_LEFT")
+    return node.attr("align", "LEFT_LEFT")  # as it is before version 3
 
 
 formulas(
     {
-        "AccumulateNV2": lambda node, *xs: direct("AddN", node, *xs),
         "Concat": lambda node, axis, *xs: direct("ConcatV2", node, *xs, axis),
         "Div": lambda node, x, y: direct(
             "TruncateDiv" if x.dtype.is_integer else "RealDiv", node, x, y
         ),
-        "EditDistance": lambda node, *xs: direct(
-            "EditDistance", node, *xs, normalize=node.attr("normalize", True)
-        ),
-        "RandomGamma": lambda node, shape, alpha: direct(
-            "RandomGamma", node, shape, alpha, dtype=alpha.dtype
-        ),
-        "DynamicStitch ParallelDynamicStitch": lambda node, *xs: sequences.dynamic_stitch(
-            *_halves(xs)
-        ),
+        "DynamicStitch": lambda node, *xs: direct("DynamicStitch", node, *xs),
         "Gather": lambda node, x, indices: direct("GatherV2", node, x, indices, 0),
         "InTopK": lambda node, x, targets: direct("InTopKV2", node, x, targets, node.attr("k")),
         "LowerBound UpperBound": lambda node, rows, values: direct(
@@ -81,18 +69,19 @@ formulas(
         ),
         "Polygamma": lambda node, a, x: direct("Polygamma", node, cast(a, int32), x),
         "Print": lambda node, x, *data: callbacks.Print(
-            x, data, node.attr("message", ""), node.attr("first_n", -1), node.attr("summarize", 3)
+            x, data, node.attr("message"), node.attr("first_n"), node.attr("summarize")
         ),
-        "Range": lambda node, *bounds: direct("Range", node, *bounds, dtype=bounds[0].dtype),
         "Reverse": lambda node, x, flags: direct(
             "ReverseV2", node, x, np.flatnonzero(known(flags))
         ),
-        "ShapeN": lambda node, *xs: [through_api("shape out_type", node, x) for x in xs],
+        "ShapeN": lambda node, *xs: [through_api("shape", node, x) for x in xs],
         "SparseReorder": lambda node, *x: sparse_layout.sparse_reorder(
             SparseTensor(*x)
         ).components()[:2],
         "SparseTensorDenseMatMul": lambda node, *xs: sparse_math.sparse_tensor_dense_matmul(
-            SparseTensor(*xs[:3]), xs[3], *(node.attr(f"adjoint_{x}", False) for x in "ab")
+            SparseTensor(cast(xs[0], int64), *xs[1:3]),
+            xs[3],
+            *(node.attr(f"adjoint_{x}") for x in "ab"),
         ),
         "StaticRegexFullMatch": lambda node, x: direct(
             "RegexFullMatch", node, x, node.attr("pattern")
@@ -105,23 +94,23 @@ formulas(
 )
 
 
+@converts("Svd")
+def _svd(node: Node, x: Tensor) -> Any:
+    """TensorFlow's op has empty outputs for the bases that it does not compute."""
+    if node.attr("compute_uv"):
+        return direct("Svd", node, x)
+    values = apply("Svd", x, compute_uv=False, full_matrices=node.attr("full_matrices"))
+    return [values, *[arrays.zeros([0], x.dtype)] * 2]
+
+
 @converts("PyFunc PyFuncStateless EagerPyFunc")
 def _python(node: Node, *inputs: Tensor) -> None:
     raise ValueError("it calls Python code, which a file cannot hold")
 
 
-@converts("BatchToSpaceND SpaceToBatchND")
-def _blocks(node: Node, x: Tensor, block: Tensor, margins: Tensor) -> Any:
-    """An input of unknown rank is taken to have one axis of channels. A run checks that."""
-    function = "space_to_batch_nd" if node.spec.op[0] == "S" else "batch_to_space_nd"
-    return through_api(function, node, with_rank(x, len(known(block)) + 2), block, margins)
-
-
 @converts("Bincount DenseBincount")
 def _bincount(node: Node, values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
-    if node.spec.op == "DenseBincount" and (
-        values.type.rank == 2 or node.attr("binary_output", False)
-    ):
+    if node.spec.op == "DenseBincount" and (values.type.rank == 2 or node.attr("binary_output")):
         raise ValueError("it can count only a vector, without binary_output")
     given = None if weights.shape.num_elements() == 0 else weights
     return sequences.bincount(values, given, size, size, weights.dtype)
@@ -163,18 +152,14 @@ def _fill_empty_rows(node: Node, *inputs: Tensor) -> list[Tensor]:
 
 @converts("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: Tensor) -> Any:
-    """The last outputs are only for its gradient op, which needs them only when not training."""
-    training, factor = node.attr("is_training", True), node.attr("exponential_avg_factor", 1.0)
-    settings = node.attr("epsilon", 1e-4), node.attr("data_format", "NHWC"), training
-    mean, variance = (None, None) if training else moving
-    y, *statistics = fused_batch_norm(
-        with_rank(x, len(settings[1])), scale, offset, mean, variance, *settings
-    )
-    reported = statistics
-    if training and factor != 1:
-        pairs = zip(moving, statistics, strict=True)
-        reported = [old * (1 - factor) + new * factor for old, new in pairs]
-    return [y, *reported, *statistics, *[constant(0.0)] * node.spec.op.endswith("V3")]
+    """TensorFlow 2's op can move the averages too."""
+    factor = node.attr("exponential_avg_factor")
+    if factor == 1 or not node.attr("is_training"):
+        return direct(node.spec.op, node, x, scale, offset, *moving)
+    attrs = {name: node.attr(name) for name in SCHEMAS[node.spec.op].attrs}
+    y, *statistics = make_op(node.spec.op, x, scale, offset, *moving, **attrs).outputs
+    pairs = zip(moving, statistics, strict=False)
+    return [y, *(old * (1 - factor) + new * factor for old, new in pairs), *statistics[2:]]
 
 
 @converts("NonMaxSuppressionV4 NonMaxSuppressionV5")
@@ -192,7 +177,7 @@ def _suppression(node: Node, boxes: Tensor, scores: Tensor, most: Tensor, *limit
 
 
 def _parse(node: Node, serialized: Tensor, keys: Any, defaults: Any) -> Operation:
-    types = node.attr("sparse_types", ())
+    types = node.attr("sparse_types")
     return direct("ParseExample", node, serialized, keys, *defaults, sparse_types=types)
 
 
@@ -205,12 +190,12 @@ def _parse_example(node: Node, serialized: Tensor, names: Tensor, *rest: Tensor)
 @converts("ParseExampleV2")
 def _parse_example_v2(node: Node, serialized: Tensor, names: Tensor, *rest: Tensor) -> Operation:
     sparse, dense, _, *defaults = rest
-    if node.attr("ragged_value_types", ()):
+    if node.attr("ragged_value_types"):
         raise ValueError("ragged features are left out")
     return _parse(node, serialized, arrays.concat([sparse, dense], 0), defaults)
 
 
 @converts("ParseSingleExample")
 def _parse_single_example(node: Node, serialized: Tensor, *defaults: Tensor) -> Operation:
-    keys = constant([*node.attr("sparse_keys", ()), *node.attr("dense_keys", ())], string)
+    keys = constant([*node.attr("sparse_keys"), *node.attr("dense_keys")], string)
     return _parse(node, arrays.reshape(serialized, []), keys, defaults)

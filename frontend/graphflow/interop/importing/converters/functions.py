@@ -15,54 +15,23 @@ from graphflow.interop.importing.table import Alias, Node, converts, is_list
 from graphflow.ops import elementwise, flow
 from graphflow_format import shapes
 from graphflow_format.dtypes import bool_
+from graphflow_format.tensorflow.signatures import signature
 
 _DEEPEST_CALL = 32
-_NORMALIZED = "y batch_mean batch_variance reserve_space_1 reserve_space_2 reserve_space_3"
-_PARSED = "sparse_indices* sparse_values* sparse_shapes* dense_values"
-# In a function, an output is named. These ops have several names; * marks one for each sparse type.
-_OUTPUTS = {
-    op: names.split()
-    for ops, names in {
-        "BroadcastGradientArgs": "r0 r1",
-        "CTCGreedyDecoder": "decoded_indices decoded_values decoded_shape log_probability",
-        "CTCLoss": "loss gradient",
-        "BlockLSTM BlockLSTMV2 LSTMBlockCell": "i cs f o ci co h",
-        "DenseToDenseSetOperation": "result_indices result_values result_shape",
-        "DecodeWav": "audio sample_rate",
-        "FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3": _NORMALIZED,
-        "FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3": (
-            "x_backprop scale_backprop offset_backprop"
-        ),
-        "ListDiff": "out idx",
-        "LogMatrixDeterminant": "sign log_abs_determinant",
-        "MaxPoolWithArgmax": "output argmax",
-        "Merge RefMerge": "output value_index",
-        "NonMaxSuppressionV4": "selected_indices valid_outputs",
-        "NonMaxSuppressionV5": "selected_indices selected_scores valid_outputs",
-        "ParseExample ParseExampleV2 ParseSingleExample": _PARSED,
-        "Qr": "q r",
-        "ReaderReadV2": "key value",
-        "ReaderReadUpToV2": "keys values",
-        "SelfAdjointEigV2": "e v",
-        "SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits": "loss backprop",
-        "SparseFillEmptyRows": "output_indices output_values empty_row_indicator reverse_index_map",
-        "SparseReorder": "output_indices output_values",
-        "SparseReshape": "output_indices output_shape",
-        "StringSplit StringSplitV2": "indices values shape",
-        "Svd": "s u v",
-        "Switch RefSwitch": "output_false output_true",
-        "TensorArrayGradV3": "grad_handle flow_out",
-        "TensorArrayConcatV3": "value lengths",
-        "TensorArrayV3": "handle flow",
-        "TensorListConcatV2": "tensor lengths",
-        "TopK TopKV2": "values indices",
-        "UniformCandidateSampler LogUniformCandidateSampler LearnedUnigramCandidateSampler": (
-            "sampled_candidates true_expected_count sampled_expected_count"
-        ),
-        "Unique UniqueWithCounts": "y idx count",
-    }.items()
-    for op in ops.split()
-}
+
+
+def _first_of(node_def: Any, output: str) -> int:
+    """The position of an output that has a name, or of the first if the name is of a list."""
+    theirs, position = signature(node_def.op), 0
+    assert theirs is not None
+    for argument in theirs.outputs:
+        if argument.name == output:
+            return position
+        if theirs.is_list(argument):
+            position += len(node_def.attr[argument.type].list.type)
+        else:
+            position += node_def.attr[argument.length].i if argument.length else 1
+    raise ValueError(f"{node_def.op} has no output '{output}'")
 
 
 def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[Source]]:
@@ -82,13 +51,11 @@ def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[
         op = nodes[source].op
         if op in functions:
             names = [x.name for x in functions[op].signature.output_arg]
-        elif op in _OUTPUTS:
-            names = _OUTPUTS[op]
+        elif signature(op):
+            return source, _first_of(nodes[source], output) + int(index)
         else:
             names = met[source] = list(dict.fromkeys([*met.get(source, ()), output]))
-        before = names[: [x.rstrip("*") for x in names].index(output)]
-        sparse = nodes[source].attr["sparse_types"].list.type if "*" in "".join(before) else ()
-        return source, int(index) + sum(len(sparse) if "*" in x else 1 for x in before)
+        return source, names.index(output) + int(index)
 
     parameters = [parse(x.name) for x in function.signature.input_arg]
     results = [parse(function.ret[x.name]) for x in function.signature.output_arg]

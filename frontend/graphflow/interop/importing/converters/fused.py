@@ -21,7 +21,7 @@ def _padded_conv(node: Node, x: Tensor, paddings: Tensor, kernel: Tensor) -> Ope
 
 @converts("FusedResizeAndPadConv2D")
 def _resized_conv(node: Node, x: Tensor, size: Tensor, *rest: Tensor) -> Any:
-    corners = node.attr("resize_align_corners", False)
+    corners = node.attr("resize_align_corners")
     resized = resolve("image.resize_bilinear")(with_rank(x, 4), with_rank(size, 1), corners)
     return _padded_conv(node, resized, *rest)
 
@@ -29,8 +29,8 @@ def _resized_conv(node: Node, x: Tensor, size: Tensor, *rest: Tensor) -> Any:
 @converts("FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel")
 def _fake_quant(node: Node, x: Tensor, *limits: Tensor) -> Any:
     """Rounds to evenly spaced levels, which are shifted so that zero is one of them."""
-    low, high = limits or (constant(node.attr("min", -6.0)), constant(node.attr("max", 6.0)))
-    steps = 2.0 ** node.attr("num_bits", 8) - 1 - node.attr("narrow_range", False)
+    low, high = limits or (constant(node.attr("min")), constant(node.attr("max")))
+    steps = 2.0 ** node.attr("num_bits") - 1 - node.attr("narrow_range")
     step = arrays.stop_gradient((high - low) / steps)
     below_zero = m.floor(m.minimum(m.maximum(m.div_no_nan(-low, step), 0), steps) + 0.5)
     least = -below_zero * step
@@ -45,10 +45,10 @@ def _lstm_cell(node: Node, x: Tensor, c: Tensor, h: Tensor, *weights: Tensor) ->
     is_second = node.spec.op == "BlockLSTMV2"
     i, j, f, o = arrays.split(arrays.concat([x, h], 1) @ kernel + bias, 4, 1)
     j, f = (f, j) if is_second else (j, f + node.attr("forget_bias", 1.0))
-    at_i, at_f, at_o = peepholes if node.attr("use_peephole", False) else (0.0, 0.0, 0.0)
+    at_i, at_f, at_o = peepholes if node.attr("use_peephole") else (0.0, 0.0, 0.0)
     i, j, f = m.sigmoid(i + c * at_i), m.tanh(j), m.sigmoid(f + c * at_f)
     c = i * j + c * f
-    if (limit := node.attr("cell_clip", 0.0 if is_second else 3.0)) > 0:
+    if (limit := node.attr("cell_clip")) > 0:
         c = m.minimum(m.maximum(c, -limit), limit)
     o, squashed = m.sigmoid(o + c * at_o), m.tanh(c)
     return [i, c, f, o, j, squashed, squashed * o]

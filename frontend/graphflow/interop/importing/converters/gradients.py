@@ -6,8 +6,10 @@ import itertools
 from collections.abc import Callable
 from typing import Any
 
-from graphflow.autodiff import gradients
-from graphflow.framework.build import apply, convert_to_tensor
+from graphflow.autodiff.composite_rules import pulled_back
+from graphflow.autodiff.nn_rules import of_bias
+from graphflow.autodiff.table import FORMULAS
+from graphflow.framework.build import apply
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.interop.importing.converters.direct import direct
 from graphflow.interop.importing.specs import Source
@@ -18,62 +20,69 @@ from graphflow.ops import elementwise as m
 from graphflow.ops.indexing import gather, one_hot, where
 from graphflow.ops.reductions import reduce_sum, sort
 from graphflow_format.dtypes import int32
-from graphflow_format.ops.neural import SELU_ALPHA, SELU_SCALE
+from graphflow_format.ops import SCHEMAS
 
 
-def _backward(forward: Callable[..., Tensor], g: Tensor, *xs: Tensor) -> list[Tensor]:
+def _backward(forward: Callable[[Tensor], Tensor], g: Tensor, x: Tensor) -> Any:
     """The gradient of a function, by computing it again."""
-    copies = [arrays.identity(x) for x in xs]
-    return list(map(convert_to_tensor, gradients(forward(*copies), copies, g)))
+    return pulled_back(lambda x: [forward(x)], [x], [g], [True])
 
 
-def _resized(node: Node, g: Tensor, image: Tensor) -> list[Tensor]:
-    resize = CONVERTERS[node.spec.op.removesuffix("Grad")]
-    return _backward(lambda x: resize(node, x, arrays.shape(g)[1:3]), g, image)
+def _forward(op_type: str, node: Node, *inputs: Any) -> Tensor:
+    """The op whose gradient the node is, with the node's attributes."""
+    return apply(op_type, *inputs, **{x: node.attr(x) for x in SCHEMAS[op_type].attrs})
+
+
+def _resized(node: Node, g: Tensor, image: Tensor) -> Any:
+    op_type = node.spec.op.removesuffix("Grad")
+    return _backward(lambda x: _forward(op_type, node, x, arrays.shape(g)[1:3]), g, image)
 
 
 def _blank_image(g: Tensor, size: Tensor) -> Tensor:
     return arrays.zeros([arrays.dimension(g, 0), size[0], size[1], arrays.dimension(g, 3)], g.dtype)
 
 
-def _bias(node: Node, g: Tensor) -> Tensor:
-    axes, first = arrays.range(arrays.rank(g)), node.attr("data_format", "NHWC") == "NCHW"
-    return reduce_sum(g, arrays.concat([axes[:1], axes[2:]], 0) if first else axes[:-1])
+def _crops(node: Node, g: Tensor, *inputs: Tensor) -> Tensor:
+    attrs = {"method": node.attr("method"), "extrapolation_value": 0}
+    return apply("CropAndResize", *inputs, arrays.shape(g)[1:3], **attrs)
+
+
+def _of_output(op_type: str) -> Callable[..., Any]:
+    """TensorFlow's op for a gradient that follows from the output, which it takes first."""
+    return lambda node, y, g: FORMULAS[op_type][0](g, y, None)
 
 
 formulas(
     {
-        "BiasAddGrad": _bias,
-        "EluGrad": lambda node, g, y: where(y < 0, g * (y + 1), g),
-        "InvGrad ReciprocalGrad": lambda node, y, g: -g * y * y,
-        "LRNGrad": lambda node, g, x, y: _backward(lambda x: CONVERTERS["LRN"](node, x), g, x),
+        "BiasAddGrad": lambda node, g: of_bias(g, node.attr("data_format")),
+        "InvGrad ReciprocalGrad": _of_output("Reciprocal"),
+        **{f"{op}Grad": _of_output(op) for op in ("Rsqrt", "Sigmoid", "Sqrt", "Tanh")},
+        "EluGrad": lambda node, g, y: FORMULAS["Elu"][0](g, y, None),
+        "SeluGrad": lambda node, g, y: FORMULAS["Selu"][0](g, y, None),
+        "SoftplusGrad": lambda node, g, x: FORMULAS["Softplus"][0](g, None, x),
+        "SoftsignGrad": lambda node, g, x: FORMULAS["Softsign"][0](g, None, x),
+        "LRNGrad": lambda node, g, x, y: _backward(lambda x: _forward("LRN", node, x), g, x),
+        "CropAndResizeGradImage": lambda node, g, boxes, owners, sizes: _backward(
+            lambda x: _crops(node, g, x, boxes, owners), g, arrays.zeros(sizes, node.attr("T"))
+        ),
+        "CropAndResizeGradBoxes": lambda node, g, x, boxes, owners: _backward(
+            lambda boxes: _crops(node, g, x, boxes, owners), g, boxes
+        ),
+        "Dilation2DBackpropInput": lambda node, x, kernel, g: _backward(
+            lambda x: _forward("Dilation2D", node, x, kernel), g, x
+        ),
+        "Dilation2DBackpropFilter": lambda node, x, kernel, g: _backward(
+            lambda kernel: _forward("Dilation2D", node, x, kernel), g, kernel
+        ),
         "MirrorPadGrad": lambda node, g, paddings: _backward(
-            lambda x: apply("MirrorPad", x, paddings, mode=node.attr("mode")),
+            lambda x: _forward("MirrorPad", node, x, paddings),
             g,
             arrays.zeros(arrays.shape(g, None, paddings.dtype) - reduce_sum(paddings, 1), g.dtype),
         ),
         "ResizeBicubicGrad ResizeBilinearGrad": _resized,
         "ResizeNearestNeighborGrad": lambda node, g, size: _resized(node, g, _blank_image(g, size)),
-        "RsqrtGrad": lambda node, y, g: -0.5 * g * y * y * y,
-        "SeluGrad": lambda node, g, y: where(
-            y < 0, g * (y + SELU_SCALE * SELU_ALPHA), g * SELU_SCALE
-        ),
-        "SigmoidGrad": lambda node, y, g: g * y * (1 - y),
-        "SoftplusGrad": lambda node, g, x: g * m.sigmoid(x),
-        "SoftsignGrad": lambda node, g, x: g / m.square(1 + abs(x)),
-        "SqrtGrad": lambda node, y, g: 0.5 * g / y,
-        "TanhGrad": lambda node, y, g: g * (1 - y * y),
     }
 )
-
-
-@converts("FusedBatchNormGrad FusedBatchNormGradV2 FusedBatchNormGradV3")
-def _batch_norm(node: Node, g: Tensor, x: Tensor, scale: Tensor, *kept: Tensor) -> list[Tensor]:
-    def forward(*inputs: Tensor) -> Any:
-        return CONVERTERS["FusedBatchNorm"](node, *inputs, *kept[:2])[0]
-
-    empty = arrays.zeros([0], scale.dtype)
-    return [*_backward(forward, g, x, scale, arrays.zeros_like(scale)), empty, empty]
 
 
 @converts(
@@ -124,5 +133,6 @@ def _sum(node: Node, x: Tensor, axes: Tensor) -> Operation:
         )
         # A product of matrices broadcasts only a slice of the shape.
         if wanted and wanted in (shape, structure.origin(shape, "StridedSlice")):
+            node.heeded.add("keep_dims")  # the reshape undoes either
             return node.becomes("SumTo", x, node.builder.value(wanted))
     return direct("Sum", node, x, axes)

@@ -33,7 +33,7 @@ def _codes(keys: Tensor) -> Any:
 
 @converts("HashTable HashTableV2")
 def _table(node: Node) -> Alias:
-    variables, shared = node.builder.file.variables, node.attr("shared_name", "") or node.spec.name
+    variables, shared = node.builder.file.variables, node.resource_name()
     dtypes = int64, node.attr("key_dtype"), node.attr("value_dtype")
     for part, dtype in zip(_Table._fields, dtypes, strict=True):
         if f"{shared}:{part}" not in variables:
@@ -61,15 +61,16 @@ def _fill(node: Node, table: Any, keys: Tensor, values: Tensor) -> Operation:
 @converts("InitializeTableFromTextFile InitializeTableFromTextFileV2", anything=True)
 def _fill_from_file(node: Node, table: Any, path: Tensor) -> Operation:
     contents = guarded(node, apply("ReadFile", path).op).outputs[0]
-    lines, size = text.string_split([contents], "\r\n").values, node.attr("vocab_size", -1)
+    lines, size = text.string_split([contents], "\r\n").values, node.attr("vocab_size")
     lines = lines if size < 0 else lines[:size]
+    offset, delimiter = node.attr("offset"), node.attr("delimiter")
 
     def column(index: int, dtype: DType) -> Any:
         if index == _LINE_NUMBER:
-            return m.cast(arrays.range(arrays.size(lines)) + node.attr("offset", 0), dtype)
+            return m.cast(arrays.range(arrays.size(lines)) + offset, dtype)
         fields = lines
         if index != _WHOLE_LINE:
-            split = text.string_split(lines, node.attr("delimiter", "\t"), skip_empty=False)
+            split = text.string_split(lines, delimiter, skip_empty=False)
             fields = gather(split.values, apply("Where", m.equal(split.indices[:, 1], index))[:, 0])
         return fields if dtype is string else text.string_to_number(fields, dtype)
 
@@ -90,9 +91,10 @@ def _find(node: Node, table: Any, wanted: Tensor, default: Tensor) -> Tensor:
 
 formulas(
     {
+        "LookupTableExport LookupTableExportV2": lambda node, x: list(_filled(x)[1:]),
         "LookupTableSize LookupTableSizeV2": lambda node, x: arrays.size(
             _filled(x).keys, None, int64
-        )
+        ),
     },
     anything=True,
 )

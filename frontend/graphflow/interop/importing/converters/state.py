@@ -9,9 +9,9 @@ import numpy as np
 
 from graphflow.framework.build import apply, constant_op
 from graphflow.framework.tensor import Operation, Tensor
+from graphflow.interop.counterparts import update_inputs
 from graphflow.interop.importing.converters.direct import direct
 from graphflow.interop.importing.table import CONVERTERS, Alias, Node, converts, formulas
-from graphflow.interop.writing.signatures import UPDATE_INPUTS
 from graphflow.ops.elementwise import cast
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import VARIABLE
@@ -19,7 +19,6 @@ from graphflow_format.ops.state import VARIABLE
 _LARGEST_REPEATED = 1 << 12
 # In graphs from before this version, a placeholder's empty shape stands for any shape.
 _SCALAR_PLACEHOLDERS = 22
-_ANONYMOUS = "cd2c89b7-88b7-44c8-ad83-06c2a9158347"  # the shared name of unshared resources
 
 
 @converts("Const HostConst")
@@ -35,7 +34,7 @@ def _const(node: Node) -> Operation:
 
 @converts("Placeholder PlaceholderV2")
 def _placeholder(node: Node) -> Operation:
-    shape = node.attr("shape", None)
+    shape = node.attr("shape")
     if node.spec.op == "Placeholder" and node.builder.file.producer < _SCALAR_PLACEHOLDERS:
         shape = shape or None
     return direct("Placeholder", node, shape=shape)
@@ -43,11 +42,10 @@ def _placeholder(node: Node) -> Operation:
 
 @converts("Variable VariableV2 VarHandleOp")
 def _variable(node: Node) -> Operation | Alias:
-    variables, key = node.builder.file.variables, node.attr("shared_name", "")
-    key = node.spec.name if key in ("", _ANONYMOUS) else key
+    variables, key, shape = node.builder.file.variables, node.resource_name(), node.attr("shape")
     if key in variables:
         return Alias([variables[key]])
-    shape, uses = node.attr("shape"), node.builder.structure.consumers[node.spec.name]
+    uses = node.builder.structure.consumers[node.spec.name]
     # The oldest op has the same empty shape for a scalar and for a shape that is not known.
     if node.spec.op == "Variable" and not all(x.attr("validate_shape", True) for _, x, _ in uses):
         shape = shape or None
@@ -74,19 +72,17 @@ formulas(
 )
 
 
-def _apply(op_type: str, names: list[str], node: Node, *inputs: Tensor) -> Operation:
+def _apply(op_type: str, node: Node, *inputs: Tensor) -> Operation:
+    names = update_inputs(node.spec.op)
     given: dict[str, Any] = {"l2_shrinkage": 0.0, **dict(zip(names, inputs, strict=True))}
     if "step" in given:
         given["step"] = cast(given["step"], given["var"].dtype)
     return direct(op_type, node, *(given[name] for name in SCHEMAS[op_type].inputs))
 
 
-for _name, _inputs in UPDATE_INPUTS.items():
-    for _kind, _indices in {"Apply": "", "SparseApply": "indices"}.items():
-        if (_op := _kind + _name.removesuffix("V2")) in SCHEMAS:
-            converts(f"{_kind}{_name} Resource{_kind}{_name}")(
-                functools.partial(_apply, _op, _inputs.replace("?", _indices).split())
-            )
+for _op in (name for name in SCHEMAS if "Apply" in name):
+    for _version in ("", "V2") if "l2_shrinkage" in SCHEMAS[_op].inputs else ("",):
+        converts(f"{_op}{_version} Resource{_op}{_version}")(functools.partial(_apply, _op))
 
 
 def _in_both_versions(op_types: str, converter: Any) -> None:
@@ -95,18 +91,17 @@ def _in_both_versions(op_types: str, converter: Any) -> None:
 
 
 def _resource(op_type: str, node: Node) -> Operation:
-    shared = node.attr("shared_name", "")
-    attrs: dict[str, Any] = {"shared_name": node.builder.prefix + shared if shared else node.name}
+    shared = node.resource_name()
+    own = node.builder.prefix + shared if node.attr("shared_name") else node.name
+    attrs: dict[str, Any] = {"shared_name": own}
     if "Queue" in op_type:
-        attrs["shapes"] = node.attr("shapes", ()) or [None] * len(node.attr("component_types"))
+        attrs["shapes"] = node.attr("shapes") or [None] * len(node.attr("component_types"))
     return direct(op_type, node, **attrs)
 
 
 def _dequeue(op_type: str, node: Node, queue: Tensor, *count: Tensor) -> Operation:
-    shapes = queue.op.node.attrs.get("shapes", ())
-    if len(shapes) != len(node.attr("component_types")):
-        shapes = [None] * len(node.attr("component_types"))
-    return direct(op_type, node, queue, *count, shapes=shapes)
+    """As in TensorFlow the queue's shapes are not passed on, so a feed may have any others."""
+    return direct(op_type, node, queue, *count, shapes=[None] * len(node.attr("component_types")))
 
 
 _in_both_versions("FIFOQueue PaddingFIFOQueue RandomShuffleQueue", _resource)

@@ -1,0 +1,56 @@
+"""TensorFlow's op signatures. tools/tensorflow_signatures.py writes the table from its registry."""
+
+from __future__ import annotations
+
+import functools
+import json
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any, NamedTuple
+
+
+class Argument(NamedTuple):
+    """An input or an output: one tensor, or several."""
+
+    name: str
+    type: str  # a dtype, or the attribute that holds one or a list of them
+    length: str = ""  # the attribute that says how many tensors of that one type there are
+
+
+class Signature(NamedTuple):
+    inputs: tuple[Argument, ...]
+    outputs: tuple[Argument, ...]
+    kinds: Mapping[str, str]  # of each attribute, such as "int" or "list(type)"
+    defaults: Mapping[str, Any]  # with dtypes by name, and lists for shapes and tensors
+    later: frozenset[str]  # the attributes that TensorFlow 1.15 lacks
+    # The attributes that only repeat the types and the number of the inputs.
+    implied: frozenset[str]
+
+    def is_list(self, argument: Argument) -> bool:
+        return self.kinds.get(argument.type) == "list(type)"
+
+
+@functools.cache
+def _table() -> dict[str, Any]:
+    table: dict[str, Any] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
+    return table
+
+
+@functools.lru_cache(maxsize=2048)
+def signature(op: str) -> Signature | None:
+    """None for an op that TensorFlow 1.15 and 2 both lack."""
+    entry = _table().get(op)
+    if entry is None:
+        return None
+    inputs, outputs = (
+        tuple(Argument(*text.split(":")) for text in entry[side]) for side in ("inputs", "outputs")
+    )
+    attrs = entry["attrs"]
+    return Signature(
+        inputs,
+        outputs,
+        {name: kind for name, (kind, *_) in attrs.items()},
+        {name: described[1] for name, described in attrs.items() if len(described) > 1},
+        frozenset(entry.get("later", ())),
+        frozenset(name for x in inputs for name in (x.type, x.length) if name in attrs),
+    )
