@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -72,16 +73,23 @@ class TextFileInitializer:
             raise ValueError("Line numbers are of type int64")
 
     def initialize(self, table: StaticHashTable) -> Operation:
-        return make_op(
-            "InitializeTableFromTextFileV2",
-            table.resource_handle,
-            self.filename,
-            key_index=self.key_index,
-            value_index=self.value_index,
-            vocab_size=self.vocab_size or -1,
-            delimiter=self.delimiter,
-            name=self.name or "text_file_init",
-        )
+        """A file with a fixed name is an asset, which a SavedModel takes a copy of."""
+        given = self.filename
+        with name_scope(self.name, "text_file_init") as scope:
+            path = os.fspath(given) if isinstance(given, os.PathLike) else given
+            filename = convert_to_tensor(path, string, "asset_filepath")
+            if filename.op.type == "Const":
+                add_to_collection(GraphKeys.ASSET_FILEPATHS, filename)
+            return make_op(
+                "InitializeTableFromTextFileV2",
+                table.resource_handle,
+                filename,
+                key_index=self.key_index,
+                value_index=self.value_index,
+                vocab_size=self.vocab_size or -1,
+                delimiter=self.delimiter,
+                name=scope,
+            )
 
 
 def _each_key(keys: Any, dtype: Any, find: Callable[[Tensor], Tensor]) -> Any:
@@ -94,10 +102,13 @@ def _each_key(keys: Any, dtype: Any, find: Callable[[Tensor], Tensor]) -> Any:
 
 
 class StaticHashTable:
+    _shared_name: str | None = None  # tables that have the same one are one table
+
     def __init__(self, initializer: Any, default_value: TensorLike, name: Any = None) -> None:
         self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
         self._dtypes = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
-        self.resource_handle = declare("HashTableV2", None, name or "hash_table", **self._dtypes)
+        name = name or "hash_table"
+        self.resource_handle = declare("HashTableV2", self._shared_name, name, **self._dtypes)
         self.name = self.resource_handle.op.name.rpartition("/")[2]
         with init_scope():
             self.default_value = convert_to_tensor(default_value, self.value_dtype)

@@ -29,11 +29,12 @@ FastHashSpec = "fasthash", None
 
 
 class HashTable(StaticHashTable):
-    """Only sessions on one server could share a table, so `shared_name` changes nothing."""
+    """Tables with one `shared_name` are one table, which any of their initializers fills."""
 
     def __init__(
         self, initializer: Any, default_value: TensorLike, shared_name: Any = None, name: Any = None
     ) -> None:
+        self._shared_name = shared_name
         super().__init__(initializer, default_value, name)
 
 
@@ -121,5 +122,24 @@ def index_to_string_table_from_tensor(
     return StaticHashTable(KeyValueTensorInitializer(ids, words), default_value, name)
 
 
-string_to_index_table_from_file = index_table_from_file
-string_to_index_table_from_tensor = index_table_from_tensor
+def string_to_index_table_from_file(
+    vocabulary_file: TensorLike = None,
+    num_oov_buckets: int = 0,
+    vocab_size: int | None = None,
+    default_value: int = -1,
+    hasher_spec: Any = FastHashSpec,
+    name: str | None = None,
+) -> Any:
+    return index_table_from_file(
+        vocabulary_file, num_oov_buckets, vocab_size, default_value, hasher_spec, name=name
+    )
+
+
+def string_to_index_table_from_tensor(
+    mapping: TensorLike,
+    num_oov_buckets: int = 0,
+    default_value: int = -1,
+    hasher_spec: Any = FastHashSpec,
+    name: str | None = None,
+) -> Any:
+    return index_table_from_tensor(mapping, num_oov_buckets, default_value, hasher_spec, name=name)

@@ -35,7 +35,7 @@ def _asset_path(x: Any) -> str:
 
 
 class SavedModelBuilder:
-    """Writes only attributes that TensorFlow 1.15 has, whatever `strip_default_attrs` says."""
+    """Writes one or more graphs, which share the values of their variables and their assets."""
 
     def __init__(self, export_dir: StrPath) -> None:
         self._folder = os.fsdecode(export_dir)
@@ -66,7 +66,7 @@ class SavedModelBuilder:
         folder = os.path.join(self._folder, constants.VARIABLES_DIRECTORY)
         prefix = os.path.join(folder, constants.VARIABLES_FILENAME)
         saver.save(sess, prefix, write_meta_graph=False, write_state=False)
-        self._meta_graphs.append(meta_graph)
+        self._add(meta_graph, strip_default_attrs)
 
     def add_meta_graph(
         self,
@@ -86,6 +86,14 @@ class SavedModelBuilder:
         meta_graph, _ = self._describe(
             graph, tags, signature_def_map, assets_collection, init_op, clear_devices, saver
         )
+        self._add(meta_graph, strip_default_attrs)
+
+    def _add(self, meta_graph: Any, strip_default_attrs: bool) -> None:
+        from graphflow.interop.writing.meta_graphs import strip_defaults
+
+        if strip_default_attrs:
+            strip_defaults(meta_graph.graph_def)
+            meta_graph.meta_info_def.stripped_default_attrs = True
         self._meta_graphs.append(meta_graph)
 
     def _describe(
@@ -144,7 +152,9 @@ class SavedModelBuilder:
         """Gives the path of the file that makes the folder a SavedModel, which is written last."""
         version = constants.SAVED_MODEL_SCHEMA_VERSION
         if as_text:
-            parts = (f"meta_graphs {{\n{x}}}\n" for x in self._meta_graphs)
+            from google.protobuf.text_format import MessageToString
+
+            parts = (f"meta_graphs {{\n{MessageToString(x)}}}\n" for x in self._meta_graphs)
             name = constants.SAVED_MODEL_FILENAME_PBTXT
             content = f"saved_model_schema_version: {version}\n{''.join(parts)}".encode()
         else:

@@ -3,16 +3,22 @@
 from __future__ import annotations
 
 import dataclasses
+import warnings
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import Any
+
+import numpy as np
 
 from graphflow.framework.graph import GRADIENT_OVERRIDES, Graph
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.ops import arrays, state
+from graphflow_backends.host.table import Untrusted
 from graphflow_backends.planner.prune import placeholder
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Bundle, Item, Node, Program, Ref, Signature, VariableInfo
+
+_PLAIN_TYPES: tuple[Any, ...] = (bool, int, float, str, bytes)
 
 
 def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set[int]:
@@ -34,6 +40,16 @@ def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set
 
 def collections_in(graph: Graph) -> dict[str, list[Any]]:
     return {key: graph.get_collection(key) for key in graph.get_all_collection_keys()}
+
+
+def plain(member: Any) -> bool | int | float | str | bytes | None:
+    """A member of a collection as one of Python's own scalars, if it is a number or text."""
+    value = member.item() if isinstance(member, np.generic) else member
+    return next((kind(value) for kind in _PLAIN_TYPES if isinstance(value, kind)), None)
+
+
+def warn_of_lost(key: str, member: Any, reason: str) -> None:
+    warnings.warn(f"The collection {key!r} is saved without {member!r}: {reason}", stacklevel=1)
 
 
 def to_bundle(
@@ -72,7 +88,7 @@ def to_bundle(
         if isinstance(member, (Variable, Operation)):
             kind, op = ("op", member) if isinstance(member, Operation) else ("variable", member.op)
             return Item(kind, moved[op.index]) if op.index in moved else None
-        return Item("plain", member) if type(member) in (bool, int, float, str, bytes) else None
+        return None if (value := plain(member)) is None else Item("plain", value)
 
     saved = {
         key: [x for x in map(item, members) if x is not None]
@@ -106,7 +122,8 @@ def renamed(bundle: Bundle, names: Mapping[str, str], clear_devices: bool) -> Bu
         return names.get(value, value) if key == "shared_name" else value
 
     def node(old: Node) -> Node:
-        attrs = {key: attribute(key, value) for key, value in old.attrs.items()}
+        kind = Untrusted if isinstance(old.attrs, Untrusted) else dict
+        attrs = kind({key: attribute(key, value) for key, value in old.attrs.items()})
         device = "" if clear_devices else old.device
         return old._replace(name=names[old.name], attrs=attrs, device=device)
 

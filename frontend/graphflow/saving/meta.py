@@ -12,7 +12,7 @@ from typing import Any, ClassVar
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.graph import Graph
 from graphflow.framework.scopes import GraphKeys
-from graphflow.framework.tensor import Operand, Operation
+from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.ops.queues import QueueBase
 from graphflow.saving import bundles
@@ -75,12 +75,22 @@ def queue_runner(
     return QueueRunner(queue, enqueues, close, cancel, kinds)
 
 
+def _why_lost(member: Any) -> str | None:
+    if isinstance(member, (Tensor, Variable, Operation)):
+        return None if member.graph.is_fetchable(member) else "it is inside a cond or a loop"
+    return "a file cannot hold that type" if bundles.plain(member) is None else None
+
+
 def _collections(
     graph: Graph, saver: SaverDef | None, keys: Sequence[str] | None, prefix: str
 ) -> dict[str, list[Any]]:
     found = {
         key: x for key, x in bundles.collections_in(graph).items() if keys is None or key in keys
     }
+    for key in found.keys() - {GraphKeys.QUEUE_RUNNERS, GraphKeys.SAVERS}:
+        for member in found[key]:
+            if reason := _why_lost(member):
+                bundles.warn_of_lost(key, member, reason)
     for index, runner in enumerate(found.get(GraphKeys.QUEUE_RUNNERS, ())):
         members = _runner_members(runner) if isinstance(runner, QueueRunner) else []
         if all(x.name.startswith(prefix) for x in members[1:]):

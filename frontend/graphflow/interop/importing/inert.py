@@ -24,7 +24,7 @@ def _dtype(number: int) -> DType:
     return string
 
 
-def _dtypes(node: Node) -> list[DType]:
+def _dtypes(node: Node, fewest: int) -> list[DType]:
     spec, uses = node.spec, node.builder.structure.consumers[node.spec.name]
     listed = ("output_types",) if "GetNext" in spec.op else _OF_ALL
     stated = [number for key in listed for number in spec.type_numbers(key)]
@@ -39,7 +39,7 @@ def _dtypes(node: Node) -> list[DType]:
     count = max(
         len(stated) or len(spec.attr("_output_shapes", [None])),
         *(output + 1 for output, _, _ in uses),
-        0,
+        fewest,
     )
     if count > _MOST_OUTPUTS:
         raise ValueError(f"Node '{spec.name}' has no output {count - 1}")
@@ -47,8 +47,8 @@ def _dtypes(node: Node) -> list[DType]:
     return [float32 if number is None else _dtype(number) for number in numbers.values()]
 
 
-def inert(node: Node, inputs: list[Any], reason: str) -> Operation:
-    dtypes = _dtypes(node)
+def inert(node: Node, inputs: list[Any], reason: str, fewest_outputs: int = 0) -> Operation:
+    dtypes = _dtypes(node, fewest_outputs)
     stated = node.attr("output_shapes", []) if "GetNext" in node.spec.op else []
     known = [x if x is None or len(x) <= shapes.MAX_RANK else None for x in stated]
     return node.becomes(

@@ -11,16 +11,27 @@ from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
 from tensorboard.compat.proto.saver_pb2 import SaverDef
 from tensorboard.compat.proto.variable_pb2 import VariableDef
 
-from graphflow.framework.graph import Graph
+from graphflow.framework.graph import GRADIENT_OVERRIDES, Graph
+from graphflow.framework.scopes import GraphKeys
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.graph_util import extract_sub_graph
+from graphflow.interop.counterparts import VARIABLE_KEYS
 from graphflow.interop.writing import pruning
-from graphflow.interop.writing.emitter import Document, Emitter, Value
+from graphflow.interop.writing.emitter import (
+    Document,
+    Emitter,
+    NoForm,
+    Value,
+    set_attr,
+    stated_attrs,
+)
 from graphflow.interop.writing.graphs import to_document
+from graphflow.saving.bundles import collections_in, plain, warn_of_lost
+from graphflow.train.queue_runner import QueueRunner
+from graphflow_format.checkpoints.wire import field
 from graphflow_format.dtypes import string
-
-_PLAIN_LISTS = {int: "int64_list", float: "float_list", str: "bytes_list", bytes: "bytes_list"}
+from graphflow_format.tensorflow.signatures import signature
 
 
 def _add_saver(document: Document, variables: Mapping[str, Variable]) -> Any:
@@ -77,15 +88,53 @@ def _variable_def(variable: Variable, written: set[str]) -> bytes:
     return content
 
 
+def _runner_def(runner: QueueRunner) -> bytes:
+    ops = [(1, runner.queue.queue_ref.op), (3, runner.close_op), (4, runner.cancel_op)]
+    ops += [(2, op) for op in runner.enqueue_ops]
+    codes = bytes(kind.error_code for kind in runner.queue_closed_exception_types)
+    return b"".join(field(number, op.name.encode()) for number, op in ops) + field(5, codes)
+
+
+def _stored(key: str, x: Any, written: set[str]) -> tuple[str, Any]:
+    """The kind of list that holds a member, and its entry there. Raises NoForm, saying why."""
+    named = [x] if isinstance(x, (Tensor, Variable, Operation)) else getattr(x, "enqueue_ops", ())
+    if any(pruning.source_of(each.name) not in written for each in named):
+        raise NoForm("it is inside a cond or a loop, or needs an op that TensorFlow lacks")
+    if isinstance(x, Variable) and key in VARIABLE_KEYS:
+        return "bytes_list", _variable_def(x, written)
+    if isinstance(x, QueueRunner):
+        return "bytes_list", _runner_def(x)
+    if named:
+        return "node_list", x.name
+    value = plain(x)
+    if value is None:
+        raise NoForm("a file cannot hold that type")
+    if isinstance(value, (str, bytes)):
+        return "bytes_list", os.fsencode(value)
+    return ("float_list", value) if isinstance(value, float) else ("int64_list", int(value))
+
+
 def _add_collection(message: Any, key: str, members: Sequence[Any], written: set[str]) -> None:
     for x in members:
-        if isinstance(x, Variable):
-            message.collection_def[key].bytes_list.value.append(_variable_def(x, written))
-        elif isinstance(x, (Tensor, Operation)) and pruning.source_of(x.name) in written:
-            message.collection_def[key].node_list.value.append(x.name)
-        elif type(x) in _PLAIN_LISTS:
-            listed = getattr(message.collection_def[key], _PLAIN_LISTS[type(x)])
-            listed.value.append(os.fsencode(x) if isinstance(x, str) else x)
+        try:
+            kind, entry = _stored(key, x, written)
+            if message.collection_def[key].WhichOneof("kind") not in (None, kind):
+                raise NoForm("TensorFlow's files hold one kind of member in a collection")
+            getattr(message.collection_def[key], kind).value.append(entry)
+        except NoForm as reason:
+            warn_of_lost(key, x, str(reason))
+
+
+def strip_defaults(graph_def: Any) -> None:
+    """Leave out each attribute that has its default, so that older versions can load the graph."""
+    functions = graph_def.library.function
+    for node_def in (*graph_def.node, *(x for function in functions for x in function.node_def)):
+        if theirs := signature(node_def.op):
+            usual = type(node_def)()
+            for name, value in stated_attrs(theirs, {}).items():
+                set_attr(usual, name, theirs.kinds[name], value)
+                if name in node_def.attr and node_def.attr[name] == usual.attr[name]:
+                    del node_def.attr[name]
 
 
 def to_meta_graph(
@@ -106,6 +155,7 @@ def to_meta_graph(
     for node_defs in (message.graph_def.node, *(x.node_def for x in functions)):
         for node_def in node_defs if clear_devices else ():
             node_def.device = ""
-    for key in graph.get_all_collection_keys():
-        _add_collection(message, key, graph.get_collection(key), written)
+    for key, members in collections_in(graph).items():
+        if key != GraphKeys.SAVERS and not key.startswith(GRADIENT_OVERRIDES):  # stored otherwise
+            _add_collection(message, key, members, written)
     return message

@@ -4,8 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
+from graphflow.framework.graph import Graph
+from graphflow.framework.scopes import GraphKeys
+from graphflow.framework.tensor import Tensor
 from graphflow.interop.writing.freeze import convert_variables_to_constants
 from graphflow.interop.writing.pruning import require_forms
+from graphflow.ops.control import group
 from graphflow.saved_model.builder import SavedModelBuilder
 from graphflow.saved_model.signature_constants import (
     DEFAULT_SERVING_SIGNATURE_DEF_KEY,
@@ -17,7 +21,9 @@ from graphflow.saved_model.utils import build_tensor_info
 from graphflow.saving import Model
 from graphflow.train.event_files import write_graph
 from graphflow.train.saver import Saver
-from graphflow_format.errors import InvalidArgumentError
+from graphflow_backends.host.table import Untrusted
+from graphflow_format.errors import InvalidArgumentError, PermissionDeniedError
+from graphflow_format.ops import SCHEMAS, Effect
 
 
 def to_frozen_graph(model: Model, path: Path) -> None:
@@ -26,6 +32,19 @@ def to_frozen_graph(model: Model, path: Path) -> None:
     ends = [x.op.name for x in (*model.inputs.values(), *model.outputs.values())]
     frozen = convert_variables_to_constants(model.session, model.graph.as_graph_def(), ends)
     write_graph(frozen, path.parent, path.name, as_text=path.suffix.lower() == ".pbtxt")
+
+
+def _assets(graph: Graph) -> list[Tensor]:
+    """A loaded graph names these files, so they are copied only if it may read them."""
+    assets = graph.get_collection(GraphKeys.ASSET_FILEPATHS)
+    for x in assets:
+        readers = [op for op in x.consumers() if Effect.FILES in SCHEMAS[op.type].effects]
+        if not readers or any(isinstance(op.node.attrs, Untrusted) for op in readers):
+            raise PermissionDeniedError.because(
+                f"The SavedModel needs a copy of the file that '{x.name}' names. If you trust the"
+                " model, give graphtool --allow-files."
+            )
+    return assets
 
 
 def to_saved_model(model: Model, path: Path) -> None:
@@ -37,10 +56,13 @@ def to_saved_model(model: Model, path: Path) -> None:
     require_forms(model.graph.as_graph_def())  # the targets too, which no signature names
     if path.is_file() or any(path.glob("*")):
         raise InvalidArgumentError.because(f"{path} exists, and is not an empty folder")
+    assets = _assets(model.graph)
     with model.graph.as_default():
         saver = Saver(model.variables, allow_empty=True)
+        fills = model.graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
+        main_op = group(fills, name="init_all_tables") if fills else None
     builder, signatures = SavedModelBuilder(path), {DEFAULT_SERVING_SIGNATURE_DEF_KEY: signature}
     builder.add_meta_graph_and_variables(
-        model.session, [SERVING], signatures, clear_devices=True, saver=saver
+        model.session, [SERVING], signatures, assets, main_op, clear_devices=True, saver=saver
     )
     builder.save()
