@@ -3,15 +3,20 @@
 from __future__ import annotations
 
 import functools
+import threading
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from graphflow_backends.host.table import binder, result_types
+from graphflow_backends.forking import Rank, taken_at_fork
+from graphflow_backends.host.table import HostKernel, binder, result_types
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.program import Node
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.runtime import Runtime
 
 # numpy has no triangular solver. Up to this size its general one costs no more.
 _SOLVED_WHOLE = 64
@@ -81,10 +86,10 @@ _FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
 }
 
 
-def _run(node: Node, *inputs: Array) -> list[Array]:
+def _run(node: Node, lock: threading.Lock, *inputs: Array) -> list[Array]:
     result_types(node, *inputs)
     try:
-        with np.errstate(all="ignore"):
+        with lock, np.errstate(all="ignore"):
             return [np.asarray(x, order="C") for x in _FUNCTIONS[node.op](*inputs, **node.attrs)]
     except np.linalg.LinAlgError as error:
         singular = "Singular" in str(error)
@@ -92,5 +97,10 @@ def _run(node: Node, *inputs: Array) -> list[Array]:
         raise InvalidArgumentError.because(problem) from None
 
 
+def _bind(node: Node, runtime: Runtime) -> HostKernel:
+    # A fork during one of its threaded calls would hang OpenBLAS.
+    return functools.partial(_run, node, taken_at_fork(threading.Lock(), Rank.KERNEL))
+
+
 for _op in _FUNCTIONS:
-    binder(_op)(lambda node, runtime: functools.partial(_run, node))
+    binder(_op)(_bind)

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import io
 import struct
+import zlib
 from collections.abc import Mapping
 from typing import Any
 
@@ -21,6 +22,7 @@ _JPEG_START, _JPEG_END = b"\xff\xd8", b"\xff\xd9"
 # The bits of a sample and the color type, in a PNG's header. The bits of a BMP's pixel.
 _PNG_LAYOUT, _BMP_BITS = struct.Struct("24x2B"), struct.Struct("<28xH")
 _PNG_CHANNELS = {0: 1, 2: 3, 3: 3, 4: 2, 6: 4}
+_PNG_COLOR_TYPES, _PAETH_FILTER = {2: 4, 3: 2, 4: 6}, 4
 # libpng's weights of red, green and blue, in 15 bits.
 _PNG_GRAY = np.array([9797, 19234, 3737])
 _SRGB_GAMMA = 0.45455
@@ -163,6 +165,16 @@ def jpeg_shape(data: bytes) -> list[int]:
     return [image.height, image.width, len(image.getbands())]
 
 
+def _filtered_rows(pixels: Array) -> bytes:
+    """16-bit rows under Paeth's filter. pypng writes none, so a smooth image would stay large."""
+    given = pixels.astype(">u2", order="C").view(np.uint8)
+    padded = np.pad(given, [(1, 0), (1, 0), (0, 0)]).astype(np.int16)
+    left, above, corner = neighbours = padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]
+    nearest = abs(np.stack(neighbours) - (left + above - corner)).argmin(0)
+    errors = (given - nearest.choose(neighbours)).astype(np.uint8).reshape(len(pixels), -1)
+    return np.insert(errors, 0, _PAETH_FILTER, 1).tobytes()
+
+
 def encode(pixels: Array, file_format: str, **options: Any) -> bytes:
     """`options` are pillow's."""
     file, (height, width, channels) = io.BytesIO(), pixels.shape
@@ -174,7 +186,7 @@ def encode(pixels: Array, file_format: str, **options: Any) -> bytes:
     else:
         import png
 
-        layout = {"greyscale": channels < 3, "alpha": channels != 3, "bitdepth": 16}
-        writer = png.Writer(width, height, compression=options["compress_level"], **layout)
-        writer.write_packed(file, (row.astype(">u2").tobytes() for row in pixels))
+        header = struct.pack(">2I2B3x", width, height, 16, _PNG_COLOR_TYPES[channels])
+        body = zlib.compress(_filtered_rows(pixels), options["compress_level"])
+        png.write_chunks(file, [(b"IHDR", header), (b"IDAT", body), (b"IEND", b"")])
     return file.getvalue()

@@ -62,7 +62,7 @@ def deep_png_as_floats(tf):
 
 
 def deep_png_written(tf):
-    images = [tf.constant(ramp(1, 2, channels, dtype=np.uint16) * 999) for channels in (2, 3, 4)]
+    images = [tf.constant(ramp(3, 2, channels, dtype=np.uint16) ** 3) for channels in (2, 3, 4)]
     return run(tf, [tf.image.decode_png(tf.image.encode_png(x), 0, tf.uint16) for x in images])
 
 

@@ -48,7 +48,8 @@ def feeds(tf):
 
 
 def constants(tf):
-    return _typed(run(tf, [tf.constant(["é\0", b"\xff\0"], tf.string)]))
+    mixed, filled = tf.constant(["é\0", b"\xff\0"], tf.string), tf.constant(b"a\0", shape=[2])
+    return _typed(run(tf, [mixed, filled]))
 
 
 def results_of_py_func(tf):
