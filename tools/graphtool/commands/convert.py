@@ -26,17 +26,17 @@ from graphtool.terminal import (
 )
 
 
-def _to_onnx(path: Path, bundle: Bundle) -> None:
+def _to_onnx(path: Path, bundle: Bundle, allow_files: bool) -> None:
     from graphflow.interop.export import to_onnx
 
-    with Model(bundle, "numpy", "cpu") as model:
+    with Model(bundle, "numpy", "cpu", allow_files) as model:
         to_onnx(model, path)
 
 
-def _to_tensorflow(path: Path, bundle: Bundle) -> None:
+def _to_tensorflow(path: Path, bundle: Bundle, allow_files: bool) -> None:
     from graphflow.interop.writing.models import to_frozen_graph, to_saved_model
 
-    with Model(bundle, "numpy", "cpu") as model:
+    with Model(bundle, "numpy", "cpu", allow_files) as model:
         (to_frozen_graph if path.suffix else to_saved_model)(model, path)
 
 
