@@ -2,13 +2,14 @@ PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEVICE ?= cuda
+GRAPHS ?= 20
 SHARING := XLA_PYTHON_CLIENT_PREALLOCATE=false OMP_NUM_THREADS=1
 CONFORM := $(SHARING) $(BIN)/graphtool conform --device $(DEVICE)
 # Each case is compiled, so the suites are spread over processes.
 TORCH_PARTS := $(addprefix conform-torch-,1 2 3 4)
 JAX_PARTS := $(addprefix conform-jax-,1 2 3 4 5 6 7 8 9 10)
 
-.PHONY: test lint demo gpu-check gpu-tests $(TORCH_PARTS) $(JAX_PARTS) race
+.PHONY: test lint demo test-arm test-windows gpu-check gpu-tests $(TORCH_PARTS) $(JAX_PARTS) race
 
 test: $(READY)
 	$(BIN)/pytest -q -n auto
@@ -21,6 +22,14 @@ lint: $(READY)
 
 demo: $(READY)
 	$(BIN)/python examples/demo.py
+
+# native's conformance suite and the tests of other machines, under qemu and under wine.
+test-arm test-windows: test-%: build/%/python
+	build/$*/python -c "from graphflow import conformance; conformance.check('native', graphs=$(GRAPHS))"
+	build/$*/python -m pytest -q -p no:cacheprovider tests/test_machines.py -k "not narrower"
+
+build/%/python: tools/emulate.sh pyproject.toml
+	PYTHON=$(PYTHON) tools/emulate.sh $* $(@D)
 
 # The suites run side by side, and then the race alone. Each part runs even if another has failed.
 gpu-check: $(READY)

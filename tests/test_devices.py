@@ -153,6 +153,27 @@ def test_a_replayed_step_follows_restores_other_steps_and_failed_checks(recordin
     assert [x.replays for x in recordings] == [26, 11, 11]
 
 
+def _refuse(*arguments):
+    raise tf.errors.InternalError.because("CUDA failed with NVRTC_ERROR_INVALID_OPTION")
+
+
+@pytest.mark.parametrize("load", [_refuse, LoopsOnHost], ids=["nvrtc", "capture"])
+def test_if_compiling_fails_torchs_kernels_go_on(recordings, monkeypatch, load):
+    monkeypatch.setattr(registry, "create", lambda *_: TorchGpuPlugin("cpu", load, _refuse))
+    tf.set_random_seed(1)
+    x, labels, loss, train = _classifier(4)
+    _, total = tf.while_loop(lambda i, y: i < 200, lambda i, y: (i + 1, y * 0.9 + x), (0, x))
+    histories = []
+    with pytest.warns(UserWarning, match="Compiling failed.*NVRTC_ERROR") as caught:
+        for backend in ("auto", "torch"):
+            sess, feeds = tf.Session(backend=backend), {x: np.eye(3, 4), labels: [0, 2, 1]}
+            sess.run(tf.global_variables_initializer())
+            histories.append([sess.run([train, loss], feeds)[1] for _ in range(8)])
+            histories[-1] += [sess.run(total, feeds).sum() for _ in range(5)]
+    np.testing.assert_allclose(*histories, rtol=1e-4)
+    assert len(caught) == 1
+
+
 class OneDevice(TorchDispatchMode):
     """Fails if a kernel mixes devices. Meta tensors have no values, so they reach the host as 0."""
 

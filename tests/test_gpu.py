@@ -14,7 +14,7 @@ from graphflow_backends.runtime import placement
 
 pytestmark = [
     pytest.mark.skipif(gpus.driver() is None, reason="it needs a GPU"),
-    pytest.mark.filterwarnings("error:A segment runs without"),
+    pytest.mark.filterwarnings("error:Compiling failed"),
 ]
 DEVICE = os.environ.get("DEVICE", "cuda")
 random = np.random.default_rng(0)

@@ -3,6 +3,7 @@
 import textwrap
 
 import jax
+import numpy as np
 import pytest
 
 import graphflow as tf
@@ -91,3 +92,13 @@ def test_jax_compiles_a_loop_and_its_gradient_as_loops(monkeypatch):
 def test_choosing_a_plugin_leaves_numpys_generator_alone(python, backend):
     code = "import graphflow, numpy.random as r; r.seed(0); graphflow.Session(); print(r.rand())"
     assert python("-c", code).stdout == "0.5488135039273248\n"
+
+
+@pytest.mark.parametrize("name", ["numpy", "torch", "native"])
+def test_no_plugin_recurses_along_a_chain_of_views(name):
+    x = y = tf.placeholder(tf.float32, [1200, 3])
+    for _ in range(1100):
+        y = y[1:]
+    given = np.arange(3600).reshape(1200, 3)
+    got = tf.Session(backend=name).run(y + 1, {x: given}, steps=5)
+    np.testing.assert_array_equal(got, given[1100:] + 1)

@@ -102,7 +102,7 @@ class JaxPlugin(Plugin):
         jitted = jax.jit(
             traced,
             donate_argnums=[read.index(index) for index in function.donated],
-            out_shardings=jax.sharding.SingleDeviceSharding(self.device),
+            out_shardings=jax.sharding.make_single_device_sharding(self.device),
             compiler_options=_COMPILER_OPTIONS,
         )
         constants = [self.to_device(term.attrs["value"]) for term in function.constants]
