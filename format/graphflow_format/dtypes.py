@@ -111,19 +111,19 @@ _SPELLINGS: dict[Any, DType] = {
 }
 
 
-def as_dtype(value: Any) -> DType:
+def as_dtype(type_value: Any) -> DType:
     """The DType for a name, a numpy or Python type, or TensorFlow's enum value."""
-    if isinstance(value, DType):
-        return value
-    if isinstance(value, (str, int, type, np.dtype)) and value in _SPELLINGS:
-        return _SPELLINGS[value]
-    if isinstance(value, (type, np.dtype)):
-        native = np.dtype(value).newbyteorder("=")
+    if isinstance(type_value, DType):
+        return type_value
+    if isinstance(type_value, (str, int, type, np.dtype)) and type_value in _SPELLINGS:
+        return _SPELLINGS[type_value]
+    if isinstance(type_value, (type, np.dtype)):
+        native = np.dtype(type_value).newbyteorder("=")
         if native.kind in "SU":
             return string
         if native in _SPELLINGS:
             return _SPELLINGS[native]
-    raise TypeError(f"Cannot convert {value!r} to a dtype; there are {names(ANY)}")
+    raise TypeError(f"Cannot convert {type_value!r} to a dtype; there are {names(ANY)}")
 
 
 def names(dtypes: frozenset[DType]) -> str:

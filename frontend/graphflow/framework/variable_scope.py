@@ -40,10 +40,6 @@ def no_regularizer(_: Any) -> None:
     """Keeps a variable from getting its scope's regularizer."""
 
 
-def _setter(field: str) -> Callable[[VariableScope, Any], None]:
-    return lambda scope, value: setattr(scope, field, value)
-
-
 @dataclass(eq=False)
 class VariableScope:
     """A prefix for the names of variables, and defaults for `get_variable`."""
@@ -55,21 +51,38 @@ class VariableScope:
     caching_device: Any = None
     partitioner: Any = None
     custom_getter: Any = None
-    original_name_scope: str = ""
+    name_scope: str = ""
     dtype: Any = dtypes.float32
     use_resource: bool | None = None
     constraint: Any = None
 
+    @property
+    def original_name_scope(self) -> str:
+        return self.name_scope
+
     def reuse_variables(self) -> None:
         self.reuse = True
 
-    set_initializer = _setter("initializer")
-    set_regularizer = _setter("regularizer")
-    set_caching_device = _setter("caching_device")
-    set_partitioner = _setter("partitioner")
-    set_custom_getter = _setter("custom_getter")
-    set_dtype = _setter("dtype")
-    set_use_resource = _setter("use_resource")
+    def set_initializer(self, initializer: Any) -> None:
+        self.initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        self.regularizer = regularizer
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        self.caching_device = caching_device
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        self.partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        self.custom_getter = custom_getter
+
+    def set_dtype(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        self.use_resource = use_resource
 
     def get_collection(self, name: Any) -> list[Any]:
         return get_collection(name, self._inner_name(""))
@@ -148,7 +161,7 @@ def variable_scope(
             # Leaving a scope that was opened again restores the numbering of default names.
             exits.callback(setattr, graph, "scope_counts", dict(graph.scope_counts))
         else:
-            scope.original_name_scope = graph.get_name_scope() and f"{graph.get_name_scope()}/"
+            scope.name_scope = graph.get_name_scope() and f"{graph.get_name_scope()}/"
             exits.callback(_forget_inner_scopes, graph, scope.name)
         graph.scope_counts[scope.name] = graph.scope_counts.get(scope.name, 0) + 1
 
@@ -223,10 +236,17 @@ def get_variable(
         )
 
 
-def get_local_variable(name: str, *args: Any, **options: Any) -> Any:
-    options["collections"] = [*(options.get("collections") or ()), GraphKeys.LOCAL_VARIABLES]
-    options["trainable"] = False
-    return get_variable(name, *args, **options)
+def get_local_variable(
+    name: str, shape: Any = None, dtype: Any = None, initializer: Any = None,
+    regularizer: Any = None, trainable: bool = False, collections: Iterable[Any] | None = None,
+    caching_device: Any = None, partitioner: Any = None, validate_shape: bool = True,
+    use_resource: bool | None = None, custom_getter: Callable[..., Any] | None = None,
+    constraint: Any = None, synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:  # fmt: skip
+    """`get_variable` in the LOCAL_VARIABLES collection. As in TensorFlow, it is never trainable."""
+    collections, trainable = [*(collections or ()), GraphKeys.LOCAL_VARIABLES], False
+    return get_variable(**locals())
 
 
 def _get_or_make(

@@ -56,7 +56,7 @@ def swish(features: TensorLike) -> Tensor:
     x = convert_to_tensor(features, name="features")
     y = x * sigmoid(x)
     reserve("Identity")
-    return arrays.identity(y, "IdentityN")
+    return apply("Identity", y, name="IdentityN")
 
 
 def _over_classes(op_type: str) -> Callable[..., Tensor]:
@@ -76,7 +76,7 @@ def _over_classes(op_type: str) -> Callable[..., Tensor]:
             y = apply(op_type, moved)
             with hidden(op_type):
                 y = arrays.swap_with_last(y, along)
-            return arrays.identity(y, name or "transpose")
+            return apply("Identity", y, name=name or "transpose")
 
     return function
 

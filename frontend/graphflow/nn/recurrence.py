@@ -74,9 +74,10 @@ def _bounded_step(
     output, new = cell(inputs, state)
     with composite(None, "cond"):
         results = past_the_end(lengths <= time, output, state, new)
-        return nest.map_structure(
+        output, new = nest.map_structure(
             lambda y: named(y, "Merge") if isinstance(y, Tensor) else y, results
         )
+    return output, new
 
 
 def _shaped_like(old: Any, new: Any) -> Any:

@@ -23,7 +23,7 @@ def _on_bits(name: str, logical: Callable[..., Tensor]) -> Callable[..., Tensor]
 
 
 _NAMED_AFTER_OPERATOR: dict[str, Callable[..., Tensor]] = {
-    "add": math.add,
+    "add": math.add_v2,
     "sub": math.subtract,
     "mul": math.multiply,
     "truediv": math.truediv,

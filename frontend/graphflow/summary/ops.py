@@ -6,7 +6,7 @@ import re
 from collections.abc import Iterable
 from typing import Any
 
-from graphflow.framework.build import apply, convert_to_tensor, either_name
+from graphflow.framework.build import apply, convert_to_tensor
 from graphflow.framework.scopes import GraphKeys, get_collection, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow_format.dtypes import float32, string
@@ -49,16 +49,17 @@ def histogram(
 def image(
     name: str,
     tensor: TensorLike,
-    max_outputs: int | None = None,
+    max_outputs: int = 3,
     collections: Collections = None,
     family: str | None = None,
     max_images: int | None = None,
 ) -> Tensor:
-    """The first 3, or `max_outputs`, of a batch. Floats are scaled to fit, image by image."""
-    most = either_name("max_outputs", max_outputs, "max_images", max_images)
-    return _summarize(
-        "ImageSummary", name, family, collections, tensor, max_outputs=3 if most is None else most
-    )
+    """The first `max_outputs` of a batch. Floats are scaled to fit, image by image.
+
+    `max_images` is the name that `max_outputs` had in TensorFlow 0.x.
+    """
+    most = max_outputs if max_images is None else max_images
+    return _summarize("ImageSummary", name, family, collections, tensor, max_outputs=most)
 
 
 def audio(

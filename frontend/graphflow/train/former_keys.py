@@ -9,38 +9,81 @@ from __future__ import annotations
 import itertools
 import re
 from collections import defaultdict
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 
 from graphflow.framework.graph import Graph
 from graphflow.framework.naming import stem
 from graphflow.framework.tensor import Operation
 
 _NUMBER = r"(_\d+)?"
-# Default names that have changed as a whole, each with the one that it was.
+# Results that left their scope, or changed it: how the name ends now, and how it ended. Numbers
+# are left out. Where other ops have the same ending, the op's type follows it.
 _WAS = {
     "AccumulateNV2": "AddN",
-    "LinSpace": "linspace",
+    "basic_lstm_cell/Add": "basic_lstm_cell/add",
+    "basic_lstm_cell/Mul": "basic_lstm_cell/mul",
+    "adjoint/matrix_transpose/transpose": "matrix_transpose/transpose",
+    "BatchGather/Reshape": "GatherV2",
+    "BatchGatherND/Reshape": "GatherNd",
+    "clip_by_global_norm/clip_by_global_norm/": "clip_by_global_norm/mul",
+    "concat/concat": "concat",
+    "cond/Merge Select": "Select",
+    "crf/_/sub": "sub",
+    "CTCLoss": "IdentityN",
+    "Exit StopGradient": "StopGradient",
+    "flip_left_right/ReverseV2": "ReverseV2",
+    "flip_up_down/ReverseV2": "ReverseV2",
+    "IdentityN Identity": "mul",
+    "image_gradients/_/Pad": "Pad",
+    "instancenorm/add": "batchnorm/add",
     "l1_l2_regularizer": "sum_regularizer",
+    "LinSpace": "linspace",
+    "parallel_stack/ParallelConcat": "stack",
     "reciprocal_no_nan": "div_no_nan",
-    "Add": "add",
-    "Mul": "mul",
+    "Reshape Sum": "Sum",
+    "sigmoid_cross_entropy_loss/value": "sigmoid_cross_entropy(_loss)?/value",
+    "sobel_edges/_/stack": "stack",
+    "softmax_cross_entropy_loss/value": "softmax_cross_entropy(_loss)?/value",
+    "sparse_softmax_cross_entropy_loss/value": "sparse_softmax_cross_entropy(_loss)?/value",
+    "SparseMatMul": "MatMul",
+    "SparseReduceMax": "SparseReduce/Reshape",
+    "SparseReduceSum": "SparseReduce/Reshape",
+    "SparseTensorDenseAdd": "SparseAdd/TensorScatterAdd",
+    "TensorArrayGatherV3": "TensorArrayGather",
+    "TensorArrayReadV3": "TensorArrayRead",
+    "tile_batch/Reshape": "Reshape",
+    "transpose Identity": "(Softmax|LogSoftmax)",
 }
+
+
+def _moved(op: Operation) -> list[str] | None:
+    """Patterns for the parts of an op's former name, if `_WAS` has it."""
+    parts = op.name.split("/")
+    for start in range(len(parts)):
+        ending = "/".join(map(stem, parts[start:]))
+        if was := _WAS.get(f"{ending} {op.type}") or _WAS.get(ending):
+            return [*map(re.escape, parts[:start]), *(x + _NUMBER for x in was.split("/"))]
+    return None
 
 
 def _former_name(op: Operation) -> str | None:
     """A pattern for the name that an op had, if that may have been another."""
-    if op in op.graph.former_names:
-        return op.graph.former_names[op]
+    graph = op.graph
+    if parts := _moved(op):
+        return "/".join(parts)
+    if op in graph.former_names:
+        return graph.former_names[op]
     if len(op.outputs) > 1:
         return re.escape(op.name) + "/.+"  # each output had an op of its own
-    scope, slash, last = stem(op.name).rpartition("/")
-    if last in _WAS or last.lower() in op.graph.renumbered:
-        return re.escape(scope + slash + _WAS.get(last, last)) + _NUMBER
+    last = stem(op.name.rpartition("/")[2])
+    vacated = (parts[-1] for parts in map(_moved, graph.operations) if parts)
+    if last.lower() in graph.renumbered or last + _NUMBER in vacated:
+        return re.escape(stem(op.name)) + _NUMBER
     return None
 
 
-def _former_key(graph: Graph, key: str) -> str | None:
-    """A pattern for what a key was, if it has a tensor's name in it."""
+def _former_key(graph: Graph, key: str) -> tuple[str, int] | None:
+    """If a key has such an op's name in it: a pattern for what it was, and the op's position."""
     parts = key.split("/")
     spans = itertools.combinations(range(len(parts)), 2)
     for start, stop in sorted(spans, key=lambda span: span[0] - span[1]):
@@ -49,39 +92,40 @@ def _former_key(graph: Graph, key: str) -> str | None:
         except (KeyError, ValueError):
             continue
         if op.index in graph.variables:
-            continue  # a variable's slot, or one whose name has the tensor's in it
+            continue  # a variable's slot, but that variable may be named after a tensor
         if (former := _former_name(op)) is None:
             return None
         before, (slot, *after) = map(re.escape, parts[:start]), map(re.escape, parts[stop:])
         # The slots of an op's several outputs differ only in their numbers.
         slot = stem(slot) + _NUMBER if len(op.outputs) > 1 else slot
-        return "/".join([*before, f"(?P<source>{former})", slot, *after])
+        return "/".join([*before, f"(?P<source>{former})", slot, *after]), op.index
     return None
 
 
-def _in_order(keys: Iterable[str]) -> list[str]:
-    """With `add` before `add_2`, and that before `add_10`."""
-    return sorted(keys, key=lambda key: re.sub(r"\d+", lambda x: x[0].zfill(9), key))
+def _by_number(key: str) -> str:
+    """Sorts `add` before `add_2`, and that before `add_10`."""
+    return re.sub(r"\d+", lambda digits: digits[0].zfill(9), key)
 
 
 def stored_keys(graph: Graph, keys: Collection[str], stored: Collection[str]) -> dict[str, str]:
     """For each of `keys`, the one among `stored` that has its value, or else itself.
 
-    The keys that share a pattern are paired, in order, with the stored keys that match it. That
-    is done only if one of them is missing and the counts are equal, so nothing is guessed.
+    The keys that share a pattern are paired, in the order of their ops, with the stored keys that
+    match it. That is done only if one of them is missing and the counts are equal.
     """
     known = {*keys, *(variable.op.name for variable in graph.variables.values())}
     groups = defaultdict(list)
-    if not known.issubset(stored):
-        for key in known:
-            groups[_former_key(graph, key)].append(key)
+    for key in () if known.issubset(stored) else known:
+        if former := _former_key(graph, key):
+            groups[former[0]].append((former[1], _by_number(key), key))
     found: dict[str, str] = {}
-    for pattern, group in groups.items():
-        if pattern is not None and not all(key in stored for key in group):
+    for pattern, members in groups.items():
+        group = [key for *_, key in sorted(members)]
+        if not all(key in stored for key in group):
             others = known.difference(group)
             matches = filter(None, map(re.compile(pattern).fullmatch, stored))
             # An average of a variable is never that of a tensor.
             old = [x[0] for x in matches if x[0] not in others and x["source"] not in stored]
             if len(old) == len(group):
-                found.update(zip(_in_order(group), _in_order(old), strict=True))
+                found.update(zip(group, sorted(old, key=_by_number), strict=True))
     return {key: found.get(key, key) for key in keys}

@@ -28,7 +28,7 @@ from graphflow.train.checkpoint_reading import (
 )
 from graphflow.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
 from graphflow_backends.blame import blame
-from graphflow_format import atomic, codec
+from graphflow_format import atomic, codec, signals
 from graphflow_format.background import map_buffers
 from graphflow_format.checkpoints import files, v1, v2
 from graphflow_format.dtypes import Array
@@ -66,7 +66,7 @@ def _by_key(var_list: Any) -> dict[str, Variable]:
 def _values(sess: Session, variables: Mapping[str, Variable]) -> Generator[tuple[str, Array]]:
     """The values at one moment, each to be dropped before the next. Other threads wait."""
     store = sess.runtime.store
-    with store.lock:
+    with store.locked():
         cells = {key: store.cell(variable.op.node) for key, variable in variables.items()}
         for key, cell in cells.items():
             if cell.owner is None or cell.shape is None:
@@ -256,7 +256,8 @@ class Saver:
                 sess.runtime.load(node, value.reshape(shape))
 
         sizes = (reader.dtype(x).size * math.prod(reader.tensors[x].shape) for x in variables)
-        map_buffers(load_next, list(sizes))
+        with signals.held():
+            map_buffers(load_next, list(sizes))
 
     @property
     def last_checkpoints(self) -> list[str]:

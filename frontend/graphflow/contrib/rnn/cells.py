@@ -37,6 +37,12 @@ class LSTMBlockCell(LSTMCell):
         options = {"forget_bias": forget_bias, "reuse": reuse, "name": name, "dtype": dtype}
         super().__init__(num_units, use_peephole, clip, **options)
 
+    def _clipped_cell(self, c: Tensor) -> Any:
+        """The gradient of TensorFlow's kernel passes through the clip."""
+        if self._cell_clip is None:
+            return c
+        return arrays.stop_gradient(super()._clipped_cell(c)) + (c - arrays.stop_gradient(c))
+
 
 class GRUBlockCellV2(GRUCell):
     def __init__(

@@ -162,6 +162,9 @@ class LSTMCell(UnitsCell):
     def _gate(self, name: str, x: Tensor, c: Tensor) -> Tensor:
         return sigmoid(x + self._peepholes[name] * c if self._peepholes else x)
 
+    def _clipped_cell(self, c: Tensor) -> Any:
+        return _clipped(c, self._cell_clip)
+
     def _parts(self, state: Any) -> list[Tensor]:
         with hidden():
             return arrays.split(state, [self._num_units, self.output_size], 1)
@@ -171,7 +174,7 @@ class LSTMCell(UnitsCell):
         c, h = state if self._state_is_tuple else self._parts(state)
         i, j, f, o = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
         kept = times(c, self._gate("f", plus(f, self._forget_bias), c))
-        c = _clipped(plus(kept, times(self._gate("i", i, c), self._activation(j))), self._cell_clip)
+        c = self._clipped_cell(plus(kept, times(self._gate("i", i, c), self._activation(j))))
         h = times(self._activation(c), self._gate("o", o, c))
         if self._num_proj:
             h = _clipped(affine([h], self._proj_kernel), self._proj_clip)
