@@ -16,6 +16,7 @@ from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.program import Bundle, Program
 from graphtool.terminal import (
+    AllowFiles,
     AsJson,
     ModelPath,
     UsageError,
@@ -41,8 +42,8 @@ def _to_tensorflow(path: Path, bundle: Bundle, allow_files: bool) -> None:
 
 
 # How to write each kind of file, by its suffix.
-WRITERS: dict[str, Callable[[Path, Bundle], None]] = {
-    ".gf": codec.write,
+WRITERS: dict[str, Callable[[Path, Bundle, bool], None]] = {
+    ".gf": lambda path, bundle, _: codec.write(path, bundle),
     ".onnx": _to_onnx,
     **dict.fromkeys((".pb", ".pbtxt", ""), _to_tensorflow),
 }
@@ -77,11 +78,11 @@ def _require_complete(source: Path, bundle: Bundle) -> None:
         raise UsageError(f"There are no values for {names}. Give them with --checkpoint.")
 
 
-def _read(source: Path, **chosen: Any) -> Bundle:
+def _read(source: Path, allow_files: bool, **chosen: Any) -> Bundle:
     if is_tensorflows(str(source)) or source.suffix == ".meta":
         from graphflow.interop.importing.models import Choices, read_model
 
-        bundle = read_model(str(source), Choices(**chosen))
+        bundle = read_model(str(source), Choices(allow_files=allow_files, **chosen))
         _require_complete(source, bundle)
         if chosen["checkpoint"] and not bundle.values:
             raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")
@@ -118,6 +119,7 @@ def convert(
     tags: Annotated[
         list[str] | None, typer.Option("--tag", help="Of a SavedModel with several graphs.")
     ] = None,
+    allow_files: AllowFiles = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a model in another format. It may be a GraphDef, a checkpoint or a SavedModel.
@@ -129,6 +131,7 @@ def convert(
         raise UsageError(f"The name {destination} must end in {_SUFFIXES}")
     bundle = _read(
         source,
+        allow_files,
         inputs=_named(inputs),
         outputs=_named(outputs),
         targets=_named(targets),
@@ -143,7 +146,7 @@ def convert(
             raise UsageError(f"A {destination.suffix} file holds outputs only, and no target")
         note(f"Left out, as a {destination.suffix} file holds no target: {', '.join(ends.targets)}")
         written_targets = []
-    write(destination, bundle)
+    write(destination, bundle, allow_files)
     typed = {
         kind: {name: str(program.type_of(ref)) for name, ref in refs.items()}
         for kind, refs in (("inputs", ends.inputs), ("outputs", ends.outputs))
