@@ -38,6 +38,7 @@ def read(tmp_path, monkeypatch):
         ("a.txt:2-3", "# 1 2\n, 3 4\n", PAIRS),
         ("a.txt:a,b", "# b a\n2 1\n4 3\n", PAIRS),
         ("a.txt", "My results\n\n1 2\n3 4\n", PAIRS),
+        ("a.csv:2-3", "# legs: 0,2,4,,,\n0,1,2,1,1,1\n0,3,4,1,1,1\n", PAIRS),
         ("a.csv:2-3", "# 1 hit,1,2\nother,3,4\n", PAIRS),
         ("a.csv:a,b", "a,b,genres\n1,2,Drama\n3,4,Comedy|Romance\n", PAIRS),
         ("a.csv:1-2", "1,2,wet; redo\n3,4,dry; done\n", PAIRS),

@@ -216,7 +216,8 @@ class Layout:
     def _may_be_example(self, row: Row, columns: Sequence[int]) -> bool:
         if len(row.cells) < self.filled.stop:
             return False
-        if _is_comment(row) and (0 in columns or len(row.cells) != self.width):
+        is_full = len(row.cells) == self.width and 2 * len(row.filled) > self.width
+        if _is_comment(row) and (0 in columns or not is_full):
             return False
         if not row.cells[0] and _counts_from_zero(row.cells[1:]) and not self.filled.start:
             return False
@@ -268,7 +269,9 @@ class Layout:
     def _refuse_doubtful_start(self, header: Row | None) -> None:
         first, *rest = self.examples
         for row in self.sample[: -len(self.examples)]:
-            is_whole = len(row.cells) == self.width and all(map(is_value, row.at(self.columns)))
+            is_whole = self._may_be_example(row, self.columns) and all(
+                map(is_value, row.at(self.columns))
+            )
             is_numbers = len(row.filled) > 1 and all(map(is_number, row.at(row.filled)))
             if header and row.line < header.line and (is_whole or is_numbers):
                 raise self.source.error(
