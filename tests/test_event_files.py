@@ -1,4 +1,5 @@
 import io
+import os
 import threading
 
 import numpy as np
@@ -213,3 +214,22 @@ def test_write_graph(tmp_path):
     tf.train.write_graph(graph, tmp_path, "graph.pb", as_text=False)
     assert 'name: "one"' in (tmp_path / "new" / "graph.pbtxt").read_text()
     assert tf.GraphDef.FromString((tmp_path / "graph.pb").read_bytes()).node[0].op == "Const"
+
+
+@pytest.mark.skipif(not hasattr(os, "fork"), reason="there is no fork here")
+def test_a_forked_child_writes_its_own_events_and_not_its_parents(python, tmp_path):
+    program = """
+import multiprocessing
+import graphflow as tf
+
+writer = tf.summary.FileWriter(".")
+add = lambda tag: writer.add_summary(tf.Summary(value=[tf.Summary.Value(tag=tag)]))
+add("parent")
+child = multiprocessing.get_context("fork").Process(target=add, args=["child"])
+child.start()
+child.join()
+"""
+    assert python("-c", program).returncode == 0
+    (path,) = tmp_path.glob("events.*")
+    tags = [x.tag for event in tf.train.summary_iterator(str(path)) for x in event.summary.value]
+    assert sorted(tags) == ["child", "parent"]

@@ -1,6 +1,7 @@
 """tf.io"""
 
 from graphflow import filesystem as gfile
+from graphflow.ops.boxed_sparse import *
 from graphflow.ops.examples import *
 from graphflow.ops.parsing import *
 from graphflow.ops.queues import PaddingFIFOQueue, QueueBase, RandomShuffleQueue

@@ -139,7 +139,14 @@ def _records(
 @_dataset("TextLineDataset")
 def _text_lines(runtime: Runtime, paths: Array, compression_type: str) -> Read:
     lines = functools.partial(text_files(runtime).lines, compression=compression_type)
-    return lambda consumer: _usable(_records(paths, lines, consumer), consumer)
+
+    def without_returns(path: bytes) -> Iterator[list[bytes]]:
+        return ([line.replace(b"\r", b"") for line in run] for run in lines(path))
+
+    # TensorFlow drops every CR. Within a line of CSV that would join two cells, so there it stays.
+    return lambda consumer: _usable(
+        _records(paths, lines if consumer.keeps else without_returns, consumer), consumer
+    )
 
 
 @_dataset("TFRecordDataset")

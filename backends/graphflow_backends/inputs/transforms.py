@@ -106,7 +106,10 @@ def unbatch(chunks: Chunks) -> Chunks:
 
 
 def shuffle(chunks: Chunks, size: int, words: Iterator[int]) -> Chunks:
-    """TensorFlow's order. In a ring of elements, the oldest takes the chosen one's place."""
+    """TensorFlow's order. In a ring of elements, the oldest takes the chosen one's place.
+
+    The slot that this frees is filled only when the next element is wanted.
+    """
     ring: list[Element] = []
     oldest, most = 0, 1
     shapes: set[object] = set()
@@ -121,15 +124,18 @@ def shuffle(chunks: Chunks, size: int, words: Iterator[int]) -> Chunks:
             shapes.add(shapes_of(chunk))
         dtypes, most = [x.dtype for x in chunk], max(most, length(chunk))
         arriving, leaving = elements(chunk), []
-        ring += itertools.islice(arriving, size - len(ring))
+        ring += itertools.islice(arriving, max(size - 1 - len(ring), 0))
+        if len(ring) == size - 1:
+            ring.append(())
         for element, word in zip(arriving, words, strict=False):
+            ring[oldest - 1] = element
             index = (oldest + word) % size
             leaving.append(ring[index])
-            ring[index], ring[oldest] = ring[oldest], element
+            ring[index] = ring[oldest]
             oldest = (oldest + 1) % size
         yield from stacked(leaving)
 
-    rest = (ring[oldest:] + ring[:oldest])[::-1]
+    rest = (ring[oldest:] + ring[:oldest])[: size - 1][::-1]
     ring.clear()
     while rest:
         leaving = []

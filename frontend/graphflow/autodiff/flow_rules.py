@@ -53,10 +53,15 @@ def _within(region: Region, seeds: Sequence[tuple[Tensor, Any]], xs: Sequence[Te
     return backpropagate(given, xs, lambda op: op.region is region)
 
 
-def _no_rows(x: Tensor) -> IndexedSlices:
+def _as_rows(gradient: Tensor) -> IndexedSlices:
+    return IndexedSlices(gradient, arrays.range(arrays.shape(gradient)[0]))
+
+
+def _first_row(x: Tensor) -> IndexedSlices:
+    """No gradient, but as in TensorFlow's loops, a sparse optimizer still updates row 0."""
     sizes = arrays.shape(x)
-    values = arrays.zeros(arrays.concat([[0], sizes[1:]], 0), x.dtype)
-    return IndexedSlices(values, arrays.zeros([0], int64), sizes)
+    values = arrays.zeros(arrays.concat([[1], sizes[1:]], 0), x.dtype)
+    return IndexedSlices(values, arrays.zeros([1], int64), sizes)
 
 
 def _with_wide_indices(rows: IndexedSlices, x: Tensor) -> IndexedSlices:
@@ -77,9 +82,11 @@ def _if(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[
     sparse = {x for x in xs if not any(isinstance(side.get(x), Tensor) for side in found)}
 
     def complete(x: Tensor, gradient: Any) -> Any:
-        if x in sparse:
-            return _no_rows(x) if gradient is None else _with_wide_indices(gradient, x)
-        return zero_gradient(x) if gradient is None else convert_to_tensor(gradient)
+        """As in TensorFlow, an untaken branch gives zeros for all rows, so momentum moves them."""
+        if gradient is None or x not in sparse or all(x in side for side in found):
+            gradient = zero_gradient(x) if gradient is None else convert_to_tensor(gradient)
+            gradient = _as_rows(gradient) if x in sparse else gradient
+        return _with_wide_indices(gradient, x) if x in sparse else gradient
 
     results = []
     for region, side in zip(regions, found, strict=True):
@@ -155,7 +162,7 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
     for x, (index, slices) in looked_up.items():
         ran = op.outputs[0] > 0
         rows = functools.partial(_all_rows, x, slices, *outputs[index : index + 2])
-        of_captures[x] = flow.cond(ran, rows, functools.partial(_no_rows, x))
+        of_captures[x] = flow.cond(ran, rows, functools.partial(_first_row, x))
     of_state = dict(zip(carried, outputs[2:], strict=False))
     return [
         of_state.get(i) if i < count else of_captures.pop(x, None) for i, x in enumerate(inputs)
@@ -163,8 +170,12 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
 
 
 def _all_rows(x: Tensor, each: IndexedSlices, values: Tensor, indices: Tensor) -> IndexedSlices:
-    rows = IndexedSlices(_joined(values, each.values), _joined(indices, each.indices))
-    return _with_wide_indices(rows, x)
+    first, found = _first_row(x), cast(_joined(indices, each.indices), int64)
+    return IndexedSlices(
+        arrays.concat([first.values, _joined(values, each.values)], 0),
+        arrays.concat([first.indices, found], 0),
+        first.dense_shape,
+    )
 
 
 RULES.update(If=_if, While=_while)

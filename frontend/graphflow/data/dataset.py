@@ -80,8 +80,11 @@ class Dataset(Structured):
             " make_one_shot_iterator().get_next() in a session."
         )
 
-    make_one_shot_iterator = iterator.make_one_shot_iterator
-    make_initializable_iterator = iterator.make_initializable_iterator
+    def make_one_shot_iterator(self) -> iterator.Iterator:
+        return iterator.make_one_shot_iterator(self)
+
+    def make_initializable_iterator(self, shared_name: str | None = None) -> iterator.Iterator:
+        return iterator.make_initializable_iterator(self, shared_name)
 
     # Sources
 
@@ -92,8 +95,13 @@ class Dataset(Structured):
 
     @staticmethod
     def from_tensor_slices(tensors: Any) -> Dataset:
-        structure, components = Structure.of_value(tensors)
+        structure, components = Structure.of_value(tensors, by_rows=True)
         return Dataset(apply("TensorSliceDataset", components), structure.without_first_axis())
+
+    @staticmethod
+    def from_sparse_tensor_slices(sparse_tensor: Any) -> Dataset:
+        """For each row, its indices, values and shape."""
+        return Dataset.from_tensor_slices(sparse_tensor).map(lambda row: row.components())
 
     @staticmethod
     def from_generator(
@@ -157,7 +165,7 @@ class Dataset(Structured):
         graph, structures = self.tensor.graph, []
 
         def flat(*parameters: Tensor) -> Sequence[Tensor]:
-            element = self.structure.pack(parameters)
+            element = self.structure.element(parameters)
             structure, outputs = finish(
                 function(*element) if type(element) is tuple else function(element)
             )
@@ -168,7 +176,9 @@ class Dataset(Structured):
             # In TensorFlow a function is a graph of its own, whose random ops are numbered anew.
             outer, graph.next_op_seed = graph.next_op_seed, 0
             try:
-                program, captures, controls = subgraph.trace(flat, self.structure.types, "function")
+                program, captures, controls = subgraph.trace(
+                    flat, self.structure.carriers, "function"
+                )
             finally:
                 graph.next_op_seed = outer
             with graph.control_dependencies(controls):
@@ -219,6 +229,8 @@ class Dataset(Structured):
         padding_values: Any = None,
         drop_remainder: TensorLike = False,
     ) -> Dataset:
+        if self.structure.has_sparse:
+            raise TypeError("padded_batch takes only dense tensors. `batch` pads sparse ones.")
         layout, types = self.structure.layout, self.structure.types
         given = (
             [x.shape for x in types]
@@ -244,7 +256,12 @@ class Dataset(Structured):
         )
 
     def unbatch(self) -> Dataset:
-        return Dataset(apply("UnbatchDataset", self.tensor), self.structure.without_first_axis())
+        source, rows = self, self.structure.without_first_axis()
+        if self.structure.has_sparse:
+            source = self._calling(
+                "MapDataset", lambda *parts: parts, lambda x: Structure.of_value(x, by_rows=True)
+            )
+        return Dataset(apply("UnbatchDataset", source.tensor), rows)
 
     def shuffle(
         self,

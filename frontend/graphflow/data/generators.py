@@ -7,18 +7,19 @@ from typing import Any
 
 import numpy as np
 
-from graphflow.data.structure import Structure, flatten_up_to
+from graphflow.data.structure import Leaf, Structure, flatten_up_to
 from graphflow.framework.values import as_strings
 from graphflow_format import shapes
 from graphflow_format.dtypes import Array, string
 from graphflow_format.errors import InvalidArgumentError, UnknownError
-from graphflow_format.shapes import TensorType
 
 
-def _component(value: Any, wanted: TensorType) -> Array:
+def _component(value: Any, wanted: Leaf) -> Array:
     array = as_strings(value) if wanted.dtype is string else np.array(value, wanted.dtype.numpy)
     if not shapes.compatible(array.shape, wanted.shape):
-        raise ValueError(f"The generator yielded shape {list(array.shape)} in place of {wanted}")
+        raise ValueError(
+            f"The generator yielded shape {list(array.shape)} in place of {wanted.carrier}"
+        )
     return array
 
 

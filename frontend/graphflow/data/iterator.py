@@ -37,7 +37,7 @@ class Iterator(Structured):
         output_classes: Any = None,
     ) -> Iterator:
         """An iterator that `make_initializer` points at any dataset with such elements."""
-        structure = Structure.declared(output_types, output_shapes)
+        structure = Structure.declared(output_types, output_shapes, output_classes)
         return Iterator(declare("IteratorV2", shared_name, None), structure)
 
     @staticmethod
@@ -48,7 +48,7 @@ class Iterator(Structured):
         output_classes: Any = None,
     ) -> Iterator:
         """In each run, the iterator whose `string_handle()` is the value of `string_handle`."""
-        structure = Structure.declared(output_types, output_shapes)
+        structure = Structure.declared(output_types, output_shapes, output_classes)
         return Iterator(convert_to_tensor(string_handle, string), structure)
 
     @property
@@ -68,11 +68,11 @@ class Iterator(Structured):
 
     def get_next(self, name: str | None = None) -> Any:
         """Tensors that are the next element in each run, until an OutOfRangeError."""
-        dtypes, sizes, _ = zip(*self.structure.types, strict=True)
+        dtypes, sizes, _ = zip(*self.structure.carriers, strict=True)
         op = make_op(
             "IteratorGetNext", self._handle, component_types=dtypes, shapes=sizes, name=name
         )
-        return self.structure.pack(op.outputs)
+        return self.structure.element(op.outputs)
 
     def string_handle(self, name: str | None = None) -> Any:
         return self._string_handle if name is None else identity(self._handle, name)

@@ -79,6 +79,7 @@ class Region:
         self.forward: tuple[Region, Tensor] | None = None
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._repeatable: dict[tuple[Operation, Region], bool] = {}
+        self._done: set[Operation] = set()  # the ops that `reach_op` made
         self._reads: dict[Tensor, Tensor] = {}
 
     def add_parameter(self, known: TensorType, name: str) -> Tensor:
@@ -114,6 +115,7 @@ class Region:
             return op
         with self.graph.inside(self), self.graph.control_dependencies([op]):
             (done,) = self.graph.add_op("Const", (), {"value": _TRUE}, f"{self.name}/done").outputs
+        self._done.add(done.op)
         return self.reach(done).op
 
     def _bring(self, x: Tensor, user: Region | None) -> Tensor:
@@ -133,9 +135,21 @@ class Region:
             return graph.add_op("ListRead", [kept, iteration], attrs, "recalled").outputs[0]
         if x.dtype is variant:
             return kept if kept.op.region is None else kept.op.region.reach(kept)
-        (copy,) = graph.add_op("Identity", [kept], {}, "kept").outputs
+        # Gradients ask from within a branch on the same condition, and control edges for `done`.
+        checks = [self._require_taken()] if user is None and op not in self._done else []
+        with graph.control_dependencies(checks):
+            (copy,) = graph.add_op("Identity", [kept], {}, "kept").outputs
         copy.set_shape(x.type.shape)
         return copy
+
+    def _require_taken(self) -> Operation:
+        graph, construct = self.graph, self.construct
+        assert construct is not None
+        taken = construct.op.inputs[:1]
+        if self is construct.regions[1]:
+            taken = tuple(graph.add_op("LogicalNot", taken, {}, "taken").outputs)
+        message = f"A tensor from the branch '{self.name}' is used outside it, but it was not taken"
+        return graph.add_op("Require", taken, {"message": message}, "taken")
 
     def _as_read(self, variable: Tensor) -> Tensor:
         """The value that this region saw of a variable that it does not assign."""

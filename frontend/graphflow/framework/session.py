@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import functools
 import sys
+import warnings
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any, Self
 
@@ -192,6 +193,11 @@ class InteractiveSession(Session):
         **options: Any,
     ) -> None:
         super().__init__(target, graph, config, **options)
+        if any(isinstance(x, InteractiveSession) for x in defaults.stacks.sessions):
+            warnings.warn(
+                "An interactive session is already active. It keeps its memory until it is closed.",
+                stacklevel=2,
+            )
         self._as_default.enter_context(self.as_default())
         if graph is not None:
             self._as_default.enter_context(graph.as_default())

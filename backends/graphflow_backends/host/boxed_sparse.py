@@ -1,0 +1,96 @@
+"""Sparse tensors to and from strings."""
+
+from __future__ import annotations
+
+import functools
+from typing import Any
+
+import numpy as np
+
+from graphflow_backends.host.table import binder, result_types
+from graphflow_format.dtypes import Array, DType
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ops.boxed_sparse import PARTS
+from graphflow_format.program import Node
+from graphflow_format.tensor_proto import fill_tensor, read_tensor
+
+
+@functools.cache
+def _tensor_proto() -> Any:
+    from tensorboard.compat.proto.tensor_pb2 import TensorProto
+
+    return TensorProto
+
+
+def _encoded(array: Array) -> bytes:
+    fill_tensor(message := _tensor_proto()(), array)
+    return bytes(message.SerializeToString())
+
+
+def _decoded(content: bytes) -> Array:
+    from google.protobuf.message import DecodeError
+
+    try:
+        return read_tensor(_tensor_proto().FromString(content))
+    except DecodeError:
+        raise InvalidArgumentError.because("A string is not a serialized sparse tensor") from None
+
+
+def _require_sparse(indices: Array, values: Array, shape: Array) -> None:
+    if values.ndim != 1 or shape.ndim != 1 or indices.shape != (len(values), len(shape)):
+        found = ", ".join(str(list(x.shape)) for x in (indices, values, shape))
+        raise InvalidArgumentError.because(f"Parts of shapes {found} make no sparse tensor")
+
+
+def _serialize(*parts: Array) -> list[Array]:
+    _require_sparse(*parts)
+    return [np.array([*map(_encoded, parts)], object)]
+
+
+def _serialize_rows(indices: Array, values: Array, shape: Array) -> list[Array]:
+    _require_sparse(indices, values, shape)
+    if ((indices < 0) | (indices >= shape)).any():
+        raise InvalidArgumentError.because(f"An index is outside the shape {shape.tolist()}")
+    order = np.argsort(indices[:, 0], kind="stable")
+    ends = np.searchsorted(indices[order, 0], np.arange(1, shape[0] + 1))
+    row_shape = _encoded(shape[1:])
+    rows = [
+        [_encoded(indices[entries, 1:]), _encoded(values[entries]), row_shape]
+        for entries in np.split(order, ends)[:-1]
+    ]
+    return [np.array(rows, object).reshape(-1, PARTS)]
+
+
+def _deserialize(serialized: Array, dtype: DType) -> list[Array]:
+    tensors = [[*map(_decoded, parts)] for parts in serialized.reshape(-1, PARTS)]
+    for parts in tensors:
+        _require_sparse(*parts)
+        if [x.dtype for x in parts] != [np.int64, dtype.numpy, np.int64]:
+            raise InvalidArgumentError.because(f"A sparse tensor does not hold {dtype.name}")
+    if len({len(shape) for *_, shape in tensors}) != 1:
+        raise InvalidArgumentError.because("The sparse tensors must be one or more, of one rank")
+    indices, values, shapes = zip(*tensors, strict=True)
+    leading = serialized.shape[:-1]
+    places = np.argwhere(np.ones(leading)).repeat([*map(len, values)], 0)
+    return [
+        np.concatenate([places, np.concatenate(indices)], 1, dtype=np.int64),
+        np.concatenate(values),
+        np.array([*leading, *np.max(shapes, 0)], np.int64),
+    ]
+
+
+_FUNCTIONS: dict[str, Any] = {
+    "SerializeSparse": _serialize,
+    "SerializeManySparse": _serialize_rows,
+    "DeserializeSparse": _deserialize,
+}
+
+
+def _run(node: Node, *inputs: Array) -> list[Array]:
+    result_types(node, *inputs)
+    results: list[Array] = _FUNCTIONS[node.op](*inputs, **node.attrs)
+    return results
+
+
+for _op in _FUNCTIONS:
+    binder(_op)(lambda node, runtime: functools.partial(_run, node))
