@@ -63,6 +63,36 @@ def test_auto_trains_across_its_move_to_native(recwarn):
     assert not recwarn
 
 
+FAULTS = {
+    "a library that does not load": "sys.modules['llvmlite.binding'] = None",
+    "no executable memory": "import llvmlite.binding as b; b.check_jit_execution = refuse",
+}
+WITH_A_FAULT = """
+import sys, warnings
+import numpy as np
+def refuse():
+    raise PermissionError("cannot allocate executable memory")
+{fault}
+import graphflow as tf
+
+warnings.simplefilter("always")
+x, w = tf.placeholder(tf.float32, [None, 256]), tf.Variable(tf.ones([256, 256]))
+train = tf.train.GradientDescentOptimizer(1.0).minimize(tf.reduce_sum(x @ w))
+with tf.Session() as sess:
+    sess.run(w.initializer)
+    for rows in [*range(200, 220), *[100] * 100]:
+        sess.run(train, {{x: np.ones((rows, 256))}})
+    print(*np.unique(sess.run(w)))
+"""
+
+
+@pytest.mark.parametrize("fault", FAULTS)
+def test_auto_warns_once_and_goes_on_if_llvm_is_of_no_use(python, fault):
+    done = python("-c", WITH_A_FAULT.format(fault=FAULTS[fault]))
+    assert float(done.stdout) == 1 - sum(range(200, 220)) - 100 * 100
+    assert done.stderr.count("Warning: Compiling failed") == 1
+
+
 NARROWER = """
 import sys, pytest
 from graphflow import conformance

@@ -7,7 +7,21 @@ import numpy as np
 import pytest
 
 import graphflow as tf
+from graphflow_backends.plugins.jax import backend as jax_backend
 from graphflow_backends.plugins.jax.backend import JaxPlugin
+
+
+def test_xla_fuses_no_chain_that_would_overflow_its_stack(monkeypatch):
+    chosen, options = [], jax_backend._compiler_options
+    monkeypatch.setattr(jax_backend, "_LONGEST_FUSED", 5)
+    monkeypatch.setattr(
+        jax_backend, "_compiler_options", lambda x: chosen.append(options(x)) or chosen[-1]
+    )
+    x = y = tf.placeholder(tf.float32, [9])
+    for _ in range(8):
+        y = y[1:] + 1
+    assert tf.Session(backend="jax").run(y, {x: np.arange(9)}) == [16]
+    assert chosen == [{"xla_disable_hlo_passes": "algsimp,fusion"}]
 
 
 def test_nothing_heavy_is_imported_until_it_is_chosen(python):

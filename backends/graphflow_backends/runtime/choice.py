@@ -5,15 +5,15 @@ The choice follows from the segment and the count of its runs alone, so a progra
 
 from __future__ import annotations
 
-import contextlib
 import functools
+import importlib.util
 import math
 
 from graphflow_backends.eager import Writer
 from graphflow_backends.plugin import Plugin, Segment, Successor
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.work import computed, elements, is_product, multiplications
-from graphflow_format.dtypes import float16, string
+from graphflow_format.dtypes import Array, float16, string
 from graphflow_format.errors import NotFoundError, UnavailableError
 from graphflow_format.terms import Term
 
@@ -76,9 +76,18 @@ class AutoPlugin(NumpyPlugin):
     def _native(self) -> Plugin | None:
         from graphflow_backends import registry
 
-        with contextlib.suppress(NotFoundError, UnavailableError):
-            return registry.create("native")
-        return None
+        try:
+            native = registry.create("native")
+        except (NotFoundError, UnavailableError) as error:
+            if importlib.util.find_spec("llvmlite"):  # it is installed, but does not load
+                self.report_failed_move(error)
+            return None
+        return self.sharing_scratch(native)
+
+    def sharing_scratch(self, plugin: Plugin) -> Plugin:
+        if isinstance(plugin, NumpyPlugin):
+            plugin.scratch = self.scratch
+        return plugin
 
     def native(self) -> Plugin | None:
         return self._native
@@ -88,7 +97,7 @@ class AutoPlugin(NumpyPlugin):
         return None if runs is None else Successor(runs, self.native)
 
     def with_stock_code(self) -> Plugin | None:
-        return self._native and _StockPlugin(self)
+        return self._native and self.sharing_scratch(_StockPlugin(self))
 
 
 class _StockPlugin(NumpyPlugin):
@@ -98,11 +107,27 @@ class _StockPlugin(NumpyPlugin):
         from graphflow_backends.plugins.native import backend, eager
 
         super().__init__()
-        self._auto, self.scratch = auto, auto.scratch
-        self._stock_writer, self._any_shape = eager.product_writer, backend.AnyShapePlugin()
+        self._auto, self._stock_writer = auto, eager.product_writer
+        self._any_shape = auto.sharing_scratch(backend.AnyShapePlugin())
 
     def writer(self, term: Term) -> Writer | None:
-        return self._stock_writer(term) or super().writer(term)
+        stock = self._stock_writer(term)
+        if stock is None:
+            return super().writer(term)
+
+        def write(left: Array, right: Array, out: Array) -> None:
+            """Stock code is compiled when it is first needed, which is in the midst of a run."""
+            nonlocal stock
+            try:
+                if stock:
+                    stock(left, right, out)
+                    return
+            except Exception as error:
+                self._auto.report_failed_move(error)
+                stock = None
+            out[...] = self.kernel(term)(left, right)
+
+        return write
 
     def successor(self, segment: Segment) -> Successor | None:
         usual, work = self._auto.successor(segment), computed(segment)

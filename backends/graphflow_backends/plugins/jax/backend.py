@@ -11,17 +11,29 @@ import jax
 import numpy as np
 from jaxlib import xla_client
 
+from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
 from graphflow_backends.plugins.jax.kernels import CPU_KERNELS, GPU_KERNELS
 from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
+from graphflow_backends.work import is_product
 from graphflow_format.dtypes import Array
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
+from graphflow_format.terms import Term
 
-_COMPILER_OPTIONS: dict[str, Any] = {
+# XLA's CPU compiler recurses through the ops of a fused loop that move elements. In jax 0.10 its
+# stack overflows at about 750.
+_MOVES, _LONGEST_FUSED = VIEWS | {"pad", "unslice", "concat"}, 600
+
+
+def _compiler_options(segment: Segment) -> dict[str, Any]:
+    moves: dict[Term, int] = {}
+    for term in segment.terms:
+        before = 0 if is_product(term) else max(map(moves.__getitem__, term.inputs), default=0)
+        moves[term] = before + (term.op in _MOVES)
+    too_long = max(moves.values(), default=0) > _LONGEST_FUSED
     # XLA's algebra is that of the reals: it turns log(exp(x)) into x and x / 41 into x * (1 / 41).
-    "xla_disable_hlo_passes": "algsimp",
-}
+    return {"xla_disable_hlo_passes": "algsimp,fusion" if too_long else "algsimp"}
 
 
 @functools.cache
@@ -103,7 +115,7 @@ class JaxPlugin(Plugin):
             traced,
             donate_argnums=[read.index(index) for index in function.donated],
             out_shardings=jax.sharding.make_single_device_sharding(self.device),
-            compiler_options=_COMPILER_OPTIONS,
+            compiler_options=_compiler_options(segment),
         )
         constants = [self.to_device(term.attrs["value"]) for term in function.constants]
         first, last = len(written), len(written) + len(segment.outputs)
