@@ -65,7 +65,7 @@ def test_inference_leaves_the_averages_alone_whatever_the_batch_holds():
     training = tf.placeholder_with_default(False, [])
     layer = tf.layers.BatchNormalization()
     layer(tf.constant([[np.nan], [1.0]]), training=training)
-    assert run(tf, layer.updates) == [[0], [1]]
+    assert run(tf, [layer.updates, layer.moving_mean, layer.moving_variance])[1:] == [[0], [1]]
 
 
 def test_layers_made_inside_a_loop_train():

@@ -19,19 +19,6 @@ NOT_CONSTRUCTED = (
 )
 # Layers call these by position, and TensorFlow's own subclasses disagree on their parameters.
 CALLED_BY_POSITION = "build call"
-PENDING = (
-    "AdamWOptimizer AttentionWrapper MomentumWOptimizer VariableScope apply_gradients as_dtype "
-    "avg_pool avg_pool1d avg_pool2d avg_pool3d avg_pool_v2 conv2d_transpose conv3d_transpose "
-    "decode_and_crop_jpeg depthwise_conv2d_backprop_filter depthwise_conv2d_backprop_input "
-    "depthwise_conv2d_native_backprop_filter depthwise_conv2d_native_backprop_input "
-    "get_local_variable image make_initializable_iterator max_pool max_pool1d max_pool2d "
-    "max_pool3d max_pool_v2 minimize next_inputs reduce_euclidean_norm reduce_std "
-    "reduce_variance scatter_add scatter_div scatter_max scatter_min scatter_mul scatter_nd_add "
-    "scatter_nd_sub scatter_nd_update scatter_sub scatter_update set_caching_device "
-    "set_custom_getter set_dtype set_initializer set_partitioner set_regularizer "
-    "set_use_resource sparse_matmul sparse_split split string_to_index_table_from_file "
-    "string_to_index_table_from_tensor "
-)
 
 
 def _parsed(written):
@@ -56,9 +43,9 @@ def _difference(path):
 
 
 def test_parameters_are_tensorflows():
-    exempt = f"{NOT_CONSTRUCTED} {CALLED_BY_POSITION} {PENDING}".split()
+    exempt = f"{NOT_CONSTRUCTED} {CALLED_BY_POSITION}".split()
     compared = [path for path in RECORDED if path.rpartition(".")[2] not in exempt]
-    assert len(compared) > 1800
+    assert len(compared) > 1900
     assert "\n".join(filter(None, map(_difference, compared))) == ""
 
 

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import enum
 import functools
 from collections import defaultdict
@@ -13,11 +14,18 @@ from graphflow.autodiff.table import RULES, TAKE_ANY_GRADIENT, Rule, sum_to
 from graphflow.framework.build import convert_to_tensor
 from graphflow.framework.graph import GRADIENT_OVERRIDES, Graph
 from graphflow.framework.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
+from graphflow.framework.naming import hidden
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Operand, Operation, Tensor
 from graphflow.ops import arrays, control
 from graphflow_format.garbage import collector_paused
 from graphflow_format.ops.elementwise import BROADCASTING
+
+# The ops of these rules have the names that they have in TensorFlow. Those of others are hidden.
+_SAME_OPS_AS_TENSORFLOW = frozenset({
+    "AvgPool", "BiasAdd", "Conv2D", "DepthwiseConv2dNative", "FusedBatchNormV3", "MatMul",
+    "MaxPool", "Relu", "Relu6", "Sigmoid", "Tanh",
+})  # fmt: skip
 
 
 class AggregationMethod:
@@ -125,12 +133,14 @@ def backpropagate(
     overrides = gradient_overrides(ops[0].graph) if ops else {}
     for op in reversed(ops):
         if any(y in parts for y in op.outputs):
-            with name_scope(f"{op.name}_grad"):
+            label = overrides.get(op.name, op.type)
+            public = label != op.type or label in _SAME_OPS_AS_TENSORFLOW
+            with name_scope(f"{op.name}_grad"), contextlib.nullcontext() if public else hidden():
                 parts.update({y: [total(y, parts[y])] for y in op.outputs if y in parts})
                 upstream = [parts[y][0] if y in parts else None for y in op.outputs]
                 inputs = op.inputs
                 needed = [x in wanted for x in inputs]
-                results = _through(op, overrides.get(op.name, op.type), upstream, needed)
+                results = _through(op, label, upstream, needed)
                 if gate and sum(isinstance(g, Tensor) for g in results) > 1 and not op.construct:
                     results = control.tuple(results)
             for x, gradient in zip(inputs, results, strict=True):

@@ -102,7 +102,8 @@ def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) ->
     if x.shape[1].value is None:
         with visible(), composite(None, "cond"):
             return named(tags, "Merge"), named(score, "Merge")
-    reserve("ReverseSequence")
+    with visible():
+        reserve("ReverseSequence")
     return named(tags, "ReverseSequence"), named(score, "Max")
 
 

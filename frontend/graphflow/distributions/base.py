@@ -12,7 +12,11 @@ from typing import Any, Self
 
 from graphflow.distributions.result_names import result_path
 from graphflow.framework.build import convert_alike, convert_to_tensor
-from graphflow.framework.naming import hidden, named
+from graphflow.framework.naming import (
+    formerly,
+    hidden,
+    named,
+)
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
@@ -181,7 +185,8 @@ class Distribution:
 
     def kl_divergence(self, other: Distribution, name: str = "kl_divergence") -> Any:
         with name_scope(self.name), name_scope(name):
-            return kl_divergence(self, other, self.allow_nan_stats)
+            result = kl_divergence(self, other, self.allow_nan_stats)
+        return formerly(result, name)
 
     def cross_entropy(self, other: Distribution, name: str = "cross_entropy") -> Any:
         with name_scope(self.name), name_scope(name):
@@ -290,4 +295,6 @@ def kl_divergence(
         path = f"{name}/{path.rpartition('/')[2]}"
     with name_scope("KullbackLeibler"):
         result = _named(path, lambda: function(distribution_a, distribution_b, name=name))
-        return result if allow_nan_stats else checked(result, ~m.is_nan(result), "The KL is NaN")
+        if not allow_nan_stats:
+            result = checked(result, ~m.is_nan(result), "The KL is NaN")
+    return formerly(result, name) if name and path else result

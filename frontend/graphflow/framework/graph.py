@@ -64,11 +64,11 @@ class Graph:
         self.scope_counts: dict[str, int] = {}
         self.custom_gradients: dict[str, Any] = {}
         self.stale: set[Any] = set()  # the Constructs whose nodes lack their newest outputs
-        # For framework.naming: the scope that each hidden scope is in. And for reading the first
-        # release's checkpoints: patterns for the names that ops had, and those numbered otherwise.
-        self.hidden_scopes: dict[str, str] = {}
-        self.former_names: dict[Operation, str] = {}
-        self.renumbered: set[str] = set()
+        self.hidden_scopes: dict[str, str] = {}  # the scope that each is hidden in; see naming.py
+        # For the first release's checkpoints; see train/former_keys.py.
+        self.former_names: dict[Operation, str] = {}  # a pattern for the name that each had
+        self.renumbered: set[str] = set()  # default names whose numbers may have changed
+        self.slot_outputs: dict[tuple[Operation, str], int] = {}  # which output each slot is of
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
         self._collections: dict[Any, list[Any]] = {}

@@ -74,6 +74,12 @@ def named(x: Tensor, path: str = "", was: str = ".*") -> Tensor:
     return x
 
 
+def formerly(x: Tensor, scope: str) -> Tensor:
+    """`x`, which the first release made under another `scope` of the current one."""
+    x.graph.former_names[x.op] = re.escape(_prefix(x.graph) + scope) + r"(_\d+)?(/.*)?"
+    return x
+
+
 def named_outputs(tensors: Sequence[Tensor]) -> list[Tensor]:
     """Results as the outputs of one op, which has the name of the current scope."""
     return make_op("IdentityN", tensors, name=_prefix(tensors[0].graph)).outputs
@@ -82,7 +88,7 @@ def named_outputs(tensors: Sequence[Tensor]) -> list[Tensor]:
 def reserve(*names: str) -> None:
     """Use up the names of ops that TensorFlow adds here, so that later ops get its numbers."""
     graph = get_default_graph()
-    with visible():
-        for name in names:
-            graph.unique_name(name)
-    graph.renumbered.update(map(str.lower, names))
+    for name in names:
+        graph.unique_name(name)
+    if graph.get_name_scope() not in graph.hidden_scopes:
+        graph.renumbered.update(map(str.lower, names))

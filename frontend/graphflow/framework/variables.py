@@ -10,6 +10,7 @@ from graphflow.framework import defaults, modes
 from graphflow.framework.build import apply, constant, convert_to_tensor
 from graphflow.framework.graph import Graph
 from graphflow.framework.indexed_slices import IndexedSlices
+from graphflow.framework.naming import reserve
 from graphflow.framework.scopes import GraphKeys, get_collection, init_scope, name_scope
 from graphflow.framework.tensor import Operand, Operation, Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape, as_shape
@@ -178,8 +179,10 @@ class Variable(Operand):
 
     def initialized_value(self) -> Tensor:
         """The value, or the initial value while there is none."""
-        with self.graph.control_dependencies(None):
-            return apply("InitializedValue", self, self.initializer.inputs[1])
+        with self.graph.as_default(), init_scope():
+            reserve("IsVariableInitialized")
+            with name_scope("cond"):
+                return apply("InitializedValue", self, self.initializer.inputs[1], name="Merge")
 
     def eval(self, session: Any = None) -> Any:
         return self._handle.eval(session=session)

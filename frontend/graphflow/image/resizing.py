@@ -10,12 +10,14 @@ import numpy as np
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name
 from graphflow.framework.composites import decomposition
+from graphflow.framework.naming import composite
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.image.geometry import (
     HEIGHT,
     WIDTH,
     extent,
+    image_result,
     of_known_rank,
     pad_to_bounding_box,
 )
@@ -231,13 +233,14 @@ def resize_image_with_pad(
     align_corners: bool = False,
 ) -> Tensor:
     """The image at the largest size that fits, in the middle of zeros."""
-    with name_scope(None, "resize_image_with_pad", [image]):
+    with composite(None, "resize_image_with_pad", [image]):
         x = of_known_rank(image)
         old, target = m.to_float(extent(x)), m.to_float([target_height, target_width])
         new = old / reduce_max(old / target)
         top, left = arrays.unstack(m.to_int32(m.maximum((target - new) / 2, 0)))
         resized = resize_images(x, m.to_int32(new), method, align_corners)
-        return pad_to_bounding_box(resized, top, left, target_height, target_width)
+        padded = pad_to_bounding_box(resized, top, left, target_height, target_width)
+        return image_result(padded, "pad_to_bounding_box/Pad")
 
 
 def _across_box(start: Tensor, stop: Tensor, count: Tensor, last: Tensor) -> Tensor:

@@ -230,7 +230,8 @@ class Layer:
 
     def add_update(self, updates: Any, inputs: Any = None) -> None:
         if self.trainable:
-            _record(updates, self._updates, GraphKeys.UPDATE_OPS)
+            made = (x() if callable(x) else x for x in nest.flatten(updates))
+            _record([getattr(x, "op", x) for x in made], self._updates, GraphKeys.UPDATE_OPS)
 
     def _gathered(self, own: list[Any], attribute: str) -> list[Any]:
         """`own`, and the same from the layers that this one holds."""

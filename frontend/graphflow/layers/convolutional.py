@@ -8,6 +8,7 @@ from typing import Any, ClassVar
 
 from graphflow import initializers
 from graphflow.framework.build import convert_to_tensor
+from graphflow.framework.naming import hidden, named
 from graphflow.framework.tensor import Tensor
 from graphflow.framework.tensor_shape import Dimension
 from graphflow.layers.base import Declared, InputSpec, Layer
@@ -195,7 +196,11 @@ class _Pooling(Layer):
 
     def call(self, inputs: Tensor) -> Tensor:
         axes, padding = _axes(self.rank, self.data_format), self.padding.upper()
-        return pooled(self.op_type, inputs, axes, self.pool_size, self.strides, padding)
+        window = axes, self.pool_size, self.strides, padding
+        if self.rank > 1:
+            return pooled(self.op_type, inputs, *window)
+        with hidden():
+            return named(pooled(self.op_type, inputs, *window), "Squeeze")
 
 
 def _ranks(pattern: str, base: type[Layer], *ranks: int, **attributes: Any) -> list[Any]:

@@ -7,15 +7,17 @@ from typing import Any
 
 from graphflow import initializers
 from graphflow.framework.build import get_static_value
-from graphflow.framework.naming import hidden, named, reserve
+from graphflow.framework.naming import hidden, named, reserve, visible
 from graphflow.framework.scopes import control_dependencies
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.layers.base import Declared, InputSpec, applied
 from graphflow.nn import normalization as nn
+from graphflow.nn.fused_normalization import fused_batch_norm
 from graphflow.ops import arrays, state
 from graphflow.ops import elementwise as m
 from graphflow.ops.blocks import sizes_of
+from graphflow.ops.flow import smart_cond
 from graphflow.ops.indexing import where_v2
 from graphflow.ops.reductions import reduce_mean
 from graphflow.train.moving_averages import assign_moving_average
@@ -119,12 +121,35 @@ class BatchNormalization(Declared):
     def call(self, inputs: Tensor, training: Any = False) -> Any:
         with hidden():
             training = training_flag(training)
-            return self._result(self._normalized(inputs, training), training)
+            # The one op needs a cond for a flag that is fed, which only an override is worth.
+            overridden = "FusedBatchNormV3" in inputs.graph.context.gradient_overrides
+            one_op = self.fused and (isinstance(training, bool) or overridden)
+            y = (self._by_fused_op if one_op else self._normalized)(inputs, training)
+            return self._result(y, training)
 
     def _result(self, y: Tensor, training: Any) -> Tensor:
         if not self.fused:
             return named(y, "batchnorm/add_1")
-        return named(y, "FusedBatchNormV3" if isinstance(training, bool) else "cond/Merge")
+        return y if isinstance(training, bool) else named(y, "cond/Merge")
+
+    def _by_fused_op(self, inputs: Tensor, training: Any) -> Tensor:
+        channels = self.moving_mean.shape
+        x = inputs if inputs.type.rank == 4 else inputs[:, None, None]
+        data_format = "NCHW" if inputs.type.rank == 4 and self.axis == [1] else "NHWC"
+        scale = arrays.ones(channels, self.dtype) if self.gamma is None else self.gamma
+        offset = arrays.zeros(channels, self.dtype) if self.beta is None else self.beta
+
+        def normalize(is_training: bool) -> Any:
+            moving = (None, None) if is_training else (self.moving_mean, self.moving_variance)
+            with visible():
+                return fused_batch_norm(
+                    x, scale, offset, *moving, self.epsilon, data_format, is_training
+                )
+
+        y, mean, variance = smart_cond(training, lambda: normalize(True), lambda: normalize(False))
+        if training is not False:
+            self._track(training, mean, variance)
+        return y if x is inputs else arrays.squeeze(y, [1, 2])
 
     def _normalized(self, inputs: Tensor, training: Any) -> Any:
         x = nn.widened(inputs)
@@ -195,7 +220,8 @@ class BatchNormalization(Declared):
         if self.fused or training is True:
             return named(update, "AssignMovingAvg", "AssignMovingAvg.*")
         if average is self.moving_mean:
-            reserve("cond", "cond")  # which choose the mean and the variance
+            with visible():
+                reserve("cond", "cond")  # which choose the mean and the variance
         return named(update, "cond/Merge", "AssignMovingAvg.*")
 
 

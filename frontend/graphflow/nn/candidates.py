@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphflow.framework.build import convert_to_tensor, make_op
-from graphflow.framework.naming import composite, reserve
+from graphflow.framework.naming import composite, hidden, reserve
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn import losses
@@ -177,13 +177,14 @@ def _sampled_loss(
             )
             options = num_true, candidates, remove_accidental_hits, partition_strategy
             logits, targets = _sampled_logits(weights, biases, classes, inputs, *options)
-            targets = arrays.stop_gradient(targets)
         return loss(targets, logits)
 
     return function
 
 
 def _noise_contrast(targets: Tensor, logits: Tensor) -> Tensor:
+    with hidden("nce_loss"):
+        targets = arrays.stop_gradient(targets)
     each = losses.sigmoid_cross_entropy_with_logits(
         labels=targets, logits=logits, name="sampled_losses"
     )
@@ -193,5 +194,9 @@ def _noise_contrast(targets: Tensor, logits: Tensor) -> Tensor:
 
 nce_loss = _sampled_loss("nce_loss", removes_hits=False, loss=_noise_contrast)
 sampled_softmax_loss = _sampled_loss(
-    "sampled_softmax_loss", removes_hits=True, loss=losses.softmax_cross_entropy_with_logits_v2
+    "sampled_softmax_loss",
+    removes_hits=True,
+    loss=lambda z, x: losses.softmax_cross_entropy_with_logits_v2(
+        arrays.stop_gradient(z, "labels_stop_gradient"), x
+    ),
 )

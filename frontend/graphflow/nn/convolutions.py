@@ -2,11 +2,15 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
+
 from graphflow.framework.build import apply, convert_to_tensor, either_name
 from graphflow.framework.composites import decomposition
+from graphflow.framework.naming import composite, hidden, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn import windows
@@ -43,14 +47,23 @@ def conv1d(
         return arrays.squeeze(apply("Conv2D", image, kernel, name=scope, **attrs), axes.index("W"))
 
 
+def _maybe_dilated(rates: Any, name: str | None, build: Callable[[str | None], Tensor]) -> Tensor:
+    """`build(name)`. A dilated result is named after the op with which TensorFlow ends it."""
+    if rates is None or np.max(rates) == 1:
+        return build(name)
+    with hidden():
+        return named(build(None), "BatchToSpaceND")
+
+
 def convolve(
     x: TensorLike, kernel: Any, axes: str, strides: Any, padding: Any, dilations: Any, name: Any
 ) -> Tensor:
     """The convolution op for the data format `axes`."""
     functions: list[Callable[..., Tensor]] = [conv1d, windows.conv2d, windows.conv3d]
-    return functions[len(axes) - 3](
-        x, kernel, strides, padding, data_format=axes, dilations=dilations, name=name
+    build = functools.partial(
+        functions[len(axes) - 3], x, kernel, strides, padding, data_format=axes, dilations=dilations
     )
+    return _maybe_dilated(dilations, name, lambda name: build(name=name))
 
 
 def convolution(
@@ -120,14 +133,14 @@ def conv1d_transpose(
     )
 
 
-def _transposed(default_name: str) -> Callable[..., Tensor]:
+def _transposed(default_name: str, usual_format: str) -> Callable[..., Tensor]:
     def function(
         value: TensorLike = None,
         filter: TensorLike = None,
         output_shape: Any = None,
         strides: Any = None,
         padding: Any = "SAME",
-        data_format: str | None = None,
+        data_format: str | None = usual_format,
         name: str | None = None,
         input: TensorLike = None,
         filters: TensorLike = None,
@@ -142,14 +155,16 @@ def _transposed(default_name: str) -> Callable[..., Tensor]:
     return function
 
 
-conv2d_transpose, conv3d_transpose = map(_transposed, ["conv2d_transpose", "conv3d_transpose"])
+conv2d_transpose = _transposed("conv2d_transpose", "NHWC")
+conv3d_transpose = _transposed("conv3d_transpose", "NDHWC")
 
 
 def atrous_conv2d_transpose(
     value: TensorLike, filters: Any, output_shape: Any, rate: int, padding: str, name: Any = None
 ) -> Tensor:
-    name = name or "atrous_conv2d_transpose"
-    return conv_transpose(value, filters, output_shape, 1, padding, None, rate, name)
+    with name_scope(name, "atrous_conv2d_transpose", [value, filters, output_shape]) as scope:
+        arguments = value, filters, output_shape, 1, padding, None, rate
+        return _maybe_dilated(rate, scope, functools.partial(conv_transpose, *arguments))
 
 
 def _grouped_sizes(sizes: Any) -> list[Any]:
@@ -202,8 +217,10 @@ def depthwise_conv2d(
     data_format: str | None = None,
     dilations: Any = None,
 ) -> Tensor:
-    rates, name = either_name("dilations", dilations, "rate", rate), name or "depthwise"
-    return depthwise_conv2d_native(input, filter, strides, padding, data_format, rates, name)
+    rates = either_name("dilations", dilations, "rate", rate)
+    with name_scope(name, "depthwise", [input, filter]) as scope:
+        arguments = input, filter, strides, padding, data_format, rates
+        return _maybe_dilated(rates, scope, functools.partial(depthwise_conv2d_native, *arguments))
 
 
 def depthwise_conv2d_backprop_input(
@@ -286,7 +303,7 @@ def dilation2d(
 def erosion2d(
     value: TensorLike, kernel: TensorLike, strides: Any, rates: Any, padding: str, name: Any = None
 ) -> Tensor:
-    with name_scope(name, "erosion2d", [value, kernel]) as scope:
+    with composite(name, "erosion2d", [value, kernel]):
         flipped = arrays.reverse(kernel, [0, 1])
         dilated = dilation2d(-convert_to_tensor(value), flipped, strides, rates, padding)
-        return apply("Neg", dilated, name=scope)
+        return named(-dilated, "Neg_1")

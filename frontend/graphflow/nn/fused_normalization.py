@@ -7,6 +7,7 @@ from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor, make_op
 from graphflow.framework.composites import decomposition
+from graphflow.framework.naming import reserve
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn.normalization import (
@@ -122,6 +123,7 @@ def fused_batch_norm(
     """The result, and the mean and the unbiased variance, which pass on no gradient."""
     if not is_training and (mean is None or variance is None):
         raise ValueError("fused_batch_norm needs a mean and a variance when is_training is False")
+    reserve(*("Const" for given in (mean, variance) if given is None))
     with name_scope(name, "FusedBatchNormV3", [x, scale, offset]) as scope:
         x = convert_to_tensor(x, name="x")
         dtype = float32 if x.dtype.size < 4 else x.dtype

@@ -4,7 +4,8 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow.framework.build import convert_to_tensor, either_name
+from graphflow.framework.build import convert_to_tensor, either_name, is_tensor
+from graphflow.framework.naming import composite, hidden, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays
@@ -28,6 +29,12 @@ def widened(x: Tensor) -> Any:
     return m.cast(x, float32) if x.dtype.size < 4 else x
 
 
+def _squeezed(x: Tensor, axes: Any) -> Tensor:
+    """Without the axes that a reduction has kept."""
+    listed = isinstance(axes, (list, tuple)) and axes and not any(map(is_tensor, axes))
+    return arrays.squeeze(x, axes) if listed else reduce_sum(x, axes, name="Squeeze")
+
+
 def moments(
     x: TensorLike,
     axes: Any,
@@ -41,9 +48,15 @@ def moments(
     with name_scope(name, "moments", [x, axes]):
         x = convert_to_tensor(x, name="x")
         wide = widened(x)
-        centre = arrays.stop_gradient(reduce_mean(wide, axes, True))
-        variance = reduce_mean(m.squared_difference(wide, centre), axes, keep, "variance")
-        return m.cast(reduce_mean(wide, axes, keep, "mean"), x.dtype), m.cast(variance, x.dtype)
+        mean = reduce_mean(wide, axes, True, "mean")
+        squares = m.squared_difference(wide, arrays.stop_gradient(mean))
+        variance = reduce_mean(squares, axes, True, "variance")
+        if keep:
+            mean = named(mean, "mean", "mean_1")
+        else:
+            mean = named(_squeezed(mean, axes), "Squeeze", "mean_1")
+            variance = named(_squeezed(variance, axes), "Squeeze_1", "variance")
+        return m.cast(mean, x.dtype), m.cast(variance, x.dtype)
 
 
 def batch_normalization(
@@ -57,10 +70,11 @@ def batch_normalization(
 ) -> Tensor:
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         x = convert_to_tensor(x, name="x")
-        factor = m.rsqrt(m.add(variance, variance_epsilon))
+        factor = m.rsqrt(m.add_v2(variance, variance_epsilon, "add"))
         factor = factor if scale is None else factor * scale
-        shift = -(factor * mean) if offset is None else offset - factor * mean
-        return m.add(x * m.cast(factor, x.dtype), m.cast(shift, x.dtype), "add")
+        scaled, mean = x * m.cast(factor, x.dtype), convert_to_tensor(mean, factor.dtype)
+        shift = -mean * factor if offset is None else offset - mean * factor
+        return m.add_v2(scaled, m.cast(shift, x.dtype), "add")
 
 
 def weighted_moments(
@@ -72,7 +86,7 @@ def weighted_moments(
     keepdims: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
-    with name_scope(name, "weighted_moments", [x, frequency_weights]):
+    with composite(name, "weighted_moments", [x, frequency_weights]):
         x = convert_to_tensor(x, name="x")
         wide = widened(x)
         weights = m.cast(frequency_weights, wide.dtype) + arrays.zeros_like(wide)
@@ -82,7 +96,9 @@ def weighted_moments(
             return m.div_no_nan(total, reduce_sum(weights, axes, keep))
 
         variance = average(m.squared_difference(wide, average(wide, True)), keep)
-        return m.cast(average(wide, keep), x.dtype), m.cast(variance, x.dtype)
+        first, second = ("Mul_1", "Mul_3") if keep else ("Squeeze", "Squeeze_1")
+        mean = named(m.cast(average(wide, keep), x.dtype), first, "div_no_nan_2")
+        return mean, named(m.cast(variance, x.dtype), second, "div_no_nan_1")
 
 
 def _count(x: Tensor, axes: Any) -> Any:
@@ -105,8 +121,12 @@ def sufficient_statistics(
         x = convert_to_tensor(x, name="x")
         shift = None if shift is None else convert_to_tensor(shift, x.dtype, "shift")
         centred = x if shift is None else x - shift
+        with hidden():
+            count = named(
+                _count(x, axes), "Const" if x.shape.is_fully_defined() else "count", "Cast.*"
+            )
         total = reduce_sum(centred, axes, keep, "mean_ss")
-        return _count(x, axes), total, reduce_sum(m.square(centred), axes, keep, "var_ss"), shift
+        return count, total, reduce_sum(m.square(centred), axes, keep, "var_ss"), shift
 
 
 def normalize_moments(

@@ -52,27 +52,91 @@ def pooled(
     return apply(op_type + "3D" * (len(axes) == 5), x, name=name, **attrs)
 
 
-def _pool(op_type: str, spatial: int | None) -> Callable[..., Tensor]:
-    def function(
-        value: TensorLike = None,
-        ksize: Any = None,
-        strides: Any = None,
-        padding: Any = None,
-        data_format: str | None = None,
-        name: str | None = None,
-        input: TensorLike = None,
-    ) -> Tensor:
-        x = either_name("input", input, "value", value)
-        axes = layout(spatial or len(convert_to_tensor(x).shape) - 2, data_format)
-        with name_scope(name, op_type + ("1d", "", "3D")[len(axes) - 3], [x]) as scope:
-            return pooled(op_type, x, axes, ksize, strides, padding, scope)
-
-    return function
+def _pool(
+    op_type: str, spatial: int | None, default_name: str, input: TensorLike, ksize: Any,
+    strides: Any, padding: Any, data_format: str | None, name: str | None,
+) -> Tensor:  # fmt: skip
+    with name_scope(name, default_name, [input]) as scope:
+        x = convert_to_tensor(input, name="input")
+        axes = layout(spatial or len(x.shape) - 2, data_format)
+        return pooled(op_type, x, axes, ksize, strides, padding, scope)
 
 
-max_pool1d, max_pool2d, max_pool3d, max_pool_v2 = (_pool("MaxPool", n) for n in (1, 2, 3, None))
-avg_pool1d, avg_pool2d, avg_pool3d, avg_pool_v2 = (_pool("AvgPool", n) for n in (1, 2, 3, None))
-max_pool, avg_pool = max_pool2d, avg_pool2d
+def max_pool(
+    value: TensorLike = None, ksize: Any = None, strides: Any = None, padding: Any = None,
+    data_format: str = "NHWC", name: str | None = None, input: TensorLike = None,
+) -> Tensor:  # fmt: skip
+    """The largest value of each window over images."""
+    x = either_name("input", input, "value", value)
+    return _pool("MaxPool", 2, "MaxPool", x, ksize, strides, padding, data_format, name)
+
+
+def max_pool1d(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC",
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The largest value of each window over sequences."""
+    return _pool("MaxPool", 1, "MaxPool1d", **locals())
+
+
+def max_pool2d(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC",
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The largest value of each window over images."""
+    return _pool("MaxPool", 2, "MaxPool2d", **locals())
+
+
+def max_pool3d(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC",
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The largest value of each window over volumes."""
+    return _pool("MaxPool", 3, "MaxPool3D", **locals())
+
+
+def max_pool_v2(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str | None = None,
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The largest value of each window over sequences, images or volumes."""
+    return _pool("MaxPool", None, "MaxPool", **locals())
+
+
+def avg_pool(
+    value: TensorLike = None, ksize: Any = None, strides: Any = None, padding: Any = None,
+    data_format: str = "NHWC", name: str | None = None, input: TensorLike = None,
+) -> Tensor:  # fmt: skip
+    """The mean of each window over images."""
+    x = either_name("input", input, "value", value)
+    return _pool("AvgPool", 2, "AvgPool", x, ksize, strides, padding, data_format, name)
+
+
+def avg_pool1d(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC",
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The mean of each window over sequences."""
+    return _pool("AvgPool", 1, "AvgPool1D", **locals())
+
+
+def avg_pool3d(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC",
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The mean of each window over volumes."""
+    return _pool("AvgPool", 3, "AvgPool3D", **locals())
+
+
+def avg_pool_v2(
+    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str | None = None,
+    name: str | None = None,
+) -> Tensor:  # fmt: skip
+    """The mean of each window over sequences, images or volumes."""
+    return _pool("AvgPool", None, "AvgPool", **locals())
+
+
+avg_pool2d = avg_pool
 
 
 def with_space_to_batch(

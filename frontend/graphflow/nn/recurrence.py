@@ -37,7 +37,9 @@ def _first_state(cell: Any, given: Any, batch_size: Any, dtype: Any) -> Any:
     require_cell(cell)
     if given is None and dtype is None:
         raise ValueError("If there is no initial_state, you must give a dtype")
-    return as_tensors(cell.zero_state(batch_size, dtype) if given is None else given)
+    state = cell.zero_state(batch_size, dtype) if given is None else given
+    with hidden():
+        return as_tensors(state)
 
 
 def _lengths(sequence_length: TensorLike, batch_size: Any) -> Any:
@@ -174,7 +176,9 @@ def dynamic_rnn(
                 output, new = past_the_end(lengths <= time, output, state, new)
             return time + 1, _written(sinks, time, output), _shaped_like(state, new)
 
-        _, sinks, state = bounded_loop(lambda time, *_: time < end, body, (0, sinks, state))
+        _, sinks, state = bounded_loop(
+            lambda time, *_: time < end, body, (constant(0, name="time"), sinks, state)
+        )
         outputs = [sink.stack() for sink in sinks]
         for y in outputs:
             y.set_shape(known.concatenate(y.shape[2:]))

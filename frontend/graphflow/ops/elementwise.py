@@ -145,7 +145,7 @@ def add_n(inputs: Sequence[TensorLike], name: str | None = None) -> Tensor:
 def accumulate_n(
     inputs: Sequence[TensorLike], shape: Any = None, tensor_dtype: Any = None, name: Any = None
 ) -> Tensor:
-    total = convert_to_tensor(add_n(inputs, name), tensor_dtype)
+    total = convert_to_tensor(add_n(inputs, name or "AccumulateNV2"), tensor_dtype)
     total.set_shape(shape)
     return total
 

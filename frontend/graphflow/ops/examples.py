@@ -83,7 +83,9 @@ def _shape_and_default(key: str, feature: Any) -> tuple[shapes.Shape, Tensor]:
     return shape, arrays.reshape(convert_to_tensor(default, dtype), shape)
 
 
-def _parse(serialized: Tensor, features: Mapping[str, Any]) -> dict[str, Any]:
+def _parse(
+    serialized: Tensor, features: Mapping[str, Any], name: str | None = None
+) -> dict[str, Any]:
     sparse, dense = _split(features, FixedLenFeature, FixedLenSequenceFeature)
     keys, described = [*sparse, *dense], [_shape_and_default(*item) for item in dense.items()]
     op = make_op(
@@ -93,6 +95,7 @@ def _parse(serialized: Tensor, features: Mapping[str, Any]) -> dict[str, Any]:
         [default for _, default in described],
         sparse_types=[x.dtype for x in sparse.values()],
         dense_shapes=[shape for shape, _ in described],
+        name=name,
     )
     return _by_key(op.outputs, keys, len(sparse))
 
@@ -116,7 +119,7 @@ def parse_example(
     with name_scope(name, "ParseExample", [serialized]):
         records = convert_to_tensor(serialized, string, "serialized")
         known = records.type.shape is not None
-        return _parse(records if known else arrays.reshape(records, [-1]), features)
+        return _parse(records if known else arrays.reshape(records, [-1]), features, name)
 
 
 def parse_single_example(
@@ -124,7 +127,7 @@ def parse_single_example(
 ) -> dict[str, Any]:
     _require_some(features)
     with name_scope(name, "ParseSingleExample", [serialized]):
-        return _parse(_scalar(serialized), features)
+        return _parse(_scalar(serialized), features, name or "ParseSingleExample")
 
 
 def parse_single_sequence_example(

@@ -24,6 +24,7 @@ from graphflow.framework.tensor import Operation, Tensor, TensorLike
 from graphflow.framework.tensor_shape import as_shape
 from graphflow.ops import arrays, elementwise
 from graphflow.ops.assertions import require
+from graphflow.ops.control import with_dependencies
 from graphflow.ops.reductions import reduce_sum
 from graphflow.ops.tensor_array import TensorArray
 from graphflow_format import shapes
@@ -114,9 +115,18 @@ def cond(
     with name_scope(name, "cond", [pred]):
         condition = _as_condition(pred, "pred")
         regions, results = [_new_region("then"), _new_region("else")], []
+
+        def value_of(leaf: Any) -> Any:
+            """As in TensorFlow, an op gives the condition."""
+            if not isinstance(leaf, Operation):
+                return leaf
+            return with_dependencies([leaf], arrays.squeeze(pred))
+
         for region, function in zip(regions, functions, strict=True):
             with region.graph.inside(region):
                 result = function() if function else None
+                if any(isinstance(x, Operation) for x in nest.flatten(result)):
+                    result = nest.map_structure(value_of, result)
             if result is None:
                 raise ValueError("true_fn and false_fn must each return a value")
             lone = not strict and isinstance(result, (list, tuple)) and len(result) == 1

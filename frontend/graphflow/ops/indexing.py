@@ -150,6 +150,8 @@ def getitem(tensor: TensorLike, key: Any) -> Tensor:
     with (composite if computed else name_scope)(None, "strided_slice", [tensor]) as scope:
         x, items = _take_moving_indices(convert_to_tensor(tensor), items)
         bounds, masks = slice_arguments(items)
+        if computed:
+            return named(apply("StridedSlice", x, *bounds, **masks))
         return apply("StridedSlice", x, *bounds, name=scope, **masks)
 
 
@@ -169,10 +171,9 @@ def gather(
 def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
     with composite(name, "BatchGather", [params, indices]):
         positions = convert_to_tensor(indices)
-        depth = len(positions.shape) - 1
-        return named(
-            gather(params, positions, batch_dims=depth), "Reshape_3" if depth else "GatherV2"
-        )
+        if depth := len(positions.shape) - 1:
+            return named(gather(params, positions, batch_dims=depth), "Reshape_3")
+        return named(take(convert_to_tensor(params), positions, 0), "Reshape_2")
 
 
 def gather_nd(

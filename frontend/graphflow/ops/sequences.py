@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name, make_op
 from graphflow.framework.composites import decomposition
+from graphflow.framework.naming import composite, named
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, indexing
@@ -155,7 +156,7 @@ def bincount(
     dtype: Any = int32,
     name: str | None = None,
 ) -> Tensor:
-    with name_scope(name, "bincount", [arr, weights]) as scope:
+    with composite(name, "bincount", [arr, weights]):
         bins = arrays.reshape(convert_to_tensor(arr, dtype_hint=int32), [-1])
         bins = checked(bins, bins >= 0, "The values to count must not be negative")
         length = m.maximum(reduce_max(bins), -1) + 1
@@ -165,7 +166,8 @@ def bincount(
             arrays.ones_like(bins, dtype) if weights is None else arrays.reshape(weights, [-1])
         )
         counted = indexing.where_v2(bins < length, bins, -1)
-        return unsorted_segment_sum(amounts, counted, length, scope)
+        totals = unsorted_segment_sum(amounts, counted, length)
+        return named(totals, "Bincount" if weights is None else "UnsortedSegmentSum")
 
 
 def histogram_fixed_width_bins(
@@ -176,12 +178,12 @@ def histogram_fixed_width_bins(
     name: Any = None,
 ) -> Any:
     """The bin of each value. Those outside the range fall in the first or the last."""
-    with name_scope(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
+    with composite(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         x, ends = convert_alike(values, value_range, names=["values", "value_range"])
         ends = checked(ends, ends[0] < ends[1], "value_range must be increasing")
         x, ends, count = (m.cast(part, float64) for part in (x, ends, nbins))
         bins = m.floor((x - ends[0]) / ((ends[1] - ends[0]) / count))
-        return m.cast(m.minimum(m.maximum(bins, 0), count - 1), dtype)
+        return named(m.cast(m.minimum(m.maximum(bins, 0), count - 1), dtype), "Reshape_1")
 
 
 def histogram_fixed_width(
@@ -207,7 +209,7 @@ def searchsorted(
 
 
 def repeat(input: TensorLike, repeats: TensorLike, axis: Any = None, name: Any = None) -> Tensor:
-    with name_scope(name, "Repeat", [input, repeats]) as scope:
+    with composite(name, "Repeat", [input, repeats]):
         x, counts = convert_to_tensor(input), m.cast(repeats, int32)
         if axis is None or x.type.rank == 0:
             x, axis = arrays.reshape(x, [-1]), 0
@@ -215,11 +217,11 @@ def repeat(input: TensorLike, repeats: TensorLike, axis: Any = None, name: Any =
         if shapes.size(counts.type.shape) == 1:
             each = arrays.reshape(counts, [])
             sources = arrays.range(length * each) // m.maximum(each, 1)
-        else:
-            counts = checked(counts, counts >= 0, "repeats must not be negative")
-            counts = arrays.broadcast_to(counts, [length])
-            sources = searchsorted(cumsum(counts), arrays.range(reduce_sum(counts)), "right")
-        return indexing.gather(x, sources, axis=axis, name=scope)
+            return named(indexing.take(x, sources, axis), "Reshape")
+        counts = checked(counts, counts >= 0, "repeats must not be negative")
+        counts = arrays.broadcast_to(counts, [length])
+        sources = searchsorted(cumsum(counts), arrays.range(reduce_sum(counts)), "right")
+        return named(indexing.gather(x, sources, axis=axis), "boolean_mask/GatherV2")
 
 
 def ravel(coordinates: Tensor, sizes: Tensor) -> Tensor:

@@ -8,7 +8,8 @@ import numpy as np
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, make_op
 from graphflow.framework.composites import decomposition
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite, hidden, named
+from graphflow.framework.scopes import graph_of, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, indexing
 from graphflow.ops import elementwise as m
@@ -34,7 +35,10 @@ class LogMatrixDeterminant(NamedTuple):
 
 
 def _oriented(matrix: TensorLike, adjoint: bool) -> TensorLike:
-    return matrix_transpose(matrix) if adjoint else matrix
+    if not adjoint:
+        return matrix
+    with graph_of([matrix]).as_default(), hidden("adjoint"):
+        return matrix_transpose(matrix)
 
 
 def _symmetric(matrix: TensorLike) -> Tensor:
@@ -103,7 +107,8 @@ def self_adjoint_eig(tensor: TensorLike, name: str | None = None) -> tuple[Tenso
 
 
 def self_adjoint_eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:
-    return self_adjoint_eig(tensor, name)[0]
+    with composite(name, "SelfAdjointEigV2", [tensor]):
+        return named(self_adjoint_eig(tensor)[0])
 
 
 def _rounding(matrix: Tensor) -> Any:
@@ -131,11 +136,11 @@ def pinv(
 def matrix_rank(
     a: TensorLike, tol: TensorLike = None, validate_args: bool = False, name: Any = None
 ) -> Tensor:
-    with name_scope(name, "matrix_rank", [a]):
+    with composite(name, "matrix_rank", [a]):
         matrix = convert_to_tensor(a, name="a")
         s = svd(matrix, compute_uv=False)
         least = _rounding(matrix) * reduce_max(s, -1, True) if tol is None else tol
-        return reduce_sum(m.to_int32(s > least), -1)
+        return named(reduce_sum(m.to_int32(s > least), -1), "Sum")
 
 
 def matrix_solve_ls(

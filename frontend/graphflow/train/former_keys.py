@@ -14,6 +14,7 @@ from collections.abc import Collection
 from graphflow.framework.graph import Graph
 from graphflow.framework.naming import stem
 from graphflow.framework.tensor import Operation
+from graphflow_format.program import Ref
 
 _NUMBER = r"(_\d+)?"
 # Results that left their scope, or changed it: how the name ends now, and how it ended. Numbers
@@ -23,26 +24,26 @@ _WAS = {
     "basic_lstm_cell/Add": "basic_lstm_cell/add",
     "basic_lstm_cell/Mul": "basic_lstm_cell/mul",
     "adjoint/matrix_transpose/transpose": "matrix_transpose/transpose",
+    "AvgPool1D/Squeeze": "AvgPool1d/Squeeze",
     "BatchGather/Reshape": "GatherV2",
     "BatchGatherND/Reshape": "GatherNd",
     "clip_by_global_norm/clip_by_global_norm/": "clip_by_global_norm/mul",
     "concat/concat": "concat",
+    "cond/Merge InitializedValue": "InitializedValue",
     "cond/Merge Select": "Select",
-    "crf/_/sub": "sub",
     "CTCLoss": "IdentityN",
     "Exit StopGradient": "StopGradient",
     "flip_left_right/ReverseV2": "ReverseV2",
     "flip_up_down/ReverseV2": "ReverseV2",
     "IdentityN Identity": "mul",
-    "image_gradients/_/Pad": "Pad",
     "instancenorm/add": "batchnorm/add",
     "l1_l2_regularizer": "sum_regularizer",
     "LinSpace": "linspace",
+    "MaxPool2d": "MaxPool",
     "parallel_stack/ParallelConcat": "stack",
     "reciprocal_no_nan": "div_no_nan",
     "Reshape Sum": "Sum",
     "sigmoid_cross_entropy_loss/value": "sigmoid_cross_entropy(_loss)?/value",
-    "sobel_edges/_/stack": "stack",
     "softmax_cross_entropy_loss/value": "softmax_cross_entropy(_loss)?/value",
     "sparse_softmax_cross_entropy_loss/value": "sparse_softmax_cross_entropy(_loss)?/value",
     "SparseMatMul": "MatMul",
@@ -73,8 +74,12 @@ def _former_name(op: Operation) -> str | None:
         return "/".join(parts)
     if op in graph.former_names:
         return graph.former_names[op]
-    if len(op.outputs) > 1:
-        return re.escape(op.name) + "/.+"  # each output had an op of its own
+    scope = max((x for x in graph.hidden_scopes if op.name.startswith(f"{x}/")), default=None)
+    if scope is not None:  # a result that TensorFlow has no such op for
+        return re.escape(graph.hidden_scopes[scope] + stem(op.name[len(scope) + 1 :])) + _NUMBER
+    if op.type == "FusedBatchNormV3":  # each output had an op of its own
+        in_layer = re.escape(op.name.rpartition("/")[0]) + f"/batchnorm{_NUMBER}/add_1"
+        return f"{re.escape(op.name)}(/StopGradient{_NUMBER})?|{in_layer}"
     last = stem(op.name.rpartition("/")[2])
     vacated = (parts[-1] for parts in map(_moved, graph.operations) if parts)
     if last.lower() in graph.renumbered or last + _NUMBER in vacated:
@@ -82,8 +87,8 @@ def _former_name(op: Operation) -> str | None:
     return None
 
 
-def _former_key(graph: Graph, key: str) -> tuple[str, int] | None:
-    """If a key has such an op's name in it: a pattern for what it was, and the op's position."""
+def _former_key(graph: Graph, key: str) -> tuple[str, Ref] | None:
+    """If a key has such a tensor's name in it: a pattern for what it was, and the tensor."""
     parts = key.split("/")
     spans = itertools.combinations(range(len(parts)), 2)
     for start, stop in sorted(spans, key=lambda span: span[0] - span[1]):
@@ -98,7 +103,8 @@ def _former_key(graph: Graph, key: str) -> tuple[str, int] | None:
         before, (slot, *after) = map(re.escape, parts[:start]), map(re.escape, parts[stop:])
         # The slots of an op's several outputs differ only in their numbers.
         slot = stem(slot) + _NUMBER if len(op.outputs) > 1 else slot
-        return "/".join([*before, f"(?P<source>{former})", slot, *after]), op.index
+        output = graph.slot_outputs.get((op, parts[stop]), 0)
+        return "/".join([*before, f"(?P<source>{former})", slot, *after]), (op.index, output)
     return None
 
 
@@ -125,7 +131,8 @@ def stored_keys(graph: Graph, keys: Collection[str], stored: Collection[str]) ->
             others = known.difference(group)
             matches = filter(None, map(re.compile(pattern).fullmatch, stored))
             # An average of a variable is never that of a tensor.
-            old = [x[0] for x in matches if x[0] not in others and x["source"] not in stored]
+            old = [x for x in matches if x[0] not in others and x["source"] not in stored]
+            old.sort(key=lambda x: (_by_number(x["source"]), _by_number(x[0])))
             if len(old) == len(group):
-                found.update(zip(group, sorted(old, key=_by_number), strict=True))
+                found.update({key: x[0] for key, x in zip(group, old, strict=True)})
     return {key: found.get(key, key) for key in keys}

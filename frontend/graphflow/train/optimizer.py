@@ -29,6 +29,10 @@ def create_slot(primary: Any, start: Any, name: str) -> Variable:
         variable_scope(None, label, [primary], auxiliary_name_scope=False) as scope,
         name_scope(""),
     ):
+        if isinstance(primary, Tensor):
+            primary.graph.slot_outputs[primary.op, scope.name.rpartition("/")[2]] = (
+                primary.value_index
+            )
         fixed, resource = primary.shape.is_fully_defined(), getattr(primary, "is_resource", None)
         return Variable(
             start, trainable=False, name=scope.name, validate_shape=fixed, use_resource=resource

@@ -6,6 +6,7 @@ from typing import Any
 
 from graphflow.framework.build import apply, convert_to_tensor, is_tensor
 from graphflow.framework.indexed_slices import IndexedSlices
+from graphflow.framework.naming import hidden, reserve
 from graphflow.framework.scopes import control_dependencies
 from graphflow.framework.tensor import Operation, Tensor, TensorLike
 from graphflow.framework.variables import Variable
@@ -29,6 +30,9 @@ __all__ = [
     "RMSPropOptimizer",
 ]
 
+# How many constants TensorFlow adds for each variable, outside any scope.
+_CONSTANTS = {"Ftrl": 1, "ProximalAdagrad": 1, "AdagradDA": 2}
+
 
 class _ByRule(Optimizer):
     """An optimizer whose update is one Apply op.
@@ -47,6 +51,7 @@ class _ByRule(Optimizer):
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         for variable in var_list:
+            reserve(*["Const"] * _CONSTANTS.get(self._rule, 0))
             for slot, start in self._slot_starts.items():
                 self._filled_slot(variable, start, slot, self._slot_label(slot))
 
@@ -70,7 +75,8 @@ class _ByRule(Optimizer):
 
     def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
         if f"SparseApply{self._rule}" not in SCHEMAS:
-            dense = unsorted_segment_sum(grad.values, grad.indices, dimension(var.value(), 0))
+            with hidden():
+                dense = unsorted_segment_sum(grad.values, grad.indices, dimension(var.value(), 0))
             return self._apply_op(f"Apply{self._rule}", var, dense)
         return self._apply_op(f"SparseApply{self._rule}", var, grad.values, grad.indices)
 

@@ -10,7 +10,7 @@ from graphflow.contrib.framework.arguments import add_arg_scope
 from graphflow.contrib.framework.variables import model_variable
 from graphflow.contrib.layers import utils
 from graphflow.framework.build import convert_to_tensor
-from graphflow.framework.naming import hidden, named, reserve
+from graphflow.framework.naming import hidden, named
 from graphflow.framework.scopes import GraphKeys, add_to_collections
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.layers.normalization import BatchNormalization
@@ -191,7 +191,6 @@ def group_norm(
     mean_close_to_zero: bool = False,
 ) -> Any:  # fmt: skip
     """The variance is always taken about the mean, so `mean_close_to_zero` changes nothing."""
-    reserve("Shape", "Reshape")
     with utils.model_scope(scope, "GroupNorm", inputs, reuse) as entered:
         x = convert_to_tensor(inputs)
         sizes = sizes_of(x)

@@ -6,6 +6,9 @@ from collections.abc import Callable
 from typing import Any
 
 from graphflow.framework import nest
+from graphflow.framework.naming import (
+    hidden,
+)
 from graphflow.framework.tensor import Tensor
 from graphflow.framework.variable_scope import get_variable, variable_scope
 from graphflow.nn.activations import softmax
@@ -23,8 +26,10 @@ def attention_over(memory: Tensor, size: int, names: tuple[str, str]) -> Callabl
     """The function from a query to a weighted mean of `memory`, which is [batch, time, depth]."""
     kernel = get_variable(names[0], [1, 1, memory.shape[2], size], memory.dtype)
     vector = get_variable(names[1], [size], memory.dtype)
-    keys = tensordot(memory, kernel[0, 0], 1)
+    with hidden():
+        keys = tensordot(memory, kernel[0, 0], 1)
 
+    @hidden()
     def read(query: Any) -> Tensor:
         scores = reduce_sum(vector * tanh(keys + linear(query, size, True)[:, None]), 2)
         return arrays.squeeze(matmul(softmax(scores)[:, None], memory), [1])

@@ -154,4 +154,4 @@ def linear(
     with variable_scope(scope) if scope else contextlib.nullcontext():
         kernel = get_variable("kernel", [rows, output_size], dtype, kernel_initializer)
         offset = get_variable("bias", [output_size], dtype, bias_initializer) if bias else None
-    return affine(parts, kernel, offset)
+        return affine(parts, kernel, offset)
