@@ -7,6 +7,7 @@ import torch
 
 import graphflow as tf
 from composite_calls import CALLS, FLAT, built, slopes
+from graphflow.autodiff import table
 from graphflow_format import codec
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.composites import Decomposition
@@ -68,9 +69,30 @@ def test_an_override_that_could_not_apply_is_refused():
         pass
     with (
         graph.gradient_override_map({"MaxPool": "Sevens", "FusedBatchNorm": "Sevens"}),
-        pytest.raises(NotImplementedError, match="MaxPool over channels"),
+        pytest.raises(NotImplementedError, match="MaxPool in this call"),
     ):
         tf.nn.max_pool(tf.ones([1, 1, 1, 2]), [1, 1, 1, 2], [1, 1, 1, 2], "SAME")
+
+
+def test_einsum_refuses_an_override_of_the_products_that_tensorflow_makes_for_it():
+    x = tf.ones([2, 2])
+    with x.graph.gradient_override_map({"MatMul": "Sevens"}):
+        tf.einsum("ij->ji", x)
+        with pytest.raises(NotImplementedError, match="MatMul in this call"):
+            tf.einsum("ij,jk->ik", x, x)
+
+
+def test_a_gradient_that_tensorflow_lacks_can_be_registered(monkeypatch):
+    monkeypatch.setitem(table.RULES, "SegmentProd", table.RULES["SegmentProd"])
+    monkeypatch.setitem(table.RULES, "SparseReduceMax", None)
+    tf.RegisterGradient("SegmentProd")(_sevens)
+    (y,), feeds = built(tf, "SegmentProd")
+    assert run(tf.gradients(y, y.op.inputs[0])[0], feeds).tolist() == [7] * 4
+    with pytest.raises(KeyError, match="already registered"):
+        tf.RegisterGradient("SegmentProd")(_sevens)
+    del table.RULES["SparseReduceMax"]
+    with pytest.warns(UserWarning, match="makes no SparseReduceMax op"):
+        tf.RegisterGradient("SparseReduceMax")(_sevens)
 
 
 def test_an_override_by_tensorflows_name_applies_to_a_renamed_op():
@@ -166,6 +188,21 @@ def test_a_composite_has_gradients_in_a_loop_and_a_branch():
     looped = tf.while_loop(lambda i, x: i < 3, body, [0, x])[1]
     found, wanted = (run(slopes(tf, y, feeds), feeds) for y in (looped, step(step(x))))
     assert_close(found, wanted, 1e-4, 1e-5)
+
+
+def test_a_loop_may_hold_a_composite_that_needs_the_host(backend):
+    def body(i, x):
+        parts = tf.dynamic_partition(x, tf.to_int32(x > 2), 2)
+        return i + 1, x + tf.reduce_sum(parts[0])
+
+    looped = tf.while_loop(lambda i, x: i < 2, body, [0, tf.constant([1.0, 3.0])])
+    assert tf.Session().run(looped[1]).tolist() == [4, 6]
+
+
+def test_an_export_names_a_composite_that_it_cannot_run(tmp_path):
+    model, _ = saved(tmp_path / "m.gf", *built(tf, "ListDiff"))
+    with pytest.raises(tf.errors.UnimplementedError, match="ListDiff"):
+        model.to_torch()
 
 
 def test_an_error_names_the_composite():

@@ -7,6 +7,7 @@ import pytest
 
 import graphflow as tf
 from graphflow.interop.writing.models import to_saved_model
+from graphflow.train.event_files import write_view
 
 COLLECTIONS = Path(__file__).parent / "data" / "tensorflow_graphs" / "collections.meta"
 
@@ -163,3 +164,18 @@ def test_default_attributes_are_stripped_on_request(strip, tmp_path):
     (node,) = (x for x in meta.graph_def.node if x.name == "y")
     assert {*node.attr} == {"T", "transpose_b"} | (set() if strip else {"transpose_a"})
     assert sess.run(y.name) == 1
+
+
+def test_the_view_of_a_graph_that_goes_with_checkpoints_can_be_imported(tmp_path):
+    x = tf.placeholder_with_default(tf.ones([1, 2, 2, 2]), [1, 2, 2, 2])
+    y = tf.cast(tf.matmul(tf.nn.lrn(x), tf.nn.avg_pool(x, 1, 1, "SAME"), True), tf.float64) > 0.5
+    write_view(y.graph, tmp_path)
+    assert tf.load(tmp_path / "graph.pbtxt").run(y.name).all()
+
+
+@pytest.mark.parametrize("through", [_through_meta, _through_saved_model])
+def test_a_resource_variable_is_saved(through, tmp_path):
+    tf.multiply(tf.Variable(2.0, name="w", use_resource=True), 3, "y")
+    with tf.Session(graph=through(tmp_path)) as sess:
+        sess.run(tf.global_variables_initializer())
+        assert sess.run("y:0") == 6

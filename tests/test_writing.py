@@ -265,3 +265,22 @@ def test_convert(name, tmp_path, graphtool):
     done = graphtool("convert", "model.gf", name)
     assert done.returncode == 0, done.stderr
     assert tf.load(tmp_path / name).run("y", x=[2]) == [6]
+
+
+@pytest.mark.parametrize("shape", [[], [1]])
+def test_a_parser_is_written_as_the_op_that_tensorflow_1_has(shape):
+    words = tf.train.Feature(int64_list={"value": [4, 5]})
+    record = tf.train.Example(features={"feature": {"a": words, "b": words}}).SerializeToString()
+    features = {"a": tf.VarLenFeature(tf.int64), "b": tf.FixedLenFeature([2], tf.int64)}
+    parse = tf.parse_example if shape else tf.parse_single_example
+    a, b = parse(tf.constant(record, shape=shape), features).values()
+    names = [x.name for x in (a.indices, a.values, a.dense_shape, b)]
+    graph_def = b.graph.as_graph_def()
+    assert "ParseExample" in {node.op for node in graph_def.node}
+    np.testing.assert_equal(imported(graph_def).run(names), tf.Session().run(names))
+
+
+def test_a_sum_of_strings_that_broadcasts_is_written_as_add():
+    y = tf.constant(["a"]) + tf.constant(["b", "c"])
+    assert y.op.node_def.op == "Add"
+    assert imported(y.graph.as_graph_def()).run(y.name).tolist() == [b"ab", b"ac"]

@@ -81,11 +81,13 @@ def _attributes(schema: Schema) -> Iterator[str]:
 
 
 def _family(schema: Schema) -> str:
+    if schema.composite:
+        return "Composites"
     return "On the host" if Effect.HOST in schema.effects else "On a plugin"
 
 
 def ops() -> Iterator[str]:
-    for family in ("On a plugin", "On the host"):
+    for family in ("On a plugin", "On the host", "Composites"):
         lines = []
         for name, schema in sorted(SCHEMAS.items()):
             if _family(schema) == family:

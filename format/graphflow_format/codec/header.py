@@ -30,7 +30,8 @@ def lowest_opset(nodes: Sequence[Node]) -> int:
         if schema.since > lowest or schema.added or schema.widened:
             inputs = [nodes[index].types[output] for index, output in node.inputs]
             lowest = max(lowest, schema.opset(inputs, node.attrs))
-        for inner in node.subprograms():
+        parts = [node.attrs[DECOMPOSITION].program] if schema.composite else node.subprograms()
+        for inner in parts:
             lowest = max(lowest, lowest_opset(inner.nodes))
     return lowest
 

@@ -2,10 +2,12 @@
 
 from __future__ import annotations
 
+import warnings
 from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphflow.framework.build import apply
+from graphflow.framework.overrides import ABSENT
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.ops.arrays import shape
 
@@ -23,6 +25,11 @@ TAKE_ANY_GRADIENT = {
     "SoftmaxCrossEntropyWithLogits",
     "SparseSoftmaxCrossEntropyWithLogits",
 }
+# The ops that have a rule here, and none in TensorFlow 1.15.
+_REPLACEABLE = {
+    "Bitcast", "Einsum", "ListDiff", "RandomPoissonV2", "RandomShuffle", "ResizeArea",
+    "SegmentProd", "TruncateMod", "UniqueWithCounts",
+}  # fmt: skip
 
 
 def by_input(op_types: str, *formulas: Callable[..., Any] | None) -> None:
@@ -51,6 +58,17 @@ def whole(op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 def no_gradient(op_types: str) -> None:
     RULES.update(dict.fromkeys(op_types.split()))
+
+
+def register(name: str, rule: Rule | None) -> None:
+    """Add a user's rule. Where TensorFlow has none to clash with, it replaces the one here."""
+    if name in RULES and name not in _REPLACEABLE:
+        raise KeyError(f"A gradient named {name!r} is already registered")
+    if name in ABSENT:
+        warnings.warn(f"graphflow makes no {name} op, so this gradient is not used", stacklevel=3)
+    _REPLACEABLE.discard(name)
+    TAKE_ANY_GRADIENT.discard(name)
+    RULES[name] = rule
 
 
 def like(output: Tensor, op_type: str, *inputs: Any) -> Tensor:

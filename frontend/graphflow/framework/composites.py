@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import Any, TypeVar
 
 from graphflow_backends.planner.prune import placeholder
 from graphflow_format import shapes
@@ -12,9 +12,6 @@ from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
 from graphflow_format.program import Program
 from graphflow_format.shapes import TensorType
-
-if TYPE_CHECKING:
-    from graphflow.framework.graph import Graph
 
 Formula = TypeVar("Formula", bound=Callable[..., Any])
 
@@ -36,14 +33,15 @@ def decomposition(op_type: str) -> Callable[[Formula], Formula]:
 
 @functools.lru_cache(maxsize=1024)
 def _traced(
-    new_graph: Callable[[], Graph],
     op_type: str,
     types: tuple[TensorType, ...],
     attrs: tuple[tuple[str, Any], ...],
 ) -> Decomposition:
+    from graphflow.framework.graph import Graph  # which builds on this module
+
     schema, inputs = SCHEMAS[op_type], []
     schema.check(types)
-    with new_graph().as_default() as graph:
+    with Graph().as_default() as graph:
         nodes = (placeholder(f"x{i}", x)._replace(types=(x,)) for i, x in enumerate(types))
         parameters = [graph.append(node).outputs[0] for node in nodes]
         for x, (_, spec) in zip(parameters, schema.specs(len(types)), strict=True):
@@ -61,11 +59,10 @@ def _traced(
 
 
 def with_decomposition(
-    graph: Graph, op_type: str, types: Sequence[TensorType], attrs: Mapping[str, Any]
+    op_type: str, types: Sequence[TensorType], attrs: Mapping[str, Any]
 ) -> Mapping[str, Any]:
     """The attributes of a new node. Composites that are alike share one decomposition."""
     if not SCHEMAS[op_type].composite or DECOMPOSITION in attrs:
         return attrs
-    new_graph: Any = type(graph)
-    traced = _traced(new_graph, op_type, tuple(types), tuple(attrs.items()))
+    traced = _traced(op_type, tuple(types), tuple(attrs.items()))
     return {**attrs, DECOMPOSITION: traced}

@@ -135,7 +135,7 @@ class Graph:
         inputs = [x if x.op.region is None else x.op.region.reach(x) for x in inputs]
         types = [x.type for x in inputs]
         try:
-            attrs = with_decomposition(self, op_type, types, attrs)
+            attrs = with_decomposition(op_type, types, attrs)
             outputs = SCHEMAS[op_type].infer(types, attrs)
         except (TypeError, ValueError) as error:
             raise type(error)(f"{error}\n  in {describe_op(name, op_type, types)}") from None

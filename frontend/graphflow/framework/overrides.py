@@ -18,7 +18,7 @@ IMPOSSIBLE = "_Impossible"
 _RENAMED = {f"Conv3DBackprop{x}V2": f"Conv3DBackprop{x}" for x in ("Input", "Filter")}
 
 # TensorFlow 1.15 makes these for functions that graphflow has, and graphflow makes other ops.
-_ABSENT = frozenset(
+ABSENT = frozenset(
     name
     for names in (
         "Switch RefSwitch Merge Enter RefEnter Exit NextIteration LoopCond StackPushV2 StackPopV2",
@@ -37,6 +37,7 @@ _ABSENT = frozenset(
         "SparseSegmentMeanWithNumSegments SparseSegmentSqrtNWithNumSegments",
         "RGBToHSV HSVToRGB AdjustContrastv2 AdjustHue AdjustSaturation DrawBoundingBoxes",
         "AccumulateNV2 ParallelConcat Bincount EuclideanNorm LinSpace MatrixSolveLs Print",
+        "Case ParallelDynamicStitch LSTMBlockCell GRUBlockCell",
     )
     for name in names.split()
 )
@@ -49,11 +50,17 @@ def cannot_override(op_type: str) -> NotImplementedError:
     )
 
 
+def refuse_overrides(graph: Graph, *op_types: str) -> None:
+    """For a call for which TensorFlow makes ops of these types, and graphflow does not."""
+    if overridden := [x for x in op_types if x in graph.context.gradient_overrides]:
+        raise cannot_override(f"{' and '.join(overridden)} in this call")
+
+
 def applicable(op_type_map: Mapping[str, str]) -> dict[str, str]:
     """The map by graphflow's op types. Raises for an entry that would have no effect here."""
     if not all(isinstance(x, str) for pair in op_type_map.items() for x in pair):
         raise TypeError("op_type_map must map op types to the names of gradients")
-    if absent := sorted(_ABSENT.intersection(op_type_map)):
+    if absent := sorted(ABSENT.intersection(op_type_map)):
         raise cannot_override(" and ".join(absent))
     return {_RENAMED.get(op_type, op_type): label for op_type, label in op_type_map.items()}
 

@@ -10,14 +10,15 @@ import numpy as np
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name
 from graphflow.framework.composites import decomposition
+from graphflow.framework.graph import get_default_graph
 from graphflow.framework.naming import composite, hidden, named
+from graphflow.framework.overrides import refuse_overrides
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
-from graphflow.nn import windows
+from graphflow.nn import morphology, windows  # noqa: F401, morphology defines Dilation2D
 from graphflow.nn.windows import as_image, image_attrs, layout, window_attrs
 from graphflow.ops import arrays
-from graphflow.ops.blocks import numbers_in, patches, sizes_of
-from graphflow.ops.reductions import reduce_max
+from graphflow.ops.blocks import numbers_in, sizes_of
 
 __all__ = [
     "atrous_conv2d", "atrous_conv2d_transpose", "conv1d", "conv1d_transpose", "conv2d_transpose",
@@ -52,6 +53,7 @@ def _maybe_dilated(rates: Any, name: str | None, build: Callable[[str | None], T
     if rates is None or np.max(rates) == 1:
         return build(name)
     with hidden():
+        refuse_overrides(get_default_graph(), "SpaceToBatchND", "BatchToSpaceND")
         return named(build(None), "BatchToSpaceND")
 
 
@@ -275,12 +277,6 @@ def separable_conv2d(
         mixing = convert_to_tensor(pointwise_filter, x.dtype, "pointwise_filter")
         mixing.shape.assert_is_compatible_with([1, 1, None, None])
         return windows.conv2d(x, mixing, 1, "VALID", data_format=data_format, name=scope)
-
-
-@decomposition("Dilation2D")
-def _dilation(x: Tensor, kernel: Tensor, strides: Any, rates: Any, padding: str) -> Tensor:
-    cells = patches(x, [1, *sizes_of(kernel)[:2], 1], strides, rates, padding, x.dtype.min)
-    return reduce_max(cells + kernel, [3, 4])
 
 
 def dilation2d(

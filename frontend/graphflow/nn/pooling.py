@@ -9,7 +9,7 @@ import numpy as np
 
 from graphflow.framework.build import apply, convert_to_tensor, either_name, make_op
 from graphflow.framework.composites import decomposition
-from graphflow.framework.overrides import cannot_override
+from graphflow.framework.overrides import refuse_overrides
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.nn.windows import as_image, image_attrs, layout, per_axis, window_attrs
@@ -31,8 +31,7 @@ def _over_channels(x: TensorLike, ksize: list[int], strides: list[int], name: An
         raise ValueError("A pool over channels needs strides equal to ksize, and 1 on other axes")
     with name_scope(name, "MaxPool", [x]) as scope:
         x = convert_to_tensor(x, name="input")
-        if "MaxPool" in x.graph.context.gradient_overrides:
-            raise cannot_override("a MaxPool over channels")
+        refuse_overrides(x.graph, "MaxPool")
         *outer, channels = blocks.sizes_of(x, 4)
         groups = arrays.reshape(x, [*outer, channels // ksize[-1], ksize[-1]])
         return reduce_max(groups, -1, name=scope)

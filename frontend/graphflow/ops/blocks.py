@@ -164,7 +164,7 @@ def required_space_to_batch_paddings(
         )
 
 
-def patches(
+def padded_for_windows(
     x: Tensor,
     window: Sequence[int],
     strides: Sequence[int],
@@ -172,23 +172,30 @@ def patches(
     padding: str,
     fill: Any = 0,
 ) -> Tensor:
-    """The cells of each window, as [batch, *positions, *window, channels].
-
-    The sizes cover every axis of `x`, whose channels come last.
-    """
+    """`x` with its SAME or VALID padding. The sizes cover every axis, and channels come last."""
     sizes = sizes_of(x, len(window))
     if any(len(v) != len(sizes) or v[0] != 1 or v[-1] != 1 for v in (window, strides, rates)):
         raise ValueError(f"Windows, strides and rates must be {len(sizes)} numbers: [1, ..., 1]")
+    if padding == "VALID":
+        return x
+    ends = []
+    for size, taps, stride, rate in list(zip(sizes, window, strides, rates, strict=True))[1:-1]:
+        short = (size - 1) // stride * stride + (taps - 1) * rate + 1 - size
+        extra = (maximum if is_tensor(short) else max)(short, 0)
+        ends.append([extra // 2, extra - extra // 2])
+    return arrays.pad(x, [[0, 0], *ends, [0, 0]], constant_values=fill)
+
+
+def patches(
+    x: Tensor, window: Sequence[int], strides: Sequence[int], rates: Sequence[int], padding: str
+) -> Tensor:
+    """The cells of each window, as [batch, *positions, *window, channels]."""
+    x = padded_for_windows(x, window, strides, rates, padding)
+    sizes = sizes_of(x)
     for axis in reversed(range(1, len(sizes) - 1)):
-        size, stride, reach = sizes[axis], strides[axis], (window[axis] - 1) * rates[axis] + 1
-        count = (size + stride - (1 if padding == "SAME" else reach)) // stride
-        if padding == "SAME":
-            extra = (maximum if is_tensor(size) else max)((count - 1) * stride + reach - size, 0)
-            ends: list[Any] = [[0, 0]] * len(x.shape)
-            ends[axis] = [extra // 2, extra - extra // 2]
-            x = arrays.pad(x, ends, constant_values=fill)
-        cells = arrays.range(count)[:, None] * stride + arrays.range(0, reach, rates[axis])
-        x = gather(x, cells, axis=axis)
+        stride, reach = strides[axis], (window[axis] - 1) * rates[axis] + 1
+        starts = arrays.range((sizes[axis] + stride - reach) // stride)[:, None] * stride
+        x = gather(x, starts + arrays.range(0, reach, rates[axis]), axis=axis)
     last = len(x.shape) - 1
     return arrays.transpose(x, [0, *range(1, last, 2), *range(2, last, 2), last])
 

@@ -7,9 +7,9 @@ import inspect
 from collections.abc import Callable
 from typing import Any
 
-from graphflow.autodiff import RULES, gradients
+from graphflow.autodiff import gradients
 from graphflow.autodiff.driver import behind
-from graphflow.autodiff.table import Rule, no_gradient
+from graphflow.autodiff.table import Rule, register
 from graphflow.framework import nest
 from graphflow.framework.build import convert_to_tensor, make_op
 from graphflow.framework.graph import get_default_graph
@@ -35,11 +35,6 @@ def _as_rule(function: Callable[..., Any]) -> Rule:
     return rule
 
 
-def _require_new(op_type: str) -> None:
-    if op_type in RULES:
-        raise KeyError(f"A gradient named {op_type!r} is already registered")
-
-
 class RegisterGradient:
     """A decorator that names a function `(op, *gradients)`, for `Graph.gradient_override_map`."""
 
@@ -47,14 +42,12 @@ class RegisterGradient:
         self._op_type = op_type
 
     def __call__(self, f: Callable[..., Any]) -> Callable[..., Any]:
-        _require_new(self._op_type)
-        RULES[self._op_type] = _as_rule(f)
+        register(self._op_type, _as_rule(f))
         return f
 
 
 def NotDifferentiable(op_type: str) -> None:
-    _require_new(op_type)
-    no_gradient(op_type)
+    register(op_type, None)
 
 
 NoGradient = NotDifferentiable

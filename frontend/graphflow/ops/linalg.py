@@ -8,7 +8,9 @@ from collections.abc import Sequence
 from typing import Any
 
 from graphflow.framework.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow.framework.graph import get_default_graph
 from graphflow.framework.naming import composite, named
+from graphflow.framework.overrides import refuse_overrides
 from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.ops import arrays, elementwise, indexing
@@ -61,6 +63,8 @@ def matvec(
 
 def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tensor:
     with name_scope(name, "einsum", inputs):
+        if len(inputs) > 1:
+            refuse_overrides(get_default_graph(), "MatMul", "BatchMatMulV2")
         return apply("Einsum", inputs, equation=equation)
 
 

@@ -34,7 +34,7 @@ def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set
             pending += [ref[0] for ref in node.inputs if ref not in given] + list(node.controls)
             for x in (node, *(x for inner in node.subprograms() for x in inner.walk())):
                 if x.op == VARIABLE and (variable := by_shared_name.get(x.attrs["shared_name"])):
-                    pending.append(variable.value().op.index)
+                    pending.append(variable.snapshot.op.index)
     return needed
 
 
@@ -103,7 +103,10 @@ def to_bundle(
         ),
         [
             VariableInfo(
-                moved[index], moved[v.value().op.index], moved.get(v.initializer.index), v.trainable
+                moved[index],
+                moved[v.snapshot.op.index],
+                moved.get(v.initializer.index),
+                v.trainable,
             )
             for index, v in graph.variables.items()
             if index in moved

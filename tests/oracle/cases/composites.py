@@ -50,3 +50,20 @@ def second_gradient_of_a_batch_norm(tf):
         with tf.Session() as sess:
             results.append(sess.run(second, feeds))
     return results
+
+
+def dilation_gives_a_tie_to_the_first_cell(tf):
+    results = []
+    for shape in ([2, 3, 2], None):
+        x, kernel = tf.ones([1, 5, 6, 2]), tf.placeholder_with_default(tf.zeros([2, 3, 2]), shape)
+        y = tf.nn.dilation2d(x, kernel, [1, 2, 1, 1], [1, 1, 2, 1], "SAME")
+        results.append(tf.gradients(y, [x, kernel]))
+    with tf.Session() as sess:
+        return sess.run(results)
+
+
+def dilation_of_integers_never_takes_the_padding(tf):
+    x = tf.reshape(tf.constant([1, 9, 3, 4, 0, 2], tf.uint8), [1, 2, 3, 1])
+    kernel = tf.reshape(tf.constant([0, 1, 2, 50], tf.uint8), [2, 2, 1])
+    with tf.Session() as sess:
+        return sess.run(tf.nn.dilation2d(x, kernel, [1] * 4, [1] * 4, "SAME"))

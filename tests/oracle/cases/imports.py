@@ -8,8 +8,7 @@ from google.protobuf import text_format
 EDGES = [0.0, -0.0, 0.5, -1.0, 1.0, 6.0, 1e-30, 1e9, np.inf, -np.inf, np.nan]
 FLOAT = 'attr { key: "T" value { type: DT_FLOAT } }'
 WINDOW = " ".join(
-    f'attr {{ key: "{key}" value {{ list {{ i: [1,1,1,1] }} }} }}'
-    for key in ["strides", "rates"]
+    f'attr {{ key: "{key}" value {{ list {{ i: [1,1,1,1] }} }} }}' for key in ["strides", "rates"]
 )
 
 

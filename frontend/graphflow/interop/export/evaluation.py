@@ -21,6 +21,7 @@ from graphflow_backends.planner.prune import prune
 from graphflow_format.dtypes import string
 from graphflow_format.errors import OpError
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.composites import DECOMPOSITION
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Node, Program, Ref
 from graphflow_format.shapes import TensorType
@@ -144,6 +145,8 @@ def unsupported(program: Program) -> Iterator[tuple[Node, str]]:
             yield node, ""
         elif node.op != "Placeholder" and any(x.dtype is string for x in node.types):
             yield node, "of strings"
+        elif DECOMPOSITION in node.attrs and any(unsupported(node.attrs[DECOMPOSITION].program)):
+            yield node, ""
 
 
 def _callee(node: Node, inputs: list[TensorType], overrides: Overrides) -> Callee | None:

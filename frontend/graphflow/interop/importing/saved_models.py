@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
 from typing import Any
 
 from tensorboard.compat.proto.meta_graph_pb2 import AssetFileDef
@@ -56,13 +57,13 @@ def _assets(builder: Builder, meta: Any, folder: str) -> dict[Any, Any]:
     root, paths = os.path.join(folder, constants.ASSETS_DIRECTORY), {}
     for asset in meta.asset_file_def or listed:
         path = os.path.join(root, asset.filename)
-        if os.path.isabs(asset.filename) or os.pardir in asset.filename.split("/"):
+        if (name := PurePath(asset.filename)).anchor or os.pardir in name.parts:
             raise damaged(folder, f"its asset {asset.filename} is outside its folder")
         paths[element(builder, asset.tensor_info.name)] = path
     feeds: dict[Any, Any] = dict(paths)
     for op in builder.graph.operations if paths else ():
-        if op.type == "ReadFile" and op.region is None and (name := _path_behind(op, paths)):
-            with translated_errors(name), open(name, "rb") as file:
+        if op.type == "ReadFile" and op.region is None and (source := _path_behind(op, paths)):
+            with translated_errors(source), open(source, "rb") as file:
                 feeds[op.outputs[0]] = file.read()
     return feeds
 

@@ -56,7 +56,8 @@ class Node(NamedTuple):
         if theirs is None:  # a call of one of the file's functions
             return
         for name in set(spec.attrs) - self.heeded - _HINTS - theirs.implied:
-            is_type = "type" in theirs.kinds.get(name, "") and name not in theirs.defaults
+            kind = theirs.kinds.get(name, "type" if name == "T" else "")  # a view gives each op a T
+            is_type = "type" in kind and name not in theirs.defaults
             if not (is_type or name.startswith("_")):
                 value = spec.attr(name)
                 if not np.array_equal(value, spec.default(name)):

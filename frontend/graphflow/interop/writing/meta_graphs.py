@@ -75,7 +75,7 @@ def _writable(graph_def: Any) -> set[str]:
 
 def _variable_def(variable: Variable, written: set[str]) -> bytes:
     """A variable whose initial value could not be written is given its own snapshot for one."""
-    snapshot = variable.value()
+    snapshot = variable.snapshot
     has_start = variable.initializer.name in written
     message = VariableDef(
         variable_name=variable.name,

@@ -175,6 +175,14 @@ def _masked_product(
     return e("SparseTensorDenseMatMul", *entries, shape, b, **attrs)
 
 
+@rule("StringJoin")
+def _join(e: Emitter, inputs: list[Value], separator: str) -> Value:
+    """It also stands for the sum of two strings, and only that broadcasts in TensorFlow."""
+    if len(inputs) == 2 and not separator and len({x.shape for x in inputs} - {()}) == 2:
+        return e("Add", *inputs)
+    return e("StringJoin", inputs, separator=separator)
+
+
 @rule("Betainc")
 def _betainc(e: Emitter, *inputs: Value) -> Value:
     sizes = functools.reduce(functools.partial(e, "BroadcastArgs"), map(e.shape, inputs))
@@ -273,9 +281,22 @@ def _parse_example(
     e: Emitter, serialized: Value, keys: Value, defaults: list[Value], **attrs: Any
 ) -> list[Value]:
     count = len(attrs["sparse_types"])
-    sparse, dense = e.outputs("SplitV", keys, [count, len(defaults)], 0, num_split=2)
-    attrs |= {"num_sparse": count, "ragged_value_types": (), "ragged_split_types": ()}
-    return e.outputs("ParseExampleV2", serialized, [], sparse, dense, [], defaults, **attrs)
+    if serialized.rank not in (0, 1):  # which only TensorFlow 2 has an op for
+        sparse, dense = e.outputs("SplitV", keys, [count, len(defaults)], 0, num_split=2)
+        attrs |= {"num_sparse": count, "ragged_value_types": (), "ragged_split_types": ()}
+        return e.outputs("ParseExampleV2", serialized, [], sparse, dense, [], defaults, **attrs)
+    names = e.outputs("Unpack", keys, num=count + len(defaults))
+    batch = serialized if serialized.rank else e("Reshape", serialized, [1])
+    found = e.outputs("ParseExample", batch, [], names[:count], names[count:], defaults, **attrs)
+    if serialized.rank:
+        return found
+    indices, values, sizes = (found[part * count : (part + 1) * count] for part in range(3))
+    return [
+        *(e("Slice", x, [0, 1], [-1, -1]) for x in indices),
+        *values,
+        *(e("Slice", x, [1], [-1]) for x in sizes),
+        *(e("Squeeze", x, squeeze_dims=[0]) for x in found[3 * count :]),
+    ]
 
 
 @rule("DecodeImage")

@@ -53,7 +53,7 @@ def direct(op_type: str, node: Node, *inputs: Any, **attrs: Any) -> Operation:
     node.heeded.update(attrs)
     for name in schema.attrs.keys() - attrs.keys():
         # An older version of an op may lack an attribute, and then works as by its default.
-        spelled = spelling(op_type, name)
+        spelled = name if name in node.spec.attrs else spelling(op_type, name)
         attrs[name] = node.attr(spelled, like.default(spelled, NEUTRAL.get(name, REQUIRED)))
     schema.specs(len(inputs))
     return guarded(node, node.becomes(op_type, *schema.arrange(list(inputs)), **attrs))
