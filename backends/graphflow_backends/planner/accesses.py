@@ -7,7 +7,8 @@ from collections.abc import Iterator, Sequence
 
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import INSPECTORS, VARIABLE
-from graphflow_format.program import Node, Program
+from graphflow_format.program import Node, Program, Ref
+from graphflow_format.rewriting import Rewriter
 
 
 def _updates(node: Node) -> bool:
@@ -24,6 +25,12 @@ def variable_behind(nodes: Sequence[Node], index: int) -> int | None:
     if node.op == VARIABLE:
         return index
     return node.inputs[0][0] if _updates(node) else None
+
+
+def add_read(rewriter: Rewriter, handle: int, after: tuple[int, ...]) -> Ref:
+    """Add an op that gives the latest value of a variable among the rewriter's new nodes."""
+    read = rewriter.nodes[handle]._replace(op="ReadVariable", inputs=((handle, 0),), attrs={})
+    return rewriter.add(read._replace(controls=after)), 0
 
 
 def _touched(nodes: Sequence[Node], node: Node) -> list[str]:

@@ -12,8 +12,8 @@ from collections.abc import Callable, Mapping, Sequence
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_format.dtypes import bool_
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Node, Program, Ref
+from graphflow_format.program import Node, Program
+from graphflow_format.rewriting import Rewriter
 
 # Functions of an op's boolean inputs, for when each has one element.
 _LOGIC: dict[str, Callable[..., bool]] = {
@@ -44,54 +44,36 @@ def deciding_flags(program: Program) -> list[int]:
     ]
 
 
-class _Inliner:
-    def __init__(self, inputs: Sequence[Node], flags: Mapping[int, bool]) -> None:
-        self.nodes = list(inputs)
-        self._known = dict(flags)
-        self._variables: dict[str, int] = {}
+def _known_value(nodes: Sequence[Node], node: Node, known: Mapping[int, bool]) -> bool | None:
+    if node.op == "Const" and node.types[0][:2] == (bool_, ()):
+        return bool(node.attrs["value"])
+    values = [known.get(source) for source in _logical_sources(nodes, node)]
+    return _LOGIC[node.op](*values) if values and None not in values else None
 
-    def _add(self, node: Node) -> int:
-        index = len(self.nodes)
-        if node.op == VARIABLE and self._variables.setdefault(node.name, index) != index:
-            return self._variables[node.name]
-        if node.op == "Const" and node.types[0][:2] == (bool_, ()):
-            self._known[index] = bool(node.attrs["value"])
-        elif sources := _logical_sources(self.nodes, node):
-            values = [self._known.get(source) for source in sources]
-            if None not in values:
-                self._known[index] = _LOGIC[node.op](*values)
-        self.nodes.append(node)
-        return index
 
-    def _wait_for(self, sources: Sequence[int], like: Node) -> int:
-        return self._add(Node("NoOp", like.name, (), {}, (), tuple(sources), like.device))
-
-    def copy(self, program: Program, inputs: Sequence[Ref], after: tuple[int, ...]) -> list[Ref]:
-        """Gives the outputs. What followed an If follows all of its branch."""
-        results = {own[0]: [ref] for own, ref in zip(program.inputs, inputs, strict=True)}
-        ends = {index: given[0][0] for index, given in results.items()}
-        for index, node in enumerate(program.nodes):
-            if index in results:
-                continue
-            operands = tuple(results[source][output] for source, output in node.inputs)
-            earlier = [ends[x] for x in (*node.controls, *(source for source, _ in node.inputs))]
-            controls = () if node.op == VARIABLE else (*after, *earlier)
-            if node.op == "If" and (taken := self._known.get(operands[0][0])) is not None:
-                branch = prune(node.attrs["then_branch" if taken else "else_branch"])
-                start = self._wait_for(controls, node)
-                results[index] = self.copy(order_variables(branch), operands[1:], (start,))
-                ends[index] = self._wait_for(range(start, len(self.nodes)), node)
-            else:
-                ends[index] = self._add(node._replace(inputs=operands, controls=controls))
-                results[index] = [(ends[index], output) for output in range(len(node.types))]
-        return [results[source][output] for source, output in program.outputs]
+def _copy_taking_branches(rewriter: Rewriter, known: dict[int, bool]) -> None:
+    """What followed an If follows all of its branch. `known` has values of the new nodes."""
+    for index, old in rewriter.remaining():
+        node = rewriter.rewired(old._replace(controls=tuple(old.sources())))
+        if node.op == "If" and (taken := known.get(node.inputs[0][0])) is not None:
+            branch = order_variables(prune(node.attrs["then_branch" if taken else "else_branch"]))
+            start = rewriter.add_join(node.controls, node)
+            inner = rewriter.inlining(branch, node.inputs[1:], [start])
+            _copy_taking_branches(inner, known)
+            end = rewriter.add_join(range(start, len(rewriter.nodes)), node)
+            rewriter.replace(index, inner.refs(branch.outputs), end)
+        else:
+            rewriter.moved[index] = rewriter.add(node)
+            if (value := _known_value(rewriter.nodes, node, known)) is not None:
+                known[rewriter.moved[index]] = value
 
 
 def with_branches_taken(program: Program, flags: Mapping[int, bool]) -> Program:
     """For a program whose variables are in order. `flags` has the values of some of its inputs."""
     if all(node.op != "If" for node in program.nodes):
         return program
-    inliner = _Inliner([program.nodes[source] for source, _ in program.inputs], flags)
-    inputs = tuple((index, 0) for index in range(len(program.inputs)))
-    outputs = inliner.copy(program, inputs, ())
-    return Program(inliner.nodes, inputs, tuple(outputs))
+    rewriter = Rewriter(program)
+    for index, _ in program.inputs:
+        rewriter.copy(index)
+    _copy_taking_branches(rewriter, dict(flags))
+    return rewriter.finish()

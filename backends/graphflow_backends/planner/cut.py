@@ -12,12 +12,12 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from graphflow_backends.planner.decompose import decomposed
-from graphflow_backends.planner.prune import placeholder
 from graphflow_format.dtypes import INDICES, string, variant
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.sources import SHAPE_READERS
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Node, Program, Ref
+from graphflow_format.rewriting import Rewriter
 
 
 class Place(enum.IntEnum):
@@ -130,8 +130,9 @@ def _with_own_outputs(program: Program) -> Program:
 
 
 def extract(program: Program, members: list[int], inputs: list[Ref], outputs: list[Ref]) -> Program:
-    nodes = [placeholder(program.nodes[ref[0]].name, program.type_of(ref)) for ref in inputs]
-    moved = {ref: (index, 0) for index, ref in enumerate(inputs)}
+    """Some nodes as a program of their own, which runs them all in turn."""
+    part = Rewriter(Program(program.nodes, tuple(inputs), tuple(outputs)))
+    part.replaced = {ref: part.add_input(ref) for ref in inputs}
     repeated = {
         source
         for index in members
@@ -140,9 +141,8 @@ def extract(program: Program, members: list[int], inputs: list[Ref], outputs: li
     }
     for index in (*sorted(repeated), *members):
         node = program.nodes[index]
-        moved.update({(index, output): (len(nodes), output) for output in range(len(node.types))})
-        nodes.append(node._replace(inputs=tuple([moved[ref] for ref in node.inputs]), controls=()))
-    return Program(nodes, tuple(map(moved.__getitem__, inputs)), tuple(moved[x] for x in outputs))
+        part.copy(index, node._replace(controls=()) if node.controls else node)
+    return part.finish()
 
 
 def as_one_segment(program: Program) -> Program | None:

@@ -7,13 +7,15 @@ The exception is a read that a write's own value comes from: see refresh.py.
 
 from __future__ import annotations
 
+import dataclasses
 from collections import defaultdict
 
-from graphflow_backends.planner.accesses import Writes, variable_behind
+from graphflow_backends.planner.accesses import Writes, add_read, variable_behind
 from graphflow_backends.planner.refresh import refresh_updates
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Node, Program, Ref
+from graphflow_format.program import Program, Ref
+from graphflow_format.rewriting import Rewriter
 
 # One use of a variable's value: the node that uses it (or FETCHED), and which of its inputs.
 _Use = tuple[int, int]
@@ -48,36 +50,26 @@ def order_variables(program: Program) -> Program:
     if (refreshed := refresh_updates(program, writes)) is not program:
         program, writes = refreshed, Writes(refreshed)
     reads = _place_reads(program, writes)
-    nodes: list[Node] = []
-    moved: dict[int, int] = {}
+    ordered = Rewriter(program)
     read_for: dict[_Use, Ref] = {}
     last_write: dict[str, tuple[int, ...]] = defaultdict(tuple)
     reads_since: dict[str, list[int]] = defaultdict(list)
 
-    def rewired(user: int, refs: tuple[Ref, ...]) -> tuple[Ref, ...]:
-        return tuple(
-            read_for.get((user, position)) or (moved[source], output)
-            for position, (source, output) in enumerate(refs)
-        )
+    def reading(user: int, refs: tuple[Ref, ...]) -> tuple[Ref, ...]:
+        return tuple([read_for.get((user, position), ref) for position, ref in enumerate(refs)])
 
     # Variables first, so that a read of the old value can precede a write inside an If or While.
     for index, node in sorted(enumerate(program.nodes), key=lambda item: item[1].op != VARIABLE):
-        controls = [moved[source] for source in node.controls if node.op != VARIABLE]
+        node = ordered.rewired(node._replace(controls=()) if node.op == VARIABLE else node)
+        controls = list(node.controls)
         for name in writes.by_node[index]:
             controls += (*last_write[name], *reads_since.pop(name, ()))
-            last_write[name] = (len(nodes),)
-        moved[index] = len(nodes)
-        nodes.append(node._replace(inputs=rewired(index, node.inputs), controls=tuple(controls)))
+            last_write[name] = (len(ordered.nodes),)
+        node = node._replace(inputs=reading(index, node.inputs), controls=tuple(controls))
+        ordered.moved[index] = ordered.add(node)
         for use, handle in reads.get(index, ()):
-            variable = program.nodes[handle]
-            name = variable.attrs["shared_name"]
-            read_for[use] = (len(nodes), 0)
-            reads_since[name].append(len(nodes))
-            read = variable._replace(op="ReadVariable", attrs={}, controls=last_write[name])
-            nodes.append(read._replace(inputs=((moved[handle], 0),)))
-    return Program(
-        nodes,
-        tuple((moved[source], output) for source, output in program.inputs),
-        rewired(_FETCHED, program.outputs),
-        tuple(moved[index] for index in program.targets),
-    )
+            name = program.nodes[handle].attrs["shared_name"]
+            read_for[use] = add_read(ordered, ordered.moved[handle], last_write[name])
+            reads_since[name].append(read_for[use][0])
+    result = ordered.finish()
+    return dataclasses.replace(result, outputs=reading(_FETCHED, result.outputs))

@@ -12,12 +12,8 @@ from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.state import VARIABLE
 from graphflow_format.program import Node, Program, Ref
-from graphflow_format.shapes import TensorType
-
-
-def placeholder(name: str, tensor: TensorType) -> Node:
-    attrs = {"dtype": tensor.dtype, "shape": tensor.shape}
-    return Node("Placeholder", name, (), attrs, (TensorType(tensor.dtype, tensor.shape),))
+from graphflow_format.rewriting import Rewriter
+from graphflow_format.rewriting import placeholder as placeholder
 
 
 class _Pruner:
@@ -50,7 +46,7 @@ class _Pruner:
             and not (self.nodes[index].types and self.is_variable(self.behind_snapshot((index, 0))))
         ]
 
-    def rewired(self, node: Node) -> tuple[list[Ref], list[int]]:
+    def rewired(self, node: Node) -> Node:
         if node.op == "Placeholder":
             problem = f"You must feed a value for placeholder '{node.name}': {node.types[0]}"
             raise blame(InvalidArgumentError, node, problem)
@@ -60,7 +56,7 @@ class _Pruner:
         if node.op == "Identity" and inputs[0][0] >= 0 and self.is_variable(inputs[0]):
             # A copy of the variable. Without an edge, pruning again would take it for `read`.
             controls = controls or [inputs[0][0]]
-        return inputs, controls
+        return node._replace(inputs=tuple(inputs), controls=tuple(controls))
 
 
 def prune(program: Program) -> Program:
@@ -81,33 +77,23 @@ def prune(program: Program) -> Program:
                 used[index].add(output)
 
     need(outputs, targets)
-    needed: list[tuple[int, Node, list[Ref], list[int]]] = []
-    renumbered: dict[Ref, int] = {}
+    # Each node with its edges rewired, and if it was trimmed, the outputs that it has left.
+    needed: list[tuple[int, Node, Sequence[int]]] = []
     while pending:
         index = -heapq.heappop(pending)
         node = program.nodes[index]
+        kept: Sequence[int] = ()
         if node.op in trim.TRIMMABLE:
             node, kept = trim.trim(node, used[index] & set(range(len(node.types))))
-            renumbered.update({(index, old): new for new, old in enumerate(kept)})
-        inputs, controls = pruner.rewired(node)
-        need(inputs, controls)
-        needed.append((index, node, inputs, controls))
+        node = pruner.rewired(node)
+        need(node.inputs, node.controls)
+        needed.append((index, node, kept))
 
-    nodes = [
-        placeholder(program.nodes[ref[0]].name, program.type_of(ref)) for ref in program.inputs
-    ]
-    moved = {~index: index for index in range(len(nodes))}
-
-    def relocated(refs: Sequence[Ref]) -> tuple[Ref, ...]:
-        return tuple([(moved[ref[0]], renumbered.get(ref, ref[1])) for ref in refs])
-
-    for index, node, inputs, controls in reversed(needed):
-        moved[index] = len(nodes)
-        after = tuple([moved[source] for source in controls])
-        nodes.append(node._replace(inputs=relocated(inputs), controls=after))
-    return Program(
-        nodes,
-        tuple((index, 0) for index in range(len(program.inputs))),
-        relocated(outputs),
-        tuple(moved[index] for index in targets),
-    )
+    inputs = tuple((~index, 0) for index in range(len(program.inputs)))
+    pruned = Rewriter(Program(program.nodes, inputs, tuple(outputs), tuple(targets)))
+    for (fed, _), ref in zip(inputs, program.inputs, strict=True):
+        pruned.moved[fed], _ = pruned.add_input(ref)
+    for index, node, kept in reversed(needed):
+        new = pruned.copy(index, node)
+        pruned.replaced.update({(index, old): (new, at) for at, old in enumerate(kept)})
+    return pruned.finish()

@@ -14,23 +14,15 @@ import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 
-from graphflow_backends.planner.accesses import Writes, variable_behind
+from graphflow_backends.planner.accesses import Writes, add_read, variable_behind
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.sources import SHAPE_READERS
 from graphflow_format.ops.training import OPTIMIZER_UPDATES
 from graphflow_format.program import Node, Program, Ref
+from graphflow_format.rewriting import Rewriter, reachable
 
 # Its name is all that marks an op as part of a gradient, in TensorFlow's files as in ours.
 _IN_A_GRADIENT = re.compile(r"(?:^|/)gradients(?:_\d+)?/.*_grad(?:_\d+)?/")
-
-
-def _reachable(roots: Iterable[int], sources: Callable[[int], Iterable[int]]) -> set[int]:
-    found, pending = set(), list(roots)
-    while pending:
-        if (index := pending.pop()) not in found:
-            found.add(index)
-            pending += sources(index)
-    return found
 
 
 def _variable_names(nodes: Sequence[Node]) -> list[str | None]:
@@ -50,7 +42,7 @@ def _stale_reads(program: Program, writes: Writes, contested: list[str]) -> dict
 
     def computation(write: int, name: str, sources: Callable[[Node], Iterable[int]]) -> set[int]:
         bit, done = bits[name], settled.get(name, ())
-        return _reachable(
+        return reachable(
             [write],
             lambda at: (x for x in sources(nodes[at]) if depends[x] & bit and x not in done),
         )
@@ -78,59 +70,50 @@ def _still_needed(program: Program, movable: set[int], later_writes: set[int]) -
     others = (x for x in range(len(nodes)) if x not in movable and x not in later_writes)
     used = [source for index in others for source in nodes[index].sources()]
     used += (*(source for source, _ in program.outputs), *program.targets)
-    return _reachable(
+    return reachable(
         filter(movable.__contains__, used),
         lambda at: filter(movable.__contains__, nodes[at].sources()),
     )
 
 
-class _Rewriter:
-    """Builds the new program, in which a node may have an old version, a fresh one, or both."""
+class _Refresher(Rewriter):
+    """A node may get an old version, a fresh one, or both. Only later writes use fresh ones."""
 
-    def __init__(self, source: Sequence[Node], stale: dict[int, set[str]]) -> None:
-        self._source, self._stale = source, stale
-        self._stands_for = _variable_names(source)
-        self.nodes: list[Node] = []
-        self.old: dict[int, int] = {}
+    def __init__(self, source: Program, stale: dict[int, set[str]], movable: set[int]) -> None:
+        super().__init__(source)
+        self._stale, self._movable = stale, movable
+        self._stands_for = _variable_names(source.nodes)
         self._fresh: dict[int, int] = {}
 
-    def _add(self, node: Node) -> int:
-        self.nodes.append(node)
-        return len(self.nodes) - 1
-
-    def add_old(self, index: int) -> None:
-        node, old = self._source[index], self.old
-        inputs = tuple((old[source], output) for source, output in node.inputs)
-        controls = tuple(old[source] for source in node.controls)
-        old[index] = self._add(node._replace(inputs=inputs, controls=controls))
-
-    def add_write(self, write: int, movable: set[int]) -> None:
+    def add_write(self, write: int) -> None:
         """Add a later write, after the fresh version of all that it needs."""
+        nodes = self.source.nodes
 
         def missing(index: int) -> Iterable[int]:
             return (
-                x for x in self._source[index].sources() if x in movable and x not in self._fresh
+                x for x in nodes[index].sources() if x in self._movable and x not in self._fresh
             )
 
-        for index in sorted(_reachable([write], missing)):
-            node = self._source[index]
+        for index in sorted(reachable([write], missing)):
+            node, stale = nodes[index], self._stale[index]
             held = SCHEMAS[node.op].variable_count
-            inputs = [(self.old[source], 0) for source, _ in node.inputs[:held]]
-            inputs += [self._input(ref, self._stale[index]) for ref in node.inputs[held:]]
+            inputs = (
+                *self.refs(node.inputs[:held]),
+                *(self._input(x, stale) for x in node.inputs[held:]),
+            )
             controls = tuple(map(self._latest, node.controls))
-            self._fresh[index] = self._add(node._replace(inputs=tuple(inputs), controls=controls))
-        self.old[write] = self._fresh[write]
+            self._fresh[index] = self.add(node._replace(inputs=inputs, controls=controls))
+        self.moved[write] = self._fresh[write]
 
     def _latest(self, index: int) -> int:
-        return self._fresh[index] if index in self._fresh else self.old[index]
+        return self._fresh[index] if index in self._fresh else self.moved[index]
 
     def _input(self, ref: Ref, stale: set[str]) -> Ref:
         source = self._latest(ref[0])
         handle = variable_behind(self.nodes, source)
         if handle is None or self._stands_for[ref[0]] not in stale:
             return source, ref[1]
-        read = self.nodes[handle]._replace(op="ReadVariable", attrs={}, controls=(source,))
-        return self._add(read._replace(inputs=((handle, 0),))), 0
+        return add_read(self, handle, (source,))
 
 
 def refresh_updates(program: Program, writes: Writes) -> Program:
@@ -144,16 +127,10 @@ def refresh_updates(program: Program, writes: Writes) -> Program:
     # An op with effects runs once, so it cannot have both versions.
     movable -= {index for index in kept if SCHEMAS[program.nodes[index].op].effects}
 
-    rewriter = _Rewriter(program.nodes, stale)
+    refresher = _Refresher(program, stale, movable)
     for index in range(len(program.nodes)):
         if index in later_writes:
-            rewriter.add_write(index, movable)
+            refresher.add_write(index)
         elif index in kept or index not in movable:
-            rewriter.add_old(index)
-    moved = rewriter.old
-    return Program(
-        rewriter.nodes,
-        tuple((moved[source], output) for source, output in program.inputs),
-        tuple((moved[source], output) for source, output in program.outputs),
-        tuple(moved[index] for index in program.targets),
-    )
+            refresher.copy(index)
+    return refresher.finish()

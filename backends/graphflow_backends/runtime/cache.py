@@ -19,7 +19,7 @@ class Cache(dict[Any, Entry]):
     def __init__(self, capacity: int) -> None:
         super().__init__()
         self._capacity = capacity
-        self._lock = threading.Lock()
+        self._lock = threading.RLock()  # a signal handler may run a session
 
     def add(self, key: Any, entry: Entry) -> Entry:
         with self._lock:

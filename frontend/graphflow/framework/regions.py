@@ -14,13 +14,13 @@ import numpy as np
 
 from graphflow.framework.graph import Graph
 from graphflow.framework.tensor import Operation, Tensor
-from graphflow_backends.planner.prune import placeholder
 from graphflow_format.dtypes import variant
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.queues import DEQUEUES
 from graphflow_format.ops.sources import SHAPE_READERS
 from graphflow_format.ops.state import INSPECTORS, VARIABLE
 from graphflow_format.program import Node, Program, Ref
+from graphflow_format.rewriting import placeholder
 from graphflow_format.shapes import TensorType
 
 if TYPE_CHECKING:
