@@ -9,6 +9,7 @@ from typing import Any, NamedTuple
 from graphflow import initializers
 from graphflow.framework import nest
 from graphflow.framework.build import constant, convert_to_tensor
+from graphflow.framework.scopes import name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.framework.variable_scope import get_variable, variable_scope
@@ -226,17 +227,18 @@ class AttentionWrapper(RNNCell):
 
     def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
         given, mechanisms = self._initial_cell_state, self._mechanisms
-        return AttentionWrapperState(
-            self._cell.zero_state(batch_size, dtype) if given is None else given,
-            arrays.zeros([batch_size, self._attention_size], dtype),
-            constant(0),
-            self._each(x.initial_alignments(batch_size, dtype) for x in mechanisms),
-            self._each(
-                TensorArray(dtype, 0, dynamic_size=True) if self._alignment_history else ()
-                for _ in mechanisms
-            ),
-            self._each(x.initial_state(batch_size, dtype) for x in mechanisms),
-        )
+        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
+            return AttentionWrapperState(
+                self._cell.zero_state(batch_size, dtype) if given is None else given,
+                arrays.zeros([batch_size, self._attention_size], dtype),
+                constant(0),
+                self._each(x.initial_alignments(batch_size, dtype) for x in mechanisms),
+                self._each(
+                    TensorArray(dtype, 0, dynamic_size=True) if self._alignment_history else ()
+                    for _ in mechanisms
+                ),
+                self._each(x.initial_state(batch_size, dtype) for x in mechanisms),
+            )
 
     def call(self, inputs: Any, state: Any) -> Any:
         if not isinstance(state, AttentionWrapperState):
