@@ -91,6 +91,13 @@ def test_a_jpeg_with_stray_bytes_in_its_header_is_read():
     np.testing.assert_array_equal(*sess.run([untidy, expected]))
 
 
+def test_a_damaged_png_with_16_bit_colors_is_refused():
+    sess = tf.Session()
+    file = sess.run(tf.image.encode_png(tf.ones([4, 4, 3], tf.uint16)))
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Cannot decode the image"):
+        sess.run(tf.image.decode_png(file[:-20], dtype=tf.uint16))
+
+
 def test_saved_and_loaded(tmp_path, backend):
     x = tf.placeholder(tf.float32, [2, 2])
     with tf.control_dependencies([tf.assert_positive(x)]):

@@ -37,8 +37,13 @@ def _jpeg(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> A
 
     inks, ratio = image.mode == "CMYK", attrs["ratio"]
     channels = channels or (1 if image.mode == "L" else 3)
-    if channels not in (1, 3) or (inks and channels == 1):
-        raise ValueError(f"a JPEG in {image.mode} cannot be read with {channels} channels")
+
+    def by_pillow() -> Array:
+        image.draft(_MODES[channels], [max(side // ratio, 1) for side in image.size])
+        return _converted(image, channels)
+
+    if channels not in (1, 3) or (inks and channels == 1):  # which TensorFlow refuses
+        return by_pillow()
     options = {
         "colorspace": "CMYK" if inks else "GRAY" if channels == 1 else "RGB",
         "fastdct": not attrs["accurate"],
@@ -48,19 +53,18 @@ def _jpeg(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> A
         width, height = (-(-side // ratio) for side in image.size)
         options |= {"min_height": height, "min_width": width}
     try:
-        pixels = simplejpeg.decode_jpeg(data, **options)
+        pixels: Array = simplejpeg.decode_jpeg(data, **options)
     except ValueError:
         # Stray bytes are allowed, and an early end is not. Only pillow tells the two apart.
-        image.draft(_MODES[channels], [max(side // ratio, 1) for side in image.size])
-        image.load()
+        nearly = by_pillow()
         try:
             pixels = simplejpeg.decode_jpeg(data, strict=False, **options)
-        except ValueError:  # an irregular header or subsampling, which pillow's DCT must serve
-            return _converted(image, channels)
+        except ValueError:  # an irregular header or subsampling
+            pixels = ~np.array(image) if inks else nearly  # pillow inverts inks
     if not inks:
         return pixels
     light = (pixels if "adobe" in image.info else ~pixels).astype(np.uint16)
-    return (light[..., :3] * light[..., 3:] // 255).astype(np.uint8)
+    return np.asarray(light[..., :3] * light[..., 3:] // 255, np.uint8)
 
 
 def _gray(colors: Array, gamma: float) -> Array:
@@ -76,6 +80,15 @@ def _gray(colors: Array, gamma: float) -> Array:
     return np.where((colors == colors[..., :1]).all(-1), colors[..., 0], mixed)
 
 
+def _deep_samples(data: bytes) -> Array:
+    import png
+
+    try:
+        return np.array([*png.Reader(bytes=data).read()[2]], np.uint16)
+    except (png.Error, zlib.error) as error:
+        raise ValueError(error) from None
+
+
 def _png(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Array:
     bits, color_type = _PNG_LAYOUT.unpack_from(data)
     stored, key = _PNG_CHANNELS[color_type], image.info.get("transparency")
@@ -89,11 +102,7 @@ def _png(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Ar
     elif stored == 1:
         samples = np.array(image)[..., None]
     else:
-        import png
-
-        image.load()  # for its checks, which bound the size
-        rows = png.Reader(bytes=data).read()[2]
-        samples = np.array([*rows], np.uint16).reshape(image.height, image.width, stored)
+        samples = _deep_samples(data).reshape(image.height, image.width, stored)
     if channels == stored:
         return samples
 
@@ -172,7 +181,7 @@ def _filtered_rows(pixels: Array) -> bytes:
     left, above, corner = neighbours = padded[1:, :-1], padded[:-1, 1:], padded[:-1, :-1]
     nearest = abs(np.stack(neighbours) - (left + above - corner)).argmin(0)
     errors = (given - nearest.choose(neighbours)).astype(np.uint8).reshape(len(pixels), -1)
-    return np.insert(errors, 0, _PAETH_FILTER, 1).tobytes()
+    return bytes(np.insert(errors, 0, _PAETH_FILTER, 1))
 
 
 def encode(pixels: Array, file_format: str, **options: Any) -> bytes:
