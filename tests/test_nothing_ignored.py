@@ -72,6 +72,7 @@ def test_every_member_of_a_collection_is_imported():
         "inner": ["cond/sum:0"],
         "handles": ["hash_table:0", "items:0", "cond/Switch"],
     }
+    assert tf.global_variables()[0].is_resource
     assert tf.get_collection("input_variables") == [b"not a variable"]
     (runner,), (saver,) = map(tf.get_collection, ["queue_runners", "savers"])
     assert {*runner.queue_closed_exception_types} == {

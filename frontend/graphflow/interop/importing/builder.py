@@ -33,6 +33,7 @@ class File:
     clear_devices: bool
     overrides: Mapping[str, str]  # of a gradient_override_map around the import
     variables: dict[str, Tensor] = dataclasses.field(default_factory=dict)  # by shared name
+    resources: set[Tensor] = dataclasses.field(default_factory=set)  # those of VarHandleOps
     calling: list[str] = dataclasses.field(default_factory=list)
 
 

@@ -51,7 +51,10 @@ def _add_variables(builder: Builder) -> None:
     reads = {op.inputs[0]: op for op in ops if op.type == "Identity" and not op.node.controls}
     for x in builder.file.variables.values():
         with graph.inside(None), graph.name_scope(f"{x.op.name}/_/"):
-            snapshot = reads[x].outputs[0] if x in reads else arrays.identity(x)
+            if x in builder.file.resources:  # a Variable tells its kind by this name
+                snapshot = arrays.identity(x, "Read/ReadVariableOp")
+            else:
+                snapshot = reads[x].outputs[0] if x in reads else arrays.identity(x)
             initializer = assigns.get(x) or state.assign(x, arrays.identity(snapshot)).op
         Variable.from_ops(x, snapshot, initializer, trainable=False)
 

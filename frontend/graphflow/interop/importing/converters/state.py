@@ -52,6 +52,8 @@ def _variable(node: Node) -> Operation | Alias:
     with node.builder.graph.inside(None):
         op = direct(VARIABLE, node, shape=shape, shared_name=node.name)
     (variables[key],) = op.outputs
+    if node.spec.op == "VarHandleOp":
+        node.builder.file.resources.update(op.outputs)
     return op
 
 
