@@ -74,3 +74,15 @@ def test_numbers_are_matched_only_where_they_have_changed():
 def test_numbers_are_not_matched_unless_the_counts_are_equal():
     x = tf.distributions.Normal(0.0, 1.0).loc
     assert _found([x + 1], {"add_1/avg", "add_2/avg"}) == [False]
+
+
+def test_a_weight_is_not_taken_for_one_in_a_scope_with_another_number():
+    x = tf.distributions.Normal(0.0, 1.0).loc + 1
+    weight = tf.get_variable(f"{x.op.name}/weight", []).op.name
+    assert stored_keys(x.graph, [weight], {"add_1/weight"}) == {"add/weight": "add/weight"}
+
+
+def test_a_variable_that_a_program_named_after_a_result_is_found():
+    mean, _ = tf.nn.moments([[1.0]], [0])
+    key = tf.get_variable(f"{mean.op.name}/last", [1], trainable=False).op.name
+    assert stored_keys(mean.graph, [key], {"moments/mean_1/last"}) == {key: "moments/mean_1/last"}

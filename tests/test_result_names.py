@@ -45,6 +45,26 @@ def test_a_gradient_override_follows_a_result_to_its_name():
     assert tf.Session().run(tf.gradients(variance, x)[0]).tolist() == [-3, 9]
 
 
+@pytest.mark.parametrize("fed", [False, True])
+def test_a_gradient_override_reaches_a_fused_layer(fed):
+    @tf.RegisterGradient(f"ThroughBatchNorm{fed}")
+    def _(op, gradient, *others):
+        return gradient * 2, None, None, None, None
+
+    x, training = tf.ones([1, 1, 2, 1]), tf.placeholder_with_default(True, []) if fed else True
+    with x.graph.gradient_override_map({"FusedBatchNormV3": f"ThroughBatchNorm{fed}"}):
+        y = tf.layers.batch_normalization(x, training=training)
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        assert sess.run(tf.gradients(y, x)[0]).ravel().tolist() == [2, 2]
+
+
+def test_an_empty_name_leaves_a_result_outside_all_scopes():
+    with tf.name_scope("outer"):
+        assert tf.norm([1.0], name="").name == "Squeeze:0"
+        assert "/" not in tf.random_crop([1.0, 2.0], [1], name="").name
+
+
 def test_a_program_names_the_ops_of_its_own_distribution():
     class Shifted(tf.distributions.Normal):
         def _mean(self):

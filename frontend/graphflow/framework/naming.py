@@ -62,7 +62,9 @@ def named(x: Tensor, path: str = "", was: str = ".*") -> Tensor:
     results apart in that release's checkpoints, so one result alone needs none.
     """
     graph = x.graph
-    prefix, (first, slash, rest) = _prefix(graph), path.partition("/")
+    prefix = _prefix(graph)
+    path = path if path or prefix else x.op.type  # after name="", there is no scope
+    first, slash, rest = path.partition("/")
     own = x.op.name.startswith(f"{graph.get_name_scope()}/") and len(x.op.outputs) == 1
     x = x if own else apply("Identity", x)
     if x.op.name != prefix + path:

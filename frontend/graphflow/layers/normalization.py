@@ -140,10 +140,12 @@ class BatchNormalization(Declared):
         offset = arrays.zeros(channels, self.dtype) if self.beta is None else self.beta
 
         def normalize(is_training: bool) -> Any:
-            moving = (None, None) if is_training else (self.moving_mean, self.moving_variance)
+            mean, variance = (
+                (None, None) if is_training else (self.moving_mean, self.moving_variance)
+            )
             with visible():
                 return fused_batch_norm(
-                    x, scale, offset, *moving, self.epsilon, data_format, is_training
+                    x, scale, offset, mean, variance, self.epsilon, data_format, is_training
                 )
 
         y, mean, variance = smart_cond(training, lambda: normalize(True), lambda: normalize(False))

@@ -21,10 +21,10 @@ _NUMBER = r"(_\d+)?"
 # are left out. Where other ops have the same ending, the op's type follows it.
 _WAS = {
     "AccumulateNV2": "AddN",
-    "basic_lstm_cell/Add": "basic_lstm_cell/add",
-    "basic_lstm_cell/Mul": "basic_lstm_cell/mul",
     "adjoint/matrix_transpose/transpose": "matrix_transpose/transpose",
     "AvgPool1D/Squeeze": "AvgPool1d/Squeeze",
+    "basic_lstm_cell/Add": "basic_lstm_cell/add",
+    "basic_lstm_cell/Mul": "basic_lstm_cell/mul",
     "BatchGather/Reshape": "GatherV2",
     "BatchGatherND/Reshape": "GatherNd",
     "clip_by_global_norm/clip_by_global_norm/": "clip_by_global_norm/mul",
@@ -120,8 +120,10 @@ def stored_keys(graph: Graph, keys: Collection[str], stored: Collection[str]) ->
     match it. That is done only if one of them is missing and the counts are equal.
     """
     known = {*keys, *(variable.op.name for variable in graph.variables.values())}
+    # A layer's weights are named after a scope, even where an op has that name too.
+    weights = {variable.op.name for variable in graph.variables.values() if variable.trainable}
     groups = defaultdict(list)
-    for key in () if known.issubset(stored) else known:
+    for key in () if known.issubset(stored) else known - weights:
         if former := _former_key(graph, key):
             groups[former[0]].append((former[1], _by_number(key), key))
     found: dict[str, str] = {}

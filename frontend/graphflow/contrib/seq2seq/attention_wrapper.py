@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 from graphflow import initializers
 from graphflow.framework import nest
 from graphflow.framework.build import constant, convert_to_tensor
-from graphflow.framework.scopes import name_scope
+from graphflow.framework.naming import composite
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import TensorShape
 from graphflow.framework.variable_scope import get_variable, variable_scope
@@ -227,7 +227,7 @@ class AttentionWrapper(RNNCell):
 
     def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
         given, mechanisms = self._initial_cell_state, self._mechanisms
-        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
+        with composite(None, f"{type(self).__name__}ZeroState", [batch_size]):
             return AttentionWrapperState(
                 self._cell.zero_state(batch_size, dtype) if given is None else given,
                 arrays.zeros([batch_size, self._attention_size], dtype),
