@@ -224,3 +224,15 @@ def test_a_file_may_not_hide_effects_in_a_decomposition():
     hidden = Decomposition(Program(inner.nodes, (x.address,), (result.address,)))
     with pytest.raises(ValueError, match="may not hold a WriteFile"):
         codec.encode(Bundle([*sources, node._replace(attrs={"decomposition": hidden})]))
+
+
+def test_numpys_own_integers_are_taken_and_give_static_shapes():
+    x = tf.ones([4, 2, 2, 1])
+    blocks, margins = np.array([2, 2]), np.zeros([2, 2], np.int64)
+    assert tf.batch_to_space_nd(x, tf.constant(blocks), tf.constant(margins)).shape == [1, 4, 4, 1]
+    assert tf.space_to_batch_nd(x, blocks, np.zeros([2, 2])).shape == [16, 1, 1, 1]
+    crops = tf.image.crop_and_resize(x, np.array([[0, 0, 1.0, 1]]), np.array([0]), blocks)
+    parts = tf.dynamic_partition([1.0, 2.0], np.array([1, 0]), 2)
+    np.testing.assert_equal(run([crops, parts], {}), [np.ones([1, 2, 2, 1]), [[2], [1]]])
+    with pytest.raises(ValueError, match="must not be negative"):
+        tf.batch_to_space_nd(x, blocks, margins - 1)

@@ -150,7 +150,7 @@ _composite(
         "image": own(NUMBERS, 4),
         "boxes": own(_FLOAT32, 2),
         "box_ind": own(_INT32, 1),
-        "crop_size": own(_INT32, 1),
+        "crop_size": own(INDICES, 1),
     },
     method=("bilinear", "nearest"),
     extrapolation_value=Kind.FLOAT,
@@ -190,7 +190,7 @@ _composite(
     batch_dim=Kind.INT,
 )
 _composite(
-    "DynamicPartition", {"data": same(ANY), "partitions": own(_INT32)}, num_partitions=Kind.INT
+    "DynamicPartition", {"data": same(ANY), "partitions": own(INDICES)}, num_partitions=Kind.INT
 )
 # The indices, and then as many tensors of data.
 _composite("DynamicStitch", {"inputs": many(ANY, shared=False)})

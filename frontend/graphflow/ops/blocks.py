@@ -21,6 +21,7 @@ from graphflow.ops import arrays
 from graphflow.ops.elementwise import cast, maximum
 from graphflow.ops.indexing import gather
 from graphflow_format.dtypes import int32
+from graphflow_format.ops import SCHEMAS
 
 __all__ = [
     "batch_to_space", "batch_to_space_nd", "depth_to_space", "extract_image_patches",
@@ -37,10 +38,10 @@ def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
 
 def numbers_in(value: Any, count: int | None = None) -> list[Any]:
     """A vector, or a matrix of pairs, as lists of ints, with tensors where it is not known."""
-    x = cast(convert_to_tensor(value, dtype_hint=int32), int32)
+    x = convert_to_tensor(value, dtype_hint=int32)
     if (known := get_static_value(x)) is not None:
         return list(known.tolist())
-    rows = arrays.unstack(x, count)
+    rows = arrays.unstack(cast(x, int32), count)
     return [arrays.unstack(row, 2) if row.type.rank else row for row in rows]
 
 
@@ -91,8 +92,13 @@ def depth_to_space(
 def _in_blocks(x: Tensor, block_shape: Tensor, margins: Tensor) -> tuple[Tensor, Any, Any]:
     """An input of unknown rank is taken to have one axis of channels. A run checks that."""
     blocks = numbers_in(block_shape)
+    pairs = numbers_in(margins, len(blocks))
+    if any(not is_tensor(size) and size < 1 for size in blocks):
+        raise ValueError(f"Block sizes must be positive, not {blocks}")
+    if any(not is_tensor(size) and size < 0 for pair in pairs for size in pair):
+        raise ValueError(f"Paddings and crops must not be negative, but are {pairs}")
     ranked = arrays.ensure_shape(x, [None] * (len(blocks) + 2)) if x.type.rank is None else x
-    return ranked, blocks, numbers_in(margins, len(blocks))
+    return ranked, blocks, pairs
 
 
 @decomposition("SpaceToBatchND")
@@ -120,16 +126,23 @@ def _batch_to_space(*inputs: Tensor) -> Tensor:
     return x[:, *(slice(a, size - b) for size, (a, b) in zip(fine, crops, strict=True))]
 
 
+def _by_blocks(op_type: str, x: Any, block_shape: Any, margins: Any, name: str | None) -> Tensor:
+    with name_scope(name, op_type, [x, block_shape, margins]) as scope:
+        labelled = zip((block_shape, margins), list(SCHEMAS[op_type].inputs)[1:], strict=True)
+        sizes = [convert_to_tensor(value, name=key, dtype_hint=int32) for value, key in labelled]
+        return apply(op_type, x, *sizes, name=scope)
+
+
 def space_to_batch_nd(
     input: TensorLike, block_shape: Any, paddings: Any, name: str | None = None
 ) -> Tensor:
-    return apply("SpaceToBatchND", input, block_shape, paddings, name=name)
+    return _by_blocks("SpaceToBatchND", input, block_shape, paddings, name)
 
 
 def batch_to_space_nd(
     input: TensorLike, block_shape: Any, crops: Any, name: str | None = None
 ) -> Tensor:
-    return apply("BatchToSpaceND", input, block_shape, crops, name=name)
+    return _by_blocks("BatchToSpaceND", input, block_shape, crops, name)
 
 
 def space_to_batch(
