@@ -141,6 +141,17 @@ def test_a_loaded_model_copies_its_vocabulary_only_if_it_may_read_it(ids, tmp_pa
     assert loaded(tmp_path / "saved")[0].run(ids[1].name, {"words:0": ["b"]}) == [1]
 
 
+@pytest.mark.parametrize("through", [_through_meta, _through_saved_model])
+def test_an_imported_graph_cannot_have_a_file_copied(through, tmp_path):
+    (tmp_path / "private").write_text("text")
+    tf.add_to_collection(tf.GraphKeys.ASSET_FILEPATHS, tf.constant(str(tmp_path / "private")))
+    with (
+        tf.Session(graph=through(tmp_path)) as sess,
+        pytest.raises(tf.errors.PermissionDeniedError, match="copy of the file"),
+    ):
+        tf.saved_model.simple_save(sess, tmp_path / "again", *[{"x": tf.constant(1)}] * 2)
+
+
 @pytest.mark.parametrize("options", [{}, {"clear_devices": True}, {"export_scope": "inner"}])
 def test_a_graph_that_may_not_use_files_stays_so_when_it_is_copied(options, tmp_path):
     with tf.Graph().as_default():

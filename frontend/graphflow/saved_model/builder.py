@@ -20,9 +20,11 @@ from graphflow.saved_model.signature_def_utils import predict_signature_def
 from graphflow.saved_model.tag_constants import SERVING
 from graphflow.saved_model.utils import build_tensor_info, tensor_names
 from graphflow.train.saver import Saver, SaverDef
+from graphflow_backends.host.table import Untrusted
 from graphflow_format.atomic import StrPath, replacing
 from graphflow_format.checkpoints.wire import field
 from graphflow_format.dtypes import string
+from graphflow_format.errors import PermissionDeniedError
 from graphflow_format.os_errors import translated_errors
 
 __all__ = ["Builder", "SavedModelBuilder", "simple_save"]
@@ -31,6 +33,11 @@ __all__ = ["Builder", "SavedModelBuilder", "simple_save"]
 def _asset_path(x: Any) -> str:
     if not (isinstance(x, Tensor) and x.op.type == "Const" and x.dtype is string and x.shape == ()):
         raise TypeError(f"An asset must be a constant that holds one path, not {x!r}")
+    if isinstance(x.op.node.attrs, Untrusted):
+        raise PermissionDeniedError.because(
+            f"The SavedModel needs a copy of the file that '{x.name}' of a loaded graph names. If"
+            " you trust the graph, load it with allow_files=True, or give graphtool --allow-files."
+        )
     return os.fsdecode(x.op.node.attrs["value"].item())
 
 

@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphflow.framework.graph import GRADIENT_OVERRIDES, Graph
+from graphflow.framework.scopes import GraphKeys
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.ops import arrays, state
@@ -169,6 +170,13 @@ def collections_of(bundle: Bundle, ops: Sequence[Operation]) -> dict[str, list[A
         key: [members[kind](value) for kind, value in items]
         for key, items in bundle.collections.items()
     }
+
+
+def guard_assets(graph: Graph, first: int = 0) -> None:
+    """Mark the assets among the nodes from `first` on, so that no SavedModel copies their files."""
+    for x in graph.get_collection(GraphKeys.ASSET_FILEPATHS):
+        if isinstance(x, Tensor) and x.op.index >= first and x.op.type == "Const":
+            graph.nodes[x.op.index] = x.op.node._replace(attrs=Untrusted(x.op.node.attrs))
 
 
 def to_graph(bundle: Bundle) -> Graph:

@@ -222,18 +222,21 @@ def add_to(
     bundle = bundles.renamed(bundle, _free_names(graph, bundle, prefix), clear_devices)
     if not allow_files:
         bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
+    first = graph.version
     ops = bundles.append(graph, bundle, replaced)
 
     # A collection names its members, as in TensorFlow, so it agrees with get_tensor_by_name.
     named = [_namesake(graph, name, op) for name, op in zip(names, ops, strict=True)]
     for key, members in bundles.collections_of(bundle, named).items():
         if key.startswith(_RUNNER):
-            if members[1].op.index >= ops[0].index:  # or else its queue has a runner already
+            if members[1].op.index >= first:  # or else its queue has a runner already
                 graph.add_to_collection(GraphKeys.QUEUE_RUNNERS, queue_runner(*members))
         elif key not in (_SETTINGS, _VARIABLES):
             held = graph.get_collection_ref(key)
             present = {x for x in held if isinstance(x, (Operand, Operation))}
             held.extend(x for x in members if x not in present)
+    if not allow_files:
+        bundles.guard_assets(graph, first)
 
     own = bundles.collections_of(bundle, ops)
     if _SETTINGS not in own:

@@ -17,7 +17,7 @@ from graphflow.framework.session import Session
 from graphflow.framework.tensor import Operation, Tensor
 from graphflow.framework.variables import Variable
 from graphflow.interop import export
-from graphflow.saving.bundles import needed_by, to_graph
+from graphflow.saving.bundles import guard_assets, needed_by, to_graph
 from graphflow.saving.export import save
 from graphflow.saving.reading import read_bundle
 from graphflow_backends.host.table import without_file_access
@@ -55,6 +55,8 @@ class Model:
         if not allow_files:
             bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
         self.graph = graph = to_graph(bundle)
+        if not allow_files:
+            guard_assets(graph)
         self.session = Session(graph=graph, backend=backend, device=device, precision=precision)
         signature = bundle.signature
         self.inputs = {name: graph.tensor_at(ref) for name, ref in signature.inputs.items()}

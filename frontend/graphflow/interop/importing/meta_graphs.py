@@ -22,6 +22,7 @@ from graphflow.interop.importing.inert import inert
 from graphflow.interop.importing.protos import damaged, read_message
 from graphflow.interop.importing.restoring import Piece, pieces_behind, restore, whole
 from graphflow.interop.importing.specs import source_of
+from graphflow.saving.bundles import guard_assets
 from graphflow.saving.meta import SaverDef, queue_runner
 from graphflow.train.saver import Saver
 from graphflow_format.checkpoints.wire import Message
@@ -166,9 +167,11 @@ def add_meta_graph(
 ) -> Imported:
     graph = get_default_graph()
     outer = graph.unique_name(scope.removesuffix("/")) if scope else graph.get_name_scope()
-    prefix = outer and f"{outer}/"
+    prefix, first = outer and f"{outer}/", graph.version
     builder = add_graph(meta.graph_def, input_map or {}, prefix, allow_files, clear_devices)
     _add_collections(builder, meta.collection_def)
+    if not allow_files:
+        guard_assets(graph, first)
     return _described(builder, meta.saver_def)
 
 

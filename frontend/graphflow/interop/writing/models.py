@@ -4,9 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from graphflow.framework.graph import Graph
 from graphflow.framework.scopes import GraphKeys
-from graphflow.framework.tensor import Tensor
 from graphflow.interop.writing.freeze import convert_variables_to_constants
 from graphflow.interop.writing.pruning import require_forms
 from graphflow.ops.control import group
@@ -21,9 +19,7 @@ from graphflow.saved_model.utils import build_tensor_info
 from graphflow.saving import Model
 from graphflow.train.event_files import write_graph
 from graphflow.train.saver import Saver
-from graphflow_backends.host.table import Untrusted
-from graphflow_format.errors import InvalidArgumentError, PermissionDeniedError
-from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.errors import InvalidArgumentError
 
 
 def to_frozen_graph(model: Model, path: Path) -> None:
@@ -32,19 +28,6 @@ def to_frozen_graph(model: Model, path: Path) -> None:
     ends = [x.op.name for x in (*model.inputs.values(), *model.outputs.values())]
     frozen = convert_variables_to_constants(model.session, model.graph.as_graph_def(), ends)
     write_graph(frozen, path.parent, path.name, as_text=path.suffix.lower() == ".pbtxt")
-
-
-def _assets(graph: Graph) -> list[Tensor]:
-    """A loaded graph names these files, so they are copied only if it may read them."""
-    assets = graph.get_collection(GraphKeys.ASSET_FILEPATHS)
-    for x in assets:
-        readers = [op for op in x.consumers() if Effect.FILES in SCHEMAS[op.type].effects]
-        if not readers or any(isinstance(op.node.attrs, Untrusted) for op in readers):
-            raise PermissionDeniedError.because(
-                f"The SavedModel needs a copy of the file that '{x.name}' names. If you trust the"
-                " model, give graphtool --allow-files."
-            )
-    return assets
 
 
 def to_saved_model(model: Model, path: Path) -> None:
@@ -56,7 +39,7 @@ def to_saved_model(model: Model, path: Path) -> None:
     require_forms(model.graph.as_graph_def())  # the targets too, which no signature names
     if path.is_file() or any(path.glob("*")):
         raise InvalidArgumentError.because(f"{path} exists, and is not an empty folder")
-    assets = _assets(model.graph)
+    assets = model.graph.get_collection(GraphKeys.ASSET_FILEPATHS)
     with model.graph.as_default():
         saver = Saver(model.variables, allow_empty=True)
         fills = model.graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
