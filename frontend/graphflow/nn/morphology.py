@@ -49,8 +49,8 @@ def _dilation(x: Tensor, kernel: Tensor, strides: Any, rates: Any, padding: str)
     row = rows[:, None, None] * strides[1] + cells // taps[1] * rates[1]
     column = columns[:, None] * strides[2] + cells % taps[1] * rates[2]
     pixels = (arrays.range(batch)[:, None, None, None] * height + row) * width + column
-    found = (
+    pixel, weight = (
         gather(arrays.reshape(values, [-1]), at * channels + arrays.range(channels))
         for values, at in ((x, pixels), (kernel, cells))
     )
-    return m.cast(m.add(*found), dtype)
+    return m.cast(pixel + weight, dtype)
