@@ -160,7 +160,10 @@ class _Counts(Family):
         self.total_count = self._valid(
             n, m.equal(n, abs(m.floor(n))), "total_count must be a count"
         )
-        self._like += arrays.zeros_like(n)[..., None]
+        self._like += arrays.zeros_like(self._by_class(n))
+
+    def _by_class(self, n: Tensor) -> Tensor:
+        return n[..., None]
 
     def _log_orderings(self, counts: Tensor) -> Any:
         valid = (
@@ -228,10 +231,12 @@ class DirichletMultinomial(_Counts):
         self._count(total_count)
         total = self.total_concentration = reduce_sum(self.concentration, -1)
         self._shares = self.concentration / total[..., None]
-        # As in TensorFlow, the moments take counts with an axis for the classes as they are.
-        n = self.total_count
-        self._n = n if n.type.rank == self.concentration.type.rank else n[..., None]
+        self._n = self._by_class(self.total_count)
         self._spread = self._n * (self._n + total[..., None]) / (1 + total[..., None])
+
+    def _by_class(self, n: Tensor) -> Tensor:
+        """As in TensorFlow, counts may have an axis for the classes already."""
+        return n if n.type.rank == self.concentration.type.rank else n[..., None]
 
     def _sample_n(self, n: Any, seed: Any) -> Any:
         weights = random.random_gamma([n], self.concentration + self._like, None, self.dtype, seed)
