@@ -104,7 +104,12 @@ by_input(
 def _gather(g: Tensor, z: Tensor, x: Tensor, indices: Tensor, axis: Tensor) -> Any:
     if axis.type.value != 0 or z.op.get_attr("batch_dims"):
         return like(z, "GatherGrad", g, shape(x), indices, axis)
-    count, sizes = [arrays.size(indices)], shape(x)
+    return gathered_rows(g, shape(x), indices)
+
+
+def gathered_rows(g: Tensor, sizes: Tensor, indices: Tensor) -> IndexedSlices:
+    """The gradient of a gather along the first axis of a tensor whose shape is `sizes`."""
+    count = [arrays.size(indices)]
     rows = reshape(indices if indices.dtype.size >= 4 else m.cast(indices, "int32"), count)
     return IndexedSlices(reshape(g, arrays.concat([count, sizes[1:]], 0)), rows, sizes)
 

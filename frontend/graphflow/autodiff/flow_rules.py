@@ -6,6 +6,7 @@ import functools
 from collections.abc import Sequence
 from typing import Any
 
+from graphflow.autodiff.array_rules import gathered_rows
 from graphflow.autodiff.driver import backpropagate, behind
 from graphflow.autodiff.sums import Gradient, ListUpdate, has_gradient, total, zero_gradient
 from graphflow.autodiff.table import RULES, TAKE_ANY_GRADIENT, by_input, no_gradient, whole
@@ -108,6 +109,13 @@ def _reaching(body: Region, outputs: set[int]) -> set[Tensor]:
         outputs |= carried
 
 
+def _is_of_rows(part: Gradient) -> bool:
+    """Whether a gradient is that of a slice of rows: dense in form, but zero in all other rows."""
+    if not isinstance(part, Tensor) or part.op.type != "GatherGrad" or not part.type.rank:
+        return False
+    return part.op.inputs[3].type.value == -part.type.rank and not part.op.get_attr("batch_dims")
+
+
 def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
     construct, inputs = Construct.of(op), op.inputs
     forward, count = construct.regions[1], construct.leading
@@ -119,6 +127,8 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
     # For each capture that is only looked up, where the loop lists its rows and their indices.
     looked_up: dict[Tensor, tuple[int, IndexedSlices]] = {}
     summed: set[Tensor] = set()
+    # Slices are listed too, which saves a pass over the tensor in each iteration.
+    sliced: set[Tensor] = set()
 
     def step(region: Region) -> list[Tensor]:
         done, iteration, *values = region.parameters
@@ -136,8 +146,14 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
         ]
         rows: list[Tensor] = []
         for x, so_far in zip(captures, values[len(carried) :], strict=True):
-            if x in parts and all(isinstance(part, IndexedSlices) for part in parts[x]):
-                slices: Any = total(x, parts[x])
+            if x in parts and all(isinstance(g, IndexedSlices) or _is_of_rows(g) for g in parts[x]):
+                if any(map(_is_of_rows, parts[x])):
+                    sliced.add(x)
+                each: list[Gradient] = [
+                    gathered_rows(*g.op.inputs[:3]) if isinstance(g, Tensor) else g
+                    for g in parts[x]
+                ]
+                slices: Any = total(x, each)
                 looked_up[x] = len(region.parameters) + len(rows), slices
                 rows += [slices.values, slices.indices]
                 results.append(so_far)
@@ -162,7 +178,10 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
     for x, (index, slices) in looked_up.items():
         ran = op.outputs[0] > 0
         rows = functools.partial(_all_rows, x, slices, *outputs[index : index + 2])
-        of_captures[x] = flow.cond(ran, rows, functools.partial(_first_row, x))
+        found = of_captures[x] = flow.cond(ran, rows, functools.partial(_first_row, x))
+        if x in sliced:
+            spread = found.values, arrays.shape(x), found.indices, -len(x.shape)
+            of_captures[x] = apply("GatherGrad", *spread, batch_dims=0)
     of_state = dict(zip(carried, outputs[2:], strict=False))
     return [
         of_state.get(i) if i < count else of_captures.pop(x, None) for i, x in enumerate(inputs)

@@ -9,7 +9,6 @@ from typing import Any, NamedTuple
 
 from graphflow.framework.build import apply, convert_to_tensor, is_tensor, make_op
 from graphflow.framework.naming import composite, named, reserve
-from graphflow.framework.regions import enclosing
 from graphflow.framework.scopes import graph_of, name_scope
 from graphflow.framework.tensor import Tensor, TensorLike
 from graphflow.framework.tensor_shape import Dimension
@@ -19,7 +18,6 @@ from graphflow_format import dtypes, shapes
 from graphflow_format.ops.schema import blank
 from graphflow_format.ops.slicing import MASKS
 from graphflow_format.ops.sources import zero
-from graphflow_format.ops.state import VARIABLE
 
 __all__ = [
     "batch_gather", "boolean_mask", "gather", "gather_nd", "invert_permutation", "newaxis",
@@ -29,23 +27,11 @@ __all__ = [
 ]  # fmt: skip
 
 newaxis = None
-# A loop that assigns to a variable reads it afresh, so these are not moved out of one.
-_VARIABLE_READS = "Identity", VARIABLE
 
 
 def take(x: Tensor, indices: Any, axis: int) -> Tensor:
     """A gather that stands for a slice, and so has a dense gradient even along axis 0."""
-    here = x.graph.context.region
-    outer = here is not None and x.op.region in (None, *enclosing(here.parent))
-    if axis or not x.dtype.is_floating:
-        return gather(x, indices, axis=axis)
-    if outer and x.op.type not in _VARIABLE_READS:
-        # The loop collects sparse gradients, which saves a pass over `x` in each iteration. The
-        # gradient of a reshape outside it makes their sum dense.
-        with x.graph.inside(x.op.region):
-            whole = arrays.reshape(x, arrays.shape(x))
-        return gather(whole, indices)
-    return gather(x, indices, axis=-(x.type.rank or arrays.rank(x)))
+    return gather(x, indices, axis=axis or -(x.type.rank or arrays.rank(x)))
 
 
 def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) -> Tensor:
