@@ -11,6 +11,7 @@ import jax
 import numpy as np
 from jaxlib import xla_client
 
+from graphflow_backends import heap
 from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
@@ -103,6 +104,7 @@ class JaxPlugin(Plugin):
 
     def _executable(self, function: SegmentFunction) -> Executable:
         segment = function.segment
+        heap.trim_before_compiling(segment)
         read, written = function.state, list(segment.writes)
         # TF32 also multiplies exactly what the planner has rounded to bfloat16.
         precision = "highest" if self.precision == "float32" else "tensorfloat32"

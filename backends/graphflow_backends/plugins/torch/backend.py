@@ -10,6 +10,7 @@ from typing import Any
 import numpy as np
 import torch
 
+from graphflow_backends import heap
 from graphflow_backends.eager import EagerPlugin, Writer
 from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, Executable, Segment
@@ -78,6 +79,7 @@ class TorchPlugin(EagerPlugin):
             raise
 
     def compile(self, segment: Segment) -> Executable:
+        heap.trim_before_compiling(segment)
         with self.allocating():
             return super().compile(segment)
 
