@@ -303,11 +303,11 @@ def test_check_passes_right_plugins(tool):
     [("cos", 4, "wave: Cos(float32[?, 5])"), ("sin", 3, "gradients/wave_grad/Sin: Sin(")],
 )
 def test_check_names_the_op_with_a_planted_fault(tool, monkeypatch, primitive, wrong, culprit):
-    from graphflow_backends.plugins.torch.kernels import KERNELS, WRITERS
+    from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, WRITERS
 
     save_network()
-    right = KERNELS[primitive]
-    monkeypatch.setitem(KERNELS, primitive, lambda x: right(x) * 1.01)
+    right = CPU_KERNELS[primitive]
+    monkeypatch.setitem(CPU_KERNELS, primitive, lambda x: right(x) * 1.01)
     monkeypatch.delitem(WRITERS, primitive)
     done = tool("check m.gf --backend torch")
     assert done.status == 1
@@ -325,10 +325,10 @@ def test_check_finds_a_fault_that_only_the_compiled_form_has(tool, monkeypatch):
 
 @pytest.mark.parametrize(("trainable", "outcome"), [(True, "drifts"), (False, "differs")])
 def test_check_tells_rounding_at_a_step_from_a_fault(tool, monkeypatch, trainable, outcome):
-    from graphflow_backends.plugins.torch.kernels import KERNELS, WRITERS
+    from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, WRITERS
 
     save({}, {"y": tf.floor(tf.sqrt(tf.Variable(4.0, trainable=trainable)))})
-    monkeypatch.setitem(KERNELS, "sqrt", lambda x: x.sqrt() - 2e-7)
+    monkeypatch.setitem(CPU_KERNELS, "sqrt", lambda x: x.sqrt() - 2e-7)
     monkeypatch.delitem(WRITERS, "sqrt")
     done = tool("check m.gf --backend torch --json")
     (plugin,) = json.loads(done.out)["plugins"]
@@ -388,12 +388,12 @@ def test_check_compares_the_gradients_that_it_can(tool, monkeypatch):
 
 
 def test_check_does_not_pass_a_wrong_gradient_for_being_small(tool, monkeypatch):
-    from graphflow_backends.plugins.torch.kernels import KERNELS, WRITERS
+    from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, WRITERS
 
     x = tf.placeholder(tf.float32, [3])
     save({"x": x}, {"y": tf.cos(x) * 1e-9, "zero": tf.reduce_sum(tf.nn.softmax(x * 1e-9))})
     assert tool("check m.gf --backend torch").status == 0
-    monkeypatch.setitem(KERNELS, "sin", lambda x: x * 0)
+    monkeypatch.setitem(CPU_KERNELS, "sin", lambda x: x * 0)
     monkeypatch.delitem(WRITERS, "sin")
     done = tool("check m.gf --backend torch")
     assert (done.status, "gradient for x: it is too small to judge" in done.out) == (1, True)
