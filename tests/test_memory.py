@@ -1,5 +1,6 @@
 """What plugins allocate follows from the largest run, not from filters or the count of shapes."""
 
+import gc
 import threading
 import tracemalloc
 import weakref
@@ -92,12 +93,24 @@ def test_stages_that_run_at_once_have_their_own_scratch_memory(monkeypatch):
         return cumsum(x, axis)
 
     monkeypatch.setitem(kernels.KERNELS, "cumsum", once_both_have_begun)
-    x, sess = tf.placeholder(tf.float64, [20_000]), tf.Session(backend="numpy")
+    x, sess = tf.placeholder(tf.float64, [40_000]), tf.Session(backend="numpy")
 
     def work(factor):
         y = ends[factor]
-        return {sess.run(y, {x: np.ones(20_000)}) for _ in range(6)}
+        return {sess.run(y, {x: np.ones(40_000)}) for _ in range(6)}
 
     ends = {factor: tf.cumsum(x * factor)[-1] for factor in (2, 3)}
     with ThreadPoolExecutor(2) as pool:
-        assert list(pool.map(work, ends)) == [{40_000}, {60_000}]
+        assert list(pool.map(work, ends)) == [{80_000}, {120_000}]
+
+
+@pytest.mark.parametrize("name", ["numpy", "native"])
+def test_closing_frees_scratch_memory_without_the_collector(name, traced, request):
+    x = tf.placeholder(tf.float32, [1000, 1000])
+    y, feeds = tf.reduce_sum(tf.cumsum(x + 1)), {x: np.ones((1000, 1000), np.float32)}
+    request.addfinalizer(gc.enable)
+    gc.disable()
+    with tf.Session(backend=name) as sess:
+        sess.run(y, feeds, steps=5)
+        before = traced()[0]
+    assert before - traced()[0] > feeds[x].nbytes

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import itertools
 import threading
 import weakref
 from collections import Counter, defaultdict
@@ -17,7 +16,7 @@ if TYPE_CHECKING:
 
 _SMALLEST_BLOCK = 64
 # An executable without state keeps smaller blocks to itself, so that a quick one takes no lock.
-_SMALLEST_SHARED = 1 << 16
+_SMALLEST_SHARED = 1 << 18
 
 # By their size, and their number among those of that size.
 Blocks = MutableMapping[tuple[int, int], Any]
@@ -92,8 +91,9 @@ class Scratch:
             return built[first]
 
         def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
-            each = map(workspaces.__getitem__, itertools.count())
-            space = next(x for x in each if x.lock.acquire(blocking=False))
+            number = 0
+            while not (space := workspaces[number]).lock.acquire(False):
+                number += 1
             try:
                 if space not in built:
                     built[space] = build(Arena(plugin, space.blocks, _SMALLEST_SHARED))
@@ -101,4 +101,5 @@ class Scratch:
             finally:
                 space.lock.release()
 
+        vars(run).update(atomic=getattr(built[first], "atomic", False))
         return run
