@@ -300,7 +300,7 @@ def test_check_passes_right_plugins(tool):
 
 @pytest.mark.parametrize(
     ("primitive", "wrong", "culprit"),
-    [("cos", 4, "wave: Cos(float32[?, 5])"), ("sin", 3, "gradients/wave_grad/Sin: Sin(")],
+    [("cos", 4, "wave: Cos(float32[?, 5])"), ("sin", 3, "gradients/wave_grad/_/Sin: Sin(")],
 )
 def test_check_names_the_op_with_a_planted_fault(tool, monkeypatch, primitive, wrong, culprit):
     from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, WRITERS
