@@ -39,9 +39,11 @@ arm)
   from_conda linux-aarch64 env python=3.12
   from_conda linux-aarch64 root sysroot_linux-aarch64=2.28
   from_pypi --target "$folder/site" --platform=manylinux{2014,_2_27,_2_28}_aarch64
+  # The kernel cannot run the ARM binary itself, so subprocesses also start through this script.
   cat >"$folder/python" <<END
 #!/bin/sh
 export PYTHONPATH="$(printf '%s:' "${sources[@]}")$folder/site" PYTHONPYCACHEPREFIX="$folder/pyc"
+export PYTHONEXECUTABLE="$folder/python"
 exec qemu-aarch64 -cpu "\${CPU:-neoverse-n1}" -L "$folder/root/aarch64-conda-linux-gnu/sysroot" \\
   "$folder/env/bin/python3.12" "\$@"
 END
