@@ -8,6 +8,8 @@ import io
 import os
 import re
 import shutil
+import threading
+import time
 from collections.abc import Iterator
 from contextvars import ContextVar
 from typing import TYPE_CHECKING, Any, BinaryIO
@@ -24,6 +26,10 @@ StrPath = str | os.PathLike[str]
 _locked: ContextVar[str | None] = ContextVar("locked", default=None)
 _LOCKED_DRAFT = re.compile(r"\..+\.[0-9a-f]{12}\.locked\.tmp")
 _SYNCED_BYTES = 1 << 24
+# Windows cannot lock a directory, so there only the threads of a process take turns.
+_TURN_ON_WINDOWS = threading.RLock()
+# Nor can it replace a file while anything reads it. These are the seconds to wait between tries.
+_PAUSES = [0.001 * 2**n for n in range(12)] if os.name == "nt" else []
 _CANNOT_SYNC = {
     errno.EINVAL,
     errno.ENOTSUP,
@@ -59,6 +65,8 @@ def exclusive(directory: str) -> Iterator[None]:
     handlers run afterwards, since one that saved would wait for its own thread.
     """
     with signals.held(), contextlib.ExitStack() as stack:
+        if os.name == "nt":
+            stack.enter_context(_TURN_ON_WINDOWS)
         with contextlib.suppress(ImportError, OSError):  # Windows, and some network file systems
             import fcntl
 
@@ -73,6 +81,14 @@ def exclusive(directory: str) -> Iterator[None]:
         yield
 
 
+def _replace(source: str, target: str) -> None:
+    for pause in _PAUSES:
+        with contextlib.suppress(PermissionError):
+            return os.replace(source, target)
+        time.sleep(pause)
+    return os.replace(source, target)
+
+
 @contextlib.contextmanager
 def _drafting(path: StrPath) -> Iterator[str]:
     """A free name beside `path`, whose file takes its place if the block ends without error."""
@@ -82,7 +98,7 @@ def _drafting(path: StrPath) -> Iterator[str]:
     draft = os.path.join(directory, f".{name[:50]}.{os.urandom(6).hex()}.{suffix}")
     try:
         yield draft
-        os.replace(draft, target)
+        _replace(draft, target)
     except BaseException as error:
         with contextlib.suppress(OSError):
             os.unlink(draft)
