@@ -110,7 +110,8 @@ class _Program:
         rows, elements = [], 0
         for kernel in kernels:
             views, (address, tasks, layout) = kernel.views(), self._entries[id(kernel)]
-            last = 0, 0 if layout is None else layout.ctypes.data
+            # A stock kernel's layout is filled in by `Layouts`.
+            last = (0, 0) if layout is None else (0, layout.ctypes.data)
             self._tables[id(kernel)] = table = np.array([*map(_location, views), last], np.int64)
             flag = _location(views[0])[1] if isinstance(kernel, Loop) and kernel.check else 0
             rows.append((address, tasks, table.ctypes.data, flag))

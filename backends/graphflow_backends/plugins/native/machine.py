@@ -82,9 +82,8 @@ def _target() -> tuple[str, str]:
     llvm.initialize_native_asmprinter()
     features = llvm.get_host_cpu_features()
     without = _TOO_WIDE[_widest_vector()]
-    return llvm.get_host_cpu_name(), features.flatten() + (
-        f",-{without}" if without in features else ""
-    )
+    dropped = f",-{without}" if without in features else ""
+    return llvm.get_host_cpu_name(), features.flatten() + dropped
 
 
 @functools.cache
