@@ -256,10 +256,10 @@ def _segments(d: Draft, x: Any) -> Any:
 
 
 def _after(d: Draft, update: Any, variable: Any) -> Any:
-    """The update's own result, a read that follows it, or a read that no edge orders."""
+    """A copy of the update's result, a read that follows it, or a read that no edge orders."""
     d.targets.append(update.op)
     with tf.control_dependencies(d.one_of([update], [])):
-        return d.one_of(update, variable + 1, tf.identity(variable))
+        return d.one_of(tf.identity(update), variable + 1, tf.identity(variable))
 
 
 @_move

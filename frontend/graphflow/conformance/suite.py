@@ -15,7 +15,6 @@ import numpy as np
 import graphflow as tf
 from graphflow.autodiff import RULES
 from graphflow.conformance import flow
-from graphflow.framework.overrides import IMPOSSIBLE
 from graphflow_backends import conformance
 from graphflow_backends.conformance import SAMPLES, Case, Sample
 from graphflow_backends.conformance.runner import Trial
@@ -114,5 +113,5 @@ def uncovered() -> list[str]:
     rules -= {name.partition("/")[0] for name in flow.PROGRAMS}
     # Differences of random draws are not their gradient.
     rules -= {op for op, x in SCHEMAS.items() if x.composite or Effect.RANDOM in x.effects}
-    rules.discard(IMPOSSIBLE)
+    rules &= SCHEMAS.keys()  # the others are for gradient overrides
     return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})
