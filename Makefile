@@ -26,7 +26,7 @@ demo: $(READY)
 # native's conformance suite and the tests of other machines, under qemu and under wine.
 test-arm test-windows: test-%: build/%/python
 	build/$*/python -c "from graphflow import conformance; conformance.check('native', graphs=$(GRAPHS))"
-	build/$*/python -m pytest -q -p no:cacheprovider tests/test_machines.py -k "not narrower"
+	build/$*/python -m pytest -q -p no:cacheprovider tests/backends/test_machines.py -k "not narrower"
 
 build/%/python: tools/emulate.sh pyproject.toml
 	PYTHON=$(PYTHON) tools/emulate.sh $* $(@D)
@@ -37,7 +37,7 @@ gpu-check: $(READY)
 	suites=$$?; $(MAKE) race && exit $$suites
 
 gpu-tests: $(READY)
-	DEVICE=$(DEVICE) $(SHARING) $(BIN)/pytest -q tests/test_gpu.py
+	DEVICE=$(DEVICE) $(SHARING) $(BIN)/pytest -q tests/backends/test_gpu.py
 
 $(TORCH_PARTS): conform-torch-%: $(READY)
 	$(CONFORM) --backend torch --part $*/$(words $(TORCH_PARTS))

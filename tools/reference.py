@@ -8,9 +8,9 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any
 
-from graphflow import namespaces
-from graphflow.names.aliases import ALIASES
-from graphflow.names.left_out import FAMILIES
+from graphflow._src.namespaces import stubs
+from graphflow._src.namespaces.aliases import ALIASES
+from graphflow._src.namespaces.left_out import FAMILIES
 from graphflow_format.ops import SCHEMAS, Effect, Role, Schema
 
 DOCS = Path(__file__).parent.parent / "docs"
@@ -34,20 +34,11 @@ def _table(heads: Iterable[str], rows: Iterable[Iterable[Any]]) -> str:
 
 
 def public_names(path: str) -> list[str]:
-    module = namespaces.resolve(path)
-    prefix = "" if path == "tf" else f"{path}."
-    listed = getattr(module, "__all__", None)
-    if listed is None:  # made by imports, or by tables
-        listed = [x for x in dir(module) if _is_own(getattr(module, x))]
+    module, prefix = stubs.resolve(path), "" if path == "tf" else f"{path}."
     tabled = (x.removeprefix(prefix) for x in ALIASES if x.startswith(prefix))
-    names = {*listed, *vars(module).get("LAZY", ()), *tabled}
-    public = (x for x in names if x[0] != "_" and "." not in x and x != "LAZY")
-    return sorted(public, key=lambda name: (name.lower(), name))
-
-
-def _is_own(value: Any) -> bool:
-    home = getattr(value, "__module__", "graphflow")
-    return not isinstance(value, ModuleType) and home.startswith(("graphflow", "functools"))
+    names = (x for x in (*module.__all__, *tabled) if "." not in x)
+    own = (x for x in names if not isinstance(getattr(module, x), ModuleType))
+    return sorted(own, key=lambda name: (name.lower(), name))
 
 
 def compatibility() -> Iterator[str]:

@@ -6,8 +6,8 @@ import linecache
 from collections.abc import Iterable
 
 from graphflow_format.errors import OpError
-from graphflow_format.program import Node
-from graphflow_format.shapes import TensorType
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import TensorType
 
 _MOST_INPUTS = 8
 

@@ -8,8 +8,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import BOOL, NUMBERS, Array, DType
+from graphflow_format.ir.terms import Sizes, Term
 
 # kernel(*operands, **attrs), on the plugin's own arrays.
 Kernel = Callable[..., Any]

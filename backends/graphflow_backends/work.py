@@ -6,7 +6,7 @@ import math
 
 from graphflow_backends.eager.aliasing import LEAVES, VIEWS
 from graphflow_backends.plugin import Segment
-from graphflow_format.terms import Term
+from graphflow_format.ir.terms import Term
 
 _FREE = VIEWS | LEAVES
 

@@ -6,12 +6,12 @@ import math
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any, NamedTuple
 
-from graphflow_format import shapes
+from graphflow_format.ir import shapes
+from graphflow_format.ir.program import Bundle, Node, Program, Ref
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Sizes
 from graphflow_format.ops.composites import DECOMPOSITION, specialized
 from graphflow_format.ops.linear import split_equation
-from graphflow_format.program import Bundle, Node, Program, Ref
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Sizes
 
 
 class Flops(NamedTuple):

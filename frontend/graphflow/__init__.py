@@ -1,6 +1,7 @@
 """TensorFlow 1's graph API, run by interchangeable plugins: `import graphflow as tf`."""
 
-from graphflow import importer, namespaces
+from graphflow._src.namespaces import importer as _importer
+from graphflow._src.namespaces.stubs import attach
 
-importer.serve(__name__)
-__getattr__, __dir__ = namespaces.lazy(__name__, "graphflow.framework", "graphflow.ops")
+attach(__name__)
+_importer.serve(__name__)

@@ -1,11 +1,5 @@
 """tf.bitwise"""
 
-from graphflow.ops.elementwise import binary, unary
+from graphflow._src.namespaces.stubs import attach
 
-__all__ = [
-    "bitwise_and", "bitwise_or", "bitwise_xor", "invert", "left_shift", "right_shift",
-]  # fmt: skip
-
-bitwise_and, bitwise_or, bitwise_xor = map(binary, ["BitwiseAnd", "BitwiseOr", "BitwiseXor"])
-left_shift, right_shift = map(binary, ["LeftShift", "RightShift"])
-invert = unary("Invert")
+attach(__name__)

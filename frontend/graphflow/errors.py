@@ -1,19 +1,5 @@
 """tf.errors"""
 
-from graphflow.framework.tensor import OperatorNotAllowedInGraphError
-from graphflow_format.codec import DamagedFileError, FileError, NewerFileError, TruncatedFileError
-from graphflow_format.errors import *
-from graphflow_format.errors import OpError
+from graphflow._src.namespaces.stubs import attach
 
-OK, CANCELLED, UNKNOWN, INVALID_ARGUMENT, DEADLINE_EXCEEDED, NOT_FOUND = range(6)
-ALREADY_EXISTS, PERMISSION_DENIED, RESOURCE_EXHAUSTED, FAILED_PRECONDITION = range(6, 10)
-ABORTED, OUT_OF_RANGE, UNIMPLEMENTED, INTERNAL, UNAVAILABLE = range(10, 15)
-DATA_LOSS, UNAUTHENTICATED = range(15, 17)
-
-
-def exception_type_from_error_code(error_code: int) -> type[OpError]:
-    return {kind.error_code: kind for kind in OpError.__subclasses__()}[error_code]
-
-
-def error_code_from_exception_type(cls: type[OpError]) -> int:
-    return cls.error_code
+attach(__name__)

@@ -1,3 +1,5 @@
 """tf.queue"""
 
-from graphflow.ops.queues import *
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

@@ -1,9 +1,5 @@
 """tf.version"""
 
-from graphflow_format import __version__ as GRAPHFLOW_VERSION
+from graphflow._src.namespaces.stubs import attach
 
-__all__ = ["GIT_VERSION", "GRAPHFLOW_VERSION", "VERSION"]
-
-# The release of TensorFlow whose API this is: programs choose their code by it.
-VERSION = "1.15.5"
-GIT_VERSION = f"v{VERSION}-graphflow-{GRAPHFLOW_VERSION}"
+attach(__name__)

@@ -4,7 +4,7 @@
 
 Each public function that a case file defines is a case. It takes the API module, and is called in
 a fresh graph. Cases named error_* must raise and all others must return. The results go to
-recorded/FAMILY.json, and tests/test_oracle.py compares every plugin with them.
+recorded/FAMILY.json, and tests/oracle/test_oracle.py compares every plugin with them.
 """
 
 import importlib

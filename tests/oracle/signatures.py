@@ -2,7 +2,7 @@
 
     python tests/oracle/signatures.py paths | TF1/bin/python tests/oracle/signatures.py record
 
-tests/test_signatures.py compares graphflow with the recording.
+tests/frontend/core/test_signatures.py compares graphflow with the recording.
 """
 
 import functools

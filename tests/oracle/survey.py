@@ -3,7 +3,7 @@
     python tests/oracle/survey.py  # where TensorFlow 1.15 is installed
 
 A line is an expression over the tensors in `inputs`. In it, `**n` and `**s` stand where a `name`
-or a `scope` may be given. tests/test_result_names.py compares graphflow with the recording.
+or a `scope` may be given. test_result_names.py compares graphflow with the recording.
 
 Two marks at the start of a line record where graphflow differs. After `+`, TensorFlow adds ops
 outside any scope that change the numbers of later ones. After `~`, the results' names differ too.

@@ -16,8 +16,8 @@ from typing import IO
 import numpy as np
 from numpy.lib import format as npy
 
-from graphflow_format import atomic
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.system import atomic
 from graphtool.terminal import UsageError
 
 _BLOCK_BYTES = 1 << 22

@@ -15,15 +15,16 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from graphflow.framework.values import as_strings
-from graphflow.saving import Model
-from graphflow.workflows.batches import in_batches
-from graphflow_format import shapes
-from graphflow_format.dtypes import Array, string
-from graphflow_format.shapes import TensorType
-from graphtool import archives, table_settings
-from graphtool.table_settings import Source
-from graphtool.tables import Table
+from graphflow._src.core.values import as_strings
+from graphflow._src.models.model import Model
+from graphflow._src.workflows.batches import in_batches
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, string
+from graphflow_format.ir.shapes import TensorType
+from graphtool import archives
+from graphtool.tables import settings as table_settings
+from graphtool.tables.reading import Table
+from graphtool.tables.settings import Source
 from graphtool.terminal import UsageError, note
 
 # A file, and which of its columns to read.

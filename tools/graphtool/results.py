@@ -7,8 +7,8 @@ from pathlib import Path
 
 import numpy as np
 
-from graphflow_format.dtypes import Array, DType
-from graphflow_format.shapes import TensorType
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.shapes import TensorType
 from graphtool import archives
 from graphtool.terminal import note, print_json, printable
 

@@ -26,16 +26,16 @@ import numpy as np
 from random_graphs import independent_recipe
 
 import graphflow as tf
-from graphflow.conformance.graphs import Experiment
+from graphflow._src.conformance.graphs import Experiment
 from graphflow_backends.conformance import op_cases
 from graphflow_backends.conformance.plain import PlainInterpreter
 from graphflow_backends.conformance.runner import compare
-from graphflow_format import codec, dtypes, shapes
-from graphflow_format.checkpoints import table, wire
+from graphflow_format import codec
+from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ir.program import VARIABLE, Bundle, Program, Signature
 from graphflow_format.ops import SCHEMAS, Kind
 from graphflow_format.ops.sources import type_of_array
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Bundle, Program, Signature
+from graphflow_format.tensorflow.checkpoints import table, wire
 
 MEMORY_CAP = 2 << 30
 SECONDS_CAP = 5  # of CPU, for one file

@@ -10,11 +10,11 @@ import sys
 import time
 from collections import Counter
 
-from graphflow.conformance.graphs import Experiment
-from graphflow.conformance.recipes import MENU, Recipe
+from graphflow._src.conformance.graphs import Experiment
+from graphflow._src.conformance.recipes import MENU, Recipe
 from graphflow_backends import registry
 from graphflow_backends.conformance.runner import outcome_of
-from graphflow_format.dtypes import float32, float64
+from graphflow_format.ir.dtypes import float32, float64
 
 
 def independent_recipe(seed):

@@ -17,16 +17,16 @@ from graphflow_backends.planner import rewrites
 from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
-from graphflow_backends.plugins.numpy.kernels import KERNELS
+from graphflow_backends.reference.kernels import KERNELS
 from graphflow_backends.runtime import Runtime
-from graphflow_format.dtypes import Array, as_dtype
+from graphflow_format.ir.dtypes import Array, as_dtype
+from graphflow_format.ir.program import VARIABLE, Node, Program
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Primitive, Term
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.random import Stream
 from graphflow_format.ops.sources import as_tuples
-from graphflow_format.ops.state import INSPECTORS, VARIABLE
-from graphflow_format.program import Node, Program
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Primitive, Term
+from graphflow_format.ops.state import INSPECTORS
 
 
 def _value(x: Any) -> Any:

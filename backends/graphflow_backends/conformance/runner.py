@@ -11,12 +11,11 @@ import numpy as np
 
 from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.segments import INTERPRETED_RUNS
-from graphflow_format import shapes
-from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import OpError, UnimplementedError
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Program
-from graphflow_format.shapes import TensorType
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, as_dtype
+from graphflow_format.ir.program import VARIABLE, Program
+from graphflow_format.ir.shapes import TensorType
 
 # The last two are for cases that a list of expected failures names.
 OUTCOMES = ("pass", "fail", "unsupported", "expected failure", "unexpected pass")

@@ -15,15 +15,15 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.runner import Case, Mismatch, Trial
-from graphflow_backends.planner.prune import placeholder
-from graphflow_format import shapes
-from graphflow_format.dtypes import Array, DType, float32, float64, int32, string
 from graphflow_format.errors import OpError
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, DType, float32, float64, int32, string
+from graphflow_format.ir.program import VARIABLE, Node, Program
+from graphflow_format.ir.rewriting import placeholder
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.sources import type_of_array
-from graphflow_format.ops.state import INSPECTORS, VARIABLE
-from graphflow_format.program import Node, Program
-from graphflow_format.shapes import TensorType
+from graphflow_format.ops.state import INSPECTORS
 
 
 class Draw:

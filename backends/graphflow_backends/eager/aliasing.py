@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections import defaultdict
 
 from graphflow_backends.plugin import Segment
-from graphflow_format.terms import PRIMITIVES, Term
+from graphflow_format.ir.terms import PRIMITIVES, Term
 
 VIEWS = frozenset({"reshape", "transpose", "broadcast", "slice", "reverse"})
 LEAVES = frozenset({"input", "state", "constant"})

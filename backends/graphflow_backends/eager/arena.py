@@ -9,7 +9,7 @@ from collections.abc import Callable, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphflow_backends.plugin import Cell, Executable, Segment
-from graphflow_format.dtypes import Array, uint8
+from graphflow_format.ir.dtypes import Array, uint8
 
 if TYPE_CHECKING:
     from graphflow_backends.eager.base import EagerPlugin

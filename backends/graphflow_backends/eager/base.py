@@ -11,8 +11,8 @@ from graphflow_backends.eager.arena import Scratch
 from graphflow_backends.eager.codegen import generate
 from graphflow_backends.eager.interpreter import interpret
 from graphflow_backends.plugin import Executable, Plugin, Segment
-from graphflow_format.dtypes import Array, DType
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.terms import Sizes, Term
 
 # writer(*operands, out) puts the result in `out`, which is contiguous. For an elementwise
 # primitive, `out` may be one of the operands.

@@ -9,8 +9,8 @@ from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatte
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.plugin import CheckFailed, Executable, Segment
 from graphflow_backends.templates import function
-from graphflow_format.dtypes import string
-from graphflow_format.terms import Term
+from graphflow_format.ir.dtypes import string
+from graphflow_format.ir.terms import Term
 
 if TYPE_CHECKING:
     from graphflow_backends.eager.base import EagerPlugin

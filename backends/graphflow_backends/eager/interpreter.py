@@ -9,8 +9,8 @@ from typing import TYPE_CHECKING, Any
 
 from graphflow_backends.eager.aliasing import LEAVES, Aliasing, is_scatter
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
-from graphflow_format.dtypes import Array
-from graphflow_format.terms import PRIMITIVES, Term
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.terms import PRIMITIVES, Term
 
 if TYPE_CHECKING:
     from graphflow_backends.eager.base import EagerPlugin

@@ -10,8 +10,8 @@ from typing import NamedTuple
 
 from graphflow_backends.eager.aliasing import LEAVES, VIEWS, is_scatter
 from graphflow_backends.plugin import Segment
-from graphflow_format.dtypes import float16
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import float16
+from graphflow_format.ir.terms import Sizes, Term
 
 # Keeps a loop within the registers, and its compile time short.
 _MOST_MEMBERS = 160

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 from typing import Any, NamedTuple, Protocol
 
 from graphflow_backends.fused.views import View
-from graphflow_format.dtypes import DType
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import DType
+from graphflow_format.ir.terms import Sizes, Term
 
 
 class Kernel(Protocol):

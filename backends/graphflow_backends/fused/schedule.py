@@ -22,10 +22,10 @@ from graphflow_backends.fused.kernels import (
 )
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugin import Segment
-from graphflow_format import primitives as p
-from graphflow_format.dtypes import DType, bool_
-from graphflow_format.shapes import replace
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir.dtypes import DType, bool_
+from graphflow_format.ir.shapes import replace
+from graphflow_format.ir.terms import Sizes, Term
 
 # For each reduction and scatter: the primitive that combines two values, and its identity.
 _COMBINERS: dict[str, tuple[str | None, Callable[[DType], Any]]] = {

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
-from graphflow_format.dtypes import Array, DType
-from graphflow_format.terms import Sizes
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.terms import Sizes
 
 
 @dataclass(eq=False)

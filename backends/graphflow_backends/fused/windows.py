@@ -9,9 +9,9 @@ from typing import Any
 
 from graphflow_backends.fused.kernels import Access, Expr, Kernel, Loop, Store, copy, load, number
 from graphflow_backends.fused.views import View
-from graphflow_format.dtypes import bool_
-from graphflow_format.primitives import Padding, lowest
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import bool_
+from graphflow_format.ir.primitives import Padding, lowest
+from graphflow_format.ir.terms import Sizes, Term
 
 # Each cell of a window is a load in a pool's loop, and also a store in its gradient's.
 _MOST_CELLS = 27

@@ -6,19 +6,15 @@ so a module imports any heavy library inside the binder that uses it.
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
-
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import BINDERS, HostKernel
-from graphflow_format.families import import_all
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.program import Node
+from graphflow_format.system.families import import_all
 
 __all__ = ["HostKernel", "bind"]
 
 
-def bind(node: Node, runtime: Runtime) -> HostKernel:
+def bind(node: Node, context: Context) -> HostKernel:
     if node.op not in BINDERS:
         import_all(__name__)
-    return BINDERS[node.op](node, runtime)
+    return BINDERS[node.op](node, context)

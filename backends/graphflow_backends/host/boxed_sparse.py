@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.host.table import binder, result_types
-from graphflow_format.dtypes import Array, DType
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.program import Node
 from graphflow_format.ops.boxed_sparse import PARTS
-from graphflow_format.program import Node
-from graphflow_format.tensor_proto import fill_tensor, read_tensor
+from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
 
 @functools.cache
@@ -93,4 +93,4 @@ def _run(node: Node, *inputs: Array) -> list[Array]:
 
 
 for _op in _FUNCTIONS:
-    binder(_op)(lambda node, runtime: functools.partial(_run, node))
+    binder(_op)(lambda node, context: functools.partial(_run, node))

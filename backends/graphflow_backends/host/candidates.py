@@ -5,18 +5,16 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_backends.plugins.numpy.philox import blocks_at
-from graphflow_format.dtypes import Array
+from graphflow_backends.reference.philox import blocks_at
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 _BLOCKS_PER_CANDIDATE = 512
 # Philox on a few blocks is all call overhead, so the next runs' blocks are made with this run's.
@@ -109,7 +107,7 @@ _DISTRIBUTIONS = {
     for kind in (_Uniform, _LogUniform, _LearnedUnigram, _FixedUnigram)
 }
 # A session's plans share one distribution for each op, since it may learn.
-_IN_USE: weakref.WeakKeyDictionary[Runtime, dict[str, _Uniform]] = weakref.WeakKeyDictionary()
+_IN_USE: weakref.WeakKeyDictionary[Context, dict[str, _Uniform]] = weakref.WeakKeyDictionary()
 
 
 def _word_source(
@@ -134,8 +132,8 @@ def _word_source(
     return start_run
 
 
-def _bind(node: Node, runtime: Runtime) -> HostKernel:
-    known = _IN_USE.setdefault(runtime, {})
+def _bind(node: Node, context: Context) -> HostKernel:
+    known = _IN_USE.setdefault(context, {})
     law = known.get(node.name) or known.setdefault(node.name, _DISTRIBUTIONS[node.op](node))
     wanted, unique = node.attrs["num_sampled"], node.attrs["unique"]
     # A class that takes a billion draws to meet is as good as never met.
@@ -147,7 +145,7 @@ def _bind(node: Node, runtime: Runtime) -> HostKernel:
 
     def draw() -> tuple[Array, int]:
         """The candidates, and how many draws it took to find them."""
-        start, seed = runtime.store.advance(node, stride)
+        start, seed = context.store.advance(node, stride)
         if start == 0:
             law.forget()
         group = start_run(start, seed)
@@ -161,7 +159,7 @@ def _bind(node: Node, runtime: Runtime) -> HostKernel:
             firsts = np.unique(drawn, return_index=True)[1] if unique else np.arange(len(drawn))
             if len(firsts) >= wanted:
                 break
-            runtime.require_open()
+            context.waits.check()
             words, groups = (
                 np.concatenate([words, *map(group, range(groups, 2 * groups))]),
                 2 * groups,

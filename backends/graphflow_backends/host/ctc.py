@@ -2,17 +2,15 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 _NEVER = -np.inf
 
@@ -76,7 +74,7 @@ def _alignments(
 
 
 @binder("CTCLoss")
-def _loss(node: Node, runtime: Runtime) -> HostKernel:
+def _loss(node: Node, context: Context) -> HostKernel:
     def loss(logits: Array, indices: Array, values: Array, lengths: Array) -> list[Array]:
         result_types(node, logits, indices, values, lengths)
         (steps, batch, classes), logs = logits.shape, _log_probabilities(logits, lengths)
@@ -134,7 +132,7 @@ def _search(logs: Array, width: int) -> tuple[list[tuple[int, ...]], Array]:
 
 
 @binder("CTCBeamSearch")
-def _beam_search(node: Node, runtime: Runtime) -> HostKernel:
+def _beam_search(node: Node, context: Context) -> HostKernel:
     wanted = node.attrs["top_paths"]
 
     def decode(logits: Array, lengths: Array) -> list[Array]:

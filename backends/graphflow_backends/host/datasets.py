@@ -6,26 +6,24 @@ import functools
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs import records, transforms
+from graphflow_backends.host.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, Dataset, split
+from graphflow_backends.host.inputs.elements import random_words
+from graphflow_backends.host.inputs.functions import Function
+from graphflow_backends.host.inputs.tfrecords import runs_of_records
+from graphflow_backends.host.inputs.transforms import Chunks
 from graphflow_backends.host.readers import text_files
 from graphflow_backends.host.table import HostKernel, binder
-from graphflow_backends.inputs import records, transforms
-from graphflow_backends.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, Dataset, split
-from graphflow_backends.inputs.elements import random_words
-from graphflow_backends.inputs.functions import Function
-from graphflow_backends.inputs.tfrecords import runs_of_records
-from graphflow_backends.inputs.transforms import Chunks
-from graphflow_format import cores
-from graphflow_format.dtypes import Array, string
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError, OpError
+from graphflow_format.ir.dtypes import Array, string
+from graphflow_format.ir.program import Node, Program
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.program import Node, Program
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.system import cores
 
 Read = Callable[[Consumer], Chunks]
 
@@ -50,22 +48,22 @@ def _kept(name: str, x: Any, is_scalar: bool) -> Any:
 
 
 def _dataset(op: str) -> Callable[[Callable[..., Read]], None]:
-    """Register `reader_of(runtime, *inputs, **attrs)`. It gets a program as a Function."""
+    """Register `reader_of(context, *inputs, **attrs)`. It gets a program as a Function."""
     schema = SCHEMAS[op]
 
     def register(reader_of: Callable[..., Read]) -> None:
         @binder(op)
-        def _bind(node: Node, runtime: Runtime) -> HostKernel:
+        def _bind(node: Node, context: Context) -> HostKernel:
             specs = schema.specs(len(node.inputs))
             attrs = {
-                k: Function(x, runtime) if isinstance(x, Program) else x
+                k: Function(x, context) if isinstance(x, Program) else x
                 for k, x in node.attrs.items()
             }
 
             def make(*inputs: Any) -> list[Any]:
                 pairs = zip(specs, inputs, strict=True)
                 kept = [_kept(name, x, spec.ranks == (0,)) for (name, spec), x in pairs]
-                return [Dataset(reader_of(runtime, *schema.arrange(kept), **attrs))]
+                return [Dataset(reader_of(context, *schema.arrange(kept), **attrs))]
 
             return make
 
@@ -76,25 +74,25 @@ def _dataset(op: str) -> Callable[[Callable[..., Read]], None]:
 
 
 @_dataset("TensorDataset")
-def _tensors(runtime: Runtime, components: list[Array]) -> Read:
+def _tensors(context: Context, components: list[Array]) -> Read:
     return lambda _: iter([[x[None] for x in components]])
 
 
 @_dataset("TensorSliceDataset")
-def _slices(runtime: Runtime, components: list[Array]) -> Read:
+def _slices(context: Context, components: list[Array]) -> Read:
     sizes = {x.shape[:1] for x in components}
     _require(len(sizes) == 1 and () not in sizes, "The components must have one first dimension")
     return lambda _: split(components)
 
 
 @_dataset("RangeDataset")
-def _range(runtime: Runtime, start: int, stop: int, step: int) -> Read:
+def _range(context: Context, start: int, stop: int, step: int) -> Read:
     _require(step, "A range's step cannot be 0")
 
     def read(consumer: Consumer) -> Chunks:
         rest = range(start, stop, step)
         while some := rest[:MOST_ELEMENTS]:
-            runtime.require_open()
+            context.waits.check()
             yield [some.start + step * np.arange(len(some))]
             rest = rest[MOST_ELEMENTS:]
 
@@ -102,7 +100,7 @@ def _range(runtime: Runtime, start: int, stop: int, step: int) -> Read:
 
 
 @_dataset("GeneratorDataset")
-def _generated(runtime: Runtime, args: list[Array], generator: Callable[..., Any] | None) -> Read:
+def _generated(context: Context, args: list[Array], generator: Callable[..., Any] | None) -> Read:
     def read(consumer: Consumer) -> Chunks:
         if generator is None:
             raise FailedPreconditionError.because(
@@ -137,8 +135,8 @@ def _records(
 
 
 @_dataset("TextLineDataset")
-def _text_lines(runtime: Runtime, paths: Array, compression_type: str) -> Read:
-    lines = functools.partial(text_files(runtime).lines, compression=compression_type)
+def _text_lines(context: Context, paths: Array, compression_type: str) -> Read:
+    lines = functools.partial(text_files(context).lines, compression=compression_type)
 
     def without_returns(path: bytes) -> Iterator[list[bytes]]:
         return ([line.replace(b"\r", b"") for line in run] for run in lines(path))
@@ -150,14 +148,14 @@ def _text_lines(runtime: Runtime, paths: Array, compression_type: str) -> Read:
 
 
 @_dataset("TFRecordDataset")
-def _tf_records(runtime: Runtime, paths: Array, compression_type: str) -> Read:
+def _tf_records(context: Context, paths: Array, compression_type: str) -> Read:
     runs_of = functools.partial(runs_of_records, compression=compression_type)
     return lambda consumer: _records(paths, runs_of, consumer)
 
 
 @_dataset("FixedLengthRecordDataset")
 def _fixed_records(
-    runtime: Runtime, paths: Array, size: int, header: int, footer: int, compression_type: str
+    context: Context, paths: Array, size: int, header: int, footer: int, compression_type: str
 ) -> Read:
     _require(size > 0, "record_bytes must be positive")
 
@@ -177,19 +175,19 @@ def _fixed_records(
 
 
 @_dataset("ZipDataset")
-def _zip(runtime: Runtime, sources: list[Dataset]) -> Read:
+def _zip(context: Context, sources: list[Dataset]) -> Read:
     return lambda consumer: transforms.zipped(
         [x.read(consumer._replace(keeps=None, stops_early=True)) for x in sources]
     )
 
 
 @_dataset("ConcatenateDataset")
-def _concatenate(runtime: Runtime, *sources: Dataset) -> Read:
+def _concatenate(context: Context, *sources: Dataset) -> Read:
     return lambda consumer: itertools.chain.from_iterable(x.read(consumer) for x in sources)
 
 
 @_dataset("MapDataset")
-def _map(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) -> Read:
+def _map(context: Context, source: Dataset, captures: list[Any], f: Function) -> Read:
     def read(consumer: Consumer) -> Chunks:
         chunks = source.read(consumer._replace(keeps=f.keeps))
         return (results for _, results in f.over(chunks, captures, consumer))
@@ -198,7 +196,7 @@ def _map(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) ->
 
 
 @_dataset("FilterDataset")
-def _filter(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) -> Read:
+def _filter(context: Context, source: Dataset, captures: list[Any], f: Function) -> Read:
     def read(consumer: Consumer) -> Chunks:
         for chunk, (mask,) in f.over(source.read(consumer), captures, consumer):
             _require(mask.ndim == 1, "A filter's predicate must give a scalar")
@@ -209,7 +207,7 @@ def _filter(runtime: Runtime, source: Dataset, captures: list[Any], f: Function)
 
 @_dataset("InterleaveDataset")
 def _interleave(
-    runtime: Runtime, source: Dataset, captures: list[Any], cycle: int, block: int, f: Function
+    context: Context, source: Dataset, captures: list[Any], cycle: int, block: int, f: Function
 ) -> Read:
     cycle = cores.schedulable() if cycle == -1 else cycle
     _require(min(cycle, block) > 0, "cycle_length and block_length must be positive")
@@ -224,7 +222,7 @@ def _interleave(
 
 def _batching(op: str, transform: Callable[..., Chunks]) -> None:
     @_dataset(op)
-    def _batch(runtime: Runtime, source: Dataset, size: int, *options: Any) -> Read:
+    def _batch(context: Context, source: Dataset, size: int, *options: Any) -> Read:
         _require(size > 0, f"The batch size must be positive, not {size}")
         return lambda consumer: transform(source.read(consumer), size, *options)
 
@@ -234,13 +232,13 @@ _batching("PaddedBatchDataset", transforms.padded_batch)
 
 
 @_dataset("UnbatchDataset")
-def _unbatch(runtime: Runtime, source: Dataset) -> Read:
+def _unbatch(context: Context, source: Dataset) -> Read:
     return lambda consumer: transforms.unbatch(source.read(consumer))
 
 
 @_dataset("ShuffleDataset")
 def _shuffle(
-    runtime: Runtime,
+    context: Context,
     source: Dataset,
     size: int,
     seed: int,
@@ -259,22 +257,22 @@ def _shuffle(
 
 
 @_dataset("ShardDataset")
-def _shard(runtime: Runtime, source: Dataset, shards: int, index: int) -> Read:
+def _shard(context: Context, source: Dataset, shards: int, index: int) -> Read:
     _require(0 <= index < shards, f"The index, {index}, is not one of {shards} shards")
     return lambda consumer: transforms.shard(source.read(consumer), shards, index)
 
 
 @_dataset("RepeatDataset")
-def _repeat(runtime: Runtime, source: Dataset, count: int) -> Read:
+def _repeat(context: Context, source: Dataset, count: int) -> Read:
     def once(consumer: Consumer) -> Chunks:
-        runtime.require_open()
+        context.waits.check()
         return source.read(consumer)
 
     return lambda consumer: transforms.repeat(functools.partial(once, consumer), count)
 
 
 @_dataset("SkipDataset")
-def _skip(runtime: Runtime, source: Dataset, count: int) -> Read:
+def _skip(context: Context, source: Dataset, count: int) -> Read:
     # Empty lines count among those of a header.
     return lambda consumer: _usable(
         transforms.skip(source.read(consumer._replace(keeps=None)), count), consumer
@@ -282,12 +280,12 @@ def _skip(runtime: Runtime, source: Dataset, count: int) -> Read:
 
 
 @_dataset("TakeDataset")
-def _take(runtime: Runtime, source: Dataset, count: int) -> Read:
+def _take(context: Context, source: Dataset, count: int) -> Read:
     return lambda consumer: transforms.take(source.read(consumer._replace(stops_early=True)), count)
 
 
 @_dataset("CacheDataset")
-def _cache(runtime: Runtime, source: Dataset) -> Read:
+def _cache(context: Context, source: Dataset) -> Read:
     complete: list[Chunk] | None = None
 
     def read(consumer: Consumer) -> Chunks:
@@ -305,12 +303,12 @@ def _cache(runtime: Runtime, source: Dataset) -> Read:
 
 
 @_dataset("IgnoreErrorsDataset")
-def _ignore_errors(runtime: Runtime, source: Dataset) -> Read:
+def _ignore_errors(context: Context, source: Dataset) -> Read:
     return lambda consumer: source.read(consumer._replace(report=lambda error: None))
 
 
 @_dataset("GroupByWindowDataset")
-def _group_by_window(runtime: Runtime, source: Dataset, captures: list[Any], f: Function) -> Read:
+def _group_by_window(context: Context, source: Dataset, captures: list[Any], f: Function) -> Read:
     def reduced(key: int, window: list[Chunk], consumer: Consumer) -> Chunks:
         group = Dataset(lambda _: iter(window))
         for _, (dataset,) in f.each([np.array([key], np.int64)], [group, *captures], consumer):

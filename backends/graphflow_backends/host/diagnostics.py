@@ -7,21 +7,19 @@ import sys
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder
 from graphflow_format import errors
-from graphflow_format.dtypes import Array, DType, string
 from graphflow_format.errors import InvalidArgumentError, OpError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array, DType, string
+from graphflow_format.ir.program import Node
 
 # For each session, how often each Print op has run.
-_PRINT_COUNTS: weakref.WeakKeyDictionary[Runtime, dict[str, Iterator[int]]]
+_PRINT_COUNTS: weakref.WeakKeyDictionary[Context, dict[str, Iterator[int]]]
 _PRINT_COUNTS = weakref.WeakKeyDictionary()
 
 _PYTHON_ERRORS: dict[type[Exception], type[OpError]] = {
@@ -66,7 +64,7 @@ def _edges(x: Array, limit: int, depth: int = 1) -> str:
 
 
 @binder("Assert")
-def _assert(node: Node, runtime: Runtime) -> HostKernel:
+def _assert(node: Node, context: Context) -> HostKernel:
     def check(condition: Array, *data: Array) -> list[Array]:
         if condition.all():
             return []
@@ -77,8 +75,8 @@ def _assert(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("Print")
-def _print(node: Node, runtime: Runtime) -> HostKernel:
-    runs = _PRINT_COUNTS.setdefault(runtime, defaultdict(itertools.count))[node.name]
+def _print(node: Node, context: Context) -> HostKernel:
+    runs = _PRINT_COUNTS.setdefault(context, defaultdict(itertools.count))[node.name]
 
     def write(*data: Array) -> list[Array]:
         if not 0 <= node.attrs["first_n"] <= next(runs):
@@ -90,7 +88,7 @@ def _print(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("PrintV2")
-def _print_v2(node: Node, runtime: Runtime) -> HostKernel:
+def _print_v2(node: Node, context: Context) -> HostKernel:
     def write(*data: Array) -> list[Array]:
         text = "".join(_edges(x, node.attrs["summarize"]) for x in data)
         print(text, end="", file=getattr(sys, node.attrs["output_stream"]), flush=True)
@@ -121,7 +119,7 @@ def _as_op_error(error: Exception) -> OpError:
 
 @binder("PyFunc")
 @binder("PyFuncStateless")
-def _py_func(node: Node, runtime: Runtime) -> HostKernel:
+def _py_func(node: Node, context: Context) -> HostKernel:
     function, dtypes = node.attrs["func"], node.attrs["Tout"]
 
     def call(*inputs: Array) -> list[Array]:

@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 
 def _sequences(indices: Array, values: Array, shape: Array) -> dict[tuple[int, ...], list[Any]]:
@@ -37,7 +35,7 @@ def _levenshtein(first: list[Any], second: list[Any]) -> int:
 
 
 @binder("EditDistance")
-def _edit_distance(node: Node, runtime: Runtime) -> HostKernel:
+def _edit_distance(node: Node, context: Context) -> HostKernel:
     def measure(*parts: Array) -> list[Array]:
         shape: Any = result_types(node, *parts)[0].shape
         hypotheses, truths = _sequences(*parts[:3]), _sequences(*parts[3:])

@@ -4,19 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs.readers import Reader, Record
+from graphflow_backends.host.inputs.tfrecords import tf_records
 from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
-from graphflow_backends.inputs.readers import Reader, Record
-from graphflow_backends.inputs.tfrecords import tf_records
-from graphflow_format.dtypes import Array, DType, as_dtype, float32, int64, string
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array, DType, as_dtype, float32, int64, string
+from graphflow_format.ir.program import Node
 
 _KINDS = {float32: "float_list", int64: "int64_list", string: "bytes_list"}
 _FRAMING_BYTES = 16
@@ -76,7 +74,7 @@ class _Column(NamedTuple):
 def _decoded(kind: str, records: Array) -> list[Any]:
     from google.protobuf.message import DecodeError
 
-    from graphflow_format import messages
+    from graphflow_format.tensorflow import messages
 
     try:
         return list(map(getattr(messages, kind).FromString, records.flat))
@@ -93,7 +91,7 @@ def _outputs(columns: list[_Column], shapes: Sequence[Any], defaults: Sequence[A
 
 
 @binder("ParseExample")
-def _parse_example(node: Node, runtime: Runtime) -> HostKernel:
+def _parse_example(node: Node, context: Context) -> HostKernel:
     def parse(serialized: Array, keys: Array, *defaults: Array) -> list[Array]:
         if serialized.ndim > 1:
             raise InvalidArgumentError.because(f"Examples cannot have shape {serialized.shape}")
@@ -113,7 +111,7 @@ def _parse_example(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("ParseFeatureLists")
-def _parse_feature_lists(node: Node, runtime: Runtime) -> HostKernel:
+def _parse_feature_lists(node: Node, context: Context) -> HostKernel:
     sparse_types, dense_types = node.attrs["sparse_types"], node.attrs["dense_types"]
     no_defaults = [np.zeros(0)] * len(dense_types)
 
@@ -138,11 +136,11 @@ def _parse_feature_lists(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @handle_binder("TFRecordReaderV2")
-def _record_reader(node: Node, runtime: Runtime) -> Reader:
+def _record_reader(node: Node, context: Context) -> Reader:
     def keyed(path: bytes) -> Iterator[Record]:
         offset = 0
         for record in tf_records(path, node.attrs["compression_type"]):
             yield b"%s:%d" % (path, offset), record
             offset += len(record) + _FRAMING_BYTES
 
-    return Reader(node.attrs["shared_name"], keyed, runtime.waits)
+    return Reader(node.attrs["shared_name"], keyed, context.waits)

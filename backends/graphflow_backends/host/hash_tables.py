@@ -2,23 +2,21 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs import records
 from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
-from graphflow_backends.inputs import records
-from graphflow_format.dtypes import Array, DType, as_dtype, string
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, DType, as_dtype, string
+from graphflow_format.ir.program import Node
 from graphflow_format.ops.tables import LINE_NUMBER, WHOLE_LINE
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
 
 
 class Table:
-    def __init__(self, node: Node, runtime: Runtime) -> None:
+    def __init__(self, node: Node, context: Context) -> None:
         self.name = node.attrs["shared_name"]
         self.dtypes: tuple[DType, DType] = node.attrs["key_dtype"], node.attrs["value_dtype"]
         self.entries: dict[Any, Any] | None = None
@@ -53,10 +51,10 @@ handle_binder("HashTableV2")(Table)
 
 
 @binder("LookupTableImportV2")
-def _import(node: Node, runtime: Runtime) -> HostKernel:
+def _import(node: Node, context: Context) -> HostKernel:
     def fill(handle: Array, keys: Array, values: Array) -> list[Array]:
         result_types(node, handle, keys, values)
-        table = runtime.store.find(handle, Table)
+        table = context.store.find(handle, Table)
         table.require_dtypes(keys.dtype, values.dtype)
         table.fill(keys.tolist(), values.tolist())
         return []
@@ -81,13 +79,13 @@ def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> l
 
 
 @binder("InitializeTableFromTextFileV2")
-def _from_file(node: Node, runtime: Runtime) -> HostKernel:
+def _from_file(node: Node, context: Context) -> HostKernel:
     wanted, delimiter = node.attrs["vocab_size"], node.attrs["delimiter"].encode()
     indices = node.attrs["key_index"], node.attrs["value_index"]
 
     def fill(handle: Array, path: Array) -> list[Array]:
         result_types(node, handle, path)
-        table = runtime.store.find(handle, Table)
+        table = context.store.find(handle, Table)
         text = records.whole_file(path.item()).replace(b"\r", b"")
         lines = text.removesuffix(b"\n").split(b"\n")[: wanted if wanted >= 0 else None]
         if b"" in lines:
@@ -105,10 +103,10 @@ def _from_file(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("LookupTableFindV2")
-def _find(node: Node, runtime: Runtime) -> HostKernel:
+def _find(node: Node, context: Context) -> HostKernel:
     def find(handle: Array, keys: Array, default: Array) -> list[Array]:
         result_types(node, handle, keys, default)
-        table = runtime.store.find(handle, Table)
+        table = context.store.find(handle, Table)
         table.require_dtypes(keys.dtype, default.dtype)
         get, absent = table.filled().get, default.item()
         found = [get(key, absent) for key in keys.ravel().tolist()]
@@ -118,14 +116,14 @@ def _find(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("LookupTableSizeV2")
-def _size(node: Node, runtime: Runtime) -> HostKernel:
-    return lambda handle: [np.array(len(runtime.store.find(handle, Table).entries or ()), np.int64)]
+def _size(node: Node, context: Context) -> HostKernel:
+    return lambda handle: [np.array(len(context.store.find(handle, Table).entries or ()), np.int64)]
 
 
 @binder("LookupTableExportV2")
-def _export(node: Node, runtime: Runtime) -> HostKernel:
+def _export(node: Node, context: Context) -> HostKernel:
     def export(handle: Array) -> list[Array]:
-        table = runtime.store.find(handle, Table)
+        table = context.store.find(handle, Table)
         table.require_dtypes(node.attrs["key_dtype"], node.attrs["value_dtype"])
         entries, (keys, values) = table.filled(), table.dtypes
         return [np.array([*entries], keys.numpy), np.array([*entries.values()], values.numpy)]

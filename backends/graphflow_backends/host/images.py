@@ -3,18 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs import images
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_backends.inputs import images
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 _BOXES_AT_ONCE = 32
 
@@ -36,12 +34,12 @@ def _reader(node: Node, kinds: str, read: Callable[[bytes], Array]) -> HostKerne
 
 
 @binder("DecodeImage")
-def _decode_image(node: Node, runtime: Runtime) -> HostKernel:
+def _decode_image(node: Node, context: Context) -> HostKernel:
     return _reader(node, "JPEG, PNG, GIF or BMP", lambda data: images.decode(data, node.attrs))
 
 
 @binder("ExtractJpegShape")
-def _jpeg_shape(node: Node, runtime: Runtime) -> HostKernel:
+def _jpeg_shape(node: Node, context: Context) -> HostKernel:
     dtype = node.attrs["output_type"].numpy
     return _reader(node, "JPEG", lambda data: np.array(images.jpeg_shape(data), dtype))
 
@@ -55,14 +53,14 @@ def _encoder(node: Node, file_format: str, **options: Any) -> HostKernel:
 
 
 @binder("EncodeJpeg")
-def _encode_jpeg(node: Node, runtime: Runtime) -> HostKernel:
+def _encode_jpeg(node: Node, context: Context) -> HostKernel:
     options = {**node.attrs, "xmp": node.attrs["xmp"].encode()}
     del options["format"]
     return _encoder(node, "JPEG", **options)
 
 
 @binder("EncodePng")
-def _encode_png(node: Node, runtime: Runtime) -> HostKernel:
+def _encode_png(node: Node, context: Context) -> HostKernel:
     return _encoder(node, "PNG", compress_level=node.attrs["compression"])
 
 
@@ -78,7 +76,7 @@ def _apart(extents: Array, first: Array, second: Array, overlap: Array) -> Array
 
 
 @binder("NonMaxSuppression")
-def _non_max_suppression(node: Node, runtime: Runtime) -> HostKernel:
+def _non_max_suppression(node: Node, context: Context) -> HostKernel:
     def choose(
         boxes: Array, scores: Array, most: Array, overlap: Array, least: Array
     ) -> list[Array]:

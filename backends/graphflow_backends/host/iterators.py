@@ -5,14 +5,13 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs.chunks import Consumer, Cursor, Dataset
 from graphflow_backends.host.table import HostKernel, binder, handle_binder
-from graphflow_backends.inputs.chunks import Consumer, Cursor, Dataset
-from graphflow_format import shapes
-from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import (
     AbortedError,
     FailedPreconditionError,
@@ -20,11 +19,10 @@ from graphflow_format.errors import (
     OpError,
     OutOfRangeError,
 )
-from graphflow_format.program import Node
-from graphflow_format.shapes import TensorType
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, as_dtype
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import TensorType
 
 # With this many elements failing and none delivered, the dataset is taken to be at fault.
 _MOST_ERRORS_IN_A_ROW = 8
@@ -86,32 +84,32 @@ class Iterator:
 
 
 @handle_binder("IteratorV2")
-def _iterator(node: Node, runtime: Runtime) -> Iterator:
+def _iterator(node: Node, context: Context) -> Iterator:
     return Iterator()
 
 
 @handle_binder("OneShotIterator")
-def _one_shot(node: Node, runtime: Runtime) -> Iterator:
-    return Iterator(lambda: runtime.plan(node.attrs["f"], prepares_input=True).run([])[0])
+def _one_shot(node: Node, context: Context) -> Iterator:
+    return Iterator(lambda: context.input_function(node.attrs["f"])([])[0])
 
 
 @binder("MakeIterator")
-def _make(node: Node, runtime: Runtime) -> HostKernel:
+def _make(node: Node, context: Context) -> HostKernel:
     def make(dataset: Any, handle: Array) -> list[Array]:
-        runtime.store.find(handle, Iterator).start(dataset)
+        context.store.find(handle, Iterator).start(dataset)
         return []
 
     return make
 
 
 @binder("IteratorGetNext")
-def _get_next(node: Node, runtime: Runtime) -> HostKernel:
+def _get_next(node: Node, context: Context) -> HostKernel:
     declared = list(map(TensorType, node.attrs["component_types"], node.attrs["shapes"]))
     accepted: object = None
 
     def get_next(handle: Array) -> list[Array]:
         nonlocal accepted
-        element = runtime.store.find(handle, Iterator).next()
+        element = context.store.find(handle, Iterator).next()
         if (found := [(x.dtype, x.shape) for x in element]) != accepted:
             types = [TensorType(as_dtype(dtype), shape) for dtype, shape in found]
             if len(types) != len(declared) or not all(

@@ -4,20 +4,18 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import BINDERS, HostKernel, binder
-from graphflow_format import shapes
-from graphflow_format.dtypes import Array, DType, as_dtype, string, variant
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, DType, as_dtype, string, variant
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops.sources import zero
-from graphflow_format.program import Node
-from graphflow_format.shapes import Shape
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
 
 
 class TensorList:
@@ -190,7 +188,7 @@ def _read(items: TensorList, indices: Array, dtype: DType, element_shape: Shape)
 
 
 @binder("ListRead")
-def _bind_read(node: Node, runtime: Runtime) -> HostKernel:
+def _bind_read(node: Node, context: Context) -> HostKernel:
     """The gradient of a loop reads many lists in each iteration, so this takes a short cut."""
     dtype, element_shape = node.attrs["dtype"], node.attrs["element_shape"]
     return lambda items, indices: [
@@ -229,8 +227,8 @@ def _new(size: Array, dtype: DType, element_shape: Shape, growing: bool) -> Tens
     return TensorList(int(size), dtype, element_shape, growing)
 
 
-def _binder(function: Callable[..., Any]) -> Callable[[Node, Runtime], HostKernel]:
-    def bind(node: Node, runtime: Runtime) -> HostKernel:
+def _binder(function: Callable[..., Any]) -> Callable[[Node, Context], HostKernel]:
+    def bind(node: Node, context: Context) -> HostKernel:
         if len(node.types) > 1:
             return lambda *inputs: function(*inputs, **node.attrs)
         bound = functools.partial(function, **node.attrs) if node.attrs else function

@@ -5,18 +5,16 @@ from __future__ import annotations
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from graphflow_backends.forking import Rank, taken_at_fork
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_format.dtypes import Array
+from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 # numpy has no triangular solver. Up to this size its general one costs no more.
 _SOLVED_WHOLE = 64
@@ -97,7 +95,7 @@ def _run(node: Node, lock: threading.Lock, *inputs: Array) -> list[Array]:
         raise InvalidArgumentError.because(problem) from None
 
 
-def _bind(node: Node, runtime: Runtime) -> HostKernel:
+def _bind(node: Node, context: Context) -> HostKernel:
     # A fork during one of its threaded calls would hang OpenBLAS.
     return functools.partial(_run, node, taken_at_fork(threading.Lock(), Rank.KERNEL))
 

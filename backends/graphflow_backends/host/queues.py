@@ -3,33 +3,31 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs.elements import padded
+from graphflow_backends.host.inputs.queues import Queue, ShuffleQueue
 from graphflow_backends.host.table import BINDERS, HostKernel, binder, handle_binder
-from graphflow_backends.inputs.elements import padded
-from graphflow_backends.inputs.queues import Queue, ShuffleQueue
 from graphflow_backends.planner.handover import DEFERRED, IN_TURNS
-from graphflow_format import shapes
-from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, as_dtype
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.sources import zero
-from graphflow_format.program import Node
-from graphflow_format.shapes import TensorType
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
 
 
 @handle_binder("FIFOQueueV2", "PaddingFIFOQueueV2")
-def _fifo(node: Node, runtime: Runtime) -> Queue:
-    return Queue(node.attrs, runtime.waits, pads=node.op == "PaddingFIFOQueueV2")
+def _fifo(node: Node, context: Context) -> Queue:
+    return Queue(node.attrs, context.waits, pads=node.op == "PaddingFIFOQueueV2")
 
 
 @handle_binder("RandomShuffleQueueV2")
-def _shuffling(node: Node, runtime: Runtime) -> Queue:
-    return ShuffleQueue(node.attrs, runtime.waits)
+def _shuffling(node: Node, context: Context) -> Queue:
+    return ShuffleQueue(node.attrs, context.waits)
 
 
 def _require_fit(queue: Queue, found: list[tuple[np.dtype[Any], Any]]) -> None:
@@ -41,14 +39,14 @@ def _require_fit(queue: Queue, found: list[tuple[np.dtype[Any], Any]]) -> None:
         raise InvalidArgumentError.because(f"Queue '{queue.name}' holds {said[0]}, not {said[1]}")
 
 
-def _enqueue(node: Node, runtime: Runtime) -> HostKernel:
+def _enqueue(node: Node, context: Context) -> HostKernel:
     many, wait = node.op == "QueueEnqueueManyV2", DEFERRED not in node.attrs
     in_turns = IN_TURNS in node.attrs
     accepted: object = None  # the last queue and shapes, which need no checking again
 
     def enqueue(handle: Array, *components: Array) -> list[Array]:
         nonlocal accepted
-        queue = runtime.store.find(handle, Queue)
+        queue = context.store.find(handle, Queue)
         if not components:
             queue.put([])
             return []
@@ -64,13 +62,13 @@ def _enqueue(node: Node, runtime: Runtime) -> HostKernel:
     return enqueue
 
 
-def _source(node: Node, runtime: Runtime) -> Callable[[Array], Queue]:
+def _source(node: Node, context: Context) -> Callable[[Array], Queue]:
     """Finds the queue of a dequeue, which must hold what the op says that it gives."""
     declared = [(x.numpy, None) for x in node.attrs["component_types"]]
     dtypes = [dtype for dtype, _ in declared]
 
     def find(handle: Array) -> Queue:
-        queue = runtime.store.find(handle, Queue)
+        queue = context.store.find(handle, Queue)
         if queue.dtypes != dtypes:
             _require_fit(queue, declared)
         return queue
@@ -79,8 +77,8 @@ def _source(node: Node, runtime: Runtime) -> Callable[[Array], Queue]:
 
 
 @binder("QueueDequeueV2")
-def _dequeue(node: Node, runtime: Runtime) -> HostKernel:
-    find = _source(node, runtime)
+def _dequeue(node: Node, context: Context) -> HostKernel:
+    find = _source(node, context)
 
     def dequeue(handle: Array) -> list[Array]:
         queue = find(handle)
@@ -97,8 +95,8 @@ def _stacked(values: Sequence[Any], dtype: np.dtype[Any], shape: Any) -> Array:
     return np.array(values, dtype)
 
 
-def _dequeue_batch(node: Node, runtime: Runtime) -> HostKernel:
-    find, partial = _source(node, runtime), node.op == "QueueDequeueUpToV2"
+def _dequeue_batch(node: Node, context: Context) -> HostKernel:
+    find, partial = _source(node, context), node.op == "QueueDequeueUpToV2"
 
     def dequeue(handle: Array, count: Array) -> list[Array]:
         queue = find(handle)
@@ -124,19 +122,19 @@ BINDERS.update(
 
 
 @binder("QueueCloseV2")
-def _close(node: Node, runtime: Runtime) -> HostKernel:
+def _close(node: Node, context: Context) -> HostKernel:
     def close(handle: Array) -> list[Array]:
-        runtime.store.find(handle, Queue).close(node.attrs["cancel_pending_enqueues"])
+        context.store.find(handle, Queue).close(node.attrs["cancel_pending_enqueues"])
         return []
 
     return close
 
 
 @binder("QueueSizeV2")
-def _size(node: Node, runtime: Runtime) -> HostKernel:
-    return lambda handle: [np.array(runtime.store.find(handle, Queue).size(), np.int32)]
+def _size(node: Node, context: Context) -> HostKernel:
+    return lambda handle: [np.array(context.store.find(handle, Queue).size(), np.int32)]
 
 
 @binder("QueueIsClosedV2")
-def _is_closed(node: Node, runtime: Runtime) -> HostKernel:
-    return lambda handle: [np.array(runtime.store.find(handle, Queue).closed)]
+def _is_closed(node: Node, context: Context) -> HostKernel:
+    return lambda handle: [np.array(context.store.find(handle, Queue).closed)]

@@ -6,29 +6,27 @@ import glob
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs import records
+from graphflow_backends.host.inputs.queues import Queue
+from graphflow_backends.host.inputs.readers import Reader, Record
 from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
-from graphflow_backends.inputs import records
-from graphflow_backends.inputs.queues import Queue
-from graphflow_backends.inputs.readers import Reader, Record
-from graphflow_format import atomic
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
+from graphflow_format.system import atomic
 
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
 
-
-def text_files(runtime: Runtime) -> records.TextFiles:
-    return runtime.store.resource(records.TextFiles.NAME, records.TextFiles)
+def text_files(context: Context) -> records.TextFiles:
+    return context.store.resource(records.TextFiles.NAME, records.TextFiles)
 
 
 @binder("ReadFile")
-def _read_file(node: Node, runtime: Runtime) -> HostKernel:
+def _read_file(node: Node, context: Context) -> HostKernel:
     def read(path: Array) -> list[Array]:
         result_types(node, path)
         return [np.array(records.whole_file(path.item()), object)]
@@ -37,7 +35,7 @@ def _read_file(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("WriteFile")
-def _write_file(node: Node, runtime: Runtime) -> HostKernel:
+def _write_file(node: Node, context: Context) -> HostKernel:
     def write(path: Array, contents: Array) -> list[Array]:
         result_types(node, path, contents)
         name = os.fsdecode(path.item())
@@ -52,7 +50,7 @@ def _write_file(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("MatchingFiles")
-def _matching_files(node: Node, runtime: Runtime) -> HostKernel:
+def _matching_files(node: Node, context: Context) -> HostKernel:
     def match(patterns: Array) -> list[Array]:
         found = (glob.glob(pattern, include_hidden=True) for pattern in patterns.flat)
         return [np.array(sorted(itertools.chain(*found)), object)]
@@ -70,10 +68,10 @@ def _reader(op: str) -> Callable[[Callable[..., Iterator[Record]]], None]:
 
     def register(records_of: Callable[..., Iterator[Record]]) -> None:
         @handle_binder(op)
-        def _make(node: Node, runtime: Runtime) -> Reader:
-            files, attrs = text_files(runtime), dict(node.attrs)
+        def _make(node: Node, context: Context) -> Reader:
+            files, attrs = text_files(context), dict(node.attrs)
             name = attrs.pop("shared_name")
-            return Reader(name, lambda work: records_of(work, files, **attrs), runtime.waits)
+            return Reader(name, lambda work: records_of(work, files, **attrs), context.waits)
 
     return register
 
@@ -101,8 +99,8 @@ def _fixed(path: bytes, files: records.TextFiles, encoding: str, **sizes: Any) -
 
 
 @binder("ReaderReadV2")
-def _read(node: Node, runtime: Runtime) -> HostKernel:
-    find, keep = runtime.store.find, records.KEEPS[node.attrs["skipped"]]
+def _read(node: Node, context: Context) -> HostKernel:
+    find, keep = context.store.find, records.KEEPS[node.attrs["skipped"]]
 
     def read(reader: Array, queue: Array) -> list[Array]:
         ((key, value),) = find(reader, Reader).read(find(queue, Queue), 1, keep)
@@ -112,8 +110,8 @@ def _read(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("ReaderReadUpToV2")
-def _read_up_to(node: Node, runtime: Runtime) -> HostKernel:
-    find, keep = runtime.store.find, records.KEEPS[node.attrs["skipped"]]
+def _read_up_to(node: Node, context: Context) -> HostKernel:
+    find, keep = context.store.find, records.KEEPS[node.attrs["skipped"]]
 
     def read(reader: Array, queue: Array, count: Array) -> list[Array]:
         if count.ndim or count < 1:
@@ -126,9 +124,9 @@ def _read_up_to(node: Node, runtime: Runtime) -> HostKernel:
 
 def _method(op: str, call: Callable[..., Any]) -> None:
     @binder(op)
-    def _bind(node: Node, runtime: Runtime) -> HostKernel:
+    def _bind(node: Node, context: Context) -> HostKernel:
         def run(handle: Array, *arguments: Array) -> list[Array]:
-            result = call(runtime.store.find(handle, Reader), *(x.tolist() for x in arguments))
+            result = call(context.store.find(handle, Reader), *(x.tolist() for x in arguments))
             return [np.array(result, x.dtype.numpy) for x in node.types]
 
         return run

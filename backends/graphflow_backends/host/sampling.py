@@ -4,30 +4,28 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, result_types
 from graphflow_backends.planner.builder import TermBuilder
-from graphflow_backends.plugins.numpy.philox import blocks_at
-from graphflow_backends.plugins.numpy.special import lgamma
-from graphflow_format.dtypes import Array, DType, float32, float64
+from graphflow_backends.reference.philox import blocks_at
+from graphflow_backends.reference.special import lgamma
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, DType, float32, float64
+from graphflow_format.ir.philox import BLOCKS_PER_ELEMENT
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.random import normal_floats, unit_floats
-from graphflow_format.philox import BLOCKS_PER_ELEMENT
-from graphflow_format.program import Node
-from graphflow_format.terms import Term
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
 
 _GROUPS_AT_ONCE = 1 << 15
 
 
-def _reserve(node: Node, runtime: Runtime, blocks: int) -> Callable[[Array], Array]:
+def _reserve(node: Node, context: Context, blocks: int) -> Callable[[Array], Array]:
     """Take blocks from an op's stream. Gives a function from offsets among them to their words."""
-    start, seed = runtime.store.advance(node, blocks)
+    start, seed = context.store.advance(node, blocks)
     return lambda offsets: blocks_at(start + offsets, seed, node.attrs["seed"]).ravel()
 
 
@@ -37,7 +35,7 @@ def _as_floats(convert: Callable[[Term, DType], Term], words: Array, dtype: DTyp
 
 
 @binder("TruncatedNormal")
-def _truncated_normal(node: Node, runtime: Runtime) -> HostKernel:
+def _truncated_normal(node: Node, context: Context) -> HostKernel:
     dtype = float64 if node.attrs["dtype"] is float64 else float32
     # Each group of outputs has its own stretch of the stream, and a block gives a group's worth.
     width = 16 // dtype.size
@@ -57,7 +55,7 @@ def _truncated_normal(node: Node, runtime: Runtime) -> HostKernel:
     def draw(sizes: Array) -> list[Array]:
         shape: Any = result_types(node, sizes)[0].shape
         count = math.prod(shape)
-        words_at = _reserve(node, runtime, count * BLOCKS_PER_ELEMENT)
+        words_at = _reserve(node, context, count * BLOCKS_PER_ELEMENT)
         out = np.empty((-(-count // width), width), node.attrs["dtype"].numpy)
         for first in range(0, len(out), _GROUPS_AT_ONCE):
             part = out[first : first + _GROUPS_AT_ONCE]
@@ -68,13 +66,13 @@ def _truncated_normal(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("RandomShuffle")
-def _shuffle(node: Node, runtime: Runtime) -> HostKernel:
+def _shuffle(node: Node, context: Context) -> HostKernel:
     def shuffle(x: Array) -> list[Array]:
         if x.size <= 1 or len(x) <= 1:
             return [np.array(x)]
         swaps = np.arange(len(x) - 1)
         blocks = -(-len(swaps) // 4)
-        words = _reserve(node, runtime, blocks)(np.arange(blocks))[: len(swaps)]
+        words = _reserve(node, context, blocks)(np.arange(blocks))[: len(swaps)]
         order = list(range(len(x)))
         for here, there in enumerate((swaps + words % (len(x) - swaps)).tolist()):
             order[here], order[there] = order[there], order[here]
@@ -84,7 +82,7 @@ def _shuffle(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("Multinomial")
-def _multinomial(node: Node, runtime: Runtime) -> HostKernel:
+def _multinomial(node: Node, context: Context) -> HostKernel:
     def sample(logits: Array, count: Array) -> list[Array]:
         (result,) = result_types(node, logits, count)
         (rows, classes), each = logits.shape, int(count)
@@ -93,7 +91,7 @@ def _multinomial(node: Node, runtime: Runtime) -> HostKernel:
             return [out]
         if not classes:
             raise InvalidArgumentError.because("There are no classes to sample from")
-        words_at = _reserve(node, runtime, rows * -(-each // 4) * 8 * BLOCKS_PER_ELEMENT)
+        words_at = _reserve(node, context, rows * -(-each // 4) * 8 * BLOCKS_PER_ELEMENT)
         points = _as_floats(unit_floats, words_at(np.arange(-(-out.size // 2))), float64)
         usable = np.where(np.isfinite(logits), logits, -np.inf).astype(np.float64)
         peaks = usable.max(1, keepdims=True, initial=np.finfo(np.float32).min)
@@ -173,7 +171,7 @@ def _poisson(rates: Array, stream: _Stretches) -> Array:
 
 @binder("RandomGamma")
 @binder("RandomPoissonV2")
-def _by_rejection(node: Node, runtime: Runtime) -> HostKernel:
+def _by_rejection(node: Node, context: Context) -> HostKernel:
     method = _gamma if node.op == "RandomGamma" else _poisson
 
     def draw(sizes: Array, parameters: Array) -> list[Array]:
@@ -181,7 +179,7 @@ def _by_rejection(node: Node, runtime: Runtime) -> HostKernel:
         each = math.prod(sizes.tolist())
         # All the draws for one parameter lie together in the stream.
         repeated = parameters.astype(np.float64).repeat(each)
-        words_at = _reserve(node, runtime, repeated.size * BLOCKS_PER_ELEMENT)
+        words_at = _reserve(node, context, repeated.size * BLOCKS_PER_ELEMENT)
         with np.errstate(all="ignore"):
             out = method(repeated, _Stretches(words_at, repeated.size))
             by_draw = out.reshape(parameters.size, each).T.astype(result.dtype.numpy, order="C")

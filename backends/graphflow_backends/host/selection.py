@@ -2,25 +2,23 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_format.dtypes import Array
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 
 @binder("Where")
-def _where(node: Node, runtime: Runtime) -> HostKernel:
+def _where(node: Node, context: Context) -> HostKernel:
     return lambda x: [np.ascontiguousarray(np.argwhere(x), np.int64)]
 
 
 @binder("Unique")
-def _unique(node: Node, runtime: Runtime) -> HostKernel:
+def _unique(node: Node, context: Context) -> HostKernel:
     def unique(x: Array) -> list[Array]:
         _, positions = result_types(node, x)
         _, first, inverse = np.unique(x, return_index=True, return_inverse=True, equal_nan=False)
@@ -32,7 +30,7 @@ def _unique(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("SearchSorted")
-def _search_sorted(node: Node, runtime: Runtime) -> HostKernel:
+def _search_sorted(node: Node, context: Context) -> HostKernel:
     def search(rows: Array, values: Array) -> list[Array]:
         positions = np.empty(values.shape, result_types(node, rows, values)[0].dtype.numpy)
         for at in np.ndindex(rows.shape[:-1]):
@@ -43,7 +41,7 @@ def _search_sorted(node: Node, runtime: Runtime) -> HostKernel:
 
 
 @binder("Bitcast")
-def _bitcast(node: Node, runtime: Runtime) -> HostKernel:
+def _bitcast(node: Node, context: Context) -> HostKernel:
     def reinterpret(x: Array) -> list[Array]:
         result: Any = result_types(node, x)[0]
         return [x.flatten().view(result.dtype.numpy).reshape(result.shape)]

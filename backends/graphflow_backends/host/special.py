@@ -9,9 +9,9 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.host.table import binder, result_types
-from graphflow_backends.plugins.numpy.special import lgamma, polygamma
-from graphflow_format.dtypes import Array
-from graphflow_format.program import Node
+from graphflow_backends.reference.special import lgamma, polygamma
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 
 _PRECISION = 1e-15
 # Terms are needed in proportion to the root of the parameters. This many serve up to 1e8.
@@ -99,4 +99,4 @@ _FUNCTIONS: dict[str, Callable[..., Array]] = {
     "Betainc": _betainc,
 }
 for _op in _FUNCTIONS:
-    binder(_op)(lambda node, runtime: functools.partial(_run, _FUNCTIONS[node.op], node))
+    binder(_op)(lambda node, context: functools.partial(_run, _FUNCTIONS[node.op], node))

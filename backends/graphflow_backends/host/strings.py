@@ -6,20 +6,18 @@ import functools
 import math
 import re
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs import csv
+from graphflow_backends.host.inputs.fingerprint import fingerprint
 from graphflow_backends.host.readers import text_files
 from graphflow_backends.host.table import HostKernel, binder, result_types
-from graphflow_backends.inputs import csv
-from graphflow_backends.inputs.fingerprint import fingerprint
-from graphflow_format.dtypes import Array, DType
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.program import Node
 
 _INSIDE_CHARACTER = re.compile(rb"(?<=[\x80-\xff])[\x80-\xbf]")
 
@@ -37,7 +35,7 @@ def _whole(op: str) -> Callable[[Callable[..., Any]], None]:
 
     def register(function: Callable[..., Any]) -> None:
         @binder(op)
-        def _bind(node: Node, runtime: Runtime) -> HostKernel:
+        def _bind(node: Node, context: Context) -> HostKernel:
             def run(*inputs: Array) -> Any:
                 result_types(node, *inputs)
                 return function(*inputs, **node.attrs)
@@ -52,7 +50,7 @@ def _each(op: str) -> Callable[[Callable[..., Any]], None]:
 
     def register(function: Callable[..., Any]) -> None:
         @binder(op)
-        def _bind(node: Node, runtime: Runtime) -> HostKernel:
+        def _bind(node: Node, context: Context) -> HostKernel:
             one, dtype = functools.partial(function, **node.attrs), node.types[0].dtype.numpy
 
             def run(*inputs: Array) -> list[Array]:
@@ -201,12 +199,12 @@ def _split(x: Array, separator: Array, maxsplit: int) -> list[Array]:
 
 
 @binder("DecodeCSV")
-def _decode_csv(node: Node, runtime: Runtime) -> HostKernel:
-    return csv.Decoder(node, text_files(runtime))
+def _decode_csv(node: Node, context: Context) -> HostKernel:
+    return csv.Decoder(node, text_files(context))
 
 
 @binder("DecodeRaw")
-def _decode_raw(node: Node, runtime: Runtime) -> HostKernel:
+def _decode_raw(node: Node, context: Context) -> HostKernel:
     dtype = node.attrs["out_type"].numpy
     stored = (
         np.uint8

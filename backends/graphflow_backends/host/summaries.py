@@ -6,18 +6,16 @@ import functools
 import io
 import sys
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
+from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Node
-from graphflow_format.tensor_proto import fill_tensor
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
+from graphflow_format.tensorflow.tensor_proto import fill_tensor
 
 _invalid = InvalidArgumentError.because
 _BAD_PIXEL = (255, 0, 0, 255)
@@ -28,7 +26,7 @@ def _summary_op(op: str) -> Callable[[Callable[..., None]], None]:
 
     def register(fill: Callable[..., None]) -> None:
         @binder(op)
-        def bind(node: Node, runtime: Runtime) -> HostKernel:
+        def bind(node: Node, context: Context) -> HostKernel:
             from google.protobuf.message import DecodeError
             from tensorboard.compat.proto.summary_pb2 import Summary
 

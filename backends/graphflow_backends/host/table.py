@@ -4,25 +4,23 @@ from __future__ import annotations
 
 import dataclasses
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
-from graphflow_format.dtypes import Array
+from graphflow_backends.host.context import Context
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node, Program
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.sources import type_of_array
-from graphflow_format.program import Node, Program
-from graphflow_format.shapes import TensorType
-
-if TYPE_CHECKING:
-    from graphflow_backends.runtime.runtime import Runtime
 
 # kernel(*inputs) gives a fresh array for each output, and copies any input that it keeps.
 # It raises `SomeError.because(...)`, and the runtime adds which op failed.
 HostKernel = Callable[..., Sequence[Array]]
 # Makes the kernel of one node, once for each plan that holds it.
-Binder = Callable[[Node, "Runtime"], HostKernel]
+Binder = Callable[[Node, Context], HostKernel]
 
 BINDERS: dict[str, Binder] = {}
 
@@ -35,13 +33,13 @@ def binder(op: str) -> Callable[[Binder], Binder]:
     return register
 
 
-def handle_binder(*ops: str) -> Callable[[Callable[[Node, Runtime], Any]], None]:
+def handle_binder(*ops: str) -> Callable[[Callable[[Node, Context], Any]], None]:
     """Register the maker of a resource, for ops that give its handle: their `shared_name`."""
 
-    def register(make: Callable[[Node, Runtime], Any]) -> None:
-        def bind(node: Node, runtime: Runtime) -> HostKernel:
+    def register(make: Callable[[Node, Context], Any]) -> None:
+        def bind(node: Node, context: Context) -> HostKernel:
             name = node.attrs["shared_name"].encode()
-            runtime.store.resource(name, lambda: make(node, runtime))
+            context.store.resource(name, lambda: make(node, context))
             handle = np.array(name, object)
             return lambda: [handle.copy()]
 

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
+from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.state import INSPECTORS, VARIABLE
-from graphflow_format.program import Node, Program, Ref
-from graphflow_format.rewriting import Rewriter
+from graphflow_format.ops.state import INSPECTORS
 
 
 def _updates(node: Node) -> bool:

@@ -11,9 +11,9 @@ from collections.abc import Callable, Mapping, Sequence
 
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
-from graphflow_format.dtypes import bool_
-from graphflow_format.program import Node, Program
-from graphflow_format.rewriting import Rewriter
+from graphflow_format.ir.dtypes import bool_
+from graphflow_format.ir.program import Node, Program
+from graphflow_format.ir.rewriting import Rewriter
 
 # Functions of an op's boolean inputs, for when each has one element.
 _LOGIC: dict[str, Callable[..., bool]] = {

@@ -10,9 +10,9 @@ import numpy as np
 
 from graphflow_backends.planner import rewrites
 from graphflow_backends.plugin import Segment
-from graphflow_backends.plugins.numpy import kernels as reference
-from graphflow_format.dtypes import Array, DType, as_dtype
-from graphflow_format.terms import PRIMITIVES, Primitive, Sizes, Source, Term
+from graphflow_backends.reference import kernels as reference
+from graphflow_format.ir.dtypes import Array, DType, as_dtype
+from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Source, Term
 
 # Larger work on constants is left to the plugin, so that a plan holds no big copies.
 _FOLDED_SIZE = 4096

@@ -5,8 +5,8 @@ from __future__ import annotations
 import dataclasses
 import itertools
 
+from graphflow_format.ir.program import Program
 from graphflow_format.ops.collectives import COLLECTIVES
-from graphflow_format.program import Program
 
 
 def order_collectives(program: Program) -> Program:

@@ -12,12 +12,11 @@ from collections.abc import Iterator, Sequence
 from typing import NamedTuple
 
 from graphflow_backends.planner.decompose import decomposed
-from graphflow_format.dtypes import INDICES, string, variant
+from graphflow_format.ir.dtypes import INDICES, string, variant
+from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.sources import SHAPE_READERS
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Node, Program, Ref
-from graphflow_format.rewriting import Rewriter
 
 
 class Place(enum.IntEnum):

@@ -8,8 +8,8 @@ from collections import defaultdict
 from collections.abc import Container, Sequence
 
 from graphflow_backends.planner.prune import prune
+from graphflow_format.ir.program import Node, Program, Ref
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
-from graphflow_format.program import Node, Program, Ref
 
 
 @functools.lru_cache(maxsize=1024)

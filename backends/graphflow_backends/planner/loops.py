@@ -7,11 +7,11 @@ from collections.abc import Sequence
 import numpy as np
 
 from graphflow_backends.planner.prune import prune
-from graphflow_format.dtypes import DType
+from graphflow_format.ir.dtypes import DType
+from graphflow_format.ir.program import Node, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter, placeholder
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.program import Node, Program, Ref
-from graphflow_format.rewriting import Rewriter, placeholder
-from graphflow_format.shapes import TensorType
 
 # The ops that can work on a list that is held as the rows of one tensor.
 ON_ROWS = frozenset({"ListRead", "ListWrite", "ListAddAt", "ListClear"})

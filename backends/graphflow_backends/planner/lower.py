@@ -10,15 +10,15 @@ import numpy as np
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import Segment
-from graphflow_format.dtypes import Array, int64
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError, OpError
+from graphflow_format.ir.dtypes import Array, int64
+from graphflow_format.ir.program import VARIABLE, Node, Program
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops import SCHEMAS, Effect, Role, Schema
 from graphflow_format.ops.random import Stream
 from graphflow_format.ops.sources import as_tuples
-from graphflow_format.ops.state import ACCEPT_UNINITIALIZED, INSPECTORS, VARIABLE
-from graphflow_format.program import Node, Program
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ops.state import ACCEPT_UNINITIALIZED, INSPECTORS
 
 
 def state_nodes(program: Program) -> list[Node]:

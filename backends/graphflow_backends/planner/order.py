@@ -12,10 +12,9 @@ from collections import defaultdict
 
 from graphflow_backends.planner.accesses import Writes, add_read, variable_behind
 from graphflow_backends.planner.refresh import refresh_updates
+from graphflow_format.ir.program import VARIABLE, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Program, Ref
-from graphflow_format.rewriting import Rewriter
 
 # One use of a variable's value: the node that uses it (or FETCHED), and which of its inputs.
 _Use = tuple[int, int]

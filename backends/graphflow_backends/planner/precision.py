@@ -6,9 +6,9 @@ from collections.abc import Container
 
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import Segment
-from graphflow_format.dtypes import float32
-from graphflow_format.primitives import IN_BFLOAT16
-from graphflow_format.terms import PRIMITIVES, Primitive, Term
+from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.primitives import IN_BFLOAT16
+from graphflow_format.ir.terms import PRIMITIVES, Primitive, Term
 
 
 def _rounding(term: Term) -> Primitive:

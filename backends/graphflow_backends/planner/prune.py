@@ -9,11 +9,9 @@ from collections.abc import Sequence
 from graphflow_backends.blame import blame
 from graphflow_backends.planner import trim
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Node, Program, Ref
-from graphflow_format.rewriting import Rewriter
-from graphflow_format.rewriting import placeholder as placeholder
 
 
 class _Pruner:

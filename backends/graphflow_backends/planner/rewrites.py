@@ -11,9 +11,9 @@ from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format.dtypes import DType, int64
-from graphflow_format.terms import PRIMITIVES, Primitive, Sizes, Term
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir.dtypes import DType, int64
+from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Term
 
 Rule = Callable[..., Term | None]
 _RULES: dict[Primitive, list[Rule]] = defaultdict(list)

@@ -6,7 +6,7 @@ import dataclasses
 from collections.abc import Collection, Iterable
 
 from graphflow_backends.planner import prune as pruning
-from graphflow_format.program import Node, Program
+from graphflow_format.ir.program import Node, Program
 
 
 def _giving(program: Program, outputs: Iterable[int]) -> Program:

@@ -5,9 +5,8 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from graphflow_backends.planner.cut import extract
-from graphflow_format import shapes
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Program, Ref
+from graphflow_format.ir import shapes
+from graphflow_format.ir.program import VARIABLE, Program, Ref
 
 # An optimizer's ops. On shapes that have worked before they cannot fail, so a run that fails
 # still writes nothing.

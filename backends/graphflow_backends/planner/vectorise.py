@@ -9,13 +9,20 @@ import numpy as np
 
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import Segment
-from graphflow_format import primitives as p
-from graphflow_format.dtypes import int64
-from graphflow_format.terms import PRIMITIVES, Term
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir.dtypes import int64
+from graphflow_format.ir.terms import PRIMITIVES, Term
 
 
 class NotVectorisable(Exception):
     pass
+
+
+class TooMany(Exception):
+    """A stack would take too much memory. `most` elements would not."""
+
+    def __init__(self, most: int) -> None:
+        self.most = most
 
 
 # The attributes of a primitive whose operands all have the new axis, of length `n`.

@@ -13,9 +13,9 @@ from graphflow_backends.eager import Writer
 from graphflow_backends.plugin import Plugin, Segment, Successor
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.work import computed, elements, is_product, multiplications
-from graphflow_format.dtypes import Array, float16, string
 from graphflow_format.errors import NotFoundError, UnavailableError
-from graphflow_format.terms import Term
+from graphflow_format.ir.dtypes import Array, float16, string
+from graphflow_format.ir.terms import Term
 
 # All in nanoseconds, as measured on the machine of docs/performance.md.
 _TO_START_COMPILING = 50e6

@@ -16,12 +16,11 @@ from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.plan import Plan, Step
 from graphflow_backends.runtime.runtime import Runtime
 from graphflow_backends.runtime.segments import INTERPRETED_RUNS, SegmentStep
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import VARIABLE, Node, Program
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.schema import Kind
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Node, Program
-from graphflow_format.terms import Term
 
 _TIMED_RUNS = 5
 _OPS_SHOWN = 10

@@ -6,7 +6,7 @@ import functools
 from collections.abc import Callable, Mapping, Sequence
 
 from graphflow_backends.runtime.plan import Plan
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
 
 # More flags than this have too many settings to keep a plan for each.
 MOST_FLAGS = 4

@@ -14,10 +14,10 @@ from graphflow_backends.planner.loops import ON_ROWS, one_iteration
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.plugin import Executable, Plugin, Segment
 from graphflow_backends.runtime.segments import SegmentStep
-from graphflow_format.dtypes import as_dtype, variant
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import as_dtype, variant
+from graphflow_format.ir.program import Node, Program
 from graphflow_format.ops import SCHEMAS, Effect
-from graphflow_format.program import Node, Program
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime

@@ -16,22 +16,22 @@ from graphflow_backends.planner.collectives import order_collectives
 from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.handover import order_queues
 from graphflow_backends.plugin import Plugin
+from graphflow_backends.runtime import control
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_backends.templates import function, numbered
-from graphflow_format.dtypes import Array, as_dtype
 from graphflow_format.errors import (
     InvalidArgumentError,
     OpError,
     PermissionDeniedError,
     UnimplementedError,
 )
-from graphflow_format.garbage import collector_paused
+from graphflow_format.ir.dtypes import Array, as_dtype
+from graphflow_format.ir.program import VARIABLE, Program
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.collectives import COLLECTIVES
 from graphflow_format.ops.queues import DEQUEUES, ENQUEUES
-from graphflow_format.ops.state import VARIABLE
 from graphflow_format.ops.unsupported import describe_unsupported
-from graphflow_format.program import Program
-from graphflow_format.shapes import TensorType
+from graphflow_format.system.garbage import collector_paused
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
@@ -157,7 +157,7 @@ def single_op(program: Program, runtime: Runtime) -> Step:
         )
         raise blame(PermissionDeniedError, node, problem)
     try:
-        kernel = host.bind(node, runtime)
+        kernel = control.BINDERS.get(node.op, host.bind)(node, runtime)
     except _REFUSALS as error:
         raise blame(InvalidArgumentError, node, str(error)) from error
     takes_all = positions == list(range(len(sources)))

@@ -6,7 +6,7 @@ import os
 import re
 import threading
 import warnings
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from graphflow_backends import gpus
 from graphflow_backends.planner.accesses import writes_variables
@@ -18,12 +18,12 @@ from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.choice import AutoPlugin
 from graphflow_backends.runtime.fork import MOST_FLAGS, Fork
 from graphflow_backends.runtime.placement import AutoGpuPlugin, plugin_for
-from graphflow_backends.runtime.plan import Plan
-from graphflow_backends.runtime.store import Store
-from graphflow_backends.runtime.waits import Waits
-from graphflow_format import signals
-from graphflow_format.dtypes import Array, string
-from graphflow_format.program import Node, Program
+from graphflow_backends.runtime.plan import Plan, Step
+from graphflow_backends.state.store import Store
+from graphflow_backends.state.waits import Waits
+from graphflow_format.ir.dtypes import Array, string
+from graphflow_format.ir.program import Node, Program
+from graphflow_format.system import signals
 
 _GPU_NAME = re.compile(r"GPU:(\d*)", re.IGNORECASE)
 _MOST_GPUS = 64
@@ -113,12 +113,18 @@ class Runtime:
         on_host = value.dtype == string.numpy
         self.store.write(node, value, self.store.host if on_host else self.plugin, adopt)
 
-    def require_open(self) -> None:
-        """Raises if the session is closed, or the time of this thread's run is up."""
-        self.waits.check()
+    def input_function(self, program: Program) -> Step:
+        return self.plan(program, prepares_input=True).run
+
+    def stacked_input_function(
+        self, program: Program
+    ) -> Callable[[Sequence[Array], Sequence[Array]], list[Array]]:
+        from graphflow_backends.runtime.stacks import StackedPlan
+
+        return StackedPlan(program, self).run
 
     def between_iterations(self) -> None:
-        """`require_open`, at a point where signal handlers may run unless a step is half done."""
+        """Raises if the session is closed or the time is up. Between steps, signal handlers run."""
         self.waits.check()
         if self.store.turn.holder != threading.get_ident():
             signals.deliver()

@@ -10,21 +10,20 @@ from typing import Any, NamedTuple
 
 from graphflow_backends.blame import blame
 from graphflow_backends.eager import EagerPlugin
-from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.planner.updates import Parts, part_updates
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
 from graphflow_backends.runtime.cache import Cache
-from graphflow_backends.runtime.store import Store
+from graphflow_backends.state.forking import Rank, taken_at_fork
+from graphflow_backends.state.store import Store
 from graphflow_backends.templates import function, numbered
 from graphflow_backends.work import is_product, multiplications
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import OpError, UnimplementedError
-from graphflow_format.garbage import collector_paused
-from graphflow_format.ops.state import VARIABLE
-from graphflow_format.program import Program
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import VARIABLE, Program
+from graphflow_format.system.garbage import collector_paused
 
 _VARIANTS_KEPT = 64
 # An eager plugin's executables with state share scratch memory, so each costs about 1 KB an op.

@@ -10,18 +10,17 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.planner.cut import Place, Stage, cut, shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.prune import prune
-from graphflow_backends.planner.vectorise import NotVectorisable, vectorise
+from graphflow_backends.planner.vectorise import NotVectorisable, TooMany, vectorise
 from graphflow_backends.plugin import Executable, Segment
 from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.plan import single_op
-from graphflow_format.dtypes import Array
-from graphflow_format.ops.state import VARIABLE
+from graphflow_backends.state.forking import Rank, taken_at_fork
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import VARIABLE, Program
 from graphflow_format.ops.strings import BROADCASTING, DECODERS
-from graphflow_format.program import Program
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
@@ -34,11 +33,6 @@ _MOST_GROUPS = 16
 # An array, and whether it is a stack or one value for all elements.
 Value = tuple[Array, bool]
 _Step = Callable[[Sequence[Value], int], list[Value]]
-
-
-class TooMany(Exception):
-    def __init__(self, most: int) -> None:
-        self.most = most
 
 
 def _spread(value: Value, n: int) -> Array:

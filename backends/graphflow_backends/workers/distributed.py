@@ -17,8 +17,8 @@ import torch.distributed as dist
 from torch.distributed import PrefixStore, rendezvous  # type: ignore[attr-defined]
 
 from graphflow_backends.workers.group import Group
-from graphflow_format.dtypes import Array
 from graphflow_format.errors import DeadlineExceededError, FailedPreconditionError, UnavailableError
+from graphflow_format.ir.dtypes import Array
 
 # Small tensors share a message and large ones are cut up, so that several are under way at once.
 _BUCKET_BYTES = 1 << 23

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
 
 
 class Group:

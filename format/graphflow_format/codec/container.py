@@ -10,8 +10,6 @@ from typing import Any, BinaryIO
 
 import msgpack
 
-from graphflow_format import atomic
-from graphflow_format.atomic import StrPath
 from graphflow_format.codec import fields, header, tensors
 from graphflow_format.codec.faults import (
     DamagedFileError,
@@ -19,10 +17,12 @@ from graphflow_format.codec.faults import (
     NewerFileError,
     TruncatedFileError,
 )
-from graphflow_format.garbage import collector_paused
+from graphflow_format.codec.validation import validate
+from graphflow_format.ir.program import Bundle
 from graphflow_format.ops import OPSET_VERSION
-from graphflow_format.program import Bundle
-from graphflow_format.validation import validate
+from graphflow_format.system import atomic
+from graphflow_format.system.atomic import StrPath
+from graphflow_format.system.garbage import collector_paused
 
 FORMAT_VERSION = 1
 # The first byte is not text, and the line ending shows a transfer that converted the file as text.

@@ -6,10 +6,10 @@ import reprlib
 from collections.abc import Callable, Collection
 from typing import Any, TypeVar
 
-from graphflow_format import dtypes, shapes
-from graphflow_format.dtypes import DType
-from graphflow_format.program import Ref
-from graphflow_format.shapes import Shape
+from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ir.dtypes import DType
+from graphflow_format.ir.program import Ref
+from graphflow_format.ir.shapes import Shape
 
 T = TypeVar("T")
 

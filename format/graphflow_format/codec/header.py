@@ -8,12 +8,12 @@ from typing import Any
 
 from graphflow_format.codec import fields
 from graphflow_format.codec.tensors import SHARED_BYTES
-from graphflow_format.dtypes import Array
+from graphflow_format.codec.validation import MAX_NESTING, OUTSIDE_OP
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Bundle, Item, Node, Program, Signature, VariableInfo
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Kind
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
-from graphflow_format.program import Bundle, Item, Node, Program, Signature, VariableInfo
-from graphflow_format.shapes import TensorType
-from graphflow_format.validation import MAX_NESTING, OUTSIDE_OP
 
 KEYS = ("nodes", "signature", "variables", "collections", "values", "streams", "seed")
 

@@ -10,9 +10,9 @@ from typing import Any, BinaryIO, NamedTuple
 
 import numpy as np
 
-from graphflow_format.background import map_buffers
 from graphflow_format.codec import fields
-from graphflow_format.dtypes import Array, DType, as_dtype, string, variant
+from graphflow_format.ir.dtypes import Array, DType, as_dtype, string, variant
+from graphflow_format.system.background import map_buffers
 
 ALIGNMENT = 64
 _LENGTH = np.dtype("<u8")

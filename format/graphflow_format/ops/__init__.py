@@ -1,7 +1,7 @@
 """The graph ops. Each module is a family, and adds its schemas to SCHEMAS."""
 
-from graphflow_format.families import import_all
 from graphflow_format.ops.schema import SCHEMAS, Effect, Kind, Role, Schema
+from graphflow_format.system.families import import_all
 
 __all__ = ["OPSET_VERSION", "SCHEMAS", "Effect", "Kind", "Role", "Schema"]
 

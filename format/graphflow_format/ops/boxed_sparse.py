@@ -5,10 +5,10 @@ The strings are the TensorProtos of its indices, values and shape, along a last 
 
 from __future__ import annotations
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, STRING, DType, int64, string
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, STRING, DType, int64, string
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype
-from graphflow_format.shapes import TensorType
 
 PARTS = 3
 

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import INDICES, Array, float32, int64
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import INDICES, Array, float32, int64
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.random import SEEDS
 from graphflow_format.ops.schema import Effect, Kind, Schema, own
-from graphflow_format.shapes import TensorType
 
 
 def _candidates(

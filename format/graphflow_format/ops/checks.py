@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from graphflow_format import primitives as p
-from graphflow_format.dtypes import INDICES, int32, int64
 from graphflow_format.errors import InvalidArgumentError, OpError
-from graphflow_format.terms import Term
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir.dtypes import INDICES, int32, int64
+from graphflow_format.ir.terms import Term
 
 
 def flat_indices(indices: Term) -> Term:

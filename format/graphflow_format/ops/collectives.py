@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from graphflow_format.dtypes import BOOL, FLOATS, NUMBERS, int8, int32, int64, uint8
+from graphflow_format.ir.dtypes import BOOL, FLOATS, NUMBERS, int8, int32, int64, uint8
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, like_first, many, same
-from graphflow_format.shapes import TensorType
 
 COLLECTIVES = frozenset({"Allreduce", "Allgather", "BroadcastFromWorker"})
 REDUCTIONS = ("average", "sum", "min", "max", "product")

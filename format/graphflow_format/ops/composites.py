@@ -11,11 +11,11 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, FLOATS, INDICES, NUMBERS, float32, int32
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, NUMBERS, float32, int32
+from graphflow_format.ir.program import Program, Ref
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import SCHEMAS, Input, Kind, Schema, many, own, same
-from graphflow_format.program import Program, Ref
-from graphflow_format.shapes import TensorType
 
 DECOMPOSITION = "decomposition"  # the attribute that holds it
 

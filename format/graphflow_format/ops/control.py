@@ -4,12 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, BOOL, LISTS, bool_
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, BOOL, LISTS, bool_
+from graphflow_format.ir.program import Program
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.lists import LIST
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
-from graphflow_format.program import Program
-from graphflow_format.shapes import TensorType
 
 
 def _matched(what: str, given: Sequence[TensorType], wanted: Sequence[TensorType]) -> None:

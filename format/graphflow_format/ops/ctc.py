@@ -5,10 +5,10 @@ Logits are [time, batch, classes], and the last class is the blank.
 
 from __future__ import annotations
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES, int64
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES, int64
+from graphflow_format.ir.shapes import Dims, TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, own, same
-from graphflow_format.shapes import Dims, TensorType
 
 
 def _sizes(logits: TensorType, lengths: TensorType) -> Dims:

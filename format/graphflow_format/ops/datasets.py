@@ -8,8 +8,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, BOOL, LISTS, STRING, bool_, int64, string, variant
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, BOOL, LISTS, STRING, bool_, int64, string, variant
+from graphflow_format.ir.program import Program
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.queues import (
     COMPRESSIONS,
     ELEMENT,
@@ -23,8 +25,6 @@ from graphflow_format.ops.queues import (
 from graphflow_format.ops.random import SEEDS
 from graphflow_format.ops.schema import Input, Kind, many, own
 from graphflow_format.ops.sources import require_any
-from graphflow_format.program import Program
-from graphflow_format.shapes import TensorType
 
 DATASET = TensorType(variant, ())
 

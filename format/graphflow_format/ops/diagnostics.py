@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow_format.dtypes import ANY, BOOL, DType
+from graphflow_format.ir.dtypes import ANY, BOOL, DType
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Term
 
 
 def _no_outputs(*inputs: Any, **attrs: Any) -> tuple[()]:

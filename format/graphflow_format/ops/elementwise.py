@@ -8,9 +8,9 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import (
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import (
     ANY,
     BOOL,
     FLOATS,
@@ -21,6 +21,8 @@ from graphflow_format.dtypes import (
     DType,
     bool_,
 )
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import (
     Kind,
@@ -33,8 +35,6 @@ from graphflow_format.ops.schema import (
     static,
 )
 from graphflow_format.ops.sources import require_any
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Term
 
 Formula = Callable[..., Term]
 

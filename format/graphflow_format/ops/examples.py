@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import BOOL, STRING, DType, float32, int64, string
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import BOOL, STRING, DType, float32, int64, string
+from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ops.queues import COMPRESSIONS, NAMED, host_op, scalar
 from graphflow_format.ops.schema import Kind, own, require_dtype
-from graphflow_format.shapes import Shape, TensorType
 
 _FEATURE_TYPES = frozenset({float32, int64, string})
 

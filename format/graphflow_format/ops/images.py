@@ -4,10 +4,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES, STRING, DType, int32, string, uint8, uint16
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES, STRING, DType, int32, string, uint8, uint16
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import Added, Effect, Kind, Schema, own, require_dtype, same
-from graphflow_format.shapes import TensorType
 
 _DEPTHS = frozenset({uint8, uint16})
 # What becomes of the frames of a file, and the axes that they add in front.

@@ -8,29 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import (
-    ANY,
-    BOOL,
-    INDICES,
-    INTEGERS,
-    NUMBERS,
-    DType,
-    int64,
-)
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, BOOL, INDICES, INTEGERS, NUMBERS, DType, int64
+from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Primitive, Sizes, Term
 from graphflow_format.ops.checks import bounded, flat_indices
-from graphflow_format.ops.schema import (
-    Effect,
-    Kind,
-    Schema,
-    own,
-    require_dtype,
-    same,
-    static,
-)
-from graphflow_format.shapes import Shape, TensorType
-from graphflow_format.terms import Primitive, Sizes, Term
+from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype, same, static
 
 
 def _offset_by_batch(indices: Term, batches: int, stride: int) -> Term:

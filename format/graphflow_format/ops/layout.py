@@ -8,13 +8,13 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, INDICES, Array, int64
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, INDICES, Array, int64
+from graphflow_format.ir.shapes import Dims, Shape, TensorType
+from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.schema import Kind, Schema, blank, many, same, static
 from graphflow_format.ops.sources import require_any, zero
-from graphflow_format.shapes import Dims, Shape, TensorType
-from graphflow_format.terms import Sizes, Term
 
 
 def _reshaped(x: TensorType, shape: Shape) -> TensorType:

@@ -10,13 +10,13 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES, int64
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES, int64
+from graphflow_format.ir.shapes import Dim, Shape, TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.schema import Kind, Schema, many, same
 from graphflow_format.ops.sources import require_any
-from graphflow_format.shapes import Dim, Shape, TensorType
-from graphflow_format.terms import Term
 
 _MULTIPLIABLE = FLOATS | INDICES
 

@@ -8,10 +8,10 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, INDICES, LISTS, DType, int32, int64, variant
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, INDICES, LISTS, DType, int32, int64, variant
+from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ops.schema import Effect, Input, Kind, Schema, own
-from graphflow_format.shapes import Shape, TensorType
 
 LIST = TensorType(variant, ())
 

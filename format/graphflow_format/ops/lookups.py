@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import INDICES, NUMBERS, DType
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import INDICES, NUMBERS, DType
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.indexing import scatter_nd_rule, scattering_nd
 from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype, same
-from graphflow_format.shapes import TensorType
 
 
 def _positions(rows: TensorType, values: TensorType, side: str, out_type: DType) -> TensorType:

@@ -5,10 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import float32, float64
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import float32, float64
+from graphflow_format.ir.shapes import Dim, Shape, TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, same
-from graphflow_format.shapes import Dim, Shape, TensorType
 
 
 def _split(x: TensorType) -> tuple[Shape, Dim, Dim]:

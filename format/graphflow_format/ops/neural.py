@@ -5,15 +5,15 @@ from __future__ import annotations
 import math
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES, NUMBERS, DType, bool_
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES, NUMBERS, DType, bool_
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import bounded
 from graphflow_format.ops.elementwise import Formula, by_formula
 from graphflow_format.ops.indexing import is_class, take_along_last
 from graphflow_format.ops.schema import Kind, Schema, like_first, own, same
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Term
 
 # From Klambauer et al., "Self-Normalizing Neural Networks".
 SELU_SCALE = 1.0507009873554805

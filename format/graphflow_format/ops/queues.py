@@ -8,11 +8,11 @@ from __future__ import annotations
 from collections.abc import Callable
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, STRING, DType, bool_, int32, int64, string
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, STRING, DType, bool_, int32, int64, string
+from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ops.random import SEEDS
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own, static
-from graphflow_format.shapes import Shape, TensorType
 
 ENQUEUES = frozenset({"QueueEnqueueV2", "QueueEnqueueManyV2"})
 DEQUEUES = frozenset(

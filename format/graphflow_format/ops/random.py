@@ -9,18 +9,12 @@ import math
 from dataclasses import dataclass
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import (
-    ANY,
-    FLOATS,
-    INDICES,
-    DType,
-    float16,
-    float32,
-    float64,
-    int64,
-)
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, DType, float16, float32, float64, int64
+from graphflow_format.ir.philox import BLOCKS_PER_ELEMENT
+from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import (
     Effect,
@@ -31,9 +25,6 @@ from graphflow_format.ops.schema import (
     same,
     static,
 )
-from graphflow_format.philox import BLOCKS_PER_ELEMENT
-from graphflow_format.shapes import Shape, TensorType
-from graphflow_format.terms import Sizes, Term
 
 _FRACTION_BITS = {float16: 10, float32: 23}
 

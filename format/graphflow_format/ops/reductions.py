@@ -6,9 +6,9 @@ import math
 from collections.abc import Callable
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import (
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import (
     BOOL,
     INDICES,
     NUMBERS,
@@ -19,11 +19,11 @@ from graphflow_format.dtypes import (
     int64,
     uint8,
 )
+from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Primitive, Sizes, Term
 from graphflow_format.ops.elementwise import truncated_div
 from graphflow_format.ops.indexing import take_along_last
 from graphflow_format.ops.schema import Kind, Schema, require_dtype, same, static
-from graphflow_format.shapes import Shape, TensorType
-from graphflow_format.terms import Primitive, Sizes, Term
 
 
 def _reduced_shape(shape: Shape, axis: Any, keep_dims: bool) -> Shape:

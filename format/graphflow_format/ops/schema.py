@@ -8,9 +8,9 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any, NamedTuple
 
-from graphflow_format import dtypes, shapes
-from graphflow_format.dtypes import INDICES, DType
-from graphflow_format.shapes import TensorType
+from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ir.dtypes import INDICES, DType
+from graphflow_format.ir.shapes import TensorType
 
 
 class Role(enum.Enum):

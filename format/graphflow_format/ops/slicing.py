@@ -5,12 +5,12 @@ from __future__ import annotations
 from collections.abc import Iterator
 from typing import Any, NamedTuple
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, NUMBERS, bool_
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, NUMBERS, bool_
+from graphflow_format.ir.shapes import Dim, Dims, Shape, TensorType
+from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.schema import Kind, Schema, same, static, variable
-from graphflow_format.shapes import Dim, Dims, Shape, TensorType
-from graphflow_format.terms import Sizes, Term
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 

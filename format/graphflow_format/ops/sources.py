@@ -8,18 +8,11 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import (
-    ANY,
-    FLOATS,
-    INDICES,
-    Array,
-    DType,
-    as_dtype,
-    int32,
-    string,
-)
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, Array, DType, as_dtype, int32, string
+from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import (
     Input,
@@ -33,8 +26,6 @@ from graphflow_format.ops.schema import (
     same,
     static,
 )
-from graphflow_format.shapes import Shape, TensorType
-from graphflow_format.terms import Term
 
 _TRACKED_SIZE = 2 * shapes.MAX_RANK  # the paddings of a tensor of the highest rank
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, BOOL, INDICES, NUMBERS, float32, float64, int64
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, BOOL, INDICES, NUMBERS, float32, float64, int64
+from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.checks import bounded, flat_indices
 from graphflow_format.ops.schema import Effect, Kind, Schema, own, same, static
-from graphflow_format.shapes import Shape, TensorType
-from graphflow_format.terms import Sizes, Term
 
 
 def _product(

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 import functools
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES, DType, float32, float64
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES, DType, float32, float64
+from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ops.random import SEEDS
 from graphflow_format.ops.schema import Effect, Kind, Schema, require_dtype, same, static
-from graphflow_format.shapes import Shape, TensorType
 
 
 def _broadcast(*inputs: TensorType) -> TensorType:

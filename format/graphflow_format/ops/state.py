@@ -7,18 +7,18 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import ANY, INDICES, NUMBERS, DType, bool_
 from graphflow_format.errors import OutOfRangeError
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import ANY, INDICES, NUMBERS, DType, bool_
+from graphflow_format.ir.program import VARIABLE
+from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import bounded, forbid
 from graphflow_format.ops.elementwise import truncated_div
 from graphflow_format.ops.indexing import COMBINERS, groups, scatter_nd_rule, scattering_nd
 from graphflow_format.ops.schema import Kind, Schema, like_first, own, require_dtype, same, variable
-from graphflow_format.shapes import Shape, TensorType
-from graphflow_format.terms import Term
 
-VARIABLE = "VariableV2"
 # Ops that may be given a variable that has no value yet. Their expansions get None for it.
 ACCEPT_UNINITIALIZED = frozenset({"Assign", "IsVariableInitialized", "InitializedValue"})
 # Ops that take a variable and leave it as it is.

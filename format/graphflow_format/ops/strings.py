@@ -6,8 +6,8 @@ import functools
 from collections.abc import Callable
 from typing import Any
 
-from graphflow_format import shapes
-from graphflow_format.dtypes import (
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import (
     ANY,
     BOOL,
     INDICES,
@@ -23,11 +23,11 @@ from graphflow_format.dtypes import (
     uint32,
     uint64,
 )
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.queues import host_op, nothing, scalar
 from graphflow_format.ops.schema import Kind, many, own, require_dtype, same, static
 from graphflow_format.ops.sources import require_any
-from graphflow_format.program import Node
-from graphflow_format.shapes import TensorType
 
 # Ops that pass each record of their first input on, and leave a blank one blank.
 CARRIERS = frozenset({"Identity", "Reshape", "ExpandDims", "Squeeze", "Pack", "StringStrip"})

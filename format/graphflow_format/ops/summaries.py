@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from graphflow_format.dtypes import ANY, FLOATS, NUMBERS, STRING, float32, string, uint8
+from graphflow_format.ir.dtypes import ANY, FLOATS, NUMBERS, STRING, float32, string, uint8
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
 from graphflow_format.ops.sources import require_any
-from graphflow_format.shapes import TensorType
 
 _SUMMARY = TensorType(string, ())
 _TAG = own(STRING, 0)

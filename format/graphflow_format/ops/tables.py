@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from graphflow_format.dtypes import ANY, INDICES, STRING, DType, int64, string
+from graphflow_format.ir.dtypes import ANY, INDICES, STRING, DType, int64, string
+from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.queues import HANDLE, NAMED, host_op, nothing, scalar
 from graphflow_format.ops.schema import Kind, own, require_dtype
-from graphflow_format.shapes import TensorType
 
 # In place of a column of a text file.
 WHOLE_LINE, LINE_NUMBER = -2, -1

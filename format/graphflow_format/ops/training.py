@@ -11,15 +11,15 @@ from collections.abc import Callable
 from functools import reduce
 from typing import Any
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES
+from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import bounded
 from graphflow_format.ops.indexing import groups
 from graphflow_format.ops.schema import Kind, Schema, own, same, variable
 from graphflow_format.ops.state import rows_rule
-from graphflow_format.shapes import TensorType
-from graphflow_format.terms import Term
 
 Rule = Callable[..., list[Term]]
 # The names of the ops that are defined here.

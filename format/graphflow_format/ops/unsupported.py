@@ -6,11 +6,11 @@ from collections import defaultdict
 from collections.abc import Iterable
 from typing import Any
 
-from graphflow_format import shapes as shape_rules
-from graphflow_format.dtypes import ANY, LISTS, DType
+from graphflow_format.ir import shapes as shape_rules
+from graphflow_format.ir.dtypes import ANY, LISTS, DType
+from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, many
-from graphflow_format.program import Node
-from graphflow_format.shapes import Shape, TensorType
 
 UNSUPPORTED = "Unsupported"
 _NAMES_SHOWN = 3

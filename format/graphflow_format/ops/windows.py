@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_format import primitives as p
-from graphflow_format import shapes
-from graphflow_format.dtypes import FLOATS, INDICES, NUMBERS
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import FLOATS, INDICES, NUMBERS
+from graphflow_format.ir.shapes import Dim, Dims, Shape, TensorType
+from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.schema import Input, Kind, Schema, same, static
-from graphflow_format.shapes import Dim, Dims, Shape, TensorType
-from graphflow_format.terms import Sizes, Term
 
 
 class Geometry:

@@ -1,5 +1,5 @@
 """tf.contrib: the parts that programs still use, as thin layers over the core."""
 
-from graphflow import namespaces
+from graphflow._src.namespaces.stubs import attach
 
-__getattr__, __dir__ = namespaces.lazy(__name__)
+attach(__name__)

@@ -1,5 +1,5 @@
 """tf.nn: the building blocks of neural networks."""
 
-from graphflow import namespaces
+from graphflow._src.namespaces.stubs import attach
 
-__getattr__, __dir__ = namespaces.lazy(__name__, __name__)
+attach(__name__)

@@ -1,5 +1,5 @@
 """tf.saved_model"""
 
-from graphflow.namespaces import lazy
+from graphflow._src.namespaces.stubs import attach
 
-__getattr__, __dir__ = lazy(__name__, __name__)
+attach(__name__)

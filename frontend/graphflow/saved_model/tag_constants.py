@@ -1,10 +1,5 @@
 """The tags by which a graph is chosen from a SavedModel."""
 
-__all__ = [
-    "GPU", "SERVING", "TPU", "TRAINING",
-]  # fmt: skip
+from graphflow._src.namespaces.stubs import attach
 
-SERVING = "serve"
-TRAINING = "train"
-GPU = "gpu"
-TPU = "tpu"
+attach(__name__)

@@ -1,44 +1,5 @@
 """Tensors as the TensorInfo messages of a signature, and back."""
 
-from __future__ import annotations
+from graphflow._src.namespaces.stubs import attach
 
-from typing import Any
-
-from graphflow.framework.graph import Graph, get_default_graph
-from graphflow.framework.sparse_tensor import SparseTensor
-from graphflow_format.tensor_proto import fill_shape
-
-__all__ = ["build_tensor_info", "get_tensor_from_tensor_info"]
-
-_SPARSE_PARTS = ("indices", "values", "dense_shape")
-
-
-def build_tensor_info(tensor: Any) -> Any:
-    from tensorboard.compat.proto.meta_graph_pb2 import TensorInfo
-
-    info = TensorInfo(dtype=tensor.dtype.as_datatype_enum)
-    fill_shape(info.tensor_shape, tensor.get_shape().sizes)
-    if isinstance(tensor, SparseTensor):
-        for part in _SPARSE_PARTS:
-            setattr(info.coo_sparse, f"{part}_tensor_name", getattr(tensor, part).name)
-    else:
-        info.name = tensor.name
-    return info
-
-
-def tensor_names(info: Any) -> list[str]:
-    """One name, or those of a sparse tensor's parts."""
-    if info.HasField("coo_sparse"):
-        return [getattr(info.coo_sparse, f"{part}_tensor_name") for part in _SPARSE_PARTS]
-    if not info.name:
-        raise ValueError("A TensorInfo must name a tensor, or the parts of a sparse one")
-    return [info.name]
-
-
-def get_tensor_from_tensor_info(
-    tensor_info: Any, graph: Graph | None = None, import_scope: str | None = None
-) -> Any:
-    find = (graph or get_default_graph()).get_tensor_by_name
-    prefix = f"{import_scope.removesuffix('/')}/" if import_scope else ""
-    parts = [find(prefix + name) for name in tensor_names(tensor_info)]
-    return parts[0] if len(parts) == 1 else SparseTensor(*parts)
+attach(__name__)

@@ -1,5 +1,5 @@
 """tf.train: optimizers, and all else that runs and watches training."""
 
-from graphflow import namespaces
+from graphflow._src.namespaces.stubs import attach
 
-__getattr__, __dir__ = namespaces.lazy(__name__, __name__)
+attach(__name__)

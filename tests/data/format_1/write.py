@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 import graphflow as tf
-from graphflow_format.dtypes import ANY
+from graphflow_format.ir.dtypes import ANY
 
 HERE = Path(__file__).parent
 RUNS = 3

@@ -7,8 +7,8 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from graphflow.saving import load
-from graphflow.workflows.comparison import made_up
+from graphflow._src.models.model import load
+from graphflow._src.workflows.comparison import made_up
 from graphflow_backends.runtime.explain import Explanation
 from graphflow_format.errors import OpError
 from graphtool import inputs

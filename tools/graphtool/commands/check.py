@@ -8,9 +8,9 @@ from typing import Annotated, Any
 import numpy as np
 import typer
 
-from graphflow.saving import Model
-from graphflow.saving.reading import read_bundle
-from graphflow.workflows.comparison import REFERENCE, Comparison, Verdict, made_up
+from graphflow._src.models.model import Model
+from graphflow._src.models.reading import read_bundle
+from graphflow._src.workflows.comparison import REFERENCE, Comparison, Verdict, made_up
 from graphflow_backends import registry
 from graphflow_format.errors import OpError
 from graphtool import inputs

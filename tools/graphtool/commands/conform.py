@@ -44,7 +44,7 @@ def conform(
     Example: graphtool conform --backend jax --only Conv2D
     """
     from graphflow import conformance
-    from graphflow.conformance.graphs import FAMILY
+    from graphflow._src.conformance.graphs import FAMILY
 
     index, _, parts = part.partition("/")
     if not (index.isdecimal() and parts.isdecimal() and 1 <= int(index) <= int(parts)):

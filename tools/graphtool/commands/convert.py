@@ -8,13 +8,12 @@ from typing import Annotated, Any
 
 import typer
 
-from graphflow.saving import Model
-from graphflow.saving.reading import is_tensorflows
+from graphflow._src.models.model import Model
+from graphflow._src.models.reading import is_tensorflows
 from graphflow_format import codec
 from graphflow_format.errors import UnimplementedError
-from graphflow_format.ops.state import VARIABLE
+from graphflow_format.ir.program import VARIABLE, Bundle, Program
 from graphflow_format.ops.unsupported import describe_unsupported
-from graphflow_format.program import Bundle, Program
 from graphtool.terminal import (
     AllowFiles,
     AsJson,
@@ -28,14 +27,12 @@ from graphtool.terminal import (
 
 
 def _to_onnx(path: Path, bundle: Bundle, allow_files: bool) -> None:
-    from graphflow.interop.export import to_onnx
-
     with Model(bundle, "numpy", "cpu", allow_files) as model:
-        to_onnx(model, path)
+        model.to_onnx(path)
 
 
 def _to_tensorflow(path: Path, bundle: Bundle, allow_files: bool) -> None:
-    from graphflow.interop.writing.models import to_frozen_graph, to_saved_model
+    from graphflow._src.interop.tensorflow.writing.models import to_frozen_graph, to_saved_model
 
     with Model(bundle, "numpy", "cpu", allow_files) as model:
         (to_frozen_graph if path.suffix else to_saved_model)(model, path)
@@ -80,7 +77,7 @@ def _require_complete(source: Path, bundle: Bundle) -> None:
 
 def _read(source: Path, allow_files: bool, **chosen: Any) -> Bundle:
     if is_tensorflows(str(source)) or source.suffix == ".meta":
-        from graphflow.interop.importing.models import Choices, read_model
+        from graphflow._src.interop.tensorflow.importing.models import Choices, read_model
 
         bundle = read_model(str(source), Choices(allow_files=allow_files, **chosen))
         _require_complete(source, bundle)

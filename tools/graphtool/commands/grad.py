@@ -6,10 +6,10 @@ from typing import Annotated
 
 import typer
 
-from graphflow.framework.tensor import Operation
-from graphflow.saving import Model, load
-from graphflow_format.dtypes import as_dtype
+from graphflow._src.core.tensor import Operation
+from graphflow._src.models.model import Model, load
 from graphflow_format.errors import UnimplementedError
+from graphflow_format.ir.dtypes import as_dtype
 from graphtool import inputs
 from graphtool.results import deliver
 from graphtool.terminal import (

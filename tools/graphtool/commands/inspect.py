@@ -6,10 +6,10 @@ from collections import Counter
 from collections.abc import Mapping
 from typing import Any
 
-from graphflow.saving.reading import read_bundle
-from graphflow_format import shapes
+from graphflow._src.models.reading import read_bundle
 from graphflow_format.flops import Flops, count_flops
-from graphflow_format.program import Bundle, Program, Ref
+from graphflow_format.ir import shapes
+from graphflow_format.ir.program import Bundle, Program, Ref
 from graphtool.terminal import AsJson, ModelPath, print_json, print_table
 
 

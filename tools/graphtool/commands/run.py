@@ -7,9 +7,9 @@ from typing import Annotated
 
 import typer
 
-from graphflow.framework.tensor import Operation
-from graphflow.saving import Model, load
-from graphflow.workflows.batches import BatchedRun, BatchError, side_by_side
+from graphflow._src.core.tensor import Operation
+from graphflow._src.models.model import Model, load
+from graphflow._src.workflows.batches import BatchedRun, BatchError, side_by_side
 from graphtool import inputs
 from graphtool.results import deliver
 from graphtool.terminal import (

@@ -12,10 +12,10 @@ from typing import Annotated, Any
 
 import typer
 
-from graphflow.framework.tensor import Operation
-from graphflow.saving import Model, load
-from graphflow.workflows.batches import BatchError
-from graphflow.workflows.training import Step, Training, add_adam, require_finite
+from graphflow._src.core.tensor import Operation
+from graphflow._src.models.model import Model, load
+from graphflow._src.workflows.batches import BatchError
+from graphflow._src.workflows.training import Step, Training, add_adam, require_finite
 from graphflow_backends import workers
 from graphflow_format.errors import OpError
 from graphtool import inputs
@@ -110,7 +110,7 @@ def _progress_bar(training: Training) -> Iterator[Callable[[Step], None]]:
 def _event_log(logdir: Path, model: Model, tag: str | None) -> Iterator[Callable[[Step], None]]:
     from tensorboard.compat.proto.summary_pb2 import Summary
 
-    from graphflow.summary.writer import FileWriter
+    from graphflow._src.summary.writer import FileWriter
 
     count = int(model.run("global_step:0")) if "global_step" in model.variables else 0
     with FileWriter(logdir, model.graph) as writer:

@@ -9,9 +9,9 @@ from typing import Annotated, Any
 
 import typer
 
-from graphflow.picture import Box, as_html, as_svg, nested, vertices_of
-from graphflow.saving.reading import read_bundle
-from graphflow_format import atomic
+from graphflow._src.models.reading import read_bundle
+from graphflow._src.picture import Box, as_html, as_svg, nested, vertices_of
+from graphflow_format.system import atomic
 from graphtool.terminal import ModelPath, UsageError, check_destination, print_json, printable
 
 

@@ -12,7 +12,7 @@ from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
 from typing import Any, NamedTuple
 
-from graphflow import importer
+from graphflow._src.namespaces import importer
 from graphtool.launch import repairs
 from graphtool.launch.watcher import Watcher
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import int64, string, uint8
+from graphflow_format.ir.dtypes import int64, string, uint8
 
 # The TensorProtos of the parts of a vector of size 4, which has the uint8 7 at index 1.
 _SERIALIZED = np.array(

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import float32, int64
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import float32, int64
 
 _WEIGHTS = np.array([5, 0, 1, 2, 8, 3], np.float32)
 # The candidates, and the expected counts of the classes 0 and 4 and of each candidate.

@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import int32
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import int32
 
 sample("Allreduce", lambda *xs: xs, lambda d: [d(2, 3), d()], reduction="average")
 sample("Allgather", lambda x: x, lambda d: [d(3, 2)])

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import Array, float32, float64, int64
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, float32, float64, int64
 
 _LABELS = [[0, 0], [0, 1], [1, 0]], [1, 1, 0]
 _FLAGS: dict[str, Any] = {

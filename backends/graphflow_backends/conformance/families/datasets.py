@@ -11,9 +11,9 @@ from graphflow_backends.conformance.families.programs import Sketch
 from graphflow_backends.conformance.families.queues import covers, file_of
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
-from graphflow_format.dtypes import as_dtype, int64, variant
-from graphflow_format.program import Program, Ref
-from graphflow_format.records import frame
+from graphflow_format.ir.dtypes import as_dtype, int64, variant
+from graphflow_format.ir.program import Program, Ref
+from graphflow_format.tensorflow.records import frame
 
 
 def _constants(s: Sketch, *values: Any) -> list[Ref]:

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import float32
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
+from graphflow_format.ir.dtypes import float32
 
 _HOLDS, _FAILS = np.array([True, True]), np.array([True, False])
 

@@ -9,7 +9,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.dtypes import (
+from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import (
     BOOL,
     FLOATS,
     INDICES,
@@ -23,7 +24,6 @@ from graphflow_format.dtypes import (
     uint32,
     uint64,
 )
-from graphflow_format.errors import InvalidArgumentError
 
 NAN, INF = math.nan, math.inf
 _SPECIAL = [NAN, -INF, -1000, -1, -0.0, 0, 0.5, 1, 2.5, 1000, INF]

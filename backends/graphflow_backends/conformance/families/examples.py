@@ -7,10 +7,10 @@ import numpy as np
 from graphflow_backends.conformance.families.queues import _all_records, _covers
 from graphflow_backends.conformance.families.strings import _known, texts
 from graphflow_backends.conformance.runner import Trial
-from graphflow_format.checkpoints.wire import field
-from graphflow_format.dtypes import int64
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.records import frame
+from graphflow_format.ir.dtypes import int64
+from graphflow_format.tensorflow.checkpoints.wire import field
+from graphflow_format.tensorflow.records import frame
 
 
 def _integers(*values: int) -> bytes:

@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import Array, float32, int32, string, uint8
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, float32, int32, string, uint8
 
 # One row of two pixels, as blue, green and red.
 _BMP = struct.pack("<2s3I3I2H24x6B2x", b"BM", 62, 0, 54, 40, 2, 1, 1, 24, 3, 2, 1, 6, 5, 4)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import NUMBERS, int32, int64
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import NUMBERS, int32, int64
 
 COMBINATIONS: dict[str, Callable[[Any, Any], Any]] = {
     "Update": lambda old, new: new,

@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.dtypes import ANY, FLOATS, INDICES, DType, int32, int64, string
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, DType, int32, int64, string
 from graphflow_format.ops.slicing import MASKS
 
 

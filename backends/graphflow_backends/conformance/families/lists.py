@@ -11,9 +11,9 @@ import numpy as np
 from graphflow_backends.conformance.families.programs import Sketch
 from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
-from graphflow_format.dtypes import float32, int32, variant
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.program import Ref
+from graphflow_format.ir.dtypes import float32, int32, variant
+from graphflow_format.ir.program import Ref
 
 _ROWS = np.array([[1, 2], [3, 4], [5, 6]], np.float32)
 _ELEMENT: dict[str, Any] = {"dtype": float32, "element_shape": None}

@@ -5,8 +5,8 @@ from __future__ import annotations
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.dtypes import Array, float64
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, float64
 
 
 def _regular(d: Draw, *batch: int, side: int = 2) -> Array:

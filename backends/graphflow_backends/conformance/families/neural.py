@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.dtypes import float32
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import float32
 
 
 def _product(turn_a: bool, turn_b: bool, a: Any, b: Any) -> Any:

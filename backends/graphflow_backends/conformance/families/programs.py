@@ -9,10 +9,10 @@ import numpy as np
 
 from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
-from graphflow_format.dtypes import Array, bool_, float32, int32
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, bool_, float32, int32
+from graphflow_format.ir.program import Node, Program, Ref
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.program import Node, Program, Ref
 
 
 class Sketch:

@@ -15,9 +15,9 @@ from graphflow_backends.conformance.families.programs import Sketch
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
-from graphflow_format.dtypes import float32, int32, string
 from graphflow_format.errors import OutOfRangeError
-from graphflow_format.program import Ref
+from graphflow_format.ir.dtypes import float32, int32, string
+from graphflow_format.ir.program import Ref
 
 
 def covers(family: str, *ops: str) -> Callable[[Callable[[], Trial]], None]:

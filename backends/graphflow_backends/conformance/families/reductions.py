@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import Maker, sample
-from graphflow_format.dtypes import FLOATS, NUMBERS, float32, int32, int64
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import FLOATS, NUMBERS, float32, int32, int64
 
 
 def _limit(x: Any, sign: int) -> Any:

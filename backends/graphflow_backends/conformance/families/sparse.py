@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import Array, float32, int32, int64, string, uint8, uint16
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, float32, int32, int64, string, uint8, uint16
 
 # Out of order, with a repeat, and with an empty row and column.
 _INDICES = np.array([[2, 1], [0, 3], [2, 1], [0, 0]], np.int64)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.dtypes import Array, float32, float64, int32
+from graphflow_format.ir.dtypes import Array, float32, float64, int32
 
 # For a = 1 the derivative of Igamma is -exp(-x) * (log(x) + Euler's constant) - E1(x).
 _E1 = {0.5: 0.5597735947761608, 3.0: 0.013048381094197037}

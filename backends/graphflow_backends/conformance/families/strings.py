@@ -7,8 +7,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import Array, bool_, float32, int16, int32, int64, string
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, bool_, float32, int16, int32, int64, string
 
 
 def texts(value: Any) -> Array:

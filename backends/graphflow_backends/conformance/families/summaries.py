@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
-from graphflow_format.dtypes import NUMBERS, Array, float32, int32, string, uint8
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import NUMBERS, Array, float32, int32, string, uint8
 
 
 def _strings(value: Any) -> Array:

@@ -10,7 +10,7 @@ from graphflow_backends.conformance.families.programs import Sketch
 from graphflow_backends.conformance.families.queues import covers, file_of
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
-from graphflow_format.dtypes import int64, string
+from graphflow_format.ir.dtypes import int64, string
 from graphflow_format.ops.tables import LINE_NUMBER
 
 _TYPES: dict[str, Any] = {"key_dtype": string, "value_dtype": int64}

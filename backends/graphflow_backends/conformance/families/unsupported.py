@@ -6,10 +6,10 @@ import numpy as np
 
 from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
-from graphflow_format.dtypes import float32
+from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.program import Node, Program
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.unsupported import UNSUPPORTED
-from graphflow_format.program import Node, Program
 
 
 def _fed_past() -> Trial:

@@ -10,11 +10,11 @@ import jax.numpy as jnp
 import numpy as np
 from jax import lax
 
-from graphflow_backends.patches import result_blocks
 from graphflow_backends.plugin import Kernel
-from graphflow_format.dtypes import as_dtype
-from graphflow_format.primitives import Padding, lowest
-from graphflow_format.terms import Sizes
+from graphflow_backends.reference.patches import result_blocks
+from graphflow_format.ir.dtypes import as_dtype
+from graphflow_format.ir.primitives import Padding, lowest
+from graphflow_format.ir.terms import Sizes
 
 # How many times its image and result a convolution's patches may take, before speed gives way.
 _IMAGES = 16

@@ -10,7 +10,7 @@ import numpy as np
 from jax import lax
 
 from graphflow_backends.plugin import Kernel, Segment
-from graphflow_format.terms import Term
+from graphflow_format.ir.terms import Term
 
 # A larger constant is an argument, so that XLA neither copies it into code nor tries to fold it.
 _EMBEDDED_SIZE = 1024

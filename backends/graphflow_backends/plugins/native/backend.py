@@ -26,11 +26,11 @@ from graphflow_backends.plugins.native.machine import Code, Machine, linked, thi
 from graphflow_backends.plugins.native.products import write_product, write_transposition
 from graphflow_backends.plugins.native.schedule import CpuSchedule
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
-from graphflow_backends.plugins.numpy.kernels import KERNELS
+from graphflow_backends.reference.kernels import KERNELS
 from graphflow_backends.templates import function, numbered
-from graphflow_format.dtypes import BOOL, NUMBERS, Array
-from graphflow_format.primitives import IN_BFLOAT16
-from graphflow_format.terms import PRIMITIVES
+from graphflow_format.ir.dtypes import BOOL, NUMBERS, Array
+from graphflow_format.ir.primitives import IN_BFLOAT16
+from graphflow_format.ir.terms import PRIMITIVES
 
 _WRITERS: dict[type, Callable[[Any, Machine], Code]] = {
     Loop: write_loop,

@@ -9,8 +9,8 @@ from graphflow_backends.fused.kernels import Call, Expr, Kernel, copy, load
 from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native import contractions
 from graphflow_backends.plugins.native.kernels import Product
-from graphflow_format.shapes import replace
-from graphflow_format.terms import Term
+from graphflow_format.ir.shapes import replace
+from graphflow_format.ir.terms import Term
 
 if TYPE_CHECKING:
     from graphflow_backends.plugins.native.schedule import CpuSchedule

@@ -6,24 +6,15 @@ import math
 from collections.abc import Callable
 from typing import TYPE_CHECKING, Any
 
-from graphflow_backends.fused.kernels import (
-    Access,
-    Expr,
-    Kernel,
-    Loop,
-    Store,
-    copy,
-    load,
-    number,
-)
+from graphflow_backends.fused.kernels import Access, Expr, Kernel, Loop, Store, copy, load, number
 from graphflow_backends.fused.views import View
 from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
-from graphflow_backends.patches import result_blocks
 from graphflow_backends.plugins.native.kernels import Product, Transposition
-from graphflow_format.dtypes import float32, float64
-from graphflow_format.primitives import Padding
-from graphflow_format.shapes import replace
-from graphflow_format.terms import Term
+from graphflow_backends.reference.patches import result_blocks
+from graphflow_format.ir.dtypes import float32, float64
+from graphflow_format.ir.primitives import Padding
+from graphflow_format.ir.shapes import replace
+from graphflow_format.ir.terms import Term
 
 if TYPE_CHECKING:
     from graphflow_backends.plugins.native.schedule import CpuSchedule

@@ -21,7 +21,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from graphflow_backends.plugins.native.machine import MOST_TASKS, Library, this_machine
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
 
 # What a run gives if an argument is not a plain, aligned, contiguous array. It has done nothing.
 UNFIT_ARGUMENT = -1

@@ -16,10 +16,10 @@ from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.layouts import Layouts
 from graphflow_backends.plugins.native.machine import this_machine
 from graphflow_backends.plugins.native.panels import in_panels
-from graphflow_backends.plugins.numpy.windows import padded
+from graphflow_backends.reference.windows import padded
 from graphflow_backends.work import multiplications
-from graphflow_format.dtypes import Array, float32, float64
-from graphflow_format.terms import Term
+from graphflow_format.ir.dtypes import Array, float32, float64
+from graphflow_format.ir.terms import Term
 
 # From here on numpy's BLAS uses threads, which then spin on the cores that the helpers need.
 _FEWEST_MULTIPLICATIONS = 1 << 19

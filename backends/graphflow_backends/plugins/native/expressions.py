@@ -7,7 +7,7 @@ from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphflow_backends.plugins.native.ir import Function, Vector, scalar_type, splat
-from graphflow_format.dtypes import DType, bool_, float32, int32
+from graphflow_format.ir.dtypes import DType, bool_, float32, int32
 
 Emitter = Callable[..., "Lanes"]
 

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from graphflow_format.dtypes import DType, bool_, float16, float32, float64, uint8
+from graphflow_format.ir.dtypes import DType, bool_, float16, float32, float64, uint8
 
 # float16 is only ever moved.
 _FLOAT_TYPES = {float16: "i16", float32: "float", float64: "double"}

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from graphflow_backends.fused.views import View
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
 
 
 @dataclass

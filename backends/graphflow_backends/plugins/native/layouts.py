@@ -5,7 +5,7 @@ from __future__ import annotations
 import weakref
 from collections.abc import Callable
 
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
 
 # A session keeps hundreds of shapes, so of longer layouts only so many bytes of the newest stay.
 _SHORT_BYTES, _RECENT_BYTES = 1 << 16, 1 << 26

@@ -27,8 +27,8 @@ from graphflow_backends.plugins.native.ir import (
     splat,
 )
 from graphflow_backends.plugins.native.machine import Code, Machine
-from graphflow_format.dtypes import DType, float32, float64, int64
-from graphflow_format.terms import Sizes
+from graphflow_format.ir.dtypes import DType, float32, float64, int64
+from graphflow_format.ir.terms import Sizes
 
 # A float32 total of more terms than this for each lane is kept in float64.
 _LONG_SUM = 512

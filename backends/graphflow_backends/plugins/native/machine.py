@@ -17,11 +17,11 @@ from typing import Any, NamedTuple
 
 import llvmlite.binding as llvm
 
-from graphflow_backends.forking import Rank, taken_at_fork
 from graphflow_backends.plugins.native.ir import Function
-from graphflow_format import atomic, cores
-from graphflow_format.dtypes import Array, DType
+from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_format.errors import InternalError, InvalidArgumentError
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.system import atomic, cores
 
 MOST_TASKS = 64
 # Less work than this, in nanoseconds, is not worth telling another core about.

@@ -9,7 +9,7 @@ from __future__ import annotations
 from collections.abc import Iterable, Sequence
 
 from graphflow_backends.plugins.native.ir import Function, Vector, sequence
-from graphflow_format.dtypes import DType
+from graphflow_format.ir.dtypes import DType
 
 GROUP = 4
 

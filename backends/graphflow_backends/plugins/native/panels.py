@@ -19,14 +19,9 @@ from graphflow_backends.fused.views import merged
 from graphflow_backends.plugins.native.ir import KERNEL_PARAMETERS, Function, Vector, splat
 from graphflow_backends.plugins.native.kernels import Product, Stock
 from graphflow_backends.plugins.native.machine import MOST_TASKS, Machine, stock_function
-from graphflow_backends.plugins.native.products import (
-    multiplied,
-    product_cost,
-    tile_cycles,
-    turned,
-)
-from graphflow_format.dtypes import Array, DType, int64, uint8
-from graphflow_format.terms import Sizes
+from graphflow_backends.plugins.native.products import multiplied, product_cost, tile_cycles, turned
+from graphflow_format.ir.dtypes import Array, DType, int64, uint8
+from graphflow_format.ir.terms import Sizes
 
 # The panels of a block stay in the L2 cache, and a tile's rows of the left factor in the L1 cache.
 _PACKED_BYTES, _GROUP_BYTES, _DEEPEST_BLOCK = 1 << 18, 1 << 9, 1 << 10

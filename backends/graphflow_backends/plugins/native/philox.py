@@ -11,8 +11,8 @@ from graphflow_backends.plugins.native.expressions import Lanes
 from graphflow_backends.plugins.native.ir import KERNEL_PARAMETERS, Function, Vector, sequence
 from graphflow_backends.plugins.native.kernels import Stock
 from graphflow_backends.plugins.native.machine import Machine, stock_function
-from graphflow_format.dtypes import int64, uint64
-from graphflow_format.philox import MULTIPLIERS, WORD, round_keys
+from graphflow_format.ir.dtypes import int64, uint64
+from graphflow_format.ir.philox import MULTIPLIERS, WORD, round_keys
 
 _NANOSECONDS_A_BLOCK = 2
 

@@ -20,7 +20,7 @@ from graphflow_backends.plugins.native.ir import (
 )
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_backends.plugins.native.machine import Code, Machine
-from graphflow_format.dtypes import bool_
+from graphflow_format.ir.dtypes import bool_
 
 # The depth is taken in blocks whose part of a panel of the right factor stays in the L2 cache.
 _L2_BYTES, _PANEL_BYTES = 1 << 19, 1 << 17

@@ -18,9 +18,9 @@ from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.philox import philox
 from graphflow_backends.plugins.native.reductions import in_parts
 from graphflow_backends.plugins.native.short_rows import with_rows_joined
-from graphflow_format.dtypes import float32
-from graphflow_format.primitives import Padding
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.primitives import Padding
+from graphflow_format.ir.terms import Sizes, Term
 
 # Past this size numpy's vectorised functions beat a call to the C library for each element.
 _LANE_BY_LANE_SIZE = 512

@@ -12,11 +12,11 @@ import numpy as np
 
 from graphflow_backends.eager import EagerPlugin, Writer
 from graphflow_backends.plugin import Executable
-from graphflow_backends.plugins.numpy.kernels import KERNELS
 from graphflow_backends.plugins.numpy.writers import WRITERS
-from graphflow_format.dtypes import ANY, Array, DType, string, uint8
+from graphflow_backends.reference.kernels import KERNELS
 from graphflow_format.errors import NotFoundError
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import ANY, Array, DType, string, uint8
+from graphflow_format.ir.terms import Sizes, Term
 
 # Vector loops and BLAS are faster on whole cache lines, and numpy aligns to less.
 _ALIGNMENT = 64

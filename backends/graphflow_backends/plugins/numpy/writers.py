@@ -9,10 +9,10 @@ from collections.abc import Callable
 import numpy as np
 
 from graphflow_backends.eager import Writer
-from graphflow_backends.plugins.numpy.kernels import REDUCTIONS, UFUNCS
-from graphflow_backends.plugins.numpy.philox import next_blocks
-from graphflow_format.dtypes import Array, DType, float32, float64, uint32
-from graphflow_format.terms import Term
+from graphflow_backends.reference.kernels import REDUCTIONS, UFUNCS
+from graphflow_backends.reference.philox import next_blocks
+from graphflow_format.ir.dtypes import Array, DType, float32, float64, uint32
+from graphflow_format.ir.terms import Term
 
 # Below this many multiplications, `ndarray.dot` beats `matmul` by its cheaper call.
 _SMALL_PRODUCT = 1 << 15

@@ -16,9 +16,9 @@ from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, KERNELS, TORCH_DTYPES, WRITERS
 from graphflow_backends.plugins.torch.precision import ON_CPU, ON_CUDA
-from graphflow_format.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
-from graphflow_format.terms import Sizes, Term
+from graphflow_format.ir.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
+from graphflow_format.ir.terms import Sizes, Term
 
 # torch stores these but has almost no arithmetic for them, so their kernels run in int64.
 _WIDENED = {uint16, uint32}

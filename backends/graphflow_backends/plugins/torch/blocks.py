@@ -8,11 +8,11 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from graphflow_backends.patches import IMAGES_IN_PATCHES, Box, result_blocks, slices
 from graphflow_backends.plugin import Kernel
 from graphflow_backends.plugins.torch import windows
-from graphflow_format.primitives import Padding
-from graphflow_format.terms import Sizes
+from graphflow_backends.reference.patches import IMAGES_IN_PATCHES, Box, result_blocks, slices
+from graphflow_format.ir.primitives import Padding
+from graphflow_format.ir.terms import Sizes
 
 # oneDNN, which serves float32, makes patches only for odd shapes.
 _IMAGES_IN_PATCHES = {torch.float32: 32} if torch.backends.mkldnn.is_available() else {}

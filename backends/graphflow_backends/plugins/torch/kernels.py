@@ -10,13 +10,13 @@ import torch.nn.functional as F
 from torch import Tensor
 
 from graphflow_backends.eager import Writer
-from graphflow_backends.patches import slices
 from graphflow_backends.plugin import Kernel
-from graphflow_backends.plugins.numpy.kernels import CPU_TRUNCATES
 from graphflow_backends.plugins.torch import blocks, windows
-from graphflow_format.dtypes import BOOL, NUMBERS, DType
-from graphflow_format.primitives import Padding, holding_integer
-from graphflow_format.terms import Sizes, Term
+from graphflow_backends.reference.kernels import CPU_TRUNCATES
+from graphflow_backends.reference.patches import slices
+from graphflow_format.ir.dtypes import BOOL, NUMBERS, DType
+from graphflow_format.ir.primitives import Padding, holding_integer
+from graphflow_format.ir.terms import Sizes, Term
 
 TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in NUMBERS | BOOL}
 

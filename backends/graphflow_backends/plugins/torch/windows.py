@@ -9,8 +9,8 @@ import torch
 import torch.nn.functional as F
 from torch import Tensor
 
-from graphflow_format.primitives import Padding
-from graphflow_format.terms import Sizes
+from graphflow_format.ir.primitives import Padding
+from graphflow_format.ir.terms import Sizes
 
 _aten: Any = torch.ops.aten
 

@@ -1,12 +1,5 @@
 """tf.contrib.learn: its helpers for text and data sets, without the estimators."""
 
+from graphflow._src.namespaces.stubs import attach
 
-class ModeKeys:
-    TRAIN = "train"
-    EVAL = "eval"
-    INFER = "infer"
-
-    @classmethod
-    def validate(cls, key: str) -> None:
-        if key not in (cls.TRAIN, cls.EVAL, cls.INFER):
-            raise ValueError(f"A mode is 'train', 'eval' or 'infer', not {key!r}")
+attach(__name__)

@@ -1,1 +1,5 @@
 """tf.contrib.tensorboard."""
+
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

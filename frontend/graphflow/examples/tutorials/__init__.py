@@ -1,1 +1,5 @@
 """tensorflow.examples.tutorials"""
+
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

@@ -11,7 +11,7 @@ import torch
 
 from graphflow_backends.plugins.torch.cuda.lanes import spread
 from graphflow_backends.plugins.torch.cuda.launches import Launches
-from graphflow_format.garbage import collector_paused
+from graphflow_format.system.garbage import collector_paused
 
 _LANES = 4
 # Launches that overlap cannot reuse each other's memory, and large ones fill the GPU alone.

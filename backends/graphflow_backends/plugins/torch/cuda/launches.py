@@ -16,8 +16,8 @@ from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugin import Cell, CheckFailed, Segment
 from graphflow_backends.plugins.torch.cuda import source
-from graphflow_format.dtypes import Array, float16
-from graphflow_format.terms import Term
+from graphflow_format.ir.dtypes import Array, float16
+from graphflow_format.ir.terms import Term
 
 if TYPE_CHECKING:
     from graphflow_backends.plugins.torch.backend import TorchPlugin

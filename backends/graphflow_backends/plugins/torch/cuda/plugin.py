@@ -6,8 +6,8 @@ import weakref
 
 import torch
 
-from graphflow_backends.feed_checks import checked_on_host
 from graphflow_backends.plugin import Cell, Executable, Segment
+from graphflow_backends.plugins.feed_checks import checked_on_host
 from graphflow_backends.plugins.torch.backend import TorchPlugin
 from graphflow_backends.plugins.torch.cuda.launches import Launches, Load
 from graphflow_backends.plugins.torch.cuda.repeating import Repeating

@@ -7,11 +7,11 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphflow_backends.feed_checks import loop_control, without_checks
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import Cell, Segment
-from graphflow_format import primitives as p
-from graphflow_format.dtypes import Array, int64
+from graphflow_backends.plugins.feed_checks import loop_control, without_checks
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir.dtypes import Array, int64
 
 if TYPE_CHECKING:
     from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin

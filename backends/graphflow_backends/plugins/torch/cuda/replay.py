@@ -14,7 +14,7 @@ import torch
 
 from graphflow_backends.plugin import Cell
 from graphflow_backends.plugins.torch.cuda.launches import Launches
-from graphflow_format.dtypes import Array
+from graphflow_format.ir.dtypes import Array
 
 if TYPE_CHECKING:
     from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin

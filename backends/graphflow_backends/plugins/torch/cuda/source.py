@@ -9,8 +9,8 @@ import numpy as np
 
 from graphflow_backends.fused.kernels import Access, Expr, Loop
 from graphflow_backends.fused.views import View, merged
-from graphflow_format.dtypes import DType, float16, float32
-from graphflow_format.terms import Term
+from graphflow_format.ir.dtypes import DType, float16, float32
+from graphflow_format.ir.terms import Term
 
 THREADS = 256
 # In a long loop a thread takes several elements, since it takes many loads to keep memory busy.

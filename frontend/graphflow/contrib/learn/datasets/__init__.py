@@ -1,3 +1,5 @@
 """tf.contrib.learn.datasets."""
 
-LAZY = {"mnist": "examples.tutorials.mnist.input_data"}
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

@@ -1,5 +1,5 @@
 """The MNIST tutorial's data and network."""
 
-from graphflow.examples.tutorials.mnist import input_data, mnist
+from graphflow._src.namespaces.stubs import attach
 
-__all__ = ["input_data", "mnist"]
+attach(__name__)

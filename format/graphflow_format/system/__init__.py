@@ -1,0 +1,1 @@
+"""Files, threads, signals and cores: what is asked of the operating system."""

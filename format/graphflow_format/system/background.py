@@ -1,0 +1,54 @@
+"""Work on large buffers that lets go of Python's lock, done on the other cores."""
+
+from __future__ import annotations
+
+import threading
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
+
+from graphflow_format.system import cores
+
+if TYPE_CHECKING:
+    from concurrent.futures import Future
+
+Result = TypeVar("Result")
+# There is at most one thread for each buffer of this size.
+_BYTES_FOR_A_THREAD = 1 << 22
+
+
+def start(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+    """In a thread of its own. An executor would refuse while Python exits, when people save."""
+    from concurrent.futures import Future
+
+    future: Future[Result] = Future()
+
+    def run() -> None:
+        try:
+            future.set_result(work(*arguments))
+        except BaseException as error:
+            future.set_exception(error)
+
+    try:
+        threading.Thread(target=run, name="graphflow").start()
+    except RuntimeError:  # no more threads can be started
+        run()
+    return future
+
+
+def map_buffers(work: Callable[[int], Result], lengths: Sequence[int]) -> list[Result]:
+    """`work` of each index of `lengths`, which say how many bytes that takes."""
+    results: dict[int, Result] = {}
+    pending = iter(range(len(lengths)))
+
+    def take_turns() -> None:
+        for index in pending:
+            results[index] = work(index)
+
+    threads = min(sum(length >= _BYTES_FOR_A_THREAD for length in lengths), cores.usable())
+    helpers = [start(take_turns) for _ in range(threads - 1)]
+    try:
+        take_turns()
+    finally:
+        for helper in helpers:
+            helper.result()
+    return [results[index] for index in range(len(lengths))]

@@ -1,0 +1,103 @@
+"""LevelDB's table: a file of sorted keys and their values, in blocks with checksums."""
+
+from __future__ import annotations
+
+import struct
+from collections.abc import Iterable, Iterator
+from typing import BinaryIO
+
+from graphflow_format.tensorflow.checkpoints.wire import Cursor, masked_crc, varint
+
+_MAGIC = struct.pack("<Q", 0xDB4775248B80FB57)
+_FOOTER_BYTES = 48
+_BLOCK_BYTES = 1 << 18
+_PLAIN, _SNAPPY = b"\0", b"\1"
+
+Row = tuple[bytes, bytes]
+
+
+def _write_block(file: BinaryIO, rows: list[Row]) -> bytes:
+    """Gives the block's handle. No key shares a prefix, so each is a point to search from."""
+    entries = [b"\0" + varint(len(key)) + varint(len(value)) + key + value for key, value in rows]
+    starts = [0]
+    for entry in entries[:-1]:
+        starts.append(starts[-1] + len(entry))
+    block = b"".join([*entries, struct.pack(f"<{len(starts) + 1}I", *starts, len(starts))])
+    handle = varint(file.tell()) + varint(len(block))
+    file.writelines([block, _PLAIN, struct.pack("<I", masked_crc(block, _PLAIN))])
+    return handle
+
+
+def _in_blocks(rows: Iterable[Row]) -> Iterator[list[Row]]:
+    block: list[Row] = []
+    size = 0
+    for row in rows:
+        block.append(row)
+        size += sum(map(len, row))
+        if size >= _BLOCK_BYTES:
+            yield block
+            block, size = [], 0
+    if block:
+        yield block
+
+
+def write(file: BinaryIO, rows: Iterable[Row]) -> None:
+    """`rows` must be in the order of their keys."""
+    index = [(block[-1][0], _write_block(file, block)) for block in _in_blocks(rows)]
+    handles = _write_block(file, []) + _write_block(file, index)
+    file.write(handles.ljust(_FOOTER_BYTES - len(_MAGIC), b"\0") + _MAGIC)
+
+
+def _unsnappy(packed: bytes) -> bytes:
+    cursor, plain = Cursor(packed), bytearray()
+    size = cursor.varint()
+    while cursor and len(plain) < size:
+        count, kind = divmod(cursor.fixed(1), 4)
+        if kind == 0:
+            plain += cursor.take(1 + (count if count < 60 else cursor.fixed(count - 59)))
+            continue
+        if kind == 1:
+            length, back = 4 + count % 8, count // 8 << 8 | cursor.fixed(1)
+        else:
+            length, back = 1 + count, cursor.fixed(2 if kind == 2 else 4)
+        if not 0 < back <= len(plain):
+            break
+        start = len(plain) - back
+        plain += (plain[start : start + length] * (length // back + 1))[:length]
+    if cursor or len(plain) != size:
+        raise ValueError("a block cannot be decompressed")
+    return bytes(plain)
+
+
+def _read_block(file: BinaryIO, handle: Cursor, end: int) -> Iterator[Row]:
+    offset, size = handle.varint(), handle.varint()
+    if offset + size > end:
+        raise ValueError("a block lies past the end of the file")
+    file.seek(offset)
+    block, compression = file.read(size), file.read(1)
+    if Cursor(file.read(4)).fixed(4) != masked_crc(block, compression):
+        raise ValueError("a block fails its checksum")
+    if compression == _SNAPPY:
+        block = _unsnappy(block)
+    cursor, key = Cursor(block[: -4 * (1 + Cursor(block[-4:]).fixed(4))]), b""
+    while cursor:
+        shared, added, length = cursor.varint(), cursor.varint(), cursor.varint()
+        key = key[:shared] + cursor.take(added)
+        yield key, cursor.take(length)
+
+
+def read(file: BinaryIO) -> Iterator[Row]:
+    """Raises ValueError for a damaged table."""
+    end = file.seek(0, 2) - _FOOTER_BYTES
+    file.seek(max(end, 0))
+    footer = file.read()
+    if end < 0 or not footer.endswith(_MAGIC):
+        raise ValueError("it is cut off or is no checkpoint, as it lacks the closing mark")
+    handles = Cursor(footer)
+    # The footer has no checksum, but the index must lie between the empty filters and the footer.
+    filters, filters_size, index, index_size = (handles.varint() for _ in range(4))
+    if (filters + filters_size + 5, index + index_size + 5) != (index, end):
+        raise ValueError("its footer does not point at its index")
+    handles = Cursor(varint(index) + varint(index_size))
+    for _, handle in _read_block(file, handles, end):
+        yield from _read_block(file, Cursor(handle), end)

@@ -1,0 +1,114 @@
+"""Gradients that the user writes, and Hessians."""
+
+from __future__ import annotations
+
+import functools
+import inspect
+from collections.abc import Callable
+from typing import Any
+
+from graphflow._src.autodiff import gradients
+from graphflow._src.autodiff.driver import behind
+from graphflow._src.autodiff.table import Rule, register
+from graphflow._src.core import nest
+from graphflow._src.core.build import convert_to_tensor, make_op
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.ops import arrays
+from graphflow._src.ops.functional import map_fn
+
+
+def _as_rule(function: Callable[..., Any]) -> Rule:
+    def rule(op: Operation, upstream: Any, needed: Any) -> list[Any]:
+        return nest.flatten(function(op, *upstream))
+
+    return rule
+
+
+class RegisterGradient:
+    """A decorator that names a function `(op, *gradients)`, for `Graph.gradient_override_map`."""
+
+    def __init__(self, op_type: str) -> None:
+        self._op_type = op_type
+
+    def __call__(self, f: Callable[..., Any]) -> Callable[..., Any]:
+        register(self._op_type, _as_rule(f))
+        return f
+
+
+def NotDifferentiable(op_type: str) -> None:
+    register(op_type, None)
+
+
+NoGradient = NotDifferentiable
+
+
+def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
+    """A decorator for a function that gives its result and a function for the gradient of that."""
+
+    @functools.wraps(f)
+    def decorated(*args: Any, **kwargs: Any) -> Any:
+        graph = get_default_graph()
+        structure = nest.map_structure(convert_to_tensor, args)
+        inputs, first = nest.flatten(structure), len(graph.nodes)
+        result, backward = f(*structure, **kwargs)
+        outputs = [convert_to_tensor(y) for y in nest.flatten(result)]
+        used = {x for op in behind(outputs, lambda op: op.index >= first) for x in op.inputs}
+        variables = [
+            v for v in graph.variables.values() if v.trainable and v.snapshot in used - {*inputs}
+        ]
+        parameters = inspect.getfullargspec(backward)
+        if variables and not (
+            "variables" in parameters.args + parameters.kwonlyargs or parameters.varkw
+        ):
+            raise TypeError(
+                f"{f.__name__} uses variables, so its gradient needs an argument `variables`"
+            )
+
+        def rule(op: Operation, *upstream: Tensor) -> list[Any]:
+            given = upstream[: len(outputs)]
+            found = backward(*given, variables=variables) if variables else backward(*given)
+            return [None] * len(outputs) + nest.flatten(found)
+
+        label = graph.unique_name("CustomGradient")
+        graph.custom_gradients[label] = _as_rule(rule)
+        with graph.gradient_override_map({"IdentityN": label}):
+            op = make_op("IdentityN", [*outputs, *inputs, *variables])
+        return nest.pack_sequence_as(result, op.outputs[: len(outputs)])
+
+    return decorated
+
+
+def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+    """`f`, with the gradient of the identity."""
+
+    def backward(*upstream: Tensor, variables: Any = None) -> Any:
+        return upstream if variables is None else (upstream, [None] * len(variables))
+
+    return custom_gradient(lambda *args, **kwargs: (f(*args, **kwargs), backward))
+
+
+def hessians(
+    ys: Any,
+    xs: Any,
+    name: str = "hessians",
+    colocate_gradients_with_ops: bool = False,
+    gate_gradients: bool = False,
+    aggregation_method: Any = None,
+) -> list[Tensor]:
+    """For each of `xs`, the second derivatives of the sum of `ys`, with its shape twice over."""
+
+    def hessian(x: Any, slope: Any) -> Tensor:
+        flat = arrays.reshape(slope, [-1])
+
+        def row(index: Tensor) -> Tensor:
+            (second,) = gradients(flat[index], x, unconnected_gradients="zero")
+            return convert_to_tensor(second)
+
+        rows = map_fn(row, arrays.range(arrays.size(x)), x.dtype)
+        return arrays.reshape(rows, arrays.concat([arrays.shape(x)] * 2, 0))
+
+    inputs = nest.flatten(xs)
+    with name_scope(name, "hessians", inputs):
+        return list(map(hessian, inputs, gradients(ys, inputs)))

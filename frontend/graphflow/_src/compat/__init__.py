@@ -1,0 +1,1 @@
+"""TensorFlow's old spellings, inner functions and small utilities."""

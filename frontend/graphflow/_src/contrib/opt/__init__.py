@@ -1,0 +1,1 @@
+"""tf.contrib.opt: SciPy's minimizers, and variants of Adam and momentum."""

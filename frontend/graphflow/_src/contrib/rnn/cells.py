@@ -1,0 +1,156 @@
+"""The cells that only tf.contrib has."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow._src.core.naming import hidden, named
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.nn.activations import dropout, relu
+from graphflow._src.nn.normalization import batch_normalization, moments
+from graphflow._src.ops import arrays
+from graphflow._src.ops.elementwise import sigmoid, tanh
+from graphflow._src.rnn.base import LSTMStateTuple, affine, width
+from graphflow._src.rnn.cells import GRUCell, LSTMCell
+from graphflow._src.variables import initializers
+
+
+class LSTMBlockCell(LSTMCell):
+    """A negative `cell_clip` means no clipping."""
+
+    _PEEPHOLES = "ifo"
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        cell_clip: float | None = None,
+        use_peephole: bool = False,
+        dtype: Any = None,
+        reuse: Any = None,
+        name: Any = "lstm_cell",
+    ) -> None:
+        clip = cell_clip if cell_clip and cell_clip > 0 else None
+        options = {"forget_bias": forget_bias, "reuse": reuse, "name": name, "dtype": dtype}
+        super().__init__(num_units, use_peephole, clip, **options)
+
+    def _clipped_cell(self, c: Tensor) -> Any:
+        """The gradient of TensorFlow's kernel passes through the clip."""
+        if self._cell_clip is None:
+            return c
+        return arrays.stop_gradient(super()._clipped_cell(c)) + (c - arrays.stop_gradient(c))
+
+
+class GRUBlockCellV2(GRUCell):
+    def __init__(
+        self,
+        num_units: int | None = None,
+        cell_size: int | None = None,
+        reuse: Any = None,
+        name: Any = "gru_cell",
+    ) -> None:
+        if (num_units is None) == (cell_size is None):
+            raise ValueError("Give exactly one of num_units and cell_size")
+        super().__init__(num_units or cell_size or 0, reuse=reuse, name=name)
+
+
+class GRUBlockCell(GRUBlockCellV2):
+    _NAMES = "w_ru", "b_ru", "w_c", "b_c"
+
+
+class LayerNormBasicLSTMCell(LSTMCell):
+    """Normalizes each gate and the memory, and drops out the candidate. `input_size` is unused."""
+
+    _builds_in_call = True
+    _NORMALIZED = "input", "transform", "forget", "output", "state"
+
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        input_size: Any = None,
+        activation: Any = tanh,
+        layer_norm: bool = True,
+        norm_gain: float = 1.0,
+        norm_shift: float = 0.0,
+        dropout_keep_prob: Any = 1.0,
+        dropout_prob_seed: int | None = None,
+        reuse: Any = None,
+    ) -> None:
+        super().__init__(num_units, forget_bias=forget_bias, activation=activation, reuse=reuse)
+        self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
+        self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
+
+    def build(self, input_shape: Any) -> None:
+        self._kernel = self._add_kernel("kernel", input_shape, 4)
+        # Unlike other cells' biases, this one starts from the scope's initializer.
+        self._bias = None if self._layer_norm else self._add_bias("bias", 4, None)
+        self._norms = {
+            part: (
+                self._add_bias(f"{part}/gamma", 1, initializers.Constant(self._norm_gain)),
+                self._add_bias(f"{part}/beta", 1, initializers.Constant(self._norm_shift)),
+            )
+            for part in self._NORMALIZED * bool(self._layer_norm)
+        }
+        self.built = True
+
+    def _normalized(self, x: Tensor, part: str) -> Tensor:
+        if not self._layer_norm:
+            return x
+        gamma, beta = self._norms[part]
+        with name_scope(part):
+            return batch_normalization(x, *moments(x, [1], keep_dims=True), beta, gamma, 1e-12)
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state
+        gates = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
+        i, j, f, o = map(self._normalized, gates, self._NORMALIZED)
+        candidate = self._activation(j)
+        if not isinstance(self._keep_prob, float) or self._keep_prob < 1:
+            candidate = dropout(candidate, self._keep_prob, seed=self._seed)
+        c = self._normalized(c * sigmoid(f + self._forget_bias) + sigmoid(i) * candidate, "state")
+        h = self._activation(c) * sigmoid(o)
+        return h, LSTMStateTuple(c, h)
+
+
+class NASCell(LSTMCell):
+    """The cell that Zoph and Le found by architecture search. `use_biases` is the older name."""
+
+    def __init__(
+        self,
+        num_units: int,
+        num_proj: int | None = None,
+        use_bias: bool = False,
+        reuse: Any = None,
+        *,
+        use_biases: bool = False,
+        **kwargs: Any,
+    ) -> None:
+        super().__init__(num_units, num_proj=num_proj, reuse=reuse, **kwargs)
+        self._use_bias = use_bias or use_biases
+
+    def build(self, input_shape: Any) -> None:
+        columns = 8 * self._num_units
+        self._recurrent_kernel = self.add_weight("recurrent_kernel", [self.output_size, columns])
+        self._kernel = self.add_weight("kernel", [width(input_shape), columns])
+        self._bias = self._add_bias("bias", 8) if self._use_bias else None
+        if self._num_proj:
+            shape = [self._num_units, self._num_proj]
+            self._proj_kernel = self.add_weight("projection_weights", shape)
+        self.built = True
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        c, h = state
+        m = arrays.split(affine([h], self._recurrent_kernel, self._bias), 8, 1)
+        x = arrays.split(affine([inputs], self._kernel), 8, 1)
+        with hidden():
+            first = tanh(tanh(sigmoid(x[0] + m[0]) * relu(x[1] + m[1])) + c)
+            second = tanh(sigmoid(x[2] + m[2]) + relu(x[3] * m[3]))
+            third = tanh(tanh(x[4] + m[4]) * sigmoid(x[5] + m[5]))
+            fourth = sigmoid(tanh(x[6] + m[6]) + sigmoid(x[7] + m[7]))
+            c = named(first * second, "mul_3", r"mul_\d+")
+            h = named(tanh(c * tanh(third + fourth)), "Tanh_7", r"Tanh_\d+")
+        if self._num_proj:
+            h = affine([h], self._proj_kernel)
+        return h, LSTMStateTuple(c, h)

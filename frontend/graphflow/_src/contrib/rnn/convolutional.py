@@ -1,0 +1,73 @@
+"""An LSTM whose states are images."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.nn.convolutions import convolution
+from graphflow._src.ops import arrays
+from graphflow._src.ops.elementwise import sigmoid, tanh
+from graphflow._src.rnn.base import LSTMStateTuple, RNNCell
+from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import get_variable
+
+
+class ConvLSTMCell(RNNCell):
+    """`input_shape` has no batch axis, and its channels come last."""
+
+    def __init__(
+        self,
+        conv_ndims: int,
+        input_shape: Sequence[int],
+        output_channels: int,
+        kernel_shape: Sequence[int],
+        use_bias: bool = True,
+        skip_connection: bool = False,
+        forget_bias: float = 1.0,
+        initializers: Any = None,
+        name: str = "conv_lstm_cell",
+    ) -> None:
+        super().__init__(name=name)
+        if len(input_shape) != conv_ndims + 1:
+            raise ValueError(f"input_shape must have {conv_ndims + 1} sizes, not {input_shape}")
+        if skip_connection or initializers is not None:
+            raise NotImplementedError("ConvLSTMCell has no skip_connection and no initializers")
+        self._shape = TensorShape([*input_shape[:-1], output_channels])
+        self._kernel_shape, self._use_bias, self._forget_bias = kernel_shape, use_bias, forget_bias
+
+    @property
+    def output_size(self) -> TensorShape:
+        return self._shape
+
+    @property
+    def state_size(self) -> LSTMStateTuple:
+        return LSTMStateTuple(self._shape, self._shape)
+
+    def call(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+        c, h = state
+        x, width = arrays.concat([inputs, h], -1), 4 * self._shape[-1]
+        kernel = get_variable("kernel", [*self._kernel_shape, x.shape[-1], width], x.dtype)
+        gates = convolution(x, kernel, "SAME")
+        if self._use_bias:
+            gates += get_variable("biases", [width], x.dtype, initializers.zeros)
+        entering, new, forgetting, leaving = arrays.split(gates, 4, -1)
+        c = sigmoid(forgetting + self._forget_bias) * c + sigmoid(entering) * tanh(new)
+        h = tanh(c) * sigmoid(leaving)
+        return h, LSTMStateTuple(c, h)
+
+
+class Conv1DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(1, name=name, **kwargs)
+
+
+class Conv2DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(2, name=name, **kwargs)
+
+
+class Conv3DLSTMCell(ConvLSTMCell):
+    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
+        super().__init__(3, name=name, **kwargs)

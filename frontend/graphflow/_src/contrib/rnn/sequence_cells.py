@@ -1,0 +1,69 @@
+"""Cells that take all the steps of a time-major sequence at once."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow._src.contrib.rnn.cells import LSTMBlockCell
+from graphflow._src.core.tensor import TensorLike
+from graphflow._src.layers.base import Layer
+from graphflow._src.ops import arrays
+from graphflow._src.ops.sequences import reverse_sequence
+from graphflow._src.rnn.base import LSTMStateTuple
+from graphflow._src.rnn.recurrence import dynamic_rnn
+
+
+class LSTMBlockFusedCell(Layer):
+    def __init__(
+        self,
+        num_units: int,
+        forget_bias: float = 1.0,
+        cell_clip: float | None = None,
+        use_peephole: bool = False,
+        reuse: Any = None,
+        dtype: Any = None,
+        name: str = "lstm_fused_cell",
+    ) -> None:
+        super().__init__(name=name, dtype=dtype, _reuse=reuse)
+        self.num_units = num_units
+        self._cell = LSTMBlockCell(num_units, forget_bias, cell_clip, use_peephole, reuse=reuse)
+
+    def call(
+        self,
+        inputs: Any,
+        initial_state: Any = None,
+        dtype: Any = None,
+        sequence_length: TensorLike = None,
+    ) -> Any:
+        x = arrays.stack(inputs) if isinstance(inputs, list) else inputs
+        self._cell._set_scope(self._scope)
+        state = None if initial_state is None else LSTMStateTuple(*initial_state)
+        outputs, state = dynamic_rnn(
+            self._cell, x, sequence_length, state, x.dtype, time_major=True
+        )
+        return arrays.unstack(outputs, len(inputs)) if isinstance(inputs, list) else outputs, state
+
+
+class TimeReversedFusedRNN:
+    def __init__(self, cell: Any) -> None:
+        self._cell = cell
+
+    def __call__(
+        self,
+        inputs: Any,
+        initial_state: Any = None,
+        dtype: Any = None,
+        sequence_length: TensorLike = None,
+        scope: Any = None,
+    ) -> Any:
+        def backwards(x: Any) -> Any:
+            if isinstance(x, list):
+                return arrays.unstack(backwards(arrays.stack(x)))
+            if sequence_length is None:
+                return arrays.reverse(x, [0])
+            return reverse_sequence(x, sequence_length, 0, 1)
+
+        outputs, state = self._cell(
+            backwards(inputs), initial_state, dtype, sequence_length, scope=scope
+        )
+        return backwards(outputs), state

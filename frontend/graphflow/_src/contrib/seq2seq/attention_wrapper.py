@@ -1,0 +1,263 @@
+"""Attention over a memory of shape [batch, time, depth], and the cell that applies it."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from graphflow._src.core import nest
+from graphflow._src.core.build import constant, convert_to_tensor
+from graphflow._src.core.naming import composite
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.layers.core import Dense
+from graphflow._src.nn.activations import softmax
+from graphflow._src.ops import arrays
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.indexing import one_hot, sequence_mask, where_v2
+from graphflow._src.ops.linalg import matmul
+from graphflow._src.ops.reductions import argmax, reduce_sum
+from graphflow._src.ops.tensor_array import TensorArray
+from graphflow._src.rnn.base import RNNCell, require_cell
+from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import get_variable, variable_scope
+
+
+def hardmax(logits: TensorLike, name: str | None = None) -> Tensor:
+    x = convert_to_tensor(logits)
+    return one_hot(argmax(x, -1), arrays.dimension(x, -1), dtype=x.dtype, name=name)
+
+
+class AttentionMechanism:
+    """`mechanism(query, state)` gives the weight of each step of the memory, and its next state."""
+
+    def __init__(
+        self,
+        num_units: int,
+        memory: TensorLike,
+        lengths: TensorLike,
+        probability_fn: Callable[[Tensor], Tensor] | None,
+        score_mask_value: TensorLike,
+        dtype: Any,
+        custom_key_value_fn: Callable[..., Any] | None,
+    ) -> None:
+        values = convert_to_tensor(memory, dtype)
+        if values.shape.rank != 3 or values.shape[2].value is None:
+            raise ValueError(f"memory must be [batch, time, depth], of a known depth: {values!r}")
+        self.dtype, self._num_units = values.dtype, num_units
+        self.batch_size = arrays.dimension(values, 0)
+        self.alignments_size = self.state_size = arrays.dimension(values, 1)
+        self._mask = None if lengths is None else sequence_mask(lengths, self.alignments_size)
+        if self._mask is not None:
+            values *= m.cast(self._mask, self.dtype)[:, :, None]
+        self.memory_layer = Dense(num_units, use_bias=False, name="memory_layer")
+        self.keys, self.values = self.memory_layer(values), values
+        if custom_key_value_fn is not None:
+            self.keys, self.values = custom_key_value_fn(self.keys, self.values)
+        self._probabilities = probability_fn or softmax
+        self._masked_score = -math.inf if score_mask_value is None else score_mask_value
+
+    def initial_alignments(self, batch_size: Any, dtype: Any) -> Tensor:
+        return arrays.zeros([batch_size, self.alignments_size], dtype)
+
+    initial_state = initial_alignments
+
+    def _scores(self, query: Tensor) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define __call__")
+
+    def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:
+        scores = self._scores(query)
+        if self._mask is not None:
+            scores = where_v2(self._mask, scores, self._masked_score)
+        alignments = self._probabilities(scores)
+        return alignments, alignments
+
+
+class LuongAttention(AttentionMechanism):
+    """The score is the product of the query and a key."""
+
+    def __init__(
+        self,
+        num_units: int,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike = None,
+        scale: bool = False,
+        probability_fn: Any = None,
+        score_mask_value: TensorLike = None,
+        dtype: Any = None,
+        custom_key_value_fn: Any = None,
+        name: str = "LuongAttention",
+    ) -> None:
+        rest = probability_fn, score_mask_value, dtype, custom_key_value_fn
+        super().__init__(num_units, memory, memory_sequence_length, *rest)
+        self._scale = scale
+
+    def _scores(self, query: Tensor) -> Tensor:
+        if not query.shape[-1].is_compatible_with(self.keys.shape[-1]):
+            raise ValueError(
+                f"num_units must be the width of the query, which is {query.shape[-1]}"
+            )
+        with variable_scope(None, "luong_attention", [query]):
+            scores = matmul(query[:, None], self.keys, transpose_b=True)[:, 0]
+            if self._scale:
+                scores *= get_variable("attention_g", (), self.dtype, initializers.ones)
+            return scores
+
+
+class BahdanauAttention(AttentionMechanism):
+    """The score is a layer on the sum of the query and a key."""
+
+    def __init__(
+        self,
+        num_units: int,
+        memory: TensorLike,
+        memory_sequence_length: TensorLike = None,
+        normalize: bool = False,
+        probability_fn: Any = None,
+        score_mask_value: TensorLike = None,
+        dtype: Any = None,
+        custom_key_value_fn: Any = None,
+        name: str = "BahdanauAttention",
+    ) -> None:
+        rest = probability_fn, score_mask_value, dtype, custom_key_value_fn
+        super().__init__(num_units, memory, memory_sequence_length, *rest)
+        self.query_layer = Dense(num_units, use_bias=False, name="query_layer")
+        self._normalize = normalize
+
+    def _scores(self, query: Tensor) -> Tensor:
+        units, dtype = self._num_units, self.dtype
+        with variable_scope(None, "bahdanau_attention", [query]):
+            sums = self.keys + self.query_layer(query)[:, None]
+            v = get_variable("attention_v", [units], dtype)
+            if self._normalize:
+                gain = get_variable("attention_g", (), dtype, initializers.constant(units**-0.5))
+                sums += get_variable("attention_b", [units], dtype, initializers.zeros)
+                v = gain * v * m.rsqrt(reduce_sum(m.square(v)))
+            return reduce_sum(v * m.tanh(sums), 2)
+
+
+class AttentionWrapperState(NamedTuple):
+    cell_state: Any
+    attention: Any
+    time: Any
+    alignments: Any
+    alignment_history: Any
+    attention_state: Any
+
+    def clone(self, **kwargs: Any) -> AttentionWrapperState:
+        return self._replace(**kwargs)
+
+
+def _attend(mechanism: Any, query: Tensor, state: Any, layer: Any) -> tuple[Any, Any, Any]:
+    alignments, state = mechanism(query, state=state)
+    context = matmul(alignments[:, None], mechanism.values)[:, 0]
+    attention = context if layer is None else layer(arrays.concat([query, context], 1))
+    return attention, alignments, state
+
+
+def _listed(value: Any) -> list[Any]:
+    return list(value) if isinstance(value, (list, tuple)) else [value]
+
+
+class AttentionWrapper(RNNCell):
+    """With a list of mechanisms, the state holds a tuple for each thing that a mechanism gives."""
+
+    def __init__(
+        self,
+        cell: Any,
+        attention_mechanism: Any,
+        attention_layer_size: Any = None,
+        alignment_history: bool = False,
+        cell_input_fn: Callable[[Any, Tensor], Any] | None = None,
+        output_attention: bool = True,
+        initial_cell_state: Any = None,
+        name: str | None = None,
+        attention_layer: Any = None,
+        attention_fn: Callable[..., Any] | None = None,
+        dtype: Any = None,
+    ) -> None:
+        super().__init__(name=name, dtype=dtype)
+        require_cell(cell)
+        if attention_layer_size is not None and attention_layer is not None:
+            raise ValueError("Give attention_layer_size or attention_layer, not both")
+        self._cell, self._initial_cell_state = cell, initial_cell_state
+        self._is_multi = isinstance(attention_mechanism, (list, tuple))
+        self._mechanisms = _listed(attention_mechanism)
+        if attention_layer_size is not None:
+            sizes = _listed(attention_layer_size)
+            attention_layer = [Dense(n, use_bias=False, name="attention_layer") for n in sizes]
+        count = len(self._mechanisms)
+        self._layers = [None] * count if attention_layer is None else _listed(attention_layer)
+        if len(self._layers) != count:
+            raise ValueError(f"{count} mechanisms cannot have {len(self._layers)} layers")
+        self._attention_size = sum(map(self._width, self._mechanisms, self._layers))
+        self._cell_input_fn = cell_input_fn or (lambda *parts: arrays.concat(parts, -1))
+        self._attention_fn = attention_fn or _attend
+        self._output_attention, self._alignment_history = output_attention, alignment_history
+
+    def _width(self, mechanism: Any, layer: Any) -> int:
+        depth = int(mechanism.values.shape[-1])
+        if layer is None:
+            return depth
+        shape = TensorShape([None, self._cell.output_size + depth])
+        return int(layer.compute_output_shape(shape)[-1])
+
+    def _each(self, items: Any) -> Any:
+        items = tuple(items)
+        return items if self._is_multi else items[0]
+
+    @property
+    def output_size(self) -> Any:
+        return self._attention_size if self._output_attention else self._cell.output_size
+
+    @property
+    def state_size(self) -> AttentionWrapperState:
+        sizes = self._each(x.alignments_size for x in self._mechanisms)
+        history = sizes if self._alignment_history else self._each(() for _ in self._mechanisms)
+        states = self._each(x.state_size for x in self._mechanisms)
+        return AttentionWrapperState(
+            self._cell.state_size, self._attention_size, TensorShape([]), sizes, history, states
+        )
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
+        given, mechanisms = self._initial_cell_state, self._mechanisms
+        with composite(None, f"{type(self).__name__}ZeroState", [batch_size]):
+            return AttentionWrapperState(
+                self._cell.zero_state(batch_size, dtype) if given is None else given,
+                arrays.zeros([batch_size, self._attention_size], dtype),
+                constant(0),
+                self._each(x.initial_alignments(batch_size, dtype) for x in mechanisms),
+                self._each(
+                    TensorArray(dtype, 0, dynamic_size=True) if self._alignment_history else ()
+                    for _ in mechanisms
+                ),
+                self._each(x.initial_state(batch_size, dtype) for x in mechanisms),
+            )
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        if not isinstance(state, AttentionWrapperState):
+            raise TypeError(
+                "The state must be an AttentionWrapperState, such as"
+                f" cell.zero_state(...).clone(cell_state=...), not {state!r}"
+            )
+        output, cell_state = self._cell(
+            self._cell_input_fn(inputs, state.attention), state.cell_state
+        )
+        earlier = state.attention_state if self._is_multi else [state.attention_state]
+        steps = zip(self._mechanisms, earlier, self._layers, strict=True)
+        results = [self._attention_fn(x, output, old, layer) for x, old, layer in steps]
+        attentions, alignments, states = zip(*results, strict=True)
+        history, attention = state.alignment_history, arrays.concat(attentions, 1)
+        if self._alignment_history:
+            lists = zip(nest.flatten(history), alignments, strict=True)
+            history = self._each(steps.write(state.time, x) for steps, x in lists)
+        state = AttentionWrapperState(
+            cell_state,
+            attention,
+            state.time + 1,
+            self._each(alignments),
+            history,
+            self._each(states),
+        )
+        return attention if self._output_attention else output, state

@@ -1,0 +1,180 @@
+"""Beam search. Its tensors are [batch, beam, ...], and the cell sees batch * beam rows."""
+
+from __future__ import annotations
+
+import math
+from typing import Any, NamedTuple
+
+from graphflow._src.contrib.seq2seq.decoder import Decoder
+from graphflow._src.contrib.seq2seq.helper import as_lookup, start_and_end
+from graphflow._src.core import nest
+from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.naming import composite, named
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.nn.activations import log_softmax
+from graphflow._src.ops import arrays
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.functional import scan
+from graphflow._src.ops.indexing import gather, one_hot, where_v2
+from graphflow._src.ops.reductions import cumsum, reduce_max, top_k
+from graphflow._src.ops.tensor_array import TensorArray
+from graphflow._src.rnn.base import require_cell
+from graphflow_format.ir.dtypes import int32, int64
+
+
+class BeamSearchDecoderState(NamedTuple):
+    cell_state: Any
+    log_probs: Any
+    finished: Any
+    lengths: Any
+    accumulated_attention_probs: Any = ()
+
+
+class BeamSearchDecoderOutput(NamedTuple):
+    scores: Any
+    predicted_ids: Any
+    parent_ids: Any
+
+
+class FinalBeamSearchDecoderOutput(NamedTuple):
+    predicted_ids: Any
+    beam_search_decoder_output: Any
+
+
+def _regrouped(x: Any, old_axes: int, *leading: Any) -> Any:
+    """`x` with other leading axes. Scalars and lists, which have no batch, stay as they are."""
+    if isinstance(x, TensorArray) or x.shape.rank == 0:
+        return x
+    rest = (arrays.dimension(x, axis) for axis in range(old_axes, len(x.shape)))
+    return arrays.reshape(x, [*leading, *rest])
+
+
+def tile_batch(t: Any, multiplier: int, name: str | None = None) -> Any:
+    """Each row `multiplier` times running."""
+
+    def tiled(value: TensorLike) -> Any:
+        x = convert_to_tensor(value)
+        if not x.shape.rank:
+            raise ValueError(f"tile_batch needs a known rank of at least 1, not {x!r}")
+        copies = arrays.tile(x[:, None], [1, multiplier, *[1] * (len(x.shape) - 1)])
+        return named(_regrouped(copies, 2, arrays.dimension(x, 0) * multiplier), "Reshape")
+
+    with composite(name, "tile_batch", nest.flatten(t)):
+        return nest.map_structure(tiled, t)
+
+
+def gather_tree(
+    step_ids: Any, parent_ids: Any, max_sequence_lengths: Any, end_token: Any, name: Any = None
+) -> Tensor:
+    """Follow each beam back through its parents. All after its first end token is end tokens."""
+    ids, lengths = convert_to_tensor(step_ids), m.cast(max_sequence_lengths, int32)
+
+    def step_back(later: Any, now: Any) -> tuple[Tensor, Tensor]:
+        (beams, _), (tokens, parents, time) = later, now
+        going = (time < lengths)[:, None]
+        return (
+            where_v2(going, gather(parents, beams, batch_dims=1), beams),
+            where_v2(going, gather(tokens, beams, batch_dims=1), end_token),
+        )
+
+    blank = arrays.zeros_like(ids[0])
+    last = m.cast(blank, int32) + arrays.range(arrays.dimension(ids, 2)), blank
+    steps = ids, m.cast(parent_ids, int32), arrays.range(arrays.dimension(ids, 0))
+    _, tokens = scan(step_back, steps, last, reverse=True)
+    ended = cumsum(m.cast(m.equal(tokens, end_token), int32)) > 0
+    return where_v2(ended, end_token, tokens, name)
+
+
+class BeamSearchDecoder(Decoder):
+    """`initial_state`, and any memory that the cell attends to, come from `tile_batch`."""
+
+    tracks_own_finished = True
+
+    def __init__(
+        self,
+        cell: Any,
+        embedding: Any,
+        start_tokens: TensorLike,
+        end_token: TensorLike,
+        initial_state: Any,
+        beam_width: int,
+        output_layer: Any = None,
+        length_penalty_weight: TensorLike = 0.0,
+        coverage_penalty_weight: float = 0.0,
+        reorder_tensor_arrays: bool = True,
+    ) -> None:
+        require_cell(cell)
+        if coverage_penalty_weight != 0:
+            raise NotImplementedError("Beam search has no coverage penalty")
+        leaves = nest.flatten(initial_state)
+        if reorder_tensor_arrays and any(isinstance(x, TensorArray) for x in leaves):
+            raise NotImplementedError(
+                "Beam search cannot reorder a TensorArray. Pass reorder_tensor_arrays=False, or"
+                " leave out alignment_history."
+            )
+        self._cell, self._output_layer = cell, output_layer
+        self._embedding_fn = as_lookup(embedding)
+        self._start_tokens, self._end_token = start_and_end(start_tokens, end_token)
+        self._beam_width, self._length_penalty_weight = beam_width, length_penalty_weight
+        self.batch_size = arrays.dimension(self._start_tokens, 0)
+        self._initial_cell_state, self._dtype = self._split(initial_state), leaves[0].dtype
+        self.output_size = BeamSearchDecoderOutput(*[TensorShape([beam_width])] * 3)
+        self.output_dtype = BeamSearchDecoderOutput(self._dtype, int32, int32)
+
+    def _split(self, structure: Any) -> Any:
+        leading = self.batch_size, self._beam_width
+        return nest.map_structure(lambda x: _regrouped(x, 1, *leading), structure)
+
+    def _merged(self, structure: Any) -> Any:
+        rows = self.batch_size * self._beam_width
+        return nest.map_structure(lambda x: _regrouped(x, 2, rows), structure)
+
+    def initialize(self, name: Any = None) -> Any:
+        # The beams start alike, so only the first is live.
+        tokens = arrays.tile(self._start_tokens[:, None], [1, self._beam_width])
+        zeros = arrays.zeros_like(tokens)
+        finished = zeros + arrays.range(self._beam_width) > 0
+        log_probs = where_v2(finished, -math.inf, m.cast(zeros, self._dtype))
+        state = self._initial_cell_state, log_probs, finished, m.cast(zeros, int64)
+        return finished, self._embedding_fn(tokens), BeamSearchDecoderState(*state)
+
+    def _candidates(self, logits: Tensor, state: Any) -> tuple[Tensor, Tensor]:
+        """The log probability and the score of each beam followed by each token."""
+        size, dtype = arrays.dimension(logits, 2), logits.dtype
+        finished = state.finished[:, :, None]
+        only_the_end = one_hot(self._end_token, size, 0.0, float(dtype.min), dtype=dtype)
+        log_probs = where_v2(finished, only_the_end, log_softmax(logits))
+        log_probs += state.log_probs[:, :, None]
+        grows = ~finished & m.not_equal(arrays.range(size), self._end_token)
+        lengths = m.cast(state.lengths[:, :, None], dtype) + m.cast(grows, dtype)
+        return log_probs, log_probs / ((5 + lengths) / 6) ** self._length_penalty_weight
+
+    def step(self, time: Tensor, inputs: Any, state: Any, name: Any = None) -> Any:
+        outputs, cell_state = self._split(self._cell(*self._merged((inputs, state.cell_state))))
+        logits = outputs if self._output_layer is None else self._output_layer(outputs)
+        size = arrays.dimension(logits, 2)
+        log_probs, scores = (
+            arrays.reshape(x, [self.batch_size, -1]) for x in self._candidates(logits, state)
+        )
+        scores, best = top_k(scores, self._beam_width)
+        tokens, parents = best % size, best // size
+
+        def of_parent(x: Any) -> Any:
+            whole = isinstance(x, TensorArray) or x.shape.rank == 0
+            return x if whole else gather(x, parents, batch_dims=1)
+
+        had_finished = of_parent(state.finished)
+        state = BeamSearchDecoderState(
+            nest.map_structure(of_parent, cell_state),
+            gather(log_probs, best, batch_dims=1),
+            had_finished | m.equal(tokens, self._end_token),
+            of_parent(state.lengths) + m.cast(~had_finished, int64),
+        )
+        outputs = BeamSearchDecoderOutput(scores, tokens, parents)
+        return outputs, state, self._embedding_fn(tokens), state.finished
+
+    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Any:
+        longest = reduce_max(final_state.lengths, 1)
+        ids = gather_tree(outputs.predicted_ids, outputs.parent_ids, longest, self._end_token)
+        return FinalBeamSearchDecoderOutput(ids, outputs), final_state

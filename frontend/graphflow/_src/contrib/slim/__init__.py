@@ -1,0 +1,1 @@
+"""tf.contrib.slim: contrib's layers, scopes, variables, losses and metrics under one name."""

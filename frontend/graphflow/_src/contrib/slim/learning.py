@@ -1,0 +1,132 @@
+"""A training step with its updates and clipping, and a loop that runs it."""
+
+from __future__ import annotations
+
+import contextlib
+import time
+from collections.abc import Callable, Iterable, Mapping
+from typing import Any
+
+from graphflow._src.contrib.layers.optimizers import Pairs, multiply_gradients, summarize_gradients
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection, name_scope
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.ops import elementwise
+from graphflow._src.ops.clip import clip_by_norm
+from graphflow._src.ops.control import with_dependencies
+from graphflow._src.platform import logging
+from graphflow._src.train.step import get_or_create_global_step
+from graphflow._src.train.supervisor import Supervisor
+from graphflow_format.errors import OutOfRangeError
+
+_DEFAULT = Supervisor.USE_DEFAULT
+
+
+def clip_gradient_norms(gradients_to_variables: Iterable[Any], max_norm: Any) -> Pairs:
+    """Each gradient is clipped by its own norm."""
+    return [
+        (None if g is None else clip_by_norm(g, max_norm), v) for g, v in gradients_to_variables
+    ]
+
+
+def add_gradients_summaries(grads_and_vars: Iterable[Any]) -> list[Tensor]:
+    return summarize_gradients(grads_and_vars, "{name}/gradient", "{name}/gradient_norm")
+
+
+def create_train_op(
+    total_loss: Tensor, optimizer: Any, global_step: Any = _DEFAULT, update_ops: Any = None,
+    variables_to_train: Any = None, clip_gradient_norm: float = 0,
+    summarize_gradients: bool = False, gate_gradients: int = 1, aggregation_method: Any = None,
+    colocate_gradients_with_ops: bool = False, gradient_multipliers: Any = None,
+    check_numerics: bool = True,
+) -> Any:  # fmt: skip
+    """The loss, as a tensor that takes a training step when it is computed."""
+    step = get_or_create_global_step() if global_step is _DEFAULT else global_step
+    updates = get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else update_ops
+    loss = with_dependencies(updates, total_loss) if updates else total_loss
+    pairs = optimizer.compute_gradients(loss, variables_to_train, gate_gradients=gate_gradients)
+    pairs = multiply_gradients(pairs, gradient_multipliers or {})
+    if clip_gradient_norm > 0:
+        pairs = clip_gradient_norms(pairs, clip_gradient_norm)
+    if summarize_gradients:
+        with name_scope("summarize_grads"):
+            add_gradients_summaries(pairs)
+    trained = optimizer.apply_gradients(pairs, global_step=step)
+    with name_scope("train_op"):
+        if check_numerics:
+            loss = elementwise.check_numerics(loss, "LossTensor is inf or nan")
+        train_op = with_dependencies([trained], loss)
+    add_to_collection(GraphKeys.TRAIN_OP, train_op)
+    return train_op
+
+
+def train_step(
+    sess: Any, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]
+) -> tuple[Any, bool]:
+    """The step's loss, and whether to stop. `train_step_kwargs` has the tensors that decide."""
+    start = time.perf_counter()
+    loss = sess.run(train_op)
+    seconds = time.perf_counter() - start
+    flags = {
+        key: train_step_kwargs[key]
+        for key in ("should_log", "should_stop")
+        if key in train_step_kwargs
+    }
+    step, decided = sess.run([global_step, flags])
+    if decided.get("should_log"):
+        logging.info("global step %d: loss = %.4f (%.3f sec/step)", step, loss, seconds)
+    return loss, bool(decided.get("should_stop"))
+
+
+def train(
+    train_op: Any, logdir: Any, train_step_fn: Callable[..., tuple[Any, bool]] = train_step,
+    train_step_kwargs: Any = _DEFAULT, log_every_n_steps: int = 1, graph: Any = None,
+    master: str = "", is_chief: bool = True, global_step: Any = None,
+    number_of_steps: int | None = None, init_op: Any = _DEFAULT, init_feed_dict: Any = None,
+    local_init_op: Any = _DEFAULT, init_fn: Any = None, ready_op: Any = _DEFAULT,
+    summary_op: Any = _DEFAULT, save_summaries_secs: float = 600, summary_writer: Any = _DEFAULT,
+    startup_delay_steps: int = 0, saver: Any = None, save_interval_secs: float = 600,
+    sync_optimizer: None = None, session_config: Any = None, session_wrapper: Any = None,
+    trace_every_n_steps: None = None, ignore_live_threads: bool = False,
+) -> Any:  # fmt: skip
+    """Train from the latest checkpoint in `logdir`, save at the end, and give the last loss.
+
+    Only workers other than the chief wait for `startup_delay_steps`, and there are none.
+    """
+    if sync_optimizer is not None or trace_every_n_steps is not None or ignore_live_threads:
+        raise NotImplementedError(
+            "train has no sync_optimizer, trace_every_n_steps or ignore_live_threads"
+        )
+    if number_of_steps is not None and number_of_steps <= 0:
+        raise ValueError(f"number_of_steps must be positive or None, not {number_of_steps}")
+    graph = graph or get_default_graph()
+    with graph.as_default():
+        step = get_or_create_global_step() if global_step is None else global_step
+        flags = {} if number_of_steps is None else {"should_stop": step >= number_of_steps}
+        if log_every_n_steps > 0:
+            flags["should_log"] = elementwise.equal(step % log_every_n_steps, 0)
+    supervisor = Supervisor(
+        graph,
+        is_chief=is_chief,
+        logdir=logdir,
+        global_step=step,
+        saver=saver or _DEFAULT,
+        save_model_secs=save_interval_secs,
+        init_op=init_op,
+        init_feed_dict=init_feed_dict,
+        local_init_op=local_init_op,
+        init_fn=init_fn,
+        ready_op=ready_op,
+        summary_op=summary_op,
+        save_summaries_secs=save_summaries_secs,
+        summary_writer=summary_writer,
+    )
+    loss, done = None, False
+    with supervisor.managed_session(master, session_config) as sess:
+        runner = session_wrapper(sess) if session_wrapper else sess
+        with contextlib.suppress(OutOfRangeError):
+            while not (done or supervisor.should_stop()):
+                loss, done = train_step_fn(runner, train_op, step, train_step_kwargs or flags)
+        if supervisor.save_path:
+            supervisor.saver.save(sess, supervisor.save_path, global_step=step)
+    return loss

@@ -1,0 +1,1 @@
+"""Graphs, tensors and sessions: what every op function builds on."""

@@ -1,0 +1,175 @@
+"""One combination of fetches and fed tensors, ready to be run again and again."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphflow._src.core import nest
+from graphflow._src.core.graph import Graph
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.values import as_strings
+from graphflow_backends.planner.accesses import variable_behind
+from graphflow_backends.runtime import Runtime
+from graphflow_backends.runtime.fork import Fork
+from graphflow_backends.runtime.plan import Plan, Step
+from graphflow_backends.templates import function, numbered
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array, string, variant
+from graphflow_format.ir.program import VARIABLE, Program
+from graphflow_format.system import signals
+from graphflow_format.system.garbage import collector_paused
+
+
+def flat_feeds(feeds: Mapping[Any, Any]) -> dict[Any, Any]:
+    """A feed_dict whose keys may be tuples or composites, with a key for each tensor."""
+    flat = {}
+    pending = list(feeds.items())
+    for key, value in pending:
+        if isinstance(key, (tuple, nest.Composite)):
+            keys = key if isinstance(key, tuple) else key.components()
+            if len(keys) != len(value):
+                raise ValueError(f"{key!r} needs {len(keys)} values, but {len(value)} were fed")
+            pending += [pair for pair in zip(keys, value, strict=True) if pair[0] is not None]
+        else:
+            flat[key] = value
+    return flat
+
+
+def _fetched(graph: Graph, fetch: Any) -> Any:
+    try:
+        return graph.as_graph_element(fetch)
+    except TypeError:
+        raise TypeError(
+            f"Fetch argument {fetch!r} has invalid type {type(fetch).__name__}: it must be a"
+            " Tensor, an Operation or a name. Was the name rebound to the result of an earlier run?"
+        ) from None
+    except KeyError as error:
+        raise ValueError(f"Cannot fetch {fetch!r}: {error.args[0]}") from None
+
+
+def _updated_reference(x: Tensor | Operation, fed: Sequence[Tensor]) -> Operand | None:
+    """An update of a reference variable gives the variable itself, which a run reads last."""
+    if isinstance(x, Operation) or x.op.type == VARIABLE or x in fed:
+        return None
+    handle = variable_behind(x.graph.nodes, x.op.index)
+    variable = None if handle is None else x.graph.variables.get(handle)
+    return None if variable is None or variable.is_resource or variable.handle in fed else variable
+
+
+def _fed(graph: Graph, key: Any) -> Tensor:
+    try:
+        tensor: Tensor = graph.as_graph_element(key, allow_operation=False)
+    except (TypeError, ValueError, KeyError) as error:
+        raise TypeError(f"Cannot interpret feed_dict key as Tensor: {error.args[0]}") from None
+    if not graph.is_feedable(tensor) or tensor.dtype is variant:
+        raise ValueError(f"Tensor {tensor.name} may not be fed")
+    return tensor
+
+
+def feed_array(tensor: Tensor, value: Any) -> Array:
+    """A fed value in the tensor's dtype, once its shape is known to fit."""
+    if isinstance(value, Operand):
+        raise TypeError(f"The value fed for '{tensor.name}' cannot be a tensor, but is {value!r}")
+    dtype = tensor.type.dtype
+    if hasattr(value, "__dlpack__") and not isinstance(value, np.ndarray):
+        # An array that DLPack cannot carry, such as a sharded one, may still convert below.
+        with contextlib.suppress(BufferError, RuntimeError, TypeError):
+            value = np.from_dlpack(value, device="cpu")
+    try:
+        if dtype is string:
+            array = as_strings(value)
+        elif type(value) is float and abs(value) < 6e4:  # the usual scalar, which cannot overflow
+            array = np.asarray(value, dtype.numpy)
+        else:
+            with np.errstate(all="ignore"):
+                array = np.asarray(value, dtype.numpy)
+    except (TypeError, ValueError, OverflowError, RuntimeError) as error:
+        kind = ValueError if isinstance(error, ValueError) else TypeError
+        raise kind(f"Cannot feed '{tensor.name}' as {dtype.name}: {error}") from None
+    if array.shape != tensor.accepted_shape:
+        if not shapes.compatible(array.shape, tensor.type.shape):
+            raise ValueError(
+                f"Cannot feed value of shape {array.shape} for Tensor '{tensor.name}',"
+                f" which has shape {tensor.shape}"
+            )
+        tensor.accepted_shape = array.shape
+    return array
+
+
+def _with_zeros_for_variants(run: Step) -> Step:
+    """A list stays within the run. In TensorFlow, a TensorArray's flow is such a zero."""
+    return lambda inputs: [
+        x if isinstance(x, np.ndarray) else np.zeros((), np.float32) for x in run(inputs)
+    ]
+
+
+def _all_but_the_last(plan: Plan | Fork, inputs: Sequence[Array], steps: int) -> None:
+    if steps < 1:
+        raise ValueError(f"steps must be at least 1, not {steps}")
+    signals.undisturbed(functools.partial(plan.repeat, inputs), steps - 1, plan.writes)
+
+
+_USUAL = "type(x{0}) is ndarray and x{0}.dtype is d{0}"
+_FEED = (
+    "if not (" + _USUAL + " and x{0}.shape == t{0}.accepted_shape): x{0} = feed_array(t{0}, x{0})"
+)
+
+
+class Call:
+    """`run(values, steps)` takes a value for each feed, and gives one for each fetch."""
+
+    __slots__ = ("fed", "plan", "run", "used")
+
+    @collector_paused()
+    def __init__(
+        self, graph: Graph, runtime: Runtime, fetches: Sequence[Any], fed: Iterable[Any]
+    ) -> None:
+        elements = [_fetched(graph, fetch) for fetch in fetches]
+        self.fed = tensors = [_fed(graph, key) for key in fed]
+        targets = tuple(x.index for x in elements if isinstance(x, Operation))
+        for position, x in enumerate(elements):
+            if variable := _updated_reference(x, tensors):
+                elements[position], targets = variable.handle, (*targets, x.op.index)
+        outputs: dict[Any, int] = {}
+        positions = [
+            None if isinstance(x, Operation) else outputs.setdefault(x.address, len(outputs))
+            for x in elements
+        ]
+        inputs = tuple(tensor.address for tensor in tensors)
+        self.plan = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets))
+        self.used = False
+
+        step = self.plan.run
+        if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
+            step = _with_zeros_for_variants(step)
+        names: dict[str, Any] = {"ndarray": np.ndarray, "feed_array": feed_array, "step": step}
+        names["undisturbed"] = signals.undisturbed
+        names["repeat"] = functools.partial(_all_but_the_last, self.plan)
+        for number, x in enumerate(tensors):
+            # Strings are always converted, because an array of objects may hold anything.
+            names |= {f"t{number}": x, f"d{number}": None if x.dtype is string else x.dtype.numpy}
+        xs, ys = numbered("x{}", range(len(tensors))), numbered("y{}", range(len(outputs)))
+        results = ("None" if i is None else f"y{i} if y{i}.ndim else y{i}[()]" for i in positions)
+        lines, result = [f"({xs}) = values"], f"[{', '.join(results)}]"
+        if self.plan.whole:
+            # The shapes that it takes have been accepted before.
+            usual = " and ".join(["steps == 1", *map(_USUAL.format, range(len(tensors)))])
+            text, more = self.plan.whole.short_way(
+                usual, "x{}", f"[{xs}]", f"({ys})", result, atomic=True
+            )
+            lines.append(text)
+            names |= more
+        lines += [
+            *map(_FEED.format, range(len(tensors))),
+            f"if steps != 1: repeat([{xs}], steps)",
+            f"({ys}) = undisturbed(step, [{xs}], {self.plan.writes})",
+            f"return {result}",
+        ]
+        self.run: Callable[[Iterable[Any], int], list[Any]] = function(
+            "values, steps", lines, names
+        )

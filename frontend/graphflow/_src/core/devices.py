@@ -1,0 +1,73 @@
+"""Device names, as `tf.device` records them. A session runs on one device, or moves to one GPU."""
+
+from __future__ import annotations
+
+import dataclasses
+import re
+from collections.abc import Sequence
+from typing import Any, Self
+
+from graphflow._src.core.tensor import Operation
+
+_PART = re.compile(
+    r"job:(?P<job>.+)|replica:(?P<replica>\d+)|task:(?P<task>\d+)"
+    r"|(?:device:|(?=[cgtCGT][pP][uU]))(?P<device_type>\w+)(?::(?:(?P<device_index>\d+)|\*))?"
+)
+
+
+@dataclasses.dataclass
+class DeviceSpec:
+    job: str | None = None
+    replica: int | None = None
+    task: int | None = None
+    device_type: str | None = None
+    device_index: int | None = None
+
+    @classmethod
+    def from_string(cls, spec: str) -> Self:
+        fields: dict[str, Any] = {}
+        for part in filter(None, spec.split("/")):
+            if not (match := _PART.fullmatch(part)):
+                raise ValueError(f"Unknown attribute {part!r} in the device name {spec!r}")
+            fields |= {key: text for key, text in match.groupdict().items() if text is not None}
+        for key in fields.keys() - {"job"}:
+            fields[key] = fields[key].upper() if key == "device_type" else int(fields[key])
+        return cls(**fields)
+
+    def make_merged_spec(self, dev: DeviceSpec) -> Self:
+        """This one, with what `dev` sets in place of its own."""
+        return dataclasses.replace(self, **{k: x for k, x in vars(dev).items() if x is not None})
+
+    def to_string(self) -> str:
+        parts = [
+            f"/{key}:{x}"
+            for key in ("job", "replica", "task")
+            if (x := vars(self)[key]) is not None
+        ]
+        if self.device_type is not None:
+            index = "*" if self.device_index is None else self.device_index
+            parts.append(f"/device:{self.device_type.upper()}:{index}")
+        return "".join(parts)
+
+
+def _spec(device: Any) -> DeviceSpec:
+    return device if isinstance(device, DeviceSpec) else DeviceSpec.from_string(device or "")
+
+
+def place(op: Operation, blocks: Sequence[Any]) -> None:
+    """Inner blocks win over outer ones, but a function has the last word on what is inside it."""
+    for block in reversed(blocks):
+        spec = (
+            _spec(block(op)) if callable(block) else _spec(block).make_merged_spec(_spec(op.device))
+        )
+        op.graph.nodes[op.index] = op.node._replace(device=spec.to_string())
+
+
+def visible_gpus(config: Any) -> Sequence[int] | None:
+    """The GPUs that a ConfigProto lets a session use, or None if it does not say."""
+    listed, most = config.gpu_options.visible_device_list, config.device_count.get("GPU")
+    if not listed:
+        return None if most is None else range(most)
+    if not re.fullmatch(r" *\d+ *(, *\d+ *)*", listed):
+        raise ValueError(f"visible_device_list must be numbers such as '0,2', not {listed!r}")
+    return [int(index) for index in listed.split(",")][:most]

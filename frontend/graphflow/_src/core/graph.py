@@ -1,0 +1,355 @@
+"""Graph: an append-only list of nodes, with the names and collections that go with it."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import re
+import sys
+import threading
+import warnings
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from graphflow._src.core import defaults
+from graphflow._src.core.composites import with_decomposition
+from graphflow._src.core.devices import place
+from graphflow._src.core.overrides import applicable
+from graphflow._src.core.supplied import supplied
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow_backends.blame import describe_op
+from graphflow_format.ir.program import NODE_NAME, Node, Program, Ref
+from graphflow_format.ops import SCHEMAS
+
+if TYPE_CHECKING:
+    from graphflow._src.core.regions import Region
+
+
+# With a gradient's name after it, the collection of the names of the ops that use that gradient.
+GRADIENT_OVERRIDES = "_gradient_op_type/"
+
+_INNER_SCOPE_NAME = re.compile(r"[A-Za-z0-9_.\\/>-]*")
+_PACKAGE = os.path.dirname(os.path.dirname(__file__)) + os.sep
+
+
+def _users_line() -> tuple[str, int]:
+    frame = sys._getframe(2)
+    while frame.f_code.co_filename.startswith(_PACKAGE) and frame.f_back:
+        frame = frame.f_back
+    return frame.f_code.co_filename, frame.f_lineno
+
+
+class _Context(threading.local):
+    """The `with` blocks that one thread is inside."""
+
+    def __init__(self) -> None:
+        self.name_scope = ""
+        self.controls: tuple[int, ...] = ()
+        self.region: Region | None = None
+        self.devices: tuple[Any, ...] = ()
+        self.gradient_overrides: dict[str, str] = {}
+        self.variable_scope: Any = None
+
+
+class Graph:
+    def __init__(self) -> None:
+        self.nodes: list[Node] = []
+        self.operations: list[Operation] = []
+        self.context = _Context()
+        self._seed: int | None = None
+        self.next_op_seed = 0
+        self.variables: dict[int, Any] = {}  # each Variable, by the position of its node
+        # The variables made by `get_variable`, and how often each variable scope has been opened.
+        self.shared_variables: dict[str, Any] = {}
+        self.scope_counts: dict[str, int] = {}
+        self.custom_gradients: dict[str, Any] = {}
+        self.stale: set[Any] = set()  # the Constructs whose nodes lack their newest outputs
+        self.hidden_scopes: dict[str, str] = {}  # the scope that each is hidden in; see naming.py
+        # For the first release's checkpoints; see train/former_keys.py.
+        self.former_names: dict[Operation, str] = {}  # a pattern for the name that each had
+        self.renumbered: set[str] = set()  # default names whose numbers may have changed
+        self.slot_outputs: dict[tuple[Operation, str], int] = {}  # which output each slot is of
+        self._by_name: dict[str, Operation] = {}
+        self._name_counts: dict[str, int] = {}
+        self._collections: dict[Any, list[Any]] = {}
+        self._unfeedable: set[Tensor] = set()
+        self._finalized = False
+        self._lock = threading.RLock()
+
+    def as_default(self) -> contextlib.AbstractContextManager[Graph]:
+        return defaults.pushed(defaults.stacks.graphs, self)
+
+    @property
+    def seed(self) -> int | None:
+        return self._seed
+
+    @seed.setter
+    def seed(self, seed: int | None) -> None:
+        """As in TensorFlow, a seed holds only for the ops that are built after it is set."""
+        late = seed is not None and self._seed is None
+        unseeded = (x for x in self.nodes if x.attrs.get("seed") == x.attrs.get("seed2") == 0)
+        if late and (node := next(unseeded, None)):
+            message = (
+                f"The graph's seed is set after the random op '{node.name}' was built, so that op"
+                " will draw other numbers each time. Set the seed first."
+            )
+            warnings.warn_explicit(message, UserWarning, *_users_line())
+        self._seed = seed
+
+    @property
+    def finalized(self) -> bool:
+        return self._finalized
+
+    def finalize(self) -> None:
+        self._finalized = True
+
+    def _require_unfinalized(self) -> None:
+        if self._finalized:
+            raise RuntimeError("Graph is finalized and cannot be modified.")
+
+    @property
+    def version(self) -> int:
+        return len(self.nodes)
+
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+        return supplied("as_graph_def")(self, from_version or 0, add_shapes)
+
+    def _repr_svg_(self) -> str | None:
+        picture: str | None = supplied("picture")(self)
+        return picture
+
+    # Building
+
+    def add_op(
+        self, op_type: str, inputs: Sequence[Tensor], attrs: Mapping[str, Any], name: str
+    ) -> Operation:
+        """Add a node under the current scopes. A name that ends in "/" is taken as it is."""
+        name = name[:-1] if name.endswith("/") else self.unique_name(name)
+        context = self.context
+        for x in inputs:
+            if x.graph is not self:
+                raise ValueError(f"{x!r} must be from the same graph as op '{name}'")
+        inputs = [x if x.op.region is None else x.op.region.reach(x) for x in inputs]
+        types = [x.type for x in inputs]
+        try:
+            attrs = with_decomposition(op_type, types, attrs)
+            outputs = SCHEMAS[op_type].infer(types, attrs)
+        except (TypeError, ValueError) as error:
+            raise type(error)(f"{error}\n  in {describe_op(name, op_type, types)}") from None
+        refs = tuple([x.address for x in inputs])
+        node = Node(op_type, name, refs, attrs, outputs, context.controls, "", _users_line())
+        op = self.append(node)
+        if context.devices:
+            place(op, context.devices)
+        if op_type in context.gradient_overrides:
+            self.add_to_collection(GRADIENT_OVERRIDES + context.gradient_overrides[op_type], name)
+        return op
+
+    def append(self, node: Node) -> Operation:
+        self._require_unfinalized()
+        if not NODE_NAME.fullmatch(node.name):
+            raise ValueError(f"'{node.name}' is not a valid node name")
+        with self._lock:
+            if node.name in self._by_name:
+                raise ValueError(f"Duplicate node name in graph: '{node.name}'")
+            op = self._by_name[node.name] = Operation(self, len(self.nodes), node)
+            for inner in Program([node]).walk() if SCHEMAS[op.type].effects else [node]:
+                self._name_counts.setdefault(inner.name.lower(), 1)
+            self.nodes.append(node)
+            self.operations.append(op)
+        return op
+
+    def rename(self, op: Operation, name: str) -> None:
+        """For an op that the library has just built, whose name nobody has seen."""
+        with self._lock:
+            if self._by_name.setdefault(name, op) is not op:
+                raise ValueError(f"Duplicate node name in graph: '{name}'")
+            del self._by_name[op.name]
+            if gradient := self.context.gradient_overrides.get(op.type):
+                users = self.get_collection_ref(GRADIENT_OVERRIDES + gradient)
+                users[:] = [name if user == op.name else user for user in users]
+            self.nodes[op.index] = op.node._replace(name=name)
+            op.name = name
+
+    def unique_name(self, name: str, mark_as_used: bool = True) -> str:
+        """`name` under the current scope, with a suffix if it is taken in any letter case."""
+        scope = self.context.name_scope
+        unique = base = f"{scope}/{name}" if scope else name
+        with self._lock:
+            suffix = self._name_counts.get(base.lower(), 0)
+            while unique.lower() in self._name_counts:
+                unique, suffix = f"{base}_{suffix}", suffix + 1
+            if mark_as_used:
+                self._name_counts[unique.lower()] = 1
+                self._name_counts[base.lower()] = max(suffix, 1)
+        return unique
+
+    def get_name_scope(self) -> str:
+        return self.context.name_scope
+
+    @contextlib.contextmanager
+    def name_scope(self, name: str | None) -> Iterator[str]:
+        outer = self.context.name_scope
+        if name and not (_INNER_SCOPE_NAME if outer else NODE_NAME).fullmatch(name):
+            raise ValueError(f"'{name}' is not a valid scope name")
+        scope = "" if not name else name[:-1] if name.endswith("/") else self.unique_name(name)
+        self.context.name_scope = scope
+        try:
+            yield scope and f"{scope}/"
+        finally:
+            self.context.name_scope = outer
+
+    @contextlib.contextmanager
+    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
+        """Ops made in the block run after `control_inputs`. None leaves all enclosing blocks."""
+        added = [self._control_op(x).index for x in control_inputs or ()]
+        controls = tuple(dict.fromkeys((*self.context.controls, *added)))
+        with self.inside(None) if control_inputs is None else self._setting("controls", controls):
+            yield
+
+    def _control_op(self, element: Any) -> Operation:
+        found = self._element(getattr(element, "op", element), True, True)
+        op: Operation = found.op if isinstance(found, Tensor) else found
+        return op if op.region is None else op.region.reach_op(op)
+
+    @contextlib.contextmanager
+    def _setting(self, field: str, value: Any) -> Iterator[None]:
+        outer = getattr(self.context, field)
+        setattr(self.context, field, value)
+        try:
+            yield
+        finally:
+            setattr(self.context, field, outer)
+
+    @contextlib.contextmanager
+    def inside(self, region: Region | None) -> Iterator[None]:
+        """Ops made in the block belong to `region`, and wait for no enclosing block's controls."""
+        with self._setting("region", region), self._setting("controls", ()):
+            yield
+
+    @contextlib.contextmanager
+    def device(self, device_name_or_function: Any) -> Iterator[None]:
+        """Record a device for the ops made in the block. None lifts the enclosing blocks."""
+        given = device_name_or_function
+        with self._setting("devices", () if given is None else (*self.context.devices, given)):
+            yield
+
+    @contextlib.contextmanager
+    def colocate_with(self, op: Any, ignore_existing: bool = False) -> Iterator[None]:
+        with self._setting("devices", (op.device,) if op is not None and op.device else ()):
+            yield
+
+    @contextlib.contextmanager
+    def gradient_override_map(self, op_type_map: Mapping[str, str]) -> Iterator[None]:
+        """Ops of these types that are made in the block use the gradients of those names."""
+        overrides = self.context.gradient_overrides | applicable(op_type_map)
+        with self._setting("gradient_overrides", overrides):
+            yield
+
+    # Looking up
+
+    def tensor_at(self, ref: Ref) -> Tensor:
+        return self.operations[ref[0]].outputs[ref[1]]
+
+    def get_operations(self) -> list[Operation]:
+        return list(self.operations)
+
+    def get_operation_by_name(self, name: str) -> Operation:
+        if ":" in name:
+            raise ValueError(f"'{name}' names a Tensor, not an Operation")
+        if name not in self._by_name:
+            raise KeyError(f"The name '{name}' refers to an Operation not in the graph")
+        return self._by_name[name]
+
+    def get_tensor_by_name(self, name: str) -> Tensor:
+        op_name, _, index = name.partition(":")
+        if not index.isdecimal():
+            raise ValueError(f"'{name}' is not a Tensor name, which is <op_name>:<output_index>")
+        op = self._by_name.get(op_name)
+        if op is None or int(index) >= len(op.outputs):
+            raise KeyError(f"The name '{name}' refers to a Tensor which does not exist")
+        return op.outputs[int(index)]
+
+    def as_graph_element(
+        self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True
+    ) -> Any:
+        """The Tensor or Operation that an object or a name stands for, to be fed or fetched."""
+        found = self._element(obj, allow_tensor, allow_operation)
+        if (found.op if isinstance(found, Tensor) else found).region is not None:
+            raise ValueError(
+                f"{found!r} is inside a cond or a loop, so it cannot be fed or fetched"
+            )
+        return found
+
+    def _element(self, obj: Any, allow_tensor: bool, allow_operation: bool) -> Any:
+        if isinstance(obj, (str, bytes)):
+            name = obj if isinstance(obj, str) else obj.decode()
+            as_tensor = allow_tensor and (":" in name or not allow_operation)
+            return self.get_tensor_by_name(name) if as_tensor else self.get_operation_by_name(name)
+        if isinstance(obj, Operand) and allow_tensor:
+            obj = obj.handle
+        elif not (isinstance(obj, Operation) and allow_operation):
+            kinds = ["Tensor"] * allow_tensor + ["Operation"] * allow_operation
+            raise TypeError(f"Can not convert a {type(obj).__name__} into a {' or '.join(kinds)}")
+        if obj.graph is not self:
+            raise ValueError(f"{obj!r} is not an element of this graph")
+        return obj
+
+    def prevent_feeding(self, tensor: Tensor) -> None:
+        self._unfeedable.add(tensor)
+
+    def is_feedable(self, tensor: Tensor) -> bool:
+        return tensor not in self._unfeedable
+
+    def is_fetchable(self, tensor_or_op: Any) -> bool:
+        return getattr(tensor_or_op, "op", tensor_or_op).region is None
+
+    # Collections
+
+    def add_to_collection(self, name: Any, value: Any) -> None:
+        self._require_unfinalized()
+        self.get_collection_ref(name).append(value)
+
+    def add_to_collections(self, names: Any, value: Any) -> None:
+        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
+            self.add_to_collection(name, value)
+
+    def get_collection_ref(self, name: Any) -> list[Any]:
+        return self._collections.setdefault(name, [])
+
+    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+        """A copy of a collection. `scope` is a pattern for the start of its members' names."""
+        members = self._collections.get(name, [])
+        if scope is None:
+            return list(members)
+        pattern = re.compile(scope)
+        return [x for x in members if hasattr(x, "name") and pattern.match(x.name)]
+
+    def clear_collection(self, name: Any) -> None:
+        self._require_unfinalized()
+        self._collections.pop(name, None)
+
+    def get_all_collection_keys(self) -> list[str]:
+        return [key for key in self._collections if isinstance(key, str)]
+
+    @property
+    def collections(self) -> list[Any]:
+        return list(self._collections)
+
+
+_global_graph = Graph()
+
+
+def get_default_graph() -> Graph:
+    graphs: list[Graph] = defaults.stacks.graphs
+    return graphs[-1] if graphs else _global_graph
+
+
+def reset_default_graph() -> None:
+    global _global_graph
+    if defaults.stacks.graphs:
+        raise AssertionError(
+            "tf.reset_default_graph() cannot be used inside `with graph.as_default()` or"
+            " `with tf.Session()`. Leave the block, or make a new graph."
+        )
+    _global_graph = Graph()

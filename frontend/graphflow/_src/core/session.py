@@ -1,0 +1,206 @@
+"""Session: runs parts of a graph, and holds the values of its variables."""
+
+from __future__ import annotations
+
+import contextlib
+import functools
+import sys
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self
+
+from graphflow._src.core import defaults, growth, nest
+from graphflow._src.core.calls import Call, feed_array, flat_feeds
+from graphflow._src.core.config import ConfigProto, DeviceAttributes, RunMetadata, RunOptions
+from graphflow._src.core.devices import visible_gpus
+from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.scopes import GraphKeys
+from graphflow_backends.runtime import Runtime
+from graphflow_backends.runtime.cache import Cache
+from graphflow_format.errors import OpError, ResourceExhaustedError
+
+if TYPE_CHECKING:
+    from graphflow_backends.runtime.explain import Explanation
+
+
+_CALLS_KEPT = 256
+_NO_FEEDS: Mapping[Any, Any] = {}
+
+
+def _has_runner(graph: Graph, queue_name: str) -> bool:
+    queues = (getattr(x, "queue", None) for x in graph.get_collection(GraphKeys.QUEUE_RUNNERS))
+    return any(getattr(queue, "shared_name", None) == queue_name for queue in queues)
+
+
+class Session:
+    """`backend`, `device` and `precision` default to GRAPHFLOW_BACKEND and its kin."""
+
+    sess_str = ""  # the target, which is always this process
+
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: ConfigProto | None = None,
+        *,
+        backend: str | None = None,
+        device: str | None = None,
+        precision: str | None = None,
+    ) -> None:
+        if target:
+            raise ValueError(f"graphflow runs in this process, so it cannot connect to {target!r}")
+        if not isinstance(graph, (Graph, type(None))):
+            raise TypeError(f"graph must be a tf.Graph, not {type(graph).__name__}")
+        if config is not None and not hasattr(config, "operation_timeout_in_ms"):
+            raise TypeError(f"config must be a tf.ConfigProto, not {type(config).__name__}")
+        self.graph = graph or get_default_graph()
+        visible = None if config is None else visible_gpus(config)
+        self.runtime = Runtime(backend, device, visible, precision)
+        self.runtime.soft_placement = config is not None and config.allow_soft_placement
+        self.runtime.waits.has_runner = functools.partial(_has_runner, self.graph)
+        if config is not None and config.operation_timeout_in_ms > 0:
+            self.runtime.waits.timeout = config.operation_timeout_in_ms / 1000
+        self._calls: Cache[Call] = Cache(_CALLS_KEPT)
+        self._nodes, self._nodes_seen = self.graph.nodes, 0
+        self._as_default = contextlib.ExitStack()
+
+    def run(
+        self,
+        fetches: Any,
+        feed_dict: Mapping[Any, Any] | None = None,
+        options: RunOptions | None = None,
+        run_metadata: RunMetadata | None = None,
+        *,
+        steps: int = 1,
+    ) -> Any:
+        """Compute `fetches`, nested in any way. With `steps`, run that often and give the last."""
+        if options is not None and options.timeout_in_ms > 0:
+            with self.runtime.waits.limited_to(options.timeout_in_ms / 1000):
+                return Session.run(self, fetches, feed_dict, steps=steps)
+        if len(self._nodes) != self._nodes_seen:
+            self._nodes_seen = growth.notice(self.graph)
+        feeds = feed_dict or _NO_FEEDS
+        kind = type(fetches)
+        leaves = fetches if kind is list or kind is tuple else (fetches,)
+        try:
+            call = self._calls.get((*leaves, None, *feeds))
+        except TypeError:  # a nested list or dict
+            call = None
+        try:
+            if call is None:
+                return self._run_nested(fetches, feeds, steps)
+            call.used = True
+            results = call.run(feeds.values(), steps)
+        except OpError as error:
+            with contextlib.suppress(AttributeError, KeyError):
+                error.op = self.graph.get_operation_by_name(error.node_def.name)
+            raise
+        except MemoryError as error:
+            raise ResourceExhaustedError.because(f"Out of memory: {error}") from error
+        return results if kind is list else tuple(results) if kind is tuple else results[0]
+
+    def _call(self, wanted: list[Any], feeds: Mapping[Any, Any]) -> Call:
+        if self.runtime.closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        leaves: list[Any] = []
+        for fetch in wanted:
+            composite = isinstance(fetch, nest.Composite)
+            leaves += [x for x in fetch.components() if x is not None] if composite else [fetch]
+        key = (*leaves, None, *feeds)
+        try:
+            call = self._calls.get(key)
+        except TypeError:  # an array, which Call refuses
+            call = None
+        call = call or self._calls.add(key, Call(self.graph, self.runtime, leaves, feeds))
+        call.used = True
+        return call
+
+    def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any], steps: int) -> Any:
+        wanted, feeds = nest.flatten(fetches), flat_feeds(feed_dict)
+        results = iter(self._call(wanted, feeds).run(feeds.values(), steps))
+
+        def value_of(fetch: Any) -> Any:
+            if not isinstance(fetch, nest.Composite):
+                return next(results)
+            return fetch.as_value(
+                [None if x is None else next(results) for x in fetch.components()]
+            )
+
+        return nest.pack_sequence_as(fetches, map(value_of, wanted))
+
+    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+        """The stages of a run, where each runs, and how long it and its ops take.
+
+        They are timed on a copy of the state, so no variable, queue or random stream changes.
+        """
+        from graphflow_backends.runtime.explain import explain
+
+        feeds = flat_feeds(feed_dict or _NO_FEEDS)
+        call = self._call(nest.flatten(fetches), feeds)
+        inputs = [*map(feed_array, call.fed, feeds.values())]
+        return explain(call.plan.chosen(inputs), inputs, self.runtime)
+
+    def make_callable(
+        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+    ) -> Callable[..., Any]:
+        """A function that runs `fetches`, with an argument for each tensor of `feed_list`."""
+        keys = list(feed_list or ())
+
+        def call(*values: Any, **options: Any) -> Any:
+            return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+
+        return call if accept_options else lambda *values: call(*values)
+
+    @property
+    def graph_def(self) -> Any:
+        return self.graph.as_graph_def()
+
+    def list_devices(self) -> list[DeviceAttributes]:
+        names = ["CPU:0", *(f"GPU:{index}" for index in range(self.runtime.gpu_count()))]
+        return [
+            DeviceAttributes(f"/job:localhost/replica:0/task:0/device:{x}", x[:3]) for x in names
+        ]
+
+    def as_default(self) -> contextlib.AbstractContextManager[Self]:
+        return defaults.pushed(defaults.stacks.sessions, self)
+
+    def close(self) -> None:
+        self.runtime.close()
+        self._calls.discard(list(self._calls))
+
+    def __del__(self) -> None:
+        if hasattr(self, "runtime") and not sys.is_finalizing():
+            self.runtime.close()
+
+    def __enter__(self) -> Self:
+        self._as_default.enter_context(self.graph.as_default())
+        return self._as_default.enter_context(self.as_default())
+
+    def __exit__(self, *exception: object) -> None:
+        self._as_default.close()
+        self.close()
+
+
+class InteractiveSession(Session):
+    """A session that is the default one from when it is made until it is closed."""
+
+    def __init__(
+        self,
+        target: str = "",
+        graph: Graph | None = None,
+        config: ConfigProto | None = None,
+        **options: Any,
+    ) -> None:
+        super().__init__(target, graph, config, **options)
+        if any(isinstance(x, InteractiveSession) for x in defaults.stacks.sessions):
+            warnings.warn(
+                "An interactive session is already active. It keeps its memory until it is closed.",
+                stacklevel=2,
+            )
+        self._as_default.enter_context(self.as_default())
+        if graph is not None:
+            self._as_default.enter_context(graph.as_default())
+
+    def close(self) -> None:
+        super().close()
+        self._as_default.close()

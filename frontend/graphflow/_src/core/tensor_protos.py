@@ -1,0 +1,37 @@
+"""Arrays as TensorProto messages, and back."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphflow._src.core.build import constant
+from graphflow._src.core.graph import Graph
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
+
+
+def make_tensor_proto(
+    values: Any,
+    dtype: Any = None,
+    shape: Any = None,
+    verify_shape: bool = False,
+    allow_broadcast: bool = False,
+) -> Any:
+    """With `allow_broadcast`, only a scalar may have fewer elements than `shape`."""
+    from tensorboard.compat.proto.tensor_pb2 import TensorProto
+
+    if isinstance(values, TensorProto):
+        return values
+    with Graph().as_default():
+        array = constant(values, dtype, shape, verify_shape=verify_shape).op.node.attrs["value"]
+    if allow_broadcast and np.ndim(values) and np.size(values) != array.size:
+        raise TypeError(f"Expected a value of shape {array.shape}, but got {np.shape(values)}")
+    message = TensorProto()
+    fill_tensor(message, array)
+    return message
+
+
+def make_ndarray(tensor: Any) -> Array:
+    return read_tensor(tensor).copy()

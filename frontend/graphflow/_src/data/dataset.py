@@ -1,0 +1,312 @@
+"""Dataset: a recipe for a series of elements.
+
+Arguments that only tune TensorFlow's threads, such as `num_parallel_calls`, change nothing.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
+
+import numpy as np
+
+from graphflow._src.core import subgraph
+from graphflow._src.core.build import apply, convert_to_tensor, get_static_value, is_tensor
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.data import iterator
+from graphflow._src.data.generators import elements_of
+from graphflow._src.data.structure import Structure, Structured, flatten_up_to, layout_of
+from graphflow._src.ops import arrays
+from graphflow._src.ops.assertions import checked
+from graphflow._src.ops.elementwise import cast
+from graphflow._src.ops.parsing import matching_files
+from graphflow._src.ops.random import seed_attrs
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import int64
+from graphflow_format.ir.shapes import Shape
+from graphflow_format.ops.sources import zero
+
+AUTOTUNE = -1
+
+# What a traced function gives: the structure of the new dataset, and the function's outputs.
+_Result = tuple[Structure, Sequence[Tensor]]
+
+
+def as_count(value: TensorLike) -> Tensor:
+    if is_tensor(value) and value.dtype.is_integer:
+        return convert_to_tensor(cast(value, int64))
+    return convert_to_tensor(value, int64)
+
+
+def _require_dataset(value: Any) -> Dataset:
+    if not isinstance(value, Dataset):
+        raise TypeError(f"Expected a Dataset, but got {value!r}")
+    return value
+
+
+def _batch_dimension(batch_size: TensorLike, drop_remainder: TensorLike) -> Shape:
+    size = get_static_value(batch_size) if get_static_value(drop_remainder) else None
+    return (None if size is None else int(size),)
+
+
+def _padded_shape(given: Any, own: Shape) -> tuple[Any, Shape]:
+    """A component's padded shape as the op takes it, and what is known of it."""
+    if is_tensor(given):
+        return given, convert_to_tensor(given).type.value and _known(given.type.value)
+    sizes = _known(given) if isinstance(given, (list, tuple)) else as_shape(given)
+    if sizes is None:
+        raise ValueError("A padded shape must have a known rank")
+    pairs = zip(shapes.with_rank(own, len(sizes)), sizes, strict=True)
+    if any(size is not None and (have or 0) > size for have, size in pairs):
+        raise ValueError(f"Cannot pad {shapes.describe(own)} to {shapes.describe(sizes)}")
+    return np.array([-1 if size is None else size for size in sizes], np.int64), sizes
+
+
+def _known(sizes: Sequence[Any]) -> Shape:
+    return as_shape([None if size == -1 else size for size in sizes])
+
+
+class Dataset(Structured):
+    def __init__(self, tensor: Tensor, structure: Structure) -> None:
+        self.tensor, self.structure = tensor, structure
+
+    def __repr__(self) -> str:
+        return f"<{type(self).__name__} shapes: {self.output_shapes}, types: {self.output_types}>"
+
+    def __iter__(self) -> NoReturn:
+        raise RuntimeError(
+            "graphflow has no eager mode, so a dataset cannot be iterated over. Run"
+            " make_one_shot_iterator().get_next() in a session."
+        )
+
+    def make_one_shot_iterator(self) -> iterator.Iterator:
+        return iterator.make_one_shot_iterator(self)
+
+    def make_initializable_iterator(self, shared_name: str | None = None) -> iterator.Iterator:
+        return iterator.make_initializable_iterator(self, shared_name)
+
+    # Sources
+
+    @staticmethod
+    def from_tensors(tensors: Any) -> Dataset:
+        structure, components = Structure.of_value(tensors)
+        return Dataset(apply("TensorDataset", components), structure)
+
+    @staticmethod
+    def from_tensor_slices(tensors: Any) -> Dataset:
+        structure, components = Structure.of_value(tensors, by_rows=True)
+        return Dataset(apply("TensorSliceDataset", components), structure.without_first_axis())
+
+    @staticmethod
+    def from_sparse_tensor_slices(sparse_tensor: Any) -> Dataset:
+        """For each row, its indices, values and shape."""
+        return Dataset.from_tensor_slices(sparse_tensor).map(lambda row: row.components())
+
+    @staticmethod
+    def from_generator(
+        generator: Callable[..., Any],
+        output_types: Any,
+        output_shapes: Any = None,
+        args: Any = None,
+    ) -> Dataset:
+        if not callable(generator):
+            raise TypeError("`generator` must be callable: pass the function, not its result")
+        structure = Structure.declared(output_types, output_shapes)
+        elements = elements_of(generator, structure)
+        return Dataset(
+            apply("GeneratorDataset", list(() if args is None else args), generator=elements),
+            structure,
+        )
+
+    @staticmethod
+    def range(*args: TensorLike) -> Dataset:
+        if not 1 <= len(args) <= 3:
+            raise ValueError(f"Dataset.range takes one to three arguments, not {len(args)}")
+        bounds = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
+        return Dataset(apply("RangeDataset", *map(as_count, bounds)), Structure.declared(int64, []))
+
+    @staticmethod
+    def zip(datasets: Any) -> Dataset:
+        datasets = tuple(datasets) if isinstance(datasets, list) else datasets
+        outer = Structure(layout_of(datasets), ())
+        parts = [_require_dataset(x) for x in flatten_up_to(outer.layout, datasets)]
+        layout = outer.pack(x.structure.layout for x in parts)
+        structure = Structure(layout, [leaf for x in parts for leaf in x.structure.types])
+        return Dataset(apply("ZipDataset", [x.tensor for x in parts]), structure)
+
+    @staticmethod
+    def list_files(
+        file_pattern: TensorLike, shuffle: bool | None = None, seed: Any = None
+    ) -> Dataset:
+        """The files that match, shuffled unless `shuffle` is False."""
+        names = matching_files(file_pattern)
+        count = arrays.size(names)
+        found = checked(names, count > 0, f"No files matched pattern: {file_pattern}")
+        dataset = Dataset.from_tensor_slices(found)
+        return dataset.shuffle(count, seed) if shuffle is None or shuffle else dataset
+
+    # Transformations
+
+    def _then(self, op_type: str, *counts: TensorLike, **attrs: Any) -> Dataset:
+        """A dataset with elements like these."""
+        with self.tensor.graph.as_default():
+            tensor = apply(op_type, self.tensor, *map(as_count, counts), **attrs)
+        return Dataset(tensor, self.structure)
+
+    def _calling(
+        self,
+        op_type: str,
+        function: Callable[..., Any],
+        finish: Callable[[Any], _Result],
+        *counts: TensorLike,
+    ) -> Dataset:
+        """A dataset whose op calls `function`, with a tuple spread over its parameters."""
+        graph, structures = self.tensor.graph, []
+
+        def flat(*parameters: Tensor) -> Sequence[Tensor]:
+            element = self.structure.element(parameters)
+            structure, outputs = finish(
+                function(*element) if type(element) is tuple else function(element)
+            )
+            structures.append(structure)
+            return outputs
+
+        with graph.as_default():
+            # In TensorFlow a function is a graph of its own, whose random ops are numbered anew.
+            outer, graph.next_op_seed = graph.next_op_seed, 0
+            try:
+                program, captures, controls = subgraph.trace(
+                    flat, self.structure.carriers, "function"
+                )
+            finally:
+                graph.next_op_seed = outer
+            with graph.control_dependencies(controls):
+                tensor = apply(op_type, self.tensor, captures, *map(as_count, counts), f=program)
+        return Dataset(tensor, structures[0])
+
+    def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
+        def finish(result: Any) -> _Result:
+            return Structure.of_value(tuple(result) if isinstance(result, list) else result)
+
+        return self._calling("MapDataset", map_func, finish)
+
+    def filter(self, predicate: Callable[..., Any]) -> Dataset:
+        return self._calling(
+            "FilterDataset", predicate, lambda keep: (self.structure, [convert_to_tensor(keep)])
+        )
+
+    def flat_map(self, map_func: Callable[..., Dataset]) -> Dataset:
+        return self.interleave(map_func, 1)
+
+    def interleave(
+        self,
+        map_func: Callable[..., Dataset],
+        cycle_length: TensorLike = AUTOTUNE,
+        block_length: TensorLike = 1,
+        num_parallel_calls: Any = None,
+    ) -> Dataset:
+        def finish(result: Any) -> _Result:
+            return _require_dataset(result).structure, [result.tensor]
+
+        return self._calling("InterleaveDataset", map_func, finish, cycle_length, block_length)
+
+    def _batched(
+        self, op_type: str, structure: Structure, size: TensorLike, drop: TensorLike, *padding: Any
+    ) -> Dataset:
+        with self.tensor.graph.as_default():
+            tensor = apply(op_type, self.tensor, as_count(size), drop, *padding)
+        first = _batch_dimension(size, drop)
+        return Dataset(tensor, structure.reshaped(lambda shape: shapes.join(first, shape)))
+
+    def batch(self, batch_size: TensorLike, drop_remainder: TensorLike = False) -> Dataset:
+        return self._batched("BatchDataset", self.structure, batch_size, drop_remainder)
+
+    def padded_batch(
+        self,
+        batch_size: TensorLike,
+        padded_shapes: Any = None,
+        padding_values: Any = None,
+        drop_remainder: TensorLike = False,
+    ) -> Dataset:
+        if self.structure.has_sparse:
+            raise TypeError("padded_batch takes only dense tensors. `batch` pads sparse ones.")
+        layout, types = self.structure.layout, self.structure.types
+        given = (
+            [x.shape for x in types]
+            if padded_shapes is None
+            else flatten_up_to(layout, padded_shapes)
+        )
+        targets, known = zip(*map(_padded_shape, given, (x.shape for x in types)), strict=True)
+        values = (
+            flatten_up_to(layout, padding_values)
+            if layout_of(padding_values)
+            else [padding_values] * len(types)
+        )
+        with self.tensor.graph.as_default():
+            fillers = [
+                convert_to_tensor(zero(x.dtype) if value is None else value, x.dtype)
+                for value, x in zip(values, types, strict=True)
+            ]
+        if any(x.type.shape not in ((), None) for x in fillers):
+            raise ValueError("Each of padding_values must be a scalar")
+        padded = self.structure.with_shapes(known)
+        return self._batched(
+            "PaddedBatchDataset", padded, batch_size, drop_remainder, [*targets, *fillers]
+        )
+
+    def unbatch(self) -> Dataset:
+        source, rows = self, self.structure.without_first_axis()
+        if self.structure.has_sparse:
+            source = self._calling(
+                "MapDataset", lambda *parts: parts, lambda x: Structure.of_value(x, by_rows=True)
+            )
+        return Dataset(apply("UnbatchDataset", source.tensor), rows)
+
+    def shuffle(
+        self,
+        buffer_size: TensorLike,
+        seed: Any = None,
+        reshuffle_each_iteration: bool | None = None,
+    ) -> Dataset:
+        if is_tensor(seed) and (seed := get_static_value(seed)) is None:
+            raise ValueError("The seed of a shuffle must be known when the graph is built")
+        with self.tensor.graph.as_default():
+            seeds = seed_attrs(seed)
+        again = reshuffle_each_iteration is None or reshuffle_each_iteration
+        return self._then("ShuffleDataset", buffer_size, reshuffle_each_iteration=again, **seeds)
+
+    def repeat(self, count: TensorLike = None) -> Dataset:
+        return self._then("RepeatDataset", -1 if count is None else count)
+
+    def skip(self, count: TensorLike) -> Dataset:
+        return self._then("SkipDataset", count)
+
+    def take(self, count: TensorLike) -> Dataset:
+        return self._then("TakeDataset", count)
+
+    def shard(self, num_shards: TensorLike, index: TensorLike) -> Dataset:
+        return self._then("ShardDataset", num_shards, index)
+
+    def concatenate(self, dataset: Dataset) -> Dataset:
+        pairs = self.structure.paired_shapes(_require_dataset(dataset).structure)
+        structure = self.structure.with_shapes([shapes.either(*pair) for pair in pairs])
+        return Dataset(apply("ConcatenateDataset", self.tensor, dataset.tensor), structure)
+
+    def cache(self, filename: str = "") -> Dataset:
+        if is_tensor(filename) or filename:
+            raise NotImplementedError(
+                "graphflow caches a dataset only in memory. Call cache() with no filename."
+            )
+        return self._then("CacheDataset")
+
+    def prefetch(self, buffer_size: TensorLike) -> Dataset:
+        """The same dataset. Elements are made when they are asked for, a chunk at a time."""
+        return self
+
+    def enumerate(self, start: TensorLike = 0) -> Dataset:
+        with self.tensor.graph.as_default():
+            return Dataset.zip((Dataset.range(start, int64.max), self))
+
+    def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+        return _require_dataset(transformation_func(self))

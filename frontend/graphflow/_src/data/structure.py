@@ -1,0 +1,182 @@
+"""The structure of a dataset's elements: tuples and dicts of tensors. A list is one tensor.
+
+A dataset's ops hold only dense tensors, so a sparse one passes through them serialized.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, NamedTuple
+
+from graphflow._src.core import nest
+from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape, as_shape
+from graphflow._src.ops.boxed_sparse import (
+    deserialize_many_sparse,
+    serialize_many_sparse,
+    serialize_sparse,
+)
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import DType, as_dtype, string
+from graphflow_format.ir.shapes import Shape, TensorType
+
+
+def layout_of(value: Any) -> Any:
+    """The same tuples and dicts, with None in place of all else."""
+    if isinstance(value, Mapping):
+        return {key: layout_of(item) for key, item in value.items()}
+    if isinstance(value, tuple) and not is_sparse(value):
+        items = map(layout_of, value)
+        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+    return None
+
+
+def _order(mapping: Mapping[Any, Any]) -> list[Any]:
+    """The keys, in the order in which their values are flattened."""
+    keys = list(mapping)
+    return [keys[index] for index in nest.flatten({key: i for i, key in enumerate(keys)})]
+
+
+def flatten_up_to(like: Any, value: Any) -> list[Any]:
+    """The part of `value` for each leaf of `like`."""
+    if isinstance(like, Mapping):
+        if not isinstance(value, Mapping) or set(value) != set(like):
+            raise TypeError(f"Expected a dict with the keys {list(like)}, but got {value!r}")
+        return [x for key in _order(like) for x in flatten_up_to(like[key], value[key])]
+    if isinstance(like, tuple):
+        if not isinstance(value, (tuple, list)) or is_sparse(value) or len(value) != len(like):
+            raise TypeError(f"Expected a tuple of {len(like)} items, but got {value!r}")
+        return [x for pair in zip(like, value, strict=True) for x in flatten_up_to(*pair)]
+    return [value]
+
+
+class Leaf(NamedTuple):
+    """What is known of one tensor of an element."""
+
+    dtype: DType
+    shape: Shape
+    is_sparse: bool = False
+
+    @property
+    def carrier(self) -> TensorType:
+        """The type of the dense tensor that holds it."""
+        return TensorType(string, None) if self.is_sparse else TensorType(self.dtype, self.shape)
+
+    def unpacked(self, carrier: Tensor) -> Tensor | SparseTensor:
+        if not self.is_sparse:
+            return carrier
+        rank = None if self.shape is None else len(self.shape)
+        sparse = deserialize_many_sparse(carrier, self.dtype, rank, "DeserializeSparse")
+        sparse.set_shape(self.shape)
+        return sparse
+
+
+def _describe(leaf: Leaf) -> str:
+    return f"sparse {leaf.dtype.name}" if leaf.is_sparse else leaf.dtype.name
+
+
+def _as_tensor(value: Any) -> Tensor | SparseTensor:
+    if is_sparse(value):
+        return SparseTensor.from_value(value)
+    if isinstance(value, nest.Composite):
+        raise TypeError(f"A dataset cannot hold {value!r}. Pass its components.")
+    return convert_to_tensor(value, name="component")
+
+
+class Structure:
+    """`layout` has a None for each tensor, and `types` has the type of each, flattened."""
+
+    def __init__(self, layout: Any, types: Sequence[Leaf]) -> None:
+        self.layout, self.types = layout, list(types)
+
+    @classmethod
+    def of_value(cls, value: Any, by_rows: bool = False) -> tuple[Structure, list[Tensor]]:
+        """Its structure and carriers. With `by_rows`, each row of a carrier holds a row."""
+        layout = layout_of(value)
+        tensors = [_as_tensor(x) for x in flatten_up_to(layout, value)]
+        leaves = [Leaf(x.dtype, x.shape.sizes, is_sparse(x)) for x in tensors]
+        serialize = serialize_many_sparse if by_rows else serialize_sparse
+        return cls(layout, leaves), [x if isinstance(x, Tensor) else serialize(x) for x in tensors]
+
+    @classmethod
+    def declared(
+        cls, output_types: Any, output_shapes: Any, output_classes: Any = None
+    ) -> Structure:
+        types = tuple(output_types) if isinstance(output_types, list) else output_types
+        layout = layout_of(types)
+        dtypes = flatten_up_to(layout, types)
+        sizes, classes = (
+            [None] * len(dtypes) if given is None else flatten_up_to(layout, given)
+            for given in (output_shapes, output_classes)
+        )
+        sparse = (kind is SparseTensor for kind in classes)
+        return cls(layout, [*map(Leaf, map(as_dtype, dtypes), map(as_shape, sizes), sparse)])
+
+    @property
+    def carriers(self) -> list[TensorType]:
+        return [leaf.carrier for leaf in self.types]
+
+    @property
+    def has_sparse(self) -> bool:
+        return any(leaf.is_sparse for leaf in self.types)
+
+    def element(self, carriers: Sequence[Tensor]) -> Any:
+        return self.pack(map(Leaf.unpacked, self.types, carriers))
+
+    def pack(self, leaves: Any) -> Any:
+        return nest.pack_sequence_as(self.layout, leaves)
+
+    def reshaped(self, change: Callable[[Shape], Shape]) -> Structure:
+        return self.with_shapes([change(x.shape) for x in self.types])
+
+    def with_shapes(self, sizes: Sequence[Shape]) -> Structure:
+        pairs = zip(self.types, sizes, strict=True)
+        return Structure(self.layout, [x._replace(shape=shape) for x, shape in pairs])
+
+    def paired_shapes(self, other: Structure) -> list[tuple[Shape, Shape]]:
+        """Of two structures that must differ in nothing else."""
+        mine, theirs = (x.pack(map(_describe, x.types)) for x in (self, other))
+        if mine != theirs:
+            raise TypeError(f"Expected elements of {mine}, but the dataset has {theirs}")
+        return [(a.shape, b.shape) for a, b in zip(self.types, other.types, strict=True)]
+
+    def without_first_axis(self) -> Structure:
+        rows = None
+        for x in self.types:
+            shapes.require_rank(x.shape, 1)
+            rows = shapes.merge_dims(rows, x.shape[0] if x.shape else None)
+        return self.reshaped(lambda shape: shape and shape[1:])
+
+
+class Structured:
+    """What datasets and iterators tell of their elements."""
+
+    structure: Structure
+
+    @property
+    def output_types(self) -> Any:
+        return self.structure.pack(x.dtype for x in self.structure.types)
+
+    @property
+    def output_shapes(self) -> Any:
+        return self.structure.pack(TensorShape(x.shape) for x in self.structure.types)
+
+    @property
+    def output_classes(self) -> Any:
+        return self.structure.pack(
+            SparseTensor if x.is_sparse else Tensor for x in self.structure.types
+        )
+
+
+def get_output_types(dataset_or_iterator: Structured) -> Any:
+    return dataset_or_iterator.output_types
+
+
+def get_output_shapes(dataset_or_iterator: Structured) -> Any:
+    return dataset_or_iterator.output_shapes
+
+
+def get_output_classes(dataset_or_iterator: Structured) -> Any:
+    return dataset_or_iterator.output_classes

@@ -1,0 +1,254 @@
+"""Distributions over choices and counts."""
+
+from __future__ import annotations
+
+from typing import Any
+
+import numpy as np
+
+from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.distributions.base import Family, RegisterKL, another_seed, constructor
+from graphflow._src.distributions.positive import covariance_of_choice
+from graphflow._src.nn.activations import log_softmax, softmax, softplus
+from graphflow._src.nn.losses import sigmoid_cross_entropy_with_logits
+from graphflow._src.ops import arrays, random, special
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.assertions import checked
+from graphflow._src.ops.indexing import one_hot, where_v2
+from graphflow._src.ops.reductions import argmax, reduce_max, reduce_sum, unsorted_segment_sum
+from graphflow_format.ir.dtypes import as_dtype, int32
+
+
+class Choice(Family):
+    """A distribution that is given by either logits or probabilities."""
+
+    reparameterized = False
+
+    def _choose(
+        self,
+        logits: TensorLike,
+        probs: TensorLike,
+        dtype: Any,
+        options: tuple[bool, bool, str],
+        several: bool = True,
+    ) -> None:
+        if (logits is None) == (probs is None):
+            raise ValueError("Exactly one of logits and probs must be given")
+        (given,) = self._floats(options, parameter=probs if logits is None else logits)
+        self.dtype = as_dtype(dtype or given.dtype)
+        if probs is None:
+            self.logits, self.probs = given, (softmax if several else m.sigmoid)(given)
+            return
+        excess = abs(reduce_sum(given, -1, True) - 1) if several else given - 1
+        valid = (given >= 0) & (excess <= several * 20 * np.finfo(given.dtype.numpy).eps)
+        self.probs = self._valid(given, valid, "probs must be probabilities")
+        self.logits = m.log(self.probs) if several else m.log(self.probs) - m.log1p(-self.probs)
+
+
+class Bernoulli(Choice):
+    @constructor
+    def __init__(
+        self,
+        logits: TensorLike = None,
+        probs: TensorLike = None,
+        dtype: Any = int32,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Bernoulli",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        self._choose(logits, probs, dtype, options, several=False)
+
+    def _sample_n(self, n: Any, seed: Any) -> Any:
+        draws = random.uniform(self._shape_of(n), dtype=self.probs.dtype, seed=seed)
+        return m.cast(draws < self.probs, self.dtype)
+
+    def _log_prob(self, x: Tensor) -> Any:
+        x = m.cast(x, self.logits.dtype)
+        x = self._valid(x, m.equal(x * x, x), "A sample must be 0 or 1")
+        labels, logits = x + self._like, self.logits + arrays.zeros_like(x)
+        return -sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
+
+    def _entropy(self) -> Any:
+        return self.logits * m.sigmoid(-self.logits) + softplus(-self.logits)
+
+    def _mean(self) -> Any:
+        return arrays.identity(self.probs)
+
+    def _variance(self) -> Any:
+        return self.probs * (1 - self.probs)
+
+    def _mode(self) -> Any:
+        return m.cast(self.probs > 0.5, self.dtype)
+
+
+@RegisterKL(Bernoulli, Bernoulli)
+def _between_bernoullis(a: Bernoulli, b: Bernoulli, name: str | None) -> Tensor:
+    return m.add_n(
+        [
+            m.sigmoid(p) * (softplus(-q) - softplus(-p))
+            for p, q in ((a.logits, b.logits), (-a.logits, -b.logits))
+        ]
+    )
+
+
+def _classes(logits: Tensor, count: Any, seed: int | None, dtype: Any = int32) -> Tensor:
+    """`count` draws for each vector of logits, as [vectors, count]."""
+    rows = arrays.reshape(logits, [-1, arrays.dimension(logits, -1)])
+    return random.multinomial(rows, count, seed, output_dtype=dtype)
+
+
+class Categorical(Choice):
+    @constructor
+    def __init__(
+        self,
+        logits: TensorLike = None,
+        probs: TensorLike = None,
+        dtype: Any = int32,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Categorical",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        self._choose(logits, probs, dtype, options)
+        self.event_size = arrays.shape(self.logits)[-1]
+        self._like = reduce_sum(self._like, -1)
+
+    def _sample_n(self, n: Any, seed: Any) -> Any:
+        draws = arrays.transpose(_classes(self.logits, n, seed))
+        return m.cast(arrays.reshape(draws, self._shape_of(n)), self.dtype)
+
+    def _class_of(self, x: Tensor) -> Any:
+        k = m.to_int32(x)
+        return self._valid(k, m.equal(m.cast(k, x.dtype), x), "A sample must be a whole number")
+
+    def _log_prob(self, x: Tensor) -> Any:
+        k = self._class_of(x)
+        k = checked(k, (k >= 0) & (k < self.event_size), "A sample is not one of the classes")
+        chosen = one_hot(k, self.event_size, True, False)
+        return reduce_sum(where_v2(chosen, log_softmax(self.logits), 0), -1)
+
+    def _cdf(self, x: Tensor) -> Any:
+        """As in TensorFlow, the class `x` itself is left out."""
+        earlier = arrays.range(self.event_size) < self._class_of(x)[..., None]
+        return reduce_sum(where_v2(earlier, self.probs, 0), -1)
+
+    def _entropy(self) -> Any:
+        return -reduce_sum(log_softmax(self.logits) * self.probs, -1)
+
+    def _mode(self) -> Any:
+        return m.cast(argmax(self.logits, -1), self.dtype)
+
+
+@RegisterKL(Categorical, Categorical)
+def between_choices(a: Choice, b: Choice, name: str | None) -> Tensor:
+    return reduce_sum(softmax(a.logits) * (log_softmax(a.logits) - log_softmax(b.logits)), -1)
+
+
+class _Counts(Family):
+    """How often each class comes up in `total_count` draws."""
+
+    event_rank = 1
+    reparameterized = False
+
+    def _count(self, total_count: TensorLike) -> None:
+        n = convert_to_tensor(total_count, name="total_count", dtype_hint=self.dtype)
+        n = m.cast(n, self.dtype)
+        self.total_count = self._valid(
+            n, m.equal(n, abs(m.floor(n))), "total_count must be a count"
+        )
+        self._like += arrays.zeros_like(self._by_class(n))
+
+    def _by_class(self, n: Tensor) -> Tensor:
+        return n[..., None]
+
+    def _log_orderings(self, counts: Tensor) -> Any:
+        valid = (
+            m.equal(counts, abs(m.floor(counts)))
+            & m.equal(reduce_sum(counts, -1), self.total_count)[..., None]
+        )
+        counts = self._valid(counts, valid, "The counts must sum to total_count")
+        return m.lgamma(self.total_count + 1) - reduce_sum(m.lgamma(counts + 1), -1)
+
+    def _tally(self, logits: Tensor, n: Any, seed: int | None) -> Tensor:
+        logits += arrays.zeros(self._shape_of(n), self.dtype)
+        totals = m.to_int32(arrays.broadcast_to(self.total_count, arrays.shape(logits)[:-1]))
+        totals, most = arrays.reshape(totals, [-1, 1]), reduce_max(m.to_int32(self.total_count))
+        starts = arrays.range(arrays.size(totals))[:, None] * arrays.dimension(logits, -1)
+        cells = where_v2(arrays.range(most) < totals, starts + _classes(logits, most, seed), -1)
+        counts = unsorted_segment_sum(
+            arrays.ones_like(cells, self.dtype), cells, arrays.size(logits)
+        )
+        return arrays.reshape(counts, arrays.shape(logits))
+
+
+class Multinomial(_Counts, Choice):
+    @constructor
+    def __init__(
+        self,
+        total_count: TensorLike,
+        logits: TensorLike = None,
+        probs: TensorLike = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Multinomial",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        self._choose(logits, probs, None, options)
+        self._count(total_count)
+
+    def _sample_n(self, n: Any, seed: Any) -> Any:
+        return self._tally(self.logits, n, seed)
+
+    def _log_prob(self, x: Tensor) -> Any:
+        return reduce_sum(x * log_softmax(self.logits), -1) + self._log_orderings(x)
+
+    def _mean(self) -> Any:
+        return self.total_count[..., None] * self.probs
+
+    def _variance(self) -> Any:
+        return self._mean() * (1 - self.probs)
+
+    def _covariance(self) -> Any:
+        return self.total_count[..., None, None] * covariance_of_choice(self.probs)
+
+
+class DirichletMultinomial(_Counts):
+    @constructor
+    def __init__(
+        self,
+        total_count: TensorLike,
+        concentration: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "DirichletMultinomial",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        (self.concentration,) = self._floats(options, "concentration", concentration=concentration)
+        self._count(total_count)
+        total = self.total_concentration = reduce_sum(self.concentration, -1)
+        self._shares = self.concentration / total[..., None]
+        self._n = self._by_class(self.total_count)
+        self._spread = self._n * (self._n + total[..., None]) / (1 + total[..., None])
+
+    def _by_class(self, n: Tensor) -> Tensor:
+        """As in TensorFlow, counts may have an axis for the classes already."""
+        return n if n.type.rank == self.concentration.type.rank else n[..., None]
+
+    def _sample_n(self, n: Any, seed: Any) -> Any:
+        weights = random.random_gamma([n], self.concentration + self._like, None, self.dtype, seed)
+        return self._tally(m.log(weights), n, another_seed(seed, "dirichlet_multinomial"))
+
+    def _log_prob(self, x: Tensor) -> Any:
+        ordered = special.lbeta(self.concentration + x) - special.lbeta(self.concentration)
+        return ordered + self._log_orderings(x)
+
+    def _mean(self) -> Any:
+        return self._n * self._shares
+
+    def _variance(self) -> Any:
+        return self._spread * self._shares * (1 - self._shares)
+
+    def _covariance(self) -> Any:
+        return self._spread[..., None] * covariance_of_choice(self._shares)

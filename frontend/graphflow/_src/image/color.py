@@ -1,0 +1,175 @@
+"""Pixel values: their types, color spaces and adjustments. Floats run from 0 to 1."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.naming import composite, named, reserve
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.image.geometry import HEIGHT, WIDTH, as_image
+from graphflow._src.ops import arrays
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.assertions import checked
+from graphflow._src.ops.indexing import where_v2
+from graphflow._src.ops.reductions import (
+    reduce_max,
+    reduce_mean,
+    reduce_min,
+    reduce_prod,
+    reduce_std,
+)
+from graphflow_format.ir.dtypes import as_dtype, float16, float32
+
+# A row for each new channel.
+_GRAY = np.array([[0.2989, 0.587, 0.114]])
+_LUMA = [0.299, 0.587, 0.114]
+_YUV = np.array(
+    [_LUMA, [-0.14714119, -0.28886916, 0.43601035], [0.61497538, -0.51496512, -0.10001026]]
+)
+_YIQ = np.array([_LUMA, [0.59590059, -0.27455667, -0.32134392], [0.2115, -0.52273617, 0.31119955]])
+_FROM_YIQ = np.array(
+    [[1, 0.95598634, 0.6208248], [1, -0.27201283, -0.64720424], [1, -1.10674021, 1.70423049]]
+)
+
+
+def convert_image_dtype(
+    image: TensorLike, dtype: Any, saturate: bool = False, name: str | None = None
+) -> Any:
+    """Integers run from 0 to the largest of their type."""
+    x, target = convert_to_tensor(image, name="image"), as_dtype(dtype)
+    if x.dtype is target:
+        return arrays.identity(x, name)
+    cast = m.saturate_cast if saturate and target.is_integer else m.cast
+    with name_scope(name, "convert_image", [x]) as scope:
+        if x.dtype.is_floating:
+            return cast(x if target.is_floating else x * (target.max + 0.5), target, scope)
+        if target.is_floating:
+            return m.multiply(cast(x, target), 1 / x.dtype.max, scope)
+        if x.dtype.max > target.max:
+            return cast(x // ((x.dtype.max + 1) // (target.max + 1)), target, scope)
+        return m.multiply(cast(x, target), (target.max + 1) // (x.dtype.max + 1), scope)
+
+
+def _in_floats(image: TensorLike, name: str, change: Callable[[Tensor], Tensor]) -> Any:
+    with composite(name, name, [image]):
+        x = convert_to_tensor(image, name="image")
+        floats = x if x.dtype is float16 else convert_image_dtype(x, float32)
+        result = convert_image_dtype(change(floats), x.dtype, saturate=True)
+        return named(result, "Identity" if x.dtype.is_floating else "convert_image_1")
+
+
+def _mix(images: TensorLike, weights: Any) -> Any:
+    x = convert_to_tensor(images, name="images")
+    red, green, blue = (
+        channel * column.tolist() for channel, column in zip(_channels(x), weights.T, strict=True)
+    )
+    return red + green + blue
+
+
+def _channels(x: Tensor) -> list[Tensor]:
+    return [channel[..., None] for channel in arrays.unstack(x, 3, -1)]
+
+
+def _linear(weights: Any) -> Callable[[TensorLike], Tensor]:
+    def function(images: TensorLike) -> Tensor:
+        reserve("kernel")
+        with composite(None, "Tensordot", [images]):
+            return named(_mix(images, weights))
+
+    return function
+
+
+rgb_to_yuv, yuv_to_rgb = _linear(_YUV), _linear(np.linalg.inv(_YUV))
+rgb_to_yiq, yiq_to_rgb = _linear(_YIQ), _linear(_FROM_YIQ)
+
+
+def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Any:
+    with composite(name, "rgb_to_grayscale", [images]):
+        return named(_in_floats(images, "mixed", lambda x: _mix(x, _GRAY)))
+
+
+def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "grayscale_to_rgb", [images]) as scope:
+        return arrays.stack(arrays.unstack(images, 1, -1) * 3, -1, scope)
+
+
+def rgb_to_hsv(images: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "RGBToHSV", [images]) as scope:
+        x = convert_to_tensor(images, name="images")
+        (red, green, blue), value = _channels(x), reduce_max(x, -1, True)
+        chroma = value - reduce_min(x, -1, True)
+        sixths = where_v2(m.equal(green, value), 2 * chroma + blue - red, 4 * chroma + red - green)
+        hue = m.div_no_nan(where_v2(m.equal(red, value), green - blue, sixths), 6 * chroma)
+        saturation = where_v2(value > 0, m.div_no_nan(chroma, value), 0)
+        return arrays.concat([where_v2(hue < 0, hue + 1, hue), saturation, value], -1, scope)
+
+
+def _from_hsv(hue: Tensor, saturation: Tensor, value: Tensor) -> Tensor:
+    ramps = abs(6 * hue - [3, 2, 4]) * [1, -1, -1] + [-1, 2, 2]
+    return (1 - saturation + saturation * _clipped(ramps)) * value
+
+
+def _clipped(x: Tensor) -> Tensor:
+    return m.minimum(m.maximum(x, 0), 1)
+
+
+def hsv_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
+    with composite(name, "HSVToRGB", [images]):
+        return named(_from_hsv(*_channels(convert_to_tensor(images, name="images"))))
+
+
+def adjust_brightness(image: TensorLike, delta: TensorLike) -> Any:
+    return _in_floats(image, "adjust_brightness", lambda x: x + m.cast(delta, x.dtype))
+
+
+def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Any:
+    def change(x: Tensor) -> Any:
+        mean = reduce_mean(as_image(x), [HEIGHT, WIDTH], True)
+        return (x - mean) * m.cast(contrast_factor, x.dtype) + mean
+
+    return _in_floats(images, "adjust_contrast", change)
+
+
+def adjust_gamma(image: TensorLike, gamma: TensorLike = 1, gain: TensorLike = 1) -> Any:
+    def change(x: Tensor) -> Any:
+        power = m.cast(gamma, x.dtype)
+        return m.cast(gain, x.dtype) * x ** checked(power, power >= 0, "gamma cannot be negative")
+
+    return _in_floats(image, "adjust_gamma", change)
+
+
+def adjust_hue(image: TensorLike, delta: TensorLike, name: str | None = None) -> Any:
+    def change(x: Tensor) -> Any:
+        # Between the extremes of each pixel, which may be negative.
+        hue, low = rgb_to_hsv(x)[..., :1], reduce_min(x, -1, True)
+        turned = (hue + m.cast(delta, x.dtype)) % 1
+        return low + _from_hsv(turned, arrays.ones_like(hue), reduce_max(x, -1, True) - low)
+
+    return _in_floats(image, name or "adjust_hue", change)
+
+
+def adjust_saturation(image: TensorLike, saturation_factor: TensorLike, name: Any = None) -> Any:
+    def change(x: Tensor) -> Any:
+        hue, saturation, value = _channels(rgb_to_hsv(x))
+        return _from_hsv(hue, _clipped(saturation * m.cast(saturation_factor, x.dtype)), value)
+
+    return _in_floats(image, name or "adjust_saturation", change)
+
+
+def per_image_standardization(image: TensorLike) -> Any:
+    """Each image with mean 0 and, unless it is nearly uniform, variance 1.
+
+    Integers give float32, as before and after TensorFlow 1.15, which clips them to their own type.
+    """
+    with composite(None, "per_image_standardization", [image]) as scope:
+        given, axes = as_image(image), [HEIGHT, WIDTH, -1]
+        x, dtype = m.to_float(given), given.dtype if given.dtype.is_floating else float32
+        least = m.rsqrt(m.to_float(reduce_prod(arrays.shape(x)[HEIGHT:])))
+        spread = m.maximum(reduce_std(x, axes, True), least)
+        result = m.realdiv(x - reduce_mean(x, axes, True), spread, scope)
+        return named(m.cast(result, dtype), "Identity")

@@ -1,0 +1,1 @@
+"""What the exports to torch, jax and ONNX share."""

@@ -1,0 +1,108 @@
+"""Gathers and scatters."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow._src.interop.onnx.graph import END, RULES, Builder, NoForm, Value, axis_of, rule
+from graphflow._src.interop.onnx.rules.layout import placed, positions
+from graphflow_format.ir.dtypes import DType, bool_, int64
+from graphflow_format.ir.shapes import TensorType
+
+_REDUCTIONS = {"Update": "none", "Add": "add", "Sub": "add", "Min": "min", "Max": "max"}
+_REDUCTIONS |= {"Sum": "add", "Prod": "mul"}
+
+
+@rule("GatherV2")
+def _gather(g: Builder, x: Value, indices: Value, axis: Value, batch_dims: int) -> Value:
+    rows = g.cast(indices, int64)
+    if not batch_dims:
+        return g.Gather(x, rows, axis=axis.fixed)
+    batch = axis_of(indices, batch_dims)
+    if axis_of(x, axis.fixed) != batch:
+        raise NoForm("with axes between the batch and the gathered one")
+    return g.GatherND(x, g.Unsqueeze(rows, [-1]), batch_dims=batch)
+
+
+@rule("GatherGrad")
+def _gather_grad(g: Builder, gradient: Value, shape: Value, *inputs: Value, **attrs: Any) -> Value:
+    sizes = g.ints(shape)
+    numbered = Value(positions(g, sizes).name, TensorType(int64, g.node.types[0].shape))
+    at: Any = _gather(g, numbered, *inputs, **attrs)
+    return placed(g, gradient, at, sizes, gradient.type.dtype)
+
+
+@rule("GatherNd")
+def _gather_nd(g: Builder, x: Value, indices: Value) -> Value:
+    if indices.type.shape and indices.type.shape[-1] == 0:
+        raise NoForm("with no coordinates")
+    return g.GatherND(x, g.cast(indices, int64))
+
+
+@rule("TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax")
+def _tensor_scatter(g: Builder, x: Value, indices: Value, updates: Value) -> Value:
+    how = g.node.op.removeprefix("TensorScatter")
+    updates = g.Neg(updates) if how == "Sub" else updates
+    return g.ScatterND(x, g.cast(indices, int64), updates, reduction=_REDUCTIONS[how])
+
+
+@rule("ScatterNd")
+def _scatter_nd(g: Builder, indices: Value, updates: Value, shape: Value) -> Value:
+    dtype = updates.type.dtype
+    zeros, how = g.filled(g.ints(shape), 0, dtype), "none" if dtype is bool_ else "add"
+    return g.ScatterND(zeros, g.cast(indices, int64), updates, reduction=how)
+
+
+@rule("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
+def _segments(g: Builder, x: Value, ids: Value, count: Value) -> Value:
+    """Rows with a negative id go to a spare segment at the end."""
+    how, dtype = g.node.op.removeprefix("UnsortedSegment"), x.type.dtype
+    start = {"Sum": 0, "Prod": 1, "Max": dtype.min, "Min": dtype.max}[how]
+    inner = g.Slice(g.Shape(x), g.Shape(g.Shape(ids)), [END])
+    empty = g.filled(g.join(g.Add(g.ints(count), 1), inner), start, dtype)
+    rows = g.Unsqueeze(g.Max(g.cast(ids, int64), -1), [-1])
+    return g.Slice(g.ScatterND(empty, rows, x, reduction=_REDUCTIONS[how]), [0], [-1])
+
+
+def is_class(g: Builder, indices: Value, depth: Value, axis: int = -1) -> Value:
+    classes = g.count_to(depth)
+    if axis != -1 and (after := indices.rank - axis % (indices.rank + 1)):
+        classes = g.Unsqueeze(classes, [*range(1, after + 1)])
+    return g.Equal(g.Unsqueeze(g.cast(indices, int64), [axis]), classes)
+
+
+@rule("OneHot")
+def _one_hot(g: Builder, indices: Value, depth: Value, on: Value, off: Value, axis: int) -> Value:
+    return g.select(is_class(g, indices, g.cast(depth, int64), axis), on, off, on.type.dtype)
+
+
+@rule("Unique")
+def _unique(g: Builder, x: Value, out_idx: DType) -> list[Value]:
+    wide = x if x.type.dtype.is_floating else g.cast(x, int64)
+    values, _, places = g.several("Unique", 3, wide, sorted=0)
+    return [g.cast(values, x.type.dtype), g.cast(places, out_idx)]
+
+
+@rule("SparseTensorDenseMatMul")
+def _sparse_matmul(
+    g: Builder,
+    at: Value,
+    values: Value,
+    shape: Value,
+    dense: Value,
+    adjoint_a: bool,
+) -> Value:
+    at, dtype, first = g.cast(at, int64), values.type.dtype, int(adjoint_a)
+    products = g.Mul(g.Gather(dense, g.Gather(at, 1 - first, axis=1)), g.Unsqueeze(values, [1]))
+    zeros = g.filled(g.join(g.Gather(g.ints(shape), [first]), g.length(dense, [1])), 0, dtype)
+    return g.ScatterND(zeros, g.Gather(at, [first], axis=1), products, reduction="add")
+
+
+@rule("MaskedSparseMatMul")
+def _masked_matmul(g: Builder, at: Value, values: Value, *rest: Value, adjoint_a: bool) -> Any:
+    shape, dense, kept = rest
+    entries = (Value(g.Compress(x, kept, axis=0).name, x.type) for x in (at, values))
+    return _sparse_matmul(g, *entries, shape, dense, adjoint_a)
+
+
+RULES["Where"] = lambda g, x: g.Transpose(g.NonZero(g.cast(x, bool_)))

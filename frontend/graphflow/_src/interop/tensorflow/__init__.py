@@ -1,0 +1,1 @@
+"""Reading and writing TensorFlow's graphs and SavedModels."""

@@ -1,0 +1,52 @@
+"""import_meta_graph, which takes graphflow's `.meta` files and TensorFlow's."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.saving import meta
+from graphflow._src.train.saver import BUILT_SAVERS, Saver
+from graphflow_format import codec
+from graphflow_format.ir.program import Bundle
+
+
+def import_meta_graph(
+    meta_graph_or_file: Any,
+    clear_devices: bool = False,
+    import_scope: str | None = None,
+    input_map: Mapping[str, Any] | None = None,
+    *,
+    allow_files: bool = False,
+) -> Saver | None:
+    """Add a saved graph to the default one. Gives a Saver for its variables, if it has any.
+
+    The ops of a graph from a file read and write files only with `allow_files`.
+    """
+    source, graph = meta_graph_or_file, get_default_graph()
+    path = os.fsdecode(source) if isinstance(source, (str, bytes, os.PathLike)) else None
+    if isinstance(source, Bundle) or (path and not meta.is_tensorflows(path)):
+        bundle, trusted = (codec.read(path), allow_files) if path else (source, True)
+        scope, mapped = import_scope or "", input_map or {}
+        saver_def = meta.add_to(graph, bundle, scope, mapped, clear_devices, trusted)
+    else:
+        from graphflow._src.interop.tensorflow.importing import meta_graphs
+
+        message = meta_graphs.read_meta_graph(path) if path else source
+        imported = meta_graphs.add_meta_graph(
+            message, import_scope, input_map, clear_devices, allow_files
+        )
+        if any(piece.part for piece in imported.pieces):
+            return meta_graphs.PartitionedSaver(imported)
+        saver_def = imported.saver_def
+    # Names that are taken mean what had them first. So, as in TensorFlow, a graph that is imported
+    # into the one that it was saved from restores the variables that were there.
+    for earlier in graph.get_collection(BUILT_SAVERS):
+        if earlier._name == saver_def.name:
+            saver_def = saver_def.of(saver_def.name, earlier._variables)
+    if not saver_def.variables:
+        return None
+    with graph.name_scope(""):
+        return Saver(name=saver_def.name, saver_def=saver_def)

@@ -1,0 +1,164 @@
+"""Ops that call the functions in a GraphDef's library. Each call gets its own copy of the body."""
+
+from __future__ import annotations
+
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow._src.core.build import constant
+from graphflow._src.core.regions import Region
+from graphflow._src.core.scopes import control_dependencies
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.interop.tensorflow.importing.frames import (
+    as_scalar,
+    invariant,
+    once_done,
+    two_way,
+)
+from graphflow._src.interop.tensorflow.importing.specs import RESOURCE, Source, Spec, specs_of
+from graphflow._src.interop.tensorflow.importing.table import Alias, Node, converts, is_list
+from graphflow._src.ops import elementwise, flow
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import bool_
+from graphflow_format.tensorflow.signatures import signature
+
+_DEEPEST_CALL = 32
+
+
+def _first_of(node_def: Any, output: str) -> int:
+    """The position of an output that has a name, or of the first if the name is of a list."""
+    theirs, position = signature(node_def.op), 0
+    assert theirs is not None
+    for argument in theirs.outputs:
+        if argument.name == output:
+            return position
+        if theirs.is_list(argument):
+            position += len(node_def.attr[argument.type].list.type)
+        else:
+            position += node_def.attr[argument.length].i if argument.length else 1
+    raise ValueError(f"{node_def.op} has no output '{output}'")
+
+
+def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[Source]]:
+    """A function's nodes, its parameters and its results."""
+    functions = node.builder.file.functions
+    if name not in functions:
+        raise ValueError(f"the file lacks the function '{name}'")
+    function = functions[name]
+    nodes = {x.name: x for x in function.node_def}
+    # An op that is not known has its outputs numbered as they are met.
+    met: dict[str, list[str]] = {}
+
+    def parse(text: str) -> Source:
+        if ":" not in text:
+            return f"^{text}", 0  # a parameter, whose name a node may share
+        source, output, index = text.split(":")
+        op = nodes[source].op
+        if op in functions:
+            names = [x.name for x in functions[op].signature.output_arg]
+        elif signature(op):
+            return source, _first_of(nodes[source], output) + int(index)
+        else:
+            names = met[source] = list(dict.fromkeys([*met.get(source, ()), output]))
+        return source, names.index(output) + int(index)
+
+    parameters = [parse(x.name) for x in function.signature.input_arg]
+    results = [parse(function.ret[x.name]) for x in function.signature.output_arg]
+    specs = specs_of(function.node_def, parse)
+    for key, spec in specs.items():  # a parameter is there from the start
+        specs[key] = spec._replace(controls=[x for x in spec.controls if x in nodes])
+    return specs, parameters, results
+
+
+def _call(node: Node, name: str, arguments: Sequence[Any]) -> tuple[list[Any], list[Operation]]:
+    """A function's results, and the ops that must run whether they need them or not."""
+    outer, (specs, parameters, results) = node.builder, _parsed(node, name)
+    calling, effects = outer.file.calling, sorted(outer.file.functions[name].control_ret.values())
+    if name in calling or len(calling) > _DEEPEST_CALL:
+        raise ValueError(f"the function '{name}' is recursive")
+    given = dict(zip(parameters, arguments, strict=True))
+    prefix = f"{outer.graph.unique_name('call')}/"
+    builder = type(outer)(outer.file, specs, given, prefix)
+    calling.append(name)
+    try:
+        wanted = {*effects, *(x for x, _ in results)}
+        builder.build(x for x in specs if x in wanted)
+    finally:
+        calling.pop()
+    return list(map(builder.value, results)), builder.waits(results, effects)
+
+
+@converts("PartitionedCall StatefulPartitionedCall __call__", anything=True)
+def _inlined(node: Node, *arguments: Any) -> Any:
+    results, effects = _call(node, node.attr("f", node.spec.op), arguments)
+    if any(map(is_list, results)) or RESOURCE in node.spec.type_numbers("Tout"):
+        handles = [x == RESOURCE for x in node.spec.type_numbers("Tout") or [0] * len(results)]
+        pairs = zip(results, handles, strict=True)
+        return Alias([x if is_handle else once_done(x, effects) for x, is_handle in pairs])
+    with control_dependencies(effects):
+        return node.becomes("IdentityN", results) if results else node.becomes("NoOp")
+
+
+def _branch(node: Node, name: str, arguments: Sequence[Any]) -> list[Tensor]:
+    """The results, and last a tensor that is there even if the function has only effects."""
+    results, effects = _call(node, name, arguments)
+    return [once_done(x, effects) for x in (*results, constant(True))]
+
+
+@converts("If StatelessIf", anything=True)
+def _if(node: Node, predicate: Tensor, *arguments: Any) -> Alias:
+    names = node.attr("else_branch"), node.attr("then_branch")
+    wanted = elementwise.cast(predicate, bool_)
+    return Alias(two_way(wanted, lambda taken: _branch(node, names[taken], arguments)))
+
+
+@converts("Case StatelessCase", anything=True)
+def _case(node: Node, index: Tensor, *arguments: Any) -> Alias:
+    *names, last = node.attr("branches")
+
+    def choose(at: int) -> list[Tensor]:
+        if at == len(names):
+            return _branch(node, last, arguments)
+        return two_way(
+            elementwise.equal(index, at),
+            lambda taken: _branch(node, names[at], arguments) if taken else choose(at + 1),
+        )
+
+    return Alias(choose(0))
+
+
+def _changed(node: Node) -> list[int]:
+    """The positions of the values that a loop's body does not pass on as they are."""
+    specs, parameters, results = _parsed(node, node.attr("body"))
+    changed = []
+    for position, (parameter, result) in enumerate(zip(parameters, results, strict=True)):
+        for _ in specs:
+            if result[0] not in specs or specs[result[0]].op != "Identity":
+                break
+            result = specs[result[0]].inputs[0]
+        if result != parameter and node.spec.type_numbers("T")[position] != RESOURCE:
+            changed.append(position)
+    return changed
+
+
+@converts("While StatelessWhile", anything=True)
+def _while(node: Node, *arguments: Any) -> Alias:
+    changed, stated = _changed(node), node.attr("output_shapes", [])
+
+    def with_state(state: Sequence[Tensor]) -> list[Any]:
+        """The first value that a loop carries is the count of its iterations."""
+        carried = dict(zip(changed, state[1:], strict=True))
+        return [carried.get(position, x) for position, x in enumerate(arguments)]
+
+    def going_on(state: list[Tensor]) -> Tensor:
+        (wanted,), effects = _call(node, node.attr("cond"), with_state(state))
+        return as_scalar(once_done(elementwise.cast(wanted, bool_), effects))
+
+    def step(region: Region) -> list[Tensor]:
+        results, effects = _call(node, node.attr("body"), with_state(region.parameters))
+        state = [region.parameters[0] + 1, *(results[position] for position in changed)]
+        return [once_done(x, effects) for x in state]
+
+    kept = [shapes.unknown(0), *(invariant(arguments[i], stated[i : i + 1]) for i in changed)]
+    op = flow.loop([constant(0), *(arguments[i] for i in changed)], kept, going_on, step)
+    return Alias(with_state(op.outputs))

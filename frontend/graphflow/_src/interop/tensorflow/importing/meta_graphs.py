@@ -1,0 +1,198 @@
+"""Imports a MetaGraphDef: its graph, its collections and its Saver."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import warnings
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, NamedTuple
+
+from tensorboard.compat.proto import saver_pb2
+from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+
+from graphflow._src.core.error_codes import exception_type_from_error_code
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.interop.tensorflow.counterparts import VARIABLE_KEYS
+from graphflow._src.interop.tensorflow.importing.builder import Builder
+from graphflow._src.interop.tensorflow.importing.graphs import add_graph, element
+from graphflow._src.interop.tensorflow.importing.inert import inert
+from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
+from graphflow._src.interop.tensorflow.importing.restoring import (
+    Piece,
+    pieces_behind,
+    restore,
+    whole,
+)
+from graphflow._src.interop.tensorflow.importing.specs import source_of
+from graphflow._src.saving.bundles import guard_assets
+from graphflow._src.saving.meta import SaverDef, queue_runner
+from graphflow._src.train.saver import Saver
+from graphflow_format.errors import UnimplementedError
+from graphflow_format.tensorflow.checkpoints.wire import Message
+
+# These describe TensorFlow's own Python objects for its Switch and Merge nodes.
+_LEFT_OUT = {"cond_context", "while_context"}
+
+
+class Imported(NamedTuple):
+    builder: Builder
+    saver_def: SaverDef
+    pieces: list[Piece]
+
+
+def read_meta_graph(path: str) -> Any:
+    meta = read_message(path, MetaGraphDef)
+    if not meta.graph_def.node:
+        raise damaged(path, "it holds no graph")
+    return meta
+
+
+def _stand_in(builder: Builder, name: str) -> Tensor | Operation:
+    """For a node that has no op of its own, such as a table's handle or a Switch."""
+    node, output = source_of(name)
+    made = builder.made.get(node)
+    value = made.values[output] if made and ":" in name and output < len(made.values) else None
+    if isinstance(value, Tensor):
+        return value
+    if node not in builder.structure.specs:
+        raise KeyError(f"A collection names '{name}', which is not in the graph")
+    with builder.adding(builder.structure.specs[node]) as lacking:
+        op = inert(lacking, [], "it has no value of its own here", output + 1)
+    return op.outputs[output] if ":" in name else op
+
+
+def _named(builder: Builder, name: str) -> Any:
+    """As in TensorFlow, a name that was taken before the import means what had it first."""
+    graph = builder.graph
+    find = graph.get_tensor_by_name if ":" in name else graph.get_operation_by_name
+    try:
+        found = find(builder.prefix + name)
+    except KeyError:
+        found = _stand_in(builder, name)
+    return graph.variables.get(found.op.index, found) if isinstance(found, Tensor) else found
+
+
+def _variable(builder: Builder, serialized: bytes) -> Any:
+    stated = Message(serialized)  # a VariableDef
+    variable = _named(builder, stated.data(1).decode())
+    with contextlib.suppress(KeyError, ValueError):  # tools strip initializers
+        initializer = builder.graph.get_operation_by_name(builder.prefix + stated.data(2).decode())
+        if initializer.type == "Assign":
+            variable.initializer, variable.initial_value = initializer, initializer.inputs[1]
+    return variable
+
+
+def _runner(builder: Builder, serialized: bytes) -> Any:
+    stated = Message(serialized)  # a QueueRunnerDef
+    queue, close, cancel = (_named(builder, stated.data(n).decode()) for n in (1, 3, 4))
+    enqueues = [_named(builder, name.decode()) for name in stated.chunks(2)]
+    codes = stated.data(5)  # packed, and each is one byte
+    errors = " ".join(exception_type_from_error_code(code).__name__ for code in codes)
+    return queue_runner(errors or "OutOfRangeError", queue.outputs[0], close, cancel, *enqueues)
+
+
+def _described(builder: Builder, stated: Any) -> Imported:
+    """What a SaverDef saves, or if it is empty, a Saver of the global variables."""
+    graph, prefix = builder.graph, builder.prefix
+    if stated.restore_op_name:
+        name = stated.restore_op_name.partition(":")[0]
+        own_op: Any = element(builder, name)
+        pieces = pieces_behind(graph.get_operation_by_name(prefix + name)) or pieces_behind(own_op)
+        saver_def = SaverDef(
+            stated.max_to_keep,
+            stated.sharded,
+            stated.keep_checkpoint_every_n_hours,
+            reshape=any(piece.reshaped for piece in pieces),
+            name=prefix + (stated.restore_op_name.rpartition("/")[0] or "save"),
+        )
+    else:
+        variables = graph.get_collection(GraphKeys.GLOBAL_VARIABLES)
+        own = (x for x in variables if x.name.startswith(prefix))
+        pieces = whole({x.op.name.removeprefix(prefix): x for x in own})
+        saver_def = SaverDef(name=graph.unique_name(f"{prefix}save", mark_as_used=False))
+    by_key = {x.variable.op.name if x.part else x.key: x.variable for x in pieces}
+    return Imported(builder, saver_def.of(saver_def.name, by_key), pieces)
+
+
+def _saver(builder: Builder, serialized: bytes) -> Saver:
+    imported = _described(builder, saver_pb2.SaverDef.FromString(serialized))
+    if any(piece.part for piece in imported.pieces):
+        return PartitionedSaver(imported)
+    with builder.graph.name_scope(""):
+        return Saver(name=imported.saver_def.name, saver_def=imported.saver_def, allow_empty=True)
+
+
+# How the members of these collections are made from their bytes.
+_FROM_BYTES: dict[str, Callable[[Builder, bytes], Any]] = {
+    GraphKeys.QUEUE_RUNNERS: _runner,
+    GraphKeys.SAVERS: _saver,
+    **dict.fromkeys(VARIABLE_KEYS, _variable),
+}
+
+
+def _member(builder: Builder, key: str, kind: str, value: Any) -> Any:
+    if kind == "node_list":
+        return _named(builder, value)
+    if kind == "bytes_list" and key in _FROM_BYTES:
+        return _FROM_BYTES[key](builder, value)
+    if kind == "bytes_list" and key.endswith("_variables"):
+        with contextlib.suppress(KeyError, ValueError):  # as graphflow's first release wrote them
+            return _variable(builder, value)
+    return value
+
+
+def _members(builder: Builder, key: str, stated: Any) -> Iterator[Any]:
+    kind = stated.WhichOneof("kind")
+    for value in getattr(stated, kind).value if kind else ():
+        try:
+            yield _member(builder, key, kind, value)
+        except (KeyError, ValueError) as error:  # tools that prune a graph leave such members
+            problem = f"The collection {key!r} is imported without a member: {error.args[0]}"
+            warnings.warn(problem, stacklevel=1)
+
+
+def _add_collections(builder: Builder, stated: Mapping[str, Any]) -> None:
+    for key in sorted(set(stated) - _LEFT_OUT):
+        held = builder.graph.get_collection_ref(key)
+        present = {id(x) for x in held if isinstance(x, (Operand, Operation))}
+        held += [x for x in _members(builder, key, stated[key]) if id(x) not in present]
+    for variable in builder.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES):
+        variable.trainable = True
+
+
+def add_meta_graph(
+    meta: Any,
+    scope: str | None = None,
+    input_map: Mapping[str, Any] | None = None,
+    clear_devices: bool = False,
+    allow_files: bool = False,
+) -> Imported:
+    graph = get_default_graph()
+    outer = graph.unique_name(scope.removesuffix("/")) if scope else graph.get_name_scope()
+    prefix, first = outer and f"{outer}/", graph.version
+    builder = add_graph(meta.graph_def, input_map or {}, prefix, allow_files, clear_devices)
+    _add_collections(builder, meta.collection_def)
+    if not allow_files:
+        guard_assets(graph, first)
+    return _described(builder, meta.saver_def)
+
+
+class PartitionedSaver(Saver):
+    """The Saver of a graph in which some variables are parts of one stored tensor."""
+
+    def __init__(self, imported: Imported) -> None:
+        super().__init__(name=imported.saver_def.name, saver_def=imported.saver_def)
+        self._pieces = imported.pieces
+
+    def restore(self, sess: Any, save_path: Any) -> None:
+        self._variables_in(sess)
+        restore(sess, os.fsdecode(save_path), self._pieces)
+
+    def save(self, *args: Any, **kwargs: Any) -> None:
+        raise UnimplementedError.because(
+            "Partitioned variables can be restored, but not saved as such. A new tf.train.Saver()"
+            " saves each part under its own name."
+        )

@@ -1,0 +1,110 @@
+"""Loads a SavedModel into a session."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable, Iterator, Mapping
+from pathlib import PurePath
+from typing import Any
+
+from tensorboard.compat.proto.meta_graph_pb2 import AssetFileDef
+
+from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Operation
+from graphflow._src.interop.tensorflow.importing.builder import Builder
+from graphflow._src.interop.tensorflow.importing.graphs import element
+from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph
+from graphflow._src.interop.tensorflow.importing.protos import SavedModel, damaged, read_message
+from graphflow._src.interop.tensorflow.importing.restoring import restore
+from graphflow._src.interop.tensorflow.saved_model import constants
+from graphflow_format.errors import UnimplementedError
+from graphflow_format.ops.unsupported import UNSUPPORTED
+from graphflow_format.system.os_errors import translated_errors
+
+_FILE_NAMES = constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT
+
+
+def main_file(folder: str) -> str | None:
+    return next(filter(os.path.isfile, (os.path.join(folder, x) for x in _FILE_NAMES)), None)
+
+
+def read_meta_graphs(folder: str) -> list[Any]:
+    path = main_file(folder)
+    if path is None:
+        raise OSError(f"SavedModel file does not exist at: {folder}/{{{'|'.join(_FILE_NAMES)}}}")
+    metas = list(read_message(path, SavedModel).meta_graphs)
+    if not metas or not all(meta.graph_def.node for meta in metas):
+        raise damaged(path, "it holds no graph")
+    return metas
+
+
+def tagged(metas: list[Any], tags: Iterable[str], folder: str) -> Any:
+    wanted, known = set(tags), [list(meta.meta_info_def.tags) for meta in metas]
+    for meta, own in zip(metas, known, strict=True):
+        if set(own) == wanted:
+            return meta
+    raise RuntimeError(f"{folder} has no MetaGraphDef with the tags {sorted(wanted)}, but {known}")
+
+
+def signatures(meta: Any) -> dict[str, Any]:
+    return {key: x for key, x in sorted(meta.signature_def.items()) if not key.startswith("__")}
+
+
+def _assets(builder: Builder, meta: Any, folder: str) -> dict[Any, Any]:
+    """Feeds for each asset's path and, so that no op needs to open it, for its contents."""
+    packed = meta.collection_def.get(constants.ASSETS_KEY)
+    listed = [AssetFileDef.FromString(x.value) for x in packed.any_list.value] if packed else []
+    root, paths = os.path.join(folder, constants.ASSETS_DIRECTORY), {}
+    for asset in meta.asset_file_def or listed:
+        path = os.path.join(root, asset.filename)
+        if (name := PurePath(asset.filename)).anchor or os.pardir in name.parts:
+            raise damaged(folder, f"its asset {asset.filename} is outside its folder")
+        paths[element(builder, asset.tensor_info.name)] = path
+    feeds: dict[Any, Any] = dict(paths)
+    for op in builder.graph.operations if paths else ():
+        if op.type == "ReadFile" and op.region is None and (source := _path_behind(op, paths)):
+            with translated_errors(source), open(source, "rb") as file:
+                feeds[op.outputs[0]] = file.read()
+    return feeds
+
+
+def _path_behind(read: Operation, paths: Mapping[Any, str]) -> str | None:
+    """The asset that an op reads. TensorFlow 2 passes the path on through a variable."""
+    x, seen = read.inputs[0], set()
+    while x not in paths and x not in seen:
+        seen.add(x)
+        if x.op.type == "Identity":
+            x = x.op.inputs[0]
+        elif x.op.index in x.graph.variables:
+            x = x.graph.variables[x.op.index].initial_value
+    return paths.get(x)
+
+
+def _init_ops(builder: Builder, meta: Any) -> Iterator[Operation]:
+    """What sets up something that is not supported is left out, as nothing can use that."""
+    names: list[str] = []
+    for key in (constants.LEGACY_INIT_OP_KEY, constants.MAIN_OP_KEY):
+        names = meta.collection_def[key].node_list.value[:] if key in meta.collection_def else names
+    if stated := meta.signature_def.get(constants.INIT_OP_SIGNATURE_KEY):
+        names = [x.name for x in stated.outputs.values()]
+    pending: list[Any] = [element(builder, name.partition(":")[0]) for name in names]
+    for op in pending:
+        if op.type == "NoOp":
+            pending += [x for x in op.control_inputs if x not in pending]
+        elif op.type != UNSUPPORTED:
+            yield op
+
+
+def load_into(sess: Session, meta: Any, folder: str, scope: str | None, **options: Any) -> None:
+    if meta.HasField("object_graph_def") and not signatures(meta):
+        raise UnimplementedError.because(
+            f"{folder} is a TensorFlow 2 SavedModel without signatures, which holds only Python"
+            " objects. Save it again with tf.saved_model.save(..., signatures=...)."
+        )
+    with sess.graph.as_default():
+        builder, _, pieces = add_meta_graph(meta, scope, **options)
+    if pieces:
+        weights = constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME
+        restore(sess, os.path.join(folder, *weights), pieces)
+    if ops := list(_init_ops(builder, meta)):
+        sess.run(ops, _assets(builder, meta, folder))

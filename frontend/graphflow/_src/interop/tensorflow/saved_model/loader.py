@@ -1,0 +1,41 @@
+"""Loading a SavedModel."""
+
+from __future__ import annotations
+
+import os
+from collections.abc import Iterable
+from typing import Any
+
+from graphflow._src.core.session import Session
+
+
+def contains_saved_model(export_dir: Any) -> bool:
+    from graphflow._src.interop.tensorflow.importing.saved_models import main_file
+
+    return main_file(os.fsdecode(export_dir)) is not None
+
+
+maybe_saved_model_directory = contains_saved_model
+
+
+def load(
+    sess: Session,
+    tags: Iterable[str],
+    export_dir: Any,
+    import_scope: str | None = None,
+    **saver_kwargs: Any,
+) -> Any:
+    """Add the graph with these tags to the session's, restore it, and run its init op.
+
+    Gives the MetaGraphDef. `saver_kwargs` are input_map, clear_devices and allow_files.
+    """
+    from graphflow._src.interop.tensorflow.importing.saved_models import (
+        load_into,
+        read_meta_graphs,
+        tagged,
+    )
+
+    folder = os.fsdecode(export_dir)
+    meta = tagged(read_meta_graphs(folder), tags, folder)
+    load_into(sess, meta, folder, import_scope, **saver_kwargs)
+    return meta

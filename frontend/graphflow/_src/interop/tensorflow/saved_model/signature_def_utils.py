@@ -1,0 +1,79 @@
+"""SignatureDefs: the names by which a SavedModel is fed and run."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from typing import Any
+
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.interop.tensorflow.saved_model import signature_constants as names
+from graphflow._src.interop.tensorflow.saved_model.utils import build_tensor_info
+from graphflow_format.ir.dtypes import DType, float32, string
+
+
+def build_signature_def(
+    inputs: Mapping[str, Any] | None = None,
+    outputs: Mapping[str, Any] | None = None,
+    method_name: str | None = None,
+) -> Any:
+    from tensorboard.compat.proto.meta_graph_pb2 import SignatureDef
+
+    return SignatureDef(inputs=inputs, outputs=outputs, method_name=method_name)
+
+
+def _of_tensors(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method_name: str) -> Any:
+    sides = ({key: build_tensor_info(x) for key, x in side.items()} for side in (inputs, outputs))
+    return build_signature_def(next(sides), next(sides), method_name)
+
+
+def _required(what: str, x: Any, dtype: DType) -> Tensor:
+    if not isinstance(x, Tensor) or x.dtype is not dtype:
+        raise ValueError(f"`{what}` must be a {dtype.name} Tensor, not {x!r}")
+    return x
+
+
+def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+    if not (inputs and outputs):
+        raise ValueError("A prediction needs both inputs and outputs")
+    return _of_tensors(inputs, outputs, names.PREDICT_METHOD_NAME)
+
+
+def regression_signature_def(examples: Tensor, predictions: Tensor) -> Any:
+    inputs = {names.REGRESS_INPUTS: _required("examples", examples, string)}
+    outputs = {names.REGRESS_OUTPUTS: _required("predictions", predictions, float32)}
+    return _of_tensors(inputs, outputs, names.REGRESS_METHOD_NAME)
+
+
+def classification_signature_def(
+    examples: Tensor, classes: Tensor | None, scores: Tensor | None
+) -> Any:
+    inputs, outputs = {names.CLASSIFY_INPUTS: _required("examples", examples, string)}, {}
+    if classes is not None:
+        outputs[names.CLASSIFY_OUTPUT_CLASSES] = _required("classes", classes, string)
+    if scores is not None or not outputs:
+        outputs[names.CLASSIFY_OUTPUT_SCORES] = _required("scores", scores, float32)
+    return _of_tensors(inputs, outputs, names.CLASSIFY_METHOD_NAME)
+
+
+# The outputs that each method which takes serialized Examples may have.
+_OUTPUTS = {
+    names.REGRESS_METHOD_NAME: {names.REGRESS_OUTPUTS: float32},
+    names.CLASSIFY_METHOD_NAME: {
+        names.CLASSIFY_OUTPUT_CLASSES: string,
+        names.CLASSIFY_OUTPUT_SCORES: float32,
+    },
+}
+
+
+def is_valid_signature(signature_def: Any) -> bool:
+    """Whether TensorFlow Serving would serve it."""
+    if signature_def is None or not (signature_def.inputs and signature_def.outputs):
+        return False
+    if signature_def.method_name == names.PREDICT_METHOD_NAME:
+        return True
+    allowed = _OUTPUTS.get(signature_def.method_name, {})
+    inputs = {key: x.dtype for key, x in signature_def.inputs.items()}
+    return inputs == {names.CLASSIFY_INPUTS: string.as_datatype_enum} and all(
+        key in allowed and x.dtype == allowed[key].as_datatype_enum
+        for key, x in signature_def.outputs.items()
+    )

@@ -1,0 +1,202 @@
+"""Adds TensorFlow's ops to a GraphDef or a function, with the attributes that their types imply."""
+
+from __future__ import annotations
+
+import itertools
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphflow_format.ir.dtypes import BY_NAME, INDICES, int32, int64
+from graphflow_format.ir.shapes import Shape
+from graphflow_format.tensorflow.signatures import Argument, Signature, signature
+from graphflow_format.tensorflow.tensor_proto import fill_shape, fill_tensor
+
+
+class _Resource:
+    """The type of a queue's or reader's handle, which in graphflow is a string."""
+
+    as_datatype_enum = 20
+
+
+_TYPES: dict[str, Any] = {"resource": _Resource(), **BY_NAME}
+_INDEX_TYPES = ("Tindices", "TI")  # TensorFlow takes few of the narrow integers for these
+
+
+class Value(NamedTuple):
+    """A tensor that has been written."""
+
+    node: str
+    position: int
+    port: str  # how a function names it, such as ":output:0". Empty for a function's argument.
+    dtype: Any
+    shape: Shape = None
+    element: Value | None = None  # for a list, a tensor like those in it
+
+    @property
+    def rank(self) -> int | None:
+        return None if self.shape is None else len(self.shape)
+
+
+class NoForm(Exception):
+    """TensorFlow has nothing that does what this node does."""
+
+
+@dataclass
+class Document:
+    """A GraphDef being written, and what its rules need to know of the whole graph."""
+
+    graph_def: Any
+    taken: set[str]
+    has_growing_lists: bool = False
+    # The name of the gradient of each op that does not have its usual one.
+    gradients: Mapping[str, str] = field(default_factory=dict)
+    # The variables that functions use, which they can reach only by `shared_name`.
+    shared: set[str] = field(default_factory=set)
+
+    def unique(self, base: str) -> str:
+        names = itertools.chain([base], (f"{base}_{number}" for number in itertools.count(1)))
+        name = next(name for name in names if name not in self.taken)
+        self.taken.add(name)
+        return name
+
+
+# For each kind of attribute: its field, and the value of that field or a way to fill it.
+_PLAIN: dict[str, tuple[str, Callable[[Any], Any]]] = {
+    "bool": ("b", bool),
+    "int": ("i", int),
+    "float": ("f", float),
+    "string": ("s", lambda x: x.encode(errors="surrogateescape")),
+    "type": ("type", lambda x: _TYPES.get(x, x).as_datatype_enum),
+}
+_FILLERS: dict[str, Callable[[Any, Any], None]] = {
+    "shape": fill_shape,
+    "tensor": fill_tensor,
+    "func": lambda message, name: setattr(message, "name", name),
+}
+
+
+def set_attr(node_def: Any, name: str, kind: str, value: Any) -> None:
+    """`kind` is TensorFlow's, such as "int" or "list(shape)"."""
+    attr, item = node_def.attr[name], kind.removeprefix("list(").removesuffix(")")
+    if item != kind:
+        attr.list.SetInParent()
+    if item in _PLAIN:
+        where, convert = _PLAIN[item]
+        if item == kind:
+            setattr(attr, where, convert(value))
+        else:
+            getattr(attr.list, where).extend(map(convert, value))
+    elif item == kind:
+        getattr(attr, item).SetInParent()
+        _FILLERS[item](getattr(attr, item), value)
+    else:
+        for x in value:
+            _FILLERS[item](getattr(attr.list, item).add(), x)
+
+
+def _is_default(theirs: Signature, name: str, value: Any) -> bool:
+    plain = list(value) if isinstance(value, tuple) else value
+    return name in theirs.defaults and plain == theirs.defaults[name]
+
+
+def stated_attrs(theirs: Signature, attrs: Mapping[str, Any]) -> dict[str, Any]:
+    """What TensorFlow 1.15 would write: all its attributes, and later ones only if they matter."""
+    defaults = {x: value for x, value in theirs.defaults.items() if theirs.kinds[x] != "tensor"}
+    return {
+        name: value
+        for name, value in (defaults | dict(attrs)).items()
+        if not (name in theirs.later and _is_default(theirs, name, value))
+    }
+
+
+class Emitter:
+    """Writes the ops that stand for one node, named under it and with its controls and device."""
+
+    def __init__(
+        self,
+        document: Document,
+        name: str,
+        function: Any = None,
+        controls: Sequence[str] = (),
+        device: str = "",
+    ) -> None:
+        self.document, self.name, self.function = document, name, function
+        self.controls, self.device = controls, device
+        self.node_defs = document.graph_def.node if function is None else function.node_def
+
+    def reference(self, x: Value) -> str:
+        if self.function is not None:
+            return x.node + x.port
+        return f"{x.node}:{x.position}" if x.position else x.node
+
+    def add(self, op: str, inputs: Sequence[Value], attrs: dict[str, Any]) -> Any:
+        node_def = self.node_defs.add(
+            name=self.document.unique(f"{self.name}/{op}"),
+            op=op,
+            input=[*map(self.reference, inputs), *(f"^{name}" for name in self.controls)],
+            device=self.device,
+        )
+        if theirs := signature(op):
+            for name, value in stated_attrs(theirs, attrs).items():
+                set_attr(node_def, name, theirs.kinds[name], value)
+        return node_def
+
+    def typed(self, x: Any, dtype: Any) -> Value:
+        """A tensor, or a Python value as a constant, in that dtype."""
+        if not isinstance(x, Value):
+            return self("Const", value=np.array(x, dtype.numpy), dtype=dtype)
+        return x if x.dtype is dtype else self("Cast", x, DstT=dtype)
+
+    def _bound(self, theirs: Signature, kind: str, x: Any, attrs: dict[str, Any]) -> Value:
+        """The first input of a kind settles that attribute, and later ones are cast to it."""
+        own = x.dtype if isinstance(x, Value) else int32
+        if kind in theirs.later and kind in theirs.defaults:
+            own = _TYPES[theirs.defaults[kind]]
+        elif kind in _INDEX_TYPES and own not in INDICES:
+            own = int64
+        return self.typed(x, attrs.setdefault(kind, own) if kind in theirs.kinds else _TYPES[kind])
+
+    def _operands(self, theirs: Signature, argument: Argument, x: Any, attrs: Any) -> list[Value]:
+        if theirs.is_list(argument):
+            attrs[argument.type] = tuple(each.dtype for each in x)
+            return list(x)
+        if argument.length:
+            attrs[argument.length] = len(x)
+        listed = x if argument.length else [x]
+        return [self._bound(theirs, argument.type, each, attrs) for each in listed]
+
+    def outputs(self, op: str, *operands: Any, **attrs: Any) -> list[Value]:
+        theirs = signature(op)
+        assert theirs is not None
+        pairs = zip(theirs.inputs, operands, strict=True)
+        inputs = [x for pair in pairs for x in self._operands(theirs, *pair, attrs)]
+        name, known = self.add(op, inputs, attrs).name, {**theirs.defaults, **attrs}
+        results: list[Value] = []
+        for argument in theirs.outputs:
+            found = known.get(argument.type, argument.type)
+            listed = found if theirs.is_list(argument) else [found] * known.get(argument.length, 1)
+            for index, dtype in enumerate(listed):
+                port = f":{argument.name}:{index}"
+                results.append(Value(name, len(results), port, _TYPES.get(dtype, dtype)))
+        return results
+
+    def __call__(self, op: str, *operands: Any, **attrs: Any) -> Value:
+        return self.outputs(op, *operands, **attrs)[0]
+
+    def shape(self, x: Value) -> Value:
+        return self("Shape", x, out_type=int32)
+
+    def size(self, x: Value) -> Value:
+        return self("Size", x, out_type=int32)
+
+    def finish(self, results: Sequence[Value]) -> list[Value]:
+        """Give the node's own name to the last op, adding one if that does not give `results`."""
+        last = self.node_defs[-1].name
+        if any((x.node, x.position) != (last, index) for index, x in enumerate(results)):
+            single = len(results) == 1
+            results = [self("Identity", *results)] if single else self.outputs("IdentityN", results)
+        self.node_defs[-1].name = self.name
+        return [x._replace(node=self.name) for x in results]

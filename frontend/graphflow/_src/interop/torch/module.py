@@ -1,0 +1,206 @@
+"""A model as a torch.nn.Module."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from graphflow._src.interop.export.calling import ModelFunction
+from graphflow._src.interop.export.evaluation import RANDOM, Branch, Loop
+from graphflow._src.interop.export.gradients import OwnGradient
+from graphflow._src.interop.export.library import Library, NotStatic
+from graphflow._src.interop.export.lists import ArrayList
+from graphflow._src.interop.export.selection import Names
+from graphflow_backends.planner.cut import shape_determining_inputs
+from graphflow_backends.plugins.torch.backend import TorchPlugin
+from graphflow_backends.plugins.torch.kernels import KERNELS, TORCH_DTYPES
+from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.terms import Sizes, Term
+from graphflow_format.ops import SCHEMAS
+
+if TYPE_CHECKING:
+    from graphflow._src.saving.named_graph import NamedGraph
+
+_PLUGIN = TorchPlugin("cpu")
+_DRAWS: dict[str, Callable[[Tensor], Tensor]] = {
+    "RandomUniform": lambda x: x.uniform_(),
+    "RandomStandardNormal": lambda x: x.normal_(),
+    "TruncatedNormal": lambda x: x.uniform_(-0.9544997, 0.9544997).erfinv() * 2**0.5,
+}
+
+
+class _Differentiated(torch.autograd.Function):
+    generate_vmap_rule = True
+
+    @staticmethod
+    def forward(op: OwnGradient, library: Library, *operands: Any) -> tuple[Tensor, ...]:
+        results = map(library.array, op.forward(library, operands))
+        return tuple(y.view_as(y) if any(y is x for x in operands) else y for y in results)
+
+    @staticmethod
+    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+        ctx.op, ctx.library, *operands = inputs
+        ctx.known = {i: x for i, x in enumerate(operands) if isinstance(x, np.ndarray)}
+        ctx.save_for_backward(
+            *(None if i in ctx.known else x for i, x in enumerate(operands)), *output
+        )
+
+    @staticmethod
+    def backward(ctx: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
+        needed = ctx.needs_input_grad[2:]
+        wanted = tuple(index for index, need in enumerate(needed) if need)
+        forward = [ctx.known.get(index, x) for index, x in enumerate(ctx.saved_tensors)]
+        found = ctx.op.backward(ctx.library, wanted, forward, upstream)
+        return None, None, *map(found.get, range(len(needed)))
+
+
+_differentiated: Callable[..., Any] = _Differentiated.apply
+
+
+class _Torch(Library):
+    kernels = KERNELS
+
+    def __init__(self, state: dict[str, Any], device: torch.device) -> None:
+        super().__init__(state)
+        self.device = device
+
+    @classmethod
+    def kernel(cls, term: Term) -> Callable[..., Any]:
+        kernel = _PLUGIN.kernel(term)
+        if not term.op.startswith("scatter_"):
+            return kernel
+        return lambda x, *others: kernel(x.clone(memory_format=torch.contiguous_format), *others)
+
+    def from_numpy(self, array: Array) -> Tensor:
+        if array.ndim:
+            return torch.from_numpy(np.array(array, order="C")).to(self.device)
+        return torch.full(
+            (), array.item(), dtype=getattr(torch, array.dtype.name), device=self.device
+        )
+
+    def to_numpy(self, x: Tensor) -> Array | None:
+        if type(x) not in (Tensor, torch.nn.Parameter) or x.is_meta:
+            return None
+        try:
+            # Under torch.func.grad, only `tolist` can read a tensor.
+            wrapped = torch.func.debug_unwrap(x) is not x
+            return np.array(x.tolist()).reshape(x.shape) if wrapped else x.numpy(force=True)
+        except RuntimeError:  # under vmap
+            return None
+
+    def stop_gradient(self, x: Tensor) -> Tensor:
+        return x.detach()
+
+    def apply(self, op: OwnGradient, operands: Sequence[Any]) -> Sequence[Any]:
+        if torch.is_grad_enabled() and any(isinstance(x, Tensor) for x in operands):
+            results: Sequence[Any] = _differentiated(op, self, *operands)
+            return results
+        return op.forward(self, operands)
+
+    def draw(self, op: str, shape: Sizes, dtype: DType) -> Tensor:
+        return _DRAWS[op](torch.empty(shape, dtype=TORCH_DTYPES[dtype], device=self.device))
+
+    def unstack(self, x: Tensor) -> Sequence[Tensor]:
+        return x.unbind()
+
+    # The meta device has shapes alone, and one pass is enough to show those.
+
+    def repeat(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any]:
+        if self.device.type != "meta" or loop.listed:
+            return super().repeat(loop, values)
+        return self._alike(loop.body(self, values), values[: loop.carried])
+
+    def choose(self, branch: Branch, condition: Any, values: Sequence[Any]) -> Sequence[Any]:
+        if self.device.type != "meta":
+            return super().choose(branch, condition, values)
+        return self._alike(*(side(self, values) for side in branch.sides))
+
+    def _alike(self, results: Sequence[Any], others: Sequence[Any]) -> list[Any]:
+        for x, y in zip(results, others, strict=True):
+            if x.growing if isinstance(x, ArrayList) else x.shape != y.shape:
+                raise NotStatic("A shape depends on the condition")
+        return list(map(self.array, results))
+
+
+def _runner(function: ModelFunction) -> Callable[..., Any]:
+    """A call of tensors alone, which torch.compile either traces whole or leaves to Python."""
+
+    def run(inputs: Any, state: Any, constants: Any, anchor: Tensor) -> Any:
+        for name, x in inputs.items():
+            function.require_input(name, x.is_floating_point(), [*map(int, x.shape)])
+        for name, dtype in dtypes.items():
+            if state[name].dtype != dtype:
+                raise TypeError(
+                    f"The graph computes with {name} as {dtype}, not {state[name].dtype}"
+                )
+        library = _Torch(dict(state), anchor.device)
+        # An update must not change what autograd has saved.
+        library.state.update({name: state[name].clone() for name in function.assigned})
+        typed = {
+            name: x.to(anchor.device, TORCH_DTYPES[function.types[name].dtype])
+            for name, x in inputs.items()
+        }
+        outputs = function(library, typed, constants)
+        return (*map(outputs.get, names), *(library.state[name] for name in function.assigned))
+
+    program, names = function.selection.whole, list(function.selection.outputs)
+    dtypes = {k: getattr(torch, x.dtype.name) for k, x in function.selection.values.items()}
+    needs_values = shape_determining_inputs(program) or any(
+        SCHEMAS[node.op].effects and node.op not in RANDOM for node in program.nodes
+    )
+    wrap: Any = torch.compiler.disable if needs_values else torch.compiler.allow_in_graph
+    wrapped: Callable[..., Any] = wrap(run)
+    return wrapped
+
+
+def _as_tensor(value: Any) -> Tensor:
+    if isinstance(value, Tensor):
+        return value
+    if isinstance(value, (int, float)):
+        return torch.tensor(value, dtype=torch.float64 if isinstance(value, float) else None)
+    return torch.from_numpy(np.asarray(value).copy())
+
+
+class GraphModule(torch.nn.Module):
+    """Takes a model's inputs by name, and gives a dict of its outputs."""
+
+    _anchor: Tensor
+
+    def __init__(self, model: NamedGraph, outputs: Names) -> None:
+        super().__init__()
+        function = ModelFunction(model, outputs, "torch")
+        self._run = _runner(function)
+        self._outputs, self._assigned = list(function.selection.outputs), function.assigned
+        self._attributes: dict[str, str] = {}
+        self._constants = [f"_constant_{index}" for index in range(len(function.constants))]
+        # Tells the device, even of a model with no variables.
+        self.register_buffer("_anchor", torch.empty(0), persistent=False)
+        for name, value in zip(self._constants, function.constants, strict=True):
+            self.register_buffer(name, _as_tensor(value), persistent=False)
+        selection = function.selection
+        for name in list(selection.values):
+            attribute = name.replace(".", "_")
+            while hasattr(self, attribute):
+                attribute += "_"
+            self._attributes[name] = attribute
+            tensor = _as_tensor(selection.values.pop(name))
+            if name in selection.trainable:
+                self.register_parameter(attribute, torch.nn.Parameter(tensor))
+            else:
+                self.register_buffer(attribute, tensor)
+
+    def forward(self, /, **inputs: Any) -> dict[str, Tensor]:
+        state = {name: getattr(self, attribute) for name, attribute in self._attributes.items()}
+        constants = [getattr(self, name) for name in self._constants]
+        tensors = {name: _as_tensor(value) for name, value in inputs.items()}
+        results = self._run(tensors, state, constants, self._anchor)
+        count = len(self._outputs)
+        with torch.no_grad():
+            for name, value in zip(self._assigned, results[count:], strict=True):
+                state[name].copy_(value)
+        pairs = zip(self._outputs, results[:count], strict=True)
+        return {name: y for name, y in pairs if y is not None}

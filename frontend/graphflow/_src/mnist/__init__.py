@@ -1,0 +1,1 @@
+"""The MNIST tutorial's data and network."""

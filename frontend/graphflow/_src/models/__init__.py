@@ -1,0 +1,1 @@
+"""tf.load, and the Model that it gives."""

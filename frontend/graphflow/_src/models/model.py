@@ -1,0 +1,65 @@
+"""tf.load, and the Model that it gives."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
+
+from graphflow._src.models.reading import read_bundle
+from graphflow._src.saving.named_graph import NamedGraph
+from graphflow_format.system.atomic import StrPath
+from graphflow_format.system.garbage import collector_paused
+
+if TYPE_CHECKING:
+    from graphflow._src.interop.export.selection import Names
+    from graphflow._src.interop.torch.module import GraphModule
+
+
+class Model(NamedGraph):
+    """A saved graph in a session of its own, fed and run by the names in its signature.
+
+    `graph` can be extended like any other, and `session` runs what is added. The library that an
+    export needs is loaded on first use.
+    """
+
+    def to_torch(self, outputs: Names = None) -> GraphModule:
+        """An nn.Module from named inputs to a dict of outputs, with a copy of the variables."""
+        from graphflow._src.interop.torch.module import GraphModule
+
+        return GraphModule(self, outputs)
+
+    def to_jax(
+        self, outputs: Names = None, *, with_updates: bool = False
+    ) -> tuple[Callable[..., Any], dict[str, Any]]:
+        """A pure `function(params, **inputs)` that gives a dict, and the trainable `params`.
+
+        `with_updates` makes it give the new values of the variables that it assigns too.
+        """
+        from graphflow._src.interop.jax import function as jax_function
+
+        return jax_function.to_jax(self, outputs, with_updates)
+
+    def to_onnx(self, path: StrPath, /, outputs: Names = None, **fixed: Any) -> None:
+        """Write an ONNX file. The `fixed` inputs, such as `training=False`, become constants."""
+        from graphflow._src.interop.onnx import file as onnx_file
+
+        onnx_file.write(self, path, outputs, fixed)
+
+    def _repr_svg_(self) -> str | None:
+        from graphflow._src.picture import for_notebook
+
+        return for_notebook(self.graph, self.inputs, self.outputs)
+
+
+@collector_paused()
+def load(
+    path: StrPath,
+    backend: str | None = None,
+    device: str | None = None,
+    *,
+    allow_files: bool = False,
+    precision: str | None = None,
+) -> Model:
+    """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`."""
+    bundle = read_bundle(path, allow_files=allow_files)
+    return Model(bundle, backend, device, allow_files, precision=precision, adopt=True)

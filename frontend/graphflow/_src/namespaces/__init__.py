@@ -1,0 +1,1 @@
+"""How a public name is found. This imports nothing else of graphflow."""

@@ -1,0 +1,62 @@
+"""Lets `import` find the modules that have no file: TensorFlow's inner ones, and second names."""
+
+from __future__ import annotations
+
+import sys
+from collections.abc import Sequence
+from importlib.machinery import ModuleSpec, PathFinder
+from types import ModuleType
+from typing import Any
+
+from graphflow._src.namespaces import stubs
+
+
+class Finder:
+    """Finds the modules under `root`, which are graphflow's own whatever `root` is."""
+
+    def __init__(self, root: str, target: str) -> None:
+        self.root, self.target = root, target
+
+    def find_spec(
+        self, name: str, path: Sequence[str] | None, target: ModuleType | None = None
+    ) -> ModuleSpec | None:
+        root, _, rest = name.partition(".")
+        if root != self.root:
+            return None
+        if root == stubs.ROOT and _is_own_name(name) and PathFinder.find_spec(name, path):
+            return None
+        try:
+            module = stubs.resolve(f"{self.target}.{rest}".strip("."))
+        except AttributeError as error:
+            # Without a name, so that `from ... import` passes the message on.
+            raise ModuleNotFoundError(str(error)) from None
+        if not isinstance(module, ModuleType):
+            return None
+        loader: Any = _Sharing(module)
+        return ModuleSpec(name, loader, is_package=True)
+
+
+def _is_own_name(name: str) -> bool:
+    """False below a package's second name, where loading a file would make a second copy."""
+    parent = name.rpartition(".")[0]
+    return not parent or sys.modules[parent].__name__ == parent
+
+
+class _Sharing:
+    """Loads an existing module under a second name."""
+
+    def __init__(self, module: ModuleType) -> None:
+        self.module = module
+
+    def create_module(self, spec: ModuleSpec) -> None:
+        """A stand-in, because Python would overwrite the real one's `__spec__`."""
+
+    def exec_module(self, stand_in: ModuleType) -> None:
+        # Python looks for `a.b.c` only if `a.b` is a package.
+        vars(self.module).setdefault("__path__", [])
+        sys.modules[stand_in.__name__] = self.module
+
+
+def serve(root: str, target: str = "") -> None:
+    """Make `root` the name of graphflow, or of the module at the path `target` in it."""
+    sys.meta_path.insert(0, Finder(root, target))

@@ -1,0 +1,174 @@
+"""TensorFlow's inner modules, which many programs import, as views of the public API."""
+
+# For each list of namespaces, the modules that look for a name in them, in that order.
+_SHOWN_BY = {
+    "tf": (
+        "core.protobuf.config_pb2 manip python.client.session python.eager.context "
+        "python.framework.constant_op python.framework.ops "
+        "python.framework.importer python.framework.random_seed python.framework.sparse_tensor "
+        "python.framework.tensor_shape python.framework.tensor_util python.ops.array_ops "
+        "python.ops.check_ops python.ops.clip_ops python.ops.control_flow_ops "
+        "python.ops.confusion_matrix "
+        "python.ops.custom_gradient python.ops.data_flow_ops python.ops.functional_ops "
+        "python.ops.gen_array_ops python.ops.gen_data_flow_ops python.ops.gen_state_ops "
+        "python.ops.gradients python.ops.gradients_impl python.ops.io_ops python.ops.logging_ops "
+        "python.ops.map_fn python.ops.parsing_ops python.ops.partitioned_variables "
+        "python.ops.random_ops python.ops.resource_variable_ops python.ops.script_ops "
+        "python.ops.sparse_ops python.ops.special_math_ops python.ops.standard_ops "
+        "python.ops.state_ops python.ops.string_ops python.ops.template "
+        "python.ops.tensor_array_ops python.ops.variable_scope python.ops.variables"
+    ),
+    "tf initializers .variables.initializers:": "python.ops.init_ops",
+    "tf linalg": "python.ops.gen_linalg_ops python.ops.linalg_ops",
+    "tf math": "python.ops.gen_math_ops python.ops.math_ops",
+    "python.ops tf": "python",
+    "nn": (
+        "python.ops.candidate_sampling_ops python.ops.embedding_ops python.ops.gen_nn_ops "
+        "python.ops.ctc_ops python.ops.nn python.ops.nn_impl python.ops.nn_ops python.ops.rnn"
+    ),
+    "nn.rnn_cell": "python.ops.rnn_cell python.ops.rnn_cell_impl",
+    "layers": (
+        "python.layers.base python.layers.convolutional python.layers.core python.layers.layers "
+        "python.layers.normalization python.layers.pooling"
+    ),
+    "losses": "python.ops.losses.losses python.ops.losses.losses_impl python.ops.losses.util",
+    "metrics": "python.ops.metrics python.ops.metrics_impl",
+    "image": "python.ops.gen_image_ops python.ops.image_ops python.ops.image_ops_impl",
+    "data": "python.data python.data.ops.dataset_ops python.data.ops.iterator_ops",
+    "summary": "python.summary.summary python.summary.writer.writer",
+    "test": "python.framework.test_util python.platform.googletest python.platform.test",
+    "train": (
+        "python.pywrap_tensorflow python.summary.summary_iterator python.training.adadelta "
+        "python.training.adagrad python.training.adam python.training.basic_session_run_hooks "
+        "python.training.checkpoint_management python.training.checkpoint_utils "
+        "python.training.coordinator python.training.device_setter python.training.ftrl "
+        "python.training.gradient_descent python.training.server_lib "
+        "python.training.session_manager "
+        "python.training.input python.training.learning_rate_decay python.training.momentum "
+        "python.training.monitored_session "
+        "python.framework.graph_io python.training.queue_runner_impl "
+        "python.training.optimizer python.training.queue_runner python.training.rmsprop "
+        "python.training.saver python.training.session_run_hook python.training.supervisor "
+        "python.training.training python.training.training_util"
+    ),
+    "contrib.framework": (
+        "contrib.framework.python.ops contrib.framework.python.ops.variables contrib.slim.variables"
+    ),
+    "contrib.layers": (
+        "contrib.layers.python.layers contrib.layers.python.layers.initializers "
+        "contrib.layers.python.layers.normalization "
+        "contrib.layers.python.layers.layers contrib.layers.python.layers.optimizers "
+        "contrib.layers.python.layers.regularizers contrib.layers.python.layers.summaries "
+        "contrib.layers.initializers contrib.layers.optimizers contrib.layers.regularizers "
+        "contrib.layers.summaries contrib.slim.initializers contrib.slim.regularizers"
+    ),
+    "contrib.slim": "contrib.slim.python.slim",
+    "contrib.rnn": (
+        "contrib.rnn.core_rnn_cell contrib.rnn.python.ops.core_rnn "
+        "contrib.rnn.python.ops.core_rnn_cell "
+        "contrib.rnn.python.ops.core_rnn_cell_impl contrib.rnn.python.ops.gru_ops "
+        "contrib.rnn.python.ops.lstm_ops contrib.rnn.python.ops.rnn contrib.rnn.python.ops.rnn_cell"
+    ),
+    "contrib.learn.preprocessing": (
+        "contrib.learn.python.learn.preprocessing contrib.learn.python.learn.preprocessing.text"
+    ),
+    "contrib.seq2seq": (
+        "contrib.seq2seq.python.ops.attention_wrapper contrib.seq2seq.python.ops.basic_decoder "
+        "contrib.seq2seq.python.ops.beam_search_decoder contrib.seq2seq.python.ops.decoder "
+        "contrib.seq2seq.python.ops.helper contrib.seq2seq.python.ops.loss"
+    ),
+    "contrib.opt": "contrib.opt.python.training.external_optimizer",
+    ".summary.legacy:": "contrib.deprecated",
+    # Many programs import these and never use them, so only their use is refused.
+    "": "python.client.timeline python.debug",
+    "distributions": (
+        "python.ops.distributions.bernoulli python.ops.distributions.categorical "
+        "python.ops.distributions.normal"
+    ),
+    "python_io": "python.lib.io.python_io python.lib.io.tf_record",
+    "contrib.crf": "contrib.crf.python.ops.crf",
+    "contrib.factorization": "contrib.factorization.python.ops.clustering_ops",
+    "contrib.lookup lookup tf": "python.ops.lookup_ops",
+    "contrib.training": "contrib.training.python.training.hparam",
+}
+VIEWS = {view: sources for sources, views in _SHOWN_BY.items() for view in views.split()}
+
+_PROTOS = "tensorboard.compat.proto"
+
+# The inner modules that are one public module, and the inner names that have no public twin.
+MEMBERS = {
+    "contrib.layers.utils": ".contrib.layers.utils:",
+    "contrib.slim.utils": "contrib.layers.utils",
+    "contrib.layers.python.layers.utils": ".contrib.layers.utils:",
+    "contrib.learn.python.learn.datasets.base": "contrib.learn.datasets.base",
+    "contrib.learn.python.learn.datasets.mnist": "examples.tutorials.mnist.input_data",
+    "contrib.legacy_seq2seq.python.ops.seq2seq": "contrib.legacy_seq2seq",
+    "core.example.example_pb2": "graphflow_format.tensorflow.messages:",
+    "core.example.feature_pb2": "graphflow_format.tensorflow.messages:",
+    "core.framework.attr_value_pb2": f"{_PROTOS}.attr_value_pb2:",
+    "core.framework.graph_pb2": f"{_PROTOS}.graph_pb2:",
+    "core.framework.node_def_pb2": f"{_PROTOS}.node_def_pb2:",
+    "core.framework.summary_pb2": f"{_PROTOS}.summary_pb2:",
+    "core.framework.tensor_pb2": f"{_PROTOS}.tensor_pb2:",
+    "core.framework.tensor_shape_pb2": f"{_PROTOS}.tensor_shape_pb2:",
+    "core.framework.types_pb2": f"{_PROTOS}.types_pb2:",
+    "core.protobuf.meta_graph_pb2": f"{_PROTOS}.meta_graph_pb2:",
+    "core.protobuf.rewriter_config_pb2": f"{_PROTOS}.rewriter_config_pb2:",
+    "core.protobuf.saved_model_pb2.SavedModel": ".interop.tensorflow.importing.protos:SavedModel",
+    "core.protobuf.saver_pb2.SaverDef": "train.SaverDef",
+    "core.util.event_pb2": f"{_PROTOS}.event_pb2:",
+    "models.rnn.rnn": "python.ops.rnn",
+    "models.rnn.rnn_cell": "python.ops.rnn_cell",
+    "models.rnn.seq2seq": "contrib.legacy_seq2seq",
+    "python.client.device_lib.list_local_devices": ".testing.devices:list_local_devices",
+    "python.framework.dtypes": "dtypes",
+    "python.framework.errors": "errors",
+    "python.framework.errors_impl": "errors",
+    "python.framework.graph_util": "graph_util",
+    "python.framework.graph_util_impl": "graph_util",
+    "python.framework.ops.convert_n_to_tensor": ".compat.inner:convert_n_to_tensor",
+    "python.framework.ops.internal_convert_to_tensor": ".compat.inner:convert_with_ref",
+    "python.framework.smart_cond.smart_cond": ".ops.flow:smart_cond",
+    "python.framework.smart_cond.smart_constant_value": ".ops.flow:smart_constant_value",
+    "python.framework.tensor_shape.as_dimension": "Dimension",
+    "python.framework.tensor_shape.as_shape": "TensorShape",
+    "python.framework.tensor_shape.matrix": ".compat.inner:matrix",
+    "python.framework.tensor_shape.scalar": ".compat.inner:scalar",
+    "python.framework.tensor_shape.unknown_shape": ".compat.inner:unknown_shape",
+    "python.framework.tensor_shape.vector": ".compat.inner:vector",
+    "python.framework.tensor_util.constant_value": "get_static_value",
+    "python.framework.test_util.TensorFlowTestCase": "test.TestCase",
+    "python.layers.utils": ".contrib.layers.utils:",
+    "python.lib.io.file_io.FileIO": "gfile.GFile",
+    "python.lib.io.file_io.file_exists": "gfile.Exists",
+    "python.lib.io.file_io.get_matching_files": "gfile.Glob",
+    "python.lib.io.file_io.recursive_create_dir": "gfile.MakeDirs",
+    "python.ops.control_flow_ops.with_dependencies": ".ops.control:with_dependencies",
+    "python.ops.gen_nn_ops._max_pool_grad": ".compat.inner:max_pool_grad",
+    "python.ops.gen_nn_ops._relu_grad": ".compat.inner:relu_grad",
+    "python.ops.gen_nn_ops.max_pool_grad": ".compat.inner:max_pool_grad",
+    "python.ops.gen_nn_ops.relu_grad": ".compat.inner:relu_grad",
+    "python.ops.resource_variable_ops.ResourceVariable": "Variable",
+    "python.ops.rnn._transpose_batch_time": ".contrib.seq2seq.helper:swap_batch_and_time",
+    "python.ops.rnn_cell_impl._zero_state_tensors": ".rnn.base:zero_states",
+    "python.ops.seq2seq": "contrib.legacy_seq2seq",
+    "python.ops.variables.RefVariable": "Variable",
+    "python.ops.variables.VariableV1": "Variable",
+    "python.platform.app": "app",
+    "python.platform.flags": "flags",
+    "python.platform.gfile": "gfile",
+    "python.platform.logging": "logging",
+    "python.platform.tf_logging": "logging",
+    "python.pywrap_tensorflow.EventsWriter": ".compat.inner:EventsWriter",
+    "python.saved_model": "saved_model",
+    "python.tools.inspect_checkpoint.print_tensors_in_checkpoint_file": (
+        ".compat.inner:print_tensors_in_checkpoint_file"
+    ),
+    "python.training.slot_creator.create_slot": ".compat.inner:create_slot",
+    "python.training.slot_creator.create_zeros_slot": ".compat.inner:create_zeros_slot",
+    "python.training.moving_averages": ".train.moving_averages:",
+    "python.util.compat": "compat",
+    "python.util.deprecation.deprecated": ".compat.inner:deprecated",
+    "python.util.deprecation.deprecated_args": ".compat.inner:deprecated",
+    "python.util.nest": "nest",
+}

@@ -1,0 +1,1 @@
+"""tf.nn: the building blocks of neural networks."""

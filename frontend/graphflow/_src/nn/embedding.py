@@ -1,0 +1,139 @@
+"""Looking up rows of a table."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+from graphflow._src.core.build import apply, convert_to_tensor
+from graphflow._src.core.naming import composite, named
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.ops import arrays
+from graphflow._src.ops.clip import clip_by_norm
+from graphflow._src.ops.elementwise import cast, div_no_nan, maximum, sqrt
+from graphflow._src.ops.indexing import boolean_mask, gather, where_v2
+from graphflow._src.ops.reductions import (
+    cumprod,
+    reduce_max,
+    reduce_prod,
+    reduce_sum,
+    unsorted_segment_sum,
+)
+from graphflow_format.ir.dtypes import float16, float32
+
+
+def _interleaved(shards: list[Tensor], ids: Tensor) -> Tensor:
+    """Where each id is in the shards laid end to end, if they were dealt out in turn."""
+    starts = [0]
+    for shard in shards[:-1]:
+        starts.append(starts[-1] + arrays.dimension(shard, 0))
+    return gather(cast(starts, ids.dtype), ids % len(shards)) + ids // len(shards)
+
+
+def embedding_lookup(
+    params: Any,
+    ids: TensorLike,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    validate_indices: bool = True,
+    max_norm: TensorLike = None,
+) -> Any:
+    """The rows of a table, or of a list of its shards. Indices are always checked."""
+    if partition_strategy not in ("mod", "div"):
+        raise ValueError(f"partition_strategy must be 'mod' or 'div', not {partition_strategy!r}")
+    given = list(params) if isinstance(params, (list, tuple)) else [params]
+    with composite(name, "embedding_lookup", [*given, ids]) as scope:
+        shards, rows = [convert_to_tensor(x) for x in given], convert_to_tensor(ids, name="ids")
+        if len(shards) > 1 and partition_strategy == "mod":
+            rows = _interleaved(shards, rows)
+        whole = len(shards) == 1
+        table = shards[0] if whole else arrays.concat(shards, 0)
+        found = gather(table, rows, name=scope if whole else None)
+        if max_norm is not None:
+            found = clip_by_norm(
+                found, max_norm, arrays.range(arrays.rank(rows), arrays.rank(found))
+            )
+        return named(found, "Identity" if whole else "Reshape_1")
+
+
+# What a bag's weighted sum is divided by, given its weights and the way to add them up.
+_DIVISORS: dict[str, Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor] | None] = {
+    "sum": None,
+    "mean": lambda weights, total: total(weights),
+    "sqrtn": lambda weights, total: sqrt(total(weights * weights)),
+}
+
+
+def _rows(params: Any, ids: TensorLike, partition_strategy: str, max_norm: TensorLike) -> Any:
+    """Rows that are to be added up. Sums of float16 are taken, and given, in float32."""
+    rows = embedding_lookup(params, ids, partition_strategy, max_norm=max_norm)
+    return cast(rows, float32) if rows.dtype is float16 else rows
+
+
+def _combined(rows: Tensor, weights: Any, bags: Tensor, count: Any, combiner: str | None) -> Tensor:
+    """Reduce the rows of each bag to one. An empty bag gives zeros."""
+    if (combiner or "mean") not in _DIVISORS:
+        raise ValueError(f"combiner must be one of {', '.join(_DIVISORS)}, not {combiner!r}")
+
+    def total(values: Tensor) -> Tensor:
+        return unsorted_segment_sum(values, bags, count)
+
+    each = arrays.ones_like(bags, rows.dtype) if weights is None else cast(weights, rows.dtype)
+    each = arrays.reshape(each, [-1] + [1] * (len(rows.shape) - 1))
+    summed = total(rows if weights is None else rows * each)
+    divisor = _DIVISORS[combiner or "mean"]
+    return summed if divisor is None else div_no_nan(summed, divisor(each, total))
+
+
+def embedding_lookup_sparse(
+    params: Any,
+    sp_ids: Any,
+    sp_weights: Any,
+    partition_strategy: str = "mod",
+    name: str | None = None,
+    combiner: str | None = None,
+    max_norm: TensorLike = None,
+) -> Tensor:
+    """One row for each row of `sp_ids`, up to the last that has an id."""
+    with composite(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
+        rows = _rows(params, sp_ids.values, partition_strategy, max_norm)
+        bags = convert_to_tensor(sp_ids.indices)[:, 0]
+        weights = None if sp_weights is None else sp_weights.values
+        count = maximum(reduce_max(bags), -1) + 1
+        return apply("Identity", _combined(rows, weights, bags, count, combiner), name=scope)
+
+
+def safe_embedding_lookup_sparse(
+    embedding_weights: Any,
+    sparse_ids: Any,
+    sparse_weights: Any = None,
+    combiner: str = "mean",
+    default_id: int | None = None,
+    name: str | None = None,
+    partition_strategy: str = "div",
+    max_norm: TensorLike = None,
+) -> Tensor:
+    """Reduces the last axis. Negative ids are dropped, and an empty bag gets `default_id`'s row."""
+
+    def rows(ids: TensorLike) -> Any:
+        return _rows(embedding_weights, ids, partition_strategy, max_norm)
+
+    with composite(name, "embedding_lookup", [embedding_weights, sparse_ids]):
+        outer = sparse_ids.dense_shape[:-1]
+        valid, weights = sparse_ids.values >= 0, None
+        if sparse_weights is not None:
+            valid = valid if combiner == "sum" else valid & (sparse_weights.values > 0)
+            weights = boolean_mask(sparse_weights.values, valid)
+        steps = cumprod(outer, exclusive=True, reverse=True)
+        bags = boolean_mask(reduce_sum(sparse_ids.indices[:, :-1] * steps, 1), valid)
+        count = reduce_prod(outer)
+        found = _combined(
+            rows(boolean_mask(sparse_ids.values, valid)), weights, bags, count, combiner
+        )
+        if default_id is not None:
+            filled = unsorted_segment_sum(arrays.ones_like(bags), bags, count) > 0
+            found = where_v2(filled[:, None], found, rows([default_id]))
+        width = arrays.shape(found, out_type=outer.dtype)[1:]
+        result = named(arrays.reshape(found, arrays.concat([outer, width], 0)), "Reshape_2")
+        result.set_shape(sparse_ids.get_shape()[:-1].concatenate(found.shape[1:]))
+        return result

@@ -1,0 +1,138 @@
+"""Cross-entropies and other measures of a network's output."""
+
+from __future__ import annotations
+
+import math
+from typing import Any
+
+from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow._src.core.naming import composite, hidden, named
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.ops import arrays
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.indexing import where_v2
+from graphflow_format.ir.dtypes import float16
+
+
+def _require(labels: Any, logits: Any, positional: Any = None) -> None:
+    # TensorFlow 0.x took the logits first, so arguments without names could be either way round.
+    if positional is not None:
+        raise ValueError("Only call this loss with named arguments (labels=..., logits=...)")
+    if labels is None or logits is None:
+        raise ValueError("Both labels and logits must be provided")
+
+
+def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
+    return apply("L2Loss", t, name=name)
+
+
+def softmax_cross_entropy_with_logits_v2(
+    labels: TensorLike, logits: TensorLike, axis: Any = None, name: Any = None, dim: Any = None
+) -> Tensor:
+    along = either_name("axis", axis, "dim", dim)
+    with composite(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
+        scores = convert_to_tensor(logits, name="logits")
+        inputs = [scores, m.cast(convert_to_tensor(labels, name="labels"), scores.dtype)]
+        if along not in (None, -1):
+            axes = list(range(len(scores.shape)))
+            axes.append(axes.pop(along))
+            inputs = [arrays.transpose(x, axes) for x in inputs]
+        # TensorFlow's op takes matrices, and its loss is then reshaped.
+        flat = scores.type.rank == 2 and along in (None, -1)
+        loss = apply("SoftmaxCrossEntropyWithLogits", *inputs, name=scope if flat else None)
+        return named(arrays.identity(loss), "Cast_2" if scores.dtype is float16 else "Reshape_2")
+
+
+def softmax_cross_entropy_with_logits(
+    _sentinel: None = None,
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    dim: int = -1,
+    name: str | None = None,
+    axis: int | None = None,
+) -> Tensor:
+    """No gradient flows into the labels, as it does in `softmax_cross_entropy_with_logits_v2`."""
+    _require(labels, logits, _sentinel)
+    with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
+        fixed = arrays.stop_gradient(labels, "labels_stop_gradient")
+        return softmax_cross_entropy_with_logits_v2(
+            fixed, logits, dim if axis is None else axis, scope
+        )
+
+
+def sparse_softmax_cross_entropy_with_logits(
+    _sentinel: None = None,
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    name: str | None = None,
+) -> Tensor:
+    _require(labels, logits, _sentinel)
+    with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
+        classes, scores = convert_to_tensor(labels), convert_to_tensor(logits)
+        if scores.shape and not scores.shape[:-1].is_compatible_with(classes.shape):
+            raise ValueError(
+                f"labels of shape {classes.shape} must be logits of shape {scores.shape}"
+                " without their last dimension"
+            )
+        if scores.type.rank == 2:
+            return apply("SparseSoftmaxCrossEntropyWithLogits", scores, classes, name=name)
+        with hidden():
+            loss = apply("SparseSoftmaxCrossEntropyWithLogits", scores, classes)
+            return named(loss, "Reshape_2")
+
+
+def _binary_inputs(labels: TensorLike, logits: TensorLike) -> list[Tensor]:
+    _require(labels, logits)
+    x, z = convert_alike(logits, labels, names=["logits", "labels"])
+    if not z.shape.is_compatible_with(x.shape):
+        raise ValueError(f"logits and labels must have the same shape ({x.shape} vs {z.shape})")
+    return [x, z]
+
+
+def sigmoid_cross_entropy_with_logits(
+    _sentinel: None = None,
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    name: str | None = None,
+    targets: TensorLike = None,
+) -> Tensor:
+    labels = either_name("labels", labels, "targets", targets)
+    _require(labels, logits, _sentinel)
+    with name_scope(name, "logistic_loss", [logits, labels]) as scope:
+        x, z = _binary_inputs(labels, logits)
+        # One test picks both branches, so that the gradient is right at zero too.
+        positive = x >= 0
+        tail = m.log1p(m.exp(where_v2(positive, -x, x)))
+        return m.add(where_v2(positive, x, 0) - x * z, tail, scope)
+
+
+def weighted_cross_entropy_with_logits(
+    labels: TensorLike = None,
+    logits: TensorLike = None,
+    pos_weight: TensorLike = None,
+    name: str | None = None,
+    targets: TensorLike = None,
+) -> Tensor:
+    with composite(name, "logistic_loss", [logits, labels, targets]) as scope:
+        x, z = _binary_inputs(either_name("labels", labels, "targets", targets), logits)
+        weight = 1 + (convert_to_tensor(pos_weight, x.dtype) - 1) * z
+        return m.add((1 - z) * x, weight * (m.log1p(m.exp(-abs(x))) + apply("Relu", -x)), scope)
+
+
+def log_poisson_loss(
+    targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: Any = None
+) -> Tensor:
+    """The full loss adds Stirling's approximation of log(targets!)."""
+    with composite(name, "log_poisson_loss", [log_input, targets]):
+        x, z = _binary_inputs(targets, log_input)
+        loss = m.subtract(m.exp(x), x * z)
+        if not compute_full_loss:
+            return named(loss, "sub")
+        stirling = z * m.log(z) - z + 0.5 * m.log(2 * math.pi * z)
+        return named(loss + where_v2((z >= 0) & (z <= 1), 0, stirling), "add_1")
+
+
+def in_top_k(predictions: TensorLike, targets: TensorLike, k: Any, name: Any = None) -> Tensor:
+    with name_scope(name, "in_top_k", [predictions, targets]):
+        return apply("InTopKV2", predictions, targets, k, name=name)

@@ -1,0 +1,236 @@
+"""Moving blocks and patches of an image into its batch or channel axis, and back."""
+
+from __future__ import annotations
+
+import functools
+import math
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow._src.core.build import (
+    apply,
+    convert_to_tensor,
+    either_name,
+    get_static_value,
+    is_tensor,
+)
+from graphflow._src.core.composites import decomposition
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.ops import arrays
+from graphflow._src.ops.elementwise import cast, maximum
+from graphflow._src.ops.indexing import gather
+from graphflow_format.ir.dtypes import int32
+from graphflow_format.ops import SCHEMAS
+
+
+def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
+    """Each size of `x`: an int if it is known, and otherwise a tensor."""
+    known = x.shape if rank is None else x.shape.with_rank(rank)
+    return [arrays.dimension(x, axis) for axis in range(len(known))]
+
+
+def numbers_in(value: Any, count: int | None = None) -> list[Any]:
+    """A vector, or a matrix of pairs, as lists of ints, with tensors where it is not known."""
+    x = convert_to_tensor(value, dtype_hint=int32)
+    if (known := get_static_value(x)) is not None:
+        return list(known.tolist())
+    rows = arrays.unstack(cast(x, int32), count)
+    return [arrays.unstack(row, 2) if row.type.rank else row for row in rows]
+
+
+def _parts(size: Any, block: Any) -> Any:
+    if not is_tensor(size % block) and size % block:
+        raise ValueError(f"A size of {size} does not divide into blocks of {block}")
+    return size // block
+
+
+def _regrouped(x: Tensor, split: list[Any], order: Any, merged: list[Any]) -> Tensor:
+    return arrays.reshape(arrays.transpose(arrays.reshape(x, split), order), merged)
+
+
+def _between_space_and_depth(
+    to_depth: bool, x: Tensor, block_size: int, data_format: str
+) -> Tensor:
+    if block_size < 2:
+        raise ValueError(f"block_size must be 2 or more, not {block_size}")
+    n = dict(zip(data_format, sizes_of(x), strict=True), h=block_size, w=block_size)
+    divided = {"H": block_size, "W": block_size} if to_depth else {"C": block_size**2}
+    n |= {axis: _parts(n[axis], block) for axis, block in divided.items()}
+    # Lower-case letters are the positions within a block.
+    in_space = [{"H": "Hh", "W": "Ww"}.get(axis, axis) for axis in data_format]
+    in_depth = [{"C": "hwC"}.get(axis, axis) for axis in data_format]
+    source, target = (in_space, in_depth) if to_depth else (in_depth, in_space)
+    axes = "".join(source)
+    merged = [math.prod(n[axis] for axis in group) for group in target]
+    order = [axes.index(axis) for axis in "".join(target)]
+    return _regrouped(x, [n[axis] for axis in axes], order, merged)
+
+
+decomposition("SpaceToDepth")(functools.partial(_between_space_and_depth, True))
+decomposition("DepthToSpace")(functools.partial(_between_space_and_depth, False))
+
+
+def space_to_depth(
+    input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
+) -> Tensor:
+    return apply("SpaceToDepth", input, block_size=block_size, data_format=data_format, name=name)
+
+
+def depth_to_space(
+    input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
+) -> Tensor:
+    return apply("DepthToSpace", input, block_size=block_size, data_format=data_format, name=name)
+
+
+def _in_blocks(x: Tensor, block_shape: Tensor, margins: Tensor) -> tuple[Tensor, Any, Any]:
+    """An input of unknown rank is taken to have one axis of channels. A run checks that."""
+    blocks = numbers_in(block_shape)
+    pairs = numbers_in(margins, len(blocks))
+    if any(not is_tensor(size) and size < 1 for size in blocks):
+        raise ValueError(f"Block sizes must be positive, not {blocks}")
+    if any(not is_tensor(size) and size < 0 for pair in pairs for size in pair):
+        raise ValueError(f"Paddings and crops must not be negative, but are {pairs}")
+    ranked = arrays.ensure_shape(x, [None] * (len(blocks) + 2)) if x.type.rank is None else x
+    return ranked, blocks, pairs
+
+
+@decomposition("SpaceToBatchND")
+def _space_to_batch(*inputs: Tensor) -> Tensor:
+    x, blocks, paddings = _in_blocks(*inputs)
+    count, rank = len(blocks), len(x.shape)
+    x = arrays.pad(x, [[0, 0], *paddings, *[[0, 0]] * (rank - count - 1)])
+    batch, *sizes = sizes_of(x)
+    coarse, rest = list(map(_parts, sizes, blocks)), sizes[count:]
+    split = [batch, *(n for pair in zip(coarse, blocks, strict=True) for n in pair), *rest]
+    end = 2 * count + 1
+    order = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
+    return _regrouped(x, split, order, [batch * math.prod(blocks), *coarse, *rest])
+
+
+@decomposition("BatchToSpaceND")
+def _batch_to_space(*inputs: Tensor) -> Tensor:
+    x, blocks, crops = _in_blocks(*inputs)
+    (stacked, *sizes), count = sizes_of(x), len(blocks)
+    batch = _parts(stacked, math.prod(blocks))
+    fine = [size * block for size, block in zip(sizes, blocks, strict=False)]
+    paired = [axis for i in range(count) for axis in (count + 1 + i, i)]
+    order = [count, *paired, *range(2 * count + 1, count + 1 + len(sizes))]
+    x = _regrouped(x, [*blocks, batch, *sizes], order, [batch, *fine, *sizes[count:]])
+    return x[:, *(slice(a, size - b) for size, (a, b) in zip(fine, crops, strict=True))]
+
+
+def _by_blocks(op_type: str, x: Any, block_shape: Any, margins: Any, name: str | None) -> Tensor:
+    with name_scope(name, op_type, [x, block_shape, margins]) as scope:
+        labelled = zip((block_shape, margins), list(SCHEMAS[op_type].inputs)[1:], strict=True)
+        sizes = [convert_to_tensor(value, name=key, dtype_hint=int32) for value, key in labelled]
+        return apply(op_type, x, *sizes, name=scope)
+
+
+def space_to_batch_nd(
+    input: TensorLike, block_shape: Any, paddings: Any, name: str | None = None
+) -> Tensor:
+    return _by_blocks("SpaceToBatchND", input, block_shape, paddings, name)
+
+
+def batch_to_space_nd(
+    input: TensorLike, block_shape: Any, crops: Any, name: str | None = None
+) -> Tensor:
+    return _by_blocks("BatchToSpaceND", input, block_shape, crops, name)
+
+
+def space_to_batch(
+    input: TensorLike,
+    paddings: Any,
+    block_size: Any = None,
+    name: Any = None,
+    block_shape: Any = None,
+) -> Tensor:
+    size = either_name("block_shape", block_shape, "block_size", block_size)
+    return space_to_batch_nd(input, [size, size], paddings, name)
+
+
+def batch_to_space(
+    input: TensorLike, crops: Any, block_size: Any = None, name: Any = None, block_shape: Any = None
+) -> Tensor:
+    size = either_name("block_shape", block_shape, "block_size", block_size)
+    return batch_to_space_nd(input, [size, size], crops, name)
+
+
+def required_space_to_batch_paddings(
+    input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    with name_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
+        blocks = numbers_in(block_shape)
+        base = [[0, 0]] * len(blocks) if base_paddings is None else numbers_in(base_paddings)
+        axes = zip(numbers_in(input_shape), blocks, base, strict=True)
+        crops = [[0, -(size + a + b) % block] for size, block, (a, b) in axes]
+        padded = [[a, b + extra] for (a, b), (_, extra) in zip(base, crops, strict=True)]
+        return convert_to_tensor(padded, int32, "paddings"), convert_to_tensor(
+            crops, int32, "crops"
+        )
+
+
+def padded_for_windows(
+    x: Tensor,
+    window: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    fill: Any = 0,
+) -> Tensor:
+    """`x` with its SAME or VALID padding. The sizes cover every axis, and channels come last."""
+    sizes = sizes_of(x, len(window))
+    if any(len(v) != len(sizes) or v[0] != 1 or v[-1] != 1 for v in (window, strides, rates)):
+        raise ValueError(f"Windows, strides and rates must be {len(sizes)} numbers: [1, ..., 1]")
+    if padding == "VALID":
+        return x
+    ends = []
+    for size, taps, stride, rate in list(zip(sizes, window, strides, rates, strict=True))[1:-1]:
+        short = (size - 1) // stride * stride + (taps - 1) * rate + 1 - size
+        extra = (maximum if is_tensor(short) else max)(short, 0)
+        ends.append([extra // 2, extra - extra // 2])
+    return arrays.pad(x, [[0, 0], *ends, [0, 0]], constant_values=fill)
+
+
+def patches(
+    x: Tensor, window: Sequence[int], strides: Sequence[int], rates: Sequence[int], padding: str
+) -> Tensor:
+    """The cells of each window, as [batch, *positions, *window, channels]."""
+    x = padded_for_windows(x, window, strides, rates, padding)
+    sizes = sizes_of(x)
+    for axis in reversed(range(1, len(sizes) - 1)):
+        stride, reach = strides[axis], (window[axis] - 1) * rates[axis] + 1
+        starts = arrays.range((sizes[axis] + stride - reach) // stride)[:, None] * stride
+        x = gather(x, starts + arrays.range(0, reach, rates[axis]), axis=axis)
+    last = len(x.shape) - 1
+    return arrays.transpose(x, [0, *range(1, last, 2), *range(2, last, 2), last])
+
+
+@decomposition("ExtractImagePatches")
+@decomposition("ExtractVolumePatches")
+def _flat_patches(x: Tensor, ksizes: Any, strides: Any, padding: str, rates: Any = None) -> Tensor:
+    cells = patches(x, ksizes, strides, rates or [1] * len(ksizes), padding)
+    sizes, kept = sizes_of(cells), len(ksizes) - 1
+    return arrays.reshape(cells, [*sizes[:kept], math.prod(sizes[kept:])])
+
+
+def extract_image_patches(
+    images: TensorLike,
+    ksizes: Any = None,
+    strides: Any = None,
+    rates: Any = None,
+    padding: Any = None,
+    name: str | None = None,
+    sizes: Any = None,
+) -> Tensor:
+    window = either_name("sizes", sizes, "ksizes", ksizes)
+    attrs = {"ksizes": window, "strides": strides, "rates": rates, "padding": padding}
+    return apply("ExtractImagePatches", images, name=name, **attrs)
+
+
+def extract_volume_patches(
+    input: TensorLike, ksizes: Any, strides: Any, padding: str, name: str | None = None
+) -> Tensor:
+    attrs = {"ksizes": ksizes, "strides": strides, "padding": padding}
+    return apply("ExtractVolumePatches", input, name=name, **attrs)

@@ -1,0 +1,150 @@
+"""Reading TFRecord files, and parsing the Examples in them."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping, Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from graphflow._src.core.build import convert_to_tensor, make_op
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.io.tf_records import TFRecordOptions
+from graphflow._src.ops import arrays
+from graphflow._src.ops.queues import declare
+from graphflow._src.ops.readers import ReaderBase
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import as_dtype, string
+from graphflow_format.ops.sources import zero
+
+
+class TFRecordReader(ReaderBase):
+    """A key is the file's name, a colon and the record's offset."""
+
+    def __init__(self, name: str | None = None, options: Any = None) -> None:
+        compression = TFRecordOptions.get_compression_type_string(options)
+        super().__init__(declare("TFRecordReaderV2", None, name, compression_type=compression))
+
+
+class VarLenFeature(NamedTuple):
+    dtype: Any
+
+
+class FixedLenFeature(NamedTuple):
+    shape: Any
+    dtype: Any
+    default_value: Any = None
+
+
+class FixedLenSequenceFeature(NamedTuple):
+    shape: Any
+    dtype: Any
+    allow_missing: bool = False
+    default_value: Any = None
+
+
+def _split(features: Mapping[str, Any], *dense_kinds: type) -> tuple[dict[str, Any], ...]:
+    """The sparse features and the dense ones."""
+    sparse, dense = {}, {}
+    for key, feature in sorted(features.items()):
+        if isinstance(feature, VarLenFeature):
+            sparse[key] = feature
+        elif not isinstance(feature, dense_kinds):
+            raise ValueError(f"Feature {key} cannot be a {type(feature).__name__} here")
+        elif shapes.is_known(as_shape(features[key].shape)):
+            dense[key] = feature
+        else:
+            raise ValueError(f"All dimensions of the shape of feature {key} must be known")
+    return sparse, dense
+
+
+def _by_key(outputs: Sequence[Tensor], keys: list[str], sparse: int) -> dict[str, Any]:
+    parts = [SparseTensor(*outputs[i : 3 * sparse : sparse]) for i in range(sparse)]
+    return dict(zip(keys, [*parts, *outputs[3 * sparse :]], strict=True))
+
+
+def _shape_and_default(key: str, feature: Any) -> tuple[shapes.Shape, Tensor]:
+    dtype, shape, default = as_dtype(feature.dtype), as_shape(feature.shape), feature.default_value
+    if isinstance(feature, FixedLenSequenceFeature):
+        if not feature.allow_missing:
+            raise ValueError(f"The FixedLenSequenceFeature {key} needs allow_missing=True here")
+        padding = zero(dtype) if default is None else default
+        return shapes.join((None,), shape), convert_to_tensor(padding, dtype)
+    if default is None:
+        return shape, convert_to_tensor([], dtype)
+    return shape, arrays.reshape(convert_to_tensor(default, dtype), shape)
+
+
+def _parse(
+    serialized: Tensor, features: Mapping[str, Any], name: str | None = None
+) -> dict[str, Any]:
+    sparse, dense = _split(features, FixedLenFeature, FixedLenSequenceFeature)
+    keys, described = [*sparse, *dense], [_shape_and_default(*item) for item in dense.items()]
+    op = make_op(
+        "ParseExample",
+        serialized,
+        convert_to_tensor(keys, string),
+        [default for _, default in described],
+        sparse_types=[x.dtype for x in sparse.values()],
+        dense_shapes=[shape for shape, _ in described],
+        name=name,
+    )
+    return _by_key(op.outputs, keys, len(sparse))
+
+
+def _scalar(serialized: TensorLike) -> Tensor:
+    record = convert_to_tensor(serialized, string, "serialized")
+    shapes.merge(record.type.shape, ())
+    return record if record.type.shape == () else arrays.reshape(record, [])
+
+
+def _require_some(features: Any) -> None:
+    if not features:
+        raise ValueError(f"There are no features to parse in {features!r}")
+
+
+def parse_example(
+    serialized: TensorLike, features: Any, name: str | None = None, example_names: Any = None
+) -> dict[str, Any]:
+    """Errors give an example's position, and not its name."""
+    _require_some(features)
+    with name_scope(name, "ParseExample", [serialized]):
+        records = convert_to_tensor(serialized, string, "serialized")
+        known = records.type.shape is not None
+        return _parse(records if known else arrays.reshape(records, [-1]), features, name)
+
+
+def parse_single_example(
+    serialized: TensorLike, features: Any, name: str | None = None, example_names: Any = None
+) -> dict[str, Any]:
+    _require_some(features)
+    with name_scope(name, "ParseSingleExample", [serialized]):
+        return _parse(_scalar(serialized), features, name or "ParseSingleExample")
+
+
+def parse_single_sequence_example(
+    serialized: TensorLike,
+    context_features: Any = None,
+    sequence_features: Any = None,
+    example_name: Any = None,
+    name: str | None = None,
+) -> tuple[dict[str, Any], dict[str, Any]]:
+    _require_some(context_features or sequence_features)
+    with name_scope(name, "ParseSingleSequenceExample", [serialized]):
+        record = _scalar(serialized)
+        sparse, dense = _split(sequence_features or {}, FixedLenSequenceFeature)
+        keys = [*sparse, *dense]
+        op = make_op(
+            "ParseFeatureLists",
+            record,
+            convert_to_tensor(keys, string),
+            np.array([x.allow_missing for x in dense.values()], bool),
+            sparse_types=[x.dtype for x in sparse.values()],
+            dense_types=[x.dtype for x in dense.values()],
+            dense_shapes=[x.shape for x in dense.values()],
+        )
+        # A SequenceExample's context is stored just as an Example's features are.
+        return _parse(record, context_features or {}), _by_key(op.outputs, keys, len(sparse))

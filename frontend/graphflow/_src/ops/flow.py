@@ -1,0 +1,335 @@
+"""Control flow: cond, case and while_loop."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any
+
+from graphflow._src.core import nest
+from graphflow._src.core.build import (
+    apply,
+    constant,
+    convert_to_tensor,
+    get_static_value,
+    is_tensor,
+)
+from graphflow._src.core.constructs import Construct
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.indexed_slices import IndexedSlices
+from graphflow._src.core.naming import hidden, reserve
+from graphflow._src.core.regions import Region
+from graphflow._src.core.scopes import control_dependencies, name_scope
+from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.ops import arrays, elementwise
+from graphflow._src.ops.assertions import require
+from graphflow._src.ops.control import with_dependencies
+from graphflow._src.ops.reductions import reduce_sum
+from graphflow._src.ops.tensor_array import TensorArray
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import bool_, int32, variant
+from graphflow_format.ir.shapes import TensorType
+
+
+def _parts(leaf: Any) -> list[Tensor]:
+    """The tensors that one leaf of a structure passes through an If or a While as."""
+    if isinstance(leaf, TensorArray):
+        return [leaf.flow]
+    if isinstance(leaf, nest.Composite):
+        return [x for x in leaf.components() if x is not None]
+    if isinstance(leaf, Operation):
+        with control_dependencies([leaf]):
+            return [constant(True)]
+    return [] if leaf is None else [convert_to_tensor(leaf)]
+
+
+def _flat_tensors(structure: Any) -> list[Tensor]:
+    return [x for leaf in nest.flatten(structure) for x in _parts(leaf)]
+
+
+def _rebuilt(structure: Any, tensors: Sequence[Tensor]) -> Any:
+    remaining: Iterator[Tensor] = iter(tensors)
+
+    def rebuild(leaf: Any) -> Any:
+        if isinstance(leaf, TensorArray):
+            return leaf.with_flow(next(remaining))
+        if isinstance(leaf, nest.Composite):
+            return leaf.rebuilt(remaining)
+        return None if leaf is None else next(remaining)
+
+    return nest.map_structure(rebuild, structure)
+
+
+def _require_same_structure(first: Any, second: Any, what: str) -> None:
+    def skeleton(x: Any) -> Any:
+        if isinstance(x, Mapping):
+            return {key: skeleton(item) for key, item in x.items()}
+        if nest.is_nested(x):
+            return [skeleton(item) for item in x]
+        return type(x) if x is None or isinstance(x, (TensorArray, nest.Composite)) else Tensor
+
+    if skeleton(first) != skeleton(second):
+        raise ValueError(f"{what} must have the same structure, but are {first!r} and {second!r}")
+
+
+def _as_condition(value: TensorLike, name: str) -> Tensor:
+    condition = convert_to_tensor(value, name=name)
+    if condition.dtype is not bool_:
+        raise TypeError(f"A condition must be a bool, not {condition!r}")
+    return condition if condition.type.shape == () else arrays.reshape(condition, [])
+
+
+def _exit(y: Tensor, name: str, differentiable: bool = True) -> Tensor:
+    """Each result gets an op of its own, so that waiting for one does not compute the others."""
+    if not differentiable:
+        return apply("ListStopGradient" if y.dtype is variant else "StopGradient", y, name=name)
+    if y.dtype is variant:
+        reserve(name)
+        return y
+    return apply("Identity", y, name=name)
+
+
+def _new_region(label: str) -> Region:
+    graph = get_default_graph()
+    return Region(graph, graph.context.region, label)
+
+
+def cond(
+    pred: TensorLike,
+    true_fn: Callable[[], Any] | None = None,
+    false_fn: Callable[[], Any] | None = None,
+    strict: bool = False,
+    name: str | None = None,
+    fn1: Callable[[], Any] | None = None,
+    fn2: Callable[[], Any] | None = None,
+) -> Any:
+    """Only the ops that the chosen function makes run. Ops made outside it run in either case."""
+    functions = [true_fn or fn1, false_fn or fn2]
+    if not all(map(callable, functions)):
+        raise TypeError("true_fn and false_fn must both be callable")
+    if isinstance(pred, bool):
+        raise TypeError("pred must not be a Python bool")
+    with name_scope(name, "cond", [pred]):
+        condition = _as_condition(pred, "pred")
+        regions, results = [_new_region("then"), _new_region("else")], []
+
+        def value_of(leaf: Any) -> Any:
+            """As in TensorFlow, an op gives the condition."""
+            if not isinstance(leaf, Operation):
+                return leaf
+            return with_dependencies([leaf], arrays.squeeze(pred))
+
+        for region, function in zip(regions, functions, strict=True):
+            with region.graph.inside(region):
+                result = function() if function else None
+                if any(isinstance(x, Operation) for x in nest.flatten(result)):
+                    result = nest.map_structure(value_of, result)
+            if result is None:
+                raise ValueError("true_fn and false_fn must each return a value")
+            lone = not strict and isinstance(result, (list, tuple)) and len(result) == 1
+            results.append(result[0] if lone else result)
+        return branch(condition, regions, results)
+
+
+def branch(condition: Tensor, regions: list[Region], results: list[Any]) -> Any:
+    """Join what two regions have built."""
+    sparse = [[isinstance(x, IndexedSlices) for x in nest.flatten(side)] for side in results]
+    if sparse[0] != sparse[1]:
+        for side, region in enumerate(regions):
+            with region.graph.inside(region):
+                results[side] = nest.map_structure(_dense, results[side])
+    _require_same_structure(results[0], results[1], "The results of true_fn and false_fn")
+    for region, result in zip(regions, results, strict=True):
+        with region.graph.inside(region):
+            for x in _flat_tensors(result):
+                region.add_output(x)
+    for x, y in zip(*(region.outputs for region in regions), strict=True):
+        if x.dtype is not y.dtype:
+            raise ValueError(f"The branches give different dtypes: {x!r} and {y!r}")
+    op = Construct.build("If", regions, [condition])
+    return _rebuilt(results[0], [_exit(y, "Merge") for y in op.outputs])
+
+
+def _dense(leaf: Any) -> Any:
+    return convert_to_tensor(leaf) if isinstance(leaf, IndexedSlices) else leaf
+
+
+def smart_constant_value(pred: Any) -> bool | None:
+    value = get_static_value(pred) if is_tensor(pred) else pred
+    return None if value is None else bool(value)
+
+
+def smart_cond(
+    pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None
+) -> Any:
+    """`cond`, or where the condition is a constant, only the function that it picks."""
+    known = smart_constant_value(pred)
+    return (
+        cond(pred, true_fn, false_fn, name=name)
+        if known is None
+        else (true_fn if known else false_fn)()
+    )
+
+
+def _chain(pairs: Sequence[tuple[Any, Any]], default: Callable[[], Any], strict: bool) -> Any:
+    choose = default
+    for condition, function in reversed(pairs):
+        choose = functools.partial(cond, convert_to_tensor(condition), function, choose, strict)
+    return choose()
+
+
+def _last_case(condition: TensorLike, function: Callable[[], Any]) -> Any:
+    """As in TensorFlow, only the ops that `function` makes wait for the check."""
+    with control_dependencies(
+        [require(condition, "Input error: None of conditions evaluated as True")]
+    ):
+        return function()
+
+
+def case(
+    pred_fn_pairs: Any,
+    default: Callable[[], Any] | None = None,
+    exclusive: bool = False,
+    strict: bool = False,
+    name: str = "case",
+) -> Any:
+    """The function of the first true condition. Without a default, one must be true."""
+    pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
+    if type(pred_fn_pairs) is dict:
+        pairs.sort(key=lambda pair: pair[0].name)
+    with name_scope(name, "case", [condition for condition, _ in pairs]):
+        checks = []
+        if exclusive:
+            with hidden():
+                true = reduce_sum(
+                    [elementwise.cast(_as_condition(c, "pred"), int32) for c, _ in pairs]
+                )
+                checks.append(
+                    require(true <= 1, "More than one condition of an exclusive case is true")
+                )
+        if default is None:
+            default = functools.partial(_last_case, *pairs.pop())
+        with control_dependencies(checks):
+            return _chain(pairs, default, strict)
+
+
+def switch_case(
+    branch_index: TensorLike, branch_fns: Any, default: Any = None, name: str = "switch_case"
+) -> Any:
+    """An index out of range takes `default`, or else the last function."""
+    listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
+    numbered: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
+    if sorted(numbered) != list(range(len(listed))) or not listed:
+        raise ValueError(f"The branches must be numbered from 0 without gaps, not {[*numbered]}")
+    with name_scope(name, "switch_case", [branch_index]):
+        otherwise = default or numbered.pop(len(listed) - 1)
+        pairs = [(elementwise.equal(branch_index, i), function) for i, function in numbered.items()]
+        return _chain(pairs, otherwise, strict=True)
+
+
+def loop(
+    start: Sequence[Tensor],
+    invariants: Sequence[shapes.Shape],
+    going_on: Callable[[list[Tensor]], Tensor],
+    step: Callable[[Region], Sequence[Tensor]],
+) -> Operation:
+    """A While over flat tensors. `step` may give further results, which the loop lists."""
+    regions = test, body = _new_region("cond"), _new_region("body")
+    for region in regions:
+        for x, shape in zip(start, invariants, strict=True):
+            region.add_parameter(TensorType(x.dtype, shape), "Identity")
+    with test.graph.inside(test):
+        test.add_output(going_on(test.parameters))
+    with body.graph.inside(body):
+        for result in step(body):
+            body.add_output(result)
+    return Construct.build("While", regions, start, carried=len(start))
+
+
+def _invariants(loop_vars: Any, given: Any) -> list[shapes.Shape]:
+    """The shape that each tensor of the loop's state keeps."""
+    if isinstance(loop_vars, Mapping):
+        keys = nest.flatten({key: key for key in loop_vars})
+        return _invariants([loop_vars[key] for key in keys], given and [given[key] for key in keys])
+    if nest.is_nested(loop_vars):
+        pairs = zip(loop_vars, given or [None] * len(loop_vars), strict=True)
+        return [shape for x, invariant in pairs for shape in _invariants(x, invariant)]
+    known = [x.type.shape for x in _parts(loop_vars)]
+    if isinstance(loop_vars, nest.Composite):
+        return [shape and (None, *shape[1:]) for shape in known]
+    if given is None or not isinstance(loop_vars, Tensor):
+        return known
+    _require_kept(loop_vars, as_shape(given), "enters")
+    return [as_shape(given)]
+
+
+def _require_kept(x: Tensor, invariant: shapes.Shape, verb: str) -> None:
+    if shapes.either(x.type.shape, invariant) != invariant:
+        raise ValueError(
+            f"{x!r} {verb} the loop's body with a shape that is not {shapes.describe(invariant)}."
+            " To let the shape vary, give while_loop shape_invariants with None for those sizes."
+        )
+
+
+def while_loop(
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Any,
+    shape_invariants: Any = None,
+    parallel_iterations: int = 10,
+    back_prop: bool = True,
+    swap_memory: bool = False,
+    name: str | None = None,
+    maximum_iterations: TensorLike = None,
+    return_same_structure: bool = False,
+) -> Any:
+    """Iterations run one after another, which any `parallel_iterations` allows."""
+    if not (callable(cond) and callable(body)):
+        raise TypeError("cond and body must be callable")
+    if not nest.is_nested(loop_vars) or not loop_vars:
+        raise ValueError("loop_vars must be a list or tuple of at least one value")
+    with name_scope(name, "while", nest.flatten(loop_vars)):
+        kept_whole = (TensorArray, nest.Composite, type(None))
+        state = nest.map_structure(
+            lambda x: x if isinstance(x, kept_whole) else convert_to_tensor(x), loop_vars
+        )
+        # The first value that a loop carries is always the count of its iterations.
+        start = [constant(0, name="iterations"), *_flat_tensors(state)]
+        limit = None if maximum_iterations is None else elementwise.cast(maximum_iterations, int32)
+
+        def going_on(values: list[Tensor]) -> Tensor:
+            wanted = _as_condition(cond(*_rebuilt(state, values[1:])), "pred")
+            return wanted if limit is None else (values[0] < limit) & wanted
+
+        def step(region: Region) -> list[Tensor]:
+            count, *values = region.parameters
+            result = body(*_rebuilt(state, values))
+            lone = len(state) == 1 and nest.is_nested(state[0]) == nest.is_nested(result)
+            if lone and not (isinstance(result, (list, tuple)) and len(result) == 1):
+                result = [result]
+            _require_same_structure(state, result, "loop_vars and the results of body")
+            typed = [
+                convert_to_tensor(new, old.dtype) if isinstance(old, Tensor) else new
+                for old, new in zip(nest.flatten(state), nest.flatten(result), strict=True)
+            ]
+            results = _flat_tensors(typed)
+            for old, new in zip(values, results, strict=True):
+                _require_kept(new, old.type.shape, "leaves")
+            return [count + 1, *results]
+
+        op = loop(start, [(), *_invariants(state, shape_invariants)], going_on, step)
+        if limit is not None:
+            reserve("Exit")  # for the count
+        finals = [_exit(y, "Exit", back_prop) for y in op.outputs[1 : len(start)]]
+        result = _rebuilt(state, finals)
+        return result[0] if len(nest.flatten(result)) == 1 and not return_same_structure else result
+
+
+def bounded_loop(
+    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, back_prop: bool = True
+) -> Any:
+    """A `while_loop` whose results are numbered as if it had `maximum_iterations`."""
+    with name_scope("while", values=nest.flatten(loop_vars)) as scope:
+        reserve("Exit")
+        return while_loop(cond, body, loop_vars, back_prop=back_prop, name=scope)

@@ -1,0 +1,272 @@
+"""Slices, gathers, scatters and selections."""
+
+from __future__ import annotations
+
+import builtins
+import numbers
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from graphflow._src.core.build import apply, convert_to_tensor, is_tensor, make_op
+from graphflow._src.core.naming import composite, named, reserve
+from graphflow._src.core.scopes import graph_of, name_scope
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import Dimension
+from graphflow._src.ops import arrays
+from graphflow._src.ops.elementwise import cast, maximum
+from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ops.schema import blank
+from graphflow_format.ops.slicing import MASKS
+from graphflow_format.ops.sources import zero
+
+newaxis = None
+
+
+def take(x: Tensor, indices: Any, axis: int) -> Tensor:
+    """A gather that stands for a slice, and so has a dense gradient even along axis 0."""
+    return gather(x, indices, axis=axis or -(x.type.rank or arrays.rank(x)))
+
+
+def slice(input_: TensorLike, begin: Any, size: Any, name: str | None = None) -> Tensor:
+    with name_scope(name, "Slice", [input_, begin, size]) as scope:
+        x = convert_to_tensor(input_, name="input")
+        starts, sizes = (convert_to_tensor(v, None, "begin", dtypes.int32) for v in (begin, size))
+        known, lengths = starts.type.value or blank(starts.type.shape), sizes.type.value
+        if not (x.graph.context.region and known and None in known and shapes.is_known(lengths)):
+            return apply("Slice", x, starts, sizes, name=scope)
+        # In a loop, a window that moves is a gather, so that all iterations run the same code.
+        moving = [
+            i for i, (at, n) in enumerate(zip(known, lengths, strict=True)) if at is None and n >= 0
+        ]
+        for axis in moving:
+            x = take(x, starts[axis] + arrays.range(lengths[axis], dtype=starts.dtype), axis)
+        rest = [0 if axis in moving else starts[axis] for axis in range(len(known))]
+        return apply("Slice", x, rest, sizes, name=scope)
+
+
+def strided_slice(
+    input_: TensorLike,
+    begin: Any,
+    end: Any,
+    strides: Any = None,
+    begin_mask: int = 0,
+    end_mask: int = 0,
+    ellipsis_mask: int = 0,
+    new_axis_mask: int = 0,
+    shrink_axis_mask: int = 0,
+    var: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    """Given `var`, the result has an `assign` method, which sets that part of the variable."""
+    flags = begin_mask, end_mask, ellipsis_mask, new_axis_mask, shrink_axis_mask
+    masks = dict(zip(MASKS, flags, strict=True))
+    bounds = begin, end, arrays.ones_like(begin) if strides is None else strides
+    part = apply("StridedSlice", input_, *bounds, name=name, **masks)
+    if var is not None:
+        vars(part)["assign"] = lambda val, name=None: apply(
+            "StridedSliceAssign", var, *bounds, val, name=name, **masks
+        )
+    return part
+
+
+def _position(index: Any, default: int = 0) -> Any:
+    if index is None or isinstance(index, (numbers.Integral, Dimension)):
+        return default if index is None else int(index)
+    integer = getattr(index, "dtype", None) in (dtypes.int32, dtypes.int64)
+    if not integer or (index.shape.rank if is_tensor(index) else index.ndim):
+        raise TypeError(
+            "Only integers, slices, ellipsis, tf.newaxis and scalar integer tensors are valid"
+            f" indices, not {index!r}. For a list of positions, use tf.gather."
+        )
+    scalar = cast(index, dtypes.int32)
+    return arrays.reshape(scalar, []) if scalar.type.rank is None else scalar
+
+
+def _take_moving_indices(x: Tensor, items: list[Any]) -> tuple[Tensor, list[Any]]:
+    """Gather at each index that only a run can tell, so that one plan serves all its values."""
+    used = [place for place, item in enumerate(items) if item is not None]
+    ellipsis = next((i for i, place in enumerate(used) if items[place] is Ellipsis), len(used))
+    for count, place in enumerate(used):
+        if is_tensor(items[place]) and (index := _position(items[place])).type.value is None:
+            axis = count if count < ellipsis else count - len(used)
+            from_front = where_v2(index < 0, index + arrays.dimension(x, axis), index)
+            x, items[place] = take(x, [from_front], axis), 0
+    return x, items
+
+
+def _as_items(key: Any) -> list[Any]:
+    return list(key) if isinstance(key, (list, tuple)) else [key]
+
+
+def slice_arguments(key: Any) -> tuple[list[list[Any]], dict[str, Any]]:
+    """The begin, end and strides, and the masks, for what stands between brackets."""
+    bounds, masks = [], dict.fromkeys(MASKS, 0)
+    for bit, item in enumerate(_as_items(key)):
+        if isinstance(item, builtins.slice):
+            bounds.append((_position(item.start), _position(item.stop), _position(item.step, 1)))
+            flags = ["begin_mask"] * (item.start is None) + ["end_mask"] * (item.stop is None)
+        elif item is Ellipsis or item is None:
+            bounds.append((0, 0, 1))
+            flags = ["new_axis_mask" if item is None else "ellipsis_mask"]
+        else:
+            at = _position(item)
+            bounds.append((at, at + 1 if isinstance(at, int) else 0, 1))
+            flags = ["shrink_axis_mask"]
+        for flag in flags:
+            masks[flag] |= 1 << bit
+    return [[bound[part] for bound in bounds] for part in range(3)], masks
+
+
+def getitem(tensor: TensorLike, key: Any) -> Tensor:
+    """What `tensor[key]` does."""
+    if isinstance(key, bool) or getattr(key, "dtype", None) == dtypes.bool_.numpy:
+        return boolean_mask(tensor, key)
+    items = _as_items(key)
+    computed = [x for x in items if is_tensor(x)]
+    if computed:
+        with graph_of(computed).as_default():
+            reserve(*["add"] * len(computed))  # for the end of each
+    with (composite if computed else name_scope)(None, "strided_slice", [tensor]) as scope:
+        x, items = _take_moving_indices(convert_to_tensor(tensor), items)
+        bounds, masks = slice_arguments(items)
+        if computed:
+            return named(apply("StridedSlice", x, *bounds, **masks))
+        return apply("StridedSlice", x, *bounds, name=scope, **masks)
+
+
+def gather(
+    params: TensorLike,
+    indices: TensorLike,
+    validate_indices: Any = None,
+    name: str | None = None,
+    axis: Any = None,
+    batch_dims: int = 0,
+) -> Tensor:
+    """Indices are always checked, whatever `validate_indices` says, as in TensorFlow on a CPU."""
+    along = batch_dims if axis is None else axis
+    return apply("GatherV2", params, indices, along, batch_dims=batch_dims, name=name)
+
+
+def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = None) -> Tensor:
+    with composite(name, "BatchGather", [params, indices]):
+        positions = convert_to_tensor(indices)
+        if depth := len(positions.shape) - 1:
+            return named(gather(params, positions, batch_dims=depth), "Reshape_3")
+        return named(take(convert_to_tensor(params), positions, 0), "Reshape_2")
+
+
+def gather_nd(
+    params: TensorLike, indices: TensorLike, name: str | None = None, batch_dims: int = 0
+) -> Tensor:
+    if not batch_dims:
+        return apply("GatherNd", params, indices, name=name)
+    with composite(name, "BatchGatherND", [params, indices]):
+        coordinates = convert_to_tensor(indices, name="indices")
+        sizes = arrays.shape(coordinates, out_type=coordinates.dtype)
+        column = arrays.concat([sizes[:-1], [1]], 0)
+        trailing = len(coordinates.shape) - 1
+        prefix = [
+            arrays.reshape(arrays.range(sizes[axis]), [-1] + [1] * (trailing - axis))
+            for axis in range(batch_dims)
+        ]
+        spread = [arrays.broadcast_to(x, column) for x in prefix]
+        return named(gather_nd(params, arrays.concat([*spread, coordinates], -1)), "Reshape_3")
+
+
+def scatter_nd(indices: TensorLike, updates: TensorLike, shape: Any, name: Any = None) -> Tensor:
+    return apply("ScatterNd", indices, updates, shape, name=name)
+
+
+def _tensor_scatter(how: str) -> Callable[..., Tensor]:
+    def function(tensor: TensorLike, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+        return apply(f"TensorScatter{how}", tensor, indices, updates, name=name)
+
+    return function
+
+
+tensor_scatter_nd_update = tensor_scatter_update = _tensor_scatter("Update")
+tensor_scatter_nd_add = tensor_scatter_add = _tensor_scatter("Add")
+tensor_scatter_nd_sub = tensor_scatter_sub = _tensor_scatter("Sub")
+
+
+def invert_permutation(x: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "InvertPermutation", [x]) as scope:
+        order = convert_to_tensor(x, name="x")
+        positions = arrays.range(arrays.size(order, out_type=order.dtype))
+        return scatter_nd(order[:, None], positions, arrays.shape(order), scope)
+
+
+def one_hot(
+    indices: TensorLike,
+    depth: Any,
+    on_value: TensorLike = None,
+    off_value: TensorLike = None,
+    axis: int | None = None,
+    dtype: Any = None,
+    name: str | None = None,
+) -> Tensor:
+    with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
+        on, off = (
+            None if x is None else convert_to_tensor(x, name=label, dtype_hint=dtype)
+            for label, x in (("on_value", on_value), ("off_value", off_value))
+        )
+        given = [x.dtype for x in (on, off) if x is not None]
+        dtype = dtypes.as_dtype(dtype or next(iter(given), dtypes.float32))
+        if set(given) - {dtype}:
+            raise TypeError(f"on_value and off_value must both be {dtype.name}")
+        on = arrays.ones([], dtype, "on_value") if on is None else on
+        off = zero(dtype) if off is None else off
+        return apply(
+            "OneHot", indices, depth, on, off, axis=-1 if axis is None else axis, name=scope
+        )
+
+
+def sequence_mask(
+    lengths: TensorLike, maxlen: Any = None, dtype: Any = dtypes.bool_, name: str | None = None
+) -> Any:
+    with name_scope(name, "SequenceMask", [lengths, maxlen]):
+        counts = convert_to_tensor(lengths)
+        if maxlen is None:
+            maxlen = maximum(apply("Max", arrays.reshape(counts, [-1]), 0, keep_dims=False), 0)
+        positions = arrays.range(maxlen)
+        return cast(positions < cast(arrays.expand_dims(counts, -1), positions.dtype), dtype)
+
+
+def _where(select: str) -> Callable[..., Tensor]:
+    def function(condition: TensorLike, x: Any = None, y: Any = None, name: Any = None) -> Tensor:
+        if (x is None) != (y is None):
+            raise ValueError("x and y must both be given, or both be None")
+        if x is None:
+            return apply("Where", condition, name=name)
+        return apply(select, condition, x, y, name=name)
+
+    return function
+
+
+where, where_v2 = _where("Select"), _where("SelectV2")
+
+
+def boolean_mask(
+    tensor: TensorLike, mask: TensorLike, name: str | None = "boolean_mask", axis: int | None = None
+) -> Tensor:
+    with composite(name, "boolean_mask", [tensor, mask]):
+        x, keep = convert_to_tensor(tensor, name="tensor"), convert_to_tensor(mask, name="mask")
+        if not keep.type.rank:
+            raise ValueError("The mask must have a known rank of at least 1")
+        start = axis or 0
+        stop = start + keep.type.rank
+        shapes.merge(x.shape[start:stop].sizes, keep.type.shape)
+        sizes = arrays.shape(x)
+        flat = arrays.reshape(
+            x, arrays.concat([sizes[:start], [arrays.size(keep)], sizes[stop:]], 0)
+        )
+        return named(gather(flat, where(arrays.reshape(keep, [-1]))[:, 0], axis=start), "GatherV2")
+
+
+class Unique(NamedTuple):
+    y: Tensor
+    idx: Tensor
+
+
+def unique(x: TensorLike, out_idx: Any = dtypes.int32, name: str | None = None) -> Unique:
+    return Unique(*make_op("Unique", x, out_idx=out_idx, name=name).outputs)

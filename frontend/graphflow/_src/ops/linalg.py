@@ -1,0 +1,187 @@
+"""Matrix products, norms, diagonals and bands."""
+
+from __future__ import annotations
+
+import math
+import numbers
+from collections.abc import Sequence
+from typing import Any
+
+from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, either_name
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.naming import composite, named
+from graphflow._src.core.overrides import refuse_overrides
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.ops import arrays, elementwise, indexing
+from graphflow._src.ops.diagonals import diagonal_offsets, matrix_diag_part
+from graphflow._src.ops.reductions import reduce_max, reduce_sum, root_of_squares
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import float32, int32
+
+
+def matmul(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    transpose_b: bool = False,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """`a_is_sparse` and `b_is_sparse` are hints on speed, which change no result."""
+    if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
+        raise ValueError("Only one of transpose and adjoint can be set for an operand")
+    with name_scope(name, "MatMul", [a, b]) as scope:
+        a, b = convert_alike(a, b, names="ab")
+        batched = any(x.type.rank is None or x.type.rank > 2 for x in (a, b))
+        flags = {"transpose_a": transpose_a or adjoint_a, "transpose_b": transpose_b or adjoint_b}
+        return apply("BatchMatMulV2" if batched else "MatMul", a, b, name=scope, **flags)
+
+
+def matvec(
+    a: TensorLike,
+    b: TensorLike,
+    transpose_a: bool = False,
+    adjoint_a: bool = False,
+    a_is_sparse: bool = False,
+    b_is_sparse: bool = False,
+    name: Any = None,
+) -> Tensor:
+    with name_scope(name, "MatVec", [a, b]):
+        a, b = convert_alike(a, b, names="ab")
+        column = matmul(a, arrays.expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a)
+        return named(arrays.squeeze(column, -1), "Squeeze")
+
+
+def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "einsum", inputs):
+        if len(inputs) > 1:
+            refuse_overrides(get_default_graph(), "MatMul", "BatchMatMulV2")
+        return apply("Einsum", inputs, equation=equation)
+
+
+def _as_matrix(x: Tensor, contracted: Sequence[Any]) -> tuple[Tensor, Tensor]:
+    """`x` as [other axes, contracted axes], and the sizes of the other axes."""
+    summed: Any
+    if x.type.rank is None:
+        rank = arrays.rank(x)
+        summed = convert_to_tensor(contracted, int32) % rank
+        is_free = elementwise.equal(reduce_sum(indexing.one_hot(summed, rank), 0), 0)
+        free: Any = elementwise.cast(indexing.where(is_free)[:, 0], int32)
+        outer, inner = (indexing.gather(arrays.shape(x), axes) for axes in (free, summed))
+    else:
+        summed = [shapes.axis_index(axis, x.type.rank) for axis in contracted]
+        free = [axis for axis in range(x.type.rank) if axis not in summed]
+        outer, inner = (
+            convert_to_tensor([arrays.dimension(x, axis) for axis in axes], int32)
+            for axes in (free, summed)
+        )
+    order = arrays.concat([convert_to_tensor(axes, int32) for axes in (free, summed)], 0)
+    sizes = [apply("Prod", part, 0, keep_dims=False) for part in (outer, inner)]
+    return arrays.reshape(arrays.transpose(x, order), sizes), outer
+
+
+def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
+    if isinstance(axes, numbers.Integral):
+        axes = range(-int(axes), 0), range(int(axes))
+    first, second = ([x] if isinstance(x, numbers.Integral) else list(x) for x in axes)
+    if len(first) != len(second):
+        raise ValueError(f"Different numbers of axes to contract: {first} and {second}")
+    with composite(name, "Tensordot", [a, b]) as scope:
+        a, b = convert_alike(a, b, names="ab")
+        (left, rows), (right, columns) = _as_matrix(a, first), _as_matrix(b, second)
+        product = matmul(left, right, transpose_b=True)
+        return arrays.reshape(product, arrays.concat([rows, columns], 0), scope)
+
+
+def matrix_transpose(
+    a: TensorLike, name: Any = "matrix_transpose", conjugate: bool = False
+) -> Tensor:
+    with name_scope(name, "matrix_transpose", [a]):
+        x = convert_to_tensor(a, name="a")
+        x.shape.with_rank_at_least(2)
+        return arrays.transpose(x, arrays.concat([arrays.range(arrays.rank(x) - 2), [-1, -2]], 0))
+
+
+def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "adjoint", [matrix]):
+        return matrix_transpose(matrix)
+
+
+def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -> Tensor:
+    pair = shapes.axis_set(axes, len(x.shape))
+    matrices = arrays.transpose(x, [*(i for i in range(len(x.shape)) if i not in pair), *pair])
+    largest = reduce_max(apply("Svd", matrices, compute_uv=False, full_matrices=False), -1)
+    return arrays.expand_dims(arrays.expand_dims(largest, pair[0]), pair[1]) if keep else largest
+
+
+def _norm(x: Tensor, ord: Any, axis: Any, keep: Any, of_matrices: bool) -> tuple[Tensor, str]:
+    """The norm, and the name of TensorFlow's last op for it."""
+    if of_matrices and ord == 2:
+        return _largest_singular_value(x, axis, keep), "transpose_1"
+    if ord in ("fro", "euclidean", 2):
+        return root_of_squares(reduce_sum(x * x, axis, keep)), "Sqrt"
+    if of_matrices:
+        return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep), "Max"
+    if ord == 1:
+        return reduce_sum(abs(x), axis, keep), "Sum"
+    if ord == math.inf:
+        return reduce_max(abs(x), axis, keep), "Max"
+    return elementwise.pow(reduce_sum(abs(x) ** ord, axis, keep), 1.0 / ord), "Pow_1"
+
+
+def norm(
+    tensor: TensorLike,
+    ord: Any = "euclidean",
+    axis: Any = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The norm of vectors along one axis or of all elements, or of matrices over two axes."""
+    keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
+    of_matrices = isinstance(axis, (tuple, list)) and len(axis) == 2
+    valid = ord in (1, 2, math.inf, "fro") if of_matrices else not isinstance(ord, str) and ord > 0
+    if not valid and ord != "euclidean":
+        raise ValueError(f"There is no {'matrix' if of_matrices else 'vector'} norm of order {ord}")
+    with composite(name, "norm", [tensor]):
+        result, last = _norm(convert_to_tensor(tensor), ord, axis, keep, of_matrices)
+        return named(result, last if keep else "Squeeze")
+
+
+def eye(
+    num_rows: Any,
+    num_columns: Any = None,
+    batch_shape: Any = None,
+    dtype: Any = float32,
+    name: str | None = None,
+) -> Tensor:
+    with composite(name, "eye", [num_rows, num_columns, batch_shape]):
+        offsets = diagonal_offsets(num_rows, num_rows if num_columns is None else num_columns)
+        matrix: Tensor = elementwise.cast(elementwise.equal(offsets, 0), dtype)
+        if batch_shape is not None:
+            batch = elementwise.cast(convert_to_tensor(batch_shape, dtype_hint=int32), int32)
+            matrix = arrays.broadcast_to(matrix, arrays.concat([batch, arrays.shape(matrix)], 0))
+        square = num_columns is None or num_columns == num_rows
+        return named(matrix, "diag" if square else "set_diag")
+
+
+def matrix_band_part(input: TensorLike, num_lower: Any, num_upper: Any, name: Any = None) -> Tensor:
+    """Zeros but for that many diagonals below and above the main one. A negative count is all."""
+    return apply("MatrixBandPart", input, num_lower, num_upper, name=name)
+
+
+def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
+    return apply("Diag", diagonal, name=name)
+
+
+def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
+    return apply("DiagPart", input, name=name)
+
+
+def trace(x: TensorLike, name: str | None = None) -> Tensor:
+    with name_scope(name, "Trace", [x]) as scope:
+        return reduce_sum(matrix_diag_part(x), [-1], name=scope)

@@ -1,0 +1,165 @@
+"""Batches of matrices that know their own structure. Public in tf.linalg."""
+
+from __future__ import annotations
+
+from typing import Any
+
+from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.ops import arrays, diagonals, linalg, solvers
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.reductions import reduce_prod, reduce_sum
+from graphflow_format.ir.dtypes import float32
+
+
+class LinearOperatorFullMatrix:
+    """The `is_*` arguments are the caller's promises, and are not checked."""
+
+    def __init__(
+        self,
+        matrix: TensorLike,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str = "LinearOperatorFullMatrix",
+    ) -> None:
+        self._matrix = convert_to_tensor(matrix, name="matrix")
+        self.name, self.dtype = name or type(self).__name__, self._matrix.dtype
+        self.shape: TensorShape = self._matrix.shape.with_rank_at_least(2)
+        self.batch_shape, self.tensor_rank = self.shape[:-2], self.shape.rank
+        self.range_dimension, self.domain_dimension = self.shape[-2], self.shape[-1]
+        self.is_non_singular = is_positive_definite or is_non_singular
+        self.is_self_adjoint, self.is_positive_definite = is_self_adjoint, is_positive_definite
+        self.is_square = self.shape[-2] == self.shape[-1] if is_square is None else is_square
+
+    def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
+        return arrays.shape(self._matrix, name)
+
+    def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Tensor:
+        return self.shape_tensor(name)[:-2]
+
+    def range_dimension_tensor(self, name: str = "range_dimension_tensor") -> Tensor:
+        return self.shape_tensor(name)[-2]
+
+    def domain_dimension_tensor(self, name: str = "domain_dimension_tensor") -> Tensor:
+        return self.shape_tensor(name)[-1]
+
+    def to_dense(self, name: str = "to_dense") -> Any:
+        return arrays.identity(self._matrix, name)
+
+    def _operand(self, x: Any, adjoint: bool) -> Tensor:
+        dense = x.to_dense() if isinstance(x, LinearOperatorFullMatrix) else x
+        dense = convert_to_tensor(dense, self.dtype)
+        return linalg.matrix_transpose(dense) if adjoint else dense
+
+    def _apply(self, method: Any, x: Any, adjoint: bool, adjoint_arg: bool, name: Any) -> Any:
+        result = arrays.identity(method(self._operand(x, adjoint_arg), adjoint), name)
+        is_operator = isinstance(x, LinearOperatorFullMatrix)
+        return LinearOperatorFullMatrix(result) if is_operator else result
+
+    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
+        return linalg.matmul(self._matrix, x, adjoint)
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return solvers.matrix_solve(self._matrix, rhs, adjoint)
+
+    def matmul(
+        self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul"
+    ) -> Any:
+        return self._apply(self._matmul, x, adjoint, adjoint_arg, name)
+
+    def solve(
+        self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve"
+    ) -> Any:
+        return self._apply(self._solve, rhs, adjoint, adjoint_arg, name)
+
+    def matvec(self, x: TensorLike, adjoint: bool = False, name: str = "matvec") -> Tensor:
+        return arrays.squeeze(self._matmul(self._operand(x, False)[..., None], adjoint), -1, name)
+
+    def solvevec(self, rhs: TensorLike, adjoint: bool = False, name: str = "solve") -> Tensor:
+        return arrays.squeeze(self._solve(self._operand(rhs, False)[..., None], adjoint), -1, name)
+
+    def determinant(self, name: str = "det") -> Tensor:
+        return solvers.matrix_determinant(self._matrix, name)
+
+    def log_abs_determinant(self, name: str = "log_abs_det") -> Tensor:
+        return solvers.slogdet(self._matrix, name).log_abs_determinant
+
+    def diag_part(self, name: str = "diag_part") -> Tensor:
+        return diagonals.matrix_diag_part(self._matrix, name)
+
+    def trace(self, name: str = "trace") -> Tensor:
+        return reduce_sum(self.diag_part(), -1, name=name)
+
+    def add_to_tensor(self, x: TensorLike, name: str = "add_to_tensor") -> Tensor:
+        return m.add(self._matrix, x, name)
+
+    def adjoint(self, name: str = "adjoint") -> LinearOperatorFullMatrix:
+        return LinearOperatorFullMatrix(linalg.matrix_transpose(self._matrix), name=name)
+
+    def inverse(self, name: str = "inverse") -> LinearOperatorFullMatrix:
+        return LinearOperatorFullMatrix(solvers.matrix_inverse(self._matrix), name=name)
+
+    def cholesky(self, name: str = "cholesky") -> LinearOperatorLowerTriangular:
+        return LinearOperatorLowerTriangular(solvers.cholesky(self._matrix), name=name)
+
+
+class LinearOperatorLowerTriangular(LinearOperatorFullMatrix):
+    """The lower triangle of `tril`."""
+
+    def __init__(
+        self, tril: TensorLike, is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None, is_positive_definite: bool | None = None,
+        is_square: bool | None = None, name: str = "LinearOperatorLowerTriangular",
+    ) -> None:  # fmt: skip
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
+        super().__init__(linalg.matrix_band_part(tril, -1, 0), *hints, name)
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return solvers.matrix_triangular_solve(self._matrix, rhs, adjoint=adjoint)
+
+    def determinant(self, name: str = "det") -> Tensor:
+        return reduce_prod(self.diag_part(), -1, name=name)
+
+    def log_abs_determinant(self, name: str = "log_abs_det") -> Tensor:
+        return reduce_sum(m.log(abs(self.diag_part())), -1, name=name)
+
+
+class LinearOperatorDiag(LinearOperatorLowerTriangular):
+    def __init__(
+        self, diag: TensorLike, is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None, is_positive_definite: bool | None = None,
+        is_square: bool | None = None, name: str = "LinearOperatorDiag",
+    ) -> None:  # fmt: skip
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
+        self.diag = convert_to_tensor(diag, name="diag")
+        super().__init__(diagonals.matrix_diag(self.diag), *hints, name)
+        self.is_self_adjoint = True
+
+    def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
+        sizes = arrays.shape(self.diag)
+        return arrays.concat([sizes, sizes[-1:]], 0, name)
+
+    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
+        return self.diag[..., None] * x
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return rhs / self.diag[..., None]
+
+    def diag_part(self, name: str = "diag_part") -> Any:
+        return arrays.identity(self.diag, name)
+
+
+class LinearOperatorIdentity(LinearOperatorDiag):
+    def __init__(
+        self, num_rows: Any, batch_shape: Any = None, dtype: Any = None,
+        is_non_singular: bool = True, is_self_adjoint: bool = True,
+        is_positive_definite: bool = True, is_square: bool = True,
+        assert_proper_shapes: bool = False, name: str = "LinearOperatorIdentity",
+    ) -> None:  # fmt: skip
+        """A negative size is always an error, whatever `assert_proper_shapes` says."""
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
+        sizes = [num_rows] if batch_shape is None else arrays.concat([batch_shape, [num_rows]], 0)
+        super().__init__(arrays.ones(sizes, dtype or float32), *hints, name)

@@ -1,0 +1,151 @@
+"""Random tensors. With a seed they are TensorFlow's, number for number."""
+
+from __future__ import annotations
+
+from collections.abc import Callable
+from typing import Any
+
+import numpy as np
+
+from graphflow._src.core.build import apply, convert_to_tensor
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.naming import composite, named
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.ops import arrays
+from graphflow._src.ops.assertions import checked
+from graphflow._src.ops.elementwise import add, maximum
+from graphflow._src.ops.indexing import take
+from graphflow_format.ir.dtypes import as_dtype, float32, int32, int64
+
+_SEED_MODULUS = 2**31 - 1
+_DEFAULT_GRAPH_SEED = 87654321
+
+
+def set_random_seed(seed: int | None) -> None:
+    get_default_graph().seed = seed
+
+
+def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
+    """The two seeds of a new op. With a graph seed alone, ops are numbered as they are built."""
+    graph = get_default_graph()
+    if op_seed is None:
+        if graph.seed is None:
+            return None, None
+        op_seed, graph.next_op_seed = graph.next_op_seed, graph.next_op_seed + 1
+    first = int(_DEFAULT_GRAPH_SEED if graph.seed is None else graph.seed) % _SEED_MODULUS
+    second = int(op_seed) % _SEED_MODULUS
+    # Two zeros mean no seed.
+    return first, second if first or second else _SEED_MODULUS
+
+
+def seed_attrs(op_seed: int | None) -> dict[str, Any]:
+    first, second = get_seed(op_seed)
+    return {"seed": first or 0, "seed2": second or 0}
+
+
+def uniform(
+    shape: Any,
+    minval: TensorLike = 0,
+    maxval: TensorLike = None,
+    dtype: Any = float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    integers = as_dtype(dtype).is_integer
+    if integers and maxval is None:
+        raise ValueError("Random integers need a maxval")
+    with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
+        low = convert_to_tensor(minval, dtype, "min")
+        high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
+        if integers:
+            return apply("RandomUniformInt", shape, low, high, name=scope, **seed_attrs(seed))
+        unit = apply("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
+        return add(unit * (high - low), low, scope)
+
+
+def _normal(op_type: str, default_name: str) -> Callable[..., Tensor]:
+    def function(
+        shape: Any,
+        mean: TensorLike = 0.0,
+        stddev: TensorLike = 1.0,
+        dtype: Any = float32,
+        seed: int | None = None,
+        name: str | None = None,
+    ) -> Tensor:
+        with name_scope(name, default_name, [shape, mean, stddev]) as scope:
+            centre = convert_to_tensor(mean, dtype, "mean")
+            spread = convert_to_tensor(stddev, dtype, "stddev")
+            return add(
+                apply(op_type, shape, dtype=dtype, **seed_attrs(seed)) * spread, centre, scope
+            )
+
+    return function
+
+
+normal = _normal("RandomStandardNormal", "random_normal")
+truncated_normal = _normal("TruncatedNormal", "truncated_normal")
+
+
+def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    with name_scope(name, "RandomShuffle", [value]) as scope:
+        return apply("RandomShuffle", value, name=scope, **seed_attrs(seed))
+
+
+def multinomial(
+    logits: TensorLike,
+    num_samples: Any,
+    seed: int | None = None,
+    name: str | None = None,
+    output_dtype: Any = None,
+) -> Tensor:
+    with name_scope(name, "multinomial", [logits]):
+        seeds = seed_attrs(seed)
+        return apply(
+            "Multinomial", logits, num_samples, output_dtype=output_dtype or int64, **seeds
+        )
+
+
+def categorical(
+    logits: TensorLike, num_samples: Any, dtype: Any = None, seed: Any = None, name: Any = None
+) -> Tensor:
+    return multinomial(logits, num_samples, seed, name or "categorical", dtype)
+
+
+def random_gamma(
+    shape: Any,
+    alpha: TensorLike,
+    beta: TensorLike = None,
+    dtype: Any = float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """`shape` draws for each pair of a concentration `alpha` and a rate `beta`."""
+    with composite(name, "random_gamma", [shape, alpha, beta]):
+        alpha = convert_to_tensor(alpha, dtype, "alpha")
+        rate = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
+        each = alpha + arrays.zeros_like(rate)
+        draws = apply("RandomGamma", shape, each, dtype=dtype, **seed_attrs(seed))
+        return named(maximum(np.finfo(rate.dtype.numpy).tiny, draws / rate), "Maximum")
+
+
+def random_poisson(
+    lam: TensorLike, shape: Any, dtype: Any = float32, seed: Any = None, name: str | None = None
+) -> Tensor:
+    with name_scope(name, "random_poisson", [lam, shape]):
+        return apply("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
+
+
+def random_crop(value: TensorLike, size: Any, seed: int | None = None, name: Any = None) -> Tensor:
+    with composite(name, "random_crop", [value, size]):
+        x, sizes = convert_to_tensor(value, name="value"), convert_to_tensor(size, int32, "size")
+        spare = arrays.shape(x) - sizes
+        spare = checked(spare, spare >= 0, "The crop must be no larger than the tensor")
+        starts = uniform(arrays.shape(spare), 0, int32.max, int32, seed) % (spare + 1)
+        for axis, length in enumerate(arrays.unstack(sizes, x.type.rank)):
+            if length.type.value is None or length.type.value != x.shape[axis].value:
+                # A gather is planned once for all offsets, where a slice is planned for each.
+                x = take(x, arrays.range(length) + starts[axis], axis)
+        x = named(x)
+        x.set_shape(sizes.type.value)
+        return x

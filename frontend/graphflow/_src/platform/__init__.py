@@ -1,0 +1,1 @@
+"""Flags, logging and the start of a program."""

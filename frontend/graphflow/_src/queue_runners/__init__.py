@@ -1,0 +1,1 @@
+"""Threads that fill queues, and the input pipelines that are made of them."""

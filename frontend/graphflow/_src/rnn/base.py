@@ -1,0 +1,155 @@
+"""What all recurrent cells share."""
+
+from __future__ import annotations
+
+import contextlib
+from collections.abc import Callable
+from typing import Any, NamedTuple
+
+from graphflow._src.core import nest
+from graphflow._src.core.build import convert_to_tensor, is_tensor
+from graphflow._src.core.scopes import name_scope
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.layers.base import Layer
+from graphflow._src.nn.activations import bias_add
+from graphflow._src.ops import arrays
+from graphflow._src.ops.linalg import matmul
+from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import get_variable, get_variable_scope, variable_scope
+
+
+class LSTMStateTuple(NamedTuple):
+    c: Any
+    h: Any
+
+    @property
+    def dtype(self) -> Any:
+        if self.c.dtype != self.h.dtype:
+            raise TypeError(f"The state has two dtypes: {self.c.dtype} and {self.h.dtype}")
+        return self.c.dtype
+
+
+def size_as_shape(size: Any) -> TensorShape:
+    """The shape of one example, from a leaf of a `state_size` or an `output_size`."""
+    return size if isinstance(size, TensorShape) else TensorShape([size])
+
+
+def batch_of_zeros(batch_size: Any, size: Any, dtype: Any) -> Tensor:
+    rows: Any = batch_size if is_tensor(batch_size) else int(batch_size)
+    if is_tensor(rows) and rows.shape.rank == 1:
+        rows = rows[0]
+    return arrays.zeros([rows, *size_as_shape(size).as_list()], dtype)
+
+
+def zero_states(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+    return nest.map_structure(lambda size: batch_of_zeros(batch_size, size, dtype), state_size)
+
+
+class RNNCell(Layer):
+    """One step of a recurrence: `cell(inputs, state)` gives the output and the next state.
+
+    A subclass has `state_size` and `output_size`, and either `call` or its own `__call__`.
+    """
+
+    # Whether `call` may make variables, and call other cells, instead of leaving that to `build`.
+    _builds_in_call = True
+
+    def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
+        if "_scope" not in vars(self):  # many subclasses do not call __init__
+            own = dict(vars(self))
+            Layer.__init__(self)
+            vars(self).update(own)
+        if not self._builds_in_call:
+            return super().__call__(inputs, state, scope=scope, **kwargs)
+        # Leaving this scope frees the cell's default name, as in TensorFlow. So under AUTO_REUSE
+        # a second cell of the same class shares the variables of the first.
+        with variable_scope(
+            get_variable_scope() if scope is None else scope,
+            custom_getter=self._noted,
+            auxiliary_name_scope=self._scope is None,
+        ) as entered:
+            return super().__call__(inputs, state, scope=scope and entered, **kwargs)
+
+    def _noted(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+        """A custom getter that makes each variable of a call one of the cell's weights."""
+        variable = getter(*args, **kwargs)
+        trainable = getattr(variable, "trainable", False)
+        weights = self._trainable_weights if trainable else self._non_trainable_weights
+        if variable not in weights:
+            weights.append(variable)
+        return variable
+
+    def call(self, inputs: Any, state: Any) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define call or __call__")
+
+    @property
+    def state_size(self) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define state_size")
+
+    @property
+    def output_size(self) -> Any:
+        raise NotImplementedError(f"{type(self).__name__} must define output_size")
+
+    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+        with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
+            return zero_states(self.state_size, batch_size, dtype)
+
+    def get_initial_state(
+        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
+    ) -> Any:
+        if inputs is not None:
+            x = convert_to_tensor(inputs)
+            batch_size, dtype = arrays.dimension(x, 0), dtype or x.dtype
+        if batch_size is None or dtype is None:
+            raise ValueError("get_initial_state needs inputs, or else batch_size and dtype")
+        return self.zero_state(batch_size, dtype)
+
+
+class LayerRNNCell(RNNCell):
+    """A cell that makes its variables in `build`."""
+
+    _builds_in_call = False
+
+
+def require_cell(cell: Any, name: str = "cell") -> None:
+    wanted = "state_size", "output_size", "__call__"
+    if missing := [x for x in wanted if not (hasattr(type(cell), x) or hasattr(cell, x))]:
+        raise TypeError(f"{name} must be an RNNCell, but {cell!r} has no {', '.join(missing)}")
+
+
+def width(shape: Any) -> int:
+    """The number of features in a batch of vectors."""
+    shape = TensorShape(shape)
+    if shape.rank != 2 or shape[1].value is None:
+        raise ValueError(f"Expected a matrix with a known number of columns, not shape {shape}")
+    return int(shape[1])
+
+
+def affine(parts: list[Any], kernel: Any, bias: Any = None) -> Tensor:
+    """The matrices side by side, times `kernel`, plus `bias`."""
+    product = matmul(parts[0] if len(parts) == 1 else arrays.concat(parts, 1), kernel)
+    return product if bias is None else bias_add(product, bias)
+
+
+def linear(
+    args: Any,
+    output_size: int,
+    bias: bool,
+    bias_initializer: Any = None,
+    kernel_initializer: Any = None,
+    *,
+    bias_start: float = 0.0,
+    scope: Any = None,
+) -> Tensor:
+    """`affine` with the current scope's variables. `bias_start` and `scope` are from 0.x."""
+    parts = [convert_to_tensor(x) for x in nest.flatten(args)]
+    if not parts:
+        raise ValueError("args must hold at least one matrix")
+    if not callable(bias_initializer):
+        bias_initializer = initializers.Constant(bias_initializer or bias_start)
+    rows, dtype = sum(width(x.shape) for x in parts), parts[0].dtype
+    with variable_scope(scope) if scope else contextlib.nullcontext():
+        kernel = get_variable("kernel", [rows, output_size], dtype, kernel_initializer)
+        offset = get_variable("bias", [output_size], dtype, bias_initializer) if bias else None
+        return affine(parts, kernel, offset)

@@ -1,0 +1,294 @@
+"""Running a cell over sequences: unrolled, or in a loop."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable, Sequence
+from typing import Any
+
+from graphflow._src.core import nest
+from graphflow._src.core.build import constant, convert_to_tensor
+from graphflow._src.core.naming import composite, hidden, named
+from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.ops import arrays
+from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.flow import bounded_loop, while_loop
+from graphflow._src.ops.indexing import where, where_v2
+from graphflow._src.ops.reductions import reduce_all, reduce_max
+from graphflow._src.ops.sequences import reverse_sequence
+from graphflow._src.ops.tensor_array import TensorArray
+from graphflow._src.rnn.base import require_cell, size_as_shape
+from graphflow._src.variables.scopes import variable_scope
+from graphflow_format.ir.dtypes import int32
+
+
+def as_tensors(structure: Any) -> Any:
+    return nest.map_structure(
+        lambda x: x if isinstance(x, TensorArray) else convert_to_tensor(x), structure
+    )
+
+
+def _first_state(cell: Any, given: Any, batch_size: Any, dtype: Any) -> Any:
+    require_cell(cell)
+    if given is None and dtype is None:
+        raise ValueError("If there is no initial_state, you must give a dtype")
+    state = cell.zero_state(batch_size, dtype) if given is None else given
+    with hidden():
+        return as_tensors(state)
+
+
+def _lengths(sequence_length: TensorLike, batch_size: Any) -> Any:
+    if sequence_length is None:
+        return None
+    lengths = m.cast(sequence_length, int32)
+    if not lengths.shape.is_compatible_with([batch_size if isinstance(batch_size, int) else None]):
+        raise ValueError(
+            f"sequence_length must have one length for each sequence, not shape {lengths.shape}"
+        )
+    # As in TensorFlow, the lengths do not fix the static batch size of the results.
+    return arrays.placeholder_with_default(lengths, [None], "sequence_length")
+
+
+def past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> tuple[Any, Any]:
+    """The output and state of a step, in which finished sequences give zeros and stand still."""
+
+    def choose(new: Any, old: Any = None) -> Any:
+        if isinstance(new, TensorArray) or new.shape.rank == 0:
+            return new
+        return where(finished, arrays.zeros_like(new) if old is None else old, new)
+
+    return nest.map_structure(choose, output), nest.map_structure(choose, state, old_state)
+
+
+def _bounded_step(
+    cell: Any, inputs: Any, state: Any, time: int, lengths: Tensor, longest: Any
+) -> tuple[Any, Any]:
+    """An unrolled step. After the longest sequence the input may be junk, so it is zeroed."""
+    with hidden():
+        inputs = nest.map_structure(
+            lambda x: where_v2(time < longest, x, arrays.zeros_like(x)), inputs
+        )
+    output, new = cell(inputs, state)
+    with composite(None, "cond"):
+        results = past_the_end(lengths <= time, output, state, new)
+        output, new = nest.map_structure(
+            lambda y: named(y, "Merge") if isinstance(y, Tensor) else y, results
+        )
+    return output, new
+
+
+def _shaped_like(old: Any, new: Any) -> Any:
+    """`new`, with all that is known of the shapes of `old`, as a loop requires."""
+    before, after = nest.flatten(old), nest.flatten(new)
+    if len(before) != len(after):
+        raise ValueError(f"A step must keep the structure of {old!r}, but gave {new!r}")
+    for x, y in zip(before, after, strict=True):
+        if isinstance(x, Tensor) and isinstance(y, Tensor):
+            y.set_shape(x.shape)
+    return nest.pack_sequence_as(old, after)
+
+
+def _written(lists: list[TensorArray], time: Tensor, output: Any) -> list[TensorArray]:
+    if len(leaves := nest.flatten(output)) != len(lists):
+        raise ValueError(f"Each step must give {len(lists)} outputs, not {output!r}")
+    return [items.write(time, y) for items, y in zip(lists, leaves, strict=True)]
+
+
+def _swap_batch_and_time(x: Tensor) -> Tensor:
+    if x.type.rank is None:
+        return arrays.transpose(x, arrays.concat([[1, 0], arrays.range(2, arrays.rank(x))], 0))
+    return arrays.transpose(x, [1, 0, *range(2, x.type.rank)])
+
+
+def static_rnn(
+    cell: Any,
+    inputs: Sequence[Any],
+    initial_state: Any = None,
+    dtype: Any = None,
+    sequence_length: TensorLike = None,
+    scope: Any = None,
+) -> tuple[list[Any], Any]:
+    """`inputs` has an item for each step, and each step gets ops of its own."""
+    if not nest.is_nested(inputs):
+        raise TypeError(f"inputs must be a list with an item for each step, not {inputs!r}")
+    if not inputs:
+        raise ValueError("inputs must not be empty")
+    with variable_scope(scope or "rnn") as variables:
+        steps = as_tensors(list(inputs))
+        batch_size = arrays.dimension(nest.flatten(steps[0])[0], 0)
+        state = _first_state(cell, initial_state, batch_size, dtype)
+        lengths, outputs = _lengths(sequence_length, batch_size), []
+        with hidden():
+            longest = None if lengths is None else reduce_max(lengths)
+        for time, x in enumerate(steps):
+            if lengths is None:
+                output, state = cell(x, state)
+            else:
+                output, state = _bounded_step(cell, x, state, time, lengths, longest)
+            outputs.append(output)
+            variables.reuse_variables()
+        return outputs, state
+
+
+def dynamic_rnn(
+    cell: Any,
+    inputs: Any,
+    sequence_length: TensorLike = None,
+    initial_state: Any = None,
+    dtype: Any = None,
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    time_major: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any]:
+    """One loop, which ends with the longest sequence. It has no branch, so it can be compiled."""
+    with variable_scope(scope or "rnn"):
+        sequences = [convert_to_tensor(x) for x in nest.flatten(inputs)]
+        known = TensorShape([None, None])
+        for x in sequences:
+            known = known.merge_with(x.shape.with_rank_at_least(2)[:2])
+        if not time_major:
+            sequences, known = [*map(_swap_batch_and_time, sequences)], known[::-1]
+        count, batch_size = (arrays.dimension(sequences[0], axis) for axis in (0, 1))
+        state = _first_state(cell, initial_state, batch_size, dtype)
+        lengths = _lengths(sequence_length, batch_size)
+        end = count if lengths is None else m.minimum(count, m.maximum(reduce_max(lengths), 1))
+        sources = [TensorArray(x.dtype, count, name="input").unstack(x) for x in sequences]
+        sinks = [
+            TensorArray(
+                dtype or nest.flatten(state)[0].dtype,
+                count,
+                element_shape=known[1:].concatenate(size_as_shape(size)),
+                name="output",
+            )
+            for size in nest.flatten(cell.output_size)
+        ]
+
+        def body(time: Tensor, sinks: list[TensorArray], state: Any) -> Any:
+            x = nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
+            output, new = cell(x, state)
+            if lengths is not None:
+                output, new = past_the_end(lengths <= time, output, state, new)
+            return time + 1, _written(sinks, time, output), _shaped_like(state, new)
+
+        _, sinks, state = bounded_loop(
+            lambda time, *_: time < end, body, (constant(0, name="time"), sinks, state)
+        )
+        outputs = [sink.stack() for sink in sinks]
+        for y in outputs:
+            y.set_shape(known.concatenate(y.shape[2:]))
+        if not time_major:
+            outputs = [*map(_swap_batch_and_time, outputs)]
+        return nest.pack_sequence_as(cell.output_size, outputs), state
+
+
+def _both_ways(
+    run: Callable[..., Any], reverse: Callable[[Any], Any], inputs: Any, scope: Any, *ways: Any
+) -> tuple[Any, Any]:
+    """The pair of outputs and the pair of states. Each way is a cell and its initial state."""
+    orders: dict[str, Callable[[Any], Any]] = {"fw": lambda x: x, "bw": reverse}
+    results = []
+    with variable_scope(scope or "bidirectional_rnn"):
+        for (name, order), (cell, start) in zip(orders.items(), ways, strict=True):
+            with variable_scope(name) as own:
+                results.append(run(cell, order(inputs), initial_state=start, scope=own))
+    (forward, backward), states = zip(*results, strict=True)
+    return (forward, reverse(backward)), states
+
+
+def bidirectional_dynamic_rnn(
+    cell_fw: Any,
+    cell_bw: Any,
+    inputs: Any,
+    sequence_length: TensorLike = None,
+    initial_state_fw: Any = None,
+    initial_state_bw: Any = None,
+    dtype: Any = None,
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    time_major: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any]:
+    time, batch = (0, 1) if time_major else (1, 0)
+
+    def backwards(x: Tensor) -> Tensor:
+        if sequence_length is None:
+            return arrays.reverse(x, [time])
+        return reverse_sequence(x, sequence_length, time, batch)
+
+    run = functools.partial(
+        dynamic_rnn, sequence_length=sequence_length, dtype=dtype, time_major=time_major
+    )
+    ways = (cell_fw, initial_state_fw), (cell_bw, initial_state_bw)
+    return _both_ways(run, functools.partial(nest.map_structure, backwards), inputs, scope, *ways)
+
+
+def static_bidirectional_rnn(
+    cell_fw: Any,
+    cell_bw: Any,
+    inputs: Sequence[Any],
+    initial_state_fw: Any = None,
+    initial_state_bw: Any = None,
+    dtype: Any = None,
+    sequence_length: TensorLike = None,
+    scope: Any = None,
+) -> tuple[Any, Any, Any]:
+    """Each step's two outputs side by side, then the two final states."""
+
+    def backwards(steps: Sequence[Any]) -> list[Any]:
+        if sequence_length is None:
+            return list(reversed(steps))
+        columns = [
+            arrays.unstack(reverse_sequence(arrays.stack(x), sequence_length, 0, 1), len(steps))
+            for x in zip(*map(nest.flatten, steps), strict=True)
+        ]
+        return [nest.pack_sequence_as(steps[0], row) for row in zip(*columns, strict=True)]
+
+    run = functools.partial(static_rnn, sequence_length=sequence_length, dtype=dtype)
+    ways = (cell_fw, initial_state_fw), (cell_bw, initial_state_bw)
+    outputs, states = _both_ways(run, backwards, inputs, scope, *ways)
+    return nest.map_structure(lambda *pair: arrays.concat(pair, -1), *outputs), *states
+
+
+def raw_rnn(
+    cell: Any,
+    loop_fn: Callable[..., Any],
+    parallel_iterations: int | None = None,
+    swap_memory: bool = False,
+    scope: Any = None,
+) -> tuple[Any, Any, Any]:
+    """TensorArrays of what was emitted, the final state, and the final `loop_state`.
+
+    `loop_fn(time, cell_output, cell_state, loop_state)` runs before the first step and after each.
+    It gives which sequences are finished, the next input and state, what to emit, and `loop_state`.
+    """
+    require_cell(cell)
+    with variable_scope(scope or "rnn"):
+        time = constant(0)
+        finished, x, state, emitted, own = loop_fn(time, None, None, None)
+        x, state = as_tensors(x), as_tensors(state)
+        if emitted is None:
+            emitted, dtype = cell.output_size, nest.flatten(state)[0].dtype
+            kinds = [(dtype, size_as_shape(size)) for size in nest.flatten(emitted)]
+        else:
+            kinds = [(y.dtype, y.shape) for y in nest.flatten(emitted)]
+        batch = nest.flatten(x)[0].shape.with_rank_at_least(1)[:1]
+        sinks = [
+            TensorArray(dtype, 0, dynamic_size=True, element_shape=batch.concatenate(shape))
+            for dtype, shape in kinds
+        ]
+
+        def body(time: Tensor, finished: Tensor, sinks: Any, x: Any, state: Any, own: Any) -> Any:
+            following = time + 1
+            ended, next_x, new, output, next_own = loop_fn(following, *cell(x, state), own)
+            output, new = past_the_end(finished, output, state, new)
+            carried = next_x, new, own if next_own is None else next_own
+            sinks = _written(sinks, time, output)
+            return following, finished | ended, sinks, *_shaped_like((x, state, own), carried)
+
+        start = time, finished, sinks, x, state, 0 if own is None else own
+        _, _, sinks, _, state, last = while_loop(
+            lambda _, done, *__: ~reduce_all(done), body, start
+        )
+        return nest.pack_sequence_as(emitted, sinks), state, None if own is None else last

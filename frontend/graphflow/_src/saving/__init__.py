@@ -1,0 +1,1 @@
+"""A graph and its variables as a `.gf` or `.meta` file."""

@@ -1,0 +1,1 @@
+"""tf.test: unit tests of graphs, and what devices there are."""

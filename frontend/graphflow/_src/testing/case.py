@@ -1,0 +1,244 @@
+"""tf.test.TestCase"""
+
+from __future__ import annotations
+
+import atexit
+import contextlib
+import functools
+import random
+import re
+import shutil
+import sys
+import tempfile
+from collections.abc import Callable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from absl.testing import absltest
+
+from graphflow._src.core import nest
+from graphflow._src.core.build import is_tensor
+from graphflow._src.core.defaults import get_default_session
+from graphflow._src.core.graph import Graph, reset_default_graph
+from graphflow._src.core.session import Session
+from graphflow._src.ops.random import set_random_seed
+from graphflow._src.testing.devices import is_gpu_available
+from graphflow_format.errors import OpError
+
+if TYPE_CHECKING:
+    from unittest import TestCase as Base
+else:
+    Base = absltest.TestCase
+
+_SEED = 87654321
+
+
+def main(argv: list[str] | None = None) -> None:
+    sys.argv = argv or sys.argv
+    absltest.main()
+
+
+@functools.cache
+def get_temp_dir() -> str:
+    """A folder that lasts until the process ends."""
+    folder = tempfile.mkdtemp()
+    atexit.register(shutil.rmtree, folder, ignore_errors=True)
+    return folder
+
+
+def _bound(holds: Callable[[Any, Any], Any], relation: str) -> Callable[..., None]:
+    def check(self: TestCase, a: Any, comparison_target: Any) -> None:
+        values, target = self._array(a), self._array(comparison_target)
+        self.assertTrue(np.all(holds(values, target)), f"{values} is not all {relation} {target}")
+
+    return check
+
+
+class TestCase(Base):
+    """Each test starts with a new default graph, and with all generators seeded."""
+
+    _cached: Session | None = None
+    _folder: str | None = None
+
+    def setUp(self) -> None:
+        super().setUp()
+        random.seed(_SEED)
+        np.random.seed(_SEED)
+        reset_default_graph()
+        set_random_seed(_SEED)
+
+    def get_temp_dir(self) -> str:
+        self._folder = self._folder or tempfile.mkdtemp(dir=get_temp_dir())
+        return self._folder
+
+    def _open(self, graph: Graph | None, config: Any, force_gpu: bool) -> Session:
+        if force_gpu and not is_gpu_available():
+            raise ValueError("force_gpu needs a GPU, and no session can use one here")
+        return Session(graph=graph, config=config)
+
+    def session(
+        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+    ) -> Session:
+        """A new session, to be used in a `with`."""
+        return self._open(graph, config, force_gpu)
+
+    @contextlib.contextmanager
+    def cached_session(
+        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+    ) -> Iterator[Session]:
+        """The one session that lasts for the whole test."""
+        if self._cached is None:
+            self._cached = self._open(graph, config, force_gpu)
+            self.addCleanup(self._cached.close)
+        if graph not in (None, self._cached.graph):
+            raise ValueError("The cached session has another graph. Use self.session(graph).")
+        with self._cached.graph.as_default(), self._cached.as_default():
+            yield self._cached
+
+    def test_session(
+        self, graph: Any = None, config: Any = None, use_gpu: bool = False, force_gpu: bool = False
+    ) -> Any:
+        if self.id().endswith(".test_session"):
+            self.skipTest("Not a test.")
+        return (self.cached_session if graph is None else self.session)(
+            graph, config, use_gpu, force_gpu
+        )
+
+    def evaluate(self, tensors: Any) -> Any:
+        if (session := get_default_session()) is not None:
+            return session.run(tensors)
+        with self.cached_session() as session:
+            return session.run(tensors)
+
+    def _values(self, structure: Any) -> Any:
+        """With its tensors computed, all in one run."""
+        leaves = nest.flatten(structure)
+        tensors = {i: leaf for i, leaf in enumerate(leaves) if is_tensor(leaf)}
+        if not tensors:
+            return structure
+        computed = self.evaluate(tensors)
+        return nest.pack_sequence_as(structure, (computed.get(*x) for x in enumerate(leaves)))
+
+    def _array(self, value: Any) -> Any:
+        return np.asarray(self._values(value))
+
+    def _arrays(self, both: Any, msg: Any) -> Iterator[tuple[Any, Any]]:
+        """The arrays that stand at the same places in two structures, with equal shapes."""
+        a, b = (x._asdict() if hasattr(x, "_asdict") else x for x in both)
+        if isinstance(a, Mapping) or isinstance(b, Mapping):
+            self.assertTrue(isinstance(a, Mapping) and isinstance(b, Mapping), msg)
+            self.assertCountEqual(a, b, msg)
+            pairs = [(a[key], b[key]) for key in a]
+        elif _is_array(a) and _is_array(b):
+            self.assertEqual(np.shape(a), np.shape(b), msg or "The shapes differ")
+            yield np.asarray(a), np.asarray(b)
+            return
+        else:
+            self.assertEqual(len(a), len(b), msg or "The lengths differ")
+            pairs = list(zip(a, b, strict=True))
+        for pair in pairs:
+            yield from self._arrays(pair, msg)
+
+    def assertAllClose(
+        self, a: Any, b: Any, rtol: float = 1e-6, atol: float = 1e-6, msg: Any = None
+    ) -> None:
+        for x, y in self._arrays(self._values([a, b]), msg):
+            np.testing.assert_allclose(x, y, rtol, atol, err_msg=msg or "")
+
+    def assertAllCloseAccordingToType(
+        self,
+        a: Any,
+        b: Any,
+        rtol: float = 1e-6,
+        atol: float = 1e-6,
+        float_rtol: float = 1e-6,
+        float_atol: float = 1e-6,
+        half_rtol: float = 1e-3,
+        half_atol: float = 1e-3,
+        bfloat16_rtol: float = 1e-2,
+        bfloat16_atol: float = 1e-2,
+        msg: Any = None,
+    ) -> None:
+        x, y = map(np.asarray, self._values([a, b]))
+        looser = {
+            "float32": (float_rtol, float_atol),
+            "float16": (half_rtol, half_atol),
+            "bfloat16": (bfloat16_rtol, bfloat16_atol),
+        }
+        bounds = [(rtol, atol), *(looser.get(z.dtype.name, (0, 0)) for z in (x, y))]
+        rtol, atol = np.max(bounds, axis=0)
+        self.assertAllClose(x, y, rtol, atol, msg)
+
+    def assertAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
+        for x, y in self._arrays(self._values([a, b]), msg):
+            np.testing.assert_array_equal(x, y, err_msg=msg or "")
+
+    def assertNotAllClose(self, a: Any, b: Any, *args: Any, **options: Any) -> None:
+        with self.assertRaises(AssertionError, msg="The two values are close at all elements"):
+            self.assertAllClose(a, b, *args, **options)
+
+    def assertNotAllEqual(self, a: Any, b: Any, msg: Any = None) -> None:
+        with self.assertRaises(AssertionError, msg=msg or "The two values are equal"):
+            self.assertAllEqual(a, b)
+
+    assertAllGreater = _bound(np.greater, ">")
+    assertAllGreaterEqual = _bound(np.greater_equal, ">=")
+    assertAllLess = _bound(np.less, "<")
+    assertAllLessEqual = _bound(np.less_equal, "<=")
+    _assert_all_in = _bound(np.isin, "in")
+
+    def assertAllInSet(self, target: Any, expected_set: Any) -> None:
+        self._assert_all_in(target, list(expected_set))
+
+    def assertAllInRange(
+        self,
+        target: Any,
+        lower_bound: Any,
+        upper_bound: Any,
+        open_lower_bound: bool = False,
+        open_upper_bound: bool = False,
+    ) -> None:
+        x = self._array(target)
+        (self.assertAllGreater if open_lower_bound else self.assertAllGreaterEqual)(x, lower_bound)
+        (self.assertAllLess if open_upper_bound else self.assertAllLessEqual)(x, upper_bound)
+
+    def assertNear(self, f1: Any, f2: Any, err: float, msg: Any = None) -> None:
+        self.assertTrue(f1 == f2 or abs(f1 - f2) <= err, msg or f"{f1} != {f2} +/- {err}")
+
+    def assertArrayNear(self, farray1: Any, farray2: Any, err: float, msg: Any = None) -> None:
+        self.assertAllClose(farray1, farray2, 0, err, msg)
+
+    def assertNDArrayNear(self, ndarray1: Any, ndarray2: Any, err: float, msg: Any = None) -> None:
+        self.assertLess(float(np.linalg.norm(ndarray1 - ndarray2)), err, msg)
+
+    def assertShapeEqual(self, np_array: Any, tf_tensor: Any, msg: Any = None) -> None:
+        self.assertEqual(list(np_array.shape), tf_tensor.shape.as_list(), msg)
+
+    def assertDTypeEqual(self, target: Any, expected_dtype: Any) -> None:
+        self.assertEqual(self._array(target).dtype, expected_dtype)
+
+    @contextlib.contextmanager
+    def assertRaisesWithPredicateMatch(
+        self, exception_type: Any, expected_err_re_or_predicate: Any
+    ) -> Iterator[None]:
+        with self.assertRaises(exception_type) as caught:
+            yield
+        expected, error = expected_err_re_or_predicate, caught.exception
+        matches = expected(error) if callable(expected) else re.search(expected, str(error))
+        self.assertTrue(matches, f"{error!r} does not match {expected!r}")
+
+    def assertRaisesOpError(self, expected_err_re_or_predicate: Any) -> Any:
+        return self.assertRaisesWithPredicateMatch(OpError, expected_err_re_or_predicate)
+
+    # The names that unittest had.
+    assertEquals = Base.assertEqual
+    assertItemsEqual = Base.assertCountEqual
+    assertRaisesRegexp = Base.assertRaisesRegex
+
+
+def _is_array(value: Any) -> bool:
+    """False for a list whose items are of unequal shapes, or are dicts."""
+    try:
+        return not any(isinstance(x, Mapping) for x in np.asarray(value).flat[:1])
+    except ValueError:
+        return False

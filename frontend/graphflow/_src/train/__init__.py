@@ -1,0 +1,1 @@
+"""tf.train: optimizers, and all else that runs and watches training."""

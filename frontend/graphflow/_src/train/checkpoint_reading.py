@@ -1,0 +1,111 @@
+"""Reading a checkpoint's tensors without a Saver."""
+
+from __future__ import annotations
+
+import os
+import re
+from collections.abc import Mapping
+from typing import Any
+
+from graphflow._src.core.build import constant_op
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.scopes import init_scope, name_scope
+from graphflow._src.ops import state
+from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_checkpoint
+from graphflow._src.train.former_keys import stored_keys
+from graphflow._src.variables.variable import Variable
+from graphflow_format.errors import NotFoundError
+from graphflow_format.ir import shapes
+from graphflow_format.tensorflow.checkpoints import files
+from graphflow_format.tensorflow.checkpoints.reader import Reader
+from graphflow_format.tensorflow.checkpoints.v1 import V1Reader
+from graphflow_format.tensorflow.checkpoints.v2 import V2Reader
+
+
+def why_no_checkpoint(path: str) -> str | None:
+    """What is wrong with a path that is not a checkpoint's prefix."""
+    stem = re.sub(r"\.(index|meta|data-\d{5}-of-\d{5})$", "", path)
+    if stem != path and os.path.isfile(files.index_path(stem)):
+        return f"{path} is one file of a checkpoint. Pass its prefix, {stem}"
+    if checkpoint_exists(path):
+        return None
+    latest = latest_checkpoint(path if os.path.isdir(path) else os.path.dirname(path))
+    hint = f". The latest checkpoint there is {latest}" if latest else ""
+    return f"{files.index_path(path)} does not exist{hint}"
+
+
+def NewCheckpointReader(filepattern: Any) -> Reader:
+    prefix = os.fsdecode(filepattern)
+    if os.path.isfile(files.index_path(prefix)):
+        return V2Reader(prefix)
+    if problem := why_no_checkpoint(prefix):
+        raise NotFoundError.because(f"Cannot read the checkpoint: {problem}")
+    return V1Reader(prefix)
+
+
+def load_checkpoint(ckpt_dir_or_file: Any) -> Reader:
+    """A reader for a checkpoint, or for the latest one in a folder."""
+    path = ckpt_dir_or_file
+    if os.path.isdir(path) and (path := latest_checkpoint(path)) is None:
+        raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in {ckpt_dir_or_file}")
+    return NewCheckpointReader(path)
+
+
+def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+    return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
+
+
+def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
+    return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
+
+
+def by_stored_key(reader: Reader, variables: Mapping[str, Variable]) -> dict[str, Variable]:
+    """The same variables, each by the key that it has in a checkpoint of any release."""
+    graph = next((x.graph for x in variables.values()), get_default_graph())
+    keys = stored_keys(graph, variables, reader.tensors)
+    return {keys[key]: variable for key, variable in variables.items()}
+
+
+def mismatch(reader: Reader, key: str, variable: Variable, any_shape: bool = False) -> str | None:
+    """Why a stored tensor cannot be the value of a variable."""
+    dtype, shape = reader.dtype(key), reader.tensors[key].shape
+    wanted = variable.handle.type
+    if dtype is wanted.dtype and (any_shape or shapes.compatible(shape, wanted.shape)):
+        return None
+    return f"{variable.op.name} is {wanted}, but {key} is saved as {dtype.name}{list(shape)}"
+
+
+def _assigned(key: str, target: Any) -> list[tuple[str, Variable]]:
+    """The keys and variables that one item of an assignment map stands for."""
+    if isinstance(target, (list, tuple)) and len(target) == 1:
+        (target,) = target
+    if isinstance(target, Variable):
+        return [(key, target)]
+    if not isinstance(target, str):
+        raise TypeError(f"{key} must be assigned to a variable, a name or a scope, not {target!r}")
+    by_name = get_default_graph().shared_variables
+    if target in by_name:
+        return [(key, by_name[target])]
+    if not key.endswith("/"):
+        raise ValueError(f"No variable is named {target}. To map scopes, end both names with '/'.")
+    scope = target.rpartition("/")[0]
+    inner, outer = scope and f"{scope}/", "" if key == "/" else key
+    return [(outer + x.removeprefix(inner), v) for x, v in by_name.items() if x.startswith(inner)]
+
+
+def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+    """Have variables start at a checkpoint's values, which are read now."""
+    reader = load_checkpoint(ckpt_dir_or_file)
+    pairs = [pair for item in sorted(assignment_map.items()) for pair in _assigned(*item)]
+    keys = stored_keys(get_default_graph(), dict(pairs), reader.tensors)
+    pairs = [(keys[key], variable) for key, variable in pairs]
+    try:
+        reader.require([key for key, _ in pairs])
+    except NotFoundError as error:
+        raise ValueError(error.message) from None
+    if problems := [problem for pair in pairs if (problem := mismatch(reader, *pair))]:
+        raise ValueError("\n  ".join([f"{reader.prefix} does not fit the graph:", *problems]))
+    for value, (_, variable) in zip(reader.values([key for key, _ in pairs]), pairs, strict=True):
+        with variable.graph.as_default(), init_scope(), name_scope(f"{variable.op.name}/"):
+            variable.initial_value = constant_op(value.copy(), "checkpoint_initializer")
+            variable.initializer = state.assign(variable, variable.initial_value).op

@@ -1,0 +1,77 @@
+"""What a monitored session and its hooks say to each other."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, NamedTuple
+
+
+class SessionRunArgs(NamedTuple):
+    fetches: Any
+    feed_dict: Any = None
+    options: Any = None
+
+
+class SessionRunValues(NamedTuple):
+    results: Any
+    options: Any
+    run_metadata: Any
+
+
+class SessionRunContext:
+    def __init__(self, original_args: SessionRunArgs, session: Any) -> None:
+        self.original_args = original_args
+        self.session = session
+        self.stop_requested = False
+
+    def request_stop(self) -> None:
+        self.stop_requested = True
+
+
+class SessionRunHook:
+    def begin(self) -> None:
+        """The last chance to add ops to the default graph."""
+
+    def after_create_session(self, session: Any, coord: Any) -> None:
+        """The variables have their values, and the queue runners have started."""
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
+        """Gives what to add to the coming run."""
+        return None
+
+    def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
+        """Gets the results of what `before_run` added. Not called if the run fails."""
+
+    def end(self, session: Any) -> None:
+        """Called before the session closes, unless by an error other than the end of the input."""
+
+
+class SecondOrStepTimer:
+    """Triggers at first, and then every so many seconds or steps."""
+
+    def __init__(self, every_secs: float | None = None, every_steps: int | None = None) -> None:
+        if (every_secs is None) == (every_steps is None):
+            raise ValueError("Exactly one of every_secs and every_steps must be provided.")
+        self._every_secs, self._every_steps = every_secs, every_steps
+        self.reset()
+
+    def reset(self) -> None:
+        self._step: int | None = None
+        self._time = 0.0
+
+    def should_trigger_for_step(self, step: int) -> bool:
+        if self._step is None or self._step == step:
+            return self._step is None
+        if self._every_secs is not None:
+            return time.time() >= self._time + self._every_secs
+        return bool(step >= self._step + (self._every_steps or 0))
+
+    def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:
+        """Gives the seconds and steps since the last trigger; both None for the first."""
+        now = time.time()
+        elapsed = (None, None) if self._step is None else (now - self._time, step - self._step)
+        self._step, self._time = step, now
+        return elapsed
+
+    def last_triggered_step(self) -> int | None:
+        return self._step

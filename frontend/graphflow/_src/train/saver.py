@@ -1,0 +1,329 @@
+"""Saver: writes a session's variables to a checkpoint, and reads them back."""
+
+from __future__ import annotations
+
+import contextlib
+import math
+import os
+import threading
+import time
+from collections.abc import Generator, Iterable, Mapping, Sequence
+from typing import Any
+
+import numpy as np
+
+from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Operand
+from graphflow._src.saving import meta
+from graphflow._src.saving.meta import SaverDef
+from graphflow._src.train import checkpoint_state
+from graphflow._src.train.checkpoint_reading import (
+    NewCheckpointReader,
+    by_stored_key,
+    mismatch,
+    why_no_checkpoint,
+)
+from graphflow._src.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
+from graphflow._src.variables.variable import Variable
+from graphflow_backends.blame import blame
+from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Bundle
+from graphflow_format.system import atomic, signals
+from graphflow_format.system.background import map_buffers
+from graphflow_format.system.os_errors import translated_errors
+from graphflow_format.tensorflow.checkpoints import files, v1, v2
+
+_WRITERS = {SaverDef.V1: v1.write, SaverDef.V2: v2.write}
+# The collection of the Savers that were built in a graph. Only collections named by text are saved.
+BUILT_SAVERS = ("savers",)
+
+
+def _as_variable(given: Any) -> Variable:
+    if isinstance(given, (list, tuple)) and len(given) == 1:
+        (given,) = given
+    if isinstance(given, Operand) and given.handle.op.index in given.handle.graph.variables:
+        variable: Variable = given.handle.graph.variables[given.handle.op.index]
+        return variable
+    raise TypeError(f"A Saver saves variables, and {given!r} is not one")
+
+
+def _by_key(var_list: Any) -> dict[str, Variable]:
+    if not isinstance(var_list, Mapping):
+        if isinstance(var_list, (Operand, str)) or not isinstance(var_list, Iterable):
+            raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r}")
+        var_list = {variable.op.name: variable for variable in map(_as_variable, var_list)}
+    for key in var_list:
+        if not isinstance(key, str) or not key:
+            raise TypeError(f"The keys of var_list must be names, but one is {key!r}")
+    return {key: _as_variable(var_list[key]) for key in sorted(var_list)}
+
+
+def _values(sess: Session, variables: Mapping[str, Variable]) -> Generator[tuple[str, Array]]:
+    """The values at one moment, each to be dropped before the next. Other threads wait."""
+    store = sess.runtime.store
+    with store.locked():
+        cells = {key: store.cell(variable.op.node) for key, variable in variables.items()}
+        for key, cell in cells.items():
+            if cell.owner is None or cell.shape is None:
+                unset = [variables[key].op for key, x in cells.items() if x.shape is None]
+                names = ", ".join(op.name for op in unset)
+                message = f"Attempting to save uninitialized values: {names}"
+                raise blame(FailedPreconditionError, unset[0].node, message)
+            yield key, cell.value if cell.owner is store.host else cell.owner.to_host(cell.value)
+
+
+class Saver:
+    """Adds no ops to the graph. A session is one process and a restore takes one tensor at a
+    time, so `sharded`, `restore_sequentially` and `filename` have nothing left to choose.
+    """
+
+    def __init__(
+        self,
+        var_list: Any = None,
+        reshape: bool = False,
+        sharded: bool = False,
+        max_to_keep: int | None = 5,
+        keep_checkpoint_every_n_hours: float = 10000.0,
+        name: str | None = None,
+        restore_sequentially: bool = False,
+        saver_def: SaverDef | None = None,
+        builder: None = None,
+        defer_build: bool = False,
+        allow_empty: bool = False,
+        write_version: int = SaverDef.V2,
+        pad_step_number: bool = False,
+        save_relative_paths: bool = False,
+        filename: str | None = None,
+    ) -> None:
+        if builder is not None:
+            raise NotImplementedError("A Saver has no ops, so it cannot take a builder of them")
+        if defer_build and var_list:
+            raise ValueError("If `var_list` is provided then build cannot be deferred")
+        if write_version not in _WRITERS:
+            raise ValueError(f"write_version must be SaverDef.V1 or V2, not {write_version!r}")
+        self.saver_def = saver_def or SaverDef(
+            max_to_keep or 0, sharded, keep_checkpoint_every_n_hours, write_version, reshape
+        )
+        self._var_list = var_list if saver_def is None else saver_def.variables or var_list
+        self._name = name
+        self._allow_empty = allow_empty
+        self._pad_step_number = pad_step_number
+        self._save_relative_paths = save_relative_paths
+        self._last_checkpoints: list[tuple[str, float]] = []
+        self._next_kept_time = time.time() + self.saver_def.keep_checkpoint_every_n_hours * 3600
+        self._meta = meta.Encoder()
+        self._variables: dict[str, Variable] | None = None
+        if not defer_build:
+            self.build()
+
+    def build(self) -> None:
+        """Settle which variables are saved."""
+        if self._variables is not None:
+            return
+        if self._var_list is None:
+            self._var_list = get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES)
+        variables = _by_key(self._var_list)
+        if not variables and not self._allow_empty:
+            raise ValueError("No variables to save")
+        self._variables = variables
+        graph = next((x.graph for x in variables.values()), get_default_graph())
+        self._name = graph.unique_name(self._name or "save")
+        graph.get_collection_ref(BUILT_SAVERS).append(self)
+
+    def _variables_in(self, sess: Any) -> dict[str, Variable]:
+        if self._variables is None:
+            raise RuntimeError("`build()` should be called first if defer_build=True")
+        if not isinstance(sess, Session):
+            raise TypeError(f"'sess' must be a Session, not {sess!r}")
+        if sess.runtime.closed:
+            raise RuntimeError("Attempted to use a closed Session.")
+        for variable in self._variables.values():
+            if variable.graph is not sess.graph:
+                raise ValueError(f"{variable!r} is not an element of the session's graph")
+        return self._variables
+
+    def save(
+        self,
+        sess: Session,
+        save_path: Any,
+        global_step: Any = None,
+        latest_filename: str | None = None,
+        meta_graph_suffix: str = "meta",
+        write_meta_graph: bool = True,
+        write_state: bool = True,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> str | None:
+        """Gives the checkpoint's prefix, or None if there is no variable to save."""
+        variables = self._variables_in(sess)
+        prefix, listing = os.fsdecode(save_path), latest_filename or STATE_FILE
+        if os.path.dirname(listing):
+            raise ValueError("'latest_filename' must not contain path components")
+        if global_step is not None:
+            step = int(
+                sess.run(global_step) if isinstance(global_step, (Operand, str)) else global_step
+            )
+            prefix += f"-{step:08}" if self._pad_step_number else f"-{step}"
+        elif os.path.basename(prefix) == listing:
+            raise ValueError(
+                f"'latest_filename' collides with 'save_path': '{listing}', '{prefix}'"
+            )
+        if not variables:
+            return None
+        folder = os.path.dirname(prefix) or "."
+        with translated_errors(prefix):
+            os.makedirs(folder, exist_ok=True)
+            with atomic.exclusive(folder):
+                self._write(
+                    sess, variables, prefix, meta_graph_suffix if write_meta_graph else None
+                )
+                if write_state:
+                    self._record(prefix, listing, meta_graph_suffix)
+        return prefix
+
+    def _write(
+        self, sess: Session, variables: dict[str, Variable], prefix: str, meta_suffix: str | None
+    ) -> None:
+        with contextlib.ExitStack() as stack:
+            if meta_suffix is not None:
+                graph = self._meta.encode(sess.graph, self.as_saver_def())
+                stack.enter_context(meta.committed_after(f"{prefix}.{meta_suffix}", graph))
+            values = stack.enter_context(contextlib.closing(_values(sess, variables)))
+            _WRITERS[self.saver_def.version](prefix, values)
+
+    def _record(self, prefix: str, listing: str, meta_graph_suffix: str) -> None:
+        """List a new checkpoint, and only then delete the one that it pushes out."""
+        folder, limit = os.path.dirname(prefix), self.saver_def.max_to_keep
+        real = os.path.realpath(files.index_path(prefix))
+        others = [
+            x for x in self._last_checkpoints if os.path.realpath(files.index_path(x[0])) != real
+        ]
+        kept = [*others, (prefix, time.time())] if limit else self._last_checkpoints
+        expired = kept.pop(0) if 0 < limit < len(kept) else None
+        paths = [path for path, _ in kept] if limit else []
+        state = checkpoint_state.generate_checkpoint_state_proto(folder, prefix, paths)
+        if self._save_relative_paths:
+            paths = [os.path.relpath(path, folder or ".") for path in paths or [prefix]]
+            state = checkpoint_state.CheckpointState(paths[-1], paths)
+        checkpoint_state.write_state(os.path.join(folder, listing), state)
+        self._last_checkpoints = kept
+        if expired and expired[1] > self._next_kept_time:
+            self._next_kept_time += self.saver_def.keep_checkpoint_every_n_hours * 3600
+        elif expired:
+            checkpoint_state.remove_checkpoint(
+                expired[0], self.saver_def.version, meta_graph_suffix
+            )
+
+    def restore(self, sess: Session, save_path: Any) -> None:
+        """Set every variable from a checkpoint, or else none."""
+        if save_path is None:
+            raise ValueError("Can't load save_path when it is None.")
+        variables = self._variables_in(sess)
+        if not variables:
+            return
+        prefix = os.fsdecode(save_path)
+        if problem := why_no_checkpoint(prefix):
+            raise ValueError(f"The passed save_path is not a valid checkpoint: {problem}")
+        reader = NewCheckpointReader(prefix)
+        variables = by_stored_key(reader, variables)
+        reader.require(variables)
+        shapes: dict[str, Any] = {
+            key: variable.shape.sizes
+            for key, variable in variables.items()
+            if self.saver_def.reshape
+            and variable.shape.num_elements() == np.prod(reader.tensors[key].shape)
+        }
+        problems = [mismatch(reader, key, x, key in shapes) for key, x in variables.items()]
+        if any(problems):
+            lines = [f"{prefix} does not fit the graph:", *filter(None, problems)]
+            raise InvalidArgumentError.because("\n  ".join(lines))
+        pending, turn = (
+            zip(reader.values(list(variables)), variables, strict=True),
+            threading.Lock(),
+        )
+
+        def load_next(_: int) -> None:
+            with turn:
+                pair = next(pending, None)  # None once another thread has met a fault
+            if pair:
+                value, key = pair
+                node, shape = variables[key].op.node, shapes.get(key, value.shape)
+                sess.runtime.load(node, value.reshape(shape))
+
+        sizes = (reader.dtype(x).size * math.prod(reader.tensors[x].shape) for x in variables)
+        with signals.held():
+            map_buffers(load_next, list(sizes))
+
+    @property
+    def last_checkpoints(self) -> list[str]:
+        """The checkpoints that this Saver will delete in turn, oldest first."""
+        return [path for path, _ in self._last_checkpoints]
+
+    def set_last_checkpoints(self, last_checkpoints: Iterable[str]) -> None:
+        """As their age is not known, `keep_checkpoint_every_n_hours` keeps them all."""
+        self._last_checkpoints = [(path, np.inf) for path in last_checkpoints]
+
+    def set_last_checkpoints_with_time(
+        self, last_checkpoints_with_time: Iterable[tuple[str, float]]
+    ) -> None:
+        self._last_checkpoints = list(last_checkpoints_with_time)
+
+    def recover_last_checkpoints(self, checkpoint_paths: Iterable[str]) -> None:
+        """Take over an earlier run's checkpoints, so that `max_to_keep` counts them."""
+        self._last_checkpoints = [
+            (path, written)
+            for path in checkpoint_paths
+            for written in get_checkpoint_mtimes([path])
+        ]
+
+    def as_saver_def(self) -> SaverDef:
+        return self.saver_def.of(self._name or "", self._variables or {})
+
+    def export_meta_graph(
+        self,
+        filename: Any = None,
+        collection_list: Sequence[str] | None = None,
+        as_text: bool = False,
+        export_scope: str | None = None,
+        clear_devices: bool = False,
+        clear_extraneous_savers: bool = False,
+        strip_default_attrs: bool = False,
+        save_debug_info: bool = False,
+    ) -> Bundle:
+        return export_meta_graph(
+            filename,
+            saver_def=self.as_saver_def(),
+            collection_list=collection_list,
+            as_text=as_text,
+            export_scope=export_scope,
+            clear_devices=clear_devices,
+        )
+
+
+def export_meta_graph(
+    filename: Any = None,
+    meta_info_def: None = None,
+    graph_def: None = None,
+    saver_def: SaverDef | None = None,
+    collection_list: Sequence[str] | None = None,
+    as_text: bool = False,
+    graph: Graph | None = None,
+    export_scope: str | None = None,
+    clear_devices: bool = False,
+    clear_extraneous_savers: bool = False,
+    strip_default_attrs: bool = False,
+    save_debug_info: bool = False,
+) -> Bundle:
+    """A graph and its collections, without values, as `import_meta_graph` takes them."""
+    if meta_info_def is not None or graph_def is not None or as_text:
+        raise NotImplementedError(
+            "A .meta file holds a .gf graph, so meta_info_def, graph_def and as_text cannot be used"
+        )
+    graph = graph or get_default_graph()
+    bundle = meta.export(graph, saver_def, collection_list, export_scope, clear_devices)
+    if filename:
+        meta.write(os.fsdecode(filename), bundle)
+    return bundle

@@ -1,0 +1,51 @@
+"""The global step: the count of training steps so far."""
+
+from __future__ import annotations
+
+import contextlib
+from typing import Any
+
+from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import get_variable
+from graphflow_format.ir.dtypes import int64
+
+
+def global_step(sess: Any, global_step_tensor: Any) -> int:
+    return int(sess.run(global_step_tensor))
+
+
+def assert_global_step(global_step_tensor: Any) -> None:
+    if not global_step_tensor.dtype.is_integer or global_step_tensor.shape.rank:
+        raise TypeError(f"The global step must be an integer scalar, not {global_step_tensor!r}")
+
+
+def get_global_step(graph: Graph | None = None) -> Any:
+    """The one member of the GLOBAL_STEP collection, or else the tensor "global_step:0", or None."""
+    graph = graph or get_default_graph()
+    found = graph.get_collection(GraphKeys.GLOBAL_STEP)
+    if not found:
+        with contextlib.suppress(KeyError):
+            tensor = graph.get_tensor_by_name("global_step:0")
+            found = [graph.variables.get(tensor.op.index, tensor)]
+    if len(found) != 1:
+        return None
+    assert_global_step(found[0])
+    return found[0]
+
+
+def create_global_step(graph: Graph | None = None) -> Any:
+    graph = graph or get_default_graph()
+    if get_global_step(graph) is not None:
+        raise ValueError("The global step already exists")
+    with graph.as_default():
+        keys = [GraphKeys.GLOBAL_VARIABLES, GraphKeys.GLOBAL_STEP]
+        return get_variable(
+            GraphKeys.GLOBAL_STEP, [], int64, initializers.zeros, trainable=False, collections=keys
+        )
+
+
+def get_or_create_global_step(graph: Graph | None = None) -> Any:
+    step = get_global_step(graph)
+    return create_global_step(graph) if step is None else step

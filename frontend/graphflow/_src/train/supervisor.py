@@ -1,0 +1,243 @@
+"""Supervisor: starts a model, and writes its summaries and checkpoints from threads."""
+
+from __future__ import annotations
+
+import contextlib
+import os
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from typing import Any
+
+from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.session import Session
+from graphflow._src.queue_runners.coordinator import Coordinator, LooperThread
+from graphflow._src.summary.writer import FileWriter
+from graphflow._src.train import scaffold
+from graphflow._src.train.event_files import write_view
+from graphflow._src.train.hook_protocol import SecondOrStepTimer
+from graphflow._src.train.hooks import log_speed, log_status
+from graphflow._src.train.session_manager import SessionManager
+from graphflow._src.train.step import get_global_step
+
+
+class Supervisor:
+    """Finalizes the graph. Pass None for a part to do without it."""
+
+    USE_DEFAULT = 0
+
+    def __init__(
+        self,
+        graph: Graph | None = None,
+        ready_op: Any = USE_DEFAULT,
+        ready_for_local_init_op: Any = USE_DEFAULT,
+        is_chief: bool = True,
+        init_op: Any = USE_DEFAULT,
+        init_feed_dict: Any = None,
+        local_init_op: Any = USE_DEFAULT,
+        logdir: Any = None,
+        summary_op: Any = USE_DEFAULT,
+        saver: Any = USE_DEFAULT,
+        global_step: Any = USE_DEFAULT,
+        save_summaries_secs: float | None = 120,
+        save_model_secs: float | None = 600,
+        recovery_wait_secs: float = 30,
+        stop_grace_secs: float = 120,
+        checkpoint_basename: str = "model.ckpt",
+        session_manager: SessionManager | None = None,
+        summary_writer: Any = USE_DEFAULT,
+        init_fn: Callable[[Session], None] | None = None,
+        local_init_run_options: Any = None,
+    ) -> None:
+        self._graph = graph = graph or get_default_graph()
+        self.ready_op = self._part("ready_op", ready_op)
+        self.local_init_op = self._part("local_init_op", local_init_op)
+        self.saver = self._part("saver", saver)
+        self.summary_op = self._part("summary_op", summary_op)
+        self.init_op = self._part("init_op", init_op)
+        if ready_for_local_init_op is self.USE_DEFAULT:
+            found = graph.get_collection(GraphKeys.READY_FOR_LOCAL_INIT_OP)
+            ready_for_local_init_op = next(iter(found), None)
+        self.ready_for_local_init_op = ready_for_local_init_op
+        self.global_step = (
+            get_global_step(graph) if global_step is self.USE_DEFAULT else global_step
+        )
+        self.is_chief = is_chief
+        self.init_feed_dict, self._init_fn = init_feed_dict, init_fn
+        self.coord = Coordinator()
+        self._stop_grace_secs = stop_grace_secs
+        self._logdir = logdir = os.fspath(logdir) if logdir and is_chief else None
+        self.save_summaries_secs, self.save_model_secs = save_summaries_secs, save_model_secs
+        self.save_path = logdir and os.path.join(logdir, checkpoint_basename)
+        if summary_writer is self.USE_DEFAULT:
+            summary_writer = logdir and FileWriter(logdir)
+        self.summary_writer = summary_writer if is_chief else None
+        self.session_manager = session_manager or SessionManager(
+            self.local_init_op,
+            self.ready_op,
+            ready_for_local_init_op,
+            graph,
+            recovery_wait_secs,
+            local_init_run_options,
+        )
+        graph.finalize()
+
+    def _part(self, name: str, given: Any) -> Any:
+        if given is not self.USE_DEFAULT:
+            return given
+        key, make = scaffold.DEFAULTS[name]
+        with self._graph.as_default():
+            found = self._graph.get_collection(key)
+            return found[0] if found else scaffold.Scaffold.get_or_default(name, key, make)
+
+    def prepare_or_wait_for_session(
+        self,
+        master: str = "",
+        config: Any = None,
+        wait_for_checkpoint: bool = False,
+        max_wait_secs: float = 7200,
+        start_standard_services: bool = True,
+    ) -> Session:
+        self.coord.clear_stop()
+        if self.summary_writer:
+            self.summary_writer.reopen()
+        if self.is_chief:
+            sess = self.session_manager.prepare_session(
+                master,
+                self.init_op,
+                self.saver,
+                self._logdir,
+                wait_for_checkpoint=wait_for_checkpoint,
+                max_wait_secs=max_wait_secs,
+                config=config,
+                init_feed_dict=self.init_feed_dict,
+                init_fn=self._init_fn,
+            )
+        else:
+            sess = self.session_manager.wait_for_session(master, config, max_wait_secs)
+        if self._logdir:
+            write_view(self._graph, self._logdir)
+        if self.summary_writer:
+            self.summary_writer.add_graph(self._graph)
+        if start_standard_services:
+            if self.is_chief:
+                self.start_standard_services(sess)
+            self.start_queue_runners(sess)
+        return sess
+
+    @contextlib.contextmanager
+    def managed_session(
+        self,
+        master: str = "",
+        config: Any = None,
+        start_standard_services: bool = True,
+        close_summary_writer: bool = True,
+    ) -> Iterator[Session]:
+        """At the end, stops the threads and raises the first error of any, or of the block."""
+        sess = self.prepare_or_wait_for_session(
+            master, config, start_standard_services=start_standard_services
+        )
+        with contextlib.closing(sess):
+            try:
+                yield sess
+            except Exception as error:
+                self.request_stop(error)
+            finally:
+                self.stop(close_summary_writer=close_summary_writer)
+
+    def _step(self, sess: Session) -> Any:
+        return None if self.global_step is None else sess.run(self.global_step)
+
+    def _summarize(self, sess: Session) -> None:
+        self.summary_computed(sess, sess.run(self.summary_op))
+
+    def _count_steps(self, sess: Session, timer: SecondOrStepTimer) -> None:
+        step = self._step(sess)
+        seconds, steps = timer.update_last_triggered_step(step)
+        if seconds:
+            log_speed(self.summary_writer, self.global_step, steps / seconds, step)
+
+    def _save(self, sess: Session) -> None:
+        step = self._step(sess)
+        self.saver.save(sess, self.save_path, global_step=step)
+        if self.summary_writer and step is not None:
+            log_status(self.summary_writer, "CHECKPOINT", step, checkpoint_path=self.save_path)
+
+    def start_standard_services(self, sess: Session) -> list[threading.Thread]:
+        """Threads that write summaries, the steps per second and checkpoints to `logdir`."""
+        if not self.is_chief:
+            raise RuntimeError("Only chief supervisor can start standard services.")
+        if not self._logdir:
+            return []
+        threads: list[threading.Thread] = []
+        if self.summary_writer and self.global_step is not None:
+            log_status(self.summary_writer, "START", self._step(sess))
+        if self.summary_writer and (period := self.save_summaries_secs):
+            if self.summary_op is not None:
+                threads.append(self.loop(period, self._summarize, [sess]))
+            if self.global_step is not None:
+                timer = SecondOrStepTimer(period)
+                threads.append(self.loop(period, self._count_steps, [sess, timer]))
+        if self.saver and self.save_model_secs:
+            threads.append(self.loop(self.save_model_secs, self._save, [sess]))
+        return threads
+
+    def start_queue_runners(
+        self, sess: Session, queue_runners: Sequence[Any] | None = None
+    ) -> list[threading.Thread]:
+        if queue_runners is None:
+            queue_runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS)
+        return [
+            thread
+            for runner in queue_runners
+            for thread in runner.create_threads(sess, coord=self.coord, daemon=True, start=True)
+        ]
+
+    def loop(
+        self,
+        timer_interval_secs: float | None,
+        target: Callable[..., Any],
+        args: Any = None,
+        kwargs: Any = None,
+    ) -> LooperThread:
+        return LooperThread.loop(self.coord, timer_interval_secs, target, args, kwargs)
+
+    def summary_computed(self, sess: Session, summary: Any, global_step: Any = None) -> None:
+        if not self.summary_writer:
+            raise RuntimeError("Writing a summary requires a summary writer.")
+        step = self._step(sess) if global_step is None else global_step
+        self.summary_writer.add_summary(summary, step)
+
+    def stop(
+        self,
+        threads: Sequence[threading.Thread] | None = None,
+        close_summary_writer: bool = True,
+        ignore_live_threads: bool = False,
+    ) -> None:
+        self.coord.request_stop()
+        try:
+            self.coord.join(threads, self._stop_grace_secs, ignore_live_threads)
+        finally:
+            if close_summary_writer and self.summary_writer:
+                self.summary_writer.reopen()  # as `stop` may be called twice
+                log_status(self.summary_writer, "STOP")
+                self.summary_writer.close()
+
+    def request_stop(self, ex: Any = None) -> None:
+        self.coord.request_stop(ex)
+
+    def should_stop(self) -> bool:
+        return self.coord.should_stop()
+
+    def stop_on_exception(self) -> contextlib.AbstractContextManager[None]:
+        return self.coord.stop_on_exception()
+
+    def wait_for_stop(self) -> None:
+        self.coord.wait_for_stop()
+
+    # The spellings of TensorFlow 0.x.
+    PrepareSession = prepare_or_wait_for_session
+    StartQueueRunners, StartStandardServices = start_queue_runners, start_standard_services
+    Stop, RequestStop, ShouldStop = stop, request_stop, should_stop
+    Loop, StopOnException, WaitForStop = loop, stop_on_exception, wait_for_stop
+    SummaryComputed = summary_computed

@@ -1,0 +1,208 @@
+"""Initializers: functions from a shape and a dtype to a variable's first value."""
+
+from __future__ import annotations
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+
+from graphflow._src.core import build
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.ops import arrays, elementwise, linalg, random, solvers
+from graphflow._src.variables.variable import (
+    global_variables_initializer,
+    local_variables_initializer,
+    variables_initializer,
+)
+from graphflow_format.ir.dtypes import DType, as_dtype, float32
+
+# The standard deviation of a standard normal that is cut off at two.
+TRUNCATED_STDDEV = 0.8796256610342398
+
+
+@dataclass(eq=False)
+class Initializer:
+    def __call__(self, shape: Any, dtype: Any = None, partition_info: None = None) -> Tensor:
+        return self.make(shape, as_dtype(dtype or getattr(self, "dtype", float32)))
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        raise NotImplementedError
+
+    def get_config(self) -> dict[str, Any]:
+        return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
+
+    @classmethod
+    def from_config(cls, config: dict[str, Any]) -> Self:
+        return cls(**config)
+
+
+@dataclass(eq=False)
+class Zeros(Initializer):
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return arrays.zeros(shape, dtype)
+
+
+class Ones(Zeros):
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return arrays.ones(shape, dtype)
+
+
+@dataclass(eq=False)
+class Constant(Initializer):
+    value: Any = 0
+    dtype: Any = float32
+    verify_shape: bool = False
+
+    def __post_init__(self) -> None:
+        if not (np.isscalar(self.value) or isinstance(self.value, (list, tuple, np.ndarray))):
+            raise TypeError(f"The value must be a number, list or array, not {self.value!r}")
+
+    def __call__(
+        self,
+        shape: Any,
+        dtype: Any = None,
+        partition_info: None = None,
+        verify_shape: bool | None = None,
+    ) -> Tensor:
+        chosen = self if verify_shape is None else replace(self, verify_shape=verify_shape)
+        return Initializer.__call__(chosen, shape, dtype)
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return build.constant(self.value, dtype, shape, verify_shape=self.verify_shape)
+
+
+@dataclass(eq=False)
+class RandomUniform(Initializer):
+    minval: Any = 0.0
+    maxval: Any = None
+    seed: int | None = None
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return random.uniform(shape, self.minval or 0, self.maxval, dtype, self.seed)
+
+
+@dataclass(eq=False)
+class RandomNormal(Initializer):
+    mean: Any = 0.0
+    stddev: Any = 1.0
+    seed: int | None = None
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return random.normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+class TruncatedNormal(RandomNormal):
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return random.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
+
+
+@dataclass(eq=False)
+class UniformUnitScaling(Initializer):
+    factor: float = 1.0
+    seed: int | None = None
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        limit = math.sqrt(3 / max(math.prod(map(int, shape[:-1])), 1)) * self.factor
+        return random.uniform(shape, -limit, limit, dtype, self.seed)
+
+
+def fans(shape: Sequence[Any]) -> dict[str, float]:
+    """How many inputs and outputs each unit of a dense or convolutional weight has."""
+    sizes = [int(size) for size in shape] or [1]
+    *window, inputs, outputs = sizes * 2 if len(sizes) == 1 else sizes
+    fan_in, fan_out = inputs * math.prod(window), outputs * math.prod(window)
+    return {"fan_in": fan_in, "fan_out": fan_out, "fan_avg": (fan_in + fan_out) / 2}
+
+
+@dataclass(eq=False)
+class VarianceScaling(Initializer):
+    scale: float = 1.0
+    mode: str = "fan_in"
+    distribution: str = "truncated_normal"
+    seed: int | None = None
+    dtype: Any = float32
+
+    def __post_init__(self) -> None:
+        self.distribution = self.distribution.lower()
+        if self.scale <= 0:
+            raise ValueError(f"scale must be positive, not {self.scale}")
+        if self.mode not in fans(()):
+            raise ValueError(f"mode must be fan_in, fan_out or fan_avg, not {self.mode!r}")
+        if self.distribution not in ("normal", "truncated_normal", "untruncated_normal", "uniform"):
+            raise ValueError(f"There is no distribution {self.distribution!r}")
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        stddev = math.sqrt(self.scale / max(1.0, fans(shape)[self.mode]))
+        if self.distribution == "uniform":
+            limit = math.sqrt(3) * stddev
+            return random.uniform(shape, -limit, limit, dtype, self.seed)
+        if self.distribution == "untruncated_normal":
+            return random.normal(shape, 0.0, stddev, dtype, self.seed)
+        return random.truncated_normal(shape, 0.0, stddev / TRUNCATED_STDDEV, dtype, self.seed)
+
+
+@dataclass(eq=False)
+class GlorotUniform(Initializer):
+    seed: int | None = None
+    dtype: Any = float32
+    _distribution = "uniform"
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        return VarianceScaling(1.0, "fan_avg", self._distribution, self.seed).make(shape, dtype)
+
+
+class GlorotNormal(GlorotUniform):
+    _distribution = "truncated_normal"
+
+
+@dataclass(eq=False)
+class Identity(Initializer):
+    gain: float = 1.0
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        if len(shape) != 2:
+            raise ValueError(f"The identity initializer makes matrices, not shape {shape}")
+        return self.gain * linalg.eye(shape[0], shape[1], dtype=dtype)
+
+
+@dataclass(eq=False)
+class Orthogonal(Initializer):
+    """Orthonormal rows or columns, whichever are fewer, with all but the last axis as the rows."""
+
+    gain: float = 1.0
+    seed: int | None = None
+    dtype: Any = float32
+
+    def make(self, shape: Any, dtype: DType) -> Tensor:
+        if len(shape) < 2:
+            raise ValueError(f"The orthogonal initializer needs two or more axes, not {shape}")
+        rows, columns = math.prod(map(int, shape[:-1])), int(shape[-1])
+        tall = [max(rows, columns), min(rows, columns)]
+        q, r = solvers.qr(random.normal(tall, dtype=dtype, seed=self.seed))
+        # Without the signs of R's diagonal, Q would not be uniformly distributed.
+        q = q * elementwise.sign(linalg.diag_part(r))
+        return self.gain * arrays.reshape(arrays.transpose(q) if rows < columns else q, shape)
+
+
+def _by_fan_in(scale: float, distribution: str) -> Callable[..., VarianceScaling]:
+    return lambda seed=None: VarianceScaling(scale, "fan_in", distribution, seed)
+
+
+zeros, ones, constant, identity, orthogonal = Zeros, Ones, Constant, Identity, Orthogonal
+random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal
+uniform_unit_scaling, variance_scaling = UniformUnitScaling, VarianceScaling
+glorot_uniform, glorot_normal = GlorotUniform, GlorotNormal
+he_uniform, he_normal = _by_fan_in(2.0, "uniform"), _by_fan_in(2.0, "truncated_normal")
+lecun_uniform, lecun_normal = _by_fan_in(1.0, "uniform"), _by_fan_in(1.0, "truncated_normal")
+
+variables, global_variables = variables_initializer, global_variables_initializer
+local_variables = local_variables_initializer

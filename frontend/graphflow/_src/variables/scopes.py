@@ -1,0 +1,302 @@
+"""Sharing variables by name: variable_scope and get_variable."""
+
+from __future__ import annotations
+
+import contextlib
+import copy
+import enum
+import functools
+import inspect
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import Any
+
+from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.scopes import GraphKeys, get_collection, graph_of, init_scope, name_scope
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.variables import initializers
+from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
+from graphflow_format.ir import dtypes
+
+
+class _Reuse(enum.Enum):
+    AUTO_REUSE = 1
+
+
+AUTO_REUSE = _Reuse.AUTO_REUSE
+
+
+def no_regularizer(_: Any) -> None:
+    """Keeps a variable from getting its scope's regularizer."""
+
+
+@dataclass(eq=False)
+class VariableScope:
+    """A prefix for the names of variables, and defaults for `get_variable`."""
+
+    reuse: Any
+    name: str = ""
+    initializer: Any = None
+    regularizer: Any = None
+    caching_device: Any = None
+    partitioner: Any = None
+    custom_getter: Any = None
+    name_scope: str = ""
+    dtype: Any = dtypes.float32
+    use_resource: bool | None = None
+    constraint: Any = None
+
+    @property
+    def original_name_scope(self) -> str:
+        return self.name_scope
+
+    def reuse_variables(self) -> None:
+        self.reuse = True
+
+    def set_initializer(self, initializer: Any) -> None:
+        self.initializer = initializer
+
+    def set_regularizer(self, regularizer: Any) -> None:
+        self.regularizer = regularizer
+
+    def set_caching_device(self, caching_device: Any) -> None:
+        self.caching_device = caching_device
+
+    def set_partitioner(self, partitioner: Any) -> None:
+        self.partitioner = partitioner
+
+    def set_custom_getter(self, custom_getter: Any) -> None:
+        self.custom_getter = custom_getter
+
+    def set_dtype(self, dtype: Any) -> None:
+        self.dtype = dtype
+
+    def set_use_resource(self, use_resource: Any) -> None:
+        self.use_resource = use_resource
+
+    def get_collection(self, name: Any) -> list[Any]:
+        return get_collection(name, self._inner_name(""))
+
+    def trainable_variables(self) -> list[Variable]:
+        return self.get_collection(GraphKeys.TRAINABLE_VARIABLES)
+
+    def global_variables(self) -> list[Variable]:
+        return self.get_collection(GraphKeys.GLOBAL_VARIABLES)
+
+    def local_variables(self) -> list[Variable]:
+        return self.get_collection(GraphKeys.LOCAL_VARIABLES)
+
+    def _inner_name(self, name: str) -> str:
+        return f"{self.name}/{name}" if self.name else name
+
+
+def get_variable_scope() -> VariableScope:
+    context = get_default_graph().context
+    scope: VariableScope = context.variable_scope or VariableScope(False)
+    context.variable_scope = scope
+    return scope
+
+
+def _unused_name(graph: Graph, outer: VariableScope, prefix: str) -> str:
+    name, suffix = prefix, 0
+    while graph.scope_counts.get(outer._inner_name(name)):
+        suffix += 1
+        name = f"{prefix}_{suffix}"
+    return name
+
+
+def _wrapping(getter: Callable[..., Any], outer: Callable[..., Any] | None) -> Callable[..., Any]:
+    """An inner custom getter gets the outer one as the way to make a variable."""
+    if outer is None:
+        return getter
+    return lambda base, *args, **kwargs: getter(functools.partial(outer, base), *args, **kwargs)
+
+
+@contextlib.contextmanager
+def variable_scope(
+    name_or_scope: str | VariableScope | None,
+    default_name: str | None = None,
+    values: Iterable[Any] | None = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    custom_getter: Callable[..., Any] | None = None,
+    reuse: Any = None,
+    dtype: Any = None,
+    use_resource: bool | None = None,
+    constraint: Any = None,
+    auxiliary_name_scope: bool = True,
+) -> Iterator[VariableScope]:
+    """Open a scope by name, under the current one, or open an earlier scope again."""
+    graph = graph_of(values or ())
+    with graph.as_default(), contextlib.ExitStack() as exits:
+        outer = get_variable_scope()
+        if isinstance(name_or_scope, VariableScope):
+            scope, label = copy.copy(name_or_scope), name_or_scope.name.split("/")[-1]
+        elif isinstance(name_or_scope, str):
+            scope, label = copy.copy(outer), name_or_scope
+            scope.name = outer._inner_name(label)
+        elif name_or_scope is not None or default_name is None:
+            raise TypeError("variable_scope needs a name, a VariableScope or a default_name")
+        elif reuse:
+            raise ValueError("reuse=True cannot be used without a name_or_scope")
+        else:
+            scope, label = copy.copy(outer), default_name
+            scope.name = outer._inner_name(_unused_name(graph, outer, label))
+
+        if label and auxiliary_name_scope:
+            exits.enter_context(name_scope(label))
+        if isinstance(name_or_scope, VariableScope):
+            # Leaving a scope that was opened again restores the numbering of default names.
+            exits.callback(setattr, graph, "scope_counts", dict(graph.scope_counts))
+        else:
+            scope.name_scope = graph.get_name_scope() and f"{graph.get_name_scope()}/"
+            exits.callback(_forget_inner_scopes, graph, scope.name)
+        graph.scope_counts[scope.name] = graph.scope_counts.get(scope.name, 0) + 1
+
+        settings = {
+            "reuse": reuse or None,
+            "initializer": initializer,
+            "regularizer": regularizer,
+            "caching_device": caching_device,
+            "partitioner": partitioner,
+            "custom_getter": custom_getter and _wrapping(custom_getter, outer.custom_getter),
+            "dtype": dtype,
+            "use_resource": use_resource,
+            "constraint": constraint,
+        }
+        vars(scope).update({key: value for key, value in settings.items() if value is not None})
+        exits.callback(setattr, graph.context, "variable_scope", outer)
+        graph.context.variable_scope = scope
+        yield scope
+
+
+def _forget_inner_scopes(graph: Graph, name: str) -> None:
+    for inner in [inner for inner in graph.scope_counts if inner.startswith(f"{name}/")]:
+        del graph.scope_counts[inner]
+
+
+def get_variable(
+    name: str,
+    shape: Any = None,
+    dtype: Any = None,
+    initializer: Any = None,
+    regularizer: Any = None,
+    trainable: Any = None,
+    collections: Iterable[Any] | None = None,
+    caching_device: Any = None,
+    partitioner: Any = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: Callable[..., Any] | None = None,
+    constraint: Any = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:
+    """The variable of this name in the current scope: a new one, or under `reuse` the old one."""
+    scope = get_variable_scope()
+    if dtype is not None and initializer is not None and not callable(initializer):
+        given = initializer.dtype if hasattr(initializer, "dtype") else None
+        if given is not None and dtypes.as_dtype(given) != dtype:
+            raise ValueError(f"The initializer of {name} is {given}, but its dtype is {dtype}")
+    inherited = {
+        "dtype": dtype,
+        "initializer": initializer,
+        "regularizer": regularizer,
+        "caching_device": caching_device,
+        "partitioner": partitioner,
+        "use_resource": use_resource,
+        "constraint": constraint,
+    }
+    getter = custom_getter or scope.custom_getter
+    with get_default_graph().name_scope(None):
+        return (functools.partial(getter, _get_or_make) if getter else _get_or_make)(
+            name=scope._inner_name(name),
+            shape=shape,
+            reuse=scope.reuse,
+            trainable=True
+            if trainable is None and synchronization.name != "ON_READ"
+            else trainable,
+            collections=collections,
+            validate_shape=validate_shape,
+            synchronization=synchronization,
+            aggregation=aggregation,
+            **{key: getattr(scope, key) if x is None else x for key, x in inherited.items()},
+        )
+
+
+def get_local_variable(
+    name: str, shape: Any = None, dtype: Any = None, initializer: Any = None,
+    regularizer: Any = None, trainable: bool = False, collections: Iterable[Any] | None = None,
+    caching_device: Any = None, partitioner: Any = None, validate_shape: bool = True,
+    use_resource: bool | None = None, custom_getter: Callable[..., Any] | None = None,
+    constraint: Any = None, synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    aggregation: VariableAggregation = VariableAggregation.NONE,
+) -> Any:  # fmt: skip
+    """`get_variable` in the LOCAL_VARIABLES collection. As in TensorFlow, it is never trainable."""
+    collections, trainable = [*(collections or ()), GraphKeys.LOCAL_VARIABLES], False
+    return get_variable(**locals())
+
+
+def _get_or_make(
+    name: str,
+    shape: Any = None,
+    dtype: Any = dtypes.float32,
+    initializer: Any = None,
+    regularizer: Any = None,
+    reuse: Any = None,
+    partitioner: Any = None,
+    **options: Any,
+) -> Variable:
+    graph = get_default_graph()
+    from_value = initializer is not None and not callable(initializer)
+    if partitioner is not None:
+        raise NotImplementedError("Variables cannot be partitioned; leave out the partitioner")
+    if from_value and shape is not None:
+        raise ValueError(f"The initializer of {name} is a value, so do not specify a shape")
+    shape, dtype = TensorShape(shape), dtypes.as_dtype(dtype)
+
+    if name in graph.shared_variables:
+        found: Variable = graph.shared_variables[name]
+        if not reuse:
+            file, line = found.op.node.origin or ("a saved file", 0)
+            raise ValueError(
+                f"Variable {name} already exists, made at {file}:{line}."
+                " Did you mean to set reuse=True or reuse=tf.AUTO_REUSE in its scope?"
+            )
+        if not shape.is_compatible_with(found.shape) or not (from_value or dtype is found.dtype):
+            raise ValueError(f"Trying to share {found!r}, but as {dtype.name} of shape {shape}")
+        return found
+    if reuse and reuse is not AUTO_REUSE:
+        raise ValueError(
+            f"Variable {name} does not exist, or was not created with tf.get_variable()."
+            " Did you mean to set reuse=tf.AUTO_REUSE in its scope?"
+        )
+
+    if from_value:
+        variable = Variable(initializer, name=name, **options)
+    else:
+        start = _initial_value(name, shape, dtype, initializer)
+        variable = Variable(start, name=name, dtype=dtype, **options)
+    graph.shared_variables[name] = variable
+    if regularizer is not None:
+        with name_scope(f"{name}/Regularizer/"), init_scope():
+            if (loss := regularizer(variable)) is not None:
+                graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
+    return variable
+
+
+def _initial_value(
+    name: str, shape: TensorShape, dtype: dtypes.DType, initializer: Any
+) -> Callable[[], Any]:
+    if initializer is None:
+        initializer = initializers.glorot_uniform if dtype.is_floating else initializers.zeros
+    function: Callable[..., Any] = initializer() if isinstance(initializer, type) else initializer
+    parameters = inspect.signature(function).parameters
+    if not parameters:
+        return function
+    if not shape.is_fully_defined():
+        raise ValueError(f"The shape of new variable {name} must be fully defined, not {shape}")
+    extra = {"partition_info": None} if "partition_info" in parameters else {}
+    return lambda: function(shape.as_list(), dtype=dtype, **extra)

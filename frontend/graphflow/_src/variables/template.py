@@ -1,0 +1,69 @@
+"""make_template: a function that shares its variables among its calls."""
+
+from __future__ import annotations
+
+import functools
+from collections.abc import Callable
+from typing import Any
+
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.variables.scopes import variable_scope
+from graphflow._src.variables.variable import Variable
+
+
+class Template:
+    """A function whose variables are made by its first call, and reused by later ones."""
+
+    def __init__(self, func: Callable[..., Any], open_scope: Callable[..., Any], now: bool) -> None:
+        self.func = func
+        self.variable_scope: Any = None
+        self._open_scope = open_scope
+        self._has_run = False
+        if now:
+            with open_scope(auxiliary_name_scope=False) as self.variable_scope:
+                pass
+
+    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+        if self.variable_scope is None:
+            opened = self._open_scope()
+        else:
+            opened = variable_scope(self.variable_scope, reuse=self._has_run)
+        trainable = get_default_graph().get_collection_ref(GraphKeys.TRAINABLE_VARIABLES)
+        count = len(trainable)
+        with opened as scope:
+            self.variable_scope = self.variable_scope or scope
+            result = self.func(*args, **kwargs)
+        if self._has_run and trainable[count:]:
+            raise ValueError(f"A template made {trainable[count:]} again. Use tf.get_variable.")
+        self._has_run = True
+        return result
+
+    def _members(self, key: str) -> list[Variable]:
+        return self.variable_scope.get_collection(key) if self._has_run else []
+
+    @property
+    def trainable_variables(self) -> list[Variable]:
+        return self._members(GraphKeys.TRAINABLE_VARIABLES)
+
+    @property
+    def global_variables(self) -> list[Variable]:
+        return self._members(GraphKeys.GLOBAL_VARIABLES)
+
+    @property
+    def variables(self) -> list[Variable]:
+        return self.global_variables + self._members(GraphKeys.LOCAL_VARIABLES)
+
+
+def make_template(
+    name_: str,
+    func_: Callable[..., Any],
+    create_scope_now_: bool = False,
+    unique_name_: str | None = None,
+    custom_getter_: Callable[..., Any] | None = None,
+    **kwargs: Any,
+) -> Template:
+    open_scope = functools.partial(
+        variable_scope, unique_name_, name_, custom_getter=custom_getter_
+    )
+    return Template(functools.partial(func_, **kwargs), open_scope, create_scope_now_)

@@ -1,0 +1,316 @@
+"""Variable, and the functions over the collections of variables."""
+
+from __future__ import annotations
+
+import enum
+from collections.abc import Callable, Iterable
+from typing import Any, Self
+
+from graphflow._src.core import defaults, modes
+from graphflow._src.core.build import apply, constant, convert_to_tensor
+from graphflow._src.core.graph import Graph
+from graphflow._src.core.indexed_slices import IndexedSlices
+from graphflow._src.core.naming import reserve
+from graphflow._src.core.scopes import GraphKeys, get_collection, init_scope, name_scope
+from graphflow._src.core.tensor import Operand, Operation, Tensor, TensorLike
+from graphflow._src.core.tensor_shape import TensorShape, as_shape
+from graphflow._src.ops import arrays, control, indexing, state
+from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ir.program import VARIABLE
+from graphflow_format.ops import SCHEMAS
+
+# The name of its `read` op is what marks a resource variable, so every kind of file keeps that.
+_RESOURCE_READ = "Read/ReadVariableOp"
+
+
+class VariableSynchronization(enum.Enum):
+    AUTO, NONE, ON_WRITE, ON_READ = range(4)
+
+
+class VariableAggregation(enum.Enum):
+    NONE, SUM, MEAN, ONLY_FIRST_REPLICA = range(4)
+
+
+def _sparse_method(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    def method(
+        self: Variable, sparse_delta: IndexedSlices, use_locking: bool = False, name: Any = None
+    ) -> Tensor:
+        return function(self, sparse_delta.indices, sparse_delta.values, name=name)
+
+    return method
+
+
+class Variable(Operand):
+    """State that lasts from one run of a session to the next.
+
+    An op that uses a reference variable reads it when it runs, and so does that op's gradient.
+    With `use_resource`, each use takes a copy of the value, which the gradient shares.
+
+    Every update is atomic and a session has one copy of each variable, so `use_locking`,
+    `caching_device` and `aggregation` have nothing left to choose.
+    """
+
+    def __init__(
+        self,
+        initial_value: Any = None,
+        trainable: Any = None,
+        collections: Iterable[Any] | None = None,
+        validate_shape: bool = True,
+        caching_device: Any = None,
+        name: str | None = None,
+        variable_def: None = None,
+        dtype: Any = None,
+        expected_shape: Any = None,
+        import_scope: None = None,
+        constraint: Callable[[Tensor], Tensor] | None = None,
+        use_resource: bool | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
+        shape: Any = None,
+    ) -> None:
+        if variable_def is not None or import_scope is not None:
+            raise NotImplementedError("A variable cannot be made from a VariableDef; use tf.load")
+        if initial_value is None:
+            raise ValueError("initial_value must be specified")
+        if isinstance(collections, str):
+            raise ValueError(f"collections must be a list of names, not {collections!r}")
+        if trainable is None:
+            trainable = synchronization is not VariableSynchronization.ON_READ
+        with name_scope(name, "Variable", [initial_value]) as scope, init_scope():
+            with name_scope("Initializer" if callable(initial_value) else scope):
+                value = initial_value() if callable(initial_value) else initial_value
+                start = convert_to_tensor(value, dtype, "initial_value")
+            shapes.merge(start.type.shape, as_shape(expected_shape))
+            if shape is None and validate_shape and not start.shape.is_fully_defined():
+                raise ValueError(f"initial_value must have a shape specified: {start}")
+            declared = start.shape if shape is None and validate_shape else shape
+            handle = apply(
+                VARIABLE, dtype=start.dtype, shape=declared, shared_name=scope[:-1], name=scope
+            )
+            first = state.assign(handle, _from_initial_values(start), validate_shape)
+            read = _RESOURCE_READ if modes.uses_resource(use_resource) else "read"
+            self._adopt(handle, arrays.identity(handle, read), first.op, bool(trainable))
+        self.initial_value = start
+        self.constraint = constraint
+        keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
+        self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable, self)
+
+    def _adopt(
+        self, handle: Tensor, snapshot: Tensor, initializer: Operation, trainable: bool
+    ) -> None:
+        self._handle = handle
+        # The output of the `read` op, which stands for the variable as an input of other ops.
+        self.snapshot = snapshot
+        self.is_resource = snapshot.op.name.endswith(_RESOURCE_READ)
+        self.initializer = initializer
+        self.initial_value = initializer.inputs[1]
+        self.trainable = trainable
+        self.constraint = None
+        handle.graph.variables[handle.op.index] = self
+
+    @classmethod
+    def from_ops(
+        cls, handle: Tensor, snapshot: Tensor, initializer: Operation, trainable: bool
+    ) -> Self:
+        """The Variable for ops that are in a graph already. It joins no collection."""
+        variable = cls.__new__(cls)
+        variable._adopt(handle, snapshot, initializer, trainable)
+        return variable
+
+    def as_tensor(self) -> Tensor:
+        if not self.is_resource:
+            return self.snapshot
+        with self.graph.name_scope(f"{self.op.name}/"):
+            return apply("Identity", self.snapshot, name=_RESOURCE_READ)
+
+    value = as_tensor
+
+    @property
+    def dtype(self) -> dtypes.DType:
+        return self.snapshot.dtype
+
+    @property
+    def shape(self) -> TensorShape:
+        return self.snapshot.shape
+
+    @property
+    def handle(self) -> Tensor:
+        return self._handle
+
+    @property
+    def name(self) -> str:
+        return self._handle.name
+
+    @property
+    def op(self) -> Operation:
+        return self._handle.op
+
+    @property
+    def graph(self) -> Graph:
+        return self._handle.graph
+
+    @property
+    def device(self) -> str:
+        return self._handle.device
+
+    def set_shape(self, shape: Any) -> None:
+        self._handle.set_shape(shape)
+        self.snapshot.set_shape(shape)
+
+    def read_value(self) -> Tensor:
+        """The value as of the control dependencies in force here."""
+        return apply("Identity", self.snapshot, name="read")
+
+    def initialized_value(self) -> Tensor:
+        """The value, or the initial value while there is none."""
+        with self.graph.as_default(), init_scope():
+            reserve("IsVariableInitialized")
+            with name_scope("cond"):
+                return apply("InitializedValue", self, self.initializer.inputs[1], name="Merge")
+
+    def eval(self, session: Any = None) -> Any:
+        return self._handle.eval(session=session)
+
+    def load(self, value: Any, session: Any = None) -> None:
+        """Set the value without adding an op to the graph."""
+        defaults.session_for(self, session).run(
+            self.initializer, {self.initializer.inputs[1]: value}
+        )
+
+    def assign(
+        self,
+        value: TensorLike,
+        use_locking: bool = False,
+        name: Any = None,
+        read_value: bool = True,
+    ) -> Any:
+        return self._updated(state.assign(self, value, name=name), read_value)
+
+    def assign_add(
+        self,
+        delta: TensorLike,
+        use_locking: bool = False,
+        name: Any = None,
+        read_value: bool = True,
+    ) -> Any:
+        return self._updated(state.assign_add(self, delta, name=name), read_value)
+
+    def assign_sub(
+        self,
+        delta: TensorLike,
+        use_locking: bool = False,
+        name: Any = None,
+        read_value: bool = True,
+    ) -> Any:
+        return self._updated(state.assign_sub(self, delta, name=name), read_value)
+
+    @staticmethod
+    def _updated(new_value: Tensor, read_value: bool) -> Tensor | Operation:
+        return new_value if read_value else new_value.op
+
+    scatter_update = _sparse_method(state.scatter_update)
+    scatter_add = _sparse_method(state.scatter_add)
+    scatter_sub = _sparse_method(state.scatter_sub)
+    scatter_mul = _sparse_method(state.scatter_mul)
+    scatter_div = _sparse_method(state.scatter_div)
+    scatter_min = _sparse_method(state.scatter_min)
+    scatter_max = _sparse_method(state.scatter_max)
+
+    def scatter_nd_update(self, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+        return state.scatter_nd_update(self, indices, updates, name=name)
+
+    def scatter_nd_add(self, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+        return state.scatter_nd_add(self, indices, updates, name=name)
+
+    def scatter_nd_sub(self, indices: Any, updates: Any, name: str | None = None) -> Tensor:
+        return state.scatter_nd_sub(self, indices, updates, name=name)
+
+    def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        return indexing.gather(self, indices, name=name)
+
+    def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        return indexing.gather_nd(self, indices, name=name)
+
+    def count_up_to(self, limit: int) -> Tensor:
+        return state.count_up_to(self, limit)
+
+    def __getitem__(self, key: Any) -> Tensor:
+        """A slice, whose `assign` method sets that part of the variable."""
+
+        def assign(value: TensorLike, name: str | None = None) -> Tensor:
+            bounds, masks = indexing.slice_arguments(key)
+            return state.update("StridedSliceAssign", self, *bounds, value, name=name, **masks)
+
+        part = self.value()[key]
+        vars(part)["assign"] = assign
+        return part
+
+    def __repr__(self) -> str:
+        dtype = self.dtype.name if self.is_resource else f"{self.dtype.name}_ref"
+        return f"<tf.Variable '{self.name}' shape={self.shape} dtype={dtype}>"
+
+
+def _from_initial_values(start: Tensor) -> Tensor:
+    """A copy of a computation that reads `initialized_value()` wherever it read a variable."""
+    graph = start.graph
+    ancestors, pending = set(), [start.op]
+    while pending:
+        op = pending.pop()
+        if op not in ancestors and op.type != "InitializedValue":
+            ancestors.add(op)
+            pending += [x.op for x in op.inputs[SCHEMAS[op.type].variable_count :]]
+    replaced: dict[Tensor, Tensor] = {}
+    for op in sorted(ancestors, key=lambda op: op.index):
+        held = SCHEMAS[op.type].variable_count
+        if op.index in graph.variables:
+            replaced[op.outputs[0]] = graph.variables[op.index].initialized_value()
+        elif any(x in replaced for x in op.inputs[held:]):
+            inputs = [*op.inputs[:held], *(replaced.get(x, x) for x in op.inputs[held:])]
+            with graph.control_dependencies(op.control_inputs):
+                copy = graph.add_op(op.type, inputs, op.node.attrs, op.type)
+            replaced.update(zip(op.outputs, copy.outputs, strict=True))
+    return replaced.get(start, start)
+
+
+def _collection(key: str) -> Callable[..., list[Variable]]:
+    def members(scope: str | None = None) -> list[Variable]:
+        return get_collection(key, scope)
+
+    return members
+
+
+global_variables = _collection(GraphKeys.GLOBAL_VARIABLES)
+local_variables = _collection(GraphKeys.LOCAL_VARIABLES)
+model_variables = _collection(GraphKeys.MODEL_VARIABLES)
+trainable_variables = _collection(GraphKeys.TRAINABLE_VARIABLES)
+moving_average_variables = _collection(GraphKeys.MOVING_AVERAGE_VARIABLES)
+
+
+def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:
+    return control.group([variable.initializer for variable in var_list], name=name)
+
+
+def global_variables_initializer() -> Operation:
+    return variables_initializer(global_variables())
+
+
+def local_variables_initializer() -> Operation:
+    return variables_initializer(local_variables())
+
+
+def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> Tensor | None:
+    """A tensor whose run raises FailedPreconditionError if a variable has no value."""
+    variables = global_variables() + local_variables() if var_list is None else list(var_list)
+    return arrays.stack([apply("Rank", variable) for variable in variables]) if variables else None
+
+
+def report_uninitialized_variables(
+    var_list: Iterable[Variable] | None = None, name: str = "report_uninitialized_variables"
+) -> Tensor:
+    variables = global_variables() + local_variables() if var_list is None else list(var_list)
+    with name_scope(name, values=variables):
+        names = constant([variable.op.name for variable in variables], dtypes.string)
+        ready = convert_to_tensor(
+            [state.is_variable_initialized(v) for v in variables], dtypes.bool_
+        )
+        return indexing.boolean_mask(names, ~ready)

@@ -1,0 +1,7 @@
+"""tf.version"""
+
+from graphflow_format import __version__ as GRAPHFLOW_VERSION
+
+# The release of TensorFlow whose API this is: programs choose their code by it.
+VERSION = "1.15.5"
+GIT_VERSION = f"v{VERSION}-graphflow-{GRAPHFLOW_VERSION}"

@@ -1,9 +1,0 @@
-"""The gradient builder. Gradients are graph ops, so any order works on every plugin."""
-
-from graphflow.autodiff.driver import AggregationMethod, UnconnectedGradients, gradients
-from graphflow.autodiff.table import RULES
-from graphflow_format.families import import_all
-
-__all__ = ["RULES", "AggregationMethod", "UnconnectedGradients", "gradients"]
-
-import_all(__name__)

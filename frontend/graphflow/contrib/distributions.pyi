@@ -1,0 +1,34 @@
+from graphflow._src.distributions.base import FULLY_REPARAMETERIZED as FULLY_REPARAMETERIZED
+from graphflow._src.distributions.base import NOT_REPARAMETERIZED as NOT_REPARAMETERIZED
+from graphflow._src.distributions.base import Distribution as Distribution
+from graphflow._src.distributions.base import RegisterKL as RegisterKL
+from graphflow._src.distributions.base import ReparameterizationType as ReparameterizationType
+from graphflow._src.distributions.base import kl_divergence as kl_divergence
+from graphflow._src.distributions.discrete import Bernoulli as Bernoulli
+from graphflow._src.distributions.discrete import Categorical as Categorical
+from graphflow._src.distributions.discrete import DirichletMultinomial as DirichletMultinomial
+from graphflow._src.distributions.discrete import Multinomial as Multinomial
+from graphflow._src.distributions.multivariate import (
+    MultivariateNormalDiag as MultivariateNormalDiag,
+)
+from graphflow._src.distributions.multivariate import (
+    MultivariateNormalFullCovariance as MultivariateNormalFullCovariance,
+)
+from graphflow._src.distributions.multivariate import (
+    MultivariateNormalLinearOperator as MultivariateNormalLinearOperator,
+)
+from graphflow._src.distributions.multivariate import (
+    MultivariateNormalTriL as MultivariateNormalTriL,
+)
+from graphflow._src.distributions.multivariate import OneHotCategorical as OneHotCategorical
+from graphflow._src.distributions.multivariate import (
+    RelaxedOneHotCategorical as RelaxedOneHotCategorical,
+)
+from graphflow._src.distributions.positive import Beta as Beta
+from graphflow._src.distributions.positive import Dirichlet as Dirichlet
+from graphflow._src.distributions.positive import Exponential as Exponential
+from graphflow._src.distributions.positive import Gamma as Gamma
+from graphflow._src.distributions.real import Laplace as Laplace
+from graphflow._src.distributions.real import Normal as Normal
+from graphflow._src.distributions.real import StudentT as StudentT
+from graphflow._src.distributions.real import Uniform as Uniform

@@ -1,0 +1,20 @@
+from graphflow._src.contrib.lookup import FastHashSpec as FastHashSpec
+from graphflow._src.contrib.lookup import HashTable as HashTable
+from graphflow._src.contrib.lookup import IdTableWithHashBuckets as IdTableWithHashBuckets
+from graphflow._src.contrib.lookup import index_table_from_file as index_table_from_file
+from graphflow._src.contrib.lookup import index_table_from_tensor as index_table_from_tensor
+from graphflow._src.contrib.lookup import (
+    index_to_string_table_from_file as index_to_string_table_from_file,
+)
+from graphflow._src.contrib.lookup import (
+    index_to_string_table_from_tensor as index_to_string_table_from_tensor,
+)
+from graphflow._src.contrib.lookup import (
+    string_to_index_table_from_file as string_to_index_table_from_file,
+)
+from graphflow._src.contrib.lookup import (
+    string_to_index_table_from_tensor as string_to_index_table_from_tensor,
+)
+from graphflow._src.lookup import KeyValueTensorInitializer as KeyValueTensorInitializer
+from graphflow._src.lookup import TextFileIndex as TextFileIndex
+from graphflow._src.lookup import TextFileInitializer as TextFileInitializer

@@ -1,0 +1,122 @@
+from graphflow._src.contrib.framework.arguments import add_arg_scope as add_arg_scope
+from graphflow._src.contrib.framework.arguments import arg_scope as arg_scope
+from graphflow._src.contrib.framework.arguments import arg_scoped_arguments as arg_scoped_arguments
+from graphflow._src.contrib.framework.arguments import current_arg_scope as current_arg_scope
+from graphflow._src.contrib.framework.arguments import has_arg_scope as has_arg_scope
+from graphflow._src.contrib.framework.checkpoints import (
+    init_from_checkpoint as init_from_checkpoint,
+)
+from graphflow._src.contrib.framework.checkpoints import list_variables as list_variables
+from graphflow._src.contrib.framework.checkpoints import load_checkpoint as load_checkpoint
+from graphflow._src.contrib.framework.checkpoints import load_variable as load_variable
+from graphflow._src.contrib.framework.variables import add_model_variable as add_model_variable
+from graphflow._src.contrib.framework.variables import (
+    assign_from_checkpoint as assign_from_checkpoint,
+)
+from graphflow._src.contrib.framework.variables import (
+    assign_from_checkpoint_fn as assign_from_checkpoint_fn,
+)
+from graphflow._src.contrib.framework.variables import assign_from_values as assign_from_values
+from graphflow._src.contrib.framework.variables import (
+    assign_from_values_fn as assign_from_values_fn,
+)
+from graphflow._src.contrib.framework.variables import filter_variables as filter_variables
+from graphflow._src.contrib.framework.variables import get_local_variables as get_local_variables
+from graphflow._src.contrib.framework.variables import get_model_variables as get_model_variables
+from graphflow._src.contrib.framework.variables import get_name_scope as get_name_scope
+from graphflow._src.contrib.framework.variables import (
+    get_trainable_variables as get_trainable_variables,
+)
+from graphflow._src.contrib.framework.variables import get_unique_variable as get_unique_variable
+from graphflow._src.contrib.framework.variables import (
+    get_variable_full_name as get_variable_full_name,
+)
+from graphflow._src.contrib.framework.variables import get_variables as get_variables
+from graphflow._src.contrib.framework.variables import (
+    get_variables_by_name as get_variables_by_name,
+)
+from graphflow._src.contrib.framework.variables import (
+    get_variables_by_suffix as get_variables_by_suffix,
+)
+from graphflow._src.contrib.framework.variables import (
+    get_variables_to_restore as get_variables_to_restore,
+)
+from graphflow._src.contrib.framework.variables import global_variable as global_variable
+from graphflow._src.contrib.framework.variables import local_variable as local_variable
+from graphflow._src.contrib.framework.variables import model_variable as model_variable
+from graphflow._src.contrib.framework.variables import variable as variable
+from graphflow._src.contrib.layers import initializers as _initializers
+from graphflow._src.contrib.layers import weighted as _weighted
+from graphflow._src.contrib.layers.initializers import (
+    variance_scaling_initializer as variance_scaling_initializer,
+)
+from graphflow._src.contrib.layers.initializers import xavier_initializer as xavier_initializer
+from graphflow._src.contrib.layers.normalization import batch_norm as batch_norm
+from graphflow._src.contrib.layers.normalization import group_norm as group_norm
+from graphflow._src.contrib.layers.normalization import instance_norm as instance_norm
+from graphflow._src.contrib.layers.normalization import layer_norm as layer_norm
+from graphflow._src.contrib.layers.optimizers import OPTIMIZER_CLS_NAMES as OPTIMIZER_CLS_NAMES
+from graphflow._src.contrib.layers.optimizers import OPTIMIZER_SUMMARIES as OPTIMIZER_SUMMARIES
+from graphflow._src.contrib.layers.optimizers import optimize_loss as optimize_loss
+from graphflow._src.contrib.layers.regularizers import apply_regularization as apply_regularization
+from graphflow._src.contrib.layers.regularizers import l1_l2_regularizer as l1_l2_regularizer
+from graphflow._src.contrib.layers.regularizers import l1_regularizer as l1_regularizer
+from graphflow._src.contrib.layers.regularizers import l2_regularizer as l2_regularizer
+from graphflow._src.contrib.layers.regularizers import sum_regularizer as sum_regularizer
+from graphflow._src.contrib.layers.sparse import dense_to_sparse as dense_to_sparse
+from graphflow._src.contrib.layers.stateless import avg_pool2d as avg_pool2d
+from graphflow._src.contrib.layers.stateless import avg_pool3d as avg_pool3d
+from graphflow._src.contrib.layers.stateless import dropout as dropout
+from graphflow._src.contrib.layers.stateless import flatten as flatten
+from graphflow._src.contrib.layers.stateless import max_pool2d as max_pool2d
+from graphflow._src.contrib.layers.stateless import max_pool3d as max_pool3d
+from graphflow._src.contrib.layers.stateless import maxout as maxout
+from graphflow._src.contrib.layers.stateless import one_hot_encoding as one_hot_encoding
+from graphflow._src.contrib.layers.stateless import pool as pool
+from graphflow._src.contrib.layers.stateless import repeat as repeat
+from graphflow._src.contrib.layers.stateless import softmax as softmax
+from graphflow._src.contrib.layers.stateless import stack as stack
+from graphflow._src.contrib.layers.stateless import unit_norm as unit_norm
+from graphflow._src.contrib.layers.summaries import summarize_activation as summarize_activation
+from graphflow._src.contrib.layers.summaries import summarize_activations as summarize_activations
+from graphflow._src.contrib.layers.summaries import summarize_collection as summarize_collection
+from graphflow._src.contrib.layers.summaries import summarize_tensor as summarize_tensor
+from graphflow._src.contrib.layers.summaries import summarize_tensors as summarize_tensors
+from graphflow._src.contrib.layers.summaries import summarize_variables as summarize_variables
+from graphflow._src.contrib.layers.summaries import summarize_weights as summarize_weights
+from graphflow._src.contrib.layers.weighted import bias_add as bias_add
+from graphflow._src.contrib.layers.weighted import convolution as convolution
+from graphflow._src.contrib.layers.weighted import convolution1d as convolution1d
+from graphflow._src.contrib.layers.weighted import convolution2d as convolution2d
+from graphflow._src.contrib.layers.weighted import (
+    convolution2d_transpose as convolution2d_transpose,
+)
+from graphflow._src.contrib.layers.weighted import convolution3d as convolution3d
+from graphflow._src.contrib.layers.weighted import (
+    convolution3d_transpose as convolution3d_transpose,
+)
+from graphflow._src.contrib.layers.weighted import embed_sequence as embed_sequence
+from graphflow._src.contrib.layers.weighted import fully_connected as fully_connected
+from graphflow._src.contrib.layers.weighted import linear as linear
+from graphflow._src.contrib.layers.weighted import relu as relu
+from graphflow._src.contrib.layers.weighted import relu6 as relu6
+from graphflow._src.contrib.layers.weighted import (
+    separable_convolution2d as separable_convolution2d,
+)
+from graphflow._src.train.step import create_global_step as create_global_step
+from graphflow._src.train.step import get_global_step as get_global_step
+from graphflow._src.train.step import get_or_create_global_step as get_or_create_global_step
+from graphflow.contrib import layers as layers
+from graphflow.contrib import losses as losses
+from graphflow.contrib import metrics as metrics
+
+from . import learning as learning
+from . import model_analyzer as model_analyzer
+
+conv1d = _weighted.convolution1d
+conv2d = _weighted.convolution2d
+conv2d_transpose = _weighted.convolution2d_transpose
+conv3d = _weighted.convolution3d
+conv3d_transpose = _weighted.convolution3d_transpose
+separable_conv2d = _weighted.separable_convolution2d
+xavier_initializer_conv2d = _initializers.xavier_initializer

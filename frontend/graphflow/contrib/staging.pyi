@@ -1,0 +1,1 @@
+from graphflow._src.contrib.staging import StagingArea as StagingArea

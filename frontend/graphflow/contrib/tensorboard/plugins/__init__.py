@@ -1,3 +1,0 @@
-"""tf.contrib.tensorboard.plugins: TensorBoard's own."""
-
-LAZY = {"projector": "tensorboard.plugins.projector:"}

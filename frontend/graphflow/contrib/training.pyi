@@ -1,0 +1,1 @@
+from graphflow._src.contrib.training import HParams as HParams

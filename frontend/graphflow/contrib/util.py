@@ -1,0 +1,5 @@
+"""tf.contrib.util"""
+
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

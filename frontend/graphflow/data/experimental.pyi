@@ -1,0 +1,9 @@
+from graphflow._src.data.dataset import AUTOTUNE as AUTOTUNE
+from graphflow._src.data.experimental import enumerate_dataset as enumerate_dataset
+from graphflow._src.data.experimental import ignore_errors as ignore_errors
+from graphflow._src.data.experimental import map_and_batch as map_and_batch
+from graphflow._src.data.experimental import parallel_interleave as parallel_interleave
+from graphflow._src.data.experimental import shuffle_and_repeat as shuffle_and_repeat
+from graphflow._src.data.experimental import unbatch as unbatch
+from graphflow._src.data.grouping import bucket_by_sequence_length as bucket_by_sequence_length
+from graphflow._src.data.grouping import group_by_window as group_by_window

@@ -1,0 +1,32 @@
+from graphflow._src.ops import assertions as _assertions
+from graphflow._src.ops.assertions import Assert as Assert
+from graphflow._src.ops.assertions import add_check_numerics_ops as add_check_numerics_ops
+from graphflow._src.ops.assertions import assert_equal as assert_equal
+from graphflow._src.ops.assertions import assert_greater as assert_greater
+from graphflow._src.ops.assertions import assert_greater_equal as assert_greater_equal
+from graphflow._src.ops.assertions import assert_integer as assert_integer
+from graphflow._src.ops.assertions import assert_less as assert_less
+from graphflow._src.ops.assertions import assert_less_equal as assert_less_equal
+from graphflow._src.ops.assertions import assert_near as assert_near
+from graphflow._src.ops.assertions import assert_negative as assert_negative
+from graphflow._src.ops.assertions import assert_non_negative as assert_non_negative
+from graphflow._src.ops.assertions import assert_non_positive as assert_non_positive
+from graphflow._src.ops.assertions import assert_none_equal as assert_none_equal
+from graphflow._src.ops.assertions import assert_positive as assert_positive
+from graphflow._src.ops.assertions import assert_proper_iterable as assert_proper_iterable
+from graphflow._src.ops.assertions import assert_rank as assert_rank
+from graphflow._src.ops.assertions import assert_rank_at_least as assert_rank_at_least
+from graphflow._src.ops.assertions import assert_rank_in as assert_rank_in
+from graphflow._src.ops.assertions import assert_same_float_dtype as assert_same_float_dtype
+from graphflow._src.ops.assertions import assert_scalar as assert_scalar
+from graphflow._src.ops.assertions import assert_type as assert_type
+from graphflow._src.ops.assertions import is_non_decreasing as is_non_decreasing
+from graphflow._src.ops.assertions import is_numeric_tensor as is_numeric_tensor
+from graphflow._src.ops.assertions import is_strictly_increasing as is_strictly_increasing
+from graphflow._src.ops.assertions import verify_tensor_all_finite as verify_tensor_all_finite
+from graphflow._src.ops.elementwise import check_numerics as check_numerics
+from graphflow._src.ops.elementwise import is_finite as is_finite
+from graphflow._src.ops.elementwise import is_inf as is_inf
+from graphflow._src.ops.elementwise import is_nan as is_nan
+
+assert_all_finite = _assertions.verify_tensor_all_finite

@@ -1,0 +1,15 @@
+from graphflow._src.autodiff.table import sum_to as sum_to
+from graphflow._src.extension import register_op as register_op
+from graphflow_backends.conformance.samples import sample as sample
+from graphflow_format.ir import primitives as primitives
+from graphflow_format.ir.dtypes import FLOATS as FLOATS
+from graphflow_format.ir.dtypes import INDICES as INDICES
+from graphflow_format.ir.dtypes import INTEGERS as INTEGERS
+from graphflow_format.ir.dtypes import NUMBERS as NUMBERS
+from graphflow_format.ir.shapes import TensorType as TensorType
+from graphflow_format.ops.schema import Kind as Kind
+from graphflow_format.ops.schema import like_first as like_first
+from graphflow_format.ops.schema import many as many
+from graphflow_format.ops.schema import own as own
+from graphflow_format.ops.schema import same as same
+from graphflow_format.ops.schema import static as static

@@ -1,1 +1,0 @@
-"""Graphs, tensors, variables and sessions: what every op function builds on."""

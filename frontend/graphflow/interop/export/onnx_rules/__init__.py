@@ -1,5 +1,0 @@
-"""The ONNX form of each op that has one, by family. Importing this fills the table."""
-
-from graphflow.interop.export.onnx_rules import arithmetic, indexing, layout, lists, neural
-
-__all__ = ["arithmetic", "indexing", "layout", "lists", "neural"]

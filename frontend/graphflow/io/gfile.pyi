@@ -1,0 +1,14 @@
+from graphflow._src.io.filesystem import GFile as GFile
+from graphflow._src.io.filesystem import copy as copy
+from graphflow._src.io.filesystem import exists as exists
+from graphflow._src.io.filesystem import glob as glob
+from graphflow._src.io.filesystem import isdir as isdir
+from graphflow._src.io.filesystem import join as join
+from graphflow._src.io.filesystem import listdir as listdir
+from graphflow._src.io.filesystem import makedirs as makedirs
+from graphflow._src.io.filesystem import mkdir as mkdir
+from graphflow._src.io.filesystem import remove as remove
+from graphflow._src.io.filesystem import rename as rename
+from graphflow._src.io.filesystem import rmtree as rmtree
+from graphflow._src.io.filesystem import stat as stat
+from graphflow._src.io.filesystem import walk as walk

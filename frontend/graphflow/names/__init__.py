@@ -1,1 +1,0 @@
-"""The other names that TensorFlow has had for things. The tables import nothing."""

@@ -1,0 +1,5 @@
+"""Data-parallel training under torchrun, with Horovod's names."""
+
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

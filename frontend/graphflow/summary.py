@@ -1,0 +1,5 @@
+"""tf.summary: what TensorBoard shows."""
+
+from graphflow._src.namespaces.stubs import attach
+
+attach(__name__)

@@ -1,0 +1,3 @@
+from graphflow._src.queue_runners.queue_runner import QueueRunner as QueueRunner
+from graphflow._src.queue_runners.queue_runner import add_queue_runner as add_queue_runner
+from graphflow._src.queue_runners.queue_runner import start_queue_runners as start_queue_runners

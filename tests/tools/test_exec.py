@@ -1,0 +1,276 @@
+import json
+import signal
+import textwrap
+
+import pytest
+
+from graphtool.app import status_of
+from graphtool.launch.check import check
+
+
+@pytest.fixture
+def write(tmp_path):
+    def write(name, source):
+        path = tmp_path / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_text(textwrap.dedent(source))
+
+    return write
+
+
+def seen(done):
+    return done.returncode, done.stdout, done.stderr
+
+
+SURROUNDINGS = """
+    import atexit, pickle, sys
+    class Own: pass
+    atexit.register(lambda: print(type(pickle.loads(pickle.dumps(Own())))))
+    print(sys.argv, sys.path, __name__, __file__, __package__, sorted(globals()), sys.stdin.read())
+    sys.exit(3)
+"""
+
+
+@pytest.mark.parametrize(
+    "words", ["app/main.py --help -- -m --backend", "-m app.main -m x", "app y", "link.py"]
+)
+def test_a_program_sees_what_it_sees_under_python(words, write, python, graphtool, tmp_path):
+    write("app/main.py", SURROUNDINGS)
+    write("app/__main__.py", SURROUNDINGS)
+    (tmp_path / "link.py").symlink_to("app/main.py")
+    expected = seen(python(*words.split(), input="typed"))
+    assert expected[0] == 3
+    assert seen(graphtool("exec", *words.split(), input="typed")) == expected
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "def f(): open('absent')\ntry: f()\nexcept OSError as e: raise ValueError(1) from e",
+        "def f(:",
+        "raise SystemExit('words')",
+        "import sys; sys.excepthook = lambda *e: print(e[2].tb_frame.f_code.co_filename); 1 / 0",
+        "import os, signal, time; os.kill(os.getpid(), signal.SIGINT); time.sleep(60)",
+    ],
+)
+def test_a_program_ends_as_under_python(source, write, python, graphtool):
+    write("main.py", source)
+    default_interrupts = {"preexec_fn": lambda: signal.signal(signal.SIGINT, signal.SIG_DFL)}
+    expected = seen(python("main.py", **default_interrupts))
+    assert expected[0] != 0
+    assert seen(graphtool("exec", "main.py", **default_interrupts)) == expected
+
+
+def test_tensorflow_is_graphflow_in_that_process_only(write, graphtool):
+    write("tensorflow/__init__.py", "WHO = 'installed'")
+    write(
+        "main.py",
+        """
+        import subprocess, sys
+        assert not {"numpy", "typer", "scipy"} & set(sys.modules)
+        import graphflow, tensorflow, tensorflow.compat.v1 as tf
+        import tensorflow.compat.v1.train as train, tensorflow.python.framework.ops as ops
+        from tensorflow.python.framework.ops import Graph
+        assert tf is tensorflow is graphflow and tf.__spec__.name == "graphflow"
+        assert train is graphflow.train and Graph is ops.Graph is tf.Graph
+        assert tf.Session().runtime.backend == "numpy"
+        from tensorboard.compat import tf as tensorboards
+        assert tensorboards.__version__ == "stub"
+        subprocess.run([sys.executable, "-c", "import tensorflow; print(tensorflow.WHO)"])
+        """,
+    )
+    done = graphtool("exec", "--backend", "numpy", "--device=cpu", "--", "main.py")
+    assert seen(done) == (0, "installed\n", "")
+
+
+@pytest.mark.parametrize("method", ["fork", "spawn", "forkserver"])
+def test_workers_of_multiprocessing_have_graphflow(method, write, graphtool):
+    write("tensorflow.py", "raise SystemExit('the installed one')")
+    write("early.py", "import tensorflow as tf")
+    write(
+        "main.py",
+        """
+        import early, multiprocessing, sys
+        import tensorflow as tf
+        def name(_): assert tf.__name__ == "graphflow" and sys.modules["early"].tf is tf
+        if __name__ == "__main__":
+            multiprocessing.set_forkserver_preload(["__main__", "early"])
+            worker = multiprocessing.get_context(sys.argv[1]).Process(target=name, args=[0])
+            worker.start()
+            worker.join()
+            print(worker.exitcode)
+        """,
+    )
+    assert graphtool("exec", "main.py", method).stdout == "0\n"
+
+
+def test_a_program_on_standard_input(graphtool):
+    source = "import sys, tensorflow as tf; print(sys.argv, tf.__version__)"
+    assert graphtool("exec", "-", "x", input=source).stdout == "['-', 'x'] 1.15.5\n"
+
+
+@pytest.mark.parametrize(
+    ("words", "message"),
+    [("absent.py", "No such file"), ("", "needs a script"), ("--speed x.py", "--speed")],
+)
+def test_wrong_usage(words, message, graphtool):
+    done = graphtool("exec", *words.split())
+    assert done.returncode == 2
+    assert message in done.stderr
+
+
+def test_repairs(write, graphtool):
+    write(
+        "matplotlib.py",
+        "class RcParams: validate = {'pgf.preamble': str.strip, 'text.latex.preamble': str.strip}",
+    )
+    write(
+        "main.py",
+        """
+        from collections import Iterable
+        import matplotlib, numpy as np
+        print(np.zeros(1, np.float).dtype, np.asscalar(np.array([2], np.int)), np.Inf)
+        print(np.array([[1], [2, 3]]).tolist(), int(np.searchsorted([1, 3], [2])))
+        print(np.reshape(a=[1, 2], newshape=(2, 1)).shape, np.reshape([1], ()))
+        cells, one = np.zeros(1), np.array([[2.5]])
+        cells[0] = one[0]
+        print("%.1f %d" % (one, one), float(cells))
+        try:
+            float(np.zeros(2))
+        except TypeError:
+            print("refused")
+        print(np.fromstring(np.int8([4]).tostring(), np.int8), np.fromstring("5 6", int, sep=" "))
+        print(repr(matplotlib.RcParams.validate["pgf.preamble"](["a", "b"])))
+        """,
+    )
+    printed = "float64 2 inf\n[[1], [2, 3]] 1\n(2, 1) 1\n2.5 2 2.5\nrefused\n[4] [5 6]\n'a\\nb'\n"
+    assert seen(graphtool("exec", "main.py")) == (0, printed, "")
+
+
+def test_the_old_image_functions_of_scipy(graphtool):
+    pytest.importorskip("scipy")
+    source = """if True:
+        import scipy.misc
+        scipy.misc.imsave("a.png", [[-1.0, 0.0, 1.0]])
+        pixels = scipy.misc.imread("a.png")
+        print(pixels.tolist(), scipy.misc.imread("a.png", mode="RGB").shape)
+        print(scipy.misc.imresize(pixels, (1, 6), "nearest").tolist())
+        print([scipy.misc.imresize(pixels, size).shape for size in (200, 3.0)])
+    """
+    printed = "[[0, 128, 255]] (1, 3, 3)\n[[0, 0, 128, 128, 255, 255]]\n[(2, 6), (3, 9)]\n"
+    assert graphtool("exec", "-", input=source).stdout == printed
+
+
+def test_the_old_path_of_arpack(graphtool):
+    pytest.importorskip("scipy")
+    source = """if True:
+        from scipy.sparse.linalg.eigen.arpack import eigsh
+        import scipy.sparse.linalg
+        print(eigsh is scipy.sparse.linalg.eigsh)
+    """
+    assert graphtool("exec", "-", input=source).stdout == "True\n"
+
+
+def test_check_lists_missing_names_and_runs_nothing(write, graphtool, tmp_path):
+    write(
+        "project/a.py",
+        """\
+        open("ran", "w")
+        def early(): return nn.absent_1
+        import tensorflow.compat.v1 as tf
+        from tensorflow.python.ops import array_ops as arrays, absent_2
+        nn = tf.nn
+        arrays.absent_3(tf.GraphKeys.ABSENT_4, nn.relu, tf.keras.layers.Dense)
+        def shadowed(nn): return nn.own, [tf.own for tf in nn]
+        class Model:
+            nn = None
+            def method(self): return nn.absent_5
+        try: tf.absent_6
+        except AttributeError: pass
+        tf.flags.FLAGS.rate, tf.float32.as_numpy_dtype
+        tf.assigned = 1; tf.assigned.real
+        """,
+    )
+    write("project/inner/b.py", "from a import *\ntf.absent_7")
+    write("project/two.py", "\nprint 'Python 2'")
+    write("project/env/pyvenv.cfg", "")
+    write("project/env/c.py", "import tensorflow.absent")
+    done = graphtool("exec", "--check", "project", "--json")
+    report = json.loads(done.stdout)
+    assert [(x["line"], x["name"], x["guarded"]) for x in report["missing"]] == [
+        (2, "tf.nn.absent_1", False),
+        (4, "tf.python.ops.absent_2", False),
+        (6, "tf.GraphKeys.ABSENT_4", False),
+        (6, "tf.keras.layers.Dense", False),
+        (6, "tf.python.ops.array_ops.absent_3", False),
+        (10, "tf.nn.absent_5", False),
+        (11, "tf.absent_6", True),
+        (2, "tf.absent_7", False),
+    ]
+    assert [(x["file"], x["line"]) for x in report["unread"]] == [("project/two.py", 2)]
+    assert (done.returncode, report["files"]) == (1, 3)
+    assert not (tmp_path / "ran").exists()
+
+
+def test_check_of_one_file(write, graphtool):
+    write("good.py", "import horovod.tensorflow as hvd, tensorflow as tf\ntf.mul, hvd.init")
+    write("bad.py", "import tensorflow as tf\ntf.estimator.Estimator")
+    assert graphtool("exec", "--check", "good.py").returncode == 0
+    done = graphtool("exec", "--check", "bad.py")
+    assert done.returncode == 1
+    assert done.stdout.startswith("bad.py:2: graphflow has no tf.estimator: Estimator and")
+    assert "No such file" in graphtool("exec", "--check", "absent").stderr
+
+
+@pytest.mark.parametrize(
+    "source",
+    [
+        "import importlib\nflow = importlib.import_module('tensorflow.nn')\nflow.absent",
+        "flow = __import__('tensorflow.nn')\nflow.nn.absent",
+        "import tensorflow as tf\ngetattr(tf.nn, 'absent')",
+        "from compat import tf\ntf.nn.absent",
+        "from shared import layers\nlayers.absent",
+        "from shared import *\nlayers.absent",
+        "import shared\nshared.layers.absent",
+        "tf = None\ndef use(): tf.nn.absent\ndef load():\n global tf\n import tensorflow as tf",
+        "try: import fast as flow\nexcept ImportError: import tensorflow as flow\nflow.nn.absent",
+        "if x: import tensorflow as flow\nelse: flow = None\nif flow: flow.nn.absent",
+    ],
+)
+def test_check_follows_tensorflow_by_indirect_ways(source, write, tmp_path):
+    write("shared.py", "import tensorflow as tf\nlayers = tf.nn")
+    write("script", f"#!/usr/bin/env python\n{source}")
+    report = check(tmp_path)
+    assert ([x.name for x in report.missing], report.unread) == (["tf.nn.absent"], [])
+
+
+@pytest.mark.parametrize(
+    ("name", "source", "cause"),
+    [
+        ("a.ipynb", '{"cells": []}', "a notebook"),
+        ("a.py", "print 'Python 2'", "Missing parentheses"),
+        ("a.py", "from tensorflow.contrib.slim import *\nabsent()", "import *"),
+        ("a.py", "import tensorflow as tf\ngetattr(tf.nn, name)", "tf.nn, which is passed on"),
+        ("a.py", "import tensorflow as tf\nself.flow = tf", "tf, which is passed on"),
+        ("a.py", "import tensorflow as tf\na, b = tf.nn, 1", "tf.nn, which is passed on"),
+        ("a.py", "import tensorflow as tf\neval('tf.nn.' + name)", "that eval runs"),
+        ("a.py", "flow = __import__(name)", "name is computed"),
+        ("a.py", "tf = try_import()\ntf.nn.relu", "assigned to tf"),
+        ("a.py", "from keras.layers import Dense", "what keras itself uses"),
+    ],
+)
+def test_check_gives_no_count_for_what_it_did_not_understand(
+    name, source, cause, write, tmp_path, capsys
+):
+    write(name, source)
+    write("good.py", "import tensorflow as tf\nif hasattr(tf, 'x'): getattr(tf.nn, 'y', tf.add)")
+    assert status_of(["exec", "--check", str(tmp_path)]) == 1
+    gap, summary = capsys.readouterr().out.splitlines()
+    assert cause in gap
+    assert summary == "Files checked: 1 of 2. Whether names are missing is not known."
+
+
+def test_check_of_a_file_without_tensorflow(write, tmp_path, capsys):
+    write("a.py", "import torchvision.transforms as tf\ntf.Resize")
+    assert status_of(["exec", "--check", str(tmp_path)]) == 2
+    assert "No use of TensorFlow" in capsys.readouterr().err
