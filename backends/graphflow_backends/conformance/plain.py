@@ -26,7 +26,7 @@ from graphflow_format.ir.terms import Primitive, Term
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.random import Stream
 from graphflow_format.ops.sources import as_tuples
-from graphflow_format.ops.state import INSPECTORS
+from graphflow_format.ops.traits import INSPECTORS
 
 
 def _value(x: Any) -> Any:

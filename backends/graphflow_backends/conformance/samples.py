@@ -23,7 +23,7 @@ from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.sources import type_of_array
-from graphflow_format.ops.state import INSPECTORS
+from graphflow_format.ops.traits import INSPECTORS
 
 
 class Draw:

@@ -20,12 +20,20 @@ import numpy as np
 from graphflow_format.ir import philox as _philox
 from graphflow_format.ir.dtypes import DType, bool_, float16, float32, int32, int64, uint32, uint64
 from graphflow_format.ir.shapes import replace
-from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Term
+from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Term, Trait
 
 __all__ = ["PRIMITIVES"]
 
 Result = tuple[DType, Sizes]
 Padding = tuple[tuple[int, int], ...]
+
+# Traits, to be tested as in `term.op in SCATTERS`.
+PRODUCTS = Trait()  # sums of products of two operands: `dot` and the convolutions
+CONVOLUTIONS = Trait()  # with their gradients
+POOLS = Trait()  # with their gradients
+REDUCTIONS = Trait()
+SCATTERS = Trait()
+VIEWS = Trait()  # the result can share its operand's memory
 
 
 def _common_shape(operands: tuple[Term, ...]) -> Sizes:
@@ -82,10 +90,15 @@ def _reduced(x: Term, axes: Sizes) -> Result:
     return x.dtype, tuple(size for axis, size in enumerate(x.shape) if axis not in axes)
 
 
+def _reduction(name: str, combiner: Primitive) -> Primitive:
+    return Primitive(name, _reduced, traits=[REDUCTIONS], combiner=combiner)
+
+
 # reduce_*(x, axes) drops those axes. The largest and smallest pass NaN on.
-reduce_sum, reduce_prod, reduce_max, reduce_min, reduce_all, reduce_any = (
-    Primitive(f"reduce_{name}", _reduced) for name in ("sum", "prod", "max", "min", "all", "any")
-)
+reduce_sum, reduce_prod = _reduction("reduce_sum", add), _reduction("reduce_prod", mul)
+reduce_max, reduce_min = _reduction("reduce_max", maximum), _reduction("reduce_min", minimum)
+reduce_all = _reduction("reduce_all", logical_and)
+reduce_any = _reduction("reduce_any", logical_or)
 # The first position of the extreme along `axis`, as int64.
 argmax, argmin = (
     Primitive(name, lambda x, axis: (int64, replace(x.shape, axis)))
@@ -105,12 +118,20 @@ def _padded(x: Term, *, padding: Padding, value: Any) -> Result:
     return x.dtype, tuple(size + sum(pair) for size, pair in zip(x.shape, padding, strict=True))
 
 
-reshape, broadcast = Primitive("reshape", _shaped), Primitive("broadcast", _shaped)
-transpose = Primitive("transpose", lambda x, order: (x.dtype, tuple(x.shape[i] for i in order)))
+def _view(name: str, infer: Callable[..., Result]) -> Primitive:
+    return Primitive(name, infer, traits=[VIEWS])
+
+
+def _scatter(name: str, combiner: Primitive | None) -> Primitive:
+    return Primitive(name, _like_first, traits=[SCATTERS], combiner=combiner)
+
+
+reshape, broadcast = _view("reshape", _shaped), _view("broadcast", _shaped)
+transpose = _view("transpose", lambda x, order: (x.dtype, tuple(x.shape[i] for i in order)))
 # reverse(x, axes)
-reverse = Primitive("reverse", _like_first)
+reverse = _view("reverse", _like_first)
 # slice(x, spans): a `range` of positive step for each axis, whose stop may lie past the end.
-slice = Primitive("slice", lambda x, spans: (x.dtype, tuple(map(len, spans))))
+slice = _view("slice", lambda x, spans: (x.dtype, tuple(map(len, spans))))
 # unslice(x, shape, spans): zeros of `shape`, with `x` at the spans.
 unslice = Primitive("unslice", _shaped)
 concat = Primitive("concat", _concatenated)
@@ -120,24 +141,26 @@ pad = Primitive("pad", _padded)
 take = Primitive("take", lambda x, rows, axis: (x.dtype, replace(x.shape, axis, rows.size)))
 # scatter_*(x, indices, rows): `x` with rows[i] combined into x[indices[i]], repeats included.
 # For `scatter_set`, repeated indices come with equal rows.
-scatter_set, scatter_add, scatter_mul, scatter_min, scatter_max = (
-    Primitive(f"scatter_{name}", _like_first) for name in ("set", "add", "mul", "min", "max")
-)
+scatter_set = _scatter("scatter_set", None)
+scatter_add, scatter_mul = _scatter("scatter_add", add), _scatter("scatter_mul", mul)
+scatter_min, scatter_max = _scatter("scatter_min", minimum), _scatter("scatter_max", maximum)
 # Matrix products over the last two axes. Both operands have the same leading axes.
-dot = Primitive("dot", lambda a, b: (a.dtype, (*a.shape[:-1], b.shape[-1])))
+dot = Primitive("dot", lambda a, b: (a.dtype, (*a.shape[:-1], b.shape[-1])), traits=[PRODUCTS])
 
 # Windows slide over the two or three middle axes of [batch, ..., channels]. Each primitive has
 # the attributes `shape` (of its result), `strides` and `padding`, one item for each middle axis.
 # A convolution also has `dilations`. Its filter is [..., channels of one group, outputs].
 # conv(x, filter), conv_input_grad(gradient, filter), conv_filter_grad(x, gradient)
 conv, conv_input_grad, conv_filter_grad = (
-    Primitive(name, _shaped) for name in ("conv", "conv_input_grad", "conv_filter_grad")
+    Primitive(name, _shaped, traits=[PRODUCTS, CONVOLUTIONS])
+    for name in ("conv", "conv_input_grad", "conv_filter_grad")
 )
 # A pool also has `window`, which is larger than its padding. The padding never wins a maximum,
 # and of equal maxima the first gets the gradient.
 # max_pool(x), sum_pool(x), max_pool_grad(x, pooled, gradient), sum_pool_grad(gradient)
 max_pool, sum_pool, max_pool_grad, sum_pool_grad = (
-    Primitive(name, _shaped) for name in ("max_pool", "sum_pool", "max_pool_grad", "sum_pool_grad")
+    Primitive(name, _shaped, traits=[POOLS])
+    for name in ("max_pool", "sum_pool", "max_pool_grad", "sum_pool_grad")
 )
 
 # check(x, low, high, message, error): the segment fails, and writes nothing, unless every element
@@ -227,12 +250,16 @@ def _in_bfloat16(product: Primitive) -> Primitive:
     def expansion(*factors: Term, **attrs: Any) -> Term:
         return product(*map(_to_bfloat16, factors), **attrs)
 
-    return Primitive(f"{product.name}_bfloat16", product.infer, expansion=expansion)
+    return Primitive(
+        f"{product.name}_bfloat16", product.infer, expansion=expansion, traits=product.traits
+    )
 
 
 # dot_bfloat16 and its kin, all optional: float32 factors are rounded to bfloat16, and summed in
 # float32. They occur only if the user asks.
 IN_BFLOAT16 = {x: _in_bfloat16(x) for x in (dot, conv, conv_input_grad, conv_filter_grad)}
+# For the name of each of those, the product that it stands for.
+IN_FULL_PRECISION = {rounding.name: product for product, rounding in IN_BFLOAT16.items()}
 
 
 def lowest(dtype: DType) -> Any:

@@ -51,6 +51,11 @@ class Term:
     source: Source | None = None
 
     @property
+    def primitive(self) -> Primitive:
+        """The record of the primitive that made this term. A leaf has none."""
+        return PRIMITIVES[self.op]
+
+    @property
     def rank(self) -> int:
         return len(self.shape)
 
@@ -104,6 +109,13 @@ class Term:
         return f"<{self.op} {self.dtype.name}{list(self.shape)}>"
 
 
+class Trait(set[str]):
+    """The names of the ops, or primitives, that have something in common.
+
+    Each joins by listing the trait in its record, so a pass need never look into a name.
+    """
+
+
 @dataclass(frozen=True, eq=False)
 class Primitive:
     """An op that plugins run. One with an `expansion` is optional: a plugin may fuse it or not."""
@@ -112,9 +124,14 @@ class Primitive:
     infer: Callable[..., tuple[DType, Sizes]]
     elementwise: bool = False
     expansion: Callable[..., Term] | None = None
+    traits: Sequence[Trait] = ()
+    # The elementwise primitive with which a reduction or a scatter joins two values.
+    combiner: Primitive | None = None
 
     def __post_init__(self) -> None:
         PRIMITIVES[self.name] = self
+        for trait in self.traits:
+            trait.add(self.name)
 
     def __call__(self, *operands: Any, **attrs: Any) -> Term:
         """Python numbers among the operands take the dtype of the last term."""

@@ -5,8 +5,8 @@ from __future__ import annotations
 from graphflow_format.ir.dtypes import BOOL, FLOATS, NUMBERS, int8, int32, int64, uint8
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, like_first, many, same
+from graphflow_format.ops.traits import COLLECTIVES
 
-COLLECTIVES = frozenset({"Allreduce", "Allgather", "BroadcastFromWorker"})
 REDUCTIONS = ("average", "sum", "min", "max", "product")
 
 
@@ -29,8 +29,17 @@ Schema(
     _each_alike,
     attrs={"reduction": REDUCTIONS},
     effects=Effect.HOST,
+    traits=[COLLECTIVES],
 )
-Schema("Allgather", _TENSOR, _all_rows, effects=Effect.HOST)
-Schema("BroadcastFromWorker", _TENSOR, like_first, None, {"root_rank": Kind.INT}, Effect.HOST)
+Schema("Allgather", _TENSOR, _all_rows, effects=Effect.HOST, traits=[COLLECTIVES])
+Schema(
+    "BroadcastFromWorker",
+    _TENSOR,
+    like_first,
+    None,
+    {"root_rank": Kind.INT},
+    Effect.HOST,
+    traits=[COLLECTIVES],
+)
 # The rank of this worker, and the count of all.
 Schema("WorkerRank", {}, lambda: [TensorType(int32, ())] * 2, effects=Effect.HOST)

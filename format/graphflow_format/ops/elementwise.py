@@ -35,6 +35,7 @@ from graphflow_format.ops.schema import (
     static,
 )
 from graphflow_format.ops.sources import require_any
+from graphflow_format.ops.traits import BROADCASTING
 
 Formula = Callable[..., Term]
 
@@ -202,10 +203,8 @@ for _name, _formula in _TESTS.items():
     Schema(_name, {"x": same(FLOATS)}, lambda x: TensorType(bool_, x.shape), by_formula(_formula))
 for _name, (_allowed, _formula) in (_BINARY | _COMPARISONS).items():
     _inputs = {"x": same(_allowed), "y": same(_allowed)}
-    Schema(_name, _inputs, _binary_rule(_name), by_formula(_formula))
-
-# Ops whose gradients the builder sums back to the shape of each input.
-BROADCASTING = frozenset({*_BINARY, "SelectV2"})
+    _traits = [BROADCASTING] if _name in _BINARY else []
+    Schema(_name, _inputs, _binary_rule(_name), by_formula(_formula), traits=_traits)
 
 
 def _polygamma(order: int | None, x: TensorType) -> TensorType:
@@ -266,4 +265,4 @@ Schema(
 Schema("Cast", {"x": same(NUMBERS | BOOL)}, _cast, by_formula(_converted), {"dtype": Kind.DTYPE})
 Schema("AddN", {"inputs": many(NUMBERS)}, _add_n, lambda _, inputs: p.add_all(*inputs))
 Schema("Select", _CHOICES, _select, _select_rows)
-Schema("SelectV2", _CHOICES, _select_v2, by_formula(p.select))
+Schema("SelectV2", _CHOICES, _select_v2, by_formula(p.select), traits=[BROADCASTING])

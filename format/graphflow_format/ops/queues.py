@@ -5,25 +5,26 @@ Each is a resource of the session. One op declares it and gives its handle, a sc
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, STRING, DType, bool_, int32, int64, string
 from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.terms import Trait
 from graphflow_format.ops.random import SEEDS
-from graphflow_format.ops.schema import Effect, Kind, Schema, many, own, static
-
-ENQUEUES = frozenset({"QueueEnqueueV2", "QueueEnqueueManyV2"})
-DEQUEUES = frozenset(
-    {
-        "QueueDequeueV2",
-        "QueueDequeueManyV2",
-        "QueueDequeueUpToV2",
-        "ReaderReadV2",
-        "ReaderReadUpToV2",
-    }
+from graphflow_format.ops.schema import (
+    AttrKind,
+    Effect,
+    Input,
+    Kind,
+    Rule,
+    Schema,
+    many,
+    own,
+    static,
 )
+from graphflow_format.ops.traits import DEQUEUES, ENQUEUES, QUEUE_READS, READER_READS
 
 HANDLE = own(STRING, 0)
 NAMED = {"shared_name": Kind.STR}
@@ -58,10 +59,16 @@ def _batch(handle: TensorType, count: int | None, **attrs: Any) -> list[TensorTy
     return [x._replace(shape=shapes.join(leading, x.shape)) for x in element(**attrs)]
 
 
-def host_op(name: str, inputs: Any, rule: Any, attrs: Any = None, files: bool = False) -> None:
-    Schema(
-        name, inputs, rule, None, attrs or {}, Effect.HOST | Effect.FILES if files else Effect.HOST
-    )
+def host_op(
+    name: str,
+    inputs: Mapping[str, Input],
+    rule: Rule,
+    attrs: Mapping[str, AttrKind] | None = None,
+    files: bool = False,
+    traits: Sequence[Trait] = (),
+) -> None:
+    effects = Effect.HOST | Effect.FILES if files else Effect.HOST
+    Schema(name, inputs, rule, None, attrs or {}, effects, traits=traits)
 
 
 # A negative capacity is no limit.
@@ -71,15 +78,18 @@ host_op("PaddingFIFOQueueV2", {}, _queue, _QUEUE)
 host_op("RandomShuffleQueueV2", {}, _queue, _QUEUE | SEEDS | {"min_after_dequeue": Kind.INT})
 
 _OF = {"handle": HANDLE}
-for _name in sorted(ENQUEUES):
-    host_op(_name, _OF | {"components": many(ANY, shared=False)}, nothing)
-host_op("QueueDequeueV2", _OF, element, ELEMENT)
-host_op("QueueDequeueManyV2", _OF | {"n": static(0)}, _batch, ELEMENT)
+for _name in ("QueueEnqueueManyV2", "QueueEnqueueV2"):
+    host_op(_name, _OF | {"components": many(ANY, shared=False)}, nothing, traits=[ENQUEUES])
+host_op("QueueDequeueV2", _OF, element, ELEMENT, traits=[DEQUEUES, QUEUE_READS])
+host_op(
+    "QueueDequeueManyV2", _OF | {"n": static(0)}, _batch, ELEMENT, traits=[DEQUEUES, QUEUE_READS]
+)
 host_op(
     "QueueDequeueUpToV2",
     _OF | {"n": static(0)},
     lambda x, n, **attrs: _batch(x, None, **attrs),
     ELEMENT,
+    traits=[DEQUEUES, QUEUE_READS],
 )
 host_op("QueueCloseV2", _OF, nothing, {"cancel_pending_enqueues": Kind.BOOL})
 host_op("QueueSizeV2", _OF, scalar(int32))
@@ -103,12 +113,19 @@ host_op(
 
 _READ = _OF | {"queue_handle": HANDLE}
 _SKIPS = {"skipped": SKIPPED_LINES}
-host_op("ReaderReadV2", _READ, lambda *_, skipped: [TensorType(string, ())] * 2, _SKIPS)
+host_op(
+    "ReaderReadV2",
+    _READ,
+    lambda *_, skipped: [TensorType(string, ())] * 2,
+    _SKIPS,
+    traits=[DEQUEUES, READER_READS],
+)
 host_op(
     "ReaderReadUpToV2",
     _READ | {"num_records": static(0)},
     lambda *_, skipped: [TensorType(string, (None,))] * 2,
     _SKIPS,
+    traits=[DEQUEUES, READER_READS],
 )
 host_op("ReaderNumRecordsProducedV2", _OF, scalar(int64))
 host_op("ReaderNumWorkUnitsCompletedV2", _OF, scalar(int64))

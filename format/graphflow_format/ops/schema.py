@@ -11,6 +11,7 @@ from typing import Any, NamedTuple
 from graphflow_format.ir import dtypes, shapes
 from graphflow_format.ir.dtypes import INDICES, DType
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Trait
 
 
 class Role(enum.Enum):
@@ -66,6 +67,11 @@ class Kind(enum.Enum):
     PYTHON = "Python object"  # such as the body of a py_func; never saved
 
 
+AttrKind = Kind | tuple[str, ...]
+# A type rule. See Schema.
+Rule = Callable[..., TensorType | Sequence[TensorType]]
+
+
 class Effect(enum.Flag):
     NONE = 0
     # Draws from a stream of its own. Its expansion gets a `random.Stream` after the result type.
@@ -105,22 +111,27 @@ class Schema:
     `since` is the first op set that has the op. `added` and `widened` say what later ones changed.
 
     A `composite` has no expansion: each of its nodes carries a decomposition into other ops.
+
+    `traits` are from `graphflow_format.ops.traits`.
     """
 
     name: str
     inputs: Mapping[str, Input]
-    rule: Callable[..., TensorType | Sequence[TensorType]]
+    rule: Rule
     expansion: Callable[..., Any] | None = None
-    attrs: Mapping[str, Kind | tuple[str, ...]] = field(default_factory=dict)
+    attrs: Mapping[str, AttrKind] = field(default_factory=dict)
     effects: Effect = Effect.NONE
     since: int = 1
     added: Mapping[str, Added] = field(default_factory=dict)
     widened: Widened | None = None
     composite: bool = False
+    traits: Sequence[Trait] = ()
 
     def __post_init__(self) -> None:
         if SCHEMAS.setdefault(self.name, self) is not self:
             raise ValueError(f"An op named {self.name} is already defined")
+        for trait in self.traits:
+            trait.add(self.name)
 
     @cached_property
     def variable_count(self) -> int:

@@ -26,6 +26,7 @@ from graphflow_format.ops.schema import (
     same,
     static,
 )
+from graphflow_format.ops.traits import PLACEHOLDERS, SHAPE_READERS
 
 _TRACKED_SIZE = 2 * shapes.MAX_RANK  # the paddings of a tensor of the highest rank
 
@@ -81,8 +82,22 @@ def _check_numerics(result: TensorType, x: Term, message: str) -> Term:
 
 
 Schema("Const", {}, type_of_array, lambda _, value: value, {"value": Kind.TENSOR})
-Schema("Placeholder", {}, _declared, None, {"dtype": Kind.DTYPE, "shape": Kind.SHAPE})
-Schema("PlaceholderWithDefault", {"input": same(ANY)}, _with_default, _first, {"shape": Kind.SHAPE})
+Schema(
+    "Placeholder",
+    {},
+    _declared,
+    None,
+    {"dtype": Kind.DTYPE, "shape": Kind.SHAPE},
+    traits=[PLACEHOLDERS],
+)
+Schema(
+    "PlaceholderWithDefault",
+    {"input": same(ANY)},
+    _with_default,
+    _first,
+    {"shape": Kind.SHAPE},
+    traits=[PLACEHOLDERS],
+)
 Schema("NoOp", {}, lambda: (), lambda _: ())
 Schema("Identity", {"input": same(ANY)}, lambda x: x, _first)
 Schema("IdentityN", {"input": many(ANY, shared=False)}, tuple, _first)
@@ -105,13 +120,14 @@ def _size(x: TensorType, out_type: DType) -> TensorType:
     return TensorType(require_dtype(out_type, INDICES), (), shapes.size(x.shape))
 
 
-Schema("Shape", {"input": same(ANY)}, _shape, _inferred_value, {"out_type": Kind.DTYPE})
-Schema("Size", {"input": same(ANY)}, _size, _inferred_value, {"out_type": Kind.DTYPE})
-Schema("Rank", {"input": same(ANY)}, lambda x: TensorType(int32, (), x.rank), _inferred_value)
+def _rank(x: TensorType) -> TensorType:
+    return TensorType(int32, (), x.rank)
 
-# Ops whose result depends on the shape of their input alone.
-SHAPE_READERS = frozenset({"Shape", "Size", "Rank", "ZerosLike"})
 
+_INPUT, _OUT_TYPE = {"input": same(ANY)}, {"out_type": Kind.DTYPE}
+Schema("Shape", _INPUT, _shape, _inferred_value, _OUT_TYPE, traits=[SHAPE_READERS])
+Schema("Size", _INPUT, _size, _inferred_value, _OUT_TYPE, traits=[SHAPE_READERS])
+Schema("Rank", _INPUT, _rank, _inferred_value, traits=[SHAPE_READERS])
 Schema(
     "Fill",
     {"dims": static(1), "value": same(ANY, 0)},
@@ -123,6 +139,7 @@ Schema(
     {"x": same(ANY)},
     like_first,
     lambda _, x: x.constant(zero(x.dtype)).broadcast(x.shape),
+    traits=[SHAPE_READERS],
 )
 
 

@@ -18,11 +18,7 @@ from graphflow_format.ops.checks import bounded, forbid
 from graphflow_format.ops.elementwise import truncated_div
 from graphflow_format.ops.indexing import COMBINERS, groups, scatter_nd_rule, scattering_nd
 from graphflow_format.ops.schema import Kind, Schema, like_first, own, require_dtype, same, variable
-
-# Ops that may be given a variable that has no value yet. Their expansions get None for it.
-ACCEPT_UNINITIALIZED = frozenset({"Assign", "IsVariableInitialized", "InitializedValue"})
-# Ops that take a variable and leave it as it is.
-INSPECTORS = frozenset({"ReadVariable", "IsVariableInitialized", "InitializedValue"})
+from graphflow_format.ops.traits import ACCEPT_UNINITIALIZED, ASSIGNMENTS, INSPECTORS
 
 
 def _variable(dtype: DType, shape: Shape, shared_name: str) -> TensorType:
@@ -45,18 +41,20 @@ Schema(
     _variable,
     attrs={"dtype": Kind.DTYPE, "shape": Kind.SHAPE, "shared_name": Kind.STR},
 )
-Schema("ReadVariable", {"ref": variable(ANY)}, like_first, lambda _, ref: ref)
+Schema("ReadVariable", {"ref": variable(ANY)}, like_first, lambda _, ref: ref, traits=[INSPECTORS])
 Schema(
     "IsVariableInitialized",
     {"ref": variable(ANY)},
     lambda ref: TensorType(bool_, ()),
     lambda _, ref: np.asarray(ref is not None),
+    traits=[INSPECTORS, ACCEPT_UNINITIALIZED],
 )
 Schema(
     "InitializedValue",
     {"ref": variable(ANY), "initial_value": same(ANY)},
     like_first,
     lambda _, ref, initial_value: ref or initial_value,
+    traits=[INSPECTORS, ACCEPT_UNINITIALIZED],
 )
 Schema(
     "Assign",
@@ -64,11 +62,12 @@ Schema(
     _assign,
     lambda _, ref, value, validate_shape: value,
     {"validate_shape": Kind.BOOL},
+    traits=[ASSIGNMENTS, ACCEPT_UNINITIALIZED],
 )
 
 _CHANGED = {"ref": variable(NUMBERS), "value": same(NUMBERS)}
-Schema("AssignAdd", _CHANGED, _assign, lambda _, ref, value: ref + value)
-Schema("AssignSub", _CHANGED, _assign, lambda _, ref, value: ref - value)
+Schema("AssignAdd", _CHANGED, _assign, lambda _, ref, value: ref + value, traits=[ASSIGNMENTS])
+Schema("AssignSub", _CHANGED, _assign, lambda _, ref, value: ref - value, traits=[ASSIGNMENTS])
 Schema("Increment", {"ref": variable(INDICES)}, like_first, _count_up_to, {"limit": Kind.INT})
 
 

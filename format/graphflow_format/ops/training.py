@@ -20,10 +20,9 @@ from graphflow_format.ops.checks import bounded
 from graphflow_format.ops.indexing import groups
 from graphflow_format.ops.schema import Kind, Schema, own, same, variable
 from graphflow_format.ops.state import rows_rule
+from graphflow_format.ops.traits import DENSE_UPDATES, OPTIMIZER_UPDATES, SPARSE_UPDATES
 
 Rule = Callable[..., list[Term]]
-# The names of the ops that are defined here.
-OPTIMIZER_UPDATES: set[str] = set()
 
 
 def _shared_shape(tensors: tuple[TensorType, ...]) -> TensorType:
@@ -59,12 +58,18 @@ def _update(name: str, sparse: bool = True) -> Callable[[Rule], Rule]:
             lambda *types, **_: _shared_shape(types[: held + 1]),
             lambda _, *terms, **attrs: rule(*terms, **attrs),
             flags,
+            traits=[OPTIMIZER_UPDATES, DENSE_UPDATES],
         )
-        OPTIMIZER_UPDATES.add(f"Apply{name}")
         if sparse:
-            OPTIMIZER_UPDATES.add(f"SparseApply{name}")
             indexed = inputs | {"indices": own(INDICES, 1)} | settings
-            Schema(f"SparseApply{name}", indexed, sparse_type, sparse_expansion, flags)
+            Schema(
+                f"SparseApply{name}",
+                indexed,
+                sparse_type,
+                sparse_expansion,
+                flags,
+                traits=[OPTIMIZER_UPDATES, SPARSE_UPDATES],
+            )
         return rule
 
     return define

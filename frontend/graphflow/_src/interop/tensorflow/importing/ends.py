@@ -11,7 +11,7 @@ from graphflow._src.saving.bundles import needed_by
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import variant
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.sources import SHAPE_READERS
+from graphflow_format.ops.traits import SHAPE_READERS
 
 PLACEHOLDERS = "Placeholder", "PlaceholderWithDefault"
 _INPUT_PIPELINES = "IteratorGetNext", "QueueDequeue"
