@@ -6,15 +6,16 @@ import bisect
 import contextlib
 import math
 import operator
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import graph_of, name_scope
-from graphflow._src.core.tensor import Operand, Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.core.values import to_array
 from graphflow_format.ir import dtypes, shapes
 from graphflow_format.ir.dtypes import Array, DType, as_dtype
@@ -22,10 +23,17 @@ from graphflow_format.ir.program import VARIABLE
 from graphflow_format.ops import SCHEMAS, Kind, Role, Schema
 from graphflow_format.ops.schema import Input
 
-_CONVERSIONS: list[tuple[int, Any, Callable[..., Any]]] = []
-_TENSOR_TYPES: list[Any] = [Operand]
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
 
-_ATTRIBUTES: dict[Any, Callable[[Any], Any]] = {
+    from graphflow._src.core.indexed_slices import IndexedSlices
+
+T = TypeVar("T")
+
+_CONVERSIONS: list[tuple[int, type | tuple[type, ...], Callable[..., Tensor]]] = []
+_TENSOR_TYPES: list[type | tuple[type, ...]] = [Operand]
+
+_ATTRIBUTES: dict[Kind, Callable[[Any], object]] = {
     Kind.BOOL: bool,
     Kind.INT: operator.index,
     Kind.FLOAT: float,
@@ -39,7 +47,7 @@ _ATTRIBUTES: dict[Any, Callable[[Any], Any]] = {
 
 
 def register_tensor_conversion_function(
-    base_type: Any, conversion_func: Callable[..., Any], priority: int = 100
+    base_type: type | tuple[type, ...], conversion_func: Callable[..., Tensor], priority: int = 100
 ) -> None:
     """Have `conversion_func(value, dtype=, name=, as_ref=)` turn a class's objects into tensors.
 
@@ -49,14 +57,15 @@ def register_tensor_conversion_function(
     _TENSOR_TYPES.append(base_type)
 
 
-def is_tensor(x: Any) -> bool:
+def is_tensor(x: object) -> TypeIs[Operand | IndexedSlices]:
+    """Whether `x` is symbolic: a tensor, a variable, or of a class registered for conversion."""
     return isinstance(x, tuple(_TENSOR_TYPES))
 
 
 def constant(
-    value: Any,
-    dtype: Any = None,
-    shape: Any = None,
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike = None,
     name: str | None = "Const",
     verify_shape: bool = False,
 ) -> Tensor:
@@ -90,7 +99,7 @@ def _fit(array: Array, shape: Any, exactly: bool) -> Array:
     return np.pad(array.ravel(), (0, room), "edge").reshape(shape)
 
 
-def _first_tensor(items: Sequence[Any]) -> Operand | None:
+def _first_tensor(items: Sequence[object]) -> Operand | None:
     if not any(issubclass(kind, (Operand, list, tuple)) for kind in set(map(type, items))):
         return None
     for item in items:
@@ -102,11 +111,16 @@ def _first_tensor(items: Sequence[Any]) -> Operand | None:
 
 def convert_to_tensor(
     value: TensorLike,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = None,
-    preferred_dtype: Any = None,
-    dtype_hint: Any = None,
+    preferred_dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
 ) -> Tensor:
+    """`value` as a tensor, which for a Python or numpy value is a new constant.
+
+    `dtype` is required of the result. `preferred_dtype`, also called `dtype_hint`, is used only if
+    the value fits it.
+    """
     wanted = None if dtype is None else as_dtype(dtype)
     hint = preferred_dtype or dtype_hint
     if isinstance(value, Operand):
@@ -127,7 +141,7 @@ def convert_to_tensor(
     return tensor
 
 
-def _with_hint(value: Any, wanted: DType | None, hint: Any) -> Array:
+def _with_hint(value: TensorLike, wanted: DType | None, hint: DTypeLike | None) -> Array:
     if wanted is None and hint is not None:
         with contextlib.suppress(TypeError):
             hinted = to_array(value, as_dtype(hint))
@@ -189,8 +203,8 @@ def _convert_inputs(specs: Sequence[tuple[str, Input]], values: list[Any]) -> No
             shared = shared or values[position].dtype
 
 
-def _attributes(schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
-    attrs = {}
+def _attributes(schema: Schema, given: Mapping[str, object]) -> dict[str, object]:
+    attrs: dict[str, object] = {}
     for name, kind in schema.attrs.items():
         value = given[name]
         if isinstance(kind, tuple):
@@ -202,11 +216,14 @@ def _attributes(schema: Schema, given: dict[str, Any]) -> dict[str, Any]:
     return attrs
 
 
-def make_op(op_type: str, *inputs: Any, name: str | None = None, **attrs: Any) -> Operation:
+def make_op(
+    op_type: str, *inputs: TensorLike, name: str | None = None, **attrs: object
+) -> Operation:
     """Add an op, with a list for a variadic input."""
     schema = SCHEMAS[op_type]
+    given: Sequence[Any] = inputs  # the schema says which are lists and which are variables
     values: list[Any] = []
-    for spec, value in zip(schema.inputs.values(), inputs, strict=True):
+    for spec, value in zip(schema.inputs.values(), given, strict=True):
         if spec.role is Role.VARIABLE:
             values.append(_variable_behind(value, op_type))
         elif spec.variadic:
@@ -215,7 +232,7 @@ def make_op(op_type: str, *inputs: Any, name: str | None = None, **attrs: Any) -
             values.append(value.as_tensor() if isinstance(value, Operand) else value)
     graph, name = graph_of(values), name or op_type
     # An update of an update comes after it.
-    held = inputs[: schema.variable_count]
+    held = given[: schema.variable_count]
     earlier = [x for x in held if x.handle.op.type != VARIABLE]
     if not earlier and all(type(x) is Tensor for x in values):
         return graph.add_op(op_type, values, _attributes(schema, attrs), name)
@@ -224,12 +241,12 @@ def make_op(op_type: str, *inputs: Any, name: str | None = None, **attrs: Any) -
         return graph.add_op(op_type, values, _attributes(schema, attrs), scope)
 
 
-def apply(op_type: str, *inputs: Any, name: str | None = None, **attrs: Any) -> Tensor:
+def apply(op_type: str, *inputs: TensorLike, name: str | None = None, **attrs: object) -> Tensor:
     """Add an op, and give its first output."""
     return make_op(op_type, *inputs, name=name, **attrs).outputs[0]
 
 
-def either_name(new_name: str, new: Any, old_name: str, old: Any) -> Any:
+def either_name(new_name: str, new: T, old_name: str, old: T | None) -> T:
     """The value of an argument that TensorFlow renamed."""
     if new is not None and old is not None:
         raise ValueError(f"Cannot specify both '{old_name}' and '{new_name}'")

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 
 class Message:
     """Its fields are the lower-case attributes of its class, and it refuses any other."""
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, **values: object) -> None:
         for field, default in self._defaults().items():
             setattr(self, field, copy.deepcopy(default))
         for field, value in values.items():
@@ -21,15 +21,15 @@ class Message:
                 setattr(self, field, own)
 
     @classmethod
-    def _defaults(cls) -> dict[str, Any]:
+    def _defaults(cls) -> dict[str, object]:
         return {name: value for name, value in vars(cls).items() if name[0].islower()}
 
-    def __setattr__(self, field: str, value: Any) -> None:
+    def __setattr__(self, field: str, value: object) -> None:
         if not hasattr(type(self), field):
             raise AttributeError(f'{type(self).__name__} has no "{field}" field.')
         super().__setattr__(field, value)
 
-    def _changed(self) -> dict[str, Any]:
+    def _changed(self) -> dict[str, object]:
         return {name: x for name, x in vars(self).items() if x != getattr(type(self), name)}
 
     def CopyFrom(self, other: Message) -> None:
@@ -51,6 +51,8 @@ class Message:
 
 
 class GPUOptions(Message):
+    """Which GPUs a session sees. Only `visible_device_list` has an effect."""
+
     per_process_gpu_memory_fraction = 0.0
     allow_growth = force_gpu_compatible = False
     allocator_type = visible_device_list = ""
@@ -58,6 +60,8 @@ class GPUOptions(Message):
 
 
 class OptimizerOptions(Message):
+    """Settings of TensorFlow's graph optimizer, which have no effect here."""
+
     L1, L0 = 0, -1
     DEFAULT, OFF, ON_1, ON_2 = 0, -1, 1, 2
     do_common_subexpression_elimination = do_constant_folding = do_function_inlining = False
@@ -65,6 +69,8 @@ class OptimizerOptions(Message):
 
 
 class RewriterConfig(Message):
+    """Settings of TensorFlow's graph rewriter, which have no effect here."""
+
     DEFAULT, ON, OFF, AGGRESSIVE = range(4)
     layout_optimizer = constant_folding = shape_optimization = remapping = 0
     arithmetic_optimization = dependency_optimization = loop_optimization = 0
@@ -75,6 +81,8 @@ class RewriterConfig(Message):
 
 
 class GraphOptions(Message):
+    """Settings of how TensorFlow prepares a graph, which have no effect here."""
+
     optimizer_options = OptimizerOptions()
     rewrite_options = RewriterConfig()
     enable_recv_scheduling = infer_shapes = place_pruned_graph = enable_bfloat16_sendrecv = False
@@ -95,25 +103,29 @@ class ConfigProto(Message):
 
 
 class RunOptions(Message):
+    """The options of one run. Only `timeout_in_ms` has an effect."""
+
     NO_TRACE, SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = range(4)
     trace_level = timeout_in_ms = inter_op_thread_pool = 0
     output_partition_graphs = report_tensor_allocations_upon_oom = False
 
 
 class StepStats(Message):
-    dev_stats: ClassVar[list[Any]] = []
+    dev_stats: ClassVar[list[Message]] = []
 
 
 class RunMetadata(Message):
     """Stays empty: a run's ops are fused, so they have no times of their own."""
 
     step_stats = StepStats()
-    partition_graphs: ClassVar[list[Any]] = []
+    partition_graphs: ClassVar[list[Message]] = []
 
     def SerializeToString(self) -> bytes:
         return b""
 
 
 class DeviceAttributes(NamedTuple):
+    """A device's full name, and its kind: "CPU" or "GPU"."""
+
     name: str
     device_type: str

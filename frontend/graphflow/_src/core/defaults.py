@@ -5,15 +5,27 @@ from __future__ import annotations
 import contextlib
 import threading
 from collections.abc import Iterator
-from typing import Any, TypeVar
+from typing import TYPE_CHECKING, Any, Protocol, TypeVar
+
+if TYPE_CHECKING:
+    from graphflow._src.core.graph import Graph
+    from graphflow._src.core.session import Session
+    from graphflow._src.core.tensor import Operand, Operation
+    from graphflow._src.core.typing import FeedDict, Fetches
 
 T = TypeVar("T")
 
 
+class Runner(Protocol):
+    """What can run a graph: a Session, or a wrapper such as MonitoredSession."""
+
+    def run(self, fetches: Fetches, feed_dict: FeedDict | None = None) -> Any: ...
+
+
 class _Stacks(threading.local):
     def __init__(self) -> None:
-        self.graphs: list[Any] = []
-        self.sessions: list[Any] = []
+        self.graphs: list[Graph] = []
+        self.sessions: list[Session] = []
 
 
 stacks = _Stacks()
@@ -29,11 +41,12 @@ def pushed(stack: list[Any], item: T) -> Iterator[T]:
         del stack[len(stack) - 1 - stack[::-1].index(item)]
 
 
-def get_default_session() -> Any:
+def get_default_session() -> Session | None:
+    """The session of this thread's innermost `with` block, if there is one."""
     return stacks.sessions[-1] if stacks.sessions else None
 
 
-def session_for(element: Any, session: Any) -> Any:
+def session_for(element: Operand | Operation, session: Runner | None) -> Runner:
     """The session in which `eval` or `run` evaluates a tensor or an operation."""
     session = session or get_default_session()
     if session is None:

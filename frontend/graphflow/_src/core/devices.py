@@ -5,9 +5,13 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from graphflow._src.core.tensor import Operation
+from graphflow._src.core.typing import DeviceLike
+
+if TYPE_CHECKING:
+    from graphflow._src.core.config import ConfigProto
 
 _PART = re.compile(
     r"job:(?P<job>.+)|replica:(?P<replica>\d+)|task:(?P<task>\d+)"
@@ -17,6 +21,8 @@ _PART = re.compile(
 
 @dataclasses.dataclass
 class DeviceSpec:
+    """The parts of a device name such as "/job:worker/device:GPU:0", with None for those unset."""
+
     job: str | None = None
     replica: int | None = None
     task: int | None = None
@@ -50,11 +56,11 @@ class DeviceSpec:
         return "".join(parts)
 
 
-def _spec(device: Any) -> DeviceSpec:
+def _spec(device: str | DeviceSpec | None) -> DeviceSpec:
     return device if isinstance(device, DeviceSpec) else DeviceSpec.from_string(device or "")
 
 
-def place(op: Operation, blocks: Sequence[Any]) -> None:
+def place(op: Operation, blocks: Sequence[DeviceLike]) -> None:
     """Inner blocks win over outer ones, but a function has the last word on what is inside it."""
     for block in reversed(blocks):
         spec = (
@@ -63,7 +69,7 @@ def place(op: Operation, blocks: Sequence[Any]) -> None:
         op.graph.nodes[op.index] = op.node._replace(device=spec.to_string())
 
 
-def visible_gpus(config: Any) -> Sequence[int] | None:
+def visible_gpus(config: ConfigProto) -> Sequence[int] | None:
     """The GPUs that a ConfigProto lets a session use, or None if it does not say."""
     listed, most = config.gpu_options.visible_device_list, config.device_count.get("GPU")
     if not listed:

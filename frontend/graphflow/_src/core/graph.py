@@ -8,7 +8,7 @@ import re
 import sys
 import threading
 import warnings
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphflow._src.core import defaults
@@ -17,11 +17,15 @@ from graphflow._src.core.devices import place
 from graphflow._src.core.overrides import applicable
 from graphflow._src.core.supplied import supplied
 from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike, GraphElement
 from graphflow_backends.blame import describe_op
 from graphflow_format.ir.program import NODE_NAME, Node, Program, Ref
 from graphflow_format.ops import SCHEMAS
 
 if TYPE_CHECKING:
+    from tensorboard.compat.proto.graph_pb2 import GraphDef
+
+    from graphflow._src.core.constructs import Construct
     from graphflow._src.core.regions import Region
 
 
@@ -46,12 +50,14 @@ class _Context(threading.local):
         self.name_scope = ""
         self.controls: tuple[int, ...] = ()
         self.region: Region | None = None
-        self.devices: tuple[Any, ...] = ()
+        self.devices: tuple[DeviceLike, ...] = ()
         self.gradient_overrides: dict[str, str] = {}
         self.variable_scope: Any = None
 
 
 class Graph:
+    """The ops that sessions run. It only grows, so a plan made from it stays valid."""
+
     def __init__(self) -> None:
         self.nodes: list[Node] = []
         self.operations: list[Operation] = []
@@ -62,8 +68,10 @@ class Graph:
         # The variables made by `get_variable`, and how often each variable scope has been opened.
         self.shared_variables: dict[str, Any] = {}
         self.scope_counts: dict[str, int] = {}
-        self.custom_gradients: dict[str, Any] = {}
-        self.stale: set[Any] = set()  # the Constructs whose nodes lack their newest outputs
+        self.custom_gradients: dict[str, Callable[..., Any]] = {}
+        self.stale: set[Construct] = (
+            set()
+        )  # the conds and loops whose nodes lack their newest outputs
         self.hidden_scopes: dict[str, str] = {}  # the scope that each is hidden in; see naming.py
         # For the first release's checkpoints; see train/former_keys.py.
         self.former_names: dict[Operation, str] = {}  # a pattern for the name that each had
@@ -71,12 +79,13 @@ class Graph:
         self.slot_outputs: dict[tuple[Operation, str], int] = {}  # which output each slot is of
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
-        self._collections: dict[Any, list[Any]] = {}
+        self._collections: dict[CollectionKey, list[Any]] = {}
         self._unfeedable: set[Tensor] = set()
         self._finalized = False
         self._lock = threading.RLock()
 
     def as_default(self) -> contextlib.AbstractContextManager[Graph]:
+        """Make this the graph that new ops join, in this thread, within the block."""
         return defaults.pushed(defaults.stacks.graphs, self)
 
     @property
@@ -101,6 +110,7 @@ class Graph:
         return self._finalized
 
     def finalize(self) -> None:
+        """Refuse further ops and additions to collections."""
         self._finalized = True
 
     def _require_unfinalized(self) -> None:
@@ -109,9 +119,11 @@ class Graph:
 
     @property
     def version(self) -> int:
+        """A number that grows with each op added."""
         return len(self.nodes)
 
-    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> Any:
+    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> GraphDef:
+        """The graph as TensorFlow's message, or only the ops added since `from_version`."""
         return supplied("as_graph_def")(self, from_version or 0, add_shapes)
 
     def _repr_svg_(self) -> str | None:
@@ -121,7 +133,7 @@ class Graph:
     # Building
 
     def add_op(
-        self, op_type: str, inputs: Sequence[Tensor], attrs: Mapping[str, Any], name: str
+        self, op_type: str, inputs: Sequence[Tensor], attrs: Mapping[str, object], name: str
     ) -> Operation:
         """Add a node under the current scopes. A name that ends in "/" is taken as it is."""
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
@@ -146,6 +158,7 @@ class Graph:
         return op
 
     def append(self, node: Node) -> Operation:
+        """Add a finished node as it is, whatever scopes are open."""
         self._require_unfinalized()
         if not NODE_NAME.fullmatch(node.name):
             raise ValueError(f"'{node.name}' is not a valid node name")
@@ -189,6 +202,7 @@ class Graph:
 
     @contextlib.contextmanager
     def name_scope(self, name: str | None) -> Iterator[str]:
+        """Prefix the names of the ops made in the block. None returns to the top level."""
         outer = self.context.name_scope
         if name and not (_INNER_SCOPE_NAME if outer else NODE_NAME).fullmatch(name):
             raise ValueError(f"'{name}' is not a valid scope name")
@@ -200,20 +214,20 @@ class Graph:
             self.context.name_scope = outer
 
     @contextlib.contextmanager
-    def control_dependencies(self, control_inputs: Iterable[Any] | None) -> Iterator[None]:
+    def control_dependencies(self, control_inputs: Iterable[Dependency] | None) -> Iterator[None]:
         """Ops made in the block run after `control_inputs`. None leaves all enclosing blocks."""
         added = [self._control_op(x).index for x in control_inputs or ()]
         controls = tuple(dict.fromkeys((*self.context.controls, *added)))
         with self.inside(None) if control_inputs is None else self._setting("controls", controls):
             yield
 
-    def _control_op(self, element: Any) -> Operation:
+    def _control_op(self, element: Dependency) -> Operation:
         found = self._element(getattr(element, "op", element), True, True)
-        op: Operation = found.op if isinstance(found, Tensor) else found
+        op = found.op if isinstance(found, Tensor) else found
         return op if op.region is None else op.region.reach_op(op)
 
     @contextlib.contextmanager
-    def _setting(self, field: str, value: Any) -> Iterator[None]:
+    def _setting(self, field: str, value: object) -> Iterator[None]:
         outer = getattr(self.context, field)
         setattr(self.context, field, value)
         try:
@@ -228,14 +242,17 @@ class Graph:
             yield
 
     @contextlib.contextmanager
-    def device(self, device_name_or_function: Any) -> Iterator[None]:
+    def device(self, device_name_or_function: DeviceLike | None) -> Iterator[None]:
         """Record a device for the ops made in the block. None lifts the enclosing blocks."""
         given = device_name_or_function
         with self._setting("devices", () if given is None else (*self.context.devices, given)):
             yield
 
     @contextlib.contextmanager
-    def colocate_with(self, op: Any, ignore_existing: bool = False) -> Iterator[None]:
+    def colocate_with(
+        self, op: Operand | Operation | None, ignore_existing: bool = False
+    ) -> Iterator[None]:
+        """Record the device of `op` for the ops made in the block."""
         with self._setting("devices", (op.device,) if op is not None and op.device else ()):
             yield
 
@@ -271,7 +288,7 @@ class Graph:
         return op.outputs[int(index)]
 
     def as_graph_element(
-        self, obj: Any, allow_tensor: bool = True, allow_operation: bool = True
+        self, obj: GraphElement, allow_tensor: bool = True, allow_operation: bool = True
     ) -> Any:
         """The Tensor or Operation that an object or a name stands for, to be fed or fetched."""
         found = self._element(obj, allow_tensor, allow_operation)
@@ -281,19 +298,25 @@ class Graph:
             )
         return found
 
-    def _element(self, obj: Any, allow_tensor: bool, allow_operation: bool) -> Any:
+    def _element(
+        self, obj: object, allow_tensor: bool, allow_operation: bool
+    ) -> Tensor | Operation:
         if isinstance(obj, (str, bytes)):
             name = obj if isinstance(obj, str) else obj.decode()
             as_tensor = allow_tensor and (":" in name or not allow_operation)
             return self.get_tensor_by_name(name) if as_tensor else self.get_operation_by_name(name)
+        element: Tensor | Operation
         if isinstance(obj, Operand) and allow_tensor:
-            obj = obj.handle
-        elif not (isinstance(obj, Operation) and allow_operation):
-            kinds = ["Tensor"] * allow_tensor + ["Operation"] * allow_operation
-            raise TypeError(f"Can not convert a {type(obj).__name__} into a {' or '.join(kinds)}")
-        if obj.graph is not self:
-            raise ValueError(f"{obj!r} is not an element of this graph")
-        return obj
+            element = obj.handle
+        elif isinstance(obj, Operation) and allow_operation:
+            element = obj
+        else:
+            allowed = {"Tensor": allow_tensor, "Operation": allow_operation}
+            kinds = " or ".join(kind for kind, allow in allowed.items() if allow)
+            raise TypeError(f"Can not convert a {type(obj).__name__} into a {kinds}")
+        if element.graph is not self:
+            raise ValueError(f"{element!r} is not an element of this graph")
+        return element
 
     def prevent_feeding(self, tensor: Tensor) -> None:
         self._unfeedable.add(tensor)
@@ -301,23 +324,26 @@ class Graph:
     def is_feedable(self, tensor: Tensor) -> bool:
         return tensor not in self._unfeedable
 
-    def is_fetchable(self, tensor_or_op: Any) -> bool:
-        return getattr(tensor_or_op, "op", tensor_or_op).region is None
+    def is_fetchable(self, tensor_or_op: Operand | Operation) -> bool:
+        """False for what is inside a cond or a loop."""
+        op = tensor_or_op if isinstance(tensor_or_op, Operation) else tensor_or_op.handle.op
+        return op.region is None
 
     # Collections
 
-    def add_to_collection(self, name: Any, value: Any) -> None:
+    def add_to_collection(self, name: CollectionKey, value: object) -> None:
         self._require_unfinalized()
         self.get_collection_ref(name).append(value)
 
-    def add_to_collections(self, names: Any, value: Any) -> None:
+    def add_to_collections(self, names: Iterable[CollectionKey], value: object) -> None:
         for name in [names] if isinstance(names, str) else dict.fromkeys(names):
             self.add_to_collection(name, value)
 
-    def get_collection_ref(self, name: Any) -> list[Any]:
+    def get_collection_ref(self, name: CollectionKey) -> list[Any]:
+        """The list that is the collection itself, so that changes to it last."""
         return self._collections.setdefault(name, [])
 
-    def get_collection(self, name: Any, scope: str | None = None) -> list[Any]:
+    def get_collection(self, name: CollectionKey, scope: str | None = None) -> list[Any]:
         """A copy of a collection. `scope` is a pattern for the start of its members' names."""
         members = self._collections.get(name, [])
         if scope is None:
@@ -325,7 +351,7 @@ class Graph:
         pattern = re.compile(scope)
         return [x for x in members if hasattr(x, "name") and pattern.match(x.name)]
 
-    def clear_collection(self, name: Any) -> None:
+    def clear_collection(self, name: CollectionKey) -> None:
         self._require_unfinalized()
         self._collections.pop(name, None)
 
@@ -333,7 +359,8 @@ class Graph:
         return [key for key in self._collections if isinstance(key, str)]
 
     @property
-    def collections(self) -> list[Any]:
+    def collections(self) -> list[CollectionKey]:
+        """The keys of the collections."""
         return list(self._collections)
 
 
@@ -341,11 +368,13 @@ _global_graph = Graph()
 
 
 def get_default_graph() -> Graph:
-    graphs: list[Graph] = defaults.stacks.graphs
+    """The graph that new ops join in this thread."""
+    graphs = defaults.stacks.graphs
     return graphs[-1] if graphs else _global_graph
 
 
 def reset_default_graph() -> None:
+    """Start again with an empty global graph."""
     global _global_graph
     if defaults.stacks.graphs:
         raise AssertionError(

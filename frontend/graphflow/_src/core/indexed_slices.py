@@ -7,21 +7,26 @@ from typing import Any, NamedTuple
 from graphflow._src.core.build import apply, convert_to_tensor, register_tensor_conversion_function
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.nest import Composite
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow_format.ir.dtypes import DType
+from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow_format.ir.dtypes import Array, DType
 
 
 class IndexedSlicesValue(NamedTuple):
-    values: Any
-    indices: Any
-    dense_shape: Any
+    """What a run gives for an IndexedSlices."""
+
+    values: Array
+    indices: Array
+    dense_shape: Array | None
 
 
 class IndexedSlices(Composite):
     """Stands for zeros of `dense_shape`, with each row of `values` added at its index."""
 
-    def __init__(self, values: TensorLike, indices: TensorLike, dense_shape: Any = None) -> None:
+    def __init__(
+        self, values: TensorLike, indices: TensorLike, dense_shape: TensorLike | None = None
+    ) -> None:
         self.values = convert_to_tensor(values)
         self.indices = convert_to_tensor(indices)
         self.dense_shape = None if dense_shape is None else convert_to_tensor(dense_shape)
@@ -66,7 +71,7 @@ class IndexedSlices(Composite):
         return f"IndexedSlices(indices={self.indices}, values={self.values})"
 
 
-def _densify(slices: IndexedSlices, name: str | None, **conversion: Any) -> Tensor:
+def _densify(slices: IndexedSlices, name: str | None, **conversion: object) -> Tensor:
     if slices.dense_shape is None:
         raise ValueError(f"{slices!r} has no dense_shape, so it cannot become a tensor")
     rows = slices.dense_shape[0]
@@ -77,8 +82,9 @@ register_tensor_conversion_function(IndexedSlices, _densify)
 
 
 def convert_to_tensor_or_indexed_slices(
-    value: TensorLike, dtype: Any = None, name: str | None = None
+    value: TensorLike, dtype: DTypeLike | None = None, name: str | None = None
 ) -> Tensor | IndexedSlices:
+    """Like `convert_to_tensor`, but an IndexedSlices stays sparse."""
     if not isinstance(value, IndexedSlices):
         return convert_to_tensor(value, dtype, name)
     convert_to_tensor(value.values, dtype)

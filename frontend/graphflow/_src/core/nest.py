@@ -4,28 +4,32 @@ from __future__ import annotations
 
 import abc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self, TypeGuard
+
+if TYPE_CHECKING:
+    from graphflow._src.core.tensor import Tensor
 
 
 class Composite(abc.ABC):
     """A value made of several tensors, which a session feeds and fetches together."""
 
     @abc.abstractmethod
-    def components(self) -> tuple[Any, ...]:
+    def components(self) -> tuple[Tensor | None, ...]:
         """Its tensors, with None for one that is absent."""
 
     @abc.abstractmethod
-    def as_value(self, arrays: list[Any]) -> Any:
+    def as_value(self, arrays: list[Any]) -> tuple[object, ...]:
         """What a run gives for it, from the arrays of its components."""
 
-    def rebuilt(self, parts: Iterator[Any]) -> Any:
+    def rebuilt(self, parts: Iterator[object]) -> Self:
         """Another of its kind, with the next of `parts` in place of each of its tensors."""
-        kind: Any = type(self)
+        kind: Callable[..., Self] = type(self)
         return kind(*(None if x is None else next(parts) for x in self.components()))
 
 
-def is_nested(seq: Any) -> bool:
+def is_nested(seq: object) -> TypeGuard[Collection[Any]]:
+    """Whether `seq` is a list, a tuple or a dict, and so not a leaf."""
     return isinstance(seq, (list, tuple, Mapping))
 
 
@@ -37,24 +41,26 @@ def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
         return list(mapping)
 
 
-def flatten(structure: Any) -> list[Any]:
+def flatten(structure: object) -> list[Any]:
+    """The leaves in order, with those of a dict sorted by key."""
     if not is_nested(structure):
         return [structure]
     items = map(structure.get, _keys(structure)) if isinstance(structure, Mapping) else structure
     return [leaf for item in items for leaf in flatten(item)]
 
 
-def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
+def pack_sequence_as(structure: object, flat_sequence: Iterable[object]) -> Any:
+    """A structure like `structure`, with the given leaves in place of its own."""
     leaves = list(flat_sequence)
     if len(leaves) != (wanted := len(flatten(structure))):
         raise ValueError(f"The structure has {wanted} leaves, but {len(leaves)} were given")
     remaining = iter(leaves)
 
-    def rebuild(like: Any) -> Any:
+    def rebuild(like: Any) -> object:
         if isinstance(like, Mapping):
             rebuilt = {key: rebuild(like[key]) for key in _keys(like)}
             factory = [like.default_factory] if isinstance(like, defaultdict) else []
-            kind: Any = type(like)
+            kind: Callable[..., object] = type(like)
             return kind(*factory, {key: rebuilt[key] for key in like})
         if hasattr(like, "_fields") and isinstance(like, tuple):
             return type(like)(*map(rebuild, like))
@@ -63,6 +69,7 @@ def pack_sequence_as(structure: Any, flat_sequence: Iterable[Any]) -> Any:
     return rebuild(structure)
 
 
-def map_structure(function: Callable[..., Any], *structures: Any) -> Any:
+def map_structure(function: Callable[..., object], *structures: object) -> Any:
+    """`function` of the corresponding leaves of `structures`, nested as the first of them is."""
     columns = zip(*map(flatten, structures), strict=True)
     return pack_sequence_as(structures[0], [function(*leaves) for leaves in columns])

@@ -9,6 +9,7 @@ from typing import Any
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.nest import Composite
 from graphflow._src.core.tensor import Operand, Operation
+from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike
 
 
 class GraphKeys:
@@ -45,7 +46,7 @@ class GraphKeys:
     TRAIN_OP = "train_op"
 
 
-def graph_of(values: Iterable[Any]) -> Graph:
+def graph_of(values: Iterable[object]) -> Graph:
     """The graph that some arguments belong to, or else the default one."""
     for value in values:
         for item in value if isinstance(value, (list, tuple)) else (value,):
@@ -58,7 +59,7 @@ def graph_of(values: Iterable[Any]) -> Graph:
 
 @contextlib.contextmanager
 def name_scope(
-    name: str | None, default_name: str | None = None, values: Iterable[Any] | None = None
+    name: str | None, default_name: str | None = None, values: Iterable[object] | None = None
 ) -> Iterator[str]:
     """Prefix the names of the ops made in the block, in the graph of `values`."""
     if not isinstance(default_name, (str, type(None))):
@@ -74,18 +75,21 @@ def name_scope(
 
 
 def control_dependencies(
-    control_inputs: Iterable[Any] | None,
+    control_inputs: Iterable[Dependency] | None,
 ) -> contextlib.AbstractContextManager[None]:
+    """Ops made in the block run after `control_inputs`. None lifts the enclosing blocks."""
     return get_default_graph().control_dependencies(control_inputs)
 
 
-def device(device_name_or_function: Any) -> contextlib.AbstractContextManager[None]:
+def device(device_name_or_function: DeviceLike | None) -> contextlib.AbstractContextManager[None]:
+    """Record a device for the ops made in the block. None lifts the enclosing blocks."""
     return get_default_graph().device(device_name_or_function)
 
 
 def colocate_with(
-    op: Any, ignore_existing: bool = False
+    op: Operand | Operation | None, ignore_existing: bool = False
 ) -> contextlib.AbstractContextManager[None]:
+    """Record the device of `op` for the ops made in the block."""
     return get_default_graph().colocate_with(op, ignore_existing)
 
 
@@ -94,19 +98,23 @@ def init_scope() -> contextlib.AbstractContextManager[None]:
     return control_dependencies(None)
 
 
-def add_to_collection(name: Any, value: Any) -> None:
+def add_to_collection(name: CollectionKey, value: object) -> None:
+    """Append `value` to a collection of the default graph."""
     get_default_graph().add_to_collection(name, value)
 
 
-def add_to_collections(names: Any, value: Any) -> None:
+def add_to_collections(names: Iterable[CollectionKey], value: object) -> None:
+    """Append `value` once to each of several collections of the default graph."""
     get_default_graph().add_to_collections(names, value)
 
 
-def get_collection(key: Any, scope: str | None = None) -> list[Any]:
+def get_collection(key: CollectionKey, scope: str | None = None) -> list[Any]:
+    """A copy of a collection. `scope` is a pattern for the start of its members' names."""
     return get_default_graph().get_collection(key, scope)
 
 
-def get_collection_ref(key: Any) -> list[Any]:
+def get_collection_ref(key: CollectionKey) -> list[Any]:
+    """The list that is the collection itself, so that changes to it last."""
     return get_default_graph().get_collection_ref(key)
 
 

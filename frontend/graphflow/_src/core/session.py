@@ -6,8 +6,8 @@ import contextlib
 import functools
 import sys
 import warnings
-from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
 from graphflow._src.core import defaults, growth, nest
 from graphflow._src.core.calls import Call, feed_array, flat_feeds
@@ -15,16 +15,23 @@ from graphflow._src.core.config import ConfigProto, DeviceAttributes, RunMetadat
 from graphflow._src.core.devices import visible_gpus
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.tensor import Operand
+from graphflow._src.core.typing import FeedDict, Fetches, GraphElement
 from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.cache import Cache
 from graphflow_format.errors import OpError, ResourceExhaustedError
+from graphflow_format.ir.dtypes import Array
 
 if TYPE_CHECKING:
+    from tensorboard.compat.proto.graph_pb2 import GraphDef
+
     from graphflow_backends.runtime.explain import Explanation
 
 
+Key = TypeVar("Key")
+
 _CALLS_KEPT = 256
-_NO_FEEDS: Mapping[Any, Any] = {}
+_NO_FEEDS: FeedDict = {}
 
 
 def _has_runner(graph: Graph, queue_name: str) -> bool:
@@ -33,7 +40,11 @@ def _has_runner(graph: Graph, queue_name: str) -> bool:
 
 
 class Session:
-    """`backend`, `device` and `precision` default to GRAPHFLOW_BACKEND and its kin."""
+    """Runs parts of a graph, and holds the values of its variables.
+
+    `backend`, `device` and `precision` default to the environment variables GRAPHFLOW_BACKEND,
+    GRAPHFLOW_DEVICE and GRAPHFLOW_PRECISION.
+    """
 
     sess_str = ""  # the target, which is always this process
 
@@ -64,16 +75,43 @@ class Session:
         self._nodes, self._nodes_seen = self.graph.nodes, 0
         self._as_default = contextlib.ExitStack()
 
+    @overload
+    def run(
+        self, fetches: Operand, feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        *, steps: int = 1,
+    ) -> Array: ...  # fmt: skip
+    @overload
+    def run(
+        self, fetches: list[Any], feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        *, steps: int = 1,
+    ) -> list[Any]: ...  # fmt: skip
+    @overload
+    def run(
+        self, fetches: dict[Key, Any], feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        *, steps: int = 1,
+    ) -> dict[Key, Any]: ...  # fmt: skip
+    @overload
+    def run(
+        self, fetches: Fetches, feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        *, steps: int = 1,
+    ) -> Any: ...  # fmt: skip
     def run(
         self,
         fetches: Any,
-        feed_dict: Mapping[Any, Any] | None = None,
+        feed_dict: FeedDict | None = None,
         options: RunOptions | None = None,
         run_metadata: RunMetadata | None = None,
         *,
         steps: int = 1,
     ) -> Any:
-        """Compute `fetches`, nested in any way. With `steps`, run that often and give the last."""
+        """Compute `fetches`, nested in any way. With `steps`, run that often and give the last.
+
+        A tensor gives an array, or at rank 0 a numpy scalar or bytes. An operation gives None.
+        """
         if options is not None and options.timeout_in_ms > 0:
             with self.runtime.waits.limited_to(options.timeout_in_ms / 1000):
                 return Session.run(self, fetches, feed_dict, steps=steps)
@@ -99,13 +137,15 @@ class Session:
             raise ResourceExhaustedError.because(f"Out of memory: {error}") from error
         return results if kind is list else tuple(results) if kind is tuple else results[0]
 
-    def _call(self, wanted: list[Any], feeds: Mapping[Any, Any]) -> Call:
+    def _call(self, wanted: list[GraphElement | nest.Composite], feeds: FeedDict) -> Call:
         if self.runtime.closed:
             raise RuntimeError("Attempted to use a closed Session.")
-        leaves: list[Any] = []
+        leaves: list[GraphElement] = []
         for fetch in wanted:
-            composite = isinstance(fetch, nest.Composite)
-            leaves += [x for x in fetch.components() if x is not None] if composite else [fetch]
+            if isinstance(fetch, nest.Composite):
+                leaves += [x for x in fetch.components() if x is not None]
+            else:
+                leaves.append(fetch)
         key = (*leaves, None, *feeds)
         try:
             call = self._calls.get(key)
@@ -115,11 +155,11 @@ class Session:
         call.used = True
         return call
 
-    def _run_nested(self, fetches: Any, feed_dict: Mapping[Any, Any], steps: int) -> Any:
+    def _run_nested(self, fetches: Fetches, feed_dict: FeedDict, steps: int) -> object:
         wanted, feeds = nest.flatten(fetches), flat_feeds(feed_dict)
         results = iter(self._call(wanted, feeds).run(feeds.values(), steps))
 
-        def value_of(fetch: Any) -> Any:
+        def value_of(fetch: object) -> object:
             if not isinstance(fetch, nest.Composite):
                 return next(results)
             return fetch.as_value(
@@ -128,7 +168,7 @@ class Session:
 
         return nest.pack_sequence_as(fetches, map(value_of, wanted))
 
-    def explain(self, fetches: Any, feed_dict: Mapping[Any, Any] | None = None) -> Explanation:
+    def explain(self, fetches: Fetches, feed_dict: FeedDict | None = None) -> Explanation:
         """The stages of a run, where each runs, and how long it and its ops take.
 
         They are timed on a copy of the state, so no variable, queue or random stream changes.
@@ -141,30 +181,36 @@ class Session:
         return explain(call.plan.chosen(inputs), inputs, self.runtime)
 
     def make_callable(
-        self, fetches: Any, feed_list: Sequence[Any] | None = None, accept_options: bool = False
+        self,
+        fetches: Fetches,
+        feed_list: Sequence[GraphElement | nest.Composite] | None = None,
+        accept_options: bool = False,
     ) -> Callable[..., Any]:
         """A function that runs `fetches`, with an argument for each tensor of `feed_list`."""
         keys = list(feed_list or ())
 
-        def call(*values: Any, **options: Any) -> Any:
+        def call(*values: object, **options: Any) -> object:
             return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
 
         return call if accept_options else lambda *values: call(*values)
 
     @property
-    def graph_def(self) -> Any:
+    def graph_def(self) -> GraphDef:
         return self.graph.as_graph_def()
 
     def list_devices(self) -> list[DeviceAttributes]:
+        """The CPU, and each GPU that this session may use."""
         names = ["CPU:0", *(f"GPU:{index}" for index in range(self.runtime.gpu_count()))]
         return [
             DeviceAttributes(f"/job:localhost/replica:0/task:0/device:{x}", x[:3]) for x in names
         ]
 
     def as_default(self) -> contextlib.AbstractContextManager[Self]:
+        """Have `eval` and `run` use this session within the block, which does not close it."""
         return defaults.pushed(defaults.stacks.sessions, self)
 
     def close(self) -> None:
+        """Free the variables and plans, and wake any run that waits on a queue."""
         self.runtime.close()
         self._calls.discard(list(self._calls))
 
@@ -189,9 +235,12 @@ class InteractiveSession(Session):
         target: str = "",
         graph: Graph | None = None,
         config: ConfigProto | None = None,
-        **options: Any,
+        *,
+        backend: str | None = None,
+        device: str | None = None,
+        precision: str | None = None,
     ) -> None:
-        super().__init__(target, graph, config, **options)
+        super().__init__(target, graph, config, backend=backend, device=device, precision=precision)
         if any(isinstance(x, InteractiveSession) for x in defaults.stacks.sessions):
             warnings.warn(
                 "An interactive session is already active. It keeps its memory until it is closed.",

@@ -3,20 +3,27 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphflow._src.core import defaults
 from graphflow._src.core.build import apply, convert_to_tensor, is_tensor
+from graphflow._src.core.defaults import Runner
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.nest import Composite
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape, as_shape
+from graphflow._src.core.typing import DTypeLike, FeedDict, ShapeLike, TensorLike
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import DType, int64
 
+if TYPE_CHECKING:
+    from typing_extensions import TypeIs
+
 
 class SparseTensorValue(NamedTuple):
+    """The indices, values and shape that a SparseTensor is fed or fetched as."""
+
     indices: Any
     values: Any
     dense_shape: Any
@@ -39,7 +46,8 @@ class SparseTensor(Composite):
         self.masked: tuple[SparseTensor, Tensor] | None = None
 
     @classmethod
-    def from_value(cls, sparse_tensor_value: Any) -> SparseTensor:
+    def from_value(cls, sparse_tensor_value: object) -> SparseTensor:
+        """A SparseTensor for one or for a SparseTensorValue."""
         value = sparse_tensor_value
         if not isinstance(value, (SparseTensor, SparseTensorValue)):
             raise TypeError(f"Input must be a SparseTensor, not {value!r}")
@@ -64,15 +72,17 @@ class SparseTensor(Composite):
     def get_shape(self) -> TensorShape:
         return self.shape
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         self._sizes = shapes.merge(self._sizes, as_shape(shape))
 
     def with_entries(self, indices: TensorLike, values: TensorLike) -> SparseTensor:
+        """A tensor of the same shape, with other entries."""
         result = SparseTensor(indices, values, self.dense_shape)
         result.set_shape(self.shape)
         return result
 
     def with_values(self, new_values: TensorLike) -> SparseTensor:
+        """A tensor with the same indices, and other values."""
         return self.with_entries(self.indices, new_values)
 
     def _combined(self, dense: TensorLike, combine: Callable[..., Tensor]) -> SparseTensor:
@@ -105,20 +115,28 @@ class SparseTensor(Composite):
     def as_value(self, arrays: list[Any]) -> SparseTensorValue:
         return SparseTensorValue(*arrays)
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
-        return defaults.session_for(self.values, session).run(self, feed_dict)
+    def eval(
+        self, feed_dict: FeedDict | None = None, session: Runner | None = None
+    ) -> SparseTensorValue:
+        """Compute this tensor in `session`, or else in the default one."""
+        value: SparseTensorValue = defaults.session_for(self.values, session).run(self, feed_dict)
+        return value
 
     def __repr__(self) -> str:
         return "SparseTensor(indices={}, values={}, dense_shape={})".format(*self.components())
 
 
-def is_sparse(x: Any) -> bool:
+def is_sparse(x: object) -> TypeIs[SparseTensor | SparseTensorValue]:
+    """Whether `x` is a SparseTensor or a SparseTensorValue."""
     return isinstance(x, (SparseTensor, SparseTensorValue))
 
 
 def convert_to_tensor_or_sparse_tensor(
-    value: Any, dtype: Any = None, name: str | None = None
+    value: TensorLike | SparseTensor | SparseTensorValue,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
 ) -> Tensor | SparseTensor:
+    """Like `convert_to_tensor`, but what is sparse becomes a SparseTensor."""
     if not is_sparse(value):
         return convert_to_tensor(value, dtype, name)
     sparse = SparseTensor.from_value(value)
@@ -126,10 +144,12 @@ def convert_to_tensor_or_sparse_tensor(
     return sparse
 
 
-def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> SparseTensor:
+def sparse_placeholder(
+    dtype: DTypeLike, shape: Any = None, name: str | None = None
+) -> SparseTensor:
     """To be fed a SparseTensorValue, or a tuple of indices, values and shape."""
 
-    def part(label: str, part_dtype: Any, *dims: int | None) -> Tensor:
+    def part(label: str, part_dtype: DTypeLike, *dims: int | None) -> Tensor:
         return apply("Placeholder", dtype=part_dtype, shape=dims, name=name and f"{name}/{label}")
 
     if is_tensor(shape):
@@ -140,7 +160,7 @@ def sparse_placeholder(dtype: Any, shape: Any = None, name: str | None = None) -
         sizes = as_shape([None if size == -1 else size for size in shape] if listed else shape)
     rank = None if sizes is None else len(sizes)
     if not is_tensor(shape) and shapes.is_known(sizes):
-        default = convert_to_tensor(sizes, int64)
+        default = convert_to_tensor(TensorShape(sizes), int64)
         label = name and f"{name}/shape"
         dense_shape = apply("PlaceholderWithDefault", default, shape=[rank], name=label)
     elif not is_tensor(shape):

@@ -6,15 +6,20 @@ from collections.abc import Callable, Iterator
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from graphflow._src.core import defaults
+from graphflow._src.core.defaults import Runner
 from graphflow._src.core.supplied import supplied
 from graphflow._src.core.tensor_shape import TensorShape, as_shape
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import DType
+from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import TensorType
 
 if TYPE_CHECKING:
+    from tensorboard.compat.proto.node_def_pb2 import NodeDef
+
+    from graphflow._src.core.constructs import Construct
     from graphflow._src.core.graph import Graph
+    from graphflow._src.core.typing import FeedDict, Index, ShapeLike
 
 
 # Anything that `convert_to_tensor` takes.
@@ -22,11 +27,8 @@ TensorLike = Any
 
 
 def _operator(name: str) -> Callable[..., Tensor]:
-    return lambda *operands: supplied("operators")[name](*operands)
-
-
-def _binary(name: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
-    return _operator(name), lambda right, left: supplied("operators")[name](left, right)
+    function: Callable[..., Tensor] = supplied("operators")[name]
+    return function
 
 
 class OperatorNotAllowedInGraphError(TypeError):
@@ -59,21 +61,95 @@ class Operand:
     def get_shape(self) -> TensorShape:
         return self.shape
 
-    __add__, __radd__ = _binary("add")
-    __sub__, __rsub__ = _binary("sub")
-    __mul__, __rmul__ = _binary("mul")
-    __truediv__, __rtruediv__ = _binary("truediv")
-    __floordiv__, __rfloordiv__ = _binary("floordiv")
-    __mod__, __rmod__ = _binary("mod")
-    __pow__, __rpow__ = _binary("pow")
-    __matmul__, __rmatmul__ = _binary("matmul")
-    __and__, __rand__ = _binary("and")
-    __or__, __ror__ = _binary("or")
-    __xor__, __rxor__ = _binary("xor")
-    __lt__, __le__ = _operator("less"), _operator("less_equal")
-    __gt__, __ge__ = _operator("greater"), _operator("greater_equal")
-    __neg__, __abs__, __invert__ = _operator("neg"), _operator("abs"), _operator("invert")
-    __getitem__ = _operator("getitem")
+    def __add__(self, other: TensorLike) -> Tensor:
+        return _operator("add")(self, other)
+
+    def __radd__(self, other: TensorLike) -> Tensor:
+        return _operator("add")(other, self)
+
+    def __sub__(self, other: TensorLike) -> Tensor:
+        return _operator("sub")(self, other)
+
+    def __rsub__(self, other: TensorLike) -> Tensor:
+        return _operator("sub")(other, self)
+
+    def __mul__(self, other: TensorLike) -> Tensor:
+        return _operator("mul")(self, other)
+
+    def __rmul__(self, other: TensorLike) -> Tensor:
+        return _operator("mul")(other, self)
+
+    def __truediv__(self, other: TensorLike) -> Tensor:
+        return _operator("truediv")(self, other)
+
+    def __rtruediv__(self, other: TensorLike) -> Tensor:
+        return _operator("truediv")(other, self)
+
+    def __floordiv__(self, other: TensorLike) -> Tensor:
+        return _operator("floordiv")(self, other)
+
+    def __rfloordiv__(self, other: TensorLike) -> Tensor:
+        return _operator("floordiv")(other, self)
+
+    def __mod__(self, other: TensorLike) -> Tensor:
+        return _operator("mod")(self, other)
+
+    def __rmod__(self, other: TensorLike) -> Tensor:
+        return _operator("mod")(other, self)
+
+    def __pow__(self, other: TensorLike) -> Tensor:
+        return _operator("pow")(self, other)
+
+    def __rpow__(self, other: TensorLike) -> Tensor:
+        return _operator("pow")(other, self)
+
+    def __matmul__(self, other: TensorLike) -> Tensor:
+        return _operator("matmul")(self, other)
+
+    def __rmatmul__(self, other: TensorLike) -> Tensor:
+        return _operator("matmul")(other, self)
+
+    def __and__(self, other: TensorLike) -> Tensor:
+        return _operator("and")(self, other)
+
+    def __rand__(self, other: TensorLike) -> Tensor:
+        return _operator("and")(other, self)
+
+    def __or__(self, other: TensorLike) -> Tensor:
+        return _operator("or")(self, other)
+
+    def __ror__(self, other: TensorLike) -> Tensor:
+        return _operator("or")(other, self)
+
+    def __xor__(self, other: TensorLike) -> Tensor:
+        return _operator("xor")(self, other)
+
+    def __rxor__(self, other: TensorLike) -> Tensor:
+        return _operator("xor")(other, self)
+
+    def __lt__(self, other: TensorLike) -> Tensor:
+        return _operator("less")(self, other)
+
+    def __le__(self, other: TensorLike) -> Tensor:
+        return _operator("less_equal")(self, other)
+
+    def __gt__(self, other: TensorLike) -> Tensor:
+        return _operator("greater")(self, other)
+
+    def __ge__(self, other: TensorLike) -> Tensor:
+        return _operator("greater_equal")(self, other)
+
+    def __neg__(self) -> Tensor:
+        return _operator("neg")(self)
+
+    def __abs__(self) -> Tensor:
+        return _operator("abs")(self)
+
+    def __invert__(self) -> Tensor:
+        return _operator("invert")(self)
+
+    def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
+        return _operator("getitem")(self, key)
 
     def __iter__(self) -> Iterator[Tensor]:
         sizes = self.shape.sizes
@@ -83,7 +159,7 @@ class Operand:
             )
         return (self[index] for index in range(sizes[0]))
 
-    def __array__(self, dtype: Any = None, copy: Any = None) -> NoReturn:
+    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
         raise NotImplementedError(f"{self!r} is symbolic: run it in a session to get an array")
 
 
@@ -97,7 +173,7 @@ class Tensor(Operand):
         self.address = op.index, value_index
         self.type = known
         # The shape of the last array fed for this tensor, which needs no checking again.
-        self.accepted_shape: Any = None
+        self.accepted_shape: tuple[int, ...] | None = None
 
     def as_tensor(self) -> Tensor:
         return self
@@ -110,7 +186,7 @@ class Tensor(Operand):
     def device(self) -> str:
         return self.op.device
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         """Add to what is known of the shape. A run does not check it; `ensure_shape` does."""
         self.type = self.type._replace(shape=shapes.merge(self.type.shape, as_shape(shape)))
         self.accepted_shape = None
@@ -118,11 +194,14 @@ class Tensor(Operand):
         self.graph.nodes[self.op.index] = self.op.node._replace(types=types)
 
     def consumers(self) -> list[Operation]:
+        """The ops that take this tensor, once for each input that it is."""
         later = self.graph.operations[self.op.index :]
         return [op for op in later for ref in op.node.inputs if ref == self.address]
 
-    def eval(self, feed_dict: Any = None, session: Any = None) -> Any:
-        return defaults.session_for(self, session).run(self, feed_dict)
+    def eval(self, feed_dict: FeedDict | None = None, session: Runner | None = None) -> Array:
+        """Compute this tensor in `session`, or else in the default one."""
+        value: Array = defaults.session_for(self, session).run(self, feed_dict)
+        return value
 
     def __bool__(self) -> NoReturn:
         raise OperatorNotAllowedInGraphError(
@@ -149,7 +228,7 @@ class Operation:
         self.name = node.name
         self.type = node.op
         self.region = graph.context.region  # the branch or loop body that it is part of
-        self.construct: Any = None  # for an If or a While, its Construct, once that is needed
+        self.construct: Construct | None = None  # of an If or a While, made on first use
         self.outputs = [Tensor(self, position, known) for position, known in enumerate(node.types)]
 
     @property
@@ -169,20 +248,23 @@ class Operation:
         return self.node.device
 
     @property
-    def node_def(self) -> Any:
+    def node_def(self) -> NodeDef:
+        """This op as TensorFlow's message."""
         return supplied("as_node_def")(self)
 
     def values(self) -> tuple[Tensor, ...]:
+        """Its outputs."""
         return tuple(self.outputs)
 
     def _written_attr(self, name: str) -> Any:
-        """One that only TensorFlow's op has, such as "T"."""
+        """An attribute that only TensorFlow's op has, such as "T"."""
         attrs = self.node_def.attr
         if name not in attrs:
             raise ValueError(f"Operation '{self.name}' has no attr named '{name}'")
         return supplied("read_attr")(attrs[name])
 
     def get_attr(self, name: str) -> Any:
+        """An attribute in the form that TensorFlow gives: bytes for text, a list for a tuple."""
         value = self.node.attrs[name] if name in self.node.attrs else self._written_attr(name)
         if name == "shape":
             return TensorShape(value)
@@ -190,7 +272,8 @@ class Operation:
             return value.encode()
         return list(value) if isinstance(value, tuple) else value
 
-    def run(self, feed_dict: Any = None, session: Any = None) -> None:
+    def run(self, feed_dict: FeedDict | None = None, session: Runner | None = None) -> None:
+        """Run this op in `session`, or else in the default one."""
         defaults.session_for(self, session).run(self, feed_dict)
 
     def __repr__(self) -> str:

@@ -4,10 +4,18 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.shapes import Dim, Shape
+
+if TYPE_CHECKING:
+    from graphflow._src.core.typing import ShapeLike
+
+T = TypeVar("T")
+
+# Type checkers allow NotImplemented only in an operator itself, and not in its helpers.
+_DECLINED: Any = NotImplemented
 
 
 def _as_dim(value: Any) -> Dim:
@@ -24,28 +32,18 @@ def _as_dim(value: Any) -> Dim:
     return size
 
 
-def _lifted(function: Callable[[int, int], Any], result: Any, swap: bool = False) -> Any:
-    """A method on two dimensions that gives an unknown result if either is unknown."""
-
-    def method(self: Dimension, other: Any) -> Any:
-        try:
-            m, n = self.value, _as_dim(other)
-        except (TypeError, ValueError):
-            return NotImplemented
-        return result(None if m is None or n is None else function(*((n, m) if swap else (m, n))))
-
-    return method
+def _lifted(function: Callable[[int, int], T], left: object, right: object) -> T | None:
+    """`function` of two sizes, which is unknown if either is."""
+    try:
+        m, n = _as_dim(left), _as_dim(right)
+    except (TypeError, ValueError):
+        return _DECLINED
+    return None if m is None or n is None else function(m, n)
 
 
-def _arithmetic(function: Callable[[int, int], int]) -> tuple[Any, Any]:
-    def wrap(size: Dim) -> Dimension:
-        return Dimension(size)
-
-    return _lifted(function, wrap), _lifted(function, wrap, swap=True)
-
-
-def _comparison(function: Callable[[int, int], bool]) -> Any:
-    return _lifted(function, lambda answer: answer)
+def _computed(function: Callable[[int, int], int], left: object, right: object) -> Dimension:
+    size = _lifted(function, left, right)
+    return _DECLINED if size is _DECLINED else Dimension(size)
 
 
 class Dimension:
@@ -53,7 +51,7 @@ class Dimension:
 
     __slots__ = ("value",)
 
-    def __init__(self, value: Any) -> None:
+    def __init__(self, value: SupportsIndex | None) -> None:
         self.value = _as_dim(value)
 
     def __index__(self) -> int:
@@ -73,30 +71,73 @@ class Dimension:
     def __str__(self) -> str:
         return "?" if self.value is None else str(self.value)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: SupportsIndex | None) -> bool:
+        """Whether the two could be the same size."""
         return shapes.compatible((self.value,), (_as_dim(other),))
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: SupportsIndex | None) -> None:
         self.merge_with(other)
 
-    def merge_with(self, other: Any) -> Dimension:
+    def merge_with(self, other: SupportsIndex | None) -> Dimension:
+        """Whichever of the two is known. Raises ValueError if they differ."""
         return Dimension(shapes.merge_dims(self.value, _as_dim(other)))
 
-    __add__, __radd__ = _arithmetic(operator.add)
-    __sub__, __rsub__ = _arithmetic(operator.sub)
-    __mul__, __rmul__ = _arithmetic(operator.mul)
-    __floordiv__, __rfloordiv__ = _arithmetic(operator.floordiv)
-    __mod__, __rmod__ = _arithmetic(operator.mod)
-    __eq__, __ne__ = _comparison(operator.eq), _comparison(operator.ne)
-    __lt__, __le__ = _comparison(operator.lt), _comparison(operator.le)
-    __gt__, __ge__ = _comparison(operator.gt), _comparison(operator.ge)
+    def __add__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.add, self, other)
+
+    def __radd__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.add, other, self)
+
+    def __sub__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.sub, self, other)
+
+    def __rsub__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.sub, other, self)
+
+    def __mul__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.mul, self, other)
+
+    def __rmul__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.mul, other, self)
+
+    def __floordiv__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.floordiv, self, other)
+
+    def __rfloordiv__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.floordiv, other, self)
+
+    def __mod__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.mod, self, other)
+
+    def __rmod__(self, other: SupportsIndex | None) -> Dimension:
+        return _computed(operator.mod, other, self)
+
+    def __eq__(self, other: object) -> Any:
+        return _lifted(operator.eq, self, other)
+
+    def __ne__(self, other: object) -> Any:
+        return _lifted(operator.ne, self, other)
+
+    def __lt__(self, other: SupportsIndex | None) -> bool | None:
+        return _lifted(operator.lt, self, other)
+
+    def __le__(self, other: SupportsIndex | None) -> bool | None:
+        return _lifted(operator.le, self, other)
+
+    def __gt__(self, other: SupportsIndex | None) -> bool | None:
+        return _lifted(operator.gt, self, other)
+
+    def __ge__(self, other: SupportsIndex | None) -> bool | None:
+        return _lifted(operator.ge, self, other)
 
 
 def dimension_value(dimension: Dimension | Dim) -> Dim:
+    """A size as an int, or None if it is unknown."""
     return dimension.value if isinstance(dimension, Dimension) else dimension
 
 
-def dimension_at_index(shape: TensorShape, index: int) -> Any:
+def dimension_at_index(shape: TensorShape, index: int) -> Dimension:
+    """The size of one axis, which is unknown if the rank is."""
     return shape[index]
 
 
@@ -116,7 +157,7 @@ class TensorShape:
 
     __slots__ = ("sizes",)
 
-    def __init__(self, dims: Any) -> None:
+    def __init__(self, dims: ShapeLike) -> None:
         self.sizes: Shape = as_shape(dims)
 
     @property
@@ -130,6 +171,7 @@ class TensorShape:
         return None if self.sizes is None else list(self)
 
     def as_list(self) -> list[Dim]:
+        """The sizes, with None for each unknown one. The rank must be known."""
         if self.sizes is None:
             raise ValueError("This shape's rank is unknown")
         return list(self.sizes)
@@ -143,7 +185,11 @@ class TensorShape:
     def __bool__(self) -> bool:
         return self.sizes is not None
 
-    def __getitem__(self, key: Any) -> Any:
+    @overload
+    def __getitem__(self, key: SupportsIndex) -> Dimension: ...
+    @overload
+    def __getitem__(self, key: slice) -> TensorShape: ...
+    def __getitem__(self, key: SupportsIndex | slice) -> Dimension | TensorShape:
         if not isinstance(key, slice):
             return Dimension(None if self.sizes is None else self.sizes[key])
         if self.sizes is not None:
@@ -152,29 +198,35 @@ class TensorShape:
         return TensorShape(shapes.unknown(len(range(key.stop)[key]) if bounded else None))
 
     def num_elements(self) -> Dim:
+        """The product of the sizes, or None if it is not known."""
         return shapes.size(self.sizes)
 
     def is_fully_defined(self) -> bool:
         return shapes.is_known(self.sizes)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: ShapeLike) -> bool:
+        """Whether one tensor could have both shapes."""
         return shapes.compatible(self.sizes, as_shape(other))
 
-    def merge_with(self, other: Any) -> TensorShape:
+    def merge_with(self, other: ShapeLike) -> TensorShape:
+        """All that the two shapes know. Raises ValueError if they disagree."""
         return TensorShape(shapes.merge(self.sizes, as_shape(other)))
 
-    def most_specific_compatible_shape(self, other: Any) -> TensorShape:
+    def most_specific_compatible_shape(self, other: ShapeLike) -> TensorShape:
+        """Only what the two shapes agree on."""
         return TensorShape(shapes.either(self.sizes, as_shape(other)))
 
-    def concatenate(self, other: Any) -> TensorShape:
+    def concatenate(self, other: ShapeLike) -> TensorShape:
+        """This shape's axes, followed by those of `other`."""
         return TensorShape(shapes.join(self.sizes, as_shape(other)))
 
     __add__ = concatenate
 
-    def __radd__(self, other: Any) -> TensorShape:
+    def __radd__(self, other: ShapeLike) -> TensorShape:
         return TensorShape(other).concatenate(self)
 
     def with_rank(self, rank: int) -> TensorShape:
+        """This shape, with its rank known. Raises ValueError if it has another."""
         return TensorShape(shapes.with_rank(self.sizes, rank))
 
     def with_rank_at_least(self, rank: int) -> TensorShape:
@@ -189,10 +241,10 @@ class TensorShape:
     def assert_has_rank(self, rank: int) -> None:
         self.with_rank(rank)
 
-    def assert_same_rank(self, other: Any) -> None:
+    def assert_same_rank(self, other: ShapeLike) -> None:
         self.merge_with(shapes.unknown(TensorShape(other).rank))
 
-    def assert_is_compatible_with(self, other: Any) -> None:
+    def assert_is_compatible_with(self, other: ShapeLike) -> None:
         self.merge_with(other)
 
     def assert_is_fully_defined(self) -> None:

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import reprlib
-from typing import Any
 
 import numpy as np
 
@@ -15,18 +14,18 @@ from graphflow_format.ir.dtypes import Array, DType
 _ACCEPTED_KINDS = {"f": "fiub", "i": "iub", "u": "iub", "b": "b"}
 
 
-def as_bytes(text: Any) -> bytes:
+def as_bytes(text: object) -> bytes:
     if not isinstance(text, (str, bytes, bytearray)):
         raise TypeError(f"Expected a string, but got {reprlib.repr(text)}")
     return text.encode() if isinstance(text, str) else bytes(text)
 
 
-def as_strings(value: Any) -> Array:
+def as_strings(value: object) -> Array:
     items = np.asarray(value, object)
     return np.array([as_bytes(item) for item in items.flat], object).reshape(items.shape)
 
 
-def _plain(item: Any) -> Any:
+def _plain(item: object) -> object:
     """An element that numpy could not make a number of."""
     if item is None or (isinstance(item, Dimension) and item.value is None):
         raise TypeError(
@@ -39,7 +38,7 @@ def _plain(item: Any) -> Any:
     return item
 
 
-def _natural(value: Any) -> Array:
+def _natural(value: object) -> Array:
     """`value` in the dtype that numpy picks, or as an array of bytes."""
     if value is None:
         raise ValueError("None cannot be converted to a tensor")
@@ -56,7 +55,7 @@ def _natural(value: Any) -> Array:
     return as_strings(value) if array.dtype.kind in "OSU" else array
 
 
-def to_array(value: Any, dtype: DType | None) -> Array:
+def to_array(value: object, dtype: DType | None) -> Array:
     """A fresh array. numpy values convert to any dtype; Python ones only without loss of kind."""
     array = _natural(value)
     from_numpy = isinstance(value, (np.ndarray, np.generic))
