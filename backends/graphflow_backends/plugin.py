@@ -6,7 +6,7 @@ import abc
 import warnings
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import Any
 
 from graphflow_format.ir.dtypes import BOOL, NUMBERS, Array, DType
 from graphflow_format.ir.terms import Sizes, Term
@@ -63,14 +63,6 @@ class CheckFailed(Exception):
 Executable = Callable[[Sequence[Array], Sequence[Cell]], list[Array]]
 
 
-class Successor(NamedTuple):
-    """After about `runs` runs a segment moves to a plugin with the same arrays, if there is one."""
-
-    runs: int
-    plugin: Callable[[], Plugin | None]
-    then: Successor | None = None
-
-
 class Plugin(abc.ABC):
     """Runs segments on one device for one session."""
 
@@ -110,23 +102,12 @@ class Plugin(abc.ABC):
         """
         return None
 
-    def successor(self, segment: Segment) -> Successor | None:
-        return None
-
     def report_failed_move(self, error: Exception) -> None:
-        """A successor could not compile a segment, which goes on as it was."""
+        """Warn, once, that a segment could not be compiled and goes on as it was."""
         if not self._has_warned:
             self._has_warned = True
             message = f"Compiling failed, so a step goes on at its present speed: {error!r}"
             warnings.warn(message, stacklevel=1)
-
-    def with_stock_code(self) -> Plugin | None:
-        """A plugin with the same arrays, for one stage, whose code serves every shape."""
-        return None
-
-    def heir(self, segment: Segment) -> Plugin | None:
-        """A plugin with other arrays, to which the segment's whole stage is now to move."""
-        return None
 
     def repeat(self, segment: Segment, carried: int, most: int) -> Executable:
         """Optional: run `segment` while its last output is true, from once to `most` times.

@@ -24,7 +24,7 @@ from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 from graphflow_backends.plugins.torch.cuda.source import THREADS
 from graphflow_backends.plugins.torch.precision import ON_CUDA
 from graphflow_backends.runtime import Runtime, choice, placement
-from graphflow_backends.runtime.segments import INTERPRETED_RUNS
+from graphflow_backends.runtime.tiers import INTERPRETED_RUNS
 
 aten = torch.ops.aten
 # The first case of each op that a plugin computes, in floats and in integers.

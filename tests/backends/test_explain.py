@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 import graphflow as tf
-from graphflow_backends.runtime.segments import SegmentStep
+from graphflow_backends.runtime.tiers import Tiers
 from graphtool.app import status_of
 
 ROWS = np.ones((4, 3), np.float32)
@@ -41,7 +41,7 @@ def test_the_move_comes_after_the_runs_that_are_reported(monkeypatch):
         ((first, second),) = (stage.forms for stage in sess.explain(y, feeds).stages)
         assert (first.plugin, second.plugin) == ("numpy", "native")
         moves = []
-        monkeypatch.setattr(SegmentStep, "_move", lambda *arguments: moves.append(1))
+        monkeypatch.setattr(Tiers, "_promote", lambda *arguments: moves.append(1))
         for _ in range(second.after_runs):
             sess.run(y, feeds)
         assert not moves

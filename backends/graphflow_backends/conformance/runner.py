@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphflow_backends.runtime import Runtime
-from graphflow_backends.runtime.segments import INTERPRETED_RUNS
+from graphflow_backends.runtime.tiers import INTERPRETED_RUNS
 from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, as_dtype

@@ -9,12 +9,13 @@ import functools
 import importlib.util
 import math
 
-from graphflow_backends.eager import Writer
-from graphflow_backends.plugin import Plugin, Segment, Successor
+from graphflow_backends.plugin import Plugin, Segment
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.runtime.policy import Policy, Promotion
 from graphflow_backends.work import computed, elements, is_product, multiplications
 from graphflow_format.errors import NotFoundError, UnavailableError
-from graphflow_format.ir.dtypes import Array, float16, string
+from graphflow_format.ir.dtypes import float16, string
+from graphflow_format.ir.primitives import CONVOLUTIONS
 from graphflow_format.ir.terms import Term
 
 # All in nanoseconds, as measured on the machine of docs/performance.md.
@@ -24,7 +25,7 @@ _TO_COMPILE_A_TERM = 0.6e6
 _TO_COMPILE_A_PRODUCT = 4e6
 _SAVED_ON_A_CALL = 500
 _SAVED_ON_AN_ELEMENT = 0.35
-# What is saved on a call and on an element, where numpy makes many passes or has much to set up.
+# The same two, for primitives on which numpy makes many passes or has much to set up.
 _SAVED_ON_A_COMPOSITE = {
     "philox": (65e3, 6.0),
     "sparse_dot": (40e3, _SAVED_ON_AN_ELEMENT),
@@ -32,12 +33,12 @@ _SAVED_ON_A_COMPOSITE = {
     "max_pool": (20e3, 4.0),
     "max_pool_grad": (40e3, 3.0),
 }
-_SAVED_ON_A_MULTIPLICATION = {"dot": 0.006, "conv": 0.018}
+_SAVED_IN_A_PRODUCT, _SAVED_IN_A_CONVOLUTION = 0.006, 0.018  # on each multiplication
 # A training step is expected to run this many times as often again as it has so far, and then
 # this many times more.
 _TRAINING_GOES_ON, _FEWEST_STEPS = 3, 16
-# Code for one shape saves this many times less over code for any shape than over numpy.
-_LESS_TO_GAIN = 16
+# Generic code gains most of what compiling can, so code for one shape comes this much later.
+_GENERIC_DELAY = 16
 _TO_PREPARE_A_TERM = 120e3
 
 
@@ -51,9 +52,11 @@ def _may_compile(segment: Segment, work: list[Term]) -> bool:
 
 
 def _saving(term: Term) -> float:
-    rate = _SAVED_ON_A_MULTIPLICATION.get(term.op.partition("_")[0])
     call, each = _SAVED_ON_A_COMPOSITE.get(term.op, (_SAVED_ON_A_CALL, _SAVED_ON_AN_ELEMENT))
-    return call + (rate * multiplications(term) if rate else elements(term) * each)
+    if not is_product(term):
+        return call + each * elements(term)
+    rate = _SAVED_IN_A_CONVOLUTION if term.op in CONVOLUTIONS else _SAVED_IN_A_PRODUCT
+    return call + rate * multiplications(term)
 
 
 def runs_before_native(segment: Segment) -> int | None:
@@ -71,7 +74,9 @@ def runs_before_native(segment: Segment) -> int | None:
     return math.ceil(cost / saving)
 
 
-class AutoPlugin(NumpyPlugin):
+class AutoPolicy(Policy):
+    plugin: NumpyPlugin
+
     @functools.cached_property
     def _native(self) -> Plugin | None:
         from graphflow_backends import registry
@@ -80,60 +85,40 @@ class AutoPlugin(NumpyPlugin):
             native = registry.create("native")
         except (NotFoundError, UnavailableError) as error:
             if importlib.util.find_spec("llvmlite"):  # it is installed, but does not load
-                self.report_failed_move(error)
+                self.plugin.report_failed_move(error)
             return None
-        return self.sharing_scratch(native)
+        return self._sharing_scratch(native)
 
-    def sharing_scratch(self, plugin: Plugin) -> Plugin:
+    def _sharing_scratch(self, plugin: Plugin) -> Plugin:
         if isinstance(plugin, NumpyPlugin):
-            plugin.scratch = self.scratch
+            plugin.scratch = self.plugin.scratch
         return plugin
 
     def native(self) -> Plugin | None:
         return self._native
 
-    def successor(self, segment: Segment) -> Successor | None:
+    def promotion(self, segment: Segment) -> Promotion | None:
         runs = runs_before_native(segment)
-        return None if runs is None else Successor(runs, self.native)
+        return None if runs is None else Promotion(runs, self.native)
 
-    def with_stock_code(self) -> Plugin | None:
-        return self._native and self.sharing_scratch(_StockPlugin(self))
+    def generic_plugin(self) -> Plugin | None:
+        if self._native is None:
+            return None
+        from graphflow_backends.runtime.generic import GenericProductsPlugin
 
+        return GenericProductsPlugin(self.plugin)
 
-class _StockPlugin(NumpyPlugin):
-    """Starts the shapes of one stage on native's code for any shape: its products, and then all."""
+    def _native_for_any_shape(self) -> Plugin:
+        from graphflow_backends.plugins.native.backend import AnyShapePlugin
 
-    def __init__(self, auto: AutoPlugin) -> None:
-        from graphflow_backends.plugins.native import backend, eager
+        return self._sharing_scratch(AnyShapePlugin())
 
-        super().__init__()
-        self._auto, self._stock_writer = auto, eager.product_writer
-        self._any_shape = auto.sharing_scratch(backend.AnyShapePlugin())
-
-    def writer(self, term: Term) -> Writer | None:
-        stock = self._stock_writer(term)
-        if stock is None:
-            return super().writer(term)
-
-        def write(left: Array, right: Array, out: Array) -> None:
-            """Stock code is compiled when it is first needed, which is in the midst of a run."""
-            nonlocal stock
-            try:
-                if stock:
-                    stock(left, right, out)
-                    return
-            except Exception as error:
-                self._auto.report_failed_move(error)
-                stock = None
-            out[...] = self.kernel(term)(left, right)
-
-        return write
-
-    def successor(self, segment: Segment) -> Successor | None:
-        usual, work = self._auto.successor(segment), computed(segment)
-        if usual is None or usual.plugin != self._auto.native:
+    def generic_promotion(self, segment: Segment) -> Promotion | None:
+        """To loops that serve every shape, and much later to code for its own."""
+        usual, work = self.promotion(segment), computed(segment)
+        if usual is None or usual.plugin != self.native:
             return usual
         saving = sum(_SAVED_ON_A_CALL if is_product(term) else _saving(term) for term in work)
         runs = int(_TO_PREPARE_A_TERM * len(work) / saving)
-        later = usual.then or usual._replace(runs=max(usual.runs, runs, 1) * _LESS_TO_GAIN)
-        return Successor(runs, lambda: self._any_shape, later)
+        later = usual.then or usual._replace(runs=max(usual.runs, runs, 1) * _GENERIC_DELAY)
+        return Promotion(runs, self._native_for_any_shape, later)

@@ -14,8 +14,10 @@ from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.plugin import Cell, Plugin, Segment
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.runtime.plan import Plan, Step
+from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.runtime.runtime import Runtime
-from graphflow_backends.runtime.segments import INTERPRETED_RUNS, SegmentStep
+from graphflow_backends.runtime.segments import SegmentStep
+from graphflow_backends.runtime.tiers import INTERPRETED_RUNS
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Node, Program
 from graphflow_format.ir.terms import Term
@@ -100,8 +102,7 @@ class _TimedNumpy(NumpyPlugin):
 
 
 def _name(plugin: Plugin) -> str:
-    name = type(plugin).__name__.removesuffix("Plugin").removesuffix("Gpu").lower()
-    return "numpy" if name == "auto" else name
+    return type(plugin).__name__.removesuffix("Plugin").removesuffix("Gpu").lower()
 
 
 def _reaches_outside(node: Node) -> bool:
@@ -143,12 +144,13 @@ class _SegmentTrial:
             seconds.append(time.perf_counter() - start)
         return segment, statistics.median(seconds[1:])
 
-    def forms(self, plugin: Plugin) -> list[Form]:
+    def forms(self, policy: Policy) -> list[Form]:
+        plugin = policy.plugin
         segment, seconds = self._time(plugin, plugin.precision)
         forms = [Form(_name(plugin), 0, seconds)]
-        if (successor := plugin.successor(segment)) and (later := successor.plugin()):
+        if (promotion := policy.promotion(segment)) and (later := promotion.plugin()):
             seconds = self._time(later, plugin.precision)[1]
-            forms.append(Form(_name(later), successor.runs, seconds))
+            forms.append(Form(_name(later), promotion.runs, seconds))
         return forms
 
     def seconds_by_op(self) -> dict[str, float]:
@@ -204,7 +206,7 @@ class _Rehearsal:
         ]
         outcomes = zip(self._stages, self._run(inputs), strict=True)
         for index, (stage, outcome) in enumerate(outcomes):
-            plugin = self._plan.plugin_for(stage, self._runtime)
+            policy = self._plan.policy_for(stage, self._runtime)
             nodes = [node for node in stage.program.nodes if node.op not in _NOT_COMPUTED]
             if stage.place is Place.RUNTIME:
                 seconds = outcome and statistics.median(
@@ -212,9 +214,9 @@ class _Rehearsal:
                 )
                 forms, times = [Form("host", 0, seconds)], {nodes[0].name: seconds}
             elif outcome:
-                forms, times = outcome[0].forms(plugin), {**outcome[0].seconds_by_op()}
+                forms, times = outcome[0].forms(policy), {**outcome[0].seconds_by_op()}
             else:
-                forms, times = [Form(_name(plugin))], {}
+                forms, times = [Form(_name(policy.plugin))], {}
             ops = [OpTime(x.name, x.op, times.get(x.name, outcome and 0.0)) for x in nodes]
             yield StageReport(forms, sorted(ops, key=lambda x: -(x.seconds or 0)))
 

@@ -13,7 +13,9 @@ from graphflow_backends.planner.cut import as_one_segment, shape_determining_inp
 from graphflow_backends.planner.loops import ON_ROWS, one_iteration
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.plugin import Executable, Plugin, Segment
+from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.runtime.segments import SegmentStep
+from graphflow_backends.runtime.tiers import Tiers
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import as_dtype, variant
 from graphflow_format.ir.program import Node, Program
@@ -52,7 +54,7 @@ class FusedLoop:
 
     @classmethod
     def of(cls, node: Node, runtime: Runtime) -> FusedLoop | None:
-        if type(runtime.loop_plugin).repeat is Plugin.repeat:
+        if type(runtime.policy.loop_plugin).repeat is Plugin.repeat:
             return None
         body = node.attrs["body"]
         inner = list(Program([node]).walk())[1:]
@@ -97,9 +99,9 @@ class FusedLoop:
             or min(shape_determining_inputs(program), default=self._carried) < self._carried
         ):
             raise _ShapesVary
-        plugin = self._runtime.loop_plugin
+        plugin = self._runtime.policy.loop_plugin
         build = functools.partial(_compile, plugin, self._carried)
-        self._step = SegmentStep(program, plugin, self._runtime.store, build)
+        self._step = SegmentStep(program, Tiers(Policy(plugin), build), self._runtime.store)
         return self._step
 
 

@@ -8,8 +8,10 @@ import warnings
 from collections.abc import Iterable
 
 from graphflow_backends import gpus
-from graphflow_backends.plugin import Plugin, Segment, Successor
-from graphflow_backends.runtime.choice import AutoPlugin
+from graphflow_backends.plugin import Plugin, Segment
+from graphflow_backends.plugins.numpy.backend import NumpyPlugin
+from graphflow_backends.runtime.choice import AutoPolicy
+from graphflow_backends.runtime.policy import Promotion
 from graphflow_backends.work import computed, elements, is_product, multiplications
 from graphflow_format.errors import NotFoundError, UnavailableError
 
@@ -48,11 +50,11 @@ def runs_before_gpu(segment: Segment) -> int | None:
     return math.ceil(_TO_START_A_GPU / (on_cpu - on_gpu)) if on_cpu > 2 * on_gpu else None
 
 
-class AutoGpuPlugin(AutoPlugin):
+class AutoGpuPolicy(AutoPolicy):
     """When one segment takes the GPU, all that have state follow, so that variables stay there."""
 
-    def __init__(self, index: int) -> None:
-        super().__init__()
+    def __init__(self, plugin: NumpyPlugin, index: int) -> None:
+        super().__init__(plugin)
         self._index = index
         self.gpu: Plugin | None = None
 
@@ -66,6 +68,10 @@ class AutoGpuPlugin(AutoPlugin):
                 warnings.warn(f"Staying on the CPU. {error.message}", stacklevel=1)
         return None
 
+    @property
+    def loop_plugin(self) -> Plugin:
+        return self.gpu or self.plugin
+
     def usable(self, indices: Iterable[int]) -> int:
         count = gpus.count() if self._candidate else 0
         return sum(index < count for index in indices)
@@ -75,24 +81,24 @@ class AutoGpuPlugin(AutoPlugin):
         if self.gpu is None:
             self.gpu = self._candidate if index == self._index else plugin_for(f"cuda:{index}")
             if self.gpu:
-                self.gpu.precision = self.precision
+                self.gpu.precision = self.plugin.precision
         return self.gpu
 
-    def heir(self, segment: Segment) -> Plugin | None:
+    def device_plugin(self, segment: Segment) -> Plugin | None:
         gpu = self.gpu
         if gpu is None or any(term.dtype not in gpu.dtypes for term in segment.terms):
             return None
         return gpu if segment.state or runs_before_gpu(segment) else None
 
-    def successor(self, segment: Segment) -> Successor | None:
-        on_cpu, runs = super().successor(segment), runs_before_gpu(segment)
+    def promotion(self, segment: Segment) -> Promotion | None:
+        on_cpu, runs = super().promotion(segment), runs_before_gpu(segment)
         if runs is None:
             return on_cpu
 
         def take_gpu() -> None:
             self.take_gpu(self._index)
 
-        on_gpu = Successor(runs, take_gpu)
+        on_gpu = Promotion(runs, take_gpu)
         if on_cpu and on_cpu.runs < runs:
             return on_cpu._replace(then=on_gpu)
         return on_gpu._replace(then=on_cpu)

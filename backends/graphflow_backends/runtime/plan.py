@@ -15,9 +15,10 @@ from graphflow_backends.planner.accesses import writes_variables
 from graphflow_backends.planner.collectives import order_collectives
 from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.handover import order_queues
-from graphflow_backends.plugin import Plugin
 from graphflow_backends.runtime import control
+from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.runtime.segments import SegmentStep
+from graphflow_backends.runtime.tiers import Tiers
 from graphflow_backends.templates import function, numbered
 from graphflow_format.errors import (
     InvalidArgumentError,
@@ -28,8 +29,7 @@ from graphflow_format.errors import (
 from graphflow_format.ir.dtypes import Array, as_dtype
 from graphflow_format.ir.program import VARIABLE, Program
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops.collectives import COLLECTIVES
-from graphflow_format.ops.queues import DEQUEUES, ENQUEUES
+from graphflow_format.ops.traits import COLLECTIVES, DEQUEUES, ENQUEUES, READER_READS
 from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.system.garbage import collector_paused
 
@@ -42,8 +42,8 @@ Step = Callable[[Sequence[Array]], list[Array]]
 _REFUSALS = (ArithmeticError, AttributeError, LookupError, TypeError, ValueError, struct.error)
 # The ops whose end may depend on what another thread does.
 _MAY_WAIT = {
-    *("PyFunc", "PyFuncStateless", "IteratorGetNext", "ReaderReadV2", "ReaderReadUpToV2", "While"),
-    *(ENQUEUES | DEQUEUES | COLLECTIVES),
+    *("PyFunc", "PyFuncStateless", "IteratorGetNext", "While"),
+    *(ENQUEUES | DEQUEUES | READER_READS | COLLECTIVES),
 }
 
 
@@ -81,16 +81,16 @@ class Plan:
     def chosen(self, inputs: Sequence[Array]) -> Plan:
         return self
 
-    def plugin_for(self, stage: Stage, runtime: Runtime) -> Plugin:
+    def policy_for(self, stage: Stage, runtime: Runtime) -> Policy:
         on_host = stage.place is Place.STRINGS or (
             self._prepares_input and all(node.op != VARIABLE for node in stage.program.walk())
         )
-        return runtime.store.host if on_host else runtime.plugin
+        return runtime.host_policy if on_host else runtime.policy
 
     def step(self, stage: Stage, runtime: Runtime) -> Step | SegmentStep:
         if stage.place is Place.RUNTIME:
             return single_op(stage.program, runtime)
-        return SegmentStep(stage.program, self.plugin_for(stage, runtime), runtime.store)
+        return SegmentStep(stage.program, Tiers(self.policy_for(stage, runtime)), runtime.store)
 
     def repeat(self, inputs: Sequence[Array], count: int) -> None:
         """Run `count` times for the effects alone."""

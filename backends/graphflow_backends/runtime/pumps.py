@@ -16,7 +16,7 @@ from graphflow_format.ir.dtypes import Array, int32
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops.queues import DEQUEUES
+from graphflow_format.ops.traits import DEQUEUES
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime

@@ -15,10 +15,11 @@ from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.plugin import Plugin
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
-from graphflow_backends.runtime.choice import AutoPlugin
+from graphflow_backends.runtime.choice import AutoPolicy
 from graphflow_backends.runtime.fork import MOST_FLAGS, Fork
-from graphflow_backends.runtime.placement import AutoGpuPlugin, plugin_for
+from graphflow_backends.runtime.placement import AutoGpuPolicy, plugin_for
 from graphflow_backends.runtime.plan import Plan, Step
+from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.state.store import Store
 from graphflow_backends.state.waits import Waits
 from graphflow_format.ir.dtypes import Array, string
@@ -27,6 +28,15 @@ from graphflow_format.system import signals
 
 _GPU_NAME = re.compile(r"GPU:(\d*)", re.IGNORECASE)
 _MOST_GPUS = 64
+
+
+def _first_plugin(backend: str, device: str) -> Plugin:
+    if backend == "auto":
+        return NumpyPlugin() if device == "cpu" else plugin_for(device)
+    # Reading entry points takes as long as importing the rest of graphflow.
+    from graphflow_backends import registry
+
+    return registry.create(backend, device)
 
 
 class Runtime:
@@ -52,16 +62,15 @@ class Runtime:
         self.backend = backend or os.environ.get("GRAPHFLOW_BACKEND") or "auto"
         # Whether a graph may ask in vain for a GPU, with no warning.
         self.soft_placement = True
-        if self.backend != "auto":
-            # Reading entry points takes as long as importing the rest of graphflow.
-            from graphflow_backends import registry
-
-            self.plugin = registry.create(self.backend, self.device)
-        else:
-            self.plugin = AutoPlugin() if self.device == "cpu" else plugin_for(self.device)
-        self.store = Store(self.plugin if string in self.plugin.dtypes else NumpyPlugin())
-        if self.backend == "auto" and not device and self._visible and gpus.driver():
-            self.plugin = AutoGpuPlugin(self._visible[0])
+        self.plugin = _first_plugin(self.backend, self.device)
+        host = self.plugin if string in self.plugin.dtypes else NumpyPlugin()
+        self.store = Store(host)
+        # For stages that work on strings or prepare input, and for all others.
+        self.host_policy, self.policy = Policy(host), Policy(self.plugin)
+        if self.backend == "auto" and isinstance(self.plugin, NumpyPlugin):
+            self.host_policy = self.policy = AutoPolicy(self.plugin)
+            if not device and self._visible and gpus.driver():
+                self.policy = AutoGpuPolicy(self.plugin, self._visible[0])
         self.plugin.precision = precision or os.environ.get("GRAPHFLOW_PRECISION") or "float32"
         if self.plugin.precision not in ("float32", "tf32", "bfloat16"):
             given = self.plugin.precision
@@ -70,8 +79,8 @@ class Runtime:
 
     def gpu_count(self) -> int:
         """How many GPUs the session could run on."""
-        if isinstance(self.plugin, AutoGpuPlugin):
-            return self.plugin.usable(self._visible)
+        if isinstance(self.policy, AutoGpuPolicy):
+            return self.policy.usable(self._visible)
         return int(self.device != "cpu")
 
     def honour(self, devices: Iterable[str]) -> None:
@@ -80,8 +89,8 @@ class Runtime:
         if not asked or self.device != "cpu":
             return
         present = asked[0] < self.gpu_count()
-        if present and isinstance(self.plugin, AutoGpuPlugin):
-            self.plugin.take_gpu(self._visible[asked[0]])
+        if present and isinstance(self.policy, AutoGpuPolicy):
+            self.policy.take_gpu(self._visible[asked[0]])
         elif not self.soft_placement:
             self.soft_placement = True
             warnings.warn(
@@ -89,11 +98,6 @@ class Runtime:
                 " run with the rest. ConfigProto(allow_soft_placement=True) accepts that quietly.",
                 stacklevel=1,
             )
-
-    @property
-    def loop_plugin(self) -> Plugin:
-        """The plugin that is offered whole loops."""
-        return (isinstance(self.plugin, AutoGpuPlugin) and self.plugin.gpu) or self.plugin
 
     @property
     def closed(self) -> bool:

@@ -1,12 +1,11 @@
-"""Runs one stage on a plugin, with an executable for each set of shapes that it meets."""
+"""Runs one stage, with a cache that holds an executable for each set of shapes that it meets."""
 
 from __future__ import annotations
 
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow_backends.blame import blame
 from graphflow_backends.eager import EagerPlugin
@@ -14,46 +13,24 @@ from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.planner.updates import Parts, part_updates
-from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment, Successor
+from graphflow_backends.plugin import CheckFailed, Plugin, Segment
 from graphflow_backends.runtime.cache import Cache
+from graphflow_backends.runtime.policy import Policy
+from graphflow_backends.runtime.tiers import Tiers, Variant
 from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_backends.state.store import Store
 from graphflow_backends.templates import function, numbered
-from graphflow_backends.work import is_product, multiplications
 from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Program
+from graphflow_format.ir.terms import Sizes
 from graphflow_format.system.garbage import collector_paused
 
 _VARIANTS_KEPT = 64
 # An eager plugin's executables with state share scratch memory, so each costs about 1 KB an op.
 _MOST_VARIANTS_KEPT, _OPS_KEPT = 512, 50_000
-# Generating code costs about as much as this many interpreted runs lose.
-INTERPRETED_RUNS = 3
-# Until a stage has met this many sets of shapes, it expects each to come again.
-_FEW_SHAPES = 4
-# A stage takes the code that serves every shape once it has met this many sets of shapes, and
-# has this many multiplications to do on them. At the second count its products pay for it alone.
-_STOCK_CODE_FROM = {_FEW_SHAPES: 1 << 25, 1: 1 << 33}
-# If it then goes on to meet this many, its updates become a stage of their own.
+# Once a stage on generic kernels has met this many sets of shapes, its updates become a stage too.
 _MANY_SHAPES = 16
-
-
-@dataclass(slots=True)
-class _Variant:
-    """A stage for one set of shapes. It is interpreted, then compiled, then perhaps moved."""
-
-    segment: Segment
-    call: Executable
-    plugin: Plugin
-    # How many runs are left in this form, or a negative number, and what makes the next form.
-    runs_left: int = -1
-    advance: Callable[[_Variant, Sequence[Array]], None] | None = None
-    cells: Sequence[Cell] = ()
-    # The store's epoch while `call` can be used with no further questions.
-    epoch: int = -1
-    used: bool = False
-    atomic: bool = False  # that of `call`, once it is final
 
 
 class _InParts(NamedTuple):
@@ -68,8 +45,8 @@ class _InParts(NamedTuple):
         return [slots[at] for at in self.parts.results]
 
 
-# A run with the key of the last one, whose variant has its final form, takes this short way.
-_SHORT_WAY = """last_key, variant = segment._settled
+# A run with the key of the last one, whose variant is in its last tier, takes this path.
+_FAST_PATH = """last_key, variant = segment._settled
     if {condition} and {key} == last_key{and_then}:
         with segment._lock:
             if variant.epoch == store.epoch and (not turn.holder or segment._has_turn()):
@@ -84,16 +61,12 @@ class SegmentStep:
     def __init__(
         self,
         program: Program,
-        plugin: Plugin,
+        tiers: Tiers,
         store: Store,
-        build: Callable[[Segment], Executable] | None = None,
         lock: threading.RLock | None = None,
     ) -> None:
-        """`build` makes the executables, if they are not the plugin's usual ones. `lock` is that of
-        the stage that this is a part of.
-        """
-        self._build = build
-        self._program, self._plugin, self._store = program, plugin, store
+        """`lock` is that of the stage that this is a part of."""
+        self._program, self._tiers, self._store = program, tiers, store
         self._state = state_nodes(program)
         self._determining = shape_determining_inputs(program)
         self._lock = (
@@ -101,18 +74,18 @@ class SegmentStep:
         )
         store.steps[id(self)] = self
         self._has_variables = any(node.op == VARIABLE for node in self._state)
-        cheap = self._state and isinstance(plugin, EagerPlugin)
+        cheap = self._state and isinstance(tiers.policy.plugin, EagerPlugin)
         room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
-        self._variants: Cache[_Variant] = Cache(max(room, _VARIANTS_KEPT))
-        # What interprets and compiles each new variant, and what runs in place of new variants.
-        self._starter = plugin
+        self._variants: Cache[Variant] = Cache(max(room, _VARIANTS_KEPT))
+        # What runs in place of new variants, once the updates are a stage of their own.
         self._in_parts: _InParts | None = None
-        self._may_part, self._multiplications = True, 0
-        self._settled: tuple[object, _Variant | None] = None, None
+        self._may_part = lock is None
+        # The key of the last run, if its variant is in its last tier.
+        self._settled: tuple[object, Variant | None] = None, None
         self._key = function("x", [f"return {self._key_text('x[{}]')}"], {})
-        short_way, names = self.short_way("True", "x[{}]", "x", "y", "y")
+        fast_path, names = self.fast_path("True", "x[{}]", "x", "y", "y")
         self.run: Callable[[Sequence[Array]], list[Array]] = function(
-            "x", [short_way, "return segment._run(x)"], names
+            "x", [fast_path, "return segment._run(x)"], names
         )
 
     def _key_text(self, each: str) -> str:
@@ -120,7 +93,7 @@ class SegmentStep:
         shapes = numbered(f"{each}.shape", range(len(self._program.inputs)))
         return f"({shapes}{numbered(f'{each}.tobytes()', self._determining)})"
 
-    def short_way(
+    def fast_path(
         self,
         condition: str,
         each: str,
@@ -128,7 +101,7 @@ class SegmentStep:
         outputs: str,
         result: str,
         atomic: bool = False,
-    ) -> tuple[str, dict[str, Any]]:
+    ) -> tuple[str, dict[str, object]]:
         """Text that makes most runs and returns, for a caller's own function, and its names.
 
         With `atomic` it makes only those that no signal can cut short.
@@ -137,7 +110,7 @@ class SegmentStep:
         given["and_then"] = " and variant.atomic" if atomic else ""
         names = {"store": self._store, "CheckFailed": CheckFailed, "explain": _explain}
         names["turn"] = self._store.turn
-        return _SHORT_WAY.format(key=self._key_text(each), **given), names | {"segment": self}
+        return _FAST_PATH.format(key=self._key_text(each), **given), names | {"segment": self}
 
     def _has_turn(self) -> bool:
         """Whether it can run now, without seeing a part of another thread's step."""
@@ -162,7 +135,7 @@ class SegmentStep:
     def _run_locked(self, key: object, inputs: Sequence[Array]) -> list[Array]:
         variant = self._variants.get(key)
         if variant is None or variant.epoch != self._store.epoch or not variant.runs_left:
-            return self._run_carefully(key, variant, inputs)
+            return self._run_slowly(key, variant, inputs)
         variant.used = True
         variant.runs_left -= 1
         if variant.runs_left < 0:
@@ -188,30 +161,32 @@ class SegmentStep:
         self.run(inputs)
         return 1
 
-    def _run_carefully(
-        self, key: object, variant: _Variant | None, inputs: Sequence[Array]
+    def _run_slowly(
+        self, key: object, variant: Variant | None, inputs: Sequence[Array]
     ) -> list[Array]:
         """A run for which the executable may be missing or due, or the state may have changed."""
-        if variant is None and self._in_parts and not self._plugin.heir(self._in_parts.sample):
-            return self._in_parts.run(inputs)
-        store = self._store
+        tiers, store = self._tiers, self._store
+        parts = self._in_parts
+        if variant is None and parts and not tiers.policy.device_plugin(parts.sample):
+            return parts.run(inputs)
         cells = [store.cell(node) for node in self._state]
         state = [cell.shape for cell in cells]
+        lower_for = functools.partial(self._lower, inputs, state)
         if variant is None or variant.segment.state != state:
             with collector_paused():
-                first = self._first_form(self._lower(self._plugin, inputs, state))
+                first = tiers.start(lower_for(tiers.policy.plugin), len(self._variants) + 1)
             variant = self._variants.add(key, first)
         else:
             variant.used = True
-        if not variant.runs_left and variant.advance:
-            variant.advance(variant, inputs)
-        if not self._build and (heir := self._plugin.heir(variant.segment)):
-            self._plugin = self._starter = heir
+        if not variant.runs_left:
+            tiers.advance(variant, len(self._variants) + 1, lower_for)
+        if plugin := tiers.policy.device_plugin(variant.segment):
+            self._tiers = Tiers(Policy(plugin))
             self._variants, self._in_parts = Cache(_VARIANTS_KEPT), None
-            return self._run_carefully(key, None, inputs)
+            return self._run_slowly(key, None, inputs)
         variant.runs_left -= 1
         for cell in cells:
-            store.hand_to(self._plugin, cell)
+            store.hand_to(tiers.policy.plugin, cell)
 
         try:
             outputs = variant.call(inputs, cells)
@@ -223,37 +198,25 @@ class SegmentStep:
                     store.epoch += 1
         if state == [cell.shape for cell in cells]:
             variant.cells, variant.epoch = cells, store.epoch
-        many = self._starter is not self._plugin and len(self._variants) >= _MANY_SHAPES
-        if many and self._may_part:
+        if self._may_part and tiers.generic and len(self._variants) >= _MANY_SHAPES:
             self._part_updates(variant.segment)
         return outputs
-
-    def _starter_after(self, segment: Segment, runs: int) -> Plugin:
-        """The plugin for a variant's first forms, once some runs of it are counted."""
-        if self._starter is self._plugin and not self._build:
-            products = filter(is_product, segment.terms)
-            self._multiplications += runs * sum(map(multiplications, products))
-            if any(
-                len(self._variants) + 1 >= shapes and self._multiplications >= work
-                for shapes, work in _STOCK_CODE_FROM.items()
-            ):
-                self._starter = self._plugin.with_stock_code() or self._plugin
-        return self._starter
 
     def _part_updates(self, sample: Segment) -> None:
         self._may_part = False
         if parts := part_updates(self._program):
-            self._in_parts = _InParts(parts, self._part(parts.head), self._part(parts.tail), sample)
+            head, tail = (
+                SegmentStep(program, self._tiers.for_part(), self._store, self._lock)
+                for program in (parts.head, parts.tail)
+            )
+            self._in_parts = _InParts(parts, head, tail, sample)
 
-    def _part(self, program: Program) -> SegmentStep:
-        step = SegmentStep(program, self._plugin, self._store, lock=self._lock)
-        step._starter, step._may_part = self._starter, False
-        return step
-
-    def _lower(self, plugin: Plugin, inputs: Sequence[Array], state: Sequence[Any]) -> Segment:
+    def _lower(
+        self, inputs: Sequence[Array], state: Sequence[Sizes | None], plugin: Plugin
+    ) -> Segment:
         values = {position: inputs[position] for position in self._determining}
         segment = lower(self._program, [x.shape for x in inputs], values, state, plugin.kernels)
-        if self._plugin.precision == "bfloat16":
+        if self._tiers.policy.plugin.precision == "bfloat16":
             segment = in_bfloat16(segment, plugin.kernels)
         for term in segment.terms:
             if term.dtype not in plugin.dtypes:
@@ -261,46 +224,6 @@ class SegmentStep:
                 node, types = term.source or (self._program.nodes[-1], ())
                 raise blame(UnimplementedError, node, problem, types)
         return segment
-
-    def _first_form(self, segment: Segment) -> _Variant:
-        plugin = self._starter_after(segment, 1)
-        if not segment.terms:
-            return _Variant(segment, lambda inputs, cells: [], plugin)
-        if self._build or not (interpreted := plugin.interpret(segment)):
-            return _Variant(segment, (self._build or plugin.compile)(segment), plugin)
-        few = len(self._variants) + 1 < _FEW_SHAPES
-        successor = (self._plugin if few else plugin).successor(segment)
-        runs = min(successor.runs, INTERPRETED_RUNS) if successor else INTERPRETED_RUNS
-        advance = functools.partial(self._advance, successor, runs)
-        return _Variant(segment, interpreted, plugin, runs, advance)
-
-    @collector_paused()
-    def _advance(
-        self, successor: Successor | None, runs: int, variant: _Variant, inputs: Sequence[Array]
-    ) -> None:
-        """Give a variant its next form, after `runs` runs."""
-        compiled, variant.runs_left = runs > INTERPRETED_RUNS, -1
-        if successor and successor.runs <= runs:
-            compiled = self._move(successor, variant, inputs) or compiled
-            successor = successor.then
-        if successor:
-            due = max(successor.runs, INTERPRETED_RUNS + 1, runs + 1)
-            variant.runs_left = due - runs
-            variant.advance = functools.partial(self._advance, successor, due)
-        if not compiled:
-            variant.plugin = self._starter_after(variant.segment, runs)
-            variant.call = variant.plugin.compile(variant.segment)
-
-    def _move(self, successor: Successor, variant: _Variant, inputs: Sequence[Array]) -> bool:
-        try:
-            if plugin := successor.plugin():
-                segment = self._lower(plugin, inputs, variant.segment.state)
-                call = plugin.compile(segment)
-                variant.segment, variant.call, variant.plugin = segment, call, plugin
-        except Exception as error:
-            self._plugin.report_failed_move(error)
-            return False
-        return plugin is not None
 
 
 def _explain(failure: CheckFailed) -> OpError:

@@ -3,8 +3,7 @@
 from __future__ import annotations
 
 import contextlib
-import functools
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -15,13 +14,10 @@ from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.values import as_strings
 from graphflow_backends.planner.accesses import variable_behind
 from graphflow_backends.runtime import Runtime
-from graphflow_backends.runtime.fork import Fork
-from graphflow_backends.runtime.plan import Plan, Step
-from graphflow_backends.templates import function, numbered
+from graphflow_backends.runtime.entry import entry_point
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, string, variant
-from graphflow_format.ir.program import VARIABLE, Program
-from graphflow_format.system import signals
+from graphflow_format.ir.program import VARIABLE, Program, Ref
 from graphflow_format.system.garbage import collector_paused
 
 
@@ -40,9 +36,10 @@ def flat_feeds(feeds: Mapping[Any, Any]) -> dict[Any, Any]:
     return flat
 
 
-def _fetched(graph: Graph, fetch: Any) -> Any:
+def _fetched(graph: Graph, fetch: object) -> Tensor | Operation:
     try:
-        return graph.as_graph_element(fetch)
+        element: Tensor | Operation = graph.as_graph_element(fetch)
+        return element
     except TypeError:
         raise TypeError(
             f"Fetch argument {fetch!r} has invalid type {type(fetch).__name__}: it must be a"
@@ -52,16 +49,16 @@ def _fetched(graph: Graph, fetch: Any) -> Any:
         raise ValueError(f"Cannot fetch {fetch!r}: {error.args[0]}") from None
 
 
-def _updated_reference(x: Tensor | Operation, fed: Sequence[Tensor]) -> Operand | None:
+def _updated_reference(x: Tensor, fed: Sequence[Tensor]) -> Operand | None:
     """An update of a reference variable gives the variable itself, which a run reads last."""
-    if isinstance(x, Operation) or x.op.type == VARIABLE or x in fed:
+    if x.op.type == VARIABLE or x in fed:
         return None
     handle = variable_behind(x.graph.nodes, x.op.index)
     variable = None if handle is None else x.graph.variables.get(handle)
     return None if variable is None or variable.is_resource or variable.handle in fed else variable
 
 
-def _fed(graph: Graph, key: Any) -> Tensor:
+def _fed(graph: Graph, key: object) -> Tensor:
     try:
         tensor: Tensor = graph.as_graph_element(key, allow_operation=False)
     except (TypeError, ValueError, KeyError) as error:
@@ -101,25 +98,6 @@ def feed_array(tensor: Tensor, value: Any) -> Array:
     return array
 
 
-def _with_zeros_for_variants(run: Step) -> Step:
-    """A list stays within the run. In TensorFlow, a TensorArray's flow is such a zero."""
-    return lambda inputs: [
-        x if isinstance(x, np.ndarray) else np.zeros((), np.float32) for x in run(inputs)
-    ]
-
-
-def _all_but_the_last(plan: Plan | Fork, inputs: Sequence[Array], steps: int) -> None:
-    if steps < 1:
-        raise ValueError(f"steps must be at least 1, not {steps}")
-    signals.undisturbed(functools.partial(plan.repeat, inputs), steps - 1, plan.writes)
-
-
-_USUAL = "type(x{0}) is ndarray and x{0}.dtype is d{0}"
-_FEED = (
-    "if not (" + _USUAL + " and x{0}.shape == t{0}.accepted_shape): x{0} = feed_array(t{0}, x{0})"
-)
-
-
 class Call:
     """`run(values, steps)` takes a value for each feed, and gives one for each fetch."""
 
@@ -127,15 +105,15 @@ class Call:
 
     @collector_paused()
     def __init__(
-        self, graph: Graph, runtime: Runtime, fetches: Sequence[Any], fed: Iterable[Any]
+        self, graph: Graph, runtime: Runtime, fetches: Sequence[object], fed: Iterable[object]
     ) -> None:
         elements = [_fetched(graph, fetch) for fetch in fetches]
         self.fed = tensors = [_fed(graph, key) for key in fed]
         targets = tuple(x.index for x in elements if isinstance(x, Operation))
         for position, x in enumerate(elements):
-            if variable := _updated_reference(x, tensors):
+            if isinstance(x, Tensor) and (variable := _updated_reference(x, tensors)):
                 elements[position], targets = variable.handle, (*targets, x.op.index)
-        outputs: dict[Any, int] = {}
+        outputs: dict[Ref, int] = {}
         positions = [
             None if isinstance(x, Operation) else outputs.setdefault(x.address, len(outputs))
             for x in elements
@@ -144,32 +122,5 @@ class Call:
         self.plan = runtime.plan(Program(graph.nodes, inputs, tuple(outputs), targets))
         self.used = False
 
-        step = self.plan.run
-        if any(graph.tensor_at(ref).dtype is variant for ref in outputs):
-            step = _with_zeros_for_variants(step)
-        names: dict[str, Any] = {"ndarray": np.ndarray, "feed_array": feed_array, "step": step}
-        names["undisturbed"] = signals.undisturbed
-        names["repeat"] = functools.partial(_all_but_the_last, self.plan)
-        for number, x in enumerate(tensors):
-            # Strings are always converted, because an array of objects may hold anything.
-            names |= {f"t{number}": x, f"d{number}": None if x.dtype is string else x.dtype.numpy}
-        xs, ys = numbered("x{}", range(len(tensors))), numbered("y{}", range(len(outputs)))
-        results = ("None" if i is None else f"y{i} if y{i}.ndim else y{i}[()]" for i in positions)
-        lines, result = [f"({xs}) = values"], f"[{', '.join(results)}]"
-        if self.plan.whole:
-            # The shapes that it takes have been accepted before.
-            usual = " and ".join(["steps == 1", *map(_USUAL.format, range(len(tensors)))])
-            text, more = self.plan.whole.short_way(
-                usual, "x{}", f"[{xs}]", f"({ys})", result, atomic=True
-            )
-            lines.append(text)
-            names |= more
-        lines += [
-            *map(_FEED.format, range(len(tensors))),
-            f"if steps != 1: repeat([{xs}], steps)",
-            f"({ys}) = undisturbed(step, [{xs}], {self.plan.writes})",
-            f"return {result}",
-        ]
-        self.run: Callable[[Iterable[Any], int], list[Any]] = function(
-            "values, steps", lines, names
-        )
+        gives_variants = any(graph.tensor_at(ref).dtype is variant for ref in outputs)
+        self.run = entry_point(self.plan, tensors, feed_array, positions, gives_variants)

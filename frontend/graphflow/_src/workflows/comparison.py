@@ -18,7 +18,7 @@ from graphflow._src.models.model import Model
 from graphflow._src.ops.arrays import placeholder
 from graphflow._src.saving.bundles import needed_by
 from graphflow._src.workflows.differences import LEAST_SCALE, Difference, difference, largest
-from graphflow_backends.runtime.segments import INTERPRETED_RUNS
+from graphflow_backends.runtime.tiers import INTERPRETED_RUNS
 from graphflow_format.errors import OpError, UnimplementedError
 from graphflow_format.ir.dtypes import Array, string, variant
 from graphflow_format.ir.program import VARIABLE, Bundle, Node, Program
