@@ -9,6 +9,7 @@ from typing import NamedTuple
 import pluggy
 
 from graphflow_backends import hooks
+from graphflow_backends.extras import MissingLibraryError
 from graphflow_backends.plugin import Plugin
 from graphflow_format.errors import NotFoundError, OpError, UnavailableError
 
@@ -46,8 +47,8 @@ def _offer(name: str) -> hooks.Offer:
     return offer
 
 
-def _missing(name: str, offer: hooks.Offer, cause: Exception) -> str:
-    return f"The {name} backend needs {offer.requires} ({cause}). Install it with: {offer.install}"
+def _missing(name: str, offer: hooks.Offer, cause: Exception) -> MissingLibraryError:
+    return MissingLibraryError.of(f"The {name} backend", offer.requires, offer.install, cause)
 
 
 def create(name: str, device: str = "cpu") -> Plugin:
@@ -55,7 +56,7 @@ def create(name: str, device: str = "cpu") -> Plugin:
     try:
         return offer.create(device)
     except ImportError as error:
-        raise UnavailableError.because(_missing(name, offer, error)) from error
+        raise _missing(name, offer, error) from None
     except OpError:
         raise
     except Exception as error:
@@ -71,4 +72,4 @@ def status(name: str) -> Status:
     try:
         return Status(name, offer.summary, metadata.version(offer.requires), None)
     except metadata.PackageNotFoundError as error:
-        return Status(name, offer.summary, None, _missing(name, offer, error))
+        return Status(name, offer.summary, None, _missing(name, offer, error).message)

@@ -26,6 +26,11 @@ def model(tmp_path):
     return "m.gf"
 
 
+def test_version(graphtool):
+    done = graphtool("--version")
+    assert (done.returncode, done.stdout) == (0, f"graphtool {tf.version.GRAPHFLOW_VERSION}\n")
+
+
 def test_run_prints_json(graphtool, model, backend):
     done = graphtool(
         "run", model, "-i", "x=[[1,2]]", "-i", "count=0", "--backend", backend, "--json"

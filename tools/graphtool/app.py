@@ -7,9 +7,11 @@ import io
 import os
 import sys
 from collections.abc import Sequence
+from typing import Annotated
 
 import typer
 
+from graphflow_format import __version__
 from graphflow_format.errors import OpError
 from graphtool.terminal import INTERRUPTED, UsageError, printable
 
@@ -18,6 +20,20 @@ COMMANDS = (
     "exec", "run", "grad", "train", "inspect", "view", "check", "bench", "convert",
     "backends", "conform",
 )  # fmt: skip
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        print(f"graphtool {__version__}")
+        raise typer.Exit
+
+
+def _global_options(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Show graphflow's version.")
+    ] = False,
+) -> None:
+    pass
 
 
 def _app(names: Sequence[str]) -> typer.Typer:
@@ -29,7 +45,7 @@ def _app(names: Sequence[str]) -> typer.Typer:
         rich_markup_mode=None,
         context_settings={"max_content_width": 100},
     )
-    app.callback()(lambda: None)  # or typer would take a lone command for the whole program
+    app.callback()(_global_options)
     for name in names:
         app.command()(getattr(importlib.import_module(f"graphtool.commands.{name}"), name))
     return app
@@ -42,7 +58,7 @@ def _failed(message: object, status: int) -> int:
 
 
 def _flush() -> None:
-    """What cannot be written is dropped, or Python would try again at exit, and complain."""
+    """Drop output that cannot be written. Otherwise Python would retry at exit, and complain."""
     try:
         sys.stdout.flush()
     except OSError:
@@ -50,11 +66,21 @@ def _flush() -> None:
         raise
 
 
+def _commands_for(arguments: Sequence[str]) -> Sequence[str]:
+    """Commands are slow to import, so all are loaded only for the help or a misspelled name."""
+    match arguments:
+        case ["--version", *_]:
+            return []
+        case [name, *_] if name in COMMANDS:
+            return [name]
+    return COMMANDS
+
+
 def status_of(arguments: Sequence[str]) -> int:
-    """Run a command, importing no other."""
+    """Run a command line, report its error if it has one, and return its exit status."""
     try:
         try:
-            _app([x for x in arguments[:1] if x in COMMANDS] or COMMANDS)(arguments, "graphtool")
+            _app(_commands_for(arguments))(arguments, "graphtool")
         finally:
             _flush()
     except SystemExit as done:

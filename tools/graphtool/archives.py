@@ -39,7 +39,7 @@ def _reading(path: Path) -> Iterator[None]:
 
 
 def _spans(shape: tuple[int, ...], dtype: np.dtype) -> Iterator[tuple[int, int]]:
-    """The first and last rows of each block. An array with no rows is one empty block."""
+    """The start and stop row of each block. An array with no rows is one empty block."""
     step = max(1, _BLOCK_BYTES // max(1, math.prod(shape[1:]) * dtype.itemsize))
     return ((start, min(start + step, shape[0])) for start in range(0, shape[0] or 1, step))
 
@@ -78,11 +78,10 @@ def member(path: Path, name: str) -> Array:
 
 def member_rows(path: Path, name: str) -> Iterator[Array]:
     with _opened(path, name) as file:
-        old = npy.read_magic(file) == (1, 0)
-        shape, by_column, dtype = (npy.read_array_header_1_0 if old else npy.read_array_header_2_0)(
-            file
-        )
-        if by_column or not shape or dtype.hasobject:
+        version = npy.read_magic(file)
+        read_header = npy.read_array_header_1_0 if version == (1, 0) else npy.read_array_header_2_0
+        shape, fortran_order, dtype = read_header(file)
+        if fortran_order or not shape or dtype.hasobject:
             yield member(path, name)
             return
         for start, stop in _spans(shape, dtype):

@@ -11,13 +11,15 @@ import os
 import re
 from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.values import as_strings
 from graphflow._src.models.model import Model
 from graphflow._src.workflows.batches import in_batches
+from graphflow_format.errors import OpError, UnavailableError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, string
 from graphflow_format.ir.shapes import TensorType
@@ -48,7 +50,7 @@ def _in_archive(path: Path, name: str) -> _Value:
 
 
 def _as_examples(table: Array, wanted: TensorType) -> Array:
-    """A row is an example, whatever its shape."""
+    """Reshape each row to the shape of one example, if it has the right size."""
     if not wanted.shape:
         return table
     row = wanted.shape[1:]
@@ -61,12 +63,15 @@ def _from_table(blocks: Iterator[Array], wanted: TensorType) -> Array:
     """A vector may be saved as a column or as a row."""
     table = np.concatenate([_narrowed(x, wanted) for x in blocks])
     layouts = [table, _as_examples(table, wanted)]
-    layouts += [table.ravel()] * (1 in table.shape) + [table.squeeze()] * (table.size == 1)
+    if 1 in table.shape:
+        layouts.append(table.ravel())
+    if table.size == 1:
+        layouts.append(table.squeeze())
     return next((x for x in layouts if shapes.compatible(x.shape, wanted.shape)), layouts[1])
 
 
 def _narrowed(block: Array, wanted: TensorType) -> Array:
-    """In the input's dtype, which takes less memory. A block that does not fit is refused later."""
+    """Cast a block to the input's dtype, to save memory. One that does not fit fails later."""
     with contextlib.suppress(ValueError, TypeError, OverflowError):
         return _exactly(block, wanted)
     return block.astype(object)
@@ -106,7 +111,7 @@ def _exactly(given: Array, wanted: TensorType) -> Array:
 
 
 def _fitted(name: str, value: _Value, given: Array, wanted: TensorType) -> Array:
-    """`given` is the value, or some of its rows."""
+    """Cast `given`, which is the value or some of its rows, and check its shape."""
     try:
         array = _exactly(given, wanted)
         if not shapes.compatible(array.shape, wanted.shape):
@@ -190,13 +195,29 @@ def files_in(options: Sequence[str]) -> list[Path]:
     return [_path(text) for text in texts if os.path.isfile(_path(text))]
 
 
-def missing(model: Model, fetches: Any, given: Container[str]) -> dict[str, TensorType]:
+def missing(
+    model: Model, fetches: Sequence[str | Tensor | Operation], given: Container[str]
+) -> dict[str, TensorType]:
     return {k: x.type for k, x in model.required_inputs(fetches).items() if k not in given}
 
 
-def require_inputs(model: Model, fetches: Any, given: Container[str]) -> None:
+def require_inputs(
+    model: Model, fetches: Sequence[str | Tensor | Operation], given: Container[str]
+) -> None:
     if lacking := missing(model, fetches, given):
         raise UsageError(describe(lacking, "Give these inputs, each as --input NAME=VALUE:"))
+
+
+@contextlib.contextmanager
+def blaming_made_up(names: Collection[str]) -> Iterator[None]:
+    """Add a hint to the error of a run that was fed made-up values for the inputs `names`."""
+    try:
+        yield
+    except OpError as error:
+        if not names or isinstance(error, UnavailableError):
+            raise
+        hint = "If the made-up inputs are the cause, give real ones with --input."
+        raise type(error).because(f"{error}\n{hint}") from None
 
 
 def read_inputs(

@@ -8,7 +8,7 @@ import os
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -77,8 +77,8 @@ def note(message: str) -> None:
     print(printable(message), file=sys.stderr)
 
 
-def _plain(value: Any) -> Any:
-    """For strict JSON, which has neither bytes nor NaN nor infinity."""
+def _plain(value: object) -> object:
+    """Convert bytes, NaN and the infinities to strings, since strict JSON has none of them."""
     if isinstance(value, dict):
         return {key: _plain(item) for key, item in value.items()}
     if isinstance(value, (list, tuple)):
@@ -88,7 +88,7 @@ def _plain(value: Any) -> Any:
     return str(value) if isinstance(value, float) and not math.isfinite(value) else value
 
 
-def print_json(value: Any) -> None:
+def print_json(value: object) -> None:
     print(json.dumps(_plain(value), allow_nan=False))
 
 

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import os
 
+from graphflow_backends import extras
 from graphflow_backends.workers.group import Group
-from graphflow_format.errors import FailedPreconditionError, UnavailableError
+from graphflow_format.errors import FailedPreconditionError
 
 __all__ = ["Group", "current", "join", "joined", "launched", "leave"]
 
@@ -22,12 +23,9 @@ def join(timeout: float = 600, transport: str = "gloo") -> Group:
     if _group is None and launched() == 1:
         _group = Group()
     elif _group is None:
-        try:
-            from graphflow_backends.workers.distributed import DistributedGroup
-        except ImportError as error:
-            raise UnavailableError.because(
-                f"Several workers need torch ({error}). Install it with: pip install torch"
-            ) from error
+        extras.require("torch", "Training on several workers")
+        from graphflow_backends.workers.distributed import DistributedGroup
+
         _group = DistributedGroup(timeout, transport)
     return _group
 

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -10,7 +10,6 @@ import typer
 from graphflow._src.models.model import load
 from graphflow._src.workflows.comparison import made_up
 from graphflow_backends.runtime.explain import Explanation
-from graphflow_format.errors import OpError
 from graphtool import inputs
 from graphtool.terminal import (
     AllowFiles,
@@ -27,7 +26,7 @@ from graphtool.terminal import (
 )
 
 
-def _as_dicts(explanation: Explanation) -> list[dict[str, Any]]:
+def _as_dicts(explanation: Explanation) -> list[dict[str, object]]:
     return [
         {"forms": [x._asdict() for x in forms], "ops": [x._asdict() for x in ops]}
         for forms, ops in explanation.stages
@@ -73,11 +72,8 @@ def bench(
     for name, kind in lacking.items():
         feeds[name] = made_up(kind, generator)
         note(f"Made up {name}, of shape {feeds[name].shape}")
-    try:
+    with inputs.blaming_made_up(lacking):
         explanation = model.session.explain(fetches, {model.inputs[k]: x for k, x in feeds.items()})
-    except OpError as error:
-        hint = "\nIf the made-up inputs are the cause, give real ones with --input." * bool(lacking)
-        raise type(error).because(f"{error}{hint}") from None
     if as_json:
         print_json({"made_up": [*lacking], "stages": _as_dicts(explanation)})
     else:

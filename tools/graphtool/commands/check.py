@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Collection
-from typing import Annotated, Any
+from typing import Annotated
 
 import numpy as np
 import typer
@@ -12,7 +12,6 @@ from graphflow._src.models.model import Model
 from graphflow._src.models.reading import read_bundle
 from graphflow._src.workflows.comparison import REFERENCE, Comparison, Verdict, made_up
 from graphflow_backends import registry
-from graphflow_format.errors import OpError
 from graphtool import inputs
 from graphtool.terminal import (
     AllowFiles,
@@ -43,7 +42,7 @@ def _plugins(chosen: list[str]) -> list[str]:
     raise UsageError(f"There is no plugin to compare with {REFERENCE}. See graphtool backends.")
 
 
-def _as_dict(verdict: Verdict) -> dict[str, Any]:
+def _as_dict(verdict: Verdict) -> dict[str, object]:
     culprit = verdict.culprit
     return verdict._asdict() | {
         "differences": {name: x._asdict() for name, x in verdict.differences.items()},
@@ -56,7 +55,7 @@ def _counted(count: int, noun: str) -> str:
 
 
 def _verb(verdict: Verdict) -> str:
-    """For the results that do not agree."""
+    """What to say of the results that do not agree."""
     return "drifts" if verdict.outcome == "incomplete" else verdict.outcome
 
 
@@ -139,11 +138,8 @@ def check(
     feeds |= {name: made_up(wanted, generator) for name, wanted in lacking.items()}
     if lacking:
         note(f"Made up, with seed {seed}: {', '.join(lacking)}")
-    try:
+    with inputs.blaming_made_up(lacking):
         comparison = Comparison(bundle, feeds, generator, tolerance, allow_files, gradients)
-    except OpError as error:
-        hint = "\nIf the made-up inputs are the cause, give real ones with --input." * bool(lacking)
-        raise type(error).because(f"{error}{hint}") from None
     if without := comparison.without_gradients:
         more = f" and {len(without) - _ROWS_SHOWN} more" if len(without) > _ROWS_SHOWN else ""
         note(f"There is no gradient to compare for {', '.join(without[:_ROWS_SHOWN])}{more}")
@@ -159,5 +155,6 @@ def check(
     if "incomplete" in outcomes:
         note("Try inputs that suit the model, with --input, or --no-gradients.")
     # A plugin that was asked for by name must be compared.
-    outcomes -= set() if chosen else {"unsupported"}
+    if not chosen:
+        outcomes.discard("unsupported")
     raise typer.Exit(0 if outcomes and outcomes <= {"agrees", "drifts"} else 1)

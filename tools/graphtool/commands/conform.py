@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import importlib
-import importlib.util
 from collections import Counter, defaultdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
+from graphflow_backends import extras
 from graphtool.terminal import AsJson, Backend, Device, UsageError, note, print_json, print_table
 
 
@@ -43,8 +43,9 @@ def conform(
 
     Example: graphtool conform --backend jax --only Conv2D
     """
-    from graphflow import conformance
+    from graphflow._src.conformance import running
     from graphflow._src.conformance.graphs import FAMILY
+    from graphflow_backends.conformance import OUTCOMES, TOLERANCES
 
     index, _, parts = part.partition("/")
     if not (index.isdecimal() and parts.isdecimal() and 1 <= int(index) <= int(parts)):
@@ -54,39 +55,41 @@ def conform(
             importlib.import_module(module)
         except (ImportError, TypeError, ValueError) as error:
             raise UsageError(f"Cannot import {module}: {error}") from None
-    if graphs != 0 and not importlib.util.find_spec("hypothesis"):
-        problem = 'Random graphs need hypothesis: pip install "graphflow-ml[conformance]"'
-        if graphs:
-            raise UsageError(problem)
-        note(f"{problem}. They are left out.")
-        graphs = 0
+    if graphs != 0:
+        try:
+            extras.require("conformance", "Testing on random graphs")
+        except extras.MissingLibraryError as error:
+            if graphs:
+                raise UsageError(error) from None
+            note(f"Random graphs are left out. {error}")
+            graphs = 0
 
     counts: dict[str, Counter[str]] = defaultdict(Counter)
     not_passed = []
-    for result in conformance.run(
+    for result in running.run(
         backend,
         device,
         only,
         part=(int(index), int(parts)),
         expected_failures=expected_failures,
-        graphs=conformance.GRAPHS if graphs is None else graphs,
+        graphs=running.GRAPHS if graphs is None else graphs,
         seed=seed,
         save_to=save_to,
     ):
         counts[result.family][result.outcome] += 1
         if result.outcome != "pass":
             not_passed.append(result._asdict())
-        if result.outcome in conformance.FAULTS:
-            note(conformance.describe(result))
+        if result.outcome in running.FAULTS:
+            note(running.describe(result))
     if not counts:
         raise UsageError(f"No case has {only!r} in its name")
 
     total = sum(counts.values(), Counter[str]())
-    shown = conformance.OUTCOMES[: None if expected_failures else 3]
+    shown = OUTCOMES if expected_failures else OUTCOMES[:3]
     if as_json:
         tolerances = {
             dtype: {"relative": relative, "absolute": absolute}
-            for dtype, (relative, absolute) in conformance.TOLERANCES.items()
+            for dtype, (relative, absolute) in TOLERANCES.items()
         }
         details = {"families": counts, "tolerances": tolerances, "not_passed": not_passed}
         print_json({outcome: total[outcome] for outcome in shown} | details)
@@ -94,11 +97,11 @@ def conform(
         rows = [*sorted(counts.items()), ("total", total)]
         print_table([("family", *shown), *((name, *(row[x] for x in shown)) for name, row in rows)])
         print()
-        bounds = [(dtype, *pair) for dtype, pair in conformance.TOLERANCES.items()]
+        bounds = [(dtype, *pair) for dtype, pair in TOLERANCES.items()]
         print_table([("tolerance", "relative", "absolute"), *bounds, ("other dtypes", 0, 0)])
     if graphs and not counts.get(FAMILY):
         note("No random graph was run: --only or --part leaves them out.")
     if total["unsupported"] == total.total():
         note("The plugin supports none of these cases, so nothing was checked.")
         raise typer.Exit(1)
-    raise typer.Exit(1 if any(total[outcome] for outcome in conformance.FAULTS) else 0)
+    raise typer.Exit(1 if any(total[outcome] for outcome in running.FAULTS) else 0)

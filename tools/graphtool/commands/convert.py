@@ -71,7 +71,7 @@ def _require_complete(source: Path, bundle: Bundle) -> None:
         )
     unset = sorted({x.attrs["shared_name"] for x in nodes if x.op == VARIABLE} - {*bundle.values})
     if unset:
-        names = ", ".join(unset[:5]) + " and others" * (len(unset) > 5)
+        names = ", ".join(unset[:5]) + (" and others" if len(unset) > 5 else "")
         raise UsageError(f"There are no values for {names}. Give them with --checkpoint.")
 
 

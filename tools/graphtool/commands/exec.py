@@ -58,7 +58,7 @@ def _print_as_json(report: Report) -> None:
 
 def _print_as_lines(report: Report) -> None:
     for use in report.missing:
-        note = " (in a try that allows for it)" * use.guarded
+        note = " (in a try that allows for it)" if use.guarded else ""
         print(printable(f"{use.file}:{use.line}: {use.message}{note}"))
     for file, line, message in report.unread:
         print(printable(f"{file}:{line}: not checked: {message}"))

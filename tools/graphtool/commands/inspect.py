@@ -3,50 +3,61 @@
 from __future__ import annotations
 
 from collections import Counter
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Iterable, Mapping, Sequence
+from typing import NamedTuple
 
 from graphflow._src.models.reading import read_bundle
 from graphflow_format.flops import Flops, count_flops
 from graphflow_format.ir import shapes
 from graphflow_format.ir.program import Bundle, Program, Ref
+from graphflow_format.ir.shapes import Shape
 from graphtool.terminal import AsJson, ModelPath, print_json, print_table
 
 
-def _facts(bundle: Bundle) -> dict[str, Any]:
-    program = Program(bundle.nodes)
+class _Tensor(NamedTuple):
+    dtype: str
+    shape: Shape
+    tensor: str
 
-    def tensors(refs: Mapping[str, Ref]) -> dict[str, Any]:
-        return {
-            name: {
-                "dtype": program.type_of(ref).dtype.name,
-                "shape": program.type_of(ref).shape,
-                "tensor": f"{bundle.nodes[ref[0]].name}:{ref[1]}",
-            }
-            for name, ref in refs.items()
-        }
 
-    variables: dict[str, Any] = {}
+class _Variable(NamedTuple):
+    dtype: str
+    shape: Shape
+    trainable: bool
+
+
+def _tensors(bundle: Bundle, program: Program, refs: Mapping[str, Ref]) -> dict[str, _Tensor]:
+    tensors = {}
+    for name, ref in refs.items():
+        kind = program.type_of(ref)
+        tensors[name] = _Tensor(
+            kind.dtype.name, kind.shape, f"{bundle.nodes[ref[0]].name}:{ref[1]}"
+        )
+    return tensors
+
+
+def _variables(bundle: Bundle) -> dict[str, _Variable]:
+    variables = {}
     for info in bundle.variables:
         node = bundle.nodes[info.node]
         value = bundle.values.get(node.attrs["shared_name"])
         shape = node.types[0].shape if value is None else value.shape
-        variables[node.name] = {
-            "dtype": node.types[0].dtype.name,
-            "shape": shape,
-            "trainable": info.trainable,
-        }
-    return {
-        "inputs": tensors(bundle.signature.inputs),
-        "outputs": tensors(bundle.signature.outputs),
-        "targets": {name: bundle.nodes[i].name for name, i in bundle.signature.targets.items()},
-        "variables": variables,
-        "parameters": sum(
-            shapes.size(v["shape"]) or 0 for v in variables.values() if v["trainable"]
-        ),
-        "ops": dict(Counter(node.op for node in program.walk()).most_common()),
-        "flops": {name: x._asdict() for name, x in count_flops(bundle).items()},
-    }
+        variables[node.name] = _Variable(node.types[0].dtype.name, shape, info.trainable)
+    return variables
+
+
+def _as_dicts(records: Mapping[str, _Tensor | _Variable | Flops]) -> dict[str, object]:
+    return {name: record._asdict() for name, record in records.items()}
+
+
+def _type(x: _Tensor | _Variable) -> str:
+    return x.dtype + shapes.describe(x.shape)
+
+
+def _print_section(title: str, rows: Iterable[Sequence[object]]) -> None:
+    if rows := list(rows):
+        print(title)
+        print_table(rows, "  ")
 
 
 def inspect(path: ModelPath, as_json: AsJson = False) -> None:
@@ -54,32 +65,37 @@ def inspect(path: ModelPath, as_json: AsJson = False) -> None:
 
     Example: graphtool inspect model.gf
     """
-    facts = _facts(read_bundle(path, skim=True))
+    bundle = read_bundle(path, skim=True)
+    program = Program(bundle.nodes)
+    inputs = _tensors(bundle, program, bundle.signature.inputs)
+    outputs = _tensors(bundle, program, bundle.signature.outputs)
+    targets = {name: bundle.nodes[i].name for name, i in bundle.signature.targets.items()}
+    variables = _variables(bundle)
+    parameters = sum(shapes.size(x.shape) or 0 for x in variables.values() if x.trainable)
+    ops = dict(Counter(node.op for node in program.walk()).most_common())
+    flops = count_flops(bundle)
     if as_json:
-        print_json(facts)
+        print_json(
+            {
+                "inputs": _as_dicts(inputs),
+                "outputs": _as_dicts(outputs),
+                "targets": targets,
+                "variables": _as_dicts(variables),
+                "parameters": parameters,
+                "ops": ops,
+                "flops": _as_dicts(flops),
+            }
+        )
         return
-
-    def typed(part: str) -> list[tuple[str, str, str]]:
-        return [
-            (
-                name,
-                x["dtype"] + shapes.describe(x["shape"]),
-                x.get("tensor") or "trainable" * x["trainable"],
-            )
-            for name, x in facts[part].items()
-        ]
-
-    sections: dict[str, list[Any]] = {
-        "Inputs": typed("inputs"),
-        "Outputs": typed("outputs"),
-        "Targets": list(facts["targets"].items()),
-        f"Variables ({facts['parameters']:,} trainable parameters)": typed("variables"),
-        f"Ops ({sum(facts['ops'].values()):,})": list(facts["ops"].items()),
-        "FLOPs for one example, in matrix products and convolutions": [
-            (name, Flops(**x)) for name, x in facts["flops"].items() if Flops(**x) != Flops(0)
-        ],
-    }
-    for title, rows in sections.items():
-        if rows:
-            print(title)
-            print_table(rows, "  ")
+    _print_section("Inputs", ((name, _type(x), x.tensor) for name, x in inputs.items()))
+    _print_section("Outputs", ((name, _type(x), x.tensor) for name, x in outputs.items()))
+    _print_section("Targets", targets.items())
+    _print_section(
+        f"Variables ({parameters:,} trainable parameters)",
+        ((name, _type(x), "trainable" if x.trainable else "") for name, x in variables.items()),
+    )
+    _print_section(f"Ops ({sum(ops.values()):,})", ops.items())
+    _print_section(
+        "FLOPs for one example, in matrix products and convolutions",
+        ((name, x) for name, x in flops.items() if x != Flops(0)),
+    )

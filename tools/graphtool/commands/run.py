@@ -41,11 +41,11 @@ def _chosen_outputs(model: Model, names: list[str]) -> list[str]:
 
 
 def _possible(model: Model, names: list[str], given: Collection[str], chosen: bool) -> list[str]:
-    """The outputs that the given inputs allow. None that the user has chosen is left out."""
+    """The outputs that the given inputs allow. If the user chose them, all must be possible."""
     lacking = inputs.missing(model, names, given)
     if not lacking:
         return names
-    possible = [name for name in names if not inputs.missing(model, name, given)]
+    possible = [name for name in names if not inputs.missing(model, [name], given)]
     if chosen or not (given and possible):
         inputs.require_inputs(model, names, given)
     skipped = ", ".join(name for name in names if name not in possible)

@@ -8,7 +8,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, NamedTuple
 
 import typer
 
@@ -36,6 +36,12 @@ from graphtool.terminal import (
 )
 
 _TARGET, _LOSS = "train", "loss"
+
+
+class _Epoch(NamedTuple):
+    epoch: int
+    steps: int
+    loss: float | None  # the mean over its rows
 
 
 def _chosen_loss(model: Model, name: str | None) -> str | None:
@@ -95,8 +101,9 @@ def _progress_bar(training: Training) -> Iterator[Callable[[Step], None]]:
 
     columns = (*progress.Progress.get_default_columns(), progress.MofNCompleteColumn())
     # Lines for standard output pass above the bar only if they go to the terminal too.
-    options = {"transient": True, "redirect_stdout": sys.stdout.isatty()}
-    with progress.Progress(*columns, console=Console(stderr=True), **options) as bar:  # type: ignore[arg-type]
+    with progress.Progress(
+        *columns, console=Console(stderr=True), transient=True, redirect_stdout=sys.stdout.isatty()
+    ) as bar:
         task = bar.add_task("", total=training.epochs * training.steps_per_epoch)
 
         def advance(step: Step) -> None:
@@ -124,12 +131,11 @@ def _event_log(logdir: Path, model: Model, tag: str | None) -> Iterator[Callable
         yield log
 
 
-def _print_epoch(epoch: dict[str, Any]) -> None:
-    loss = "" if epoch["loss"] is None else f": loss {epoch['loss']:.6g}"
-    with contextlib.suppress(
-        BrokenPipeError
-    ):  # a reader that has left is no reason to lose the work
-        print(f"epoch {epoch['epoch']}{loss}", flush=True)
+def _print_epoch(epoch: _Epoch) -> None:
+    loss = "" if epoch.loss is None else f": loss {epoch.loss:.6g}"
+    # Training goes on after the reader of a pipe has exited.
+    with contextlib.suppress(BrokenPipeError):
+        print(f"epoch {epoch.epoch}{loss}", flush=True)
 
 
 def _take_steps(
@@ -137,9 +143,9 @@ def _take_steps(
     watchers: list[Callable[[Step], None]],
     should_stop: Callable[[], bool],
     quiet: bool,
-) -> list[dict[str, Any]]:
+) -> list[_Epoch]:
     """The steps and the mean loss of each epoch, of which the last may be cut short."""
-    epochs: list[dict[str, Any]] = []
+    epochs: list[_Epoch] = []
     steps, rows, total = 0, 0, 0.0
     for step in training:
         steps, rows, total = steps + 1, rows + step.rows, total + step.rows * (step.loss or 0)
@@ -147,7 +153,7 @@ def _take_steps(
             watcher(step)
         if (stopping := should_stop()) or steps == training.steps_per_epoch:
             loss = None if step.loss is None else total / rows
-            epochs.append({"epoch": step.epoch, "steps": steps, "loss": loss})
+            epochs.append(_Epoch(step.epoch, steps, loss))
             steps, rows, total = 0, 0, 0.0
             if not quiet:
                 _print_epoch(epochs[-1])
@@ -197,7 +203,7 @@ def train(
     given = given or []
     if seed is not None and not shuffle:
         raise UsageError("--seed orders the rows, so it does not go with --no-shuffle")
-    check_destination(out, [".gf"], inputs.files_in(given) + [path] * (not in_place))
+    check_destination(out, [".gf"], inputs.files_in(given) + ([] if in_place else [path]))
     group = workers.join()
     model = load(path, backend, device, allow_files=allow_files)
     loss = _chosen_loss(model, loss)
@@ -205,7 +211,8 @@ def train(
     batched, others = inputs.read_examples(
         given, inputs.types_of(model), settings or [], batch_size, whole or []
     )
-    inputs.require_inputs(model, [model.targets[target], *[loss] * bool(loss)], batched | others)
+    step = model.targets[target]
+    inputs.require_inputs(model, [step, loss] if loss else [step], batched | others)
     try:
         order = (seed or 0) if shuffle else None
         training = Training(model, target, loss, batched, others, epochs, batch_size, order, group)
@@ -237,9 +244,12 @@ def train(
             except OpError as error:
                 raise type(error).because(f"{error}\nNothing was written to {out}.") from None
         model.save(out)
-    steps = sum(epoch["steps"] for epoch in history)
+    steps = sum(epoch.steps for epoch in history)
     interrupted = steps < training.epochs * training.steps_per_epoch
-    note(f"{'Interrupted. ' * interrupted}Saved {out} after step {steps}.")
+    saved = f"Saved {out} after step {steps}."
+    note(f"Interrupted. {saved}" if interrupted else saved)
     if as_json:
-        print_json({"out": str(out), "interrupted": interrupted, "epochs": history})
+        print_json(
+            {"out": str(out), "interrupted": interrupted, "epochs": [x._asdict() for x in history]}
+        )
     raise typer.Exit(INTERRUPTED if interrupted else 0)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import difflib
 import sys
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 import typer
 
@@ -26,12 +26,17 @@ def _scope(root: Box, name: str) -> Box:
     return scopes[name.rstrip("/")]
 
 
-def _outline(box: Box) -> dict[str, Any]:
+def _outline(box: Box) -> dict[str, object]:
     if box.children or not box.vertices:
         return {"name": box.label, "kind": box.kind, "holds": list(map(_outline, box.children))}
     (x,) = box.vertices
-    facts = {"op": x.op, "type": x.type and str(x.type), "from": [y.name for y in x.sources]}
-    return {"name": x.name, "kind": x.kind} | facts
+    return {
+        "name": x.name,
+        "kind": x.kind,
+        "op": x.op,
+        "type": x.type and str(x.type),
+        "from": [y.name for y in x.sources],
+    }
 
 
 def view(

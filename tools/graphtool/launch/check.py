@@ -41,7 +41,7 @@ class Report(NamedTuple):
 
 
 def _sources(root: Path, unread: list[Unread]) -> Iterator[Path]:
-    """Its programs, without hidden folders and virtual environments."""
+    """The Python files under `root`, outside hidden folders and virtual environments."""
 
     def refused(error: OSError) -> None:
         unread.append(Unread(str(error.filename), 1, str(error.strerror)))
@@ -51,11 +51,10 @@ def _sources(root: Path, unread: list[Unread]) -> Iterator[Path]:
     def is_new(folder: Path) -> bool:
         """Links may lead to a folder twice."""
         real = os.path.realpath(folder)
-        wanted = not (
-            real in seen or folder.name[0] == "." or os.path.exists(folder / "pyvenv.cfg")
-        )
-        seen.update([real] if wanted else [])
-        return wanted
+        if real in seen or folder.name[0] == "." or os.path.exists(folder / "pyvenv.cfg"):
+            return False
+        seen.add(real)
+        return True
 
     for folder, inner, files in os.walk(root, onerror=refused, followlinks=True):
         inner[:] = [name for name in sorted(inner) if is_new(Path(folder, name))]
@@ -85,12 +84,9 @@ def _resolved(steps: Steps) -> object:
         try:
             value = getattr(value, step)
         except AttributeError as error:
-            explained = str(error).startswith("graphflow has no")
-            return (
-                error
-                if explained
-                else AttributeError(f"graphflow has no {_spelled(steps[:count])}")
-            )
+            if str(error).startswith("graphflow has no"):
+                return error
+            return AttributeError(f"graphflow has no {_spelled(steps[:count])}")
     return value
 
 

@@ -2,28 +2,41 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Sequence
+from typing import IO
 
 import numpy as np
+from numpy.typing import ArrayLike
 from PIL import Image
+
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.system.atomic import StrPath
 
 __all__ = ["bytescale", "fromimage", "imread", "imresize", "imsave", "toimage"]
 
 _FILTERS = {"nearest": 0, "lanczos": 1, "bilinear": 2, "bicubic": 3, "cubic": 3}
 
 
-def bytescale(data: Any, cmin: Any = None, cmax: Any = None, high: int = 255, low: int = 0) -> Any:
-    """Stretch any array but one of bytes, so that `cmin` is `low` and `cmax` is `high`."""
+def bytescale(
+    data: Array, cmin: float | None = None, cmax: float | None = None, high: int = 255, low: int = 0
+) -> Array:
+    """Scale to uint8, mapping `cmin` to `low` and `cmax` to `high`. uint8 is left as it is."""
     if data.dtype == np.uint8:
         return data
     data = data.astype(np.float64)
     cmin, cmax = data.min() if cmin is None else cmin, data.max() if cmax is None else cmax
     scaled = (data - cmin) * ((high - low) / ((cmax - cmin) or 1)) + low
-    return (scaled.clip(low, high) + 0.5).astype(np.uint8)
+    return np.asarray(scaled.clip(low, high) + 0.5, np.uint8)
 
 
 def toimage(
-    arr: Any, high: int = 255, low: int = 0, cmin: Any = None, cmax: Any = None, *, mode: Any = None
+    arr: ArrayLike,
+    high: int = 255,
+    low: int = 0,
+    cmin: float | None = None,
+    cmax: float | None = None,
+    *,
+    mode: str | None = None,
 ) -> Image.Image:
     data = np.asarray(arr)
     if mode == "F":
@@ -37,25 +50,30 @@ def toimage(
     return image
 
 
-def fromimage(im: Image.Image, flatten: bool = False, mode: str | None = None) -> Any:
+def fromimage(im: Image.Image, flatten: bool = False, mode: str | None = None) -> Array:
     plain = {"1": "L", "P": "RGBA" if "transparency" in im.info else "RGB"}
     image = im.convert(mode or plain.get(im.mode, im.mode))
     return np.array(image.convert("F") if flatten else image)
 
 
-def imread(name: Any, flatten: bool = False, mode: str | None = None) -> Any:
+def imread(name: StrPath | IO[bytes], flatten: bool = False, mode: str | None = None) -> Array:
     with Image.open(name) as image:
         return fromimage(image, flatten, mode)
 
 
-def imsave(name: Any, arr: Any, format: str | None = None) -> None:
+def imsave(name: StrPath | IO[bytes], arr: ArrayLike, format: str | None = None) -> None:
     toimage(arr).save(name, format)
 
 
-def imresize(arr: Any, size: Any, interp: str = "bilinear", mode: str | None = None) -> Any:
+def imresize(
+    arr: ArrayLike,
+    size: float | Sequence[float] | Array,
+    interp: str = "bilinear",
+    mode: str | None = None,
+) -> Array:
     """`size` is a percentage, a fraction, or (height, width)."""
     image = toimage(arr, mode=mode)
-    if np.isscalar(size):
-        factor: Any = size / 100 if isinstance(size, (int, np.integer)) else size
+    if isinstance(size, (int, float, np.number)):
+        factor = size / 100 if isinstance(size, (int, np.integer)) else size
         size = image.height * factor, image.width * factor
     return fromimage(image.resize((int(size[1]), int(size[0])), _FILTERS[interp]))

@@ -6,9 +6,17 @@ import contextlib
 import functools
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
+from types import ModuleType
+from typing import TYPE_CHECKING, TypeVar
 
 from graphtool.launch.watcher import Action
+
+if TYPE_CHECKING:
+    from numpy.typing import ArrayLike, DTypeLike
+
+    from graphflow_format.ir.dtypes import Array
+
+_Number = TypeVar("_Number", int, float)
 
 _NUMPY_RENAMED = {
     "Inf": "inf", "Infinity": "inf", "NAN": "nan", "NaN": "nan", "PINF": "inf", "alltrue": "all",
@@ -17,12 +25,13 @@ _NUMPY_RENAMED = {
     "sometrue": "any", "string_": "bytes_", "trapz": "trapezoid", "unicode_": "str_",
 }  # fmt: skip
 
-# In CPython's struct for a class: how many words come before its flags, and one of those.
+# The offset of `tp_flags` in CPython's PyTypeObject, in words, and Py_TPFLAGS_IMMUTABLETYPE.
 _FLAGS_AT = object.__basicsize__ // tuple.__itemsize__ + 19
 _IMMUTABLE = 1 << 8
 
 
-def _restore(module: Any, **names: Any) -> None:
+def _restore(module: ModuleType, **names: object) -> None:
+    """Add those of the names that the module lacks."""
     for name, value in names.items():
         vars(module).setdefault(name, value)
 
@@ -34,11 +43,11 @@ def _called_by_program() -> bool:
     return not own and "-packages" not in caller.f_code.co_filename
 
 
-def _allowing_ragged(array: Callable[..., Any]) -> Callable[..., Any]:
+def _allowing_ragged(array: Callable[..., Array]) -> Callable[..., Array]:
     """Rows of unequal lengths gave an array of objects."""
 
     @functools.wraps(array)
-    def lenient(*args: Any, **options: Any) -> Any:
+    def lenient(*args: object, **options: object) -> Array:
         try:
             return array(*args, **options)
         except ValueError as error:
@@ -50,10 +59,10 @@ def _allowing_ragged(array: Callable[..., Any]) -> Callable[..., Any]:
     return lenient
 
 
-def _allowing_one_element(convert: Callable[[Any], Any]) -> Callable[[Any], Any]:
+def _allowing_one_element(convert: Callable[[Array], _Number]) -> Callable[[Array], _Number]:
     """An array of one element served as a number, as in `"%f" % sess.run(bias)`."""
 
-    def lenient(array: Any) -> Any:
+    def lenient(array: Array) -> _Number:
         is_single = array.ndim and array.size == 1 and _called_by_program()
         return convert(array.flat[:1].reshape(()) if is_single else array)
 
@@ -75,32 +84,40 @@ def _unlocked(kind: type) -> Iterator[None]:
         flags.value |= _IMMUTABLE
 
 
-def _allowing_newshape(reshape: Callable[..., Any]) -> Callable[..., Any]:
+def _allowing_newshape(reshape: Callable[..., Array]) -> Callable[..., Array]:
+    """The `shape` of `np.reshape` was called `newshape`."""
+
     @functools.wraps(reshape)
-    def lenient(a: Any, *args: Any, **options: Any) -> Any:
+    def lenient(a: ArrayLike, *args: object, **options: object) -> Array:
         old = [options.pop("newshape")] if "newshape" in options else []
         return reshape(a, *old, *args, **options)
 
     return lenient
 
 
-def _allowing_binary(np: Any, parse: Callable[..., Any]) -> Callable[..., Any]:
+def _allowing_binary(
+    parse: Callable[..., Array], from_bytes: Callable[..., Array]
+) -> Callable[..., Array]:
     """With no separator, `np.fromstring` read raw bytes."""
 
     @functools.wraps(parse)
-    def lenient(string: Any, dtype: Any = float, count: int = -1, sep: str = "") -> Any:
+    def lenient(
+        string: str | bytes, dtype: DTypeLike = float, count: int = -1, sep: str = ""
+    ) -> Array:
         if sep:
             return parse(string, dtype, count, sep=sep)
-        return np.frombuffer(string, dtype, count).copy()
+        return from_bytes(string, dtype, count).copy()
 
     return lenient
 
 
-def _numpy(np: Any) -> None:
+def _numpy(np: ModuleType) -> None:
     _restore(np, float=float, int=int, complex=complex, object=object, str=str, unicode=str)
-    np.array = _allowing_ragged(np.array)
-    np.reshape = _allowing_newshape(np.reshape)
-    np.fromstring = _allowing_binary(np, np.fromstring)
+    vars(np).update(
+        array=_allowing_ragged(np.array),
+        reshape=_allowing_newshape(np.reshape),
+        fromstring=_allowing_binary(np.fromstring, np.frombuffer),
+    )
     with _unlocked(np.ndarray):
         np.ndarray.tostring = np.ndarray.tobytes
         for method in ("__float__", "__int__"):
@@ -111,17 +128,17 @@ def _numpy(np: Any) -> None:
     _restore(np, **{old: getattr(np, new) for old, new in _NUMPY_RENAMED.items()})
 
 
-def _arpack(linalg: Any) -> None:
+def _arpack(linalg: ModuleType) -> None:
     sys.modules["scipy.sparse.linalg.eigen.arpack"] = linalg
 
 
-def _image_functions(misc: Any) -> None:
+def _image_functions(misc: ModuleType) -> None:
     from graphtool.launch import images
 
     _restore(misc, **{name: getattr(images, name) for name in images.__all__})
 
 
-def _preambles(matplotlib: Any) -> None:
+def _preambles(matplotlib: ModuleType) -> None:
     """A LaTeX preamble could be a list of lines."""
     validate = matplotlib.RcParams.validate
     as_text = validate["pgf.preamble"]
@@ -129,7 +146,7 @@ def _preambles(matplotlib: Any) -> None:
         validate[key] = lambda x: as_text("\n".join(x) if isinstance(x, (list, tuple)) else x)
 
 
-def _collections(collections: Any) -> None:
+def _collections(collections: ModuleType) -> None:
     import collections.abc as abc
 
     _restore(collections, **{name: getattr(abc, name) for name in abc.__all__})

@@ -7,12 +7,13 @@ import functools
 import os
 import runpy
 import sys
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from importlib.machinery import SourceFileLoader
 from types import ModuleType, TracebackType
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.namespaces import importer
+from graphflow_backends.extras import MissingLibraryError
 from graphtool.launch import repairs
 from graphtool.launch.watcher import Watcher
 
@@ -53,28 +54,30 @@ def prepare() -> None:
 
 
 class _Prepare:
-    def __reduce__(self) -> tuple[Any, ...]:
+    """Calls `prepare` in the process that unpickles it."""
+
+    def __reduce__(self) -> tuple[Callable[[], None], tuple[()]]:
         return prepare, ()
 
 
-def _prepare_workers(spawn: Any) -> None:
+def _prepare_workers(spawn: ModuleType) -> None:
     """A spawned worker imports the program afresh, just after it unpickles this data."""
     data = spawn.get_preparation_data
-    spawn.get_preparation_data = lambda name: data(name) | {"graphtool": _Prepare()}
+    vars(spawn).update(get_preparation_data=lambda name: data(name) | {"graphtool": _Prepare()})
 
 
-def _prepare_server(util: Any) -> None:
+def _prepare_server(util: ModuleType) -> None:
     """A fork server imports the program and other modules before any worker's data arrives."""
-    launch = util.spawnv_passfds
+    launch: Callable[[str, list[str], Sequence[int]], int] = util.spawnv_passfds
 
-    def prepared(path: str, arguments: list[str], descriptors: Sequence[int]) -> Any:
+    def prepared(path: str, arguments: list[str], descriptors: Sequence[int]) -> int:
         at = arguments.index("-c") + 1 if "-c" in arguments else None
         if at and "multiprocessing.forkserver" in arguments[at]:
             code = f"from {__name__} import prepare; prepare(); {arguments[at]}"
             arguments = [*arguments[:at], code, *arguments[at + 1 :]]
         return launch(path, arguments, descriptors)
 
-    util.spawnv_passfds = prepared
+    vars(util).update(spawnv_passfds=prepared)
 
 
 def start(command: Command) -> None:
@@ -87,13 +90,15 @@ def start(command: Command) -> None:
         _run(command, vars(main))
     except SystemExit:
         raise
+    except MissingLibraryError as error:
+        sys.exit(f"graphtool: {error}")
     except BaseException:
-        # Python itself reports it, and so picks the exit status, or dies of the Ctrl-C.
+        # Python reports it, so the exit status and the death by Ctrl-C are the usual ones.
         _hide_own_frames()
         raise
 
 
-def _run(command: Command, scope: dict[str, Any]) -> None:
+def _run(command: Command, scope: dict[str, object]) -> None:
     # What `python -m` calls. The public functions put `__main__` back too early for atexit.
     run_module = vars(runpy)["_run_module_as_main"]
     path = os.path.join(os.getcwd(), command.program)
@@ -105,7 +110,8 @@ def _run(command: Command, scope: dict[str, Any]) -> None:
         scope.update(__file__="<stdin>", __cached__=None)
         exec(compile(sys.stdin.buffer.read(), "<stdin>", "exec", dont_inherit=True), scope)
     elif os.path.isdir(path):
-        sys.path[: not sys.flags.safe_path] = [path]
+        own_folders = 0 if sys.flags.safe_path else 1
+        sys.path[:own_folders] = [path]
         run_module("__main__", alter_argv=False)
     else:
         _search_first(os.path.dirname(os.path.realpath(path)))
@@ -123,7 +129,7 @@ def _read(path: str) -> bytes:
 
 
 def _search_first(folder: str) -> None:
-    """In place of graphtool's own folder."""
+    """Put `folder` first in `sys.path`, in place of graphtool's own."""
     if not sys.flags.safe_path:
         sys.path[0] = folder
 
@@ -131,7 +137,9 @@ def _search_first(folder: str) -> None:
 def _hide_own_frames() -> None:
     report = sys.excepthook
 
-    def trimmed(kind: Any, error: BaseException, frames: TracebackType | None) -> None:
+    def trimmed(
+        kind: type[BaseException], error: BaseException, frames: TracebackType | None
+    ) -> None:
         while frames and frames.tb_frame.f_code is not _run.__code__:
             frames = frames.tb_next
         while frames and frames.tb_frame.f_globals is globals():

@@ -14,7 +14,7 @@ _LIBRARIES = re.compile(
     r"keras|tflearn|tensorlayer|tensorpack|sonnet|edward|gpflow|prettytensor|tensor2tensor"
     r"|(tensorflow|keras)_\w+|tf_(slim|keras|agents)"
 )
-_TOP_LEVEL = 2  # the maps in the scope of a file
+_TOP_LEVEL = 2  # how many maps a Scope has at the top level of a file
 _FALLBACK_ERRORS = {"AttributeError", "ImportError", "ModuleNotFoundError"}
 
 Steps = tuple[str, ...]  # a path from `tf`
@@ -37,7 +37,7 @@ class Reading(NamedTuple):
 
 
 def read(tree: ast.Module, modules: Mapping[str, Mapping[str, Steps]]) -> Reading:
-    """`modules` has the `names` of the project's other files, by the last part of theirs."""
+    """`modules` maps each of the project's other files, by its short name, to its `names`."""
     reader = _Reader(modules)
     top = reader.scope
     reader.visit(tree)
@@ -123,7 +123,7 @@ class _Reader(ast.NodeVisitor):
         if steps is not None or not self.is_optional or self.scope.maps[0].get(name) is None:
             self.scope[name] = steps
 
-    def _visit_apart(self, nodes: Iterable[ast.AST]) -> None:
+    def _visit_in_new_scope(self, nodes: Iterable[ast.AST]) -> None:
         """The names that they bind are seen by nothing else, not even their own functions."""
         self.scope = self.scope.new_child()
         for node in nodes:
@@ -241,11 +241,12 @@ class _Reader(ast.NodeVisitor):
     visit_FunctionDef = visit_AsyncFunctionDef = visit_Lambda = _visit_function
 
     def visit_ClassDef(self, node: ast.ClassDef) -> None:
-        self._visit_apart(ast.iter_child_nodes(node))
+        self._visit_in_new_scope(ast.iter_child_nodes(node))
         self.scope[node.name] = None
 
     def _visit_comprehension(self, node: Comprehension) -> None:
         # Its loops bind names for the expression that comes before them.
-        self._visit_apart(sorted(ast.iter_child_nodes(node), key=lambda x: isinstance(x, ast.expr)))
+        loops_first = sorted(ast.iter_child_nodes(node), key=lambda x: isinstance(x, ast.expr))
+        self._visit_in_new_scope(loops_first)
 
     visit_ListComp = visit_SetComp = visit_DictComp = visit_GeneratorExp = _visit_comprehension

@@ -7,12 +7,17 @@ import sys
 from collections.abc import Callable, Mapping, Sequence
 from importlib.machinery import ModuleSpec
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
-Action = Callable[[Any], None]
+if TYPE_CHECKING:
+    from importlib.abc import Loader
+
+Action = Callable[[ModuleType], None]
 
 
 class Watcher:
+    """An import hook that calls each module's action just after the module has run."""
+
     def __init__(self, actions: Mapping[str, Action]) -> None:
         self.actions = actions
         self.finding: set[str] = set()
@@ -29,27 +34,27 @@ class Watcher:
             return None
         self.finding.add(name)
         try:
-            spec: Any = importlib.util.find_spec(name)
+            spec = importlib.util.find_spec(name)
         finally:
             self.finding.remove(name)
         if spec is None or spec.loader is None:
             return None
-        spec.loader = _Then(spec.loader, self.actions[name])
-        found: ModuleSpec = spec
-        return found
+        spec.loader = cast("Loader", _LoaderWithAction(spec, spec.loader, self.actions[name]))
+        return spec
 
 
-class _Then:
-    """A loader, with an action after it."""
+class _LoaderWithAction:
+    """Stands in for a module's loader until the module runs, and forwards all else to it."""
 
-    def __init__(self, loader: Any, action: Action) -> None:
+    def __init__(self, spec: ModuleSpec, loader: Loader, action: Action) -> None:
+        self.spec = spec
         self.loader = loader
         self.action = action
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         return getattr(self.loader, name)
 
-    def exec_module(self, module: Any) -> None:
-        module.__loader__ = module.__spec__.loader = self.loader
+    def exec_module(self, module: ModuleType) -> None:
+        module.__loader__ = self.spec.loader = self.loader
         self.loader.exec_module(module)
         self.action(module)

@@ -42,7 +42,7 @@ class Row(NamedTuple):
 
 
 def split(source: Source, lines: Iterable[str], separator: str, skip_spaces: bool) -> Reader:
-    """The cells of each row. It takes no line sooner than it must."""
+    """A reader of each row's cells. It does not read ahead in `lines`."""
     if separator == " ":
         lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
     csv.field_size_limit(_LONGEST_CELL)
@@ -58,7 +58,7 @@ def split(source: Source, lines: Iterable[str], separator: str, skip_spaces: boo
 def rows(
     source: Source, lines: Iterable[str], before: int, separator: str, skip_spaces: bool
 ) -> Iterator[Row]:
-    """Of lines that have `before` others above them."""
+    """The rows in `lines`, which start after line number `before` of the file."""
     latest = ""
     reader = split(source, (latest := x for x in lines), separator, skip_spaces)
     line = before + 1
@@ -77,7 +77,7 @@ def rows(
 
 
 def is_value(cell: str) -> bool:
-    """Whether a trimmed cell is a number, or stands where one would: it is no column's name."""
+    """Whether a trimmed cell is a number or a stand-in for one, such as NA, and so not a name."""
     word = cell.lower()
     return bool(
         _NUMBER.fullmatch(cell.replace(",", "."))
@@ -89,7 +89,7 @@ def is_value(cell: str) -> bool:
 
 
 def is_number(cell: str) -> bool:
-    """Whether a trimmed cell is one, with either decimal mark."""
+    """Whether a trimmed cell is a number, with either decimal mark."""
     return bool(
         _NUMBER.fullmatch(cell)
         or _DECIMAL_COMMA.fullmatch(cell)

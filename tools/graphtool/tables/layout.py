@@ -1,6 +1,6 @@
 """Works out from a table's first lines how they are separated, and where its examples are.
 
-A row is passed over only if it cannot be an example. One that could be either is an error.
+A row is skipped only if it cannot be an example. One that could be a header or data is an error.
 """
 
 from __future__ import annotations
@@ -67,7 +67,10 @@ class _Fit(NamedTuple):
 
 
 class Layout:
-    """`columns` are the ones to read, from `first_line` on. No cell is outside `filled`."""
+    """A table's separator and header, and the `columns` to read from `first_line` on.
+
+    `filled` is the range of columns that are not empty.
+    """
 
     def __init__(self, source: Source, lines: list[str], choice: str | None, is_text: bool) -> None:
         self.source, self.is_text, self._lines = source, is_text, lines
@@ -109,8 +112,11 @@ class Layout:
         try:
             lines = self._lines[self._top :]
             for row in rows(self.source, lines, self._top, separator, not self.is_text):
-                found += [] if row.is_empty else [row]
-                below += not row.is_empty and row.line >= (self.source.first_line or 0)
+                if row.is_empty:
+                    continue
+                found.append(row)
+                if row.line >= (self.source.first_line or 0):
+                    below += 1
                 if below == _SAMPLE_ROWS:
                     break
         except UsageError:
@@ -175,7 +181,9 @@ class Layout:
         if not self._items:
             # pandas and R write the labels of the rows first, in a column with no name.
             is_labelled = bool(named) and named == [*self.filled[1:]] and not self.filled.start
-            return [*range(self.width)] if self.is_text else [*self.filled[is_labelled:]]
+            if self.is_text:
+                return [*range(self.width)]
+            return [*(self.filled[1:] if is_labelled else self.filled)]
         return [column for item in self._items for column in self._columns_for(item, names)]
 
     def _columns_for(self, item: str, names: list[str]) -> Sequence[int]:
@@ -294,7 +302,7 @@ class Layout:
             )
 
     def _worded_header(self) -> tuple[Row, str] | None:
-        """Of text, a row with a word where only numbers follow, and none come before."""
+        """In a table of text, the first row that has a word above a column of numbers."""
         lower = self.examples[max(len(self.examples) // 2, 1) :]
         for column in range(self.width) if self.is_text else ():
             cells = [cell for row in lower for cell in row.at([column]) if cell]
@@ -308,11 +316,11 @@ class Layout:
         return None
 
     def _numbered_header(self, first: Row, rest: list[Row]) -> str | None:
-        """What sets a first row of numbers apart from the others, if anything does."""
+        """Why a first row of numbers may be a header, or None if it is like the others."""
         cells = first.at(range(len(first.cells)))
         if not (self.is_text or all(map(is_number, first.at(self.columns)))):
             return None  # reading it will say which cell is wrong
-        if len(cells) > 1 and _counts_from_zero(cells[not cells[0] :]):
+        if len(cells) > 1 and _counts_from_zero(cells if cells[0] else cells[1:]):
             return "a header of column numbers"
         tried = sorted({*first.filled} & {*range(_CELLS_TRIED), *self.columns[:_CELLS_TRIED]})
         numeric = [x for x in tried if all(is_value(*row.at([x])) for row in rest)]

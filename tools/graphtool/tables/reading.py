@@ -1,7 +1,7 @@
 """Reads a table from a CSV file, as people and spreadsheets save one.
 
-The first block of lines settles the layout. numpy then parses each block of numbers, and one that
-it refuses is read cell by cell, which either copes or says what is wrong where.
+The first block of lines decides the layout. Each block then takes the fast path, in which numpy
+parses it whole. If that fails, the slow path reads it cell by cell, and reports any fault.
 """
 
 from __future__ import annotations
@@ -10,8 +10,8 @@ import contextlib
 import csv
 import itertools
 import re
-from collections.abc import Iterable, Iterator
-from typing import Any, TextIO
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TextIO
 
 import numpy as np
 
@@ -51,7 +51,7 @@ class _Reader:
         self.names = layout.header.cells if layout.header and is_guarded else None
         self.line = layout.first_line - 1  # the last that was read
         self.last_row: Row | None = None
-        self.empty_row: Row | None = None  # the first since then that has the cells of an example
+        self.empty_row: Row | None = None  # the first skipped since, if as wide as an example
         self.has_noted = False
 
     def _rows(self, lines: Iterable[str], before: int) -> Iterator[Row]:
@@ -69,7 +69,7 @@ class _Reader:
                 cells += row.at(self.layout.columns)
         return table_cells.decimal_mark(cells, separator)
 
-    def _numbers_at_once(self, lines: list[str]) -> Array:
+    def _fast_numbers(self, lines: list[str]) -> Array:
         layout = self.layout
         if self.decimal != ".":
             if not self.decimal or layout.separator == "," or any("." in x for x in lines):
@@ -90,21 +90,21 @@ class _Reader:
             raise ValueError
         return table
 
-    def _text_at_once(self, lines: list[str]) -> Array:
+    def _fast_text(self, lines: list[str]) -> Array:
         rows = list(table_cells.split(self.source, lines, self.layout.separator, False))
         has_totals = not _TOTALS.isdisjoint(itertools.chain.from_iterable(rows))
         if has_totals or self.names in rows or not all(map(str.strip, map("".join, rows))):
             raise ValueError
         return np.array(rows, object)
 
-    def _at_once(self, lines: list[str]) -> Array:
+    def _fast_path(self, lines: list[str]) -> Array:
         """Raises ValueError unless each line is a plain row that fills the layout."""
         layout = self.layout
         # In a single column an empty line may be an empty cell, which is worth a note.
         written = lines if layout.width == 1 else list(itertools.filterfalse(str.isspace, lines))
         if self.empty_row or not written or written[-1].isspace():
             raise ValueError
-        table = (self._text_at_once if layout.is_text else self._numbers_at_once)(written)
+        table = (self._fast_text if layout.is_text else self._fast_numbers)(written)
         if table.shape != (len(written), layout.width) or layout.filled.stop > layout.width:
             raise ValueError
         # This raises if the block ends within a quoted cell.
@@ -114,9 +114,9 @@ class _Reader:
         return table[:, layout.columns]
 
     def read(self, lines: list[str], rest: Iterator[str]) -> Array:
-        """`rest` is drawn on only to finish a quoted cell."""
+        """Parse a block. Lines are taken from `rest` only to finish a quoted cell."""
         with contextlib.suppress(ValueError, csv.Error, UsageError):
-            return self._at_once(lines)
+            return self._fast_path(lines)
         table, end = [], self.line + len(lines)
         for row in self._rows(itertools.chain(lines, rest), self.line):
             if row.is_empty:
@@ -151,7 +151,7 @@ class _Reader:
             )
         return True
 
-    def _example(self, row: Row) -> list[Any]:
+    def _example(self, row: Row) -> Sequence[str | float]:
         layout = self.layout
         self._check_width(row)
         if row.cells == self.names:
@@ -192,22 +192,24 @@ class _Reader:
             raise source.error(row.line, problem + self._advice(row, is_ragged=True))
 
     def _advice(self, row: Row, is_ragged: bool = False) -> str:
-        """The options with which a faulty row might be no fault."""
+        """Suggest the `--table` settings that would accept or skip a faulty row."""
         layout, option = self.layout, self.source.option
 
-        def is_sound(row: Row) -> bool:
+        def is_valid(row: Row) -> bool:
             cells = row.at(layout.columns)
             return len(row.cells) == layout.width and (layout.is_text or all(map(is_value, cells)))
 
-        start = next((x.line for x in layout.examples if x.line > row.line and is_sound(x)), None)
-        is_wordy = not any(map(is_number, row.at(layout.columns if layout.header else row.filled)))
+        start = next((x.line for x in layout.examples if x.line > row.line and is_valid(x)), None)
+        has_no_numbers = not any(
+            map(is_number, row.at(layout.columns if layout.header else row.filled))
+        )
         advice = []
-        is_heading = not layout.header or (is_wordy and not self.last_row)
+        is_heading = not layout.header or (has_no_numbers and not self.last_row)
         if start and is_heading and row in layout.examples[:_HEADING_ROWS]:
             advice.append(
                 f"If the examples start on line {start}, add {option(f'first-line={start}')}."
             )
-        elif self.last_row and not start and (is_wordy or not any(row.at(layout.columns))):
+        elif self.last_row and not start and (has_no_numbers or not any(row.at(layout.columns))):
             end = self.last_row.last_line
             advice.append(f"If the examples end on line {end}, add {option(f'last-line={end}')}.")
         if is_ragged and self.unread:
@@ -217,7 +219,7 @@ class _Reader:
         return "".join(f" {x}" for x in advice)
 
     def refuse_summary(self, is_sum: bool) -> None:
-        """Of the last example, once all are read."""
+        """After the last block: raise if the last row looks like a total or a mean."""
         row, source = self.last_row, self.source
         if row is None or source.totals or source.last_line or row == self.layout.examples[0]:
             return

@@ -4,22 +4,22 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
 from typing import Any, NamedTuple
 
 from graphtool.terminal import UsageError
 
-# No text holds it, so it splits nothing.
+# A Unicode noncharacter. Text does not contain it, so it splits nothing.
 NO_SEPARATOR = "\uffff"
-# Of two that fit a file equally well, the earlier is the less likely to be part of a cell.
+# In order of preference when two fit a file: the earlier are less likely to occur inside a cell.
 SEPARATORS = {
     "tab": "\t", "semicolon": ";", "bar": "|", "comma": ",", "space": " ", "none": NO_SEPARATOR,
 }  # fmt: skip
 SEPARATOR_NAMES = {mark: name for name, mark in SEPARATORS.items()}
 
 _YES_OR_NO = {"yes": True, "no": False}
-_CHOICES: dict[str, dict[str, Any]] = {
+_CHOICES: dict[str, Mapping[str, str | bool]] = {
     "separator": SEPARATORS,
     "decimal": {"point": ".", "comma": ","},
     "quotes": _YES_OR_NO,
@@ -30,7 +30,7 @@ _LINES = ("first-line", "last-line")
 
 
 class Source(NamedTuple):
-    """A file, and what the user has said of it. None is for what they have not."""
+    """A table's file and its `--table` settings. A setting that was not given is None."""
 
     path: Path
     is_only_table: bool = True
@@ -43,7 +43,7 @@ class Source(NamedTuple):
     last_line: int | None = None
 
     def option(self, setting: str) -> str:
-        """The words that give this file that setting."""
+        """The command-line option that applies `setting` to this file, for use in messages."""
         value = setting if self.is_only_table else f"{self.path}:{setting}"
         return f'--table "{value}"' if re.search(r"[^\w./:=-]", value) else f"--table {value}"
 
@@ -52,7 +52,7 @@ class Source(NamedTuple):
         return UsageError(f"{self.path}, {place}: {problem}")
 
 
-def _parsed(key: str, text: str) -> Any:
+def _parsed(key: str, text: str) -> str | int:
     if key in _LINES:
         if not re.fullmatch(r"[1-9]\d{0,17}", text, re.A):
             raise UsageError(f"--table {key} takes a line's number, from 1, not {text!r}")
