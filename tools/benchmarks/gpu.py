@@ -213,7 +213,8 @@ def main():
     for engine in options.engines:
         command = [sys.executable, os.path.abspath(__file__), *sys.argv[1:], f"--worker={engine}"]
         finished = subprocess.run(command, stdout=subprocess.PIPE, text=True)
-        problems += [f"{engine} failed"] * bool(finished.returncode)
+        if finished.returncode:
+            problems.append(f"{engine} failed")
         for name, milliseconds, loss in map(json.loads, finished.stdout.splitlines()):
             times[name][engine], losses[name][engine] = milliseconds, loss
     print(f"| ms a step on {options.device} | {' | '.join(options.engines)} |")

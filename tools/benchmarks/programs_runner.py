@@ -29,12 +29,13 @@ def as_version_1():
     tf.disable_v2_behavior()
     cell, dense = tf.nn.rnn_cell.BasicLSTMCell, tf.layers.dense
     sys.path += [str(ROOT / folder) for folder in ("format", "backends", "frontend", "tools")]
+    from graphflow._src.mnist import input_data
     from graphflow.contrib import learn
     from graphflow.examples.tutorials import mnist
     from graphtool.launch import repairs, watcher
 
     watcher.Watcher(dict(repairs.REPAIRS)).start()
-    mnist.input_data.get_seed = tf.get_seed
+    input_data.get_seed = tf.get_seed
     sys.modules["tensorflow.examples.tutorials.mnist"] = mnist
     layers = module(
         "tensorflow.contrib.layers",

@@ -24,7 +24,8 @@ import runpy, sys
 import tensorflow.compat.v1 as tf
 sys.path += {[str(ROOT / folder) for folder in ("format", "backends", "frontend")]}
 from graphflow.examples.tutorials import mnist as package
-package.mnist.tf, package.input_data.get_seed = tf, tf.get_seed
+from graphflow._src.mnist import input_data, mnist
+mnist.tf, input_data.get_seed = tf, tf.get_seed
 sys.modules["tensorflow.examples.tutorials.mnist"] = package
 del sys.argv[0]
 runpy.run_path(sys.argv[0], run_name="__main__")
