@@ -1,11 +1,5 @@
-from graphflow._src.conformance.running import FAULTS as FAULTS
-from graphflow._src.conformance.running import GRAPHS as GRAPHS
 from graphflow._src.conformance.running import check as check
-from graphflow._src.conformance.running import describe as describe
 from graphflow._src.conformance.running import families as families
 from graphflow._src.conformance.running import run as run
 from graphflow._src.conformance.suite import cases as cases
-from graphflow._src.conformance.suite import uncovered as uncovered
-from graphflow_backends.conformance import OUTCOMES as OUTCOMES
-from graphflow_backends.conformance import TOLERANCES as TOLERANCES
 from graphflow_backends.conformance.runner import Result as Result

@@ -3,6 +3,7 @@ import pytest
 
 from graphflow import conformance
 from graphflow._src.autodiff import RULES
+from graphflow._src.conformance.suite import uncovered
 from graphflow_backends import registry
 from graphflow_backends.conformance import run_case
 from graphflow_backends.reference.kernels import KERNELS
@@ -23,7 +24,7 @@ def test_plugin_conforms(family, backend):
 
 
 def test_every_op_and_gradient_rule_has_a_case():
-    assert conformance.uncovered() == []
+    assert uncovered() == []
 
 
 def test_plugin_has_every_required_kernel(backend):

@@ -1,7 +1,4 @@
 from graphflow._src.interop.tensorflow.saved_model import loader as _loader
-from graphflow._src.interop.tensorflow.saved_model.loader import (
-    contains_saved_model as contains_saved_model,
-)
 from graphflow._src.interop.tensorflow.saved_model.loader import load as load
 
 maybe_saved_model_directory = _loader.contains_saved_model

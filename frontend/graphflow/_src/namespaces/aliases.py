@@ -37,7 +37,6 @@ ALIASES = {
     "batch_self_adjoint_eig": "self_adjoint_eig",
     "batch_self_adjoint_eigvals": "self_adjoint_eigvals",
     "batch_svd": "svd",
-    # Variables and scopes.
     # Summaries.
     "audio_summary": ".summary.legacy:audio_summary",
     "histogram_summary": ".summary.legacy:histogram_summary",

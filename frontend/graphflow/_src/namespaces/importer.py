@@ -1,4 +1,4 @@
-"""Lets `import` find the modules that have no file: TensorFlow's inner ones, and second names."""
+"""Lets `import` find the modules that have no file: TensorFlow's inner ones, and aliases."""
 
 from __future__ import annotations
 
@@ -6,9 +6,12 @@ import sys
 from collections.abc import Sequence
 from importlib.machinery import ModuleSpec, PathFinder
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, cast
 
 from graphflow._src.namespaces import stubs
+
+if TYPE_CHECKING:
+    from importlib.abc import Loader
 
 
 class Finder:
@@ -32,24 +35,24 @@ class Finder:
             raise ModuleNotFoundError(str(error)) from None
         if not isinstance(module, ModuleType):
             return None
-        loader: Any = _Sharing(module)
-        return ModuleSpec(name, loader, is_package=True)
+        # Not a subclass of Loader, because importlib.abc is slow to import.
+        return ModuleSpec(name, cast("Loader", _AliasLoader(module)), is_package=True)
 
 
 def _is_own_name(name: str) -> bool:
-    """False below a package's second name, where loading a file would make a second copy."""
+    """False below an alias of a package, where loading a file would make a second copy."""
     parent = name.rpartition(".")[0]
     return not parent or sys.modules[parent].__name__ == parent
 
 
-class _Sharing:
-    """Loads an existing module under a second name."""
+class _AliasLoader:
+    """Loads an existing module under an alias."""
 
     def __init__(self, module: ModuleType) -> None:
         self.module = module
 
     def create_module(self, spec: ModuleSpec) -> None:
-        """A stand-in, because Python would overwrite the real one's `__spec__`."""
+        """Let Python make a stand-in. Given the real module, it would overwrite its `__spec__`."""
 
     def exec_module(self, stand_in: ModuleType) -> None:
         # Python looks for `a.b.c` only if `a.b` is a package.

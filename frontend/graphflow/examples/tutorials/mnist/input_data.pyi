@@ -5,7 +5,3 @@ from graphflow._src.mnist.input_data import dense_to_one_hot as dense_to_one_hot
 from graphflow._src.mnist.input_data import extract_images as extract_images
 from graphflow._src.mnist.input_data import extract_labels as extract_labels
 from graphflow._src.mnist.input_data import read_data_sets as read_data_sets
-from graphflow._src.ops.random import get_seed as get_seed
-from graphflow_format.ir.dtypes import as_dtype as as_dtype
-from graphflow_format.ir.dtypes import float32 as float32
-from graphflow_format.ir.dtypes import uint8 as uint8
