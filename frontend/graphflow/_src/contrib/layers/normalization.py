@@ -112,7 +112,7 @@ def batch_norm(
         )
         y = layer(convert_to_tensor(inputs), training=is_training)
         utils.collect_variables(variables_collections, ((x, getattr(layer, x)) for x in names))
-        for update in layer.updates:
+        for update in layer._updates:
             add_to_collections(updates_collections or (), update)
         return utils.finish(y, activation_fn, outputs_collections, entered.name)
 
