@@ -1,5 +1,5 @@
-"""tf.app"""
+"""Running a program's `main`, with its flags parsed."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

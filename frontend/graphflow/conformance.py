@@ -1,5 +1,5 @@
-"""The whole conformance suite: cases for every op and gradient rule, and random graphs."""
+"""The conformance suite for plugins: cases for every op and gradient rule, and random graphs."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

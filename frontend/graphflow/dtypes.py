@@ -1,5 +1,5 @@
-"""tf.dtypes"""
+"""The element types of tensors, and casts."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

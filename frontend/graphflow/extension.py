@@ -1,5 +1,5 @@
 """Adding an op from another package. docs/plugins.md has an example."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

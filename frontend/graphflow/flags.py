@@ -1,5 +1,5 @@
-"""tf.flags: absl's flags, parsed on first use, and as lenient as early TensorFlow's were."""
+"""Command-line flags: absl's, parsed on first use, and as lenient as early TensorFlow's."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

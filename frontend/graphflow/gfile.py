@@ -1,5 +1,5 @@
-"""tf.gfile: tf.io.gfile under its earlier names, and those of its arguments."""
+"""`tf.io.gfile`, with its earlier names for functions and arguments."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.graph_util: functions from one GraphDef to another."""
+"""Functions from one GraphDef to another."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.image: images are [height, width, channels], with or without batch axes in front."""
+"""Operations on images of shape [height, width, channels], with or without batch axes."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
 """Initializers: functions from a shape and a dtype to a variable's first value."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

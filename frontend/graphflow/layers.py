@@ -1,5 +1,5 @@
-"""tf.layers: layers as classes, and as functions that make one and call it."""
+"""Layers as classes, and as functions that make one and call it."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.logging, on the standard logger named "tensorflow", which programs configure by name."""
+"""Logging, through the standard logger named "tensorflow"."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.lookup: tables from keys to values, which `tf.tables_initializer` fills."""
+"""Tables from keys to values, which `tf.tables_initializer` fills."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.losses: weighted losses that are reduced to a number and kept in a collection."""
+"""Weighted losses that are reduced to a number and kept in a collection."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.metrics: each gives a value, and an op that adds a batch to its local variables."""
+"""Streaming metrics. Each gives a value, and an op that adds a batch to its totals."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.nest"""
+"""Flattening, rebuilding and mapping over nested lists, tuples and dicts."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
 """Data-parallel training under torchrun, with Horovod's names."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.python_io: TFRecord files, outside a graph."""
+"""TFRecord files, outside a graph."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

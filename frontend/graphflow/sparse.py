@@ -1,5 +1,5 @@
-"""tf.sparse"""
+"""Sparse tensors and their operations."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

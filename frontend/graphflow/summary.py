@@ -1,5 +1,5 @@
-"""tf.summary: what TensorBoard shows."""
+"""Summaries and event files, for TensorBoard."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

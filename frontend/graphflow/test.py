@@ -1,5 +1,5 @@
-"""tf.test: unit tests of graphs, and what devices there are."""
+"""Unit tests of graphs, gradient checks, and queries about devices."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib: the parts that programs still use, as thin layers over the core."""
+"""The parts of TensorFlow 1's `tf.contrib` that graphflow has."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

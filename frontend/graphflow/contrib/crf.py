@@ -1,5 +1,5 @@
-"""tf.contrib.crf: linear-chain conditional random fields."""
+"""Linear-chain conditional random fields."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

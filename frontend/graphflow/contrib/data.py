@@ -1,5 +1,5 @@
-"""tf.contrib.data: where tf.data and its experimental part were before 1.4 and 1.13."""
+"""`tf.data` and `tf.data.experimental`, under their names from before 1.4 and 1.13."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

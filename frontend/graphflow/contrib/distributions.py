@@ -1,5 +1,5 @@
-"""tf.contrib.distributions: those of tf.distributions, and some over vectors."""
+"""The distributions of `tf.distributions`, and some multivariate ones."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

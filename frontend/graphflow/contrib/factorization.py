@@ -1,5 +1,5 @@
-"""tf.contrib.factorization: k-means as a graph."""
+"""K-means as a graph."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

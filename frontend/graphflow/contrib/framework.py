@@ -1,5 +1,5 @@
-"""tf.contrib.framework: argument scopes, and finding and restoring variables."""
+"""Argument scopes, and finding and restoring variables."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

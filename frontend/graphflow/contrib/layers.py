@@ -1,5 +1,5 @@
-"""tf.contrib.layers: tf.layers with other defaults and variable names, under `arg_scope`."""
+"""The layers of `tf.layers` with other defaults and variable names, for use with `arg_scope`."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

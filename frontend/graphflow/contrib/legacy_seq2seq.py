@@ -1,5 +1,5 @@
-"""tf.contrib.legacy_seq2seq: unrolled models over lists that have a tensor for each step."""
+"""Unrolled models over lists that have a tensor for each step."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib.lookup: vocabularies, from words to ids and back."""
+"""Vocabularies, from words to ids and back."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib.losses: tf.losses with the predictions first, and weights for leading axes."""
+"""The losses of `tf.losses`, with the predictions first and weights for leading axes."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib.metrics: tf.metrics with the predictions first."""
+"""The metrics of `tf.metrics`, with the predictions first."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib.opt: SciPy's minimizers, and variants of Adam and momentum."""
+"""SciPy's minimizers, and variants of Adam and momentum."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib.rnn: tf.nn.rnn_cell, with more cells, wrappers and stacks."""
+"""The cells of `tf.nn.rnn_cell`, and more cells, wrappers and stacks."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.contrib.seq2seq: decoders, attention, beam search and the loss of sequences."""
+"""Decoders, attention, beam search and the loss of sequences."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

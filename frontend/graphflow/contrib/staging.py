@@ -1,5 +1,5 @@
-"""tf.contrib.staging"""
+"""A queue that holds tensors from one step to the next."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

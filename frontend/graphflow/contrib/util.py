@@ -1,5 +1,5 @@
-"""tf.contrib.util"""
+"""Conversions between tensors, arrays and `TensorProto` messages."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

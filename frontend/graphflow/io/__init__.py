@@ -1,5 +1,5 @@
-"""tf.io"""
+"""Reading, writing and parsing files, records and images."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.io.gfile: local files, with TensorFlow's errors."""
+"""Local files, with TensorFlow's errors."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

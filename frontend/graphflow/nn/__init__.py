@@ -1,5 +1,5 @@
-"""tf.nn: the building blocks of neural networks."""
+"""The building blocks of neural networks."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.nn.rnn_cell: recurrent cells and their wrappers."""
+"""Recurrent cells and their wrappers."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,3 +1,4 @@
+from graphflow._src.rnn import base as _base
 from graphflow._src.rnn.base import LayerRNNCell as LayerRNNCell
 from graphflow._src.rnn.base import LSTMStateTuple as LSTMStateTuple
 from graphflow._src.rnn.base import RNNCell as RNNCell
@@ -9,3 +10,5 @@ from graphflow._src.rnn.wrappers import DeviceWrapper as DeviceWrapper
 from graphflow._src.rnn.wrappers import DropoutWrapper as DropoutWrapper
 from graphflow._src.rnn.wrappers import MultiRNNCell as MultiRNNCell
 from graphflow._src.rnn.wrappers import ResidualWrapper as ResidualWrapper
+
+_linear = _base.linear

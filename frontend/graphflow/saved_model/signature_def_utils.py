@@ -1,5 +1,5 @@
 """SignatureDefs: the names by which a SavedModel is fed and run."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
 """Tensors as the TensorInfo messages of a signature, and back."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.train: optimizers, and all else that runs and watches training."""
+"""Optimizers, schedules, checkpoints, input queues and training loops."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
-"""tf.train.queue_runner: threads that keep queues full."""
+"""Threads that keep queues full."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

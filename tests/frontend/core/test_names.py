@@ -38,6 +38,7 @@ def test_inner_paths_give_the_public_objects():
     assert tensor_shape.unknown_shape(ndims=1).as_list() == [None]
     assert tensor_util.constant_value(tf.constant(3)) == 3
     assert tf.python.control_flow_ops.cond is tf.cond
+    assert tf.python.ops.rnn_cell_impl._linear is tf.nn.rnn_cell._linear is tf.contrib.rnn._linear
 
 
 def test_a_second_name_loads_no_second_copy():

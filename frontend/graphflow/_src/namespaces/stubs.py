@@ -30,6 +30,7 @@ _ABSENT = object()
 
 
 def resolve(target: str) -> Any:
+    """The object that a target names."""
     module, _, path = target.rpartition(":")
     steps = path.split(".") if path not in ("", "tf") else []
     return functools.reduce(getattr, steps, importlib.import_module(module or ROOT, f"{ROOT}._src"))
@@ -46,10 +47,10 @@ def _imported(module: str, name: str) -> object:
 
 
 def _read_stub(path: str, package: str) -> dict[str, tuple[str, str]]:
-    """For each name that it exports, the module that has it and its name there.
+    """For each name that a stub exports, the module that defines it and its name there.
 
-    A stub exports a name with `from module import name as name`. For a second name, it imports the
-    module as `_module`, and then says `second = _module.name`.
+    A stub exports a name with `from module import name as name`. For an alias, it imports the
+    module as `_module`, and then says `alias = _module.name`.
     """
     with open(path, "rb") as file:
         statements = ast.parse(file.read()).body
@@ -77,7 +78,7 @@ class _Namespace:
         self._path = self._name.partition(".")[2]
         self._prefix = self._path and f"{self._path}."
         self._sources = VIEWS.get(self._path, "").split()
-        self._contents.pop("attach", None)
+        self._contents.pop("_attach", None)
         self._contents.update(__getattr__=self.get, __dir__=self.names)
         self._contents.setdefault("__path__", [])  # Python imports only from below a package
 

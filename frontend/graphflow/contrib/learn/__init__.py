@@ -1,5 +1,5 @@
-"""tf.contrib.learn: its helpers for text and data sets, without the estimators."""
+"""Helpers for text and data sets. Its estimators are left out."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

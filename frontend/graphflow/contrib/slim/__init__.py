@@ -1,5 +1,5 @@
-"""tf.contrib.slim: contrib's layers, scopes, variables, losses and metrics under one name."""
+"""The layers, scopes, variables, losses and metrics of `tf.contrib` under one name."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

@@ -1,5 +1,5 @@
 """A training step with its updates and clipping, and a loop that runs it."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

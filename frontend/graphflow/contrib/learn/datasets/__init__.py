@@ -1,5 +1,5 @@
-"""tf.contrib.learn.datasets."""
+"""Helpers for data sets."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

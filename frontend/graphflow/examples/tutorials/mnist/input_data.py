@@ -1,5 +1,5 @@
 """MNIST in memory, served in batches in the order that TensorFlow serves them."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)

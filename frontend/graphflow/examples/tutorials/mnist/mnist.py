@@ -1,5 +1,5 @@
 """The tutorial's network of two hidden layers, with TensorFlow's names for its variables."""
 
-from graphflow._src.namespaces.stubs import attach
+from graphflow._src.namespaces.stubs import attach as _attach
 
-attach(__name__)
+_attach(__name__)
