@@ -10,7 +10,9 @@ def test_the_generated_pages_are_current(python):
     source = f"""if True:
         import runpy
         pages = runpy.run_path({str(SCRIPT)!r})["pages"]()
-        print(len(pages), [page.name for page, text in pages.items() if page.read_text() != text])
+        print([page.name for page, text in pages.items() if page.read_text("utf-8") != text])
+        print(sorted(page.name for page in pages if page.parent.name == "api"))
     """
     done = python("-c", source)
-    assert done.stdout == "2 []\n", done.stderr or "Run `python tools/reference.py`"
+    on_disk = sorted(page.name for page in (SCRIPT.parents[1] / "docs" / "api").iterdir())
+    assert done.stdout == f"[]\n{on_disk}\n", done.stderr or "Run `python tools/reference.py`"
