@@ -85,11 +85,10 @@ from graphflow._src.models.model import Model as Model
 from graphflow._src.models.model import load as load
 from graphflow._src.ops import arrays as _arrays
 from graphflow._src.ops import elementwise as _elementwise
+from graphflow._src.ops import grids as _grids
 from graphflow._src.ops import random as _random
 from graphflow._src.ops import sequences as _sequences
 from graphflow._src.ops import table_initializers as _table_initializers
-from graphflow._src.ops.arrays import broadcast_dynamic_shape as broadcast_dynamic_shape
-from graphflow._src.ops.arrays import broadcast_static_shape as broadcast_static_shape
 from graphflow._src.ops.arrays import broadcast_to as broadcast_to
 from graphflow._src.ops.arrays import concat as concat
 from graphflow._src.ops.arrays import ensure_shape as ensure_shape
@@ -97,8 +96,6 @@ from graphflow._src.ops.arrays import expand_dims as expand_dims
 from graphflow._src.ops.arrays import fill as fill
 from graphflow._src.ops.arrays import identity as identity
 from graphflow._src.ops.arrays import identity_n as identity_n
-from graphflow._src.ops.arrays import linspace as linspace
-from graphflow._src.ops.arrays import meshgrid as meshgrid
 from graphflow._src.ops.arrays import ones as ones
 from graphflow._src.ops.arrays import ones_like as ones_like
 from graphflow._src.ops.arrays import pad as pad
@@ -109,7 +106,6 @@ from graphflow._src.ops.arrays import range as range
 from graphflow._src.ops.arrays import rank as rank
 from graphflow._src.ops.arrays import reshape as reshape
 from graphflow._src.ops.arrays import reverse as reverse
-from graphflow._src.ops.arrays import roll as roll
 from graphflow._src.ops.arrays import shape as shape
 from graphflow._src.ops.arrays import shape_n as shape_n
 from graphflow._src.ops.arrays import size as size
@@ -269,6 +265,10 @@ from graphflow._src.ops.functional import foldl as foldl
 from graphflow._src.ops.functional import foldr as foldr
 from graphflow._src.ops.functional import map_fn as map_fn
 from graphflow._src.ops.functional import scan as scan
+from graphflow._src.ops.grids import broadcast_dynamic_shape as broadcast_dynamic_shape
+from graphflow._src.ops.grids import broadcast_static_shape as broadcast_static_shape
+from graphflow._src.ops.grids import linspace as linspace
+from graphflow._src.ops.grids import meshgrid as meshgrid
 from graphflow._src.ops.indexing import batch_gather as batch_gather
 from graphflow._src.ops.indexing import boolean_mask as boolean_mask
 from graphflow._src.ops.indexing import gather as gather
@@ -336,18 +336,21 @@ from graphflow._src.ops.reductions import reduce_mean as reduce_mean
 from graphflow._src.ops.reductions import reduce_min as reduce_min
 from graphflow._src.ops.reductions import reduce_prod as reduce_prod
 from graphflow._src.ops.reductions import reduce_sum as reduce_sum
-from graphflow._src.ops.reductions import segment_max as segment_max
-from graphflow._src.ops.reductions import segment_mean as segment_mean
-from graphflow._src.ops.reductions import segment_min as segment_min
-from graphflow._src.ops.reductions import segment_prod as segment_prod
-from graphflow._src.ops.reductions import segment_sum as segment_sum
 from graphflow._src.ops.reductions import sort as sort
 from graphflow._src.ops.reductions import unsorted_segment_max as unsorted_segment_max
-from graphflow._src.ops.reductions import unsorted_segment_mean as unsorted_segment_mean
 from graphflow._src.ops.reductions import unsorted_segment_min as unsorted_segment_min
 from graphflow._src.ops.reductions import unsorted_segment_prod as unsorted_segment_prod
-from graphflow._src.ops.reductions import unsorted_segment_sqrt_n as unsorted_segment_sqrt_n
 from graphflow._src.ops.reductions import unsorted_segment_sum as unsorted_segment_sum
+from graphflow._src.ops.segments import segment_max as segment_max
+from graphflow._src.ops.segments import segment_mean as segment_mean
+from graphflow._src.ops.segments import segment_min as segment_min
+from graphflow._src.ops.segments import segment_prod as segment_prod
+from graphflow._src.ops.segments import segment_sum as segment_sum
+from graphflow._src.ops.segments import sparse_segment_mean as sparse_segment_mean
+from graphflow._src.ops.segments import sparse_segment_sqrt_n as sparse_segment_sqrt_n
+from graphflow._src.ops.segments import sparse_segment_sum as sparse_segment_sum
+from graphflow._src.ops.segments import unsorted_segment_mean as unsorted_segment_mean
+from graphflow._src.ops.segments import unsorted_segment_sqrt_n as unsorted_segment_sqrt_n
 from graphflow._src.ops.sequences import bincount as bincount
 from graphflow._src.ops.sequences import bitcast as bitcast
 from graphflow._src.ops.sequences import dynamic_partition as dynamic_partition
@@ -356,6 +359,7 @@ from graphflow._src.ops.sequences import histogram_fixed_width as histogram_fixe
 from graphflow._src.ops.sequences import histogram_fixed_width_bins as histogram_fixed_width_bins
 from graphflow._src.ops.sequences import repeat as repeat
 from graphflow._src.ops.sequences import reverse_sequence as reverse_sequence
+from graphflow._src.ops.sequences import roll as roll
 from graphflow._src.ops.sequences import searchsorted as searchsorted
 from graphflow._src.ops.sequences import setdiff1d as setdiff1d
 from graphflow._src.ops.sequences import tensor_scatter_nd_max as tensor_scatter_nd_max
@@ -397,9 +401,6 @@ from graphflow._src.ops.sparse_math import sparse_reduce_max as sparse_reduce_ma
 from graphflow._src.ops.sparse_math import sparse_reduce_max_sparse as sparse_reduce_max_sparse
 from graphflow._src.ops.sparse_math import sparse_reduce_sum as sparse_reduce_sum
 from graphflow._src.ops.sparse_math import sparse_reduce_sum_sparse as sparse_reduce_sum_sparse
-from graphflow._src.ops.sparse_math import sparse_segment_mean as sparse_segment_mean
-from graphflow._src.ops.sparse_math import sparse_segment_sqrt_n as sparse_segment_sqrt_n
-from graphflow._src.ops.sparse_math import sparse_segment_sum as sparse_segment_sum
 from graphflow._src.ops.sparse_math import sparse_softmax as sparse_softmax
 from graphflow._src.ops.sparse_math import sparse_tensor_dense_matmul as sparse_tensor_dense_matmul
 from graphflow._src.ops.special import betainc as betainc
@@ -543,7 +544,7 @@ initialize_all_tables = _table_initializers.tables_initializer
 initialize_all_variables = _variable.global_variables_initializer
 initialize_local_variables = _variable.local_variables_initializer
 initialize_variables = _variable.variables_initializer
-lin_space = _arrays.linspace
+lin_space = _grids.linspace
 no_gradient = _custom_gradients.NotDifferentiable
 ones_initializer = _initializers.Ones
 orthogonal_initializer = _initializers.Orthogonal

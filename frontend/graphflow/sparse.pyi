@@ -1,5 +1,6 @@
 from graphflow._src.core import sparse_tensor as _sparse_tensor
 from graphflow._src.core.sparse_tensor import SparseTensor as SparseTensor
+from graphflow._src.ops import segments as _segments
 from graphflow._src.ops import sparse_layout as _sparse_layout
 from graphflow._src.ops import sparse_math as _sparse_math
 from graphflow._src.ops.sparse_layout import expand_dims as expand_dims
@@ -23,9 +24,9 @@ reorder = _sparse_layout.sparse_reorder
 reset_shape = _sparse_layout.sparse_reset_shape
 reshape = _sparse_layout.sparse_reshape
 retain = _sparse_layout.sparse_retain
-segment_mean = _sparse_math.sparse_segment_mean
-segment_sqrt_n = _sparse_math.sparse_segment_sqrt_n
-segment_sum = _sparse_math.sparse_segment_sum
+segment_mean = _segments.sparse_segment_mean
+segment_sqrt_n = _segments.sparse_segment_sqrt_n
+segment_sum = _segments.sparse_segment_sum
 slice = _sparse_layout.sparse_slice
 softmax = _sparse_math.sparse_softmax
 sparse_dense_matmul = _sparse_math.sparse_tensor_dense_matmul

@@ -5,32 +5,37 @@ from __future__ import annotations
 import os
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
+from typing import overload
 
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, init_scope, name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, control
 from graphflow._src.ops.elementwise import add, not_equal
 from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.queues import declare
 from graphflow._src.ops.text import as_string, string_to_hash_bucket_fast
-from graphflow_format.ir.dtypes import as_dtype, int64, string
+from graphflow_format.ir.dtypes import DType, as_dtype, int64, string
 from graphflow_format.ops import tables
 
 
 class TextFileIndex:
+    """What a TextFileInitializer can read in place of a column: the line, or its number."""
+
     WHOLE_LINE, LINE_NUMBER = tables.WHOLE_LINE, tables.LINE_NUMBER
 
 
 class KeyValueTensorInitializer:
+    """Fills a table from a vector of keys and a vector of their values."""
+
     def __init__(
         self,
         keys: TensorLike,
         values: TensorLike,
-        key_dtype: Any = None,
-        value_dtype: Any = None,
+        key_dtype: DTypeLike | None = None,
+        value_dtype: DTypeLike | None = None,
         name: str | None = None,
     ) -> None:
         with init_scope():
@@ -40,18 +45,22 @@ class KeyValueTensorInitializer:
         self._name = name or "key_value_init"
 
     def initialize(self, table: StaticHashTable) -> Operation:
+        """An op that fills `table`."""
         entries = self._keys, self._values
         return make_op("LookupTableImportV2", table.resource_handle, *entries, name=self._name)
 
 
 @dataclass
 class TextFileInitializer:
-    """Each index is that of a column, or one of TextFileIndex."""
+    """Fills a table with an entry for each line of a file.
 
-    filename: TensorLike
-    key_dtype: Any
+    The key's and the value's index is that of a column, or one of TextFileIndex.
+    """
+
+    filename: TensorLike | os.PathLike[str]
+    key_dtype: DTypeLike
     key_index: int
-    value_dtype: Any
+    value_dtype: DTypeLike
     value_index: int
     vocab_size: int | None = None
     delimiter: str = "\t"
@@ -68,7 +77,7 @@ class TextFileInitializer:
             raise ValueError("Line numbers are of type int64")
 
     def initialize(self, table: StaticHashTable) -> Operation:
-        """A file with a fixed name is an asset, which a SavedModel takes a copy of."""
+        """An op that fills `table`. A file with a fixed name becomes an asset of SavedModels."""
         given = self.filename
         with name_scope(self.name, "text_file_init") as scope:
             path = os.fspath(given) if isinstance(given, os.PathLike) else given
@@ -87,20 +96,28 @@ class TextFileInitializer:
             )
 
 
-def _each_key(keys: Any, dtype: Any, find: Callable[[Tensor], Tensor]) -> Any:
-    if isinstance(keys, SparseTensor):
-        return keys.with_values(_each_key(keys.values, dtype, find))
-    keys = convert_to_tensor(keys, dtype_hint=dtype)
-    if keys.dtype is not dtype:
-        raise TypeError(f"The table's keys are {dtype.name}, not {keys.dtype.name}")
-    return find(keys)
+TableInitializer = KeyValueTensorInitializer | TextFileInitializer
+
+
+def _each_key(
+    keys: TensorLike | SparseTensor, dtype: DType, find: Callable[[Tensor], Tensor]
+) -> Tensor | SparseTensor:
+    x = keys.values if isinstance(keys, SparseTensor) else convert_to_tensor(keys, dtype_hint=dtype)
+    if x.dtype is not dtype:
+        raise TypeError(f"The table's keys are {dtype.name}, not {x.dtype.name}")
+    return keys.with_values(find(x)) if isinstance(keys, SparseTensor) else find(x)
 
 
 class StaticHashTable:
+    """A table that is filled once, and gives `default_value` for the keys that it lacks."""
+
     _shared_name: str | None = None  # tables that have the same one are one table
 
-    def __init__(self, initializer: Any, default_value: TensorLike, name: Any = None) -> None:
-        self.key_dtype, self.value_dtype = initializer.key_dtype, initializer.value_dtype
+    def __init__(
+        self, initializer: TableInitializer, default_value: TensorLike, name: str | None = None
+    ) -> None:
+        self.key_dtype = as_dtype(initializer.key_dtype)
+        self.value_dtype = as_dtype(initializer.value_dtype)
         self._dtypes = {"key_dtype": self.key_dtype, "value_dtype": self.value_dtype}
         name = name or "hash_table"
         self.resource_handle = declare("HashTableV2", self._shared_name, name, **self._dtypes)
@@ -110,7 +127,15 @@ class StaticHashTable:
             self.initializer = self.init = initializer.initialize(self)
         add_to_collection(GraphKeys.TABLE_INITIALIZERS, self.initializer)
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
+    @overload
+    def lookup(self, keys: TensorLike, name: str | None = None) -> Tensor: ...
+    @overload
+    def lookup(self, keys: SparseTensor, name: str | None = None) -> SparseTensor: ...
+    def lookup(
+        self, keys: TensorLike | SparseTensor, name: str | None = None
+    ) -> Tensor | SparseTensor:
+        """The value of each key."""
+
         def find(x: Tensor) -> Tensor:
             inputs = self.resource_handle, x, self.default_value
             return apply("LookupTableFindV2", *inputs, name=name or f"{self.name}_Lookup")
@@ -120,9 +145,11 @@ class StaticHashTable:
     __getitem__ = lookup
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of entries."""
         return apply("LookupTableSizeV2", self.resource_handle, name=name)
 
     def export(self, name: str | None = None) -> tuple[Tensor, ...]:
+        """A vector of all keys, and a vector of their values."""
         op = make_op("LookupTableExportV2", self.resource_handle, name=name, **self._dtypes)
         return op.values()
 
@@ -132,8 +159,14 @@ class TableWithBuckets:
 
     value_dtype = int64
 
-    def __init__(self, table: Any, num_oov_buckets: int, key_dtype: Any, name: Any) -> None:
-        if num_oov_buckets < (table is None):
+    def __init__(
+        self,
+        table: StaticHashTable | None,
+        num_oov_buckets: int,
+        key_dtype: DTypeLike | None,
+        name: str | None,
+    ) -> None:
+        if num_oov_buckets < (1 if table is None else 0):
             raise ValueError(f"num_oov_buckets cannot be {num_oov_buckets}")
         if table is not None and table.value_dtype is not int64:
             raise TypeError(f"The values of a vocabulary are int64, not {table.value_dtype.name}")
@@ -145,11 +178,20 @@ class TableWithBuckets:
         return arrays.zeros([], int64) if self._table is None else self._table.size()
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of ids: the table's entries and the buckets."""
         return add(self._known(), self._buckets, name)
 
-    def lookup(self, keys: Any, name: str | None = None) -> Any:
-        def find(x: Tensor) -> Any:
-            if not self._buckets:
+    @overload
+    def lookup(self, keys: TensorLike, name: str | None = None) -> Tensor: ...
+    @overload
+    def lookup(self, keys: SparseTensor, name: str | None = None) -> SparseTensor: ...
+    def lookup(
+        self, keys: TensorLike | SparseTensor, name: str | None = None
+    ) -> Tensor | SparseTensor:
+        """The id of each key."""
+
+        def find(x: Tensor) -> Tensor:
+            if self._table is not None and not self._buckets:
                 return self._table.lookup(x)
             text = x if x.dtype is string else as_string(x)
             buckets = string_to_hash_bucket_fast(text, self._buckets) + self._known()
@@ -165,8 +207,14 @@ class TableWithBuckets:
 
 
 class StaticVocabularyTable(TableWithBuckets):
+    """A table from keys to ids, which hashes unknown keys into `num_oov_buckets` further ids."""
+
     def __init__(
-        self, initializer: Any, num_oov_buckets: int, lookup_key_dtype: Any = None, name: Any = None
+        self,
+        initializer: TableInitializer | None,
+        num_oov_buckets: int,
+        lookup_key_dtype: DTypeLike | None = None,
+        name: str | None = None,
     ) -> None:
         if num_oov_buckets < 1:
             raise ValueError(f"num_oov_buckets must be at least 1, not {num_oov_buckets}")

@@ -4,22 +4,25 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from graphflow._src.core.build import constant, convert_to_tensor, either_name
 from graphflow._src.core.naming import composite, hidden, named, visible
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection, name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.nn import losses as entropies
 from graphflow._src.nn.activations import relu
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.reductions import reduce_sum
+from graphflow._src.ops.typing import Scalar
 from graphflow._src.ops.weighting import aligned_weights, broadcast_weights, same_rank
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import DType, float32
 
 
 class Reduction:
+    """The ways in which the weighted losses of a batch become one number."""
+
     NONE = "none"
     SUM = "weighted_sum"
     MEAN = "weighted_mean"
@@ -28,15 +31,17 @@ class Reduction:
 
     @classmethod
     def all(cls) -> tuple[str, ...]:
+        """Every reduction, once."""
         return cls.NONE, cls.SUM, cls.MEAN, cls.SUM_OVER_BATCH_SIZE, cls.SUM_BY_NONZERO_WEIGHTS
 
     @classmethod
     def validate(cls, key: str) -> None:
+        """Raise ValueError unless `key` is a reduction."""
         if key not in cls.all():
             raise ValueError(f"The reduction must be one of tf.losses.Reduction, not {key!r}")
 
 
-def _nonzero(weights: Tensor) -> Any:
+def _nonzero(weights: Tensor) -> Tensor:
     return m.cast(m.not_equal(weights, 0), weights.dtype)
 
 
@@ -46,25 +51,29 @@ _SHARES: dict[str, Callable[[Tensor], Tensor]] = {
     Reduction.SUM_OVER_BATCH_SIZE: arrays.ones_like,
     Reduction.SUM_BY_NONZERO_WEIGHTS: _nonzero,
 }
-_LOSSES, _USUAL = GraphKeys.LOSSES, Reduction.SUM_BY_NONZERO_WEIGHTS
+_LOSSES, _DEFAULT_REDUCTION = GraphKeys.LOSSES, Reduction.SUM_BY_NONZERO_WEIGHTS
 
 
-def add_loss(loss: Any, loss_collection: Any = _LOSSES) -> None:
+def add_loss(loss: Operand, loss_collection: str | None = _LOSSES) -> None:
+    """Add a loss to a collection, from which `get_total_loss` takes it."""
     if loss_collection:
         add_to_collection(loss_collection, loss)
 
 
-def get_losses(scope: str | None = None, loss_collection: Any = _LOSSES) -> list[Any]:
+def get_losses(scope: str | None = None, loss_collection: str = _LOSSES) -> list[Tensor]:
+    """The losses in a collection, or those of them whose names start with `scope`."""
     return get_collection(loss_collection, scope)
 
 
-def get_regularization_losses(scope: str | None = None) -> list[Any]:
+def get_regularization_losses(scope: str | None = None) -> list[Tensor]:
+    """The penalties that regularizers have added, or those whose names start with `scope`."""
     return get_collection(GraphKeys.REGULARIZATION_LOSSES, scope)
 
 
 def get_regularization_loss(
     scope: str | None = None, name: str = "total_regularization_loss"
 ) -> Tensor:
+    """The sum of the regularization losses, or 0 if there are none."""
     losses = get_regularization_losses(scope)
     return m.add_n(losses, name) if losses else constant(0.0)
 
@@ -72,6 +81,7 @@ def get_regularization_loss(
 def get_total_loss(
     add_regularization_losses: bool = True, name: str = "total_loss", scope: str | None = None
 ) -> Tensor:
+    """The sum of all collected losses, by default with the regularization losses."""
     penalties = get_regularization_losses(scope) if add_regularization_losses else []
     return m.add_n(get_losses(scope) + penalties, name)
 
@@ -80,9 +90,10 @@ def compute_weighted_loss(
     losses: TensorLike,
     weights: TensorLike = 1.0,
     scope: str | None = None,
-    loss_collection: Any = _LOSSES,
-    reduction: str = _USUAL,
-) -> Any:
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """`losses` times `weights`, reduced as `reduction` says and added to a collection."""
     Reduction.validate(reduction)
     with composite(scope, "weighted_loss", [losses, weights]):
         given = convert_to_tensor(losses)
@@ -101,7 +112,11 @@ def compute_weighted_loss(
 
 @contextlib.contextmanager
 def _compared(
-    scope: str | None, default_name: str, labels: Any, predictions: Any, dtype: Any = float32
+    scope: str | None,
+    default_name: str,
+    labels: TensorLike | None,
+    predictions: TensorLike | None,
+    dtype: DType | None = float32,
 ) -> Iterator[tuple[str, Tensor, Tensor]]:
     """The name scope, and labels and predictions of one shape and dtype."""
     if labels is None or predictions is None:
@@ -114,26 +129,42 @@ def _compared(
 
 
 def absolute_difference(
-    labels: TensorLike, predictions: TensorLike, weights: TensorLike = 1.0, scope: Any = None,
-    loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted loss of `abs(predictions - labels)`."""
     with _compared(scope, "absolute_difference", labels, predictions) as (name, z, x):
         return compute_weighted_loss(abs(x - z), weights, name, loss_collection, reduction)
 
 
 def mean_squared_error(
-    labels: TensorLike, predictions: TensorLike, weights: TensorLike = 1.0, scope: Any = None,
-    loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted loss of `(predictions - labels) ** 2`."""
     with _compared(scope, "mean_squared_error", labels, predictions) as (name, z, x):
         losses = m.squared_difference(x, z)
         return compute_weighted_loss(losses, weights, name, loss_collection, reduction)
 
 
 def huber_loss(
-    labels: TensorLike, predictions: TensorLike, weights: TensorLike = 1.0, delta: Any = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    delta: Scalar = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """A weighted loss that is quadratic for errors up to `delta`, and linear beyond."""
     with _compared(scope, "huber_loss", labels, predictions) as (name, z, x):
         error = abs(x - z)
         near = m.minimum(error, delta)
@@ -142,28 +173,45 @@ def huber_loss(
 
 
 def log_loss(
-    labels: TensorLike, predictions: TensorLike, weights: TensorLike = 1.0, epsilon: Any = 1e-7,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    epsilon: TensorLike = 1e-7,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted binary cross-entropy of labels and predicted probabilities."""
     with _compared(scope, "log_loss", labels, predictions) as (name, z, x):
         losses = -(z * m.log(x + epsilon)) - (1 - z) * m.log(1 - x + epsilon)
         return compute_weighted_loss(losses, weights, name, loss_collection, reduction)
 
 
 def hinge_loss(
-    labels: TensorLike, logits: TensorLike, weights: TensorLike = 1.0, scope: Any = None,
-    loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted loss of `max(0, 1 - y * logits)`, where `y` is -1 for a label of 0."""
     with _compared(scope, "hinge_loss", labels, logits) as (name, z, x):
         losses = relu(1 - (2 * z - 1) * x)
         return compute_weighted_loss(losses, weights, name, loss_collection, reduction)
 
 
 def cosine_distance(
-    labels: TensorLike, predictions: TensorLike, axis: Any = None, weights: TensorLike = 1.0,
-    scope: Any = None, loss_collection: Any = _LOSSES, reduction: str = _USUAL, dim: Any = None,
-) -> Any:  # fmt: skip
-    """Both inputs must have unit length already."""
+    labels: TensorLike,
+    predictions: TensorLike,
+    axis: int | None = None,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+    dim: int | None = None,
+) -> Tensor:
+    """The weighted loss of 1 minus the dot product along `axis`, of vectors of unit length."""
     if (along := either_name("axis", axis, "dim", dim)) is None:
         raise ValueError("cosine_distance needs an axis")
     with _compared(scope, "cosine_distance_loss", labels, predictions) as (name, z, x):
@@ -172,10 +220,15 @@ def cosine_distance(
 
 
 def sigmoid_cross_entropy(
-    multi_class_labels: TensorLike, logits: TensorLike, weights: TensorLike = 1.0,
-    label_smoothing: float = 0, scope: Any = None, loss_collection: Any = _LOSSES,
-    reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    multi_class_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
+    label_smoothing: float = 0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted cross-entropy of independent yes-or-no labels and `sigmoid(logits)`."""
     labels = multi_class_labels
     with _compared(scope, "sigmoid_cross_entropy_loss", labels, logits, None) as (name, z, x):
         if label_smoothing > 0:
@@ -185,10 +238,15 @@ def sigmoid_cross_entropy(
 
 
 def softmax_cross_entropy(
-    onehot_labels: TensorLike, logits: TensorLike, weights: TensorLike = 1.0,
-    label_smoothing: float = 0, scope: Any = None, loss_collection: Any = _LOSSES,
-    reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    onehot_labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
+    label_smoothing: float = 0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted cross-entropy of one-hot labels and `softmax(logits)`."""
     labels = onehot_labels
     with _compared(scope, "softmax_cross_entropy_loss", labels, logits, None) as (name, z, x):
         if label_smoothing > 0:
@@ -199,9 +257,14 @@ def softmax_cross_entropy(
 
 
 def sparse_softmax_cross_entropy(
-    labels: TensorLike, logits: TensorLike, weights: TensorLike = 1.0, scope: Any = None,
-    loss_collection: Any = _LOSSES, reduction: str = _USUAL,
-) -> Any:  # fmt: skip
+    labels: TensorLike,
+    logits: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+    reduction: str = _DEFAULT_REDUCTION,
+) -> Tensor:
+    """The weighted cross-entropy of class indices and `softmax(logits)`."""
     with name_scope(scope, "sparse_softmax_cross_entropy_loss", [logits, labels]) as name:
         classes, scores = same_rank(labels, logits, excess=1)
         losses = entropies.sparse_softmax_cross_entropy_with_logits(
@@ -212,9 +275,12 @@ def sparse_softmax_cross_entropy(
 
 
 def mean_pairwise_squared_error(
-    labels: TensorLike, predictions: TensorLike, weights: TensorLike = 1.0, scope: Any = None,
-    loss_collection: Any = _LOSSES,
-) -> Tensor:  # fmt: skip
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike = 1.0,
+    scope: str | None = None,
+    loss_collection: str | None = _LOSSES,
+) -> Tensor:
     """The error in the differences between each pair of an example's elements."""
     with (
         _compared(scope, "mean_pairwise_squared_error", labels, predictions) as (_, z, x),

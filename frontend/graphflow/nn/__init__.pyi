@@ -49,8 +49,6 @@ from graphflow._src.nn.convolutions import (
     depthwise_conv2d_backprop_input as depthwise_conv2d_backprop_input,
 )
 from graphflow._src.nn.convolutions import depthwise_conv2d_native as depthwise_conv2d_native
-from graphflow._src.nn.convolutions import dilation2d as dilation2d
-from graphflow._src.nn.convolutions import erosion2d as erosion2d
 from graphflow._src.nn.convolutions import separable_conv2d as separable_conv2d
 from graphflow._src.nn.embedding import embedding_lookup as embedding_lookup
 from graphflow._src.nn.embedding import embedding_lookup_sparse as embedding_lookup_sparse
@@ -77,6 +75,8 @@ from graphflow._src.nn.losses import (
 from graphflow._src.nn.losses import (
     weighted_cross_entropy_with_logits as weighted_cross_entropy_with_logits,
 )
+from graphflow._src.nn.morphology import dilation2d as dilation2d
+from graphflow._src.nn.morphology import erosion2d as erosion2d
 from graphflow._src.nn.normalization import (
     batch_norm_with_global_normalization as batch_norm_with_global_normalization,
 )

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.core.naming import composite, named
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.image import color
 from graphflow._src.image.geometry import HEIGHT, as_image, flip_left_right, flip_up_down
 from graphflow._src.ops import arrays
@@ -14,20 +14,25 @@ from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.random import uniform
 
 
-def _at_random(name: str, flip: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
-    def function(image: TensorLike, seed: int | None = None) -> Tensor:
-        with composite(None, name, [image]):
-            x = as_image(image)
-            draws = uniform(arrays.shape(x)[:HEIGHT], seed=seed)[..., None, None, None]
-            # TensorFlow flips a single image on a low draw, and those of a batch on high ones.
-            chosen = where_v2(arrays.rank(x) > 3, draws > 0.5, draws < 0.5)
-            return named(where_v2(chosen, flip(x), x), "add" if x.type.rank == 4 else "Merge")
+def _flip_at_random(
+    name: str, flip: Callable[[Tensor], Tensor], image: TensorLike, seed: int | None
+) -> Tensor:
+    with composite(None, name, [image]):
+        x = as_image(image)
+        draws = uniform(arrays.shape(x)[:HEIGHT], seed=seed)[..., None, None, None]
+        # TensorFlow flips a single image on a low draw, and those of a batch on high ones.
+        chosen = where_v2(arrays.rank(x) > 3, draws > 0.5, draws < 0.5)
+        return named(where_v2(chosen, flip(x), x), "add" if x.type.rank == 4 else "Merge")
 
-    return function
+
+def random_flip_left_right(image: TensorLike, seed: int | None = None) -> Tensor:
+    """Each image mirrored left to right, with a chance of one half."""
+    return _flip_at_random("random_flip_left_right", flip_left_right, image, seed)
 
 
-random_flip_left_right = _at_random("random_flip_left_right", flip_left_right)
-random_flip_up_down = _at_random("random_flip_up_down", flip_up_down)
+def random_flip_up_down(image: TensorLike, seed: int | None = None) -> Tensor:
+    """Each image turned upside down, with a chance of one half."""
+    return _flip_at_random("random_flip_up_down", flip_up_down, image, seed)
 
 
 def _shift(max_delta: float, seed: int | None) -> Tensor:
@@ -42,19 +47,27 @@ def _factor(lower: float, upper: float, seed: int | None) -> Tensor:
     return uniform([], lower, upper, seed=seed)
 
 
-def random_brightness(image: TensorLike, max_delta: float, seed: int | None = None) -> Any:
+def random_brightness(image: TensorLike, max_delta: float, seed: int | None = None) -> Tensor:
+    """`adjust_brightness` by a random amount within `max_delta` of zero."""
     return color.adjust_brightness(image, _shift(max_delta, seed))
 
 
-def random_hue(image: TensorLike, max_delta: float, seed: int | None = None) -> Any:
+def random_hue(image: TensorLike, max_delta: float, seed: int | None = None) -> Tensor:
+    """`adjust_hue` by a random amount within `max_delta` of zero."""
     if max_delta > 0.5:
         raise ValueError(f"max_delta must be at most 0.5, not {max_delta}")
     return color.adjust_hue(image, _shift(max_delta, seed))
 
 
-def random_contrast(image: TensorLike, lower: float, upper: float, seed: int | None = None) -> Any:
+def random_contrast(
+    image: TensorLike, lower: float, upper: float, seed: int | None = None
+) -> Tensor:
+    """`adjust_contrast` by a random factor between `lower` and `upper`."""
     return color.adjust_contrast(image, _factor(lower, upper, seed))
 
 
-def random_saturation(image: TensorLike, lower: float, upper: float, seed: Any = None) -> Any:
+def random_saturation(
+    image: TensorLike, lower: float, upper: float, seed: int | None = None
+) -> Tensor:
+    """`adjust_saturation` by a random factor between `lower` and `upper`."""
     return color.adjust_saturation(image, _factor(lower, upper, seed))

@@ -3,19 +3,22 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays, random
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather, where_v2
 from graphflow._src.ops.reductions import argmax, reduce_any, reduce_max, reduce_prod
+from graphflow._src.ops.typing import Extent
 from graphflow_format.ir.dtypes import float32, int32
 
-_COLORS = [
+_COLORS: list[list[float]] = [
     [1, 1, 0, 1], [0, 0, 1, 1], [1, 0, 0, 1], [0, 1, 0, 1], [0.5, 0, 0.5, 1], [0.5, 0.5, 0, 1],
     [0.5, 0, 0, 1], [0, 0, 0.5, 1], [0, 1, 1, 1], [1, 0, 1, 1],
 ]  # fmt: skip
@@ -24,7 +27,7 @@ _COLORS = [
 def non_max_suppression(
     boxes: TensorLike,
     scores: TensorLike,
-    max_output_size: Any,
+    max_output_size: TensorLike,
     iou_threshold: TensorLike = 0.5,
     score_threshold: TensorLike = -math.inf,
     name: str | None = None,
@@ -35,7 +38,7 @@ def non_max_suppression(
         return apply("NonMaxSuppression", boxes, scores, *limits, name="NonMaxSuppressionV3")
 
 
-def _span(first: Tensor, last: Tensor, size: Any) -> tuple[Tensor, Tensor]:
+def _span(first: Tensor, last: Tensor, size: Extent) -> tuple[Tensor, Tensor]:
     """[batch, box, size]: which positions of an axis a box covers, and which are its two ends."""
     scale = m.cast(size - 1, float32)
     first, last = (m.cast(x * scale, int32)[:, :, None] for x in (first, last))
@@ -44,8 +47,9 @@ def _span(first: Tensor, last: Tensor, size: Any) -> tuple[Tensor, Tensor]:
 
 
 def draw_bounding_boxes(
-    images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike = None
+    images: TensorLike, boxes: TensorLike, name: str | None = None, colors: TensorLike | None = None
 ) -> Tensor:
+    """The images with the outline of each box drawn on them. Corners run from 0 to 1."""
     with name_scope(name, "DrawBoundingBoxes", [images, boxes]) as scope:
         x = convert_to_tensor(images, name="images")
         height, width, channels = (arrays.dimension(x, axis) for axis in (1, 2, 3))
@@ -63,6 +67,8 @@ def draw_bounding_boxes(
 
 
 class SampleDistortedBoundingBox(NamedTuple):
+    """A crop, as the arguments of `tf.slice`, and as a box to draw."""
+
     begin: Tensor
     size: Tensor
     bboxes: Tensor
@@ -74,8 +80,8 @@ def sample_distorted_bounding_box(
     seed: int | None = None,
     seed2: int | None = None,
     min_object_covered: TensorLike = 0.1,
-    aspect_ratio_range: Any = None,
-    area_range: Any = None,
+    aspect_ratio_range: Sequence[float] | None = None,
+    area_range: Sequence[float] | None = None,
     max_attempts: int | None = None,
     use_image_if_no_bounding_boxes: bool | None = None,
     name: str | None = None,

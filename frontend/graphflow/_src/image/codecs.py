@@ -2,11 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.image.color import convert_image_dtype
 from graphflow._src.image.geometry import crop_to_bounding_box
 from graphflow._src.ops import arrays
@@ -20,7 +19,7 @@ _PNG_START = b"\x89PNG"
 _DENSITY_UNITS = {"in": 1.0, "cm": 2.54}
 
 
-def _decode(contents: TensorLike, name: str, channels: int | None, **options: Any) -> Tensor:
+def _decode(contents: TensorLike, name: str, channels: int | None, **options: object) -> Tensor:
     usual = {"frames": "one", "dtype": uint8, "ratio": 1}
     usual |= dict.fromkeys(["rough", "truncated", "accurate"], False)
     return apply("DecodeImage", contents, name=name, channels=channels or 0, **usual | options)
@@ -36,7 +35,10 @@ def decode_jpeg(
     dct_method: str = "",
     name: str | None = None,
 ) -> Tensor:
-    """A truncated file needs `try_recover_truncated`, whatever `acceptable_fraction` says."""
+    """The pixels of a JPEG file, as uint8, shrunk by `ratio`.
+
+    A truncated file needs `try_recover_truncated`, whatever `acceptable_fraction` says.
+    """
     if dct_method not in _DCT_METHODS:
         raise ValueError(f"dct_method must be one of {_DCT_METHODS}, not {dct_method!r}")
     options = {"ratio": ratio, "rough": not fancy_upscaling, "truncated": try_recover_truncated}
@@ -54,8 +56,8 @@ def decode_and_crop_jpeg(
     acceptable_fraction: float = 1,
     dct_method: str = "",
     name: str | None = None,
-) -> Any:
-    """The window is (top, left, height, width)."""
+) -> Tensor:
+    """The pixels of a JPEG file within `crop_window`, which is (top, left, height, width)."""
     with name_scope(name, "DecodeAndCropJpeg", [contents, crop_window]) as scope:
         options = fancy_upscaling, try_recover_truncated, acceptable_fraction, dct_method
         image = decode_jpeg(contents, channels, ratio, *options)
@@ -63,32 +65,41 @@ def decode_and_crop_jpeg(
         return arrays.identity(crop_to_bounding_box(image, *window), scope)
 
 
-def extract_jpeg_shape(contents: TensorLike, output_type: Any = int32, name: Any = None) -> Tensor:
+def extract_jpeg_shape(
+    contents: TensorLike, output_type: DTypeLike = int32, name: str | None = None
+) -> Tensor:
+    """The height, width and number of channels of a JPEG file."""
     return apply("ExtractJpegShape", contents, output_type=output_type, name=name)
 
 
 def decode_png(
-    contents: TensorLike, channels: int = 0, dtype: Any = uint8, name: Any = None
-) -> Any:
+    contents: TensorLike, channels: int = 0, dtype: DTypeLike = uint8, name: str | None = None
+) -> Tensor:
+    """The pixels of a PNG file, as uint8 or uint16. With `channels=0` they are as stored."""
     return _decode(contents, name or "DecodePng", channels, dtype=dtype)
 
 
 def decode_bmp(contents: TensorLike, channels: int = 0, name: str | None = None) -> Tensor:
+    """The pixels of a BMP file, as uint8."""
     return _decode(contents, name or "DecodeBmp", channels)
 
 
 def decode_gif(contents: TensorLike, name: str | None = None) -> Tensor:
+    """The frames of a GIF file, as uint8 of shape [frames, height, width, 3]."""
     return _decode(contents, name or "DecodeGif", 3, frames="all")
 
 
 def decode_image(
     contents: TensorLike,
     channels: int | None = None,
-    dtype: Any = uint8,
+    dtype: DTypeLike = uint8,
     name: str | None = None,
     expand_animations: bool = True,
-) -> Any:
-    """With `expand_animations`, a GIF has an axis of frames in front."""
+) -> Tensor:
+    """The pixels of a BMP, GIF, JPEG or PNG file.
+
+    With `expand_animations`, a GIF has an axis of frames in front.
+    """
     frames, target = "of a gif" if expand_animations else "first", as_dtype(dtype)
     with name_scope(name, "decode_image", [contents]):
         stored = uint8 if target is uint8 else uint16
@@ -120,6 +131,7 @@ def encode_jpeg(
     xmp_metadata: str = "",
     name: str | None = None,
 ) -> Tensor:
+    """The bytes of a JPEG file for a uint8 image, at a `quality` from 0 to 100."""
     if density_unit not in _DENSITY_UNITS:
         raise ValueError(f"density_unit must be 'in' or 'cm', not {density_unit!r}")
     return apply(
@@ -137,4 +149,5 @@ def encode_jpeg(
 
 
 def encode_png(image: TensorLike, compression: int = -1, name: str | None = None) -> Tensor:
+    """The bytes of a PNG file for a uint8 or uint16 image. `compression` is zlib's level."""
     return apply("EncodePng", image, compression=compression, name=name)

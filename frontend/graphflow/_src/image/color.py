@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import composite, named, reserve
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.image.geometry import HEIGHT, WIDTH, as_image
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
@@ -23,7 +23,7 @@ from graphflow._src.ops.reductions import (
     reduce_prod,
     reduce_std,
 )
-from graphflow_format.ir.dtypes import as_dtype, float16, float32
+from graphflow_format.ir.dtypes import Array, as_dtype, float16, float32
 
 # A row for each new channel.
 _GRAY = np.array([[0.2989, 0.587, 0.114]])
@@ -31,6 +31,7 @@ _LUMA = [0.299, 0.587, 0.114]
 _YUV = np.array(
     [_LUMA, [-0.14714119, -0.28886916, 0.43601035], [0.61497538, -0.51496512, -0.10001026]]
 )
+_FROM_YUV = np.linalg.inv(_YUV)
 _YIQ = np.array([_LUMA, [0.59590059, -0.27455667, -0.32134392], [0.2115, -0.52273617, 0.31119955]])
 _FROM_YIQ = np.array(
     [[1, 0.95598634, 0.6208248], [1, -0.27201283, -0.64720424], [1, -1.10674021, 1.70423049]]
@@ -38,13 +39,13 @@ _FROM_YIQ = np.array(
 
 
 def convert_image_dtype(
-    image: TensorLike, dtype: Any, saturate: bool = False, name: str | None = None
-) -> Any:
-    """Integers run from 0 to the largest of their type."""
+    image: TensorLike, dtype: DTypeLike, saturate: bool = False, name: str | None = None
+) -> Tensor:
+    """The image in another dtype, rescaled. Integers run from 0 to the largest of their type."""
     x, target = convert_to_tensor(image, name="image"), as_dtype(dtype)
     if x.dtype is target:
         return arrays.identity(x, name)
-    cast = m.saturate_cast if saturate and target.is_integer else m.cast
+    cast: Callable[..., Tensor] = m.saturate_cast if saturate and target.is_integer else m.cast
     with name_scope(name, "convert_image", [x]) as scope:
         if x.dtype.is_floating:
             return cast(x if target.is_floating else x * (target.max + 0.5), target, scope)
@@ -55,7 +56,8 @@ def convert_image_dtype(
         return m.multiply(cast(x, target), (target.max + 1) // (x.dtype.max + 1), scope)
 
 
-def _in_floats(image: TensorLike, name: str, change: Callable[[Tensor], Tensor]) -> Any:
+def _in_floats(image: TensorLike, name: str, change: Callable[[Tensor], Tensor]) -> Tensor:
+    """`change` applied to the image as floats, with the result back in the image's dtype."""
     with composite(name, name, [image]):
         x = convert_to_tensor(image, name="image")
         floats = x if x.dtype is float16 else convert_image_dtype(x, float32)
@@ -63,11 +65,10 @@ def _in_floats(image: TensorLike, name: str, change: Callable[[Tensor], Tensor])
         return named(result, "Identity" if x.dtype.is_floating else "convert_image_1")
 
 
-def _mix(images: TensorLike, weights: Any) -> Any:
+def _mix(images: TensorLike, weights: Array) -> Tensor:
     x = convert_to_tensor(images, name="images")
-    red, green, blue = (
-        channel * column.tolist() for channel, column in zip(_channels(x), weights.T, strict=True)
-    )
+    columns: list[list[float]] = weights.T.tolist()
+    red, green, blue = (a * b for a, b in zip(_channels(x), columns, strict=True))
     return red + green + blue
 
 
@@ -75,30 +76,46 @@ def _channels(x: Tensor) -> list[Tensor]:
     return [channel[..., None] for channel in arrays.unstack(x, 3, -1)]
 
 
-def _linear(weights: Any) -> Callable[[TensorLike], Tensor]:
-    def function(images: TensorLike) -> Tensor:
-        reserve("kernel")
-        with composite(None, "Tensordot", [images]):
-            return named(_mix(images, weights))
-
-    return function
+def _change_basis(images: TensorLike, weights: Array) -> Tensor:
+    reserve("kernel")
+    with composite(None, "Tensordot", [images]):
+        return named(_mix(images, weights))
 
 
-rgb_to_yuv, yuv_to_rgb = _linear(_YUV), _linear(np.linalg.inv(_YUV))
-rgb_to_yiq, yiq_to_rgb = _linear(_YIQ), _linear(_FROM_YIQ)
+def rgb_to_yuv(images: TensorLike) -> Tensor:
+    """RGB pixels as luma and the two chroma channels of YUV."""
+    return _change_basis(images, _YUV)
 
 
-def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Any:
+def yuv_to_rgb(images: TensorLike) -> Tensor:
+    """YUV pixels as red, green and blue."""
+    return _change_basis(images, _FROM_YUV)
+
+
+def rgb_to_yiq(images: TensorLike) -> Tensor:
+    """RGB pixels as luma and the two chroma channels of YIQ."""
+    return _change_basis(images, _YIQ)
+
+
+def yiq_to_rgb(images: TensorLike) -> Tensor:
+    """YIQ pixels as red, green and blue."""
+    return _change_basis(images, _FROM_YIQ)
+
+
+def rgb_to_grayscale(images: TensorLike, name: str | None = None) -> Tensor:
+    """RGB pixels as one channel of luma, in the same dtype."""
     with composite(name, "rgb_to_grayscale", [images]):
         return named(_in_floats(images, "mixed", lambda x: _mix(x, _GRAY)))
 
 
 def grayscale_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
+    """Gray pixels with their one channel repeated three times."""
     with name_scope(name, "grayscale_to_rgb", [images]) as scope:
         return arrays.stack(arrays.unstack(images, 1, -1) * 3, -1, scope)
 
 
 def rgb_to_hsv(images: TensorLike, name: str | None = None) -> Tensor:
+    """RGB pixels as hue, saturation and value, each from 0 to 1."""
     with name_scope(name, "RGBToHSV", [images]) as scope:
         x = convert_to_tensor(images, name="images")
         (red, green, blue), value = _channels(x), reduce_max(x, -1, True)
@@ -119,49 +136,61 @@ def _clipped(x: Tensor) -> Tensor:
 
 
 def hsv_to_rgb(images: TensorLike, name: str | None = None) -> Tensor:
+    """Pixels of hue, saturation and value as red, green and blue."""
     with composite(name, "HSVToRGB", [images]):
         return named(_from_hsv(*_channels(convert_to_tensor(images, name="images"))))
 
 
-def adjust_brightness(image: TensorLike, delta: TensorLike) -> Any:
+def adjust_brightness(image: TensorLike, delta: TensorLike) -> Tensor:
+    """The image with `delta` added to every channel, on the scale of 0 to 1."""
     return _in_floats(image, "adjust_brightness", lambda x: x + m.cast(delta, x.dtype))
 
 
-def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Any:
-    def change(x: Tensor) -> Any:
+def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Tensor:
+    """The images with each channel's distance from its mean multiplied by `contrast_factor`."""
+
+    def change(x: Tensor) -> Tensor:
         mean = reduce_mean(as_image(x), [HEIGHT, WIDTH], True)
         return (x - mean) * m.cast(contrast_factor, x.dtype) + mean
 
     return _in_floats(images, "adjust_contrast", change)
 
 
-def adjust_gamma(image: TensorLike, gamma: TensorLike = 1, gain: TensorLike = 1) -> Any:
-    def change(x: Tensor) -> Any:
+def adjust_gamma(image: TensorLike, gamma: TensorLike = 1, gain: TensorLike = 1) -> Tensor:
+    """`gain * image ** gamma`, on the scale of 0 to 1."""
+
+    def change(x: Tensor) -> Tensor:
         power = m.cast(gamma, x.dtype)
         return m.cast(gain, x.dtype) * x ** checked(power, power >= 0, "gamma cannot be negative")
 
     return _in_floats(image, "adjust_gamma", change)
 
 
-def adjust_hue(image: TensorLike, delta: TensorLike, name: str | None = None) -> Any:
-    def change(x: Tensor) -> Any:
+def adjust_hue(image: TensorLike, delta: TensorLike, name: str | None = None) -> Tensor:
+    """The RGB image with its hue rotated by `delta`, where 1 is a full turn."""
+
+    def change(x: Tensor) -> Tensor:
         # Between the extremes of each pixel, which may be negative.
         hue, low = rgb_to_hsv(x)[..., :1], reduce_min(x, -1, True)
-        turned = (hue + m.cast(delta, x.dtype)) % 1
-        return low + _from_hsv(turned, arrays.ones_like(hue), reduce_max(x, -1, True) - low)
+        shifted = (hue + m.cast(delta, x.dtype)) % 1
+        return low + _from_hsv(shifted, arrays.ones_like(hue), reduce_max(x, -1, True) - low)
 
     return _in_floats(image, name or "adjust_hue", change)
 
 
-def adjust_saturation(image: TensorLike, saturation_factor: TensorLike, name: Any = None) -> Any:
-    def change(x: Tensor) -> Any:
+def adjust_saturation(
+    image: TensorLike, saturation_factor: TensorLike, name: str | None = None
+) -> Tensor:
+    """The RGB image with its saturation multiplied by a factor, and clamped to [0, 1]."""
+
+    def change(x: Tensor) -> Tensor:
         hue, saturation, value = _channels(rgb_to_hsv(x))
         return _from_hsv(hue, _clipped(saturation * m.cast(saturation_factor, x.dtype)), value)
 
     return _in_floats(image, name or "adjust_saturation", change)
 
 
-def per_image_standardization(image: TensorLike) -> Any:
+def per_image_standardization(image: TensorLike) -> Tensor:
     """Each image with mean 0 and, unless it is nearly uniform, variance 1.
 
     Integers give float32, as before and after TensorFlow 1.15, which clips them to their own type.

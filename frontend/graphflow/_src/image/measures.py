@@ -1,16 +1,16 @@
-"""Edges within an image, and likeness between two."""
+"""Edges within an image, and similarity between two."""
 
 from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.naming import composite, hidden, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.image.color import convert_image_dtype
 from graphflow._src.image.geometry import HEIGHT, WIDTH, as_image, extent, of_known_rank
 from graphflow._src.nn.activations import relu
@@ -42,6 +42,7 @@ def _steps(x: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
+    """For each image, the sum of the absolute differences between neighbouring pixels."""
     with composite(name, "total_variation", [images]):
         down, across = (reduce_sum(abs(x), [*_PIXELS, -1]) for x in _steps(as_image(images)))
         return named(down + across, "add")
@@ -49,12 +50,14 @@ def total_variation(images: TensorLike, name: str | None = None) -> Tensor:
 
 @hidden("image_gradients")
 def image_gradients(image: TensorLike) -> tuple[Tensor, Tensor]:
+    """The difference to the next pixel down, and to the next across. The last ones are zero."""
     down, across = _steps(of_known_rank(image))
     return _padded(down, [0, 1], [0, 0]), _padded(across, [0, 0], [0, 1])
 
 
 @hidden("sobel_edges")
 def sobel_edges(image: TensorLike) -> Tensor:
+    """Sobel's vertical and horizontal gradients of each channel, along a new last axis."""
     x, slope, blur = _padded(of_known_rank(image), [1, 1], [1, 1], "REFLECT"), [-1, 0, 1], [1, 2, 1]
     if not x.dtype.is_floating:
         raise TypeError(f"sobel_edges needs floats, not {x.dtype.name}")
@@ -68,13 +71,14 @@ def _as_floats(first: TensorLike, second: TensorLike, max_val: TensorLike) -> li
 
 
 def psnr(a: TensorLike, b: TensorLike, max_val: TensorLike, name: str | None = None) -> Tensor:
+    """The peak signal-to-noise ratio of each pair of images, in decibels."""
     with composite(name, "PSNR", [a, b]):
         a, b, peak = _as_floats(a, b, max_val)
         error = reduce_mean(m.squared_difference(a, b), [*_PIXELS, -1])
         return named((2 * m.log(peak) - m.log(error)) * (10 / math.log(10)), "Identity_3")
 
 
-def _likeness(
+def _similarity(
     a: Tensor, b: Tensor, peak: Tensor, size: int, sigma: float, k1: float, k2: float
 ) -> tuple[Tensor, Tensor]:
     """For each channel, its SSIM, and the part of it that is contrast and structure."""
@@ -100,9 +104,10 @@ def ssim(
     k1: float = 0.01,
     k2: float = 0.03,
 ) -> Tensor:
+    """The structural similarity of each pair of images, which is 1 if they are equal."""
     with name_scope(None, "SSIM", [img1, img2]):
         a, b, peak = _as_floats(img1, img2, max_val)
-        return reduce_mean(_likeness(a, b, peak, filter_size, filter_sigma, k1, k2)[0], -1)
+        return reduce_mean(_similarity(a, b, peak, filter_size, filter_sigma, k1, k2)[0], -1)
 
 
 def _halved(x: Tensor) -> Tensor:
@@ -123,11 +128,12 @@ def ssim_multiscale(
     k1: float = 0.01,
     k2: float = 0.03,
 ) -> Tensor:
+    """The structural similarity of each pair of images, over a scale for each power factor."""
     with composite(None, "MS-SSIM", [img1, img2]):
         a, b, peak = _as_floats(img1, img2, max_val)
-        scales: list[Any] = []
+        scales: list[tuple[Tensor, Tensor]] = []
         for _ in power_factors:
-            scales.append(_likeness(a, b, peak, filter_size, filter_sigma, k1, k2))
+            scales.append(_similarity(a, b, peak, filter_size, filter_sigma, k1, k2))
             a, b = _halved(a), _halved(b)
         terms = arrays.stack([*(structure for _, structure in scales[:-1]), scales[-1][0]], -1)
         return reduce_mean(reduce_prod(relu(terms) ** list(power_factors), -1), -1)

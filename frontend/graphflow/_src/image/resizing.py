@@ -4,15 +4,16 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
-from graphflow._src.core.build import apply, convert_to_tensor, either_name
+from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.naming import composite
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.image.geometry import (
     HEIGHT,
     WIDTH,
@@ -23,9 +24,11 @@ from graphflow._src.image.geometry import (
 )
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required, required_name
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather, gather_nd, where_v2
 from graphflow._src.ops.reductions import reduce_max, reduce_min, reduce_sum
+from graphflow._src.ops.typing import Extent
 from graphflow_format.ir.dtypes import int32
 
 # TensorFlow looks its cubic weights up in a table with this many steps to a pixel.
@@ -33,6 +36,8 @@ _CUBIC_STEPS = 1024
 
 
 class ResizeMethod:
+    """The ways in which `resize_images` can interpolate."""
+
     BILINEAR, NEAREST_NEIGHBOR, BICUBIC, AREA = range(4)
 
 
@@ -46,22 +51,22 @@ class _Grid(NamedTuple):
     half_pixel_centers: bool
 
     @property
-    def last(self) -> Any:
+    def last(self) -> Extent:
         return arrays.dimension(self.image, self.axis) - 1
 
     @property
-    def scale(self) -> Any:
+    def scale(self) -> Tensor:
         gap = m.minimum(self.length - 1, int(self.align_corners))
         return m.to_float(self.last + 1 - gap) / m.to_float(self.length - gap)
 
-    def scaled(self, offset: float) -> Any:
+    def scaled(self, offset: float) -> Tensor:
         return (m.to_float(arrays.range(self.length)) + offset) * self.scale
 
-    def centres(self) -> Any:
+    def centres(self) -> Tensor:
         return self.scaled(0.5) - 0.5 if self.half_pixel_centers else self.scaled(0)
 
     def pixels(self, positions: Tensor) -> Tensor:
-        """The edge repeats for the positions beyond it."""
+        """The old pixels at `positions`. The edge repeats for those beyond it."""
         indices = m.minimum(m.maximum(m.to_int32(positions), 0), self.last)
         return gather(self.image, indices, axis=self.axis)
 
@@ -78,14 +83,14 @@ def _nearest(grid: _Grid) -> Tensor:
     return grid.pixels(positions + 0.5 * grid.align_corners)
 
 
-def _linear(grid: _Grid) -> Any:
+def _linear(grid: _Grid) -> Tensor:
     centres = grid.centres()
     before, after = (m.to_float(grid.pixels(whole(centres))) for whole in (m.floor, m.ceil))
     return before + (after - before) * grid.spread(centres - m.floor(centres))
 
 
 def _cubic(grid: _Grid) -> Tensor:
-    """Keys's kernel."""
+    """Bicubic interpolation along one axis, with Keys's kernel."""
     a, centres = -0.5 if grid.half_pixel_centers else -0.75, grid.centres()
     taps, whole = np.arange(-1, 3, dtype=np.float32)[:, None], m.floor(centres)
     x = abs(m.round((centres - whole) * _CUBIC_STEPS) / _CUBIC_STEPS - taps)
@@ -128,7 +133,9 @@ decomposition("ResizeBicubic")(functools.partial(_resampled, _cubic))
 decomposition("ResizeArea")(functools.partial(_resampled, _area))
 
 
-def _resize(op_type: str, images: Any, size: Any, name: str | None, **attrs: bool) -> Tensor:
+def _resize(
+    op_type: str, images: TensorLike, size: TensorLike, name: str | None, **attrs: bool
+) -> Tensor:
     with name_scope(name, op_type, [images, size]) as scope:
         sizes = m.to_int32(convert_to_tensor(size, name="size", dtype_hint=int32))
         return apply(op_type, images, sizes, name=scope, **attrs)
@@ -141,7 +148,7 @@ def resize_bilinear(
     name: str | None = None,
     half_pixel_centers: bool = False,
 ) -> Tensor:
-    """Interpolates among the four nearest pixels, in float32."""
+    """Images of a new size, in float32, interpolated among the four nearest pixels."""
     attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     return _resize("ResizeBilinear", images, size, name, **attrs)
 
@@ -153,7 +160,7 @@ def resize_bicubic(
     name: str | None = None,
     half_pixel_centers: bool = False,
 ) -> Tensor:
-    """Interpolates among the sixteen nearest pixels, in float32."""
+    """Images of a new size, in float32, interpolated among the sixteen nearest pixels."""
     attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     return _resize("ResizeBicubic", images, size, name, **attrs)
 
@@ -165,7 +172,7 @@ def resize_nearest_neighbor(
     name: str | None = None,
     half_pixel_centers: bool = False,
 ) -> Tensor:
-    """Copies pixels, so the dtype stays as it is."""
+    """Images of a new size, in their own dtype, with each pixel copied from the nearest."""
     attrs = {"align_corners": align_corners, "half_pixel_centers": half_pixel_centers}
     return _resize("ResizeNearestNeighbor", images, size, name, **attrs)
 
@@ -173,31 +180,34 @@ def resize_nearest_neighbor(
 def resize_area(
     images: TensorLike, size: TensorLike, align_corners: bool = False, name: str | None = None
 ) -> Tensor:
-    """Averages the pixels that each new one covers, in float32."""
+    """Images of a new size, in float32, with each pixel the mean of those that it covers."""
     return _resize("ResizeArea", images, size, name, align_corners=align_corners)
 
 
-_METHODS: dict[Any, Callable[..., Tensor]] = {
-    key: function
-    for *keys, function in (
-        (ResizeMethod.BILINEAR, "bilinear", resize_bilinear),
-        (ResizeMethod.NEAREST_NEIGHBOR, "nearest", resize_nearest_neighbor),
-        (ResizeMethod.BICUBIC, "bicubic", resize_bicubic),
-        (ResizeMethod.AREA, "area", resize_area),
-    )
-    for key in keys
+_METHODS: dict[int | str, Callable[[Tensor, Tensor, bool], Tensor]] = {
+    ResizeMethod.BILINEAR: resize_bilinear,
+    ResizeMethod.NEAREST_NEIGHBOR: resize_nearest_neighbor,
+    ResizeMethod.BICUBIC: resize_bicubic,
+    ResizeMethod.AREA: resize_area,
+    "bilinear": resize_bilinear,
+    "nearest": resize_nearest_neighbor,
+    "bicubic": resize_bicubic,
+    "area": resize_area,
 }
 
 
 def resize_images(
     images: TensorLike,
     size: TensorLike,
-    method: Any = ResizeMethod.BILINEAR,
+    method: int | str = ResizeMethod.BILINEAR,
     align_corners: bool = False,
     preserve_aspect_ratio: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """Images that are known to have that size come back as they are, in their own dtype."""
+    """An image or a batch at a new height and width, by one of ResizeMethod.
+
+    Images that are known to have that size come back as they are, in their own dtype.
+    """
     if method not in _METHODS:
         raise ValueError(f"There is no resize method {method!r}")
     with name_scope(name, "resize", [images, size]):
@@ -222,9 +232,9 @@ resize = resize_images
 
 def resize_image_with_pad(
     image: TensorLike,
-    target_height: Any,
-    target_width: Any,
-    method: Any = ResizeMethod.BILINEAR,
+    target_height: TensorLike,
+    target_width: TensorLike,
+    method: int | str = ResizeMethod.BILINEAR,
     align_corners: bool = False,
 ) -> Tensor:
     """The image at the largest size that fits, in the middle of zeros."""
@@ -255,7 +265,7 @@ def _crops(
     columns = _across_box(left, right, sizes[1], last_column)[:, None, :]
     inside = (rows >= 0) & (rows <= last_row) & (columns >= 0) & (columns <= last_column)
 
-    def pixels(row: Tensor, column: Tensor) -> Any:
+    def pixels(row: Tensor, column: Tensor) -> Tensor:
         parts = (m.to_int32(where_v2(inside, part, 0)) for part in (row, column))
         everywhere = arrays.broadcast_to(owners[:, None, None], arrays.shape(inside))
         return m.to_float(gather_nd(x, arrays.stack([everywhere, *parts], -1)))
@@ -273,16 +283,19 @@ def _crops(
 def crop_and_resize(
     image: TensorLike,
     boxes: TensorLike,
-    box_ind: TensorLike = None,
-    crop_size: TensorLike = None,
+    box_ind: TensorLike | None = None,
+    crop_size: TensorLike | None = None,
     method: str = "bilinear",
     extrapolation_value: float = 0,
     name: str | None = None,
-    box_indices: TensorLike = None,
+    box_indices: TensorLike | None = None,
 ) -> Tensor:
-    """Boxes are (top, left, bottom, right), from 0 to 1, each in the image that `box_ind` names."""
-    owners = either_name("box_indices", box_indices, "box_ind", box_ind)
+    """A crop for each box, resized to `crop_size`.
+
+    Boxes are (top, left, bottom, right), from 0 to 1, each in the image that `box_ind` names.
+    """
+    owners = required_name("box_indices", box_indices, "box_ind", box_ind)
     with name_scope(name, "CropAndResize", [image, boxes]) as scope:
-        inputs = image, m.to_float(boxes), m.to_int32(owners), crop_size
+        inputs = image, m.to_float(boxes), m.to_int32(owners), required("crop_size", crop_size)
         attrs = {"method": method, "extrapolation_value": extrapolation_value}
         return apply("CropAndResize", *inputs, name=scope, **attrs)

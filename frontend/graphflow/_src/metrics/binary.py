@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
+from typing import NamedTuple
 
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.metrics.totals import (
     Metric,
     Total,
@@ -20,6 +21,7 @@ from graphflow._src.ops.assertions import Assert
 from graphflow._src.ops.control import with_dependencies
 from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.reductions import argmin, reduce_all, reduce_sum
+from graphflow._src.ops.typing import Keys
 from graphflow._src.ops.weighting import same_rank
 from graphflow_format.ir.dtypes import bool_, float32
 
@@ -31,15 +33,21 @@ _OUTCOMES = {
     "false_positives": (False, True),
 }
 _TP, _FN, _TN, _FP = _OUTCOMES
-_COUNT_PATHS = "Identity", "AssignAdd"  # the names of a plain count and its update
 # TensorFlow's margin around the thresholds 0 and 1, and its guards against dividing by zero.
 _MARGIN, _AUC_GUARD = 1e-7, 1e-6
 
 
+class _Batch(NamedTuple):
+    labels: TensorLike
+    predictions: TensorLike
+    weights: TensorLike | None
+
+
 def _counts(
-    outcomes: Iterable[str], labels: Any, predictions: Any, weights: Any, thresholds: Any = None
+    outcomes: Iterable[str], batch: _Batch, thresholds: Sequence[float] | None = None
 ) -> dict[str, Tensor]:
     """The weight of each outcome in a batch: a scalar, or a number for each threshold."""
+    labels, predictions, weights = batch
     truth, scores = same_rank(m.cast(labels, bool_), m.cast(predictions, float32))
     scores.shape.assert_is_compatible_with(truth.shape)
     each = weights_for(scores, weights)
@@ -57,41 +65,44 @@ def _counts(
     }
 
 
-def _by_threshold(outcomes: Iterable[str], inputs: Any, thresholds: Any) -> list[Total]:
-    labels, predictions, weights = inputs
-    counts = _counts(outcomes, labels, predictions, weights, thresholds)
+def _by_threshold(
+    outcomes: Iterable[str], batch: _Batch, thresholds: Sequence[float]
+) -> list[Total]:
+    counts = _counts(outcomes, batch, thresholds)
     return [accumulate(name, count, [len(thresholds)]) for name, count in counts.items()]
 
 
-def _overall(default_name: str, formula: Any, *outcomes: str) -> Callable[..., Metric]:
-    def function(
-        labels: TensorLike, predictions: TensorLike, weights: TensorLike = None,
-        metrics_collections: Any = None, updates_collections: Any = None, name: str | None = None,
-    ) -> Metric:  # fmt: skip
-        with metric_scope(name, default_name, [predictions, labels, weights]):
-            totals = [
-                accumulate(f"{outcome}/count" if len(outcomes) > 1 else "count", count)
-                for outcome, count in _counts(outcomes, labels, predictions, weights).items()
-            ]
-            paths = ("value", "update_op") if len(outcomes) > 1 else _COUNT_PATHS
-            return publish(formula, totals, metrics_collections, updates_collections, paths)
+def _count(
+    outcome: str,
+    batch: _Batch,
+    thresholds: Sequence[float] | None,
+    collections: tuple[Keys, Keys],
+    name: str | None,
+) -> Metric:
+    """The total weight of one outcome."""
+    with metric_scope(name, outcome, batch):
+        if thresholds is None:
+            totals = [accumulate("count", _counts([outcome], batch)[outcome])]
+        else:
+            totals = _by_threshold([outcome], batch, thresholds)
+        return publish(lambda count: count, totals, *collections, ("Identity", "AssignAdd"))
 
-    return function
 
-
-def _at_thresholds(default_name: str, formula: Any, *outcomes: str) -> Callable[..., Metric]:
-    def function(
-        labels: TensorLike, predictions: TensorLike, thresholds: Sequence[float],
-        weights: TensorLike = None, metrics_collections: Any = None,
-        updates_collections: Any = None, name: str | None = None,
-    ) -> Metric:  # fmt: skip
-        with metric_scope(name, default_name, [predictions, labels, weights]):
-            totals = _by_threshold(outcomes, (labels, predictions, weights), thresholds)
-            kind = default_name.partition("_")[0]
-            paths = (f"{kind}_value", f"{kind}_update_op") if len(outcomes) > 1 else _COUNT_PATHS
-            return publish(formula, totals, metrics_collections, updates_collections, paths)
-
-    return function
+def _hit_rate(
+    kind: str,
+    batch: _Batch,
+    thresholds: Sequence[float] | None,
+    collections: tuple[Keys, Keys],
+    name: str | None,
+) -> Metric:
+    """Precision or recall: the true positives, as a share of themselves and one kind of mistake."""
+    outcomes = _TP, _FP if kind == "precision" else _FN
+    with metric_scope(name, kind if thresholds is None else f"{kind}_at_thresholds", batch):
+        if thresholds is None:
+            totals = [accumulate(f"{key}/count", x) for key, x in _counts(outcomes, batch).items()]
+            return publish(_share, totals, *collections)
+        totals = _by_threshold(outcomes, batch, thresholds)
+        return publish(_guarded_share, totals, *collections, (f"{kind}_value", f"{kind}_update_op"))
 
 
 def _share(part: Tensor, rest: Tensor) -> Tensor:
@@ -102,18 +113,168 @@ def _guarded_share(part: Tensor, rest: Tensor) -> Tensor:
     return part / (_MARGIN + part + rest)
 
 
-true_positives, false_negatives, true_negatives, false_positives = (
-    _overall(outcome, lambda count: count, outcome) for outcome in _OUTCOMES
-)
-(
-    true_positives_at_thresholds,
-    false_negatives_at_thresholds,
-    true_negatives_at_thresholds,
-    false_positives_at_thresholds,
-) = (_at_thresholds(outcome, lambda count: count, outcome) for outcome in _OUTCOMES)
-precision, recall = _overall("precision", _share, _TP, _FP), _overall("recall", _share, _TP, _FN)
-precision_at_thresholds = _at_thresholds("precision_at_thresholds", _guarded_share, _TP, _FP)
-recall_at_thresholds = _at_thresholds("recall_at_thresholds", _guarded_share, _TP, _FN)
+def true_positives(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """The total weight of the examples that are true, and were predicted true."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_TP, batch, None, (metrics_collections, updates_collections), name)
+
+
+def false_negatives(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """The total weight of the examples that are true, but were predicted false."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_FN, batch, None, (metrics_collections, updates_collections), name)
+
+
+def true_negatives(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """The total weight of the examples that are false, and were predicted false."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_TN, batch, None, (metrics_collections, updates_collections), name)
+
+
+def false_positives(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """The total weight of the examples that are false, but were predicted true."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_FP, batch, None, (metrics_collections, updates_collections), name)
+
+
+def precision(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """The share of the examples predicted true that are true."""
+    batch = _Batch(labels, predictions, weights)
+    return _hit_rate("precision", batch, None, (metrics_collections, updates_collections), name)
+
+
+def recall(
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """The share of the true examples that were predicted true."""
+    batch = _Batch(labels, predictions, weights)
+    return _hit_rate("recall", batch, None, (metrics_collections, updates_collections), name)
+
+
+def true_positives_at_thresholds(
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """`true_positives` for each threshold, where a score above it predicts true."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_TP, batch, thresholds, (metrics_collections, updates_collections), name)
+
+
+def false_negatives_at_thresholds(
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """`false_negatives` for each threshold, where a score above it predicts true."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_FN, batch, thresholds, (metrics_collections, updates_collections), name)
+
+
+def true_negatives_at_thresholds(
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """`true_negatives` for each threshold, where a score above it predicts true."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_TN, batch, thresholds, (metrics_collections, updates_collections), name)
+
+
+def false_positives_at_thresholds(
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """`false_positives` for each threshold, where a score above it predicts true."""
+    batch = _Batch(labels, predictions, weights)
+    return _count(_FP, batch, thresholds, (metrics_collections, updates_collections), name)
+
+
+def precision_at_thresholds(
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """`precision` for each threshold, where a score above it predicts true."""
+    batch = _Batch(labels, predictions, weights)
+    return _hit_rate(
+        "precision", batch, thresholds, (metrics_collections, updates_collections), name
+    )
+
+
+def recall_at_thresholds(
+    labels: TensorLike,
+    predictions: TensorLike,
+    thresholds: Sequence[float],
+    weights: TensorLike | None = None,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    name: str | None = None,
+) -> Metric:
+    """`recall` for each threshold, where a score above it predicts true."""
+    batch = _Batch(labels, predictions, weights)
+    return _hit_rate("recall", batch, thresholds, (metrics_collections, updates_collections), name)
 
 
 def _inner_thresholds(count: int) -> list[float]:
@@ -140,11 +301,18 @@ _HEIGHTS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
 
 
 def auc(
-    labels: TensorLike, predictions: TensorLike, weights: TensorLike = None,
-    num_thresholds: int = 200, metrics_collections: Any = None, updates_collections: Any = None,
-    curve: str = "ROC", name: str | None = None, summation_method: str = "trapezoidal",
+    labels: TensorLike,
+    predictions: TensorLike,
+    weights: TensorLike | None = None,
+    num_thresholds: int = 200,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
+    curve: str = "ROC",
+    name: str | None = None,
+    summation_method: str = "trapezoidal",
     thresholds: Sequence[float] | None = None,
-) -> Metric:  # fmt: skip
+) -> Metric:
+    """The area under the ROC or precision-recall curve, estimated at a set of thresholds."""
     if curve not in ("ROC", "PR") or summation_method not in _HEIGHTS:
         raise ValueError(f"curve must be ROC or PR, and summation_method one of {list(_HEIGHTS)}")
     interpolated = (curve, summation_method) == ("PR", "careful_interpolation")
@@ -162,13 +330,18 @@ def auc(
     inner = _inner_thresholds(num_thresholds) if thresholds is None else sorted(thresholds)
     with metric_scope(name, "auc", [labels, predictions, weights]):
         cuts = [-_MARGIN, *inner, 1 + _MARGIN]
-        totals = _by_threshold(_OUTCOMES, (labels, predictions, weights), cuts)
+        totals = _by_threshold(_OUTCOMES, _Batch(labels, predictions, weights), cuts)
         paths = ("interpolate_pr_auc",) * 2 if interpolated else ("value", "update_op")
         return publish(area, totals, metrics_collections, updates_collections, paths)
 
 
 def _rate_at_rate(
-    name: Any, wanted: str, target: float, num_thresholds: int, inputs: Any, collections: Any
+    name: str | None,
+    wanted: str,
+    target: float,
+    num_thresholds: int,
+    batch: _Batch,
+    collections: tuple[Keys, Keys],
 ) -> Metric:
     """One of sensitivity and specificity, at the threshold where the other is nearest `target`."""
     given = "specificity" if wanted == "sensitivity" else "sensitivity"
@@ -181,25 +354,39 @@ def _rate_at_rate(
         step = 1 if wanted == "sensitivity" else -1
         return rates[wanted][::step][argmin(abs(rates[given] - target)[::step])]
 
-    with metric_scope(name, f"{wanted}_at_{given}", inputs):
+    with metric_scope(name, f"{wanted}_at_{given}", batch):
         top = 1 + _MARGIN if wanted == "sensitivity" else 1 - _MARGIN
         cuts = [-_MARGIN, *_inner_thresholds(num_thresholds), top]
-        return publish(rate, _by_threshold(_OUTCOMES, inputs, cuts), *collections)
+        return publish(rate, _by_threshold(_OUTCOMES, batch, cuts), *collections)
 
 
 def sensitivity_at_specificity(
-    labels: TensorLike, predictions: TensorLike, specificity: float, weights: TensorLike = None,
-    num_thresholds: int = 200, metrics_collections: Any = None, updates_collections: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    specificity: float,
+    weights: TensorLike | None = None,
+    num_thresholds: int = 200,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
     name: str | None = None,
-) -> Metric:  # fmt: skip
-    inputs, collections = (labels, predictions, weights), (metrics_collections, updates_collections)
-    return _rate_at_rate(name, "sensitivity", specificity, num_thresholds, inputs, collections)
+) -> Metric:
+    """The true positive rate at the threshold whose true negative rate is nearest `specificity`."""
+    batch = _Batch(labels, predictions, weights)
+    collections = metrics_collections, updates_collections
+    return _rate_at_rate(name, "sensitivity", specificity, num_thresholds, batch, collections)
 
 
 def specificity_at_sensitivity(
-    labels: TensorLike, predictions: TensorLike, sensitivity: float, weights: TensorLike = None,
-    num_thresholds: int = 200, metrics_collections: Any = None, updates_collections: Any = None,
+    labels: TensorLike,
+    predictions: TensorLike,
+    sensitivity: float,
+    weights: TensorLike | None = None,
+    num_thresholds: int = 200,
+    metrics_collections: Keys = None,
+    updates_collections: Keys = None,
     name: str | None = None,
-) -> Metric:  # fmt: skip
-    inputs, collections = (labels, predictions, weights), (metrics_collections, updates_collections)
-    return _rate_at_rate(name, "specificity", sensitivity, num_thresholds, inputs, collections)
+) -> Metric:
+    """The true negative rate at the threshold whose true positive rate is nearest `sensitivity`."""
+    batch = _Batch(labels, predictions, weights)
+    collections = metrics_collections, updates_collections
+    return _rate_at_rate(name, "specificity", sensitivity, num_thresholds, batch, collections)

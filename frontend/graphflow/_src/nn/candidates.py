@@ -2,16 +2,17 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.naming import composite, hidden, reserve
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.nn import losses
 from graphflow._src.nn.embedding import embedding_lookup
 from graphflow._src.ops import arrays
@@ -20,37 +21,99 @@ from graphflow._src.ops.indexing import where, where_v2
 from graphflow._src.ops.linalg import matmul
 from graphflow._src.ops.random import seed_attrs
 from graphflow._src.ops.reductions import reduce_any, reduce_sum
-from graphflow_format.ir.dtypes import float32, int32, int64
+from graphflow_format.ir.dtypes import Array, float32, int32, int64
 
 
 class Candidates(NamedTuple):
+    """The sampled classes, and the expected number of draws of each true and sampled class."""
+
     sampled_candidates: Tensor
     true_expected_count: Tensor
     sampled_expected_count: Tensor
 
 
-def _sampler(op_type: str, **attrs: Any) -> Callable[..., Candidates]:
-    def function(
-        true_classes: TensorLike,
-        num_true: int,
-        num_sampled: int,
-        unique: bool,
-        range_max: int,
-        seed: int | None = None,
-        name: str | None = None,
-    ) -> Candidates:
-        sizes = {"num_true": num_true, "num_sampled": num_sampled, "range_max": range_max}
-        op = make_op(
-            op_type, true_classes, name=name, unique=unique, **sizes, **attrs, **seed_attrs(seed)
-        )
-        return Candidates(*op.outputs)
+def _sample(
+    op_type: str,
+    true_classes: TensorLike,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: int | None,
+    name: str | None,
+    **attrs: Array,
+) -> Candidates:
+    sizes = {"num_true": num_true, "num_sampled": num_sampled, "range_max": range_max}
+    op = make_op(
+        op_type, true_classes, name=name, unique=unique, **sizes, **attrs, **seed_attrs(seed)
+    )
+    return Candidates(*op.outputs)
 
-    return function
+
+def uniform_candidate_sampler(
+    true_classes: TensorLike,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Candidates:
+    """`num_sampled` classes below `range_max`, all equally likely."""
+    return _sample(
+        "UniformCandidateSampler",
+        true_classes,
+        num_true,
+        num_sampled,
+        unique,
+        range_max,
+        seed,
+        name,
+    )
 
 
-uniform_candidate_sampler = _sampler("UniformCandidateSampler")
-log_uniform_candidate_sampler = _sampler("LogUniformCandidateSampler")
-learned_unigram_candidate_sampler = _sampler("LearnedUnigramCandidateSampler")
+def log_uniform_candidate_sampler(
+    true_classes: TensorLike,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Candidates:
+    """`num_sampled` classes from Zipf's distribution, which suits classes sorted by frequency."""
+    return _sample(
+        "LogUniformCandidateSampler",
+        true_classes,
+        num_true,
+        num_sampled,
+        unique,
+        range_max,
+        seed,
+        name,
+    )
+
+
+def learned_unigram_candidate_sampler(
+    true_classes: TensorLike,
+    num_true: int,
+    num_sampled: int,
+    unique: bool,
+    range_max: int,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Candidates:
+    """`num_sampled` classes, each as likely as it has been among `true_classes` so far."""
+    return _sample(
+        "LearnedUnigramCandidateSampler",
+        true_classes,
+        num_true,
+        num_sampled,
+        unique,
+        range_max,
+        seed,
+        name,
+    )
 
 
 def fixed_unigram_candidate_sampler(
@@ -68,15 +131,27 @@ def fixed_unigram_candidate_sampler(
     seed: int | None = None,
     name: str | None = None,
 ) -> Candidates:
-    """Each line of `vocab_file`, which is read now, ends with a class's weight."""
+    """`num_sampled` classes, each as likely as its weight to the power of `distortion`.
+
+    The weights are `unigrams`, or the last field of each line of `vocab_file`, which is read now.
+    """
     if bool(vocab_file) == bool(len(unigrams)):
         raise ValueError("Give exactly one of vocab_file and unigrams")
     if vocab_file:
         lines = Path(vocab_file).read_bytes().splitlines()
         unigrams = [float(line.rpartition(b",")[2]) for line in lines if line]
     weights = np.pad(np.array(unigrams, np.float32) ** distortion, (num_reserved_ids, 0))
-    sampler = _sampler("FixedUnigramCandidateSampler", weights=weights[shard::num_shards].copy())
-    return sampler(true_classes, num_true, num_sampled, unique, range_max, seed, name)
+    return _sample(
+        "FixedUnigramCandidateSampler",
+        true_classes,
+        num_true,
+        num_sampled,
+        unique,
+        range_max,
+        seed,
+        name,
+        weights=weights[shard::num_shards].copy(),
+    )
 
 
 def all_candidate_sampler(
@@ -106,7 +181,7 @@ def compute_accidental_hits(
     seed: int | None = None,
     name: str | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The example, the candidate's position and the lowest float, for each hit."""
+    """For each candidate that is a true class: the example, its place and the lowest float."""
     seed_attrs(seed)  # TensorFlow's op takes a seed too, and draws nothing
     with name_scope(name, "ComputeAccidentalHits", [true_classes, sampled_candidates]):
         found = where(_hits(arrays.reshape(true_classes, [-1, num_true]), sampled_candidates))
@@ -115,12 +190,12 @@ def compute_accidental_hits(
 
 
 def _sampled_logits(
-    weights: Any,
-    biases: Any,
+    weights: TensorLike,
+    biases: TensorLike,
     labels: TensorLike,
     inputs: TensorLike,
     num_true: int,
-    candidates: Any,
+    candidates: Sequence[TensorLike],
     remove_accidental_hits: bool,
     partition_strategy: str,
 ) -> tuple[Tensor, Tensor]:
@@ -129,10 +204,10 @@ def _sampled_logits(
     sampled, true_counts, sampled_counts = map(arrays.stop_gradient, candidates)
     truth = arrays.reshape(m.cast(labels, int64), [-1, num_true])
 
-    def rows(table: Any, ids: Tensor) -> Any:
+    def rows(table: TensorLike, ids: Tensor) -> Tensor:
         return m.cast(embedding_lookup(table, ids, partition_strategy), x.dtype)
 
-    def offsets(ids: Tensor, counts: Tensor) -> Any:
+    def offsets(ids: Tensor, counts: Tensor) -> Tensor:
         found = arrays.reshape(rows(biases, ids), arrays.shape(ids))
         return found - m.cast(m.log(counts), x.dtype)
 
@@ -145,38 +220,63 @@ def _sampled_logits(
     return arrays.concat([true, false], 1), arrays.concat(targets, 1)
 
 
-def _sampled_loss(
-    default_name: str, removes_hits: bool, loss: Callable[[Tensor, Tensor], Tensor]
-) -> Callable[..., Tensor]:
-    def function(
-        weights: Any,
-        biases: Any,
-        labels: TensorLike,
-        inputs: TensorLike,
-        num_sampled: int,
-        num_classes: int,
-        num_true: int = 1,
-        sampled_values: Any = None,
-        remove_accidental_hits: bool = removes_hits,
-        partition_strategy: str = "mod",
-        name: str | None = default_name,
-        seed: int | None = None,
-    ) -> Tensor:
-        with composite(name, default_name, [weights, biases, inputs, labels]):
-            classes = convert_to_tensor(labels, name="labels")
-            # Integer labels go to the sampler as they are, so that nothing has to run before it.
-            classes = classes if classes.dtype is int32 else m.cast(classes, int64)
-            candidates = sampled_values or log_uniform_candidate_sampler(
-                classes, num_true, num_sampled, True, num_classes, seed
-            )
-            options = num_true, candidates, remove_accidental_hits, partition_strategy
-            logits, targets = _sampled_logits(weights, biases, classes, inputs, *options)
-        return loss(targets, logits)
-
-    return function
+def _sample_and_score(
+    default_name: str,
+    weights: TensorLike,
+    biases: TensorLike,
+    labels: TensorLike,
+    inputs: TensorLike,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int,
+    sampled_values: Sequence[TensorLike] | None,
+    remove_accidental_hits: bool,
+    partition_strategy: str,
+    name: str | None,
+    seed: int | None,
+) -> tuple[Tensor, Tensor]:
+    """`_sampled_logits`, for the given candidates or else for log-uniform ones."""
+    with composite(name, default_name, [weights, biases, inputs, labels]):
+        classes = convert_to_tensor(labels, name="labels")
+        # Integer labels go to the sampler as they are, so that nothing has to run before it.
+        classes = classes if classes.dtype is int32 else m.cast(classes, int64)
+        candidates = sampled_values or log_uniform_candidate_sampler(
+            classes, num_true, num_sampled, True, num_classes, seed
+        )
+        options = num_true, candidates, remove_accidental_hits, partition_strategy
+        return _sampled_logits(weights, biases, classes, inputs, *options)
 
 
-def _noise_contrast(targets: Tensor, logits: Tensor) -> Tensor:
+def nce_loss(
+    weights: TensorLike,
+    biases: TensorLike,
+    labels: TensorLike,
+    inputs: TensorLike,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Sequence[TensorLike] | None = None,
+    remove_accidental_hits: bool = False,
+    partition_strategy: str = "mod",
+    name: str | None = "nce_loss",
+    seed: int | None = None,
+) -> Tensor:
+    """Each example's logistic loss for telling its true classes from `num_sampled` random ones."""
+    logits, targets = _sample_and_score(
+        "nce_loss",
+        weights,
+        biases,
+        labels,
+        inputs,
+        num_sampled,
+        num_classes,
+        num_true,
+        sampled_values,
+        remove_accidental_hits,
+        partition_strategy,
+        name,
+        seed,
+    )
     with hidden("nce_loss"):
         targets = arrays.stop_gradient(targets)
     each = losses.sigmoid_cross_entropy_with_logits(
@@ -186,11 +286,35 @@ def _noise_contrast(targets: Tensor, logits: Tensor) -> Tensor:
     return reduce_sum(each, 1, name="Reshape")
 
 
-nce_loss = _sampled_loss("nce_loss", removes_hits=False, loss=_noise_contrast)
-sampled_softmax_loss = _sampled_loss(
-    "sampled_softmax_loss",
-    removes_hits=True,
-    loss=lambda z, x: losses.softmax_cross_entropy_with_logits_v2(
-        arrays.stop_gradient(z, "labels_stop_gradient"), x
-    ),
-)
+def sampled_softmax_loss(
+    weights: TensorLike,
+    biases: TensorLike,
+    labels: TensorLike,
+    inputs: TensorLike,
+    num_sampled: int,
+    num_classes: int,
+    num_true: int = 1,
+    sampled_values: Sequence[TensorLike] | None = None,
+    remove_accidental_hits: bool = True,
+    partition_strategy: str = "mod",
+    name: str | None = "sampled_softmax_loss",
+    seed: int | None = None,
+) -> Tensor:
+    """Each example's softmax cross-entropy over its true classes and `num_sampled` random ones."""
+    logits, targets = _sample_and_score(
+        "sampled_softmax_loss",
+        weights,
+        biases,
+        labels,
+        inputs,
+        num_sampled,
+        num_classes,
+        num_true,
+        sampled_values,
+        remove_accidental_hits,
+        partition_strategy,
+        name,
+        seed,
+    )
+    targets = arrays.stop_gradient(targets, "labels_stop_gradient")
+    return losses.softmax_cross_entropy_with_logits_v2(targets, logits)

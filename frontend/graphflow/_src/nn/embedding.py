@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.naming import composite, named
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.clip import clip_by_norm
 from graphflow._src.ops.elementwise import cast, div_no_nan, maximum, sqrt
@@ -19,26 +20,27 @@ from graphflow._src.ops.reductions import (
     reduce_sum,
     unsorted_segment_sum,
 )
+from graphflow._src.ops.typing import Extent
 from graphflow_format.ir.dtypes import float16, float32
 
 
 def _interleaved(shards: list[Tensor], ids: Tensor) -> Tensor:
     """Where each id is in the shards laid end to end, if they were dealt out in turn."""
-    starts = [0]
+    starts: list[Extent] = [0]
     for shard in shards[:-1]:
         starts.append(starts[-1] + arrays.dimension(shard, 0))
     return gather(cast(starts, ids.dtype), ids % len(shards)) + ids // len(shards)
 
 
 def embedding_lookup(
-    params: Any,
+    params: TensorLike,
     ids: TensorLike,
     partition_strategy: str = "mod",
     name: str | None = None,
     validate_indices: bool = True,
-    max_norm: TensorLike = None,
-) -> Any:
-    """The rows of a table, or of a list of its shards. Indices are always checked."""
+    max_norm: TensorLike | None = None,
+) -> Tensor:
+    """The rows at `ids` of a table, or of a list of its shards. Indices are always checked."""
     if partition_strategy not in ("mod", "div"):
         raise ValueError(f"partition_strategy must be 'mod' or 'div', not {partition_strategy!r}")
     given = list(params) if isinstance(params, (list, tuple)) else [params]
@@ -64,13 +66,17 @@ _DIVISORS: dict[str, Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor] | No
 }
 
 
-def _rows(params: Any, ids: TensorLike, partition_strategy: str, max_norm: TensorLike) -> Any:
+def _rows(
+    params: TensorLike, ids: TensorLike, partition_strategy: str, max_norm: TensorLike | None
+) -> Tensor:
     """Rows that are to be added up. Sums of float16 are taken, and given, in float32."""
     rows = embedding_lookup(params, ids, partition_strategy, max_norm=max_norm)
     return cast(rows, float32) if rows.dtype is float16 else rows
 
 
-def _combined(rows: Tensor, weights: Any, bags: Tensor, count: Any, combiner: str | None) -> Tensor:
+def _combined(
+    rows: Tensor, weights: Tensor | None, bags: Tensor, count: TensorLike, combiner: str | None
+) -> Tensor:
     """Reduce the rows of each bag to one. An empty bag gives zeros."""
     if (combiner or "mean") not in _DIVISORS:
         raise ValueError(f"combiner must be one of {', '.join(_DIVISORS)}, not {combiner!r}")
@@ -86,15 +92,18 @@ def _combined(rows: Tensor, weights: Any, bags: Tensor, count: Any, combiner: st
 
 
 def embedding_lookup_sparse(
-    params: Any,
-    sp_ids: Any,
-    sp_weights: Any,
+    params: TensorLike,
+    sp_ids: SparseTensor,
+    sp_weights: SparseTensor | None,
     partition_strategy: str = "mod",
     name: str | None = None,
     combiner: str | None = None,
-    max_norm: TensorLike = None,
+    max_norm: TensorLike | None = None,
 ) -> Tensor:
-    """One row for each row of `sp_ids`, up to the last that has an id."""
+    """The weighted sum or mean of the table's rows, for each row of `sp_ids`.
+
+    The result ends with the last row that has an id.
+    """
     with composite(name, "embedding_lookup_sparse", [params, sp_ids]) as scope:
         rows = _rows(params, sp_ids.values, partition_strategy, max_norm)
         bags = convert_to_tensor(sp_ids.indices)[:, 0]
@@ -104,18 +113,22 @@ def embedding_lookup_sparse(
 
 
 def safe_embedding_lookup_sparse(
-    embedding_weights: Any,
-    sparse_ids: Any,
-    sparse_weights: Any = None,
+    embedding_weights: TensorLike,
+    sparse_ids: SparseTensor,
+    sparse_weights: SparseTensor | None = None,
     combiner: str = "mean",
     default_id: int | None = None,
     name: str | None = None,
     partition_strategy: str = "div",
-    max_norm: TensorLike = None,
+    max_norm: TensorLike | None = None,
 ) -> Tensor:
-    """Reduces the last axis. Negative ids are dropped, and an empty bag gets `default_id`'s row."""
+    """`embedding_lookup_sparse` over the last axis of ids of any rank.
 
-    def rows(ids: TensorLike) -> Any:
+    Negative ids are dropped, and a row without ids gets the table's row `default_id`, or else
+    zeros.
+    """
+
+    def rows(ids: TensorLike) -> Tensor:
         return _rows(embedding_weights, ids, partition_strategy, max_norm)
 
     with composite(name, "embedding_lookup", [embedding_weights, sparse_ids]):

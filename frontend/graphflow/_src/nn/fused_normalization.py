@@ -9,7 +9,8 @@ from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.naming import reserve
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.nn.normalization import (
     LEAST_FUSED_EPSILON,
     batch_normalization,
@@ -37,7 +38,7 @@ def _along_channels(data_format: str, x: Tensor, *vectors: Tensor) -> list[Tenso
     return [arrays.reshape(m.cast(vector, x.dtype), sizes) for vector in vectors]
 
 
-def _wide(x: Tensor, data_format: str) -> Any:
+def _wide(x: Tensor, data_format: str) -> Tensor:
     return widened(arrays.ensure_shape(x, [None] * len(data_format)))
 
 
@@ -50,7 +51,7 @@ def batch_statistics(x: Tensor, data_format: str) -> tuple[Tensor, Tensor]:
 
 
 def _batch_norm(
-    spare_outputs: int,
+    has_spare_output: bool,
     x: Tensor,
     scale: Tensor,
     offset: Tensor,
@@ -67,8 +68,9 @@ def _batch_norm(
         mu, sigma = arrays.stop_gradient(mu), arrays.stop_gradient(sigma)
     y = m.cast(batch_normalization(wide, mu, sigma, beta, gamma, epsilon), x.dtype)
     reported = mean, unbiased(variance, x) if is_training else variance
-    spare = [arrays.zeros([], scale.dtype)] * spare_outputs
-    return [y, *map(arrays.stop_gradient, reported), mean, variance, *spare]
+    spare = arrays.zeros([], scale.dtype)
+    results = [y, *map(arrays.stop_gradient, reported), mean, variance]
+    return [*results, spare] if has_spare_output else results
 
 
 def batch_norm_gradients(
@@ -80,7 +82,7 @@ def batch_norm_gradients(
     data_format: str,
     is_training: bool,
 ) -> list[Tensor]:
-    """Those of `x`, the scale and the offset, given the mean and the variance that were used."""
+    """The gradients of `x`, the scale and the offset, given the statistics that were used."""
     axes, (mean, variance) = _outer_axes(data_format), statistics[:2]
     slope, wide = _wide(g, data_format), _wide(x, data_format)
     inverse = m.rsqrt(m.cast(variance, wide.dtype) + epsilon)
@@ -97,7 +99,9 @@ def batch_norm_gradients(
     return [m.cast(slope * factor, x.dtype), *of_vectors]
 
 
-def _batch_norm_grad(g: Tensor, x: Tensor, scale: Tensor, *kept: Tensor, **attrs: Any) -> Any:
+def _batch_norm_grad(
+    g: Tensor, x: Tensor, scale: Tensor, *kept: Tensor, **attrs: Any
+) -> list[Tensor]:
     unused = arrays.zeros([0], scale.dtype)
     return [*batch_norm_gradients(g, x, scale, *kept, **attrs), unused, unused]
 
@@ -111,14 +115,17 @@ def fused_batch_norm(
     x: TensorLike,
     scale: TensorLike,
     offset: TensorLike,
-    mean: TensorLike = None,
-    variance: TensorLike = None,
+    mean: TensorLike | None = None,
+    variance: TensorLike | None = None,
     epsilon: float = 0.001,
     data_format: str = "NHWC",
     is_training: bool = True,
     name: str | None = None,
 ) -> tuple[Tensor, Tensor, Tensor]:
-    """The result, and the mean and the unbiased variance, which pass on no gradient."""
+    """Batch normalisation of images in one op, by the batch's statistics or by the given ones.
+
+    It gives the result, the mean and the unbiased variance. The last two pass on no gradient.
+    """
     if not is_training and (mean is None or variance is None):
         raise ValueError("fused_batch_norm needs a mean and a variance when is_training is False")
     reserve(*("Const" for given in (mean, variance) if given is None))

@@ -3,33 +3,43 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, either_name
 from graphflow._src.core.naming import composite, hidden, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required
 from graphflow._src.ops.indexing import where_v2
 from graphflow_format.ir.dtypes import float16
 
 
-def _require(labels: Any, logits: Any, positional: Any = None) -> None:
+def _required(
+    labels: TensorLike | None, logits: TensorLike | None, positional: object = None
+) -> tuple[TensorLike, TensorLike]:
     # TensorFlow 0.x took the logits first, so arguments without names could be either way round.
     if positional is not None:
         raise ValueError("Only call this loss with named arguments (labels=..., logits=...)")
     if labels is None or logits is None:
         raise ValueError("Both labels and logits must be provided")
+    return labels, logits
 
 
 def l2_loss(t: TensorLike, name: str | None = None) -> Tensor:
+    """Half the sum of the squares of all elements."""
     return apply("L2Loss", t, name=name)
 
 
 def softmax_cross_entropy_with_logits_v2(
-    labels: TensorLike, logits: TensorLike, axis: Any = None, name: Any = None, dim: Any = None
+    labels: TensorLike,
+    logits: TensorLike,
+    axis: int | None = None,
+    name: str | None = None,
+    dim: int | None = None,
 ) -> Tensor:
+    """The cross-entropy of the distributions `labels` and `softmax(logits)` along `axis`."""
     along = either_name("axis", axis, "dim", dim)
     with composite(name, "softmax_cross_entropy_with_logits", [logits, labels]) as scope:
         scores = convert_to_tensor(logits, name="logits")
@@ -46,14 +56,14 @@ def softmax_cross_entropy_with_logits_v2(
 
 def softmax_cross_entropy_with_logits(
     _sentinel: None = None,
-    labels: TensorLike = None,
-    logits: TensorLike = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
     dim: int = -1,
     name: str | None = None,
     axis: int | None = None,
 ) -> Tensor:
-    """No gradient flows into the labels, as it does in `softmax_cross_entropy_with_logits_v2`."""
-    _require(labels, logits, _sentinel)
+    """The cross-entropy of `labels` and `softmax(logits)`, with no gradient for the labels."""
+    labels, logits = _required(labels, logits, _sentinel)
     with name_scope(name, "softmax_cross_entropy_with_logits_sg", [logits, labels]) as scope:
         fixed = arrays.stop_gradient(labels, "labels_stop_gradient")
         return softmax_cross_entropy_with_logits_v2(
@@ -63,11 +73,12 @@ def softmax_cross_entropy_with_logits(
 
 def sparse_softmax_cross_entropy_with_logits(
     _sentinel: None = None,
-    labels: TensorLike = None,
-    logits: TensorLike = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
     name: str | None = None,
 ) -> Tensor:
-    _require(labels, logits, _sentinel)
+    """`-log(softmax(logits))` at each label, which is the index of a class."""
+    labels, logits = _required(labels, logits, _sentinel)
     with name_scope(name, "SparseSoftmaxCrossEntropyWithLogits", [labels, logits]):
         classes, scores = convert_to_tensor(labels), convert_to_tensor(logits)
         if scores.shape and not scores.shape[:-1].is_compatible_with(classes.shape):
@@ -82,8 +93,8 @@ def sparse_softmax_cross_entropy_with_logits(
             return named(loss, "Reshape_2")
 
 
-def _binary_inputs(labels: TensorLike, logits: TensorLike) -> list[Tensor]:
-    _require(labels, logits)
+def _binary_inputs(labels: TensorLike | None, logits: TensorLike | None) -> list[Tensor]:
+    labels, logits = _required(labels, logits)
     x, z = convert_alike(logits, labels, names=["logits", "labels"])
     if not z.shape.is_compatible_with(x.shape):
         raise ValueError(f"logits and labels must have the same shape ({x.shape} vs {z.shape})")
@@ -92,13 +103,14 @@ def _binary_inputs(labels: TensorLike, logits: TensorLike) -> list[Tensor]:
 
 def sigmoid_cross_entropy_with_logits(
     _sentinel: None = None,
-    labels: TensorLike = None,
-    logits: TensorLike = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
     name: str | None = None,
-    targets: TensorLike = None,
+    targets: TensorLike | None = None,
 ) -> Tensor:
+    """The cross-entropy of each label, from 0 to 1, and `sigmoid` of its logit."""
     labels = either_name("labels", labels, "targets", targets)
-    _require(labels, logits, _sentinel)
+    labels, logits = _required(labels, logits, _sentinel)
     with name_scope(name, "logistic_loss", [logits, labels]) as scope:
         x, z = _binary_inputs(labels, logits)
         # One test picks both branches, so that the gradient is right at zero too.
@@ -108,22 +120,29 @@ def sigmoid_cross_entropy_with_logits(
 
 
 def weighted_cross_entropy_with_logits(
-    labels: TensorLike = None,
-    logits: TensorLike = None,
-    pos_weight: TensorLike = None,
+    labels: TensorLike | None = None,
+    logits: TensorLike | None = None,
+    pos_weight: TensorLike | None = None,
     name: str | None = None,
-    targets: TensorLike = None,
+    targets: TensorLike | None = None,
 ) -> Tensor:
+    """`sigmoid_cross_entropy_with_logits`, with the term for true labels times `pos_weight`."""
     with composite(name, "logistic_loss", [logits, labels, targets]) as scope:
         x, z = _binary_inputs(either_name("labels", labels, "targets", targets), logits)
-        weight = 1 + (convert_to_tensor(pos_weight, x.dtype) - 1) * z
+        weight = 1 + (convert_to_tensor(required("pos_weight", pos_weight), x.dtype) - 1) * z
         return m.add((1 - z) * x, weight * (m.log1p(m.exp(-abs(x))) + apply("Relu", -x)), scope)
 
 
 def log_poisson_loss(
-    targets: TensorLike, log_input: TensorLike, compute_full_loss: bool = False, name: Any = None
+    targets: TensorLike,
+    log_input: TensorLike,
+    compute_full_loss: bool = False,
+    name: str | None = None,
 ) -> Tensor:
-    """The full loss adds Stirling's approximation of log(targets!)."""
+    """The negative log likelihood of counts, given the logarithms of Poisson rates.
+
+    Only the full loss includes log(targets!), by Stirling's approximation.
+    """
     with composite(name, "log_poisson_loss", [log_input, targets]):
         x, z = _binary_inputs(targets, log_input)
         loss = m.subtract(m.exp(x), x * z)
@@ -133,6 +152,9 @@ def log_poisson_loss(
         return named(loss + where_v2((z >= 0) & (z <= 1), 0, stirling), "add_1")
 
 
-def in_top_k(predictions: TensorLike, targets: TensorLike, k: Any, name: Any = None) -> Tensor:
+def in_top_k(
+    predictions: TensorLike, targets: TensorLike, k: TensorLike, name: str | None = None
+) -> Tensor:
+    """Whether each example's target is among its `k` highest predictions. Ties count as in."""
     with name_scope(name, "in_top_k", [predictions, targets]):
         return apply("InTopKV2", predictions, targets, k, name=name)

@@ -1,22 +1,25 @@
-"""Grayscale dilation, in a few times the memory of the image."""
+"""Grayscale dilation and erosion, in a few times the memory of the image."""
 
 from __future__ import annotations
 
 import itertools
-from typing import Any
+from collections.abc import Sequence
 
-from graphflow._src.core.build import constant
+from graphflow._src.core.build import apply, constant, convert_to_tensor, either_name
 from graphflow._src.core.composites import decomposition
+from graphflow._src.core.naming import composite, named
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required_name
 from graphflow._src.ops.blocks import padded_for_windows, patches, sizes_of
 from graphflow._src.ops.indexing import gather, where_v2
 from graphflow._src.ops.reductions import argmax
 from graphflow_format.ir.dtypes import int32, int64
 
 
-def _winners(x: Tensor, kernel: Tensor, strides: Any, rates: Any) -> Tensor:
+def _winners(x: Tensor, kernel: Tensor, strides: Sequence[int], rates: Sequence[int]) -> Tensor:
     """For each window of a padded image, the first of the cells whose sum is largest."""
     height, width, _ = sizes_of(kernel)
     if not (isinstance(height, int) and isinstance(width, int)):
@@ -36,7 +39,9 @@ def _winners(x: Tensor, kernel: Tensor, strides: Any, rates: Any) -> Tensor:
 
 
 @decomposition("Dilation2D")
-def _dilation(x: Tensor, kernel: Tensor, strides: Any, rates: Any, padding: str) -> Any:
+def _dilation(
+    x: Tensor, kernel: Tensor, strides: Sequence[int], rates: Sequence[int], padding: str
+) -> Tensor:
     """Only the winning cell of a window is looked up, so it alone gets a gradient."""
     taps, dtype = sizes_of(kernel), x.dtype
     if dtype.is_integer:  # with room below, so that the padding never wins and cannot overflow
@@ -54,3 +59,35 @@ def _dilation(x: Tensor, kernel: Tensor, strides: Any, rates: Any, padding: str)
         for values, at in ((x, pixels), (kernel, cells))
     )
     return m.cast(pixel + weight, dtype)
+
+
+def dilation2d(
+    input: TensorLike,
+    filter: TensorLike | None = None,
+    strides: Sequence[int] | None = None,
+    rates: Sequence[int] | None = None,
+    padding: str | None = None,
+    name: str | None = None,
+    filters: TensorLike | None = None,
+    dilations: Sequence[int] | None = None,
+) -> Tensor:
+    """The largest sum of a pixel and its weight in each window, for each channel."""
+    kernel = required_name("filters", filters, "filter", filter)
+    gaps = either_name("dilations", dilations, "rates", rates)
+    attrs = {"strides": strides, "rates": gaps, "padding": padding}
+    return apply("Dilation2D", input, kernel, name=name, **attrs)
+
+
+def erosion2d(
+    value: TensorLike,
+    kernel: TensorLike,
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    name: str | None = None,
+) -> Tensor:
+    """The smallest difference of a pixel and its weight in each window, with `kernel` flipped."""
+    with composite(name, "erosion2d", [value, kernel]):
+        flipped = arrays.reverse(kernel, [0, 1])
+        dilated = dilation2d(-convert_to_tensor(value), flipped, strides, rates, padding)
+        return named(-dilated, "Neg_1")

@@ -2,14 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.core.build import convert_to_tensor, either_name, is_tensor
 from graphflow._src.core.naming import composite, hidden, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required, required_name
 from graphflow._src.ops.indexing import gather
 from graphflow._src.ops.reductions import reduce_mean, reduce_prod, reduce_sum
 from graphflow_format.ir.dtypes import float32
@@ -18,26 +18,30 @@ from graphflow_format.ir.dtypes import float32
 LEAST_FUSED_EPSILON = 1.001e-5
 
 
-def widened(x: Tensor) -> Any:
+def widened(x: Tensor) -> Tensor:
     """Sums of half-precision numbers are taken in float32."""
     return m.cast(x, float32) if x.dtype.size < 4 else x
 
 
-def _squeezed(x: Tensor, axes: Any) -> Tensor:
+def _squeezed(x: Tensor, axes: TensorLike) -> Tensor:
     """Without the axes that a reduction has kept."""
-    listed = isinstance(axes, (list, tuple)) and axes and not any(map(is_tensor, axes))
-    return arrays.squeeze(x, axes) if listed else reduce_sum(x, axes, name="Squeeze")
+    if isinstance(axes, (list, tuple)) and axes and not any(map(is_tensor, axes)):
+        return arrays.squeeze(x, axes)
+    return reduce_sum(x, axes, name="Squeeze")
 
 
 def moments(
     x: TensorLike,
-    axes: Any,
-    shift: Any = None,
+    axes: TensorLike,
+    shift: TensorLike | None = None,
     name: str | None = None,
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
-    """The mean and the variance. The mean is taken out first, so `shift` can add no precision."""
+    """The mean and the variance over `axes`.
+
+    The mean is taken out first, so `shift` can add no precision.
+    """
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
     with name_scope(name, "moments", [x, axes]):
         x = convert_to_tensor(x, name="x")
@@ -57,11 +61,12 @@ def batch_normalization(
     x: TensorLike,
     mean: TensorLike,
     variance: TensorLike,
-    offset: TensorLike,
-    scale: TensorLike,
-    variance_epsilon: float,
+    offset: TensorLike | None,
+    scale: TensorLike | None,
+    variance_epsilon: TensorLike,
     name: str | None = None,
 ) -> Tensor:
+    """`(x - mean) / sqrt(variance + variance_epsilon) * scale + offset`."""
     with name_scope(name, "batchnorm", [x, mean, variance, scale, offset]):
         x = convert_to_tensor(x, name="x")
         factor = m.rsqrt(m.add_v2(variance, variance_epsilon, "add"))
@@ -73,19 +78,20 @@ def batch_normalization(
 
 def weighted_moments(
     x: TensorLike,
-    axes: Any,
+    axes: TensorLike,
     frequency_weights: TensorLike,
     name: str | None = None,
     keep_dims: bool | None = None,
     keepdims: bool | None = None,
 ) -> tuple[Tensor, Tensor]:
+    """The mean and the variance over `axes`, with each element counted by its weight."""
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
     with composite(name, "weighted_moments", [x, frequency_weights]):
         x = convert_to_tensor(x, name="x")
         wide = widened(x)
         weights = m.cast(frequency_weights, wide.dtype) + arrays.zeros_like(wide)
 
-        def average(values: Tensor, keep: bool | None) -> Any:
+        def average(values: Tensor, keep: bool | None) -> Tensor:
             total = reduce_sum(weights * values, axes, keep)
             return m.div_no_nan(total, reduce_sum(weights, axes, keep))
 
@@ -95,7 +101,7 @@ def weighted_moments(
         return mean, named(m.cast(variance, x.dtype), second, "div_no_nan_1")
 
 
-def _count(x: Tensor, axes: Any) -> Any:
+def _count(x: Tensor, axes: TensorLike) -> Tensor:
     """How many elements a reduction over `axes` takes together."""
     along = convert_to_tensor(axes, dtype_hint="int32") % arrays.rank(x)
     return m.cast(reduce_prod(gather(arrays.shape(x), m.cast(along, "int32"))), x.dtype)
@@ -103,8 +109,8 @@ def _count(x: Tensor, axes: Any) -> Any:
 
 def sufficient_statistics(
     x: TensorLike,
-    axes: Any,
-    shift: TensorLike = None,
+    axes: TensorLike,
+    shift: TensorLike | None = None,
     keep_dims: bool | None = None,
     name: str | None = None,
     keepdims: bool | None = None,
@@ -124,8 +130,13 @@ def sufficient_statistics(
 
 
 def normalize_moments(
-    counts: TensorLike, mean_ss: TensorLike, variance_ss: TensorLike, shift: Any, name: Any = None
+    counts: TensorLike,
+    mean_ss: TensorLike,
+    variance_ss: TensorLike,
+    shift: TensorLike | None,
+    name: str | None = None,
 ) -> tuple[Tensor, Tensor]:
+    """The mean and the variance, from what `sufficient_statistics` gives."""
     with name_scope(name, "normalize", [counts, mean_ss, variance_ss, shift]):
         share = m.reciprocal(counts, "divisor")
         centre = m.multiply(mean_ss, share, "mean" if shift is None else "shifted_mean")
@@ -133,7 +144,7 @@ def normalize_moments(
         return mean, m.subtract(m.multiply(variance_ss, share), m.square(centre), "variance")
 
 
-def count_per_channel(x: Tensor, statistic: Tensor) -> Any:
+def count_per_channel(x: Tensor, statistic: Tensor) -> Tensor:
     return m.cast(arrays.size(x) // m.maximum(arrays.size(statistic), 1), statistic.dtype)
 
 
@@ -144,24 +155,25 @@ def unbiased(variance: Tensor, x: Tensor) -> Tensor:
 
 
 def batch_norm_with_global_normalization(
-    t: TensorLike = None,
-    m: TensorLike = None,
-    v: TensorLike = None,
-    beta: TensorLike = None,
-    gamma: TensorLike = None,
-    variance_epsilon: Any = None,
-    scale_after_normalization: Any = None,
+    t: TensorLike | None = None,
+    m: TensorLike | None = None,
+    v: TensorLike | None = None,
+    beta: TensorLike | None = None,
+    gamma: TensorLike | None = None,
+    variance_epsilon: TensorLike | None = None,
+    scale_after_normalization: bool | None = None,
     name: str | None = None,
-    input: TensorLike = None,
-    mean: TensorLike = None,
-    variance: TensorLike = None,
+    input: TensorLike | None = None,
+    mean: TensorLike | None = None,
+    variance: TensorLike | None = None,
 ) -> Tensor:
+    """`batch_normalization`, which uses `gamma` only if `scale_after_normalization` is set."""
     return batch_normalization(
-        either_name("input", input, "t", t),
-        either_name("mean", mean, "m", m),
-        either_name("variance", variance, "v", v),
+        required_name("input", input, "t", t),
+        required_name("mean", mean, "m", m),
+        required_name("variance", variance, "v", v),
         beta,
         gamma if scale_after_normalization else None,
-        variance_epsilon,
+        required("variance_epsilon", variance_epsilon),
         name,
     )

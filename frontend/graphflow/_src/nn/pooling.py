@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
@@ -11,15 +11,18 @@ from graphflow._src.core.build import apply, convert_to_tensor, either_name, mak
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.overrides import refuse_overrides
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.nn.windows import as_image, image_attrs, layout, per_axis, window_attrs
 from graphflow._src.ops import arrays, blocks
+from graphflow._src.ops.arguments import required_name
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.ops.reductions import reduce_max
+from graphflow._src.ops.typing import Ints, Padding
 from graphflow_format.ir.dtypes import DType, float64, int64
 
 
-def _over_channels(x: TensorLike, ksize: list[int], strides: list[int], name: Any) -> Tensor:
+def _over_channels(x: TensorLike, ksize: list[int], strides: list[int], name: str | None) -> Tensor:
     if ksize != strides or max(ksize[:-1]) > 1:
         raise ValueError("A pool over channels needs strides equal to ksize, and 1 on other axes")
     with name_scope(name, "MaxPool", [x]) as scope:
@@ -31,7 +34,13 @@ def _over_channels(x: TensorLike, ksize: list[int], strides: list[int], name: An
 
 
 def pooled(
-    op_type: str, x: TensorLike, axes: str, ksize: Any, strides: Any, padding: Any, name: Any = None
+    op_type: str,
+    x: TensorLike,
+    axes: str,
+    ksize: Ints | None,
+    strides: Ints | None,
+    padding: Padding | None,
+    name: str | None = None,
 ) -> Tensor:
     """A MaxPool or an AvgPool for the data format `axes`."""
     if len(axes) == 3:
@@ -41,13 +50,20 @@ def pooled(
     if (op_type, axes) == ("MaxPool", "NHWC") and per_axis(ksize, axes)[-1] > 1:
         return _over_channels(x, per_axis(ksize, axes), per_axis(strides, axes), name)
     attrs = window_attrs(axes, padding, ksize=ksize, strides=strides)
-    return apply(op_type + "3D" * (len(axes) == 5), x, name=name, **attrs)
+    return apply(f"{op_type}3D" if len(axes) == 5 else op_type, x, name=name, **attrs)
 
 
 def _pool(
-    op_type: str, spatial: int | None, default_name: str, input: TensorLike, ksize: Any,
-    strides: Any, padding: Any, data_format: str | None, name: str | None,
-) -> Tensor:  # fmt: skip
+    op_type: str,
+    spatial: int | None,
+    default_name: str,
+    input: TensorLike,
+    ksize: Ints | None,
+    strides: Ints | None,
+    padding: Padding | None,
+    data_format: str | None,
+    name: str | None,
+) -> Tensor:
     with name_scope(name, default_name, [input]) as scope:
         x = convert_to_tensor(input, name="input")
         axes = layout(spatial or len(x.shape) - 2, data_format)
@@ -55,77 +71,115 @@ def _pool(
 
 
 def max_pool(
-    value: TensorLike = None, ksize: Any = None, strides: Any = None, padding: Any = None,
-    data_format: str = "NHWC", name: str | None = None, input: TensorLike = None,
-) -> Tensor:  # fmt: skip
+    value: TensorLike | None = None,
+    ksize: Ints | None = None,
+    strides: Ints | None = None,
+    padding: Padding | None = None,
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: TensorLike | None = None,
+) -> Tensor:
     """The largest value of each window over images."""
-    x = either_name("input", input, "value", value)
+    x = required_name("input", input, "value", value)
     return _pool("MaxPool", 2, "MaxPool", x, ksize, strides, padding, data_format, name)
 
 
 def max_pool1d(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC",
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str = "NWC",
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The largest value of each window over sequences."""
-    return _pool("MaxPool", 1, "MaxPool1d", **locals())
+    return _pool("MaxPool", 1, "MaxPool1d", input, ksize, strides, padding, data_format, name)
 
 
 def max_pool2d(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NHWC",
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str = "NHWC",
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The largest value of each window over images."""
-    return _pool("MaxPool", 2, "MaxPool2d", **locals())
+    return _pool("MaxPool", 2, "MaxPool2d", input, ksize, strides, padding, data_format, name)
 
 
 def max_pool3d(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC",
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str = "NDHWC",
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The largest value of each window over volumes."""
-    return _pool("MaxPool", 3, "MaxPool3D", **locals())
+    return _pool("MaxPool", 3, "MaxPool3D", input, ksize, strides, padding, data_format, name)
 
 
 def max_pool_v2(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str | None = None,
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str | None = None,
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The largest value of each window over sequences, images or volumes."""
-    return _pool("MaxPool", None, "MaxPool", **locals())
+    return _pool("MaxPool", None, "MaxPool", input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool(
-    value: TensorLike = None, ksize: Any = None, strides: Any = None, padding: Any = None,
-    data_format: str = "NHWC", name: str | None = None, input: TensorLike = None,
-) -> Tensor:  # fmt: skip
+    value: TensorLike | None = None,
+    ksize: Ints | None = None,
+    strides: Ints | None = None,
+    padding: Padding | None = None,
+    data_format: str = "NHWC",
+    name: str | None = None,
+    input: TensorLike | None = None,
+) -> Tensor:
     """The mean of each window over images."""
-    x = either_name("input", input, "value", value)
+    x = required_name("input", input, "value", value)
     return _pool("AvgPool", 2, "AvgPool", x, ksize, strides, padding, data_format, name)
 
 
 def avg_pool1d(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NWC",
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str = "NWC",
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The mean of each window over sequences."""
-    return _pool("AvgPool", 1, "AvgPool1D", **locals())
+    return _pool("AvgPool", 1, "AvgPool1D", input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool3d(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str = "NDHWC",
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str = "NDHWC",
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The mean of each window over volumes."""
-    return _pool("AvgPool", 3, "AvgPool3D", **locals())
+    return _pool("AvgPool", 3, "AvgPool3D", input, ksize, strides, padding, data_format, name)
 
 
 def avg_pool_v2(
-    input: TensorLike, ksize: Any, strides: Any, padding: Any, data_format: str | None = None,
+    input: TensorLike,
+    ksize: Ints,
+    strides: Ints,
+    padding: Padding,
+    data_format: str | None = None,
     name: str | None = None,
-) -> Tensor:  # fmt: skip
+) -> Tensor:
     """The mean of each window over sequences, images or volumes."""
-    return _pool("AvgPool", None, "AvgPool", **locals())
+    return _pool("AvgPool", None, "AvgPool", input, ksize, strides, padding, data_format, name)
 
 
 avg_pool2d = avg_pool
@@ -133,25 +187,26 @@ avg_pool2d = avg_pool
 
 def with_space_to_batch(
     input: TensorLike,
-    dilation_rate: Any,
+    dilation_rate: Iterable[int],
     padding: str,
     op: Callable[..., Tensor],
-    filter_shape: Any = None,
-    spatial_dims: Any = None,
+    filter_shape: Sequence[int] | None = None,
+    spatial_dims: Sequence[int] | None = None,
     data_format: str | None = None,
 ) -> Tensor:
     """Dilate `op(x, num_spatial_dims, padding)` by running it on interleaved parts of the input."""
     x, rates = convert_to_tensor(input, name="input"), [int(rate) for rate in dilation_rate]
     if set(rates) == {1}:
         return op(x, len(rates), padding)
-    if padding not in ("SAME", "VALID") or (padding == "SAME" and filter_shape is None):
+    taps = filter_shape if padding == "SAME" else [1] * len(rates)
+    if padding not in ("SAME", "VALID") or taps is None:
         raise ValueError("padding must be VALID, or SAME with a filter_shape")
     first = 2 if (data_format or "").startswith("NC") else 1
     axes = list(spatial_dims or range(first, first + len(rates)))
     block = [1] * max(axes)
-    base: list[Any] = [[0, 0]] * max(axes)
+    base = [[0, 0]] * max(axes)
     for index, (axis, rate) in enumerate(zip(axes, rates, strict=True)):
-        extra = (filter_shape[index] - 1) * rate if padding == "SAME" else 0
+        extra = (taps[index] - 1) * rate
         block[axis - 1], base[axis - 1] = rate, [extra // 2, extra - extra // 2]
     sizes = blocks.sizes_of(x)[1 : len(block) + 1]
     paddings, crops = blocks.required_space_to_batch_paddings(sizes, block, base)
@@ -161,15 +216,16 @@ def with_space_to_batch(
 
 def pool(
     input: TensorLike,
-    window_shape: Any,
+    window_shape: Sequence[int],
     pooling_type: str,
     padding: str,
-    dilation_rate: Any = None,
-    strides: Any = None,
+    dilation_rate: Ints | None = None,
+    strides: Ints | None = None,
     name: str | None = None,
     data_format: str | None = None,
-    dilations: Any = None,
+    dilations: Ints | None = None,
 ) -> Tensor:
+    """The maximum or the mean of each window, which may be dilated, over 1 to 3 spatial axes."""
     given = either_name("dilations", dilations, "dilation_rate", dilation_rate)
     rates = np.broadcast_to(1 if given is None else given, len(window_shape))
     if pooling_type not in ("MAX", "AVG"):
@@ -188,13 +244,15 @@ def pool(
 
 
 class MaxPoolWithArgmax(NamedTuple):
+    """The largest value of each window, and its flat position in the input."""
+
     output: Tensor
     argmax: Tensor
 
 
 @decomposition("MaxPoolWithArgmax")
 def _max_pool_with_argmax(
-    x: Tensor, Targmax: DType, include_batch_in_index: bool, padding: str, **sizes: Any
+    x: Tensor, Targmax: DType, include_batch_in_index: bool, padding: str, **sizes: Ints
 ) -> tuple[Tensor, Tensor]:
     attrs = window_attrs("NHWC", padding, **sizes)
     y = apply("MaxPool", x, **attrs)
@@ -208,16 +266,16 @@ def _max_pool_with_argmax(
 
 def max_pool_with_argmax(
     input: TensorLike,
-    ksize: Any,
-    strides: Any,
+    ksize: Ints,
+    strides: Ints,
     padding: str,
     data_format: str = "NHWC",
-    Targmax: Any = None,
+    Targmax: DTypeLike | None = None,
     name: str | None = None,
-    output_dtype: Any = None,
+    output_dtype: DTypeLike | None = None,
     include_batch_in_index: bool = False,
 ) -> MaxPoolWithArgmax:
-    """The positions count the elements of one image, or of the whole batch."""
+    """The largest value of each window, and its flat position in its image or in the batch."""
     if data_format != "NHWC":
         raise ValueError("max_pool_with_argmax takes only the data_format NHWC")
     op = make_op(

@@ -3,81 +3,99 @@
 from __future__ import annotations
 
 import builtins
-import functools
 import math
 import numbers
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from collections.abc import Sequence
+from typing import overload
 
 import numpy as np
 
 from graphflow._src.core.build import (
     apply,
     constant,
-    convert_alike,
     convert_to_tensor,
     either_name,
     is_tensor,
     make_op,
 )
-from graphflow._src.core.composites import decomposition
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import composite, hidden, named, reserve
 from graphflow._src.core.scopes import graph_of, name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import Dimension
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.core.values import to_array
-from graphflow._src.ops.elementwise import cast, maximum
+from graphflow._src.ops.arguments import or_axis_first, required_name
+from graphflow._src.ops.elementwise import cast
+from graphflow._src.ops.typing import Extent, Ints
 from graphflow_format.ir import dtypes, shapes
-from graphflow_format.ir.dtypes import as_dtype, float32, int32
+from graphflow_format.ir.dtypes import Array, as_dtype, float32, int32
 from graphflow_format.ops.sources import zero
 
 # A larger uniform tensor is a Fill, so that the graph does not hold its elements.
 _LARGEST_CONSTANT = 1000
 
-T = TypeVar("T")
 
-
-def placeholder(dtype: Any, shape: Any = None, name: str | None = None) -> Tensor:
+def placeholder(dtype: DTypeLike, shape: ShapeLike = None, name: str | None = None) -> Tensor:
+    """A tensor whose value must be fed to every run that needs it."""
     return apply("Placeholder", dtype=dtype, shape=shape, name=name)
 
 
-def placeholder_with_default(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
+def placeholder_with_default(
+    input: TensorLike, shape: ShapeLike, name: str | None = None
+) -> Tensor:
+    """A tensor that can be fed, and is `input` when it is not."""
     return apply("PlaceholderWithDefault", input, shape=shape, name=name)
 
 
-def identity(input: TensorLike, name: str | None = None) -> Any:
+@overload
+def identity(input: TensorLike, name: str | None = None) -> Tensor: ...
+@overload
+def identity(input: SparseTensor, name: str | None = None) -> SparseTensor: ...
+def identity(
+    input: TensorLike | SparseTensor, name: str | None = None
+) -> Tensor | IndexedSlices | SparseTensor:
+    """The same value from a new op, which can have a name or control inputs of its own."""
     if isinstance(input, (IndexedSlices, SparseTensor)):
         return input.with_values(identity(input.values, name))
     return apply("Identity", input, name=name)
 
 
 def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[Tensor]:
+    """The same values, as the outputs of one new op."""
     return make_op("IdentityN", input, name=name).outputs
 
 
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
+    """The same value, treated as a constant by gradients."""
     return apply("StopGradient", input, name=name)
 
 
-def ensure_shape(x: TensorLike, shape: Any, name: str | None = None) -> Tensor:
+def ensure_shape(x: TensorLike, shape: ShapeLike, name: str | None = None) -> Tensor:
+    """`x`, with its shape checked against `shape` now and in every run."""
     return apply("EnsureShape", x, shape=shape, name=name)
 
 
-def _describe(op_type: str, input: TensorLike, name: str | None, **attrs: Any) -> Tensor:
+def _shape_op(
+    op_type: str, input: TensorLike | SparseTensor, name: str | None, **attrs: DTypeLike
+) -> Tensor:
     """Shape, Size or Rank: a constant if it is known, so that `input` need not be computed."""
     with name_scope(name, op_type, [input]) as scope:
         if isinstance(input, SparseTensor):
-            return _describe_sparse(op_type, input.dense_shape, scope, attrs.get("out_type", int32))
+            return _sparse_shape_op(op_type, input.dense_shape, scope, attrs.get("out_type", int32))
         x = convert_to_tensor(input)
-        known = {"Shape": x.type.shape, "Size": shapes.size(x.type.shape), "Rank": x.type.rank}
-        if known[op_type] is None or (op_type == "Shape" and not x.shape.is_fully_defined()):
+        known: dict[str, TensorLike | None] = {
+            "Shape": x.shape if shapes.is_known(x.type.shape) else None,
+            "Size": shapes.size(x.type.shape),
+            "Rank": x.type.rank,
+        }
+        if (value := known[op_type]) is None:
             return apply(op_type, x, name=scope, **attrs)
-        return constant(known[op_type], attrs.get("out_type", int32), name=scope)
+        return constant(value, attrs.get("out_type", int32), name=scope)
 
 
-def _describe_sparse(op_type: str, dense_shape: Tensor, name: str, out_type: Any) -> Tensor:
+def _sparse_shape_op(op_type: str, dense_shape: Tensor, name: str, out_type: DTypeLike) -> Tensor:
     if op_type == "Rank":
         return size(dense_shape, name)
     with hidden():
@@ -86,72 +104,79 @@ def _describe_sparse(op_type: str, dense_shape: Tensor, name: str, out_type: Any
         return named(cast(apply("Prod", dense_shape, 0, keep_dims=False), out_type))
 
 
-def shape(input: TensorLike, name: str | None = None, out_type: Any = int32) -> Tensor:
-    return _describe("Shape", input, name, out_type=out_type)
+def shape(
+    input: TensorLike | SparseTensor, name: str | None = None, out_type: DTypeLike = int32
+) -> Tensor:
+    """The size of each axis of `input`, as a vector."""
+    return _shape_op("Shape", input, name, out_type=out_type)
 
 
-def size(input: TensorLike, name: str | None = None, out_type: Any = int32) -> Tensor:
-    return _describe("Size", input, name, out_type=out_type)
+def size(
+    input: TensorLike | SparseTensor, name: str | None = None, out_type: DTypeLike = int32
+) -> Tensor:
+    """The number of elements in `input`."""
+    return _shape_op("Size", input, name, out_type=out_type)
 
 
-def rank(input: TensorLike, name: str | None = None) -> Tensor:
-    return _describe("Rank", input, name)
+def rank(input: TensorLike | SparseTensor, name: str | None = None) -> Tensor:
+    """The number of axes of `input`."""
+    return _shape_op("Rank", input, name)
 
 
-def shape_n(input: Sequence[TensorLike], out_type: Any = int32, name: Any = None) -> list[Tensor]:
+def shape_n(
+    input: Sequence[TensorLike], out_type: DTypeLike = int32, name: str | None = None
+) -> list[Tensor]:
+    """The shape of each of several tensors."""
     with composite(name, "ShapeN", input) as scope:
         return identity_n([shape(x, None, out_type) for x in input], scope)
 
 
-def dimension(x: Tensor, axis: int) -> Any:
+def dimension(x: Tensor, axis: int) -> Extent:
     """The size of one axis: an int if it is known, and otherwise a tensor."""
     known = x.shape[axis].value
     return shape(x)[axis] if known is None else known
 
 
-def broadcast_static_shape(shape_x: Any, shape_y: Any) -> Any:
-    return type(shape_x)(shapes.broadcast(shape_x.sizes, shape_y.sizes))
-
-
-def broadcast_dynamic_shape(shape_x: TensorLike, shape_y: TensorLike) -> Tensor:
-    with composite(None, "BroadcastArgs", [shape_x, shape_y]) as scope:
-        first = convert_to_tensor(shape_x, dtype_hint=int32)
-        return shape(zeros(first) + zeros(shape_y), scope, first.dtype)
-
-
 def fill(dims: TensorLike, value: TensorLike, name: str | None = None) -> Tensor:
+    """A tensor of shape `dims` with the scalar `value` in every place."""
     return apply("Fill", dims, value, name=name)
 
 
-def _filled(shape: Any, value: Any, dtype: Any, name: str) -> Tensor:
+def _filled(shape: TensorLike, value: TensorLike, dtype: DTypeLike, name: str) -> Tensor:
     with name_scope(name, None, [shape]) as scope:
         listed = isinstance(shape, (list, tuple)) and any(map(is_tensor, shape))
         if not (listed or is_tensor(shape)):
             # Floats are cut to integers: programs from Python 2 get them by dividing.
-            shape = [int(size) for size in to_array(shape, dtypes.float64).flat]
-            if min(shape, default=0) >= 0 and math.prod(shape) < _LARGEST_CONSTANT:
-                return constant(value, dtype, shape, scope)
+            shape = sizes = [int(size) for size in to_array(shape, dtypes.float64).flat]
+            if min(sizes, default=0) >= 0 and math.prod(sizes) < _LARGEST_CONSTANT:
+                return constant(value, dtype, sizes, scope)
         dims = convert_to_tensor(shape, name="shape_as_tensor", dtype_hint=int32)
         return fill(
             reshape(dims, [1]) if dims.type.rank == 0 else dims, constant(value, dtype), scope
         )
 
 
-def _one(dtype: Any) -> Any:
+def _one(dtype: DTypeLike) -> int:
     return True if as_dtype(dtype).is_bool else 1
 
 
-def zeros(shape: Any, dtype: Any = float32, name: str | None = None) -> Tensor:
+def zeros(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
+    """A tensor of that shape, filled with 0, False or empty strings."""
     return _filled(shape, zero(as_dtype(dtype)), dtype, name or "zeros")
 
 
-def ones(shape: Any, dtype: Any = float32, name: str | None = None) -> Tensor:
+def ones(shape: TensorLike, dtype: DTypeLike = float32, name: str | None = None) -> Tensor:
+    """A tensor of that shape, filled with 1 or True."""
     return _filled(shape, _one(dtype), dtype, name or "ones")
 
 
 def zeros_like(
-    tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True
+    tensor: TensorLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    optimize: bool = True,
 ) -> Tensor:
+    """Zeros with the shape of `tensor`, and by default its dtype."""
     with name_scope(name, "zeros_like", [tensor]) as scope:
         x = convert_to_tensor(tensor, name="tensor")
         if optimize and x.shape.is_fully_defined():
@@ -162,8 +187,12 @@ def zeros_like(
 
 
 def ones_like(
-    tensor: TensorLike, dtype: Any = None, name: str | None = None, optimize: bool = True
+    tensor: TensorLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    optimize: bool = True,
 ) -> Tensor:
+    """Ones with the shape of `tensor`, and by default its dtype."""
     with name_scope(name, "ones_like", [tensor]) as scope:
         x = convert_to_tensor(tensor, name="tensor")
         dims = shape(x) if optimize else apply("Shape", x, out_type=int32)
@@ -175,14 +204,18 @@ _RANGE_DTYPES = [int32, dtypes.int64, dtypes.float16, float32, dtypes.float64]
 
 def range(
     start: TensorLike,
-    limit: TensorLike = None,
+    limit: TensorLike | None = None,
     delta: TensorLike = 1,
-    dtype: Any = None,
+    dtype: DTypeLike | None = None,
     name: str | None = "range",
 ) -> Tensor:
-    given = {"start": start, "limit": limit, "delta": delta}
+    """The numbers from `start` up to but not including `limit`, in steps of `delta`.
+
+    Given one bound alone, they run from 0 up to it.
+    """
     if limit is None:
-        given |= {"start": 0, "limit": start}
+        start, limit = 0, start
+    given = {"start": start, "limit": limit, "delta": delta}
     with name_scope(name, "Range", given.values()) as scope:
         bounds = [
             x if is_tensor(x) else convert_to_tensor(x, dtype, label) for label, x in given.items()
@@ -191,42 +224,42 @@ def range(
         return apply("Range", *(cast(x, widest) for x in bounds), dtype=widest, name=scope)
 
 
-def linspace(start: TensorLike, stop: TensorLike, num: Any, name: str | None = None) -> Tensor:
-    with name_scope(name, "LinSpace", [start, stop, num]) as scope:
-        first, last = convert_alike(start, stop, names=["start", "stop"])
-        if not first.dtype.is_floating:
-            first, last = cast(first, dtypes.float64), cast(last, dtypes.float64)
-        count = cast(num, int32)
-        gaps = maximum(count - 1, 1)
-        index = reshape(range(count), concat([[count], ones([rank(first + last)], int32)], 0))
-        spaced = first + (last - first) / cast(gaps, first.dtype) * cast(index, first.dtype)
-        return apply("SelectV2", index >= gaps, last, spaced, name=scope)
-
-
-lin_space = linspace
-
-
-def reshape(tensor: TensorLike, shape: Any, name: str | None = None) -> Tensor:
+def reshape(tensor: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """The same elements in row-major order, in another shape. One size may be -1, for the rest."""
     return apply("Reshape", tensor, shape, name=name)
 
 
 def expand_dims(
-    input: TensorLike, axis: Any = None, name: str | None = None, dim: Any = None
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+    dim: TensorLike | None = None,
 ) -> Tensor:
-    return apply("ExpandDims", input, either_name("axis", axis, "dim", dim), name=name)
+    """`input` with a new axis of size 1 at `axis`."""
+    return apply("ExpandDims", input, required_name("axis", axis, "dim", dim), name=name)
 
 
 def squeeze(
-    input: TensorLike, axis: Any = None, name: str | None = None, squeeze_dims: Any = None
+    input: TensorLike,
+    axis: Ints | None = None,
+    name: str | None = None,
+    squeeze_dims: Ints | None = None,
 ) -> Tensor:
+    """`input` without the given axes of size 1, or by default without all of them."""
     axes = either_name("axis", axis, "squeeze_dims", squeeze_dims)
     return apply("Squeeze", input, squeeze_dims=() if axes is None else np.ravel(axes), name=name)
 
 
 def transpose(
-    a: TensorLike, perm: Any = None, name: str | None = "transpose", conjugate: bool = False
+    a: TensorLike,
+    perm: TensorLike | None = None,
+    name: str | None = "transpose",
+    conjugate: bool = False,
 ) -> Tensor:
-    """All dtypes are real, so each is its own conjugate."""
+    """`a` with its axes in the order `perm`, or by default reversed.
+
+    All dtypes are real, so `conjugate` changes nothing.
+    """
     with name_scope(name, "transpose", [a]) as scope:
         x = convert_to_tensor(a, name="a")
         if perm is None and x.type.rank is not None:
@@ -251,9 +284,13 @@ def swap_with_last(x: Tensor, axis: int) -> Tensor:
 
 
 def reverse(
-    tensor: TensorLike, axis: Any = None, name: str | None = None, dims: Any = None
+    tensor: TensorLike,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+    dims: TensorLike | None = None,
 ) -> Tensor:
-    axes = either_name("axis", axis, "dims", dims)
+    """`tensor` with its elements in the opposite order along each of the axes in `axis`."""
+    axes = required_name("axis", axis, "dims", dims)
     # TensorFlow 0.x took a flag for each axis.
     if isinstance(axes, (list, tuple)) and axes and all(type(flag) is bool for flag in axes):
         axes = np.flatnonzero(axes).astype(np.int32)
@@ -263,52 +300,19 @@ def reverse(
 reverse_v2 = reverse
 
 
-def broadcast_to(input: TensorLike, shape: Any, name: str | None = None) -> Tensor:
+def broadcast_to(input: TensorLike, shape: TensorLike, name: str | None = None) -> Tensor:
+    """`input` repeated along new leading axes and axes of size 1, to have that shape."""
     return apply("BroadcastTo", input, shape, name=name)
 
 
-def tile(input: TensorLike, multiples: Any, name: str | None = None) -> Tensor:
+def tile(input: TensorLike, multiples: TensorLike, name: str | None = None) -> Tensor:
+    """`input` laid end to end `multiples[i]` times along each axis `i`."""
     return apply("Tile", input, multiples, name=name)
 
 
-@decomposition("Roll")
-def _rolled(x: Tensor, shift: Tensor, axis: Tensor) -> Tensor:
-    shifts, axes = (unstack(reshape(cast(value, int32), [-1])) for value in (shift, axis))
-    y = x
-    for amount, along in zip(shifts, axes, strict=True):
-        length = shape(x)[along]
-        sources = (range(length) - amount) % maximum(length, 1)
-        # Counted from the end, because a gather along axis 0 has a sparse gradient.
-        y = apply("GatherV2", y, sources, along % rank(x) - rank(x), batch_dims=0)
-    y.set_shape(x.shape)
-    return y
-
-
-def roll(input: TensorLike, shift: Any, axis: Any, name: str | None = None) -> Tensor:
-    return apply("Roll", input, shift, axis, name=name)
-
-
-def _or_axis_first(**old_order: str) -> Callable[[Callable[..., T]], Callable[..., T]]:
-    """Also take TensorFlow 0.x's arguments, given here in order, each with its present name."""
-
-    def decorate(function: Callable[..., T]) -> Callable[..., T]:
-        @functools.wraps(function)
-        def either(*args: Any, **given: Any) -> T:
-            named = {old_order.get(key, key): value for key, value in given.items()}
-            if len(named) < len(given):
-                raise TypeError(f"{function.__name__} got one argument twice: {', '.join(given)}")
-            # A number cannot be joined or split, so it must be the axis.
-            if args and isinstance(args[0], numbers.Integral):
-                return function(**dict(zip(old_order.values(), args, strict=False)), **named)
-            return function(*args, **named)
-
-        return either
-
-    return decorate
-
-
-@_or_axis_first(concat_dim="axis", values="values", name="name")
-def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
+@or_axis_first(concat_dim="axis", values="values", name="name")
+def concat(values: TensorLike, axis: TensorLike, name: str | None = "concat") -> Tensor:
+    """Tensors joined end to end along an axis that they already have."""
     parts = list(values) if isinstance(values, (list, tuple)) else [values]
     if len(parts) == 1:
         with name_scope(name, "concat", parts):
@@ -316,13 +320,17 @@ def concat(values: Any, axis: Any, name: str | None = "concat") -> Tensor:
     return apply("ConcatV2", parts, axis, name=name)
 
 
-def stack(values: Any, axis: int = 0, name: str | None = "stack") -> Tensor:
+def stack(
+    values: Sequence[TensorLike] | Operand | Array, axis: int = 0, name: str | None = "stack"
+) -> Tensor:
+    """Tensors of one shape joined along a new axis."""
     if axis == 0:
         return convert_to_tensor(values, name=name)
     return apply("Pack", list(values), axis=axis, name=name)
 
 
-def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
+def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_stack") -> Tensor:
+    """Tensors of one shape joined along a new first axis."""
     with name_scope(name, "parallel_stack", [values]):
         return stack(values, name="ParallelConcat")
 
@@ -330,6 +338,7 @@ def parallel_stack(values: Any, name: str | None = "parallel_stack") -> Tensor:
 def unstack(
     value: TensorLike, num: int | None = None, axis: int = 0, name: str | None = "unstack"
 ) -> list[Tensor]:
+    """The slices of `value` along `axis`, each without that axis."""
     x = convert_to_tensor(value)
     if num is None and x.type.shape is not None:
         num = x.type.shape[shapes.axis_index(axis, len(x.type.shape))]
@@ -338,15 +347,15 @@ def unstack(
     return list(make_op("Unpack", x, num=num, axis=axis, name=name).outputs)
 
 
-@_or_axis_first(split_dim="axis", num_split="num_or_size_splits", value="value", name="name")
+@or_axis_first(split_dim="axis", num_split="num_or_size_splits", value="value", name="name")
 def split(
     value: TensorLike,
-    num_or_size_splits: Any,
-    axis: Any = 0,
+    num_or_size_splits: TensorLike,
+    axis: TensorLike = 0,
     num: int | None = None,
     name: str | None = "split",
 ) -> list[Tensor]:
-    """That many equal parts, or parts of those sizes."""
+    """`value` cut along `axis` into that many equal parts, or into parts of those sizes."""
     if not is_tensor(num_or_size_splits):
         with graph_of([value]).as_default():
             reserve("Const")
@@ -363,28 +372,19 @@ def split(
 
 def pad(
     tensor: TensorLike,
-    paddings: Any,
+    paddings: TensorLike,
     mode: str = "CONSTANT",
     name: str | None = None,
     constant_values: TensorLike = 0,
 ) -> Tensor:
+    """`tensor` with `paddings[i]` elements added before and after each axis `i`.
+
+    They are `constant_values`, or a mirror image without the edge (REFLECT) or with it (SYMMETRIC).
+    """
     if mode.upper() != "CONSTANT":
         return apply("MirrorPad", tensor, paddings, mode=mode.upper(), name=name)
-    if not is_tensor(constant_values) and np.ndim(constant_values) == 0 and constant_values == 0:
+    if isinstance(constant_values, (int, float, np.generic, np.ndarray)) and np.array_equal(
+        constant_values, 0
+    ):
         return apply("Pad", tensor, paddings, name=name)
     return apply("PadV2", tensor, paddings, constant_values, name=name)
-
-
-def meshgrid(*args: TensorLike, indexing: str = "xy", name: str = "meshgrid") -> list[Tensor]:
-    if indexing not in ("xy", "ij"):
-        raise ValueError(f"indexing must be 'xy' or 'ij', not {indexing!r}")
-    axes = list(builtins.range(len(args)))
-    if indexing == "xy":
-        axes[:2] = axes[:2][::-1]
-    with composite(name, "meshgrid", args):
-        lines = [
-            reshape(x, [-1 if other == axis else 1 for other in sorted(axes)])
-            for x, axis in zip(args, axes, strict=True)
-        ]
-        sizes = [size(lines[axis]) for axis in axes]
-        return [named(broadcast_to(line, sizes), "mul", r"BroadcastTo.*") for line in lines]

@@ -16,21 +16,24 @@ from graphflow._src.core.build import (
 )
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
+from graphflow._src.ops.arguments import required_name
 from graphflow._src.ops.elementwise import cast, maximum
 from graphflow._src.ops.indexing import gather
+from graphflow._src.ops.typing import Extent
 from graphflow_format.ir.dtypes import int32
 from graphflow_format.ops import SCHEMAS
 
 
-def sizes_of(x: Tensor, rank: int | None = None) -> list[Any]:
+def sizes_of(x: Tensor, rank: int | None = None) -> list[Extent]:
     """Each size of `x`: an int if it is known, and otherwise a tensor."""
     known = x.shape if rank is None else x.shape.with_rank(rank)
     return [arrays.dimension(x, axis) for axis in range(len(known))]
 
 
-def numbers_in(value: Any, count: int | None = None) -> list[Any]:
+def numbers_in(value: TensorLike, count: int | None = None) -> list[Any]:
     """A vector, or a matrix of pairs, as lists of ints, with tensors where it is not known."""
     x = convert_to_tensor(value, dtype_hint=int32)
     if (known := get_static_value(x)) is not None:
@@ -39,13 +42,16 @@ def numbers_in(value: Any, count: int | None = None) -> list[Any]:
     return [arrays.unstack(row, 2) if row.type.rank else row for row in rows]
 
 
-def _parts(size: Any, block: Any) -> Any:
+def _block_count(size: Extent, block: Extent) -> Extent:
     if not is_tensor(size % block) and size % block:
         raise ValueError(f"A size of {size} does not divide into blocks of {block}")
     return size // block
 
 
-def _regrouped(x: Tensor, split: list[Any], order: Any, merged: list[Any]) -> Tensor:
+def _regrouped(
+    x: Tensor, split: Sequence[Extent], order: Sequence[int], merged: Sequence[Extent]
+) -> Tensor:
+    """Split the axes of `x`, put them in another order, and merge them again."""
     return arrays.reshape(arrays.transpose(arrays.reshape(x, split), order), merged)
 
 
@@ -56,7 +62,7 @@ def _between_space_and_depth(
         raise ValueError(f"block_size must be 2 or more, not {block_size}")
     n = dict(zip(data_format, sizes_of(x), strict=True), h=block_size, w=block_size)
     divided = {"H": block_size, "W": block_size} if to_depth else {"C": block_size**2}
-    n |= {axis: _parts(n[axis], block) for axis, block in divided.items()}
+    n |= {axis: _block_count(n[axis], block) for axis, block in divided.items()}
     # Lower-case letters are the positions within a block.
     in_space = [{"H": "Hh", "W": "Ww"}.get(axis, axis) for axis in data_format]
     in_depth = [{"C": "hwC"}.get(axis, axis) for axis in data_format]
@@ -74,17 +80,24 @@ decomposition("DepthToSpace")(functools.partial(_between_space_and_depth, False)
 def space_to_depth(
     input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
 ) -> Tensor:
+    """Images with each square block of pixels made into the channels of one pixel."""
     return apply("SpaceToDepth", input, block_size=block_size, data_format=data_format, name=name)
 
 
 def depth_to_space(
     input: TensorLike, block_size: int, name: str | None = None, data_format: str = "NHWC"
 ) -> Tensor:
+    """Images with the channels of each pixel spread over a square block of pixels."""
     return apply("DepthToSpace", input, block_size=block_size, data_format=data_format, name=name)
 
 
-def _in_blocks(x: Tensor, block_shape: Tensor, margins: Tensor) -> tuple[Tensor, Any, Any]:
-    """An input of unknown rank is taken to have one axis of channels. A run checks that."""
+def _in_blocks(
+    x: Tensor, block_shape: Tensor, margins: Tensor
+) -> tuple[Tensor, list[Extent], list[list[Extent]]]:
+    """The input, its block sizes, and its paddings or crops.
+
+    An input of unknown rank is taken to have one axis of channels, which a run checks.
+    """
     blocks = numbers_in(block_shape)
     pairs = numbers_in(margins, len(blocks))
     if any(not is_tensor(size) and size < 1 for size in blocks):
@@ -101,7 +114,7 @@ def _space_to_batch(*inputs: Tensor) -> Tensor:
     count, rank = len(blocks), len(x.shape)
     x = arrays.pad(x, [[0, 0], *paddings, *[[0, 0]] * (rank - count - 1)])
     batch, *sizes = sizes_of(x)
-    coarse, rest = list(map(_parts, sizes, blocks)), sizes[count:]
+    coarse, rest = list(map(_block_count, sizes, blocks)), sizes[count:]
     split = [batch, *(n for pair in zip(coarse, blocks, strict=True) for n in pair), *rest]
     end = 2 * count + 1
     order = [*range(2, end, 2), 0, *range(1, end, 2), *range(end, len(split))]
@@ -112,7 +125,7 @@ def _space_to_batch(*inputs: Tensor) -> Tensor:
 def _batch_to_space(*inputs: Tensor) -> Tensor:
     x, blocks, crops = _in_blocks(*inputs)
     (stacked, *sizes), count = sizes_of(x), len(blocks)
-    batch = _parts(stacked, math.prod(blocks))
+    batch = _block_count(stacked, math.prod(blocks))
     fine = [size * block for size, block in zip(sizes, blocks, strict=False)]
     paired = [axis for i in range(count) for axis in (count + 1 + i, i)]
     order = [count, *paired, *range(2 * count + 1, count + 1 + len(sizes))]
@@ -120,7 +133,9 @@ def _batch_to_space(*inputs: Tensor) -> Tensor:
     return x[:, *(slice(a, size - b) for size, (a, b) in zip(fine, crops, strict=True))]
 
 
-def _by_blocks(op_type: str, x: Any, block_shape: Any, margins: Any, name: str | None) -> Tensor:
+def _by_blocks(
+    op_type: str, x: TensorLike, block_shape: TensorLike, margins: TensorLike, name: str | None
+) -> Tensor:
     with name_scope(name, op_type, [x, block_shape, margins]) as scope:
         labelled = zip((block_shape, margins), list(SCHEMAS[op_type].inputs)[1:], strict=True)
         sizes = [convert_to_tensor(value, name=key, dtype_hint=int32) for value, key in labelled]
@@ -128,56 +143,67 @@ def _by_blocks(op_type: str, x: Any, block_shape: Any, margins: Any, name: str |
 
 
 def space_to_batch_nd(
-    input: TensorLike, block_shape: Any, paddings: Any, name: str | None = None
+    input: TensorLike, block_shape: TensorLike, paddings: TensorLike, name: str | None = None
 ) -> Tensor:
+    """`input`, padded, with each position within a block moved into the batch axis."""
     return _by_blocks("SpaceToBatchND", input, block_shape, paddings, name)
 
 
 def batch_to_space_nd(
-    input: TensorLike, block_shape: Any, crops: Any, name: str | None = None
+    input: TensorLike, block_shape: TensorLike, crops: TensorLike, name: str | None = None
 ) -> Tensor:
+    """The inverse of `space_to_batch_nd`, with `crops` cut from the ends of each spatial axis."""
     return _by_blocks("BatchToSpaceND", input, block_shape, crops, name)
 
 
 def space_to_batch(
     input: TensorLike,
-    paddings: Any,
-    block_size: Any = None,
-    name: Any = None,
-    block_shape: Any = None,
+    paddings: TensorLike,
+    block_size: TensorLike | None = None,
+    name: str | None = None,
+    block_shape: TensorLike | None = None,
 ) -> Tensor:
-    size = either_name("block_shape", block_shape, "block_size", block_size)
+    """`space_to_batch_nd` for images and square blocks."""
+    size = required_name("block_shape", block_shape, "block_size", block_size)
     return space_to_batch_nd(input, [size, size], paddings, name)
 
 
 def batch_to_space(
-    input: TensorLike, crops: Any, block_size: Any = None, name: Any = None, block_shape: Any = None
+    input: TensorLike,
+    crops: TensorLike,
+    block_size: TensorLike | None = None,
+    name: str | None = None,
+    block_shape: TensorLike | None = None,
 ) -> Tensor:
-    size = either_name("block_shape", block_shape, "block_size", block_size)
+    """`batch_to_space_nd` for images and square blocks."""
+    size = required_name("block_shape", block_shape, "block_size", block_size)
     return batch_to_space_nd(input, [size, size], crops, name)
 
 
 def required_space_to_batch_paddings(
-    input_shape: Any, block_shape: Any, base_paddings: Any = None, name: str | None = None
+    input_shape: TensorLike,
+    block_shape: TensorLike,
+    base_paddings: TensorLike | None = None,
+    name: str | None = None,
 ) -> tuple[Tensor, Tensor]:
+    """The paddings that make a shape divide into blocks, and the crops that undo them."""
     with name_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
         blocks = numbers_in(block_shape)
         base = [[0, 0]] * len(blocks) if base_paddings is None else numbers_in(base_paddings)
         axes = zip(numbers_in(input_shape), blocks, base, strict=True)
         crops = [[0, -(size + a + b) % block] for size, block, (a, b) in axes]
         padded = [[a, b + extra] for (a, b), (_, extra) in zip(base, crops, strict=True)]
-        return convert_to_tensor(padded, int32, "paddings"), convert_to_tensor(
-            crops, int32, "crops"
-        )
+        paddings = convert_to_tensor(padded, int32, "paddings")
+        return paddings, convert_to_tensor(crops, int32, "crops")
 
 
 def padded_for_windows(
     x: Tensor,
-    window: Sequence[int],
+    window: Sequence[Extent],
     strides: Sequence[int],
     rates: Sequence[int],
     padding: str,
-    fill: Any = 0,
+    fill: TensorLike = 0,
 ) -> Tensor:
     """`x` with its SAME or VALID padding. The sizes cover every axis, and channels come last."""
     sizes = sizes_of(x, len(window))
@@ -188,13 +214,13 @@ def padded_for_windows(
     ends = []
     for size, taps, stride, rate in list(zip(sizes, window, strides, rates, strict=True))[1:-1]:
         short = (size - 1) // stride * stride + (taps - 1) * rate + 1 - size
-        extra = (maximum if is_tensor(short) else max)(short, 0)
+        extra = maximum(short, 0) if isinstance(short, Tensor) else max(short, 0)
         ends.append([extra // 2, extra - extra // 2])
     return arrays.pad(x, [[0, 0], *ends, [0, 0]], constant_values=fill)
 
 
 def patches(
-    x: Tensor, window: Sequence[int], strides: Sequence[int], rates: Sequence[int], padding: str
+    x: Tensor, window: Sequence[Extent], strides: Sequence[int], rates: Sequence[int], padding: str
 ) -> Tensor:
     """The cells of each window, as [batch, *positions, *window, channels]."""
     x = padded_for_windows(x, window, strides, rates, padding)
@@ -209,7 +235,13 @@ def patches(
 
 @decomposition("ExtractImagePatches")
 @decomposition("ExtractVolumePatches")
-def _flat_patches(x: Tensor, ksizes: Any, strides: Any, padding: str, rates: Any = None) -> Tensor:
+def _flat_patches(
+    x: Tensor,
+    ksizes: Sequence[int],
+    strides: Sequence[int],
+    padding: str,
+    rates: Sequence[int] | None = None,
+) -> Tensor:
     cells = patches(x, ksizes, strides, rates or [1] * len(ksizes), padding)
     sizes, kept = sizes_of(cells), len(ksizes) - 1
     return arrays.reshape(cells, [*sizes[:kept], math.prod(sizes[kept:])])
@@ -217,20 +249,26 @@ def _flat_patches(x: Tensor, ksizes: Any, strides: Any, padding: str, rates: Any
 
 def extract_image_patches(
     images: TensorLike,
-    ksizes: Any = None,
-    strides: Any = None,
-    rates: Any = None,
-    padding: Any = None,
+    ksizes: Sequence[int] | None = None,
+    strides: Sequence[int] | None = None,
+    rates: Sequence[int] | None = None,
+    padding: str | None = None,
     name: str | None = None,
-    sizes: Any = None,
+    sizes: Sequence[int] | None = None,
 ) -> Tensor:
+    """Images in which the channels of each pixel hold a whole window of the input, flattened."""
     window = either_name("sizes", sizes, "ksizes", ksizes)
     attrs = {"ksizes": window, "strides": strides, "rates": rates, "padding": padding}
     return apply("ExtractImagePatches", images, name=name, **attrs)
 
 
 def extract_volume_patches(
-    input: TensorLike, ksizes: Any, strides: Any, padding: str, name: str | None = None
+    input: TensorLike,
+    ksizes: Sequence[int],
+    strides: Sequence[int],
+    padding: str,
+    name: str | None = None,
 ) -> Tensor:
+    """Volumes in which the channels of each voxel hold a whole window of the input, flattened."""
     attrs = {"ksizes": ksizes, "strides": strides, "padding": padding}
     return apply("ExtractVolumePatches", input, name=name, **attrs)

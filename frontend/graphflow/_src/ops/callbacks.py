@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TextIO
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import is_tensor, make_op
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Operation, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops.control import with_dependencies
 
 _SLOT = "\0tensor\0"
@@ -19,7 +20,7 @@ _SLOT = "\0tensor\0"
 def py_func(
     func: Callable[..., Any],
     inp: Sequence[TensorLike],
-    Tout: Any,
+    Tout: DTypeLike | Sequence[DTypeLike],
     stateful: bool = True,
     name: str | None = None,
 ) -> Any:
@@ -37,8 +38,12 @@ def py_func(
 
 
 def numpy_function(
-    func: Callable[..., Any], inp: Sequence[TensorLike], Tout: Any, name: str | None = None
+    func: Callable[..., Any],
+    inp: Sequence[TensorLike],
+    Tout: DTypeLike | Sequence[DTypeLike],
+    name: str | None = None,
 ) -> Any:
+    """Call `func` on numpy arrays in every run that needs its results, as `py_func` does."""
     return py_func(func, inp, Tout, name=name)
 
 
@@ -49,7 +54,7 @@ def Print(
     first_n: int | None = None,
     summarize: int | None = None,
     name: str | None = None,
-) -> Any:
+) -> Tensor:
     """`input_`, which writes `data` to standard error whenever it is computed."""
     with name_scope(name, "Print", [input_, data]) as scope:
         written = make_op(
@@ -63,15 +68,17 @@ def Print(
 
 
 class _Verbatim(str):
+    """Text that is shown without quotes inside a list or a dict."""
+
     def __repr__(self) -> str:
         return str(self)
 
 
-def _pieces(value: Any) -> list[Any]:
+def _pieces(value: object) -> list[TensorLike]:
     """The text and the tensors that stand for a value, in turn."""
-    tensors: list[Any] = []
+    tensors: list[TensorLike] = []
 
-    def blanked(item: Any) -> Any:
+    def blanked(item: object) -> object:
         if isinstance(item, SparseTensor):
             tensors.extend(item.components())
             return _Verbatim(f"'SparseTensor(indices={_SLOT}, values={_SLOT}, shape={_SLOT})'")
@@ -82,7 +89,8 @@ def _pieces(value: Any) -> list[Any]:
             return {key: blanked(item[key]) for key in sorted(item)}
         if nest.is_nested(item):
             parts = map(blanked, item)
-            return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
+            kind: Callable[..., object] = type(item)
+            return kind(*parts) if hasattr(item, "_fields") else kind(parts)
         return item
 
     first, *rest = str(blanked(value)).split(_SLOT)
@@ -90,8 +98,8 @@ def _pieces(value: Any) -> list[Any]:
 
 
 def print(
-    *inputs: Any,
-    output_stream: Any = None,
+    *inputs: object,
+    output_stream: TextIO | None = None,
     summarize: int = 3,
     sep: str = " ",
     end: str = "\n",

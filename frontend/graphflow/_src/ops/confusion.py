@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.core.naming import composite, named
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast, maximum
 from graphflow._src.ops.indexing import scatter_nd
@@ -17,10 +16,10 @@ from graphflow_format.ir.dtypes import int32, int64
 def confusion_matrix(
     labels: TensorLike,
     predictions: TensorLike,
-    num_classes: TensorLike = None,
-    dtype: Any = int32,
+    num_classes: TensorLike | None = None,
+    dtype: DTypeLike = int32,
     name: str | None = None,
-    weights: TensorLike = None,
+    weights: TensorLike | None = None,
 ) -> Tensor:
     """Counts, with a row for each true class and a column for each predicted one."""
     with composite(name, "confusion_matrix", [labels, predictions, weights]):

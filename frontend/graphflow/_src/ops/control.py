@@ -3,26 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+from typing import Any, overload
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import make_op
 from graphflow._src.core.scopes import control_dependencies, name_scope
-from graphflow._src.core.tensor import Operation
+from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Dependency, TensorLike
 from graphflow._src.ops.arrays import identity
 
 
 def no_op(name: str | None = None) -> Operation:
+    """An op that does nothing, for others to be ordered around."""
     return make_op("NoOp", name=name)
 
 
 def group(*inputs: Any, name: str | None = None) -> Operation:
+    """One op that runs all of `inputs`, which are ops, tensors or structures of them."""
     ops = nest.flatten(inputs)
     with name_scope(name, "group_deps", ops) as scope, control_dependencies(ops):
         return no_op(scope)
 
 
-def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: Any = None) -> Any:
+@overload
+def with_dependencies(
+    dependencies: Iterable[Dependency], output_tensor: TensorLike, name: str | None = None
+) -> Tensor: ...
+@overload
+def with_dependencies(
+    dependencies: Iterable[Dependency], output_tensor: Operation, name: str | None = None
+) -> Operation: ...
+@overload
+def with_dependencies(
+    dependencies: Iterable[Dependency], output_tensor: SparseTensor, name: str | None = None
+) -> SparseTensor: ...
+def with_dependencies(
+    dependencies: Iterable[Dependency],
+    output_tensor: TensorLike | Operation | SparseTensor,
+    name: str | None = None,
+) -> Tensor | Operation | SparseTensor:
+    """`output_tensor`, which is ready only once `dependencies` have run."""
     with (
         name_scope(name, "control_dependency", [output_tensor]) as scope,
         control_dependencies(dependencies),
@@ -33,7 +54,9 @@ def with_dependencies(dependencies: Iterable[Any], output_tensor: Any, name: Any
 
 
 def tuple(
-    tensors: Iterable[Any], name: str | None = None, control_inputs: Iterable[Any] | None = None
+    tensors: Iterable[Any],
+    name: str | None = None,
+    control_inputs: Iterable[Dependency] | None = None,
 ) -> list[Any]:
     """The same tensors, each ready only when all are and `control_inputs` have run."""
     items = list(tensors)

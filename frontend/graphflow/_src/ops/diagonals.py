@@ -7,18 +7,20 @@ first those above the main diagonal, then those below.
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, get_static_value
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather, where_v2
+from graphflow._src.ops.typing import Extent
 
 _ALIGNMENTS = "LEFT_LEFT", "LEFT_RIGHT", "RIGHT_LEFT", "RIGHT_RIGHT"
 
@@ -29,11 +31,11 @@ class _Band(NamedTuple):
     align: str
 
     @classmethod
-    def of(cls, k: Any, align: str) -> _Band:
+    def of(cls, k: TensorLike, align: str) -> _Band:
         known = get_static_value(k)
         ends = [] if known is None else np.ravel(known).tolist()
         if len(ends) not in (1, 2) or ends[0] > ends[-1]:
-            raise ValueError(f"k must be a constant integer or an ordered pair of them, not {k}")
+            raise ValueError(f"k must be a constant integer or an ordered pair of them, not {k!s}")
         if align not in _ALIGNMENTS:
             raise ValueError(f"align must be one of {', '.join(_ALIGNMENTS)}, not {align!r}")
         return cls(ends[0], ends[-1], align)
@@ -42,10 +44,11 @@ class _Band(NamedTuple):
     def is_main(self) -> bool:
         return self.low == self.high == 0
 
-    def longest(self, rows: Any, columns: Any) -> Tensor:
+    def longest(self, rows: Extent, columns: Extent) -> Tensor:
+        """The length of the band's longest diagonal."""
         return m.minimum(rows + min(self.high, 0), columns - max(self.low, 0))
 
-    def start(self, k: Tensor, rows: Any, columns: Any) -> Tensor:
+    def start(self, k: Tensor, rows: Extent, columns: Extent) -> Tensor:
         """How much padding comes before each of the diagonals `k`."""
         above, below = (side == "RIGHT" for side in self.align.split("_"))
         length = m.minimum(rows + m.minimum(k, 0), columns - m.maximum(k, 0))
@@ -54,8 +57,14 @@ class _Band(NamedTuple):
         )
 
     def laid_over(
-        self, background: Tensor, values: Tensor, rows: Any, columns: Any, name: str | None = None
+        self,
+        background: Tensor,
+        values: Tensor,
+        rows: Extent,
+        columns: Extent,
+        name: str | None = None,
     ) -> Tensor:
+        """Matrices with `values` on the band, and `background` off it."""
         row, column = arrays.range(rows)[:, None], arrays.range(columns)
         k, length = column - row, arrays.dimension(values, -1)
         fits = m.equal(length, self.longest(rows, columns))
@@ -73,6 +82,7 @@ class _Band(NamedTuple):
         return where_v2(inside, gather(values, sources, axis=-1), background, name)
 
     def taken_from(self, x: Tensor, padding: Tensor, name: str | None = None) -> Tensor:
+        """The band's diagonals in each matrix of `x`."""
         rows, columns = _sides(x)
         steps = arrays.range(self.longest(rows, columns))
         if self.low == self.high:
@@ -89,12 +99,12 @@ class _Band(NamedTuple):
 _MAIN = _Band(0, 0, "LEFT_LEFT")
 
 
-def _sides(x: Tensor) -> tuple[Any, Any]:
+def _sides(x: Tensor) -> tuple[Extent, Extent]:
     x.shape.with_rank_at_least(2)
     return arrays.dimension(x, -2), arrays.dimension(x, -1)
 
 
-def diagonal_offsets(rows: Any, columns: Any) -> Tensor:
+def diagonal_offsets(rows: TensorLike, columns: TensorLike) -> Tensor:
     """For each cell of a matrix, how far it is to the right of the diagonal."""
     return arrays.range(columns) - arrays.range(rows)[:, None]
 
@@ -145,13 +155,16 @@ def _band_part(x: Tensor, *counts: Tensor) -> Tensor:
 def matrix_diag(
     diagonal: TensorLike,
     name: str | None = "diag",
-    k: Any = 0,
-    num_rows: Any = -1,
-    num_cols: Any = -1,
+    k: TensorLike = 0,
+    num_rows: Extent = -1,
+    num_cols: Extent = -1,
     padding_value: TensorLike = 0,
     align: str = "RIGHT_LEFT",
 ) -> Tensor:
-    """With neither size given, the smallest square. With one, the other is as small as can be."""
+    """Matrices with these diagonals, and `padding_value` elsewhere.
+
+    With neither size given they are the smallest square. With one, the other is as small as can be.
+    """
     with name_scope(name, "diag", [diagonal]) as scope:
         x, band = convert_to_tensor(diagonal, name="diagonal"), _Band.of(k, align)
         extra = [-min(band.high, 0), max(band.low, 0)]
@@ -168,10 +181,11 @@ def matrix_diag(
 def matrix_set_diag(
     input: TensorLike,
     diagonal: TensorLike,
-    name: Any = "set_diag",
-    k: Any = 0,
+    name: str | None = "set_diag",
+    k: TensorLike = 0,
     align: str = "RIGHT_LEFT",
 ) -> Tensor:
+    """The matrices of `input` with their diagonals `k` replaced by `diagonal`."""
     with name_scope(name, "set_diag", [input, diagonal]) as scope:
         x, values = convert_alike(input, diagonal, names=["input", "diagonal"])
         band = _Band.of(k, align)
@@ -183,10 +197,11 @@ def matrix_set_diag(
 def matrix_diag_part(
     input: TensorLike,
     name: str | None = "diag_part",
-    k: Any = 0,
+    k: TensorLike = 0,
     padding_value: TensorLike = 0,
     align: str = "RIGHT_LEFT",
 ) -> Tensor:
+    """The diagonals `k` of each matrix. Short ones are filled out with `padding_value`."""
     with name_scope(name, "diag_part", [input]) as scope:
         x, band = convert_to_tensor(input, name="input"), _Band.of(k, align)
         if band.is_main:

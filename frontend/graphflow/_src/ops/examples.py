@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Tensor, TensorLike
-from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape, as_shape
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.io.tf_records import TFRecordOptions
 from graphflow._src.ops import arrays
 from graphflow._src.ops.queues import declare
@@ -22,51 +23,74 @@ from graphflow_format.ops.sources import zero
 
 
 class TFRecordReader(ReaderBase):
-    """A key is the file's name, a colon and the record's offset."""
+    """Reads the records of TFRecord files. A key is the file's name, a colon and the offset."""
 
-    def __init__(self, name: str | None = None, options: Any = None) -> None:
+    def __init__(
+        self, name: str | None = None, options: TFRecordOptions | str | int | None = None
+    ) -> None:
         compression = TFRecordOptions.get_compression_type_string(options)
         super().__init__(declare("TFRecordReaderV2", None, name, compression_type=compression))
 
 
 class VarLenFeature(NamedTuple):
-    dtype: Any
+    """A feature with any number of values, which is parsed into a SparseTensor."""
+
+    dtype: DTypeLike
 
 
 class FixedLenFeature(NamedTuple):
-    shape: Any
-    dtype: Any
-    default_value: Any = None
+    """A feature of a known shape. Without a `default_value`, every example must have it."""
+
+    shape: ShapeLike
+    dtype: DTypeLike
+    default_value: TensorLike | None = None
 
 
 class FixedLenSequenceFeature(NamedTuple):
-    shape: Any
-    dtype: Any
+    """A feature with any number of steps, each of a known shape, parsed into a dense tensor."""
+
+    shape: ShapeLike
+    dtype: DTypeLike
     allow_missing: bool = False
-    default_value: Any = None
+    default_value: TensorLike | None = None
 
 
-def _split(features: Mapping[str, Any], *dense_kinds: type) -> tuple[dict[str, Any], ...]:
+_Dense = TypeVar("_Dense", bound=FixedLenFeature | FixedLenSequenceFeature)
+_DENSE_KINDS: tuple[type[FixedLenFeature | FixedLenSequenceFeature], ...] = (
+    FixedLenFeature,
+    FixedLenSequenceFeature,
+)
+Features = Mapping[str, VarLenFeature | FixedLenFeature | FixedLenSequenceFeature]
+# A Tensor for each feature of fixed length, and a SparseTensor for each VarLenFeature.
+Parsed = dict[str, Any]
+
+
+def _split(
+    features: Features, dense_kinds: tuple[type[_Dense], ...]
+) -> tuple[dict[str, VarLenFeature], dict[str, _Dense]]:
     """The sparse features and the dense ones."""
-    sparse, dense = {}, {}
+    sparse: dict[str, VarLenFeature] = {}
+    dense: dict[str, _Dense] = {}
     for key, feature in sorted(features.items()):
         if isinstance(feature, VarLenFeature):
             sparse[key] = feature
         elif not isinstance(feature, dense_kinds):
             raise ValueError(f"Feature {key} cannot be a {type(feature).__name__} here")
-        elif shapes.is_known(as_shape(features[key].shape)):
+        elif shapes.is_known(as_shape(feature.shape)):
             dense[key] = feature
         else:
             raise ValueError(f"All dimensions of the shape of feature {key} must be known")
     return sparse, dense
 
 
-def _by_key(outputs: Sequence[Tensor], keys: list[str], sparse: int) -> dict[str, Any]:
+def _by_key(outputs: Sequence[Tensor], keys: list[str], sparse: int) -> Parsed:
     parts = [SparseTensor(*outputs[i : 3 * sparse : sparse]) for i in range(sparse)]
     return dict(zip(keys, [*parts, *outputs[3 * sparse :]], strict=True))
 
 
-def _shape_and_default(key: str, feature: Any) -> tuple[shapes.Shape, Tensor]:
+def _shape_and_default(
+    key: str, feature: FixedLenFeature | FixedLenSequenceFeature
+) -> tuple[shapes.Shape, Tensor]:
     dtype, shape, default = as_dtype(feature.dtype), as_shape(feature.shape), feature.default_value
     if isinstance(feature, FixedLenSequenceFeature):
         if not feature.allow_missing:
@@ -75,13 +99,11 @@ def _shape_and_default(key: str, feature: Any) -> tuple[shapes.Shape, Tensor]:
         return shapes.join((None,), shape), convert_to_tensor(padding, dtype)
     if default is None:
         return shape, convert_to_tensor([], dtype)
-    return shape, arrays.reshape(convert_to_tensor(default, dtype), shape)
+    return shape, arrays.reshape(convert_to_tensor(default, dtype), TensorShape(shape))
 
 
-def _parse(
-    serialized: Tensor, features: Mapping[str, Any], name: str | None = None
-) -> dict[str, Any]:
-    sparse, dense = _split(features, FixedLenFeature, FixedLenSequenceFeature)
+def _parse(serialized: Tensor, features: Features, name: str | None = None) -> Parsed:
+    sparse, dense = _split(features, _DENSE_KINDS)
     keys, described = [*sparse, *dense], [_shape_and_default(*item) for item in dense.items()]
     op = make_op(
         "ParseExample",
@@ -101,15 +123,21 @@ def _scalar(serialized: TensorLike) -> Tensor:
     return record if record.type.shape == () else arrays.reshape(record, [])
 
 
-def _require_some(features: Any) -> None:
+def _require_some(features: Features | None) -> None:
     if not features:
         raise ValueError(f"There are no features to parse in {features!r}")
 
 
 def parse_example(
-    serialized: TensorLike, features: Any, name: str | None = None, example_names: Any = None
-) -> dict[str, Any]:
-    """Errors give an example's position, and not its name."""
+    serialized: TensorLike,
+    features: Features,
+    name: str | None = None,
+    example_names: TensorLike | None = None,
+) -> Parsed:
+    """A batch of tensors for each feature, from a vector of serialized Examples.
+
+    An error gives an example's position, and not its name.
+    """
     _require_some(features)
     with name_scope(name, "ParseExample", [serialized]):
         records = convert_to_tensor(serialized, string, "serialized")
@@ -118,8 +146,12 @@ def parse_example(
 
 
 def parse_single_example(
-    serialized: TensorLike, features: Any, name: str | None = None, example_names: Any = None
-) -> dict[str, Any]:
+    serialized: TensorLike,
+    features: Features,
+    name: str | None = None,
+    example_names: TensorLike | None = None,
+) -> Parsed:
+    """A tensor for each feature, from one serialized Example."""
     _require_some(features)
     with name_scope(name, "ParseSingleExample", [serialized]):
         return _parse(_scalar(serialized), features, name or "ParseSingleExample")
@@ -127,15 +159,16 @@ def parse_single_example(
 
 def parse_single_sequence_example(
     serialized: TensorLike,
-    context_features: Any = None,
-    sequence_features: Any = None,
-    example_name: Any = None,
+    context_features: Features | None = None,
+    sequence_features: Features | None = None,
+    example_name: TensorLike | None = None,
     name: str | None = None,
-) -> tuple[dict[str, Any], dict[str, Any]]:
+) -> tuple[Parsed, Parsed]:
+    """The context features and the sequence features of one serialized SequenceExample."""
     _require_some(context_features or sequence_features)
     with name_scope(name, "ParseSingleSequenceExample", [serialized]):
         record = _scalar(serialized)
-        sparse, dense = _split(sequence_features or {}, FixedLenSequenceFeature)
+        sparse, dense = _split(sequence_features or {}, (FixedLenSequenceFeature,))
         keys = [*sparse, *dense]
         op = make_op(
             "ParseFeatureLists",

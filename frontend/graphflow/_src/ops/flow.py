@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from graphflow._src.core import nest
@@ -20,8 +20,9 @@ from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import hidden, reserve
 from graphflow._src.core.regions import Region
 from graphflow._src.core.scopes import control_dependencies, name_scope
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays, elementwise
 from graphflow._src.ops.assertions import require
 from graphflow._src.ops.control import with_dependencies
@@ -31,8 +32,11 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import bool_, int32, variant
 from graphflow_format.ir.shapes import TensorType
 
+# A function that builds a branch, and gives a tensor or a structure of tensors.
+Branch = Callable[[], Any]
 
-def _parts(leaf: Any) -> list[Tensor]:
+
+def _parts(leaf: Operation | TensorArray | nest.Composite | TensorLike | None) -> list[Tensor]:
     """The tensors that one leaf of a structure passes through an If or a While as."""
     if isinstance(leaf, TensorArray):
         return [leaf.flow]
@@ -44,14 +48,15 @@ def _parts(leaf: Any) -> list[Tensor]:
     return [] if leaf is None else [convert_to_tensor(leaf)]
 
 
-def _flat_tensors(structure: Any) -> list[Tensor]:
+def _flat_tensors(structure: object) -> list[Tensor]:
     return [x for leaf in nest.flatten(structure) for x in _parts(leaf)]
 
 
-def _rebuilt(structure: Any, tensors: Sequence[Tensor]) -> Any:
+def _rebuilt(structure: object, tensors: Sequence[Tensor]) -> Any:
+    """`structure` with its tensors replaced by `tensors`, in order."""
     remaining: Iterator[Tensor] = iter(tensors)
 
-    def rebuild(leaf: Any) -> Any:
+    def rebuild(leaf: object) -> object:
         if isinstance(leaf, TensorArray):
             return leaf.with_flow(next(remaining))
         if isinstance(leaf, nest.Composite):
@@ -61,8 +66,8 @@ def _rebuilt(structure: Any, tensors: Sequence[Tensor]) -> Any:
     return nest.map_structure(rebuild, structure)
 
 
-def _require_same_structure(first: Any, second: Any, what: str) -> None:
-    def skeleton(x: Any) -> Any:
+def _require_same_structure(first: object, second: object, what: str) -> None:
+    def skeleton(x: Any) -> object:
         if isinstance(x, Mapping):
             return {key: skeleton(item) for key, item in x.items()}
         if nest.is_nested(x):
@@ -97,14 +102,17 @@ def _new_region(label: str) -> Region:
 
 def cond(
     pred: TensorLike,
-    true_fn: Callable[[], Any] | None = None,
-    false_fn: Callable[[], Any] | None = None,
+    true_fn: Branch | None = None,
+    false_fn: Branch | None = None,
     strict: bool = False,
     name: str | None = None,
-    fn1: Callable[[], Any] | None = None,
-    fn2: Callable[[], Any] | None = None,
+    fn1: Branch | None = None,
+    fn2: Branch | None = None,
 ) -> Any:
-    """Only the ops that the chosen function makes run. Ops made outside it run in either case."""
+    """The result of `true_fn` if `pred` is true in a run, and otherwise that of `false_fn`.
+
+    Only the ops that the chosen function makes run. Ops made outside it run in either case.
+    """
     functions = [true_fn or fn1, false_fn or fn2]
     if not all(map(callable, functions)):
         raise TypeError("true_fn and false_fn must both be callable")
@@ -114,7 +122,7 @@ def cond(
         condition = _as_condition(pred, "pred")
         regions, results = [_new_region("then"), _new_region("else")], []
 
-        def value_of(leaf: Any) -> Any:
+        def value_of(leaf: object) -> object:
             """As in TensorFlow, an op gives the condition."""
             if not isinstance(leaf, Operation):
                 return leaf
@@ -151,35 +159,40 @@ def branch(condition: Tensor, regions: list[Region], results: list[Any]) -> Any:
     return _rebuilt(results[0], [_exit(y, "Merge") for y in op.outputs])
 
 
-def _dense(leaf: Any) -> Any:
+def _dense(leaf: object) -> object:
     return convert_to_tensor(leaf) if isinstance(leaf, IndexedSlices) else leaf
 
 
-def smart_constant_value(pred: Any) -> bool | None:
+def smart_constant_value(pred: TensorLike | None) -> bool | None:
+    """The value of a condition if it is known while the graph is built, and otherwise None."""
     value = get_static_value(pred) if is_tensor(pred) else pred
     return None if value is None else bool(value)
 
 
 def smart_cond(
-    pred: Any, true_fn: Any = None, false_fn: Any = None, name: str | None = None
+    pred: TensorLike,
+    true_fn: Branch | None = None,
+    false_fn: Branch | None = None,
+    name: str | None = None,
 ) -> Any:
     """`cond`, or where the condition is a constant, only the function that it picks."""
     known = smart_constant_value(pred)
-    return (
-        cond(pred, true_fn, false_fn, name=name)
-        if known is None
-        else (true_fn if known else false_fn)()
-    )
+    if known is None:
+        return cond(pred, true_fn, false_fn, name=name)
+    chosen = true_fn if known else false_fn
+    if chosen is None:
+        raise TypeError("true_fn and false_fn must both be callable")
+    return chosen()
 
 
-def _chain(pairs: Sequence[tuple[Any, Any]], default: Callable[[], Any], strict: bool) -> Any:
+def _chain(pairs: Sequence[tuple[TensorLike, Branch]], default: Branch, strict: bool) -> Any:
     choose = default
     for condition, function in reversed(pairs):
         choose = functools.partial(cond, convert_to_tensor(condition), function, choose, strict)
     return choose()
 
 
-def _last_case(condition: TensorLike, function: Callable[[], Any]) -> Any:
+def _last_case(condition: TensorLike, function: Branch) -> Any:
     """As in TensorFlow, only the ops that `function` makes wait for the check."""
     with control_dependencies(
         [require(condition, "Input error: None of conditions evaluated as True")]
@@ -188,13 +201,16 @@ def _last_case(condition: TensorLike, function: Callable[[], Any]) -> Any:
 
 
 def case(
-    pred_fn_pairs: Any,
-    default: Callable[[], Any] | None = None,
+    pred_fn_pairs: Mapping[Tensor, Branch] | Iterable[tuple[Tensor, Branch]],
+    default: Branch | None = None,
     exclusive: bool = False,
     strict: bool = False,
     name: str = "case",
 ) -> Any:
-    """The function of the first true condition. Without a default, one must be true."""
+    """The result of the function of the first true condition.
+
+    Without a default, one must be true.
+    """
     pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
     if type(pred_fn_pairs) is dict:
         pairs.sort(key=lambda pair: pair[0].name)
@@ -215,9 +231,15 @@ def case(
 
 
 def switch_case(
-    branch_index: TensorLike, branch_fns: Any, default: Any = None, name: str = "switch_case"
+    branch_index: TensorLike,
+    branch_fns: Any,
+    default: Branch | None = None,
+    name: str = "switch_case",
 ) -> Any:
-    """An index out of range takes `default`, or else the last function."""
+    """The result of the function at `branch_index`.
+
+    An index out of range takes `default`, or else the last function.
+    """
     listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
     numbered: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
     if sorted(numbered) != list(range(len(listed))) or not listed:
@@ -231,7 +253,7 @@ def switch_case(
 def loop(
     start: Sequence[Tensor],
     invariants: Sequence[shapes.Shape],
-    going_on: Callable[[list[Tensor]], Tensor],
+    keep_going: Callable[[list[Tensor]], Tensor],
     step: Callable[[Region], Sequence[Tensor]],
 ) -> Operation:
     """A While over flat tensors. `step` may give further results, which the loop lists."""
@@ -240,7 +262,7 @@ def loop(
         for x, shape in zip(start, invariants, strict=True):
             region.add_parameter(TensorType(x.dtype, shape), "Identity")
     with test.graph.inside(test):
-        test.add_output(going_on(test.parameters))
+        test.add_output(keep_going(test.parameters))
     with body.graph.inside(body):
         for result in step(body):
             body.add_output(result)
@@ -281,10 +303,13 @@ def while_loop(
     back_prop: bool = True,
     swap_memory: bool = False,
     name: str | None = None,
-    maximum_iterations: TensorLike = None,
+    maximum_iterations: TensorLike | None = None,
     return_same_structure: bool = False,
 ) -> Any:
-    """Iterations run one after another, which any `parallel_iterations` allows."""
+    """The values of `loop_vars` after `body` has replaced them for as long as `cond` holds.
+
+    Iterations run one after another, which any `parallel_iterations` allows.
+    """
     if not (callable(cond) and callable(body)):
         raise TypeError("cond and body must be callable")
     if not nest.is_nested(loop_vars) or not loop_vars:
@@ -298,7 +323,7 @@ def while_loop(
         start = [constant(0, name="iterations"), *_flat_tensors(state)]
         limit = None if maximum_iterations is None else elementwise.cast(maximum_iterations, int32)
 
-        def going_on(values: list[Tensor]) -> Tensor:
+        def keep_going(values: list[Tensor]) -> Tensor:
             wanted = _as_condition(cond(*_rebuilt(state, values[1:])), "pred")
             return wanted if limit is None else (values[0] < limit) & wanted
 
@@ -318,7 +343,7 @@ def while_loop(
                 _require_kept(new, old.type.shape, "leaves")
             return [count + 1, *results]
 
-        op = loop(start, [(), *_invariants(state, shape_invariants)], going_on, step)
+        op = loop(start, [(), *_invariants(state, shape_invariants)], keep_going, step)
         if limit is not None:
             reserve("Exit")  # for the count
         finals = [_exit(y, "Exit", back_prop) for y in op.outputs[1 : len(start)]]
@@ -327,7 +352,10 @@ def while_loop(
 
 
 def bounded_loop(
-    cond: Callable[..., Any], body: Callable[..., Any], loop_vars: Any, back_prop: bool = True
+    cond: Callable[..., Any],
+    body: Callable[..., Any],
+    loop_vars: Sequence[object],
+    back_prop: bool = True,
 ) -> Any:
     """A `while_loop` whose results are numbered as if it had `maximum_iterations`."""
     with name_scope("while", values=nest.flatten(loop_vars)) as scope:

@@ -12,7 +12,8 @@ from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.naming import composite, named
 from graphflow._src.core.overrides import refuse_overrides
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, elementwise, indexing
 from graphflow._src.ops.diagonals import diagonal_offsets, matrix_diag_part
 from graphflow._src.ops.reductions import reduce_max, reduce_sum, root_of_squares
@@ -31,7 +32,11 @@ def matmul(
     b_is_sparse: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """`a_is_sparse` and `b_is_sparse` are hints on speed, which change no result."""
+    """The product of matrices, over the last two axes.
+
+    The axes before them are broadcast. `a_is_sparse` and `b_is_sparse` are hints on speed, which
+    change no result.
+    """
     if (transpose_a and adjoint_a) or (transpose_b and adjoint_b):
         raise ValueError("Only one of transpose and adjoint can be set for an operand")
     with name_scope(name, "MatMul", [a, b]) as scope:
@@ -48,8 +53,9 @@ def matvec(
     adjoint_a: bool = False,
     a_is_sparse: bool = False,
     b_is_sparse: bool = False,
-    name: Any = None,
+    name: str | None = None,
 ) -> Tensor:
+    """The product of each matrix of `a` with the vector along the last axis of `b`."""
     with name_scope(name, "MatVec", [a, b]):
         a, b = convert_alike(a, b, names="ab")
         column = matmul(a, arrays.expand_dims(b, -1), transpose_a, adjoint_a=adjoint_a)
@@ -57,20 +63,22 @@ def matvec(
 
 
 def einsum(equation: str, *inputs: TensorLike, name: str | None = None) -> Tensor:
+    """A sum of products in Einstein's notation, such as "ij,jk->ik" for a matrix product."""
     with name_scope(name, "einsum", inputs):
         if len(inputs) > 1:
             refuse_overrides(get_default_graph(), "MatMul", "BatchMatMulV2")
         return apply("Einsum", inputs, equation=equation)
 
 
-def _as_matrix(x: Tensor, contracted: Sequence[Any]) -> tuple[Tensor, Tensor]:
+def _as_matrix(x: Tensor, contracted: Sequence[int]) -> tuple[Tensor, Tensor]:
     """`x` as [other axes, contracted axes], and the sizes of the other axes."""
-    summed: Any
+    summed: TensorLike
+    free: TensorLike
     if x.type.rank is None:
         rank = arrays.rank(x)
         summed = convert_to_tensor(contracted, int32) % rank
         is_free = elementwise.equal(reduce_sum(indexing.one_hot(summed, rank), 0), 0)
-        free: Any = elementwise.cast(indexing.where(is_free)[:, 0], int32)
+        free = elementwise.cast(indexing.where(is_free)[:, 0], int32)
         outer, inner = (indexing.gather(arrays.shape(x), axes) for axes in (free, summed))
     else:
         summed = [shapes.axis_index(axis, x.type.rank) for axis in contracted]
@@ -85,9 +93,13 @@ def _as_matrix(x: Tensor, contracted: Sequence[Any]) -> tuple[Tensor, Tensor]:
 
 
 def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
+    """The sum of products over some axes of `a` and as many of `b`.
+
+    `axes` lists those of each, or is a count of the last of `a` and the first of `b`.
+    """
     if isinstance(axes, numbers.Integral):
         axes = range(-int(axes), 0), range(int(axes))
-    first, second = ([x] if isinstance(x, numbers.Integral) else list(x) for x in axes)
+    first, second = ([int(x)] if isinstance(x, numbers.Integral) else list(x) for x in axes)
     if len(first) != len(second):
         raise ValueError(f"Different numbers of axes to contract: {first} and {second}")
     with composite(name, "Tensordot", [a, b]) as scope:
@@ -98,8 +110,9 @@ def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) 
 
 
 def matrix_transpose(
-    a: TensorLike, name: Any = "matrix_transpose", conjugate: bool = False
+    a: TensorLike, name: str | None = "matrix_transpose", conjugate: bool = False
 ) -> Tensor:
+    """`a` with its last two axes exchanged."""
     with name_scope(name, "matrix_transpose", [a]):
         x = convert_to_tensor(a, name="a")
         x.shape.with_rank_at_least(2)
@@ -107,6 +120,7 @@ def matrix_transpose(
 
 
 def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
+    """The conjugate transpose of each matrix, which for real numbers is its transpose."""
     with name_scope(name, "adjoint", [matrix]):
         return matrix_transpose(matrix)
 
@@ -118,7 +132,9 @@ def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -
     return arrays.expand_dims(arrays.expand_dims(largest, pair[0]), pair[1]) if keep else largest
 
 
-def _norm(x: Tensor, ord: Any, axis: Any, keep: Any, of_matrices: bool) -> tuple[Tensor, str]:
+def _norm(
+    x: Tensor, ord: Any, axis: Any, keep: bool | None, of_matrices: bool
+) -> tuple[Tensor, str]:
     """The norm, and the name of TensorFlow's last op for it."""
     if of_matrices and ord == 2:
         return _largest_singular_value(x, axis, keep), "transpose_1"
@@ -135,8 +151,8 @@ def _norm(x: Tensor, ord: Any, axis: Any, keep: Any, of_matrices: bool) -> tuple
 
 def norm(
     tensor: TensorLike,
-    ord: Any = "euclidean",
-    axis: Any = None,
+    ord: float | str = "euclidean",
+    axis: int | Sequence[int] | None = None,
     keepdims: bool | None = None,
     name: str | None = None,
     keep_dims: bool | None = None,
@@ -153,12 +169,13 @@ def norm(
 
 
 def eye(
-    num_rows: Any,
-    num_columns: Any = None,
-    batch_shape: Any = None,
-    dtype: Any = float32,
+    num_rows: TensorLike,
+    num_columns: TensorLike | None = None,
+    batch_shape: TensorLike | None = None,
+    dtype: DTypeLike = float32,
     name: str | None = None,
 ) -> Tensor:
+    """An identity matrix, or a batch of them."""
     with composite(name, "eye", [num_rows, num_columns, batch_shape]):
         offsets = diagonal_offsets(num_rows, num_rows if num_columns is None else num_columns)
         matrix: Tensor = elementwise.cast(elementwise.equal(offsets, 0), dtype)
@@ -169,19 +186,27 @@ def eye(
         return named(matrix, "diag" if square else "set_diag")
 
 
-def matrix_band_part(input: TensorLike, num_lower: Any, num_upper: Any, name: Any = None) -> Tensor:
-    """Zeros but for that many diagonals below and above the main one. A negative count is all."""
+def matrix_band_part(
+    input: TensorLike, num_lower: TensorLike, num_upper: TensorLike, name: str | None = None
+) -> Tensor:
+    """`input` with zeros outside that many diagonals below and above the main one.
+
+    A negative count keeps all of that side.
+    """
     return apply("MatrixBandPart", input, num_lower, num_upper, name=name)
 
 
 def diag(diagonal: TensorLike, name: str | None = None) -> Tensor:
+    """A tensor of twice the rank, with `diagonal[i]` at `[i, i]` and zeros elsewhere."""
     return apply("Diag", diagonal, name=name)
 
 
 def diag_part(input: TensorLike, name: str | None = None) -> Tensor:
+    """The elements `input[i, i]` of a tensor of even rank: the inverse of `diag`."""
     return apply("DiagPart", input, name=name)
 
 
 def trace(x: TensorLike, name: str | None = None) -> Tensor:
+    """The sum of the main diagonal of each matrix."""
     with name_scope(name, "Trace", [x]) as scope:
         return reduce_sum(matrix_diag_part(x), [-1], name=scope)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
+from typing import overload
 
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, diagonals, linalg, solvers
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.reductions import reduce_prod, reduce_sum
@@ -14,7 +16,7 @@ from graphflow_format.ir.dtypes import float32
 
 
 class LinearOperatorFullMatrix:
-    """The `is_*` arguments are the caller's promises, and are not checked."""
+    """A batch of dense matrices. The `is_*` arguments are promises, and are not checked."""
 
     def __init__(
         self,
@@ -46,15 +48,23 @@ class LinearOperatorFullMatrix:
     def domain_dimension_tensor(self, name: str = "domain_dimension_tensor") -> Tensor:
         return self.shape_tensor(name)[-1]
 
-    def to_dense(self, name: str = "to_dense") -> Any:
+    def to_dense(self, name: str = "to_dense") -> Tensor:
+        """The matrices as a tensor."""
         return arrays.identity(self._matrix, name)
 
-    def _operand(self, x: Any, adjoint: bool) -> Tensor:
+    def _operand(self, x: TensorLike | LinearOperatorFullMatrix, adjoint: bool) -> Tensor:
         dense = x.to_dense() if isinstance(x, LinearOperatorFullMatrix) else x
         dense = convert_to_tensor(dense, self.dtype)
         return linalg.matrix_transpose(dense) if adjoint else dense
 
-    def _apply(self, method: Any, x: Any, adjoint: bool, adjoint_arg: bool, name: Any) -> Any:
+    def _apply(
+        self,
+        method: Callable[[Tensor, bool], Tensor],
+        x: TensorLike | LinearOperatorFullMatrix,
+        adjoint: bool,
+        adjoint_arg: bool,
+        name: str | None,
+    ) -> Tensor | LinearOperatorFullMatrix:
         result = arrays.identity(method(self._operand(x, adjoint_arg), adjoint), name)
         is_operator = isinstance(x, LinearOperatorFullMatrix)
         return LinearOperatorFullMatrix(result) if is_operator else result
@@ -65,20 +75,56 @@ class LinearOperatorFullMatrix:
     def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
         return solvers.matrix_solve(self._matrix, rhs, adjoint)
 
+    @overload
     def matmul(
-        self, x: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul"
-    ) -> Any:
+        self, x: TensorLike, adjoint: bool = False, adjoint_arg: bool = False, name: str = "matmul"
+    ) -> Tensor: ...
+    @overload
+    def matmul(
+        self,
+        x: LinearOperatorFullMatrix,
+        adjoint: bool = False,
+        adjoint_arg: bool = False,
+        name: str = "matmul",
+    ) -> LinearOperatorFullMatrix: ...
+    def matmul(
+        self,
+        x: TensorLike | LinearOperatorFullMatrix,
+        adjoint: bool = False,
+        adjoint_arg: bool = False,
+        name: str = "matmul",
+    ) -> Tensor | LinearOperatorFullMatrix:
+        """`A @ x`. `adjoint` transposes `A` first, and `adjoint_arg` transposes `x`."""
         return self._apply(self._matmul, x, adjoint, adjoint_arg, name)
 
+    @overload
     def solve(
-        self, rhs: Any, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve"
-    ) -> Any:
+        self, rhs: TensorLike, adjoint: bool = False, adjoint_arg: bool = False, name: str = "solve"
+    ) -> Tensor: ...
+    @overload
+    def solve(
+        self,
+        rhs: LinearOperatorFullMatrix,
+        adjoint: bool = False,
+        adjoint_arg: bool = False,
+        name: str = "solve",
+    ) -> LinearOperatorFullMatrix: ...
+    def solve(
+        self,
+        rhs: TensorLike | LinearOperatorFullMatrix,
+        adjoint: bool = False,
+        adjoint_arg: bool = False,
+        name: str = "solve",
+    ) -> Tensor | LinearOperatorFullMatrix:
+        """The `x` for which `A @ x` is `rhs`, with the same flags as `matmul`."""
         return self._apply(self._solve, rhs, adjoint, adjoint_arg, name)
 
     def matvec(self, x: TensorLike, adjoint: bool = False, name: str = "matvec") -> Tensor:
+        """`A @ x` for vectors along the last axis."""
         return arrays.squeeze(self._matmul(self._operand(x, False)[..., None], adjoint), -1, name)
 
     def solvevec(self, rhs: TensorLike, adjoint: bool = False, name: str = "solve") -> Tensor:
+        """`solve` for vectors along the last axis."""
         return arrays.squeeze(self._solve(self._operand(rhs, False)[..., None], adjoint), -1, name)
 
     def determinant(self, name: str = "det") -> Tensor:
@@ -94,6 +140,7 @@ class LinearOperatorFullMatrix:
         return reduce_sum(self.diag_part(), -1, name=name)
 
     def add_to_tensor(self, x: TensorLike, name: str = "add_to_tensor") -> Tensor:
+        """`A + x`, as a dense tensor."""
         return m.add(self._matrix, x, name)
 
     def adjoint(self, name: str = "adjoint") -> LinearOperatorFullMatrix:
@@ -103,17 +150,22 @@ class LinearOperatorFullMatrix:
         return LinearOperatorFullMatrix(solvers.matrix_inverse(self._matrix), name=name)
 
     def cholesky(self, name: str = "cholesky") -> LinearOperatorLowerTriangular:
+        """The lower triangular `L` for which `L @ transpose(L)` is `A`."""
         return LinearOperatorLowerTriangular(solvers.cholesky(self._matrix), name=name)
 
 
 class LinearOperatorLowerTriangular(LinearOperatorFullMatrix):
-    """The lower triangle of `tril`."""
+    """Matrices that are the lower triangle of `tril`, and are solved by substitution."""
 
     def __init__(
-        self, tril: TensorLike, is_non_singular: bool | None = None,
-        is_self_adjoint: bool | None = None, is_positive_definite: bool | None = None,
-        is_square: bool | None = None, name: str = "LinearOperatorLowerTriangular",
-    ) -> None:  # fmt: skip
+        self,
+        tril: TensorLike,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str = "LinearOperatorLowerTriangular",
+    ) -> None:
         hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
         super().__init__(linalg.matrix_band_part(tril, -1, 0), *hints, name)
 
@@ -128,11 +180,17 @@ class LinearOperatorLowerTriangular(LinearOperatorFullMatrix):
 
 
 class LinearOperatorDiag(LinearOperatorLowerTriangular):
+    """Diagonal matrices, which multiply and solve by scaling rows."""
+
     def __init__(
-        self, diag: TensorLike, is_non_singular: bool | None = None,
-        is_self_adjoint: bool | None = None, is_positive_definite: bool | None = None,
-        is_square: bool | None = None, name: str = "LinearOperatorDiag",
-    ) -> None:  # fmt: skip
+        self,
+        diag: TensorLike,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str = "LinearOperatorDiag",
+    ) -> None:
         hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
         self.diag = convert_to_tensor(diag, name="diag")
         super().__init__(diagonals.matrix_diag(self.diag), *hints, name)
@@ -148,17 +206,25 @@ class LinearOperatorDiag(LinearOperatorLowerTriangular):
     def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
         return rhs / self.diag[..., None]
 
-    def diag_part(self, name: str = "diag_part") -> Any:
+    def diag_part(self, name: str = "diag_part") -> Tensor:
         return arrays.identity(self.diag, name)
 
 
 class LinearOperatorIdentity(LinearOperatorDiag):
+    """Identity matrices with `num_rows` rows."""
+
     def __init__(
-        self, num_rows: Any, batch_shape: Any = None, dtype: Any = None,
-        is_non_singular: bool = True, is_self_adjoint: bool = True,
-        is_positive_definite: bool = True, is_square: bool = True,
-        assert_proper_shapes: bool = False, name: str = "LinearOperatorIdentity",
-    ) -> None:  # fmt: skip
+        self,
+        num_rows: TensorLike,
+        batch_shape: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+        is_non_singular: bool = True,
+        is_self_adjoint: bool = True,
+        is_positive_definite: bool = True,
+        is_square: bool = True,
+        assert_proper_shapes: bool = False,
+        name: str = "LinearOperatorIdentity",
+    ) -> None:
         """A negative size is always an error, whatever `assert_proper_shapes` says."""
         hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
         sizes = [num_rows] if batch_shape is None else arrays.concat([batch_shape, [num_rows]], 0)

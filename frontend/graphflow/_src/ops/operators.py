@@ -5,21 +5,28 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 
-from graphflow._src.core.tensor import Operand, Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import TensorLike
+from graphflow._src.ops import bitwise
 from graphflow._src.ops import elementwise as math
 from graphflow._src.ops.indexing import getitem
 from graphflow._src.ops.linalg import matmul
 
 
-def _on_bits(name: str, logical: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    bitwise = math.binary(f"Bitwise{name.capitalize()}")
+def _on_bits(
+    logical: Callable[..., Tensor], on_integers: Callable[..., Tensor], name: str
+) -> Callable[..., Tensor]:
+    """An operator that is logical for bools, and bitwise for integers."""
 
     def operator(x: TensorLike, y: TensorLike) -> Tensor:
-        return (logical if (x if isinstance(x, Operand) else y).dtype.is_bool else bitwise)(
-            x, y, name
-        )
+        is_bool = next(z for z in (x, y) if isinstance(z, Operand)).dtype.is_bool
+        return logical(x, y, name) if is_bool else on_integers(x, y, name)
 
     return operator
+
+
+def _invert(x: Operand) -> Tensor:
+    return math.logical_not(x) if x.dtype.is_bool else bitwise.invert(x)
 
 
 _NAMED_AFTER_OPERATOR: dict[str, Callable[..., Tensor]] = {
@@ -35,10 +42,10 @@ _NAMED_AFTER_OPERATOR: dict[str, Callable[..., Tensor]] = {
 
 OPERATORS: dict[str, Callable[..., Tensor]] = {
     **{name: functools.partial(f, name=name) for name, f in _NAMED_AFTER_OPERATOR.items()},
-    "and": _on_bits("and", math.logical_and),
-    "or": _on_bits("or", math.logical_or),
-    "xor": _on_bits("xor", math.not_equal),
-    "invert": lambda x: (math.logical_not if x.dtype.is_bool else math.unary("Invert"))(x),
+    "and": _on_bits(math.logical_and, bitwise.bitwise_and, "and"),
+    "or": _on_bits(math.logical_or, bitwise.bitwise_or, "or"),
+    "xor": _on_bits(math.not_equal, bitwise.bitwise_xor, "xor"),
+    "invert": _invert,
     "less": math.less,
     "less_equal": math.less_equal,
     "greater": math.greater,

@@ -3,34 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
-from graphflow._src.core.build import apply, either_name, make_op
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
-from graphflow_format.ops.queues import ENQUEUES
+from graphflow._src.core.build import apply, make_op
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow._src.ops.arguments import required_name
 from graphflow_format.ops.strings import CARRIERS, lines_refused_by
+from graphflow_format.ops.traits import ENQUEUES, QUEUE_READS, READER_READS
 
 
 def read_file(filename: TensorLike, name: str | None = None) -> Tensor:
+    """The whole contents of a file, as one string."""
     return apply("ReadFile", filename, name=name)
 
 
 def write_file(filename: TensorLike, contents: TensorLike, name: str | None = None) -> Operation:
+    """An op that writes one string to a file, replacing what was there."""
     return make_op("WriteFile", filename, contents, name=name)
 
 
 def matching_files(pattern: TensorLike, name: str | None = None) -> Tensor:
+    """The paths that match a glob pattern, as a vector of strings."""
     return apply("MatchingFiles", pattern, name=name)
 
 
 def decode_raw(
-    input_bytes: TensorLike = None,
-    out_type: Any = None,
+    input_bytes: TensorLike | None = None,
+    out_type: DTypeLike | None = None,
     little_endian: bool = True,
     name: str | None = None,
-    bytes: TensorLike = None,
+    bytes: TensorLike | None = None,
 ) -> Tensor:
-    data = either_name("input_bytes", input_bytes, "bytes", bytes)
+    """The bytes of each string read as numbers of `out_type`, along a new last axis."""
+    data = required_name("input_bytes", input_bytes, "bytes", bytes)
     if out_type is None:
         raise ValueError("decode_raw needs an out_type")
     return apply("DecodeRaw", data, out_type=out_type, little_endian=little_endian, name=name)
@@ -46,10 +51,10 @@ def _reads_behind(records: Tensor) -> Iterator[Operation]:
         op = tensor.op
         if op.type in CARRIERS:
             pending.append(op.inputs[0])
-        elif op.type.startswith("QueueDequeue"):
+        elif op.type in QUEUE_READS:
             enqueues = (x for x in op.inputs[0].consumers() if x.type in ENQUEUES)
             pending += [x.inputs[1 + tensor.value_index] for x in enqueues]
-        elif op.type.startswith("ReaderRead") and tensor.value_index == 1:
+        elif op.type in READER_READS and tensor.value_index == 1:
             yield op
 
 
@@ -62,7 +67,10 @@ def decode_csv(
     na_value: str = "",
     select_cols: Sequence[int] | None = None,
 ) -> list[Tensor]:
-    """A tensor for each column. A reader that supplies `records` passes over empty lines."""
+    """A tensor for each column of lines of CSV.
+
+    `record_defaults` gives their dtypes. A reader that supplies `records` passes over empty lines.
+    """
     if select_cols is not None and not len(select_cols):
         raise ValueError("select_cols must name at least one column")
     op = make_op(

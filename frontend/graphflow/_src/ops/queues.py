@@ -3,26 +3,34 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Any, TypeAlias
 
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.scopes import init_scope, name_scope
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import Dimension, TensorShape, as_shape
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.ops.indexing import gather
 from graphflow._src.ops.random import seed_attrs
 from graphflow_format.ir import shapes as shape_rules
 from graphflow_format.ir.dtypes import DType, as_dtype
 from graphflow_format.ir.shapes import Shape
 
+# Each is one value, or one for each component of a queue's elements.
+DTypes: TypeAlias = "DTypeLike | Sequence[DTypeLike]"
+Shapes: TypeAlias = "ShapeLike | Sequence[ShapeLike]"
+Names: TypeAlias = str | Sequence[str]
+Element: TypeAlias = "TensorLike | Mapping[str, TensorLike]"
 
-def declare(op_type: str, shared_name: str | None, name: str | None, **attrs: Any) -> Tensor:
+
+def declare(op_type: str, shared_name: str | None, name: str | None, **attrs: object) -> Tensor:
     """The handle of a session's resource, which has its op's name unless it is to be shared."""
     with init_scope(), name_scope(name, op_type) as scope:
         return apply(op_type, shared_name=shared_name or scope[:-1], name=scope, **attrs)
 
 
-def _listed(value: Any) -> list[Any]:
+def _listed(value: object) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
@@ -35,9 +43,15 @@ def _shape_list(shapes: Any) -> list[Shape]:
 
 
 class QueueBase:
-    """An element is a tensor, a list of tensors, or with `names` a dict of them."""
+    """What all queues share. An element is a tensor, a list of them, or with `names` a dict."""
 
-    def __init__(self, dtypes: Sequence[DType], shapes: Any, names: Any, queue_ref: Tensor) -> None:
+    def __init__(
+        self,
+        dtypes: Sequence[DType],
+        shapes: Sequence[ShapeLike] | None,
+        names: Names | None,
+        queue_ref: Tensor,
+    ) -> None:
         self.dtypes = list(dtypes)
         self._shapes = [None] * len(dtypes) if shapes is None else [*map(as_shape, shapes)]
         self.names = None if names is None else _listed(names)
@@ -50,12 +64,12 @@ class QueueBase:
     def _declare(
         self,
         op_type: str,
-        dtypes: Any,
-        shapes: Any,
-        names: Any,
-        shared_name: Any,
-        name: Any,
-        **attrs: Any,
+        dtypes: DTypes,
+        shapes: Shapes,
+        names: Names | None,
+        shared_name: str | None,
+        name: str | None,
+        **attrs: int,
     ) -> None:
         types = [as_dtype(dtype) for dtype in _listed(dtypes)]
         sizes = [None] * len(types) if shapes is None else _shape_list(shapes)
@@ -74,7 +88,7 @@ class QueueBase:
         return [TensorShape(shape) for shape in self._shapes]
 
     @staticmethod
-    def from_list(index: Any, queues: Sequence[QueueBase]) -> QueueBase:
+    def from_list(index: TensorLike, queues: Sequence[QueueBase]) -> QueueBase:
         """The queue that `index` picks in each run."""
         if not queues or not all(isinstance(queue, QueueBase) for queue in queues):
             raise TypeError("A list of queues expected")
@@ -86,7 +100,7 @@ class QueueBase:
         handle = gather([queue.queue_ref for queue in queues], index)
         return QueueBase(first.dtypes, shapes, first.names, handle)
 
-    def _scope(self, name: str | None, action: str) -> Any:
+    def _scope(self, name: str | None, action: str) -> AbstractContextManager[str]:
         return name_scope(name, f"{self.name.rpartition('/')[2]}_{action}", [self.queue_ref])
 
     def _components(self, values: Any) -> list[Tensor]:
@@ -105,14 +119,16 @@ class QueueBase:
         pairs = enumerate(zip(values, self.dtypes, strict=True))
         return [convert_to_tensor(x, dtype, f"component_{i}") for i, (x, dtype) in pairs]
 
-    def enqueue(self, vals: Any, name: str | None = None) -> Operation:
+    def enqueue(self, vals: Element, name: str | None = None) -> Operation:
+        """An op that adds one element, and waits while the queue is full."""
         with self._scope(name, "enqueue") as scope:
             components = self._components(vals)
             for x, shape in zip(components, self._shapes, strict=True):
                 shape_rules.merge(x.type.shape, shape)
             return make_op("QueueEnqueueV2", self.queue_ref, components, name=scope)
 
-    def enqueue_many(self, vals: Any, name: str | None = None) -> Operation:
+    def enqueue_many(self, vals: Element, name: str | None = None) -> Operation:
+        """An op that adds an element for each row of `vals`."""
         with self._scope(name, "EnqueueMany") as scope:
             components, count = self._components(vals), None
             for x, shape in zip(components, self._shapes, strict=True):
@@ -121,25 +137,34 @@ class QueueBase:
                 count = shape_rules.merge_dims(count, whole[0] if whole else None)
             return make_op("QueueEnqueueManyV2", self.queue_ref, components, name=scope)
 
-    def _dequeue(self, action: str, name: str | None, *count: Any) -> Any:
+    def _dequeue(self, action: str, name: str | None, *count: TensorLike) -> Any:
         with self._scope(name, action) as scope:
-            element: dict[str, Any] = {"component_types": self.dtypes, "shapes": self._shapes}
-            op = make_op(f"Queue{action}V2", self.queue_ref, *count, name=scope, **element)
+            op = make_op(
+                f"Queue{action}V2",
+                self.queue_ref,
+                *count,
+                component_types=self.dtypes,
+                shapes=self._shapes,
+                name=scope,
+            )
         if self.names:
             return dict(zip(self.names, op.outputs, strict=True))
         return op.outputs[0] if len(op.outputs) == 1 else list(op.outputs)
 
     def dequeue(self, name: str | None = None) -> Any:
+        """One element. A run waits for it, or raises OutOfRangeError if none can come."""
         return self._dequeue("Dequeue", name)
 
-    def dequeue_many(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_many(self, n: TensorLike, name: str | None = None) -> Any:
+        """`n` elements, stacked along a new first axis."""
         return self._dequeue("DequeueMany", name, n)
 
-    def dequeue_up_to(self, n: Any, name: str | None = None) -> Any:
+    def dequeue_up_to(self, n: TensorLike, name: str | None = None) -> Any:
         """As `dequeue_many`, but a closed queue gives what it has left."""
         return self._dequeue("DequeueUpTo", name, n)
 
     def close(self, cancel_pending_enqueues: bool = False, name: str | None = None) -> Operation:
+        """An op after which no element can be added. Those in the queue can still be taken."""
         with self._scope(name, "Close") as scope:
             return make_op(
                 "QueueCloseV2",
@@ -153,17 +178,20 @@ class QueueBase:
             return apply("QueueIsClosedV2", self.queue_ref, name=scope)
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of elements in the queue."""
         with self._scope(name, "Size") as scope:
             return apply("QueueSizeV2", self.queue_ref, name=scope)
 
 
 class FIFOQueue(QueueBase):
+    """A queue that gives its elements in the order in which they were added."""
+
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypes,
+        shapes: Shapes | None = None,
+        names: Names | None = None,
         shared_name: str | None = None,
         name: str | None = "fifo_queue",
     ) -> None:
@@ -171,14 +199,14 @@ class FIFOQueue(QueueBase):
 
 
 class PaddingFIFOQueue(QueueBase):
-    """Its batches are padded with zeros along the dimensions that `shapes` leaves unknown."""
+    """A FIFOQueue whose batches are padded with zeros along the sizes that are unknown."""
 
     def __init__(
         self,
         capacity: int,
-        dtypes: Any,
-        shapes: Any,
-        names: Any = None,
+        dtypes: DTypes,
+        shapes: Shapes,
+        names: Names | None = None,
         shared_name: str | None = None,
         name: str | None = "padding_fifo_queue",
     ) -> None:
@@ -188,15 +216,18 @@ class PaddingFIFOQueue(QueueBase):
 
 
 class RandomShuffleQueue(QueueBase):
-    """Until it is closed, it keeps `min_after_dequeue` elements back to mix with later ones."""
+    """A queue that gives its elements in random order.
+
+    Until it is closed, it keeps `min_after_dequeue` elements back to mix with later ones.
+    """
 
     def __init__(
         self,
         capacity: int,
         min_after_dequeue: int,
-        dtypes: Any,
-        shapes: Any = None,
-        names: Any = None,
+        dtypes: DTypes,
+        shapes: Shapes | None = None,
+        names: Names | None = None,
         seed: int | None = None,
         shared_name: str | None = None,
         name: str | None = "random_shuffle_queue",

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -11,7 +10,8 @@ from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.naming import composite, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.elementwise import add, maximum
@@ -23,6 +23,7 @@ _DEFAULT_GRAPH_SEED = 87654321
 
 
 def set_random_seed(seed: int | None) -> None:
+    """Seed the default graph, so that the random ops built from now on repeat their numbers."""
     get_default_graph().seed = seed
 
 
@@ -40,18 +41,20 @@ def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
 
 
 def seed_attrs(op_seed: int | None) -> dict[str, Any]:
+    """The two seeds as the attributes of a random op."""
     first, second = get_seed(op_seed)
     return {"seed": first or 0, "seed2": second or 0}
 
 
 def uniform(
-    shape: Any,
+    shape: TensorLike,
     minval: TensorLike = 0,
-    maxval: TensorLike = None,
-    dtype: Any = float32,
+    maxval: TensorLike | None = None,
+    dtype: DTypeLike = float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
+    """Draws spread evenly from `minval` up to but not including `maxval`, which for floats is 1."""
     integers = as_dtype(dtype).is_integer
     if integers and maxval is None:
         raise ValueError("Random integers need a maxval")
@@ -64,41 +67,60 @@ def uniform(
         return add(unit * (high - low), low, scope)
 
 
-def _normal(op_type: str, default_name: str) -> Callable[..., Tensor]:
-    def function(
-        shape: Any,
-        mean: TensorLike = 0.0,
-        stddev: TensorLike = 1.0,
-        dtype: Any = float32,
-        seed: int | None = None,
-        name: str | None = None,
-    ) -> Tensor:
-        with name_scope(name, default_name, [shape, mean, stddev]) as scope:
-            centre = convert_to_tensor(mean, dtype, "mean")
-            spread = convert_to_tensor(stddev, dtype, "stddev")
-            return add(
-                apply(op_type, shape, dtype=dtype, **seed_attrs(seed)) * spread, centre, scope
-            )
-
-    return function
+def _normal(
+    op_type: str,
+    default_name: str,
+    shape: TensorLike,
+    mean: TensorLike,
+    stddev: TensorLike,
+    dtype: DTypeLike,
+    seed: int | None,
+    name: str | None,
+) -> Tensor:
+    with name_scope(name, default_name, [shape, mean, stddev]) as scope:
+        centre = convert_to_tensor(mean, dtype, "mean")
+        spread = convert_to_tensor(stddev, dtype, "stddev")
+        return add(apply(op_type, shape, dtype=dtype, **seed_attrs(seed)) * spread, centre, scope)
 
 
-normal = _normal("RandomStandardNormal", "random_normal")
-truncated_normal = _normal("TruncatedNormal", "truncated_normal")
+def normal(
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Draws from a normal distribution."""
+    return _normal("RandomStandardNormal", "random_normal", shape, mean, stddev, dtype, seed, name)
+
+
+def truncated_normal(
+    shape: TensorLike,
+    mean: TensorLike = 0.0,
+    stddev: TensorLike = 1.0,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
+) -> Tensor:
+    """Draws from a normal distribution, redrawn if over two standard deviations from the mean."""
+    return _normal("TruncatedNormal", "truncated_normal", shape, mean, stddev, dtype, seed, name)
 
 
 def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
+    """The rows of `value` in a random order."""
     with name_scope(name, "RandomShuffle", [value]) as scope:
         return apply("RandomShuffle", value, name=scope, **seed_attrs(seed))
 
 
 def multinomial(
     logits: TensorLike,
-    num_samples: Any,
+    num_samples: TensorLike,
     seed: int | None = None,
     name: str | None = None,
-    output_dtype: Any = None,
+    output_dtype: DTypeLike | None = None,
 ) -> Tensor:
+    """`num_samples` class indices for each row of unnormalised log probabilities."""
     with name_scope(name, "multinomial", [logits]):
         seeds = seed_attrs(seed)
         return apply(
@@ -107,20 +129,25 @@ def multinomial(
 
 
 def categorical(
-    logits: TensorLike, num_samples: Any, dtype: Any = None, seed: Any = None, name: Any = None
+    logits: TensorLike,
+    num_samples: TensorLike,
+    dtype: DTypeLike | None = None,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """`num_samples` class indices for each row of unnormalised log probabilities."""
     return multinomial(logits, num_samples, seed, name or "categorical", dtype)
 
 
 def random_gamma(
-    shape: Any,
+    shape: TensorLike,
     alpha: TensorLike,
-    beta: TensorLike = None,
-    dtype: Any = float32,
+    beta: TensorLike | None = None,
+    dtype: DTypeLike = float32,
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """`shape` draws for each pair of a concentration `alpha` and a rate `beta`."""
+    """`shape` draws from the gamma distribution for each concentration `alpha` and rate `beta`."""
     with composite(name, "random_gamma", [shape, alpha, beta]):
         alpha = convert_to_tensor(alpha, dtype, "alpha")
         rate = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
@@ -130,13 +157,21 @@ def random_gamma(
 
 
 def random_poisson(
-    lam: TensorLike, shape: Any, dtype: Any = float32, seed: Any = None, name: str | None = None
+    lam: TensorLike,
+    shape: TensorLike,
+    dtype: DTypeLike = float32,
+    seed: int | None = None,
+    name: str | None = None,
 ) -> Tensor:
+    """`shape` draws from the Poisson distribution for each rate in `lam`."""
     with name_scope(name, "random_poisson", [lam, shape]):
         return apply("RandomPoissonV2", shape, lam, dtype=dtype, **seed_attrs(seed))
 
 
-def random_crop(value: TensorLike, size: Any, seed: int | None = None, name: Any = None) -> Tensor:
+def random_crop(
+    value: TensorLike, size: TensorLike, seed: int | None = None, name: str | None = None
+) -> Tensor:
+    """A block of `value` with the shape `size`, at a random offset."""
     with composite(name, "random_crop", [value, size]):
         x, sizes = convert_to_tensor(value, name="value"), convert_to_tensor(size, int32, "size")
         spare = arrays.shape(x) - sizes

@@ -2,29 +2,38 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply, make_op
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
-from graphflow._src.ops.queues import declare
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
+from graphflow._src.ops.queues import QueueBase, declare
 
 
 class Read(NamedTuple):
+    """One record, and a key that says where it came from."""
+
     key: Tensor
     value: Tensor
 
 
 class Reads(NamedTuple):
+    """Several records, and a key for each."""
+
     keys: Tensor
     values: Tensor
 
 
 class ReaderBase:
+    """What all readers share: each takes a file name from a queue when it needs more records."""
+
     def __init__(self, reader_ref: Tensor, supports_serialize: bool = False) -> None:
         self.reader_ref = reader_ref
         self.supports_serialize = supports_serialize
 
-    def _read(self, op_type: str, queue: Any, name: str | None, *count: Any) -> list[Tensor]:
+    def _read(
+        self, op_type: str, queue: QueueBase | Tensor, name: str | None, *count: TensorLike
+    ) -> list[Tensor]:
         handle = queue if isinstance(queue, Tensor) else getattr(queue, "queue_ref", None)
         if handle is None:
             raise TypeError(
@@ -32,26 +41,32 @@ class ReaderBase:
             )
         return make_op(op_type, self.reader_ref, handle, *count, skipped="none", name=name).outputs
 
-    def read(self, queue: Any, name: str | None = None) -> Read:
+    def read(self, queue: QueueBase | Tensor, name: str | None = None) -> Read:
+        """The next record and its key."""
         return Read(*self._read("ReaderReadV2", queue, name))
 
-    def read_up_to(self, queue: Any, num_records: Any, name: str | None = None) -> Reads:
-        """Vectors of keys and values, which are shorter at the end of each file."""
+    def read_up_to(
+        self, queue: QueueBase | Tensor, num_records: TensorLike, name: str | None = None
+    ) -> Reads:
+        """Vectors of up to `num_records` keys and records, shorter at the end of each file."""
         return Reads(*self._read("ReaderReadUpToV2", queue, name, num_records))
 
     def num_records_produced(self, name: str | None = None) -> Tensor:
         return apply("ReaderNumRecordsProducedV2", self.reader_ref, name=name)
 
     def num_work_units_completed(self, name: str | None = None) -> Tensor:
+        """The number of files that have been read to their end."""
         return apply("ReaderNumWorkUnitsCompletedV2", self.reader_ref, name=name)
 
     def serialize_state(self, name: str | None = None) -> Tensor:
+        """The reader's position, as a string for `restore_state`."""
         return apply("ReaderSerializeStateV2", self.reader_ref, name=name)
 
     def restore_state(self, state: TensorLike, name: str | None = None) -> Operation:
         return make_op("ReaderRestoreStateV2", self.reader_ref, state, name=name)
 
     def reset(self, name: str | None = None) -> Operation:
+        """An op that returns the reader to its first state."""
         return make_op("ReaderResetV2", self.reader_ref, name=name)
 
 
@@ -63,12 +78,14 @@ class IdentityReader(ReaderBase):
 
 
 class WholeFileReader(ReaderBase):
+    """Reads each file as one record, whose key is the file's name."""
+
     def __init__(self, name: str | None = None) -> None:
         super().__init__(declare("WholeFileReaderV2", None, name), supports_serialize=True)
 
 
 class TextLineReader(ReaderBase):
-    """A key is the file's name, a colon and the line's number."""
+    """Reads each line as a record. A key is the file's name, a colon and the line's number."""
 
     def __init__(self, skip_header_lines: int | None = None, name: str | None = None) -> None:
         skipped = skip_header_lines or 0
@@ -76,6 +93,8 @@ class TextLineReader(ReaderBase):
 
 
 class FixedLengthRecordReader(ReaderBase):
+    """Reads records of `record_bytes` bytes each, between a header and a footer."""
+
     def __init__(
         self,
         record_bytes: int,

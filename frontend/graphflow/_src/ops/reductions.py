@@ -2,15 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply, convert_to_tensor, either_name, make_op
-from graphflow._src.core.composites import decomposition
 from graphflow._src.core.naming import composite, hidden, named, reserve
 from graphflow._src.core.scopes import graph_of, name_scope
-from graphflow._src.core.tensor import Operand, Tensor, TensorLike
-from graphflow._src.ops import arrays, control, elementwise, indexing
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow._src.ops import arrays, elementwise, indexing
+from graphflow._src.ops.arguments import required_name
 from graphflow_format.ir.dtypes import int64
 
 
@@ -20,46 +20,125 @@ def _axes_ops(x: TensorLike) -> tuple[str, ...]:
     return ("Const",) if known else ("Rank", "range")
 
 
-def _reduction(op_type: str) -> Callable[..., Tensor]:
-    def function(
-        input_tensor: TensorLike,
-        axis: Any = None,
-        keepdims: bool | None = None,
-        name: str | None = None,
-        reduction_indices: Any = None,
-        keep_dims: bool | None = None,
-    ) -> Tensor:
-        axes = either_name("axis", axis, "reduction_indices", reduction_indices)
-        keep = bool(either_name("keepdims", keepdims, "keep_dims", keep_dims))
-        whole = axes is None
-        if whole:
-            with graph_of([input_tensor]).as_default():
-                reserve(*_axes_ops(input_tensor))
-        with name_scope(name, op_type, [input_tensor]) as scope:
-            x = convert_to_tensor(input_tensor, name="input")
-            if whole:
-                rank = x.type.rank
-                axes = arrays.range(arrays.rank(x)) if rank is None else list(range(rank))
-            result = apply(op_type, x, axes, keep_dims=keep, name=scope)
-        if whole and not keep:
-            result.set_shape([])
-        return result
-
-    return function
+def _reduce(
+    op_type: str,
+    input_tensor: TensorLike,
+    axis: TensorLike | None,
+    keepdims: bool | None,
+    name: str | None,
+    reduction_indices: TensorLike | None,
+    keep_dims: bool | None,
+) -> Tensor:
+    axes = either_name("axis", axis, "reduction_indices", reduction_indices)
+    keep = bool(either_name("keepdims", keepdims, "keep_dims", keep_dims))
+    whole = axes is None
+    if whole:
+        with graph_of([input_tensor]).as_default():
+            reserve(*_axes_ops(input_tensor))
+    with name_scope(name, op_type, [input_tensor]) as scope:
+        x = convert_to_tensor(input_tensor, name="input")
+        if axes is None:
+            rank = x.type.rank
+            axes = arrays.range(arrays.rank(x)) if rank is None else list(range(rank))
+        result = apply(op_type, x, axes, keep_dims=keep, name=scope)
+    if whole and not keep:
+        result.set_shape([])
+    return result
 
 
-reduce_sum, reduce_mean, reduce_prod = map(_reduction, ["Sum", "Mean", "Prod"])
-reduce_max, reduce_min, reduce_all, reduce_any = map(_reduction, ["Max", "Min", "All", "Any"])
+def reduce_sum(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The sum along `axis`, or of all elements. With `keepdims`, reduced axes stay with size 1."""
+    return _reduce("Sum", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
+
+
+def reduce_mean(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The mean along `axis`, or of all elements. That of integers is an integer."""
+    return _reduce("Mean", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
+
+
+def reduce_prod(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The product along `axis`, or of all elements."""
+    return _reduce("Prod", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
+
+
+def reduce_max(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The largest element along `axis`, or of all."""
+    return _reduce("Max", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
+
+
+def reduce_min(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The smallest element along `axis`, or of all."""
+    return _reduce("Min", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
+
+
+def reduce_all(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """Whether every bool along `axis`, or in the whole tensor, is true."""
+    return _reduce("All", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
+
+
+def reduce_any(
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    name: str | None = None,
+    reduction_indices: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """Whether some bool along `axis`, or in the whole tensor, is true."""
+    return _reduce("Any", input_tensor, axis, keepdims, name, reduction_indices, keep_dims)
 
 
 def reduce_logsumexp(
     input_tensor: TensorLike,
-    axis: Any = None,
+    axis: TensorLike | None = None,
     keepdims: bool | None = None,
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: TensorLike | None = None,
     keep_dims: bool | None = None,
 ) -> Tensor:
+    """`log(sum(exp(x)))` along `axis`, computed so that it does not overflow."""
     axes = either_name("axis", axis, "reduction_indices", reduction_indices)
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
     with composite(name, "ReduceLogSumExp", [input_tensor]):
@@ -77,8 +156,12 @@ def root_of_squares(squares: Tensor) -> Tensor:
 
 
 def reduce_variance(
-    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
+    """The mean squared distance from the mean along `axis`, with no correction for bias."""
     with composite(name, "reduce_variance", [input_tensor]):
         x = convert_to_tensor(input_tensor, name="input")
         squares = elementwise.square(x - reduce_mean(x, axis, True))
@@ -86,15 +169,23 @@ def reduce_variance(
 
 
 def reduce_std(
-    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
+    """The square root of `reduce_variance`."""
     with composite(name, "reduce_std", [input_tensor]):
         return named(elementwise.sqrt(reduce_variance(input_tensor, axis, keepdims)), "Sqrt")
 
 
 def reduce_euclidean_norm(
-    input_tensor: TensorLike, axis: Any = None, keepdims: bool = False, name: str | None = None
+    input_tensor: TensorLike,
+    axis: TensorLike | None = None,
+    keepdims: bool = False,
+    name: str | None = None,
 ) -> Tensor:
+    """The square root of the sum of squares along `axis`."""
     if axis is None:
         reserve(*_axes_ops(input_tensor))
     with composite(name, "EuclideanNorm", [input_tensor]):
@@ -103,16 +194,17 @@ def reduce_euclidean_norm(
 
 
 def count_nonzero(
-    input_tensor: TensorLike = None,
-    axis: Any = None,
+    input_tensor: TensorLike | None = None,
+    axis: TensorLike | None = None,
     keepdims: bool | None = None,
-    dtype: Any = int64,
+    dtype: DTypeLike = int64,
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: TensorLike | None = None,
     keep_dims: bool | None = None,
-    input: TensorLike = None,
-) -> Any:
-    value = either_name("input", input, "input_tensor", input_tensor)
+    input: TensorLike | None = None,
+) -> Tensor:
+    """How many elements along `axis` are not 0, False or an empty string."""
+    value = required_name("input", input, "input_tensor", input_tensor)
     with name_scope(name, "count_nonzero", [value]):
         x = convert_to_tensor(value, name="input")
         nonzero = elementwise.cast(elementwise.not_equal(x, arrays.zeros([], x.dtype)), int64)
@@ -120,95 +212,98 @@ def count_nonzero(
         return elementwise.cast(count, dtype)
 
 
-def _position(op_type: str) -> tuple[Callable[..., Tensor], Callable[..., Tensor]]:
-    def older(
-        input: TensorLike, dimension: Any, output_type: Any = int64, name: Any = None
-    ) -> Tensor:
-        return apply(op_type, input, dimension, output_type=output_type, name=name)
-
-    def newer(
-        input: TensorLike,
-        axis: Any = None,
-        name: str | None = None,
-        dimension: Any = None,
-        output_type: Any = int64,
-    ) -> Tensor:
-        along = either_name("axis", axis, "dimension", dimension)
-        return older(input, 0 if along is None else along, output_type, name)
-
-    return older, newer
+def arg_max(
+    input: TensorLike,
+    dimension: TensorLike,
+    output_type: DTypeLike = int64,
+    name: str | None = None,
+) -> Tensor:
+    """The index of the first largest element along `dimension`."""
+    return apply("ArgMax", input, dimension, output_type=output_type, name=name)
 
 
-(arg_max, argmax), (arg_min, argmin) = _position("ArgMax"), _position("ArgMin")
+def arg_min(
+    input: TensorLike,
+    dimension: TensorLike,
+    output_type: DTypeLike = int64,
+    name: str | None = None,
+) -> Tensor:
+    """The index of the first smallest element along `dimension`."""
+    return apply("ArgMin", input, dimension, output_type=output_type, name=name)
 
 
-def _running(op_type: str) -> Callable[..., Tensor]:
-    def function(
-        x: TensorLike,
-        axis: Any = 0,
-        exclusive: bool = False,
-        reverse: bool = False,
-        name: Any = None,
-    ) -> Tensor:
-        return apply(op_type, x, axis, exclusive=exclusive, reverse=reverse, name=name)
-
-    return function
-
-
-cumsum, cumprod = _running("Cumsum"), _running("Cumprod")
+def argmax(
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+    dimension: TensorLike | None = None,
+    output_type: DTypeLike = int64,
+) -> Tensor:
+    """The index of the first largest element along `axis`, which is 0 by default."""
+    along = either_name("axis", axis, "dimension", dimension)
+    return arg_max(input, 0 if along is None else along, output_type, name)
 
 
-def _unsorted(how: str) -> Callable[..., Tensor]:
-    def function(data: TensorLike, segment_ids: Any, num_segments: Any, name: Any = None) -> Tensor:
-        return apply(f"UnsortedSegment{how}", data, segment_ids, num_segments, name=name)
-
-    return function
-
-
-unsorted_segment_sum, unsorted_segment_prod = _unsorted("Sum"), _unsorted("Prod")
-unsorted_segment_max, unsorted_segment_min = _unsorted("Max"), _unsorted("Min")
-
-
-def _segment_sizes(data: Tensor, segment_ids: Any, num_segments: Any) -> Tensor:
-    return unsorted_segment_sum(arrays.ones_like(data), segment_ids, num_segments)
+def argmin(
+    input: TensorLike,
+    axis: TensorLike | None = None,
+    name: str | None = None,
+    dimension: TensorLike | None = None,
+    output_type: DTypeLike = int64,
+) -> Tensor:
+    """The index of the first smallest element along `axis`, which is 0 by default."""
+    along = either_name("axis", axis, "dimension", dimension)
+    return arg_min(input, 0 if along is None else along, output_type, name)
 
 
-def _normalized(default_name: str, scale: Callable[[Tensor], Tensor]) -> Callable[..., Tensor]:
-    def function(data: TensorLike, segment_ids: Any, num_segments: Any, name: Any = None) -> Tensor:
-        with composite(name, default_name, [data, segment_ids]):
-            x = convert_to_tensor(data)
-            divisor = scale(elementwise.maximum(_segment_sizes(x, segment_ids, num_segments), 1))
-            total = unsorted_segment_sum(x, segment_ids, num_segments)
-            divide = elementwise.realdiv if x.dtype.is_floating else elementwise.truncatediv
-            return named(divide(total, divisor), "truediv")
-
-    return function
-
-
-unsorted_segment_mean = _normalized("UnsortedSegmentMean", lambda count: count)
-unsorted_segment_sqrt_n = _normalized("UnsortedSegmentSqrtN", elementwise.sqrt)
+def cumsum(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The running sum along `axis`. With `exclusive`, each sum leaves out its own element."""
+    return apply("Cumsum", x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
 
-def _sorted(how: str, unsorted: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    @decomposition(f"Segment{how}")
-    def _segments(x: Tensor, ids: Tensor) -> Tensor:
-        ascending = arrays.concat([ids[:1] >= 0, ids[1:] >= ids[:-1]], 0)
-        message = "Segment ids must be sorted and not negative"
-        ids = control.with_dependencies([make_op("Require", ascending, message=message)], ids)
-        count = elementwise.maximum(reduce_max(ids), -1) + 1
-        if how not in ("Max", "Min"):
-            return unsorted(x, ids, count)
-        return indexing.where_v2(_segment_sizes(x, ids, count) > 0, unsorted(x, ids, count), 0)
-
-    def function(data: TensorLike, segment_ids: TensorLike, name: str | None = None) -> Tensor:
-        return apply(f"Segment{how}", data, segment_ids, name=name)
-
-    return function
+def cumprod(
+    x: TensorLike,
+    axis: TensorLike = 0,
+    exclusive: bool = False,
+    reverse: bool = False,
+    name: str | None = None,
+) -> Tensor:
+    """The running product along `axis`. With `exclusive`, each leaves out its own element."""
+    return apply("Cumprod", x, axis, exclusive=exclusive, reverse=reverse, name=name)
 
 
-segment_sum, segment_prod = _sorted("Sum", unsorted_segment_sum), _sorted("Prod", _unsorted("Prod"))
-segment_max, segment_min = _sorted("Max", unsorted_segment_max), _sorted("Min", _unsorted("Min"))
-segment_mean = _sorted("Mean", unsorted_segment_mean)
+def unsorted_segment_sum(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Row `i` is the sum of the rows of `data` whose id is `i`. Negative ids are dropped."""
+    return apply("UnsortedSegmentSum", data, segment_ids, num_segments, name=name)
+
+
+def unsorted_segment_prod(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Row `i` is the product of the rows of `data` whose id is `i`, or 1 if there are none."""
+    return apply("UnsortedSegmentProd", data, segment_ids, num_segments, name=name)
+
+
+def unsorted_segment_max(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Row `i` is the maximum of the rows whose id is `i`, or else the dtype's lowest value."""
+    return apply("UnsortedSegmentMax", data, segment_ids, num_segments, name=name)
+
+
+def unsorted_segment_min(
+    data: TensorLike, segment_ids: TensorLike, num_segments: TensorLike, name: str | None = None
+) -> Tensor:
+    """Row `i` is the minimum of the rows whose id is `i`, or else the dtype's highest value."""
+    return apply("UnsortedSegmentMin", data, segment_ids, num_segments, name=name)
 
 
 class TopKV2(NamedTuple):
@@ -216,8 +311,13 @@ class TopKV2(NamedTuple):
     indices: Tensor
 
 
-def top_k(input: TensorLike, k: Any = 1, sorted: bool = True, name: str | None = None) -> TopKV2:
-    """The result is always sorted, which `sorted=False` allows."""
+def top_k(
+    input: TensorLike, k: TensorLike = 1, sorted: bool = True, name: str | None = None
+) -> TopKV2:
+    """The `k` largest values along the last axis, and their indices.
+
+    They always come in descending order, which `sorted=False` allows.
+    """
     return TopKV2(*make_op("TopKV2", input, k, name=name).outputs)
 
 
@@ -243,8 +343,9 @@ def _sort(values: TensorLike, axis: int, direction: str, name: str, indices: boo
 
 
 def sort(
-    values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: Any = None
+    values: TensorLike, axis: int = -1, direction: str = "ASCENDING", name: str | None = None
 ) -> Tensor:
+    """`values` in order along `axis`."""
     return _sort(values, axis, direction, name or "sort", indices=False)
 
 
@@ -255,5 +356,8 @@ def argsort(
     stable: bool = False,
     name: str | None = None,
 ) -> Tensor:
-    """The order is always stable, which `stable=False` allows."""
+    """The indices that put `values` in order along `axis`.
+
+    Equal values always keep their order, which `stable=False` allows.
+    """
     return _sort(values, axis, direction, name or "argsort", indices=True)

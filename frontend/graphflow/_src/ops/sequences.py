@@ -3,15 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, either_name, make_op
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.naming import composite, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, indexing
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required_name
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.reductions import (
     cumprod,
@@ -27,12 +29,16 @@ from graphflow_format.ir.dtypes import DType, float64, int32
 
 
 class UniqueWithCounts(NamedTuple):
+    """The distinct values, the place among them of each element, and how often each occurs."""
+
     y: Tensor
     idx: Tensor
     count: Tensor  # type: ignore[assignment]
 
 
 class ListDiff(NamedTuple):
+    """The elements that were kept, and their positions."""
+
     out: Tensor
     idx: Tensor
 
@@ -52,7 +58,7 @@ def _reversed(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> T
     leading = [batch, time, *(i for i in range(max(time, batch)) if i not in (time, batch))]
     order = arrays.concat([leading, arrays.range(len(leading), arrays.rank(x))], 0)
     moved = indexing.gather(arrays.transpose(x, order), sources, axis=1, batch_dims=1)
-    back: Any = [*map(leading.index, sorted(leading))]
+    back = [leading.index(axis) for axis in sorted(leading)]
     result = arrays.transpose(moved, arrays.concat([back, order[len(leading) :]], 0))
     result.set_shape(x.shape)
     return result
@@ -68,9 +74,29 @@ def reverse_sequence(
     batch_dim: int | None = None,
 ) -> Tensor:
     """Reverse the first `seq_lengths[i]` steps of sequence `i`, and keep the rest in place."""
-    time = either_name("seq_axis", seq_axis, "seq_dim", seq_dim)
+    time = required_name("seq_axis", seq_axis, "seq_dim", seq_dim)
     batch = either_name("batch_axis", batch_axis, "batch_dim", batch_dim) or 0
     return apply("ReverseSequence", input, seq_lengths, seq_dim=time, batch_dim=batch, name=name)
+
+
+@decomposition("Roll")
+def _rolled(x: Tensor, shift: Tensor, axis: Tensor) -> Tensor:
+    shifts, axes = (
+        arrays.unstack(arrays.reshape(m.cast(value, int32), [-1])) for value in (shift, axis)
+    )
+    y = x
+    for amount, along in zip(shifts, axes, strict=True):
+        length = arrays.shape(x)[along]
+        sources = (arrays.range(length) - amount) % m.maximum(length, 1)
+        # Counted from the end, because a gather along axis 0 has a sparse gradient.
+        y = apply("GatherV2", y, sources, along % arrays.rank(x) - arrays.rank(x), batch_dims=0)
+    y.set_shape(x.shape)
+    return y
+
+
+def roll(input: TensorLike, shift: TensorLike, axis: TensorLike, name: str | None = None) -> Tensor:
+    """`input` shifted along `axis`, with what leaves one end coming back at the other."""
+    return apply("Roll", input, shift, axis, name=name)
 
 
 def _as_rows(x: Tensor, labels: Tensor) -> Tensor:
@@ -92,6 +118,7 @@ def _partition(x: Tensor, labels: Tensor, num_partitions: int) -> list[Tensor]:
 def dynamic_partition(
     data: TensorLike, partitions: TensorLike, num_partitions: int, name: str | None = None
 ) -> list[Tensor]:
+    """The rows of `data` dealt into `num_partitions` tensors, each to the one that it names."""
     op = make_op("DynamicPartition", data, partitions, num_partitions=num_partitions, name=name)
     return list(op.outputs)
 
@@ -109,7 +136,9 @@ def _stitch(inputs: list[Tensor]) -> Tensor:
     return indexing.gather(arrays.concat([blank, rows], 0), m.maximum(last, 0))
 
 
-def dynamic_stitch(indices: Sequence[Any], data: Sequence[Any], name: str | None = None) -> Tensor:
+def dynamic_stitch(
+    indices: Sequence[TensorLike], data: Sequence[TensorLike], name: str | None = None
+) -> Tensor:
     """A tensor with each row of `data` at its index. Of rows that share one, the last is kept."""
     if len(indices) != len(data):
         raise ValueError(f"There are {len(indices)} tensors of indices for {len(data)} of data")
@@ -125,7 +154,10 @@ def _counted(x: Tensor, out_idx: DType) -> list[Tensor]:
     return [y, idx, unsorted_segment_sum(arrays.ones_like(idx), idx, arrays.size(y))]
 
 
-def unique_with_counts(x: TensorLike, out_idx: Any = int32, name: Any = None) -> UniqueWithCounts:
+def unique_with_counts(
+    x: TensorLike, out_idx: DTypeLike = int32, name: str | None = None
+) -> UniqueWithCounts:
+    """What `unique` gives, and how often each distinct value occurs."""
     return UniqueWithCounts(*make_op("UniqueWithCounts", x, out_idx=out_idx, name=name).outputs)
 
 
@@ -136,19 +168,22 @@ def _difference(x: Tensor, y: Tensor, out_idx: DType) -> list[Tensor]:
     return [indexing.gather(x, positions), m.cast(positions, out_idx)]
 
 
-def setdiff1d(x: TensorLike, y: TensorLike, index_dtype: Any = int32, name: Any = None) -> ListDiff:
+def setdiff1d(
+    x: TensorLike, y: TensorLike, index_dtype: DTypeLike = int32, name: str | None = None
+) -> ListDiff:
     """The elements of `x` that `y` lacks, and their positions."""
     return ListDiff(*make_op("ListDiff", x, y, out_idx=index_dtype, name=name).outputs)
 
 
 def bincount(
     arr: TensorLike,
-    weights: TensorLike = None,
-    minlength: TensorLike = None,
-    maxlength: TensorLike = None,
-    dtype: Any = int32,
+    weights: TensorLike | None = None,
+    minlength: TensorLike | None = None,
+    maxlength: TensorLike | None = None,
+    dtype: DTypeLike = int32,
     name: str | None = None,
 ) -> Tensor:
+    """How often each integer from 0 up occurs in `arr`, or the sum of its `weights`."""
     with composite(name, "bincount", [arr, weights]):
         bins = arrays.reshape(convert_to_tensor(arr, dtype_hint=int32), [-1])
         bins = checked(bins, bins >= 0, "The values to count must not be negative")
@@ -166,11 +201,11 @@ def bincount(
 def histogram_fixed_width_bins(
     values: TensorLike,
     value_range: TensorLike,
-    nbins: Any = 100,
-    dtype: Any = int32,
-    name: Any = None,
-) -> Any:
-    """The bin of each value. Those outside the range fall in the first or the last."""
+    nbins: TensorLike = 100,
+    dtype: DTypeLike = int32,
+    name: str | None = None,
+) -> Tensor:
+    """Which of `nbins` equal bins each value is in. Those outside go to the first or the last."""
     with composite(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         x, ends = convert_alike(values, value_range, names=["values", "value_range"])
         ends = checked(ends, ends[0] < ends[1], "value_range must be increasing")
@@ -182,10 +217,11 @@ def histogram_fixed_width_bins(
 def histogram_fixed_width(
     values: TensorLike,
     value_range: TensorLike,
-    nbins: Any = 100,
-    dtype: Any = int32,
-    name: Any = None,
+    nbins: TensorLike = 100,
+    dtype: DTypeLike = int32,
+    name: str | None = None,
 ) -> Tensor:
+    """How many values are in each of `nbins` equal bins. Those outside count at the ends."""
     with name_scope(name, "histogram_fixed_width", [values, value_range, nbins]) as scope:
         bins = arrays.reshape(histogram_fixed_width_bins(values, value_range, nbins), [-1])
         return unsorted_segment_sum(arrays.ones_like(bins, dtype), bins, nbins, scope)
@@ -195,13 +231,17 @@ def searchsorted(
     sorted_sequence: TensorLike,
     values: TensorLike,
     side: str = "left",
-    out_type: Any = int32,
+    out_type: DTypeLike = int32,
     name: str | None = None,
 ) -> Tensor:
+    """The index at which each value would go into the sorted row of its batch."""
     return apply("SearchSorted", sorted_sequence, values, side=side, out_type=out_type, name=name)
 
 
-def repeat(input: TensorLike, repeats: TensorLike, axis: Any = None, name: Any = None) -> Tensor:
+def repeat(
+    input: TensorLike, repeats: TensorLike, axis: int | None = None, name: str | None = None
+) -> Tensor:
+    """Each slice along `axis` repeated in place. With no axis, `input` is flattened first."""
     with composite(name, "Repeat", [input, repeats]):
         x, counts = convert_to_tensor(input), m.cast(repeats, int32)
         if axis is None or x.type.rank == 0:
@@ -223,25 +263,34 @@ def ravel(coordinates: Tensor, sizes: Tensor) -> Tensor:
 
 
 def unravel(positions: Tensor, sizes: Tensor) -> Tensor:
+    """The inverse of `ravel`."""
     return positions[..., None] // cumprod(sizes, exclusive=True, reverse=True) % sizes
 
 
 def unravel_index(indices: TensorLike, dims: TensorLike, name: str | None = None) -> Tensor:
+    """The coordinates of flat `indices` in a tensor of shape `dims`, with a row for each axis."""
     with name_scope(name, "UnravelIndex", [indices, dims]) as scope:
         flat, sizes = convert_alike(indices, dims, names=["indices", "dims"])
         flat = checked(flat, (flat >= 0) & (flat < reduce_prod(sizes)), "An index is out of range")
         return arrays.transpose(unravel(flat, sizes), name=scope)
 
 
-def bitcast(input: TensorLike, type: Any, name: str | None = None) -> Tensor:
+def bitcast(input: TensorLike, type: DTypeLike, name: str | None = None) -> Tensor:
+    """The same bytes read as another dtype. If its size differs, a last axis comes or goes."""
     return apply("Bitcast", input, type=type, name=name)
 
 
-def tensor_scatter_nd_min(tensor: Any, indices: Any, updates: Any, name: Any = None) -> Tensor:
+def tensor_scatter_nd_min(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Tensor:
+    """A copy of `tensor` with the smaller of it and `updates` at the coordinates `indices`."""
     return apply("TensorScatterMin", tensor, indices, updates, name=name)
 
 
-def tensor_scatter_nd_max(tensor: Any, indices: Any, updates: Any, name: Any = None) -> Tensor:
+def tensor_scatter_nd_max(
+    tensor: TensorLike, indices: TensorLike, updates: TensorLike, name: str | None = None
+) -> Tensor:
+    """A copy of `tensor` with the larger of it and `updates` at the coordinates `indices`."""
     return apply("TensorScatterMax", tensor, indices, updates, name=name)
 
 

@@ -6,14 +6,16 @@ import itertools
 from collections.abc import Sequence
 from typing import Any
 
-from graphflow._src.core.build import convert_to_tensor, either_name, get_static_value
+from graphflow._src.core.build import convert_to_tensor, get_static_value
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import composite, hidden, reserve
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.ops import arrays, indexing
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required_name
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather, where_v2
 from graphflow._src.ops.reductions import (
@@ -25,24 +27,28 @@ from graphflow._src.ops.reductions import (
     unsorted_segment_sum,
 )
 from graphflow._src.ops.sequences import ravel, setdiff1d, unravel
+from graphflow._src.ops.typing import SparseLike
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import float32, int64
 
 as_sparse = SparseTensor.from_value
 
 
-def _longs(x: TensorLike) -> Any:
+def _as_int64(x: TensorLike) -> Tensor:
     return m.cast(convert_to_tensor(x, dtype_hint=int64), int64)
 
 
-def _shaped(result: SparseTensor, sizes: Any) -> SparseTensor:
+def _shaped(result: SparseTensor, sizes: ShapeLike) -> SparseTensor:
     result.set_shape(sizes)
     return result
 
 
 def is_axis(sp: SparseTensor, axes: TensorLike) -> Tensor:
     """For each axis of `sp`, whether it is among `axes`."""
-    rank, listed = arrays.size(sp.dense_shape, out_type=int64), arrays.reshape(_longs(axes), [-1])
+    rank, listed = (
+        arrays.size(sp.dense_shape, out_type=int64),
+        arrays.reshape(_as_int64(axes), [-1]),
+    )
     listed = checked(listed, (listed >= -rank) & (listed < rank), "An axis is out of range")
     return reduce_sum(indexing.one_hot(listed % rank, rank), 0) > 0
 
@@ -51,16 +57,17 @@ def sparse_to_dense(
     sparse_indices: TensorLike,
     output_shape: TensorLike,
     sparse_values: TensorLike,
-    default_value: TensorLike = 0,
+    default_value: TensorLike | None = 0,
     validate_indices: bool = True,
     name: str | None = None,
 ) -> Tensor:
+    """A tensor of `default_value`, with `sparse_values` at the coordinates `sparse_indices`."""
     with name_scope(name, "SparseToDense", [sparse_indices, output_shape, sparse_values]) as scope:
         sizes = convert_to_tensor(output_shape, name="output_shape", dtype_hint=int64)
-        indices = arrays.reshape(_longs(sparse_indices), [-1, arrays.size(sizes)])
+        indices = arrays.reshape(_as_int64(sparse_indices), [-1, arrays.size(sizes)])
         values = arrays.broadcast_to(sparse_values, [arrays.dimension(indices, 0)])
         if validate_indices:
-            flat = ravel(indices, _longs(sizes))
+            flat = ravel(indices, _as_int64(sizes))
             problem = "The indices are out of order or repeated. Use tf.sparse.reorder."
             indices = checked(indices, flat[:-1] < flat[1:], problem)
         if default_value is None or (isinstance(default_value, int) and default_value == 0):
@@ -71,8 +78,12 @@ def sparse_to_dense(
 
 
 def sparse_tensor_to_dense(
-    sp_input: Any, default_value: TensorLike = None, validate_indices: bool = True, name: Any = None
+    sp_input: SparseLike,
+    default_value: TensorLike | None = None,
+    validate_indices: bool = True,
+    name: str | None = None,
 ) -> Tensor:
+    """A sparse tensor as a dense one, with `default_value` where it has no entry."""
     sp = as_sparse(sp_input)
     if default_value is None:
         reserve("zeros")
@@ -84,15 +95,25 @@ def sparse_tensor_to_dense(
 
 
 def from_dense(tensor: TensorLike, name: str | None = None) -> SparseTensor:
+    """A sparse tensor of the elements of `tensor` that are not zero."""
     with name_scope(name, "dense_to_sparse", [tensor]):
         x = convert_to_tensor(tensor)
         indices = indexing.where(m.not_equal(x, arrays.zeros([], x.dtype)))
         return SparseTensor(indices, indexing.gather_nd(x, indices), arrays.shape(x, None, int64))
 
 
-def eye(num_rows: Any, num_columns: Any = None, dtype: Any = float32, name: Any = None) -> Any:
+def eye(
+    num_rows: TensorLike,
+    num_columns: TensorLike | None = None,
+    dtype: DTypeLike = float32,
+    name: str | None = None,
+) -> SparseTensor:
+    """An identity matrix as a sparse tensor."""
     with name_scope(name, "eye", [num_rows, num_columns]):
-        rows, columns = _longs(num_rows), _longs(num_rows if num_columns is None else num_columns)
+        rows, columns = (
+            _as_int64(num_rows),
+            _as_int64(num_rows if num_columns is None else num_columns),
+        )
         line = arrays.range(m.minimum(rows, columns))
         ones = arrays.ones_like(line, dtype)
         return SparseTensor(arrays.stack([line, line], 1), ones, [rows, columns])
@@ -102,13 +123,15 @@ def _entries(sp: SparseTensor, positions: Tensor) -> SparseTensor:
     return sp.with_entries(gather(sp.indices, positions), gather(sp.values, positions))
 
 
-def sparse_reorder(sp_input: Any, name: str | None = None) -> SparseTensor:
+def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
+    """The same entries in row-major order, which most sparse ops expect."""
     sp = as_sparse(sp_input)
     with name_scope(name, "SparseReorder", [sp]):
         return _entries(sp, argsort(ravel(sp.indices, sp.dense_shape)))
 
 
-def sparse_retain(sp_input: Any, to_retain: TensorLike) -> SparseTensor:
+def sparse_retain(sp_input: SparseLike, to_retain: TensorLike) -> SparseTensor:
+    """Only the entries for which `to_retain` is true."""
     sp, keep = as_sparse(sp_input), convert_to_tensor(to_retain)
     keep.shape.merge_with(sp.values.shape)
     with hidden("sparse_retain"):
@@ -122,10 +145,13 @@ def sparse_retain(sp_input: Any, to_retain: TensorLike) -> SparseTensor:
     return result
 
 
-def sparse_reshape(sp_input: Any, shape: TensorLike, name: str | None = None) -> SparseTensor:
+def sparse_reshape(
+    sp_input: SparseLike, shape: TensorLike, name: str | None = None
+) -> SparseTensor:
+    """The same entries in another shape, in row-major order. One size may be -1, for the rest."""
     sp = as_sparse(sp_input)
     with name_scope(name, "SparseReshape", [sp, shape]):
-        wanted, count = _longs(shape), reduce_prod(sp.dense_shape)
+        wanted, count = _as_int64(shape), reduce_prod(sp.dense_shape)
         inferred = count // m.maximum(reduce_prod(abs(wanted)), 1)
         sizes = where_v2(wanted < 0, inferred, wanted)
         fits = m.equal(reduce_prod(sizes), count) & (reduce_sum(m.minimum(wanted, 0)) >= -1)
@@ -140,7 +166,10 @@ def sparse_reshape(sp_input: Any, shape: TensorLike, name: str | None = None) ->
     return result
 
 
-def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -> SparseTensor:
+def sparse_transpose(
+    sp_input: SparseLike, perm: TensorLike | None = None, name: str | None = None
+) -> SparseTensor:
+    """A sparse tensor with its axes in the order `perm`, or by default reversed."""
     sp = as_sparse(sp_input)
     with composite(name, "SparseTranspose", [sp]):
         order = arrays.range(arrays.size(sp.dense_shape) - 1, -1, -1) if perm is None else perm
@@ -150,7 +179,10 @@ def sparse_transpose(sp_input: Any, perm: Any = None, name: str | None = None) -
         return _shaped(result, None if known is None else [sp.shape[int(axis)] for axis in known])
 
 
-def expand_dims(sp_input: Any, axis: int | None = None, name: str | None = None) -> SparseTensor:
+def expand_dims(
+    sp_input: SparseLike, axis: int | None = None, name: str | None = None
+) -> SparseTensor:
+    """A sparse tensor with a new axis of size 1 at `axis`, or by default at the end."""
     sp = as_sparse(sp_input)
     with name_scope(name, "expand_dims", [sp]):
         axis = -1 if axis is None else axis
@@ -167,14 +199,18 @@ def joined(parts: Sequence[SparseTensor], dense_shape: Tensor) -> SparseTensor:
 
 
 def sparse_concat(
-    axis: Any = None,
-    sp_inputs: Sequence[Any] = (),
+    axis: int | None = None,
+    sp_inputs: Sequence[SparseLike] = (),
     name: str | None = None,
     expand_nonconcat_dim: bool = False,
-    concat_dim: Any = None,
+    concat_dim: int | None = None,
     expand_nonconcat_dims: bool | None = None,
 ) -> SparseTensor:
-    axis, parts = either_name("axis", axis, "concat_dim", concat_dim), [*map(as_sparse, sp_inputs)]
+    """Sparse tensors joined end to end along `axis`."""
+    axis, parts = (
+        required_name("axis", axis, "concat_dim", concat_dim),
+        [*map(as_sparse, sp_inputs)],
+    )
     with name_scope(name, "SparseConcat", parts):
         along, each = is_axis(parts[0], axis), arrays.stack([part.dense_shape for part in parts])
         sizes = where_v2(along, reduce_sum(each, 0), reduce_max(each, 0))
@@ -185,7 +221,7 @@ def sparse_concat(
             moved.append(SparseTensor(part.indices + start, part.values, sizes))
             start += where_v2(along, part.dense_shape, 0)
         result = sparse_reorder(joined(moved, sizes))
-    known = [part.shape.as_list() for part in parts if part.shape.is_fully_defined()]
+    known = [[int(size) for size in x.shape] for x in parts if x.shape.is_fully_defined()]
     if len(known) == len(parts):
         dims = [*map(max, zip(*known, strict=True))]
         dims[axis] = sum(shape[axis] for shape in known)
@@ -193,27 +229,30 @@ def sparse_concat(
     return result
 
 
-def sparse_slice(sp_input: Any, start: TensorLike, size: TensorLike, name: Any = None) -> Any:
+def sparse_slice(
+    sp_input: SparseLike, start: TensorLike, size: TensorLike, name: str | None = None
+) -> SparseTensor:
+    """The entries in the block that begins at `start` and has that `size`."""
     sp = as_sparse(sp_input)
     with name_scope(name, "SparseSlice", [sp, start, size]):
-        first, lengths = _longs(start), _longs(size)
+        first, lengths = _as_int64(start), _as_int64(size)
         sizes = m.maximum(m.minimum(lengths, sp.dense_shape - first), 0)
         moved = SparseTensor(sp.indices - first, sp.values, sizes)
         return sparse_retain(moved, reduce_all((moved.indices >= 0) & (moved.indices < sizes), 1))
 
 
 def sparse_split(
-    keyword_required: Any = None,
-    sp_input: Any = None,
-    num_split: Any = None,
-    axis: Any = None,
+    keyword_required: object = None,
+    sp_input: SparseLike | None = None,
+    num_split: int | None = None,
+    axis: int | None = None,
     name: str | None = None,
-    split_dim: Any = None,
+    split_dim: int | None = None,
 ) -> list[SparseTensor]:
-    """Where the axis does not divide evenly, the first parts are longer by one."""
+    """`num_split` equal parts along `axis`. If it does not divide, the first are longer by one."""
     if keyword_required is not None or sp_input is None or num_split is None:
         raise ValueError("sparse_split needs sp_input, num_split and axis, each by keyword")
-    sp, axis = as_sparse(sp_input), either_name("axis", axis, "split_dim", split_dim)
+    sp, axis = as_sparse(sp_input), required_name("axis", axis, "split_dim", split_dim)
     with name_scope(name, "SparseSplit", [sp]):
         along, sizes = is_axis(sp, axis), sp.dense_shape
         edges = [
@@ -226,18 +265,18 @@ def sparse_split(
         ]
 
 
-def sparse_reset_shape(sp_input: Any, new_shape: TensorLike = None) -> SparseTensor:
+def sparse_reset_shape(sp_input: SparseLike, new_shape: TensorLike | None = None) -> SparseTensor:
     """The same entries in a larger shape, or by default in the smallest that holds them."""
     sp = as_sparse(sp_input)
     if new_shape is None:
         return SparseTensor(sp.indices, sp.values, m.maximum(reduce_max(sp.indices, 0), -1) + 1)
-    sizes = _longs(new_shape)
+    sizes = _as_int64(new_shape)
     sizes = checked(sizes, sizes >= sp.dense_shape, "The new shape must hold the old one")
     return SparseTensor(sp.indices, sp.values, sizes)
 
 
 def sparse_fill_empty_rows(
-    sp_input: Any, default_value: TensorLike, name: str | None = None
+    sp_input: SparseLike, default_value: TensorLike, name: str | None = None
 ) -> tuple[SparseTensor, Tensor]:
     """`sp_input` with an entry at the start of each empty row, and which rows those were."""
     sp = as_sparse(sp_input)
@@ -251,20 +290,27 @@ def sparse_fill_empty_rows(
 
 
 def sparse_merge(
-    sp_ids: Any, sp_values: Any, vocab_size: Any, name: Any = None, already_sorted: bool = False
+    sp_ids: Any,
+    sp_values: SparseLike,
+    vocab_size: TensorLike,
+    name: str | None = None,
+    already_sorted: bool = False,
 ) -> SparseTensor:
-    """`sp_values`, with the ids in place of the last index."""
+    """`sp_values`, with the values of `sp_ids` in place of the last index."""
     several = isinstance(vocab_size, (list, tuple))
     ids = [*map(as_sparse, sp_ids if several else [sp_ids])]
     with name_scope(name, "SparseMerge", ids):
-        indices = [ids[0].indices[:, :-1], *(_longs(part.values)[:, None] for part in ids)]
-        sizes = [ids[0].dense_shape[:-1], arrays.reshape(_longs(vocab_size), [len(ids)])]
+        indices = [ids[0].indices[:, :-1], *(_as_int64(part.values)[:, None] for part in ids)]
+        sizes = [ids[0].dense_shape[:-1], arrays.reshape(_as_int64(vocab_size), [len(ids)])]
         values = as_sparse(sp_values).values
         merged = SparseTensor(arrays.concat(indices, 1), values, arrays.concat(sizes, 0))
         return merged if already_sorted else sparse_reorder(merged)
 
 
-def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None) -> Tensor:
+def sparse_to_indicator(
+    sp_input: SparseLike, vocab_size: TensorLike, name: str | None = None
+) -> Tensor:
+    """Dense bools that say which of `vocab_size` ids occur along the last axis of `sp_input`."""
     ids = as_sparse(sp_input)
     with composite(name, "SparseToIndicator", [ids]) as scope:
         marks = ids.with_values(arrays.ones_like(ids.values, bool))
@@ -272,7 +318,9 @@ def sparse_to_indicator(sp_input: Any, vocab_size: Any, name: str | None = None)
         return sparse_tensor_to_dense(merged, validate_indices=False, name=scope)
 
 
-def sparse_mask(a: IndexedSlices, mask_indices: TensorLike, name: Any = None) -> IndexedSlices:
+def sparse_mask(
+    a: IndexedSlices, mask_indices: TensorLike, name: str | None = None
+) -> IndexedSlices:
     """`a` without the rows at `mask_indices`."""
     with name_scope(name, "sparse_mask", [a, mask_indices]):
         indices, kept = setdiff1d(a.indices, mask_indices)

@@ -3,26 +3,28 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from graphflow._src.core.build import apply, convert_to_tensor, either_name, get_static_value
 from graphflow._src.core.naming import composite, named
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays, indexing
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops import reductions as r
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather, where_v2
 from graphflow._src.ops.linalg import matmul
+from graphflow._src.ops.segments import Combiner
 from graphflow._src.ops.sequences import ravel, unravel
 from graphflow._src.ops.sparse_layout import as_sparse, is_axis, joined, sparse_retain
+from graphflow._src.ops.typing import SparseLike
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import int32
 
-# (values, segment ids, number of segments)
-_Combiner = Callable[..., Tensor]
+_Result = TypeVar("_Result", Tensor, SparseTensor)
 
 
 def sparse_matmul(
@@ -39,8 +41,13 @@ def sparse_matmul(
 
 
 def sparse_tensor_dense_matmul(
-    sp_a: Any, b: TensorLike, adjoint_a: bool = False, adjoint_b: bool = False, name: Any = None
+    sp_a: SparseLike,
+    b: TensorLike,
+    adjoint_a: bool = False,
+    adjoint_b: bool = False,
+    name: str | None = None,
 ) -> Tensor:
+    """The dense product of a sparse matrix and a dense one."""
     a = as_sparse(sp_a)
     with name_scope(name, "SparseTensorDenseMatMul", [a, b]):
         dense = convert_to_tensor(b, name="b", dtype_hint=a.dtype)
@@ -65,7 +72,7 @@ def _ranks(keys: Tensor) -> Tensor:
     return gather(r.cumsum(m.cast(rises, int32)), indexing.invert_permutation(order))
 
 
-def _coalesced(sp: SparseTensor, combine: _Combiner) -> SparseTensor:
+def _coalesced(sp: SparseTensor, combine: Combiner) -> SparseTensor:
     """`sp` in order, with the entries that share an index combined."""
     keys = ravel(sp.indices, sp.dense_shape)
     ids = _ranks(keys)
@@ -81,8 +88,10 @@ def _sum(a: SparseTensor, b: SparseTensor) -> SparseTensor:
     return _coalesced(both, r.unsorted_segment_sum)
 
 
-def sparse_add(a: Any, b: Any, threshold: TensorLike = None, thresh: TensorLike = None) -> Any:
-    """Dense if either is. Of a sparse sum, entries smaller than `threshold` are dropped."""
+def sparse_add(
+    a: Any, b: Any, threshold: TensorLike | None = None, thresh: TensorLike | None = None
+) -> Tensor | SparseTensor:
+    """The sum, which is dense if either is. A sparse one drops entries smaller than `threshold`."""
     least = either_name("threshold", threshold, "thresh", thresh)
     if is_sparse(a) and is_sparse(b):
         with name_scope(None, "SparseAdd", [a, b]):
@@ -96,28 +105,37 @@ def sparse_add(a: Any, b: Any, threshold: TensorLike = None, thresh: TensorLike 
         return named(indexing.tensor_scatter_add(dense, sp.indices, sp.values))
 
 
-def _elementwise(default_name: str, choose: Callable[..., Tensor]) -> Callable[..., SparseTensor]:
-    def function(sp_a: Any, sp_b: Any, name: str | None = None) -> SparseTensor:
-        a, b = as_sparse(sp_a), as_sparse(sp_b)
-        with name_scope(name, default_name, [a, b]):
-            no_a, no_b = (x.with_values(arrays.zeros_like(x.values)) for x in (a, b))
-            first, second = _sum(a, no_b), _sum(no_a, b)
-            return first.with_values(choose(first.values, second.values))
+def _elementwise(
+    default_name: str,
+    choose: Callable[[Tensor, Tensor], Tensor],
+    sp_a: SparseLike,
+    sp_b: SparseLike,
+    name: str | None,
+) -> SparseTensor:
+    a, b = as_sparse(sp_a), as_sparse(sp_b)
+    with name_scope(name, default_name, [a, b]):
+        no_a, no_b = (x.with_values(arrays.zeros_like(x.values)) for x in (a, b))
+        first, second = _sum(a, no_b), _sum(no_a, b)
+        return first.with_values(choose(first.values, second.values))
 
-    return function
+
+def sparse_maximum(sp_a: SparseLike, sp_b: SparseLike, name: str | None = None) -> SparseTensor:
+    """The larger of two sparse tensors at each place. A missing entry counts as zero."""
+    return _elementwise("SparseSparseMaximum", m.maximum, sp_a, sp_b, name)
 
 
-sparse_maximum = _elementwise("SparseSparseMaximum", m.maximum)
-sparse_minimum = _elementwise("SparseSparseMinimum", m.minimum)
+def sparse_minimum(sp_a: SparseLike, sp_b: SparseLike, name: str | None = None) -> SparseTensor:
+    """The smaller of two sparse tensors at each place. A missing entry counts as zero."""
+    return _elementwise("SparseSparseMinimum", m.minimum, sp_a, sp_b, name)
 
 
-def sparse_softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
-    """Over the entries along the last axis: the implicit zeros take no part."""
+def sparse_softmax(sp_input: SparseLike, name: str | None = None) -> SparseTensor:
+    """The softmax of the stored entries along the last axis. Missing entries take no part."""
     sp = as_sparse(sp_input)
     with composite(name, "SparseSoftmax", [sp]):
         ids = _ranks(ravel(sp.indices[:, :-1], sp.dense_shape[:-1]))
 
-        def by_row(combine: _Combiner, values: Tensor) -> Tensor:
+        def by_row(combine: Combiner, values: Tensor) -> Tensor:
             return gather(combine(values, ids, arrays.size(ids)), ids)
 
         weights = m.exp(sp.values - arrays.stop_gradient(by_row(r.unsorted_segment_max, sp.values)))
@@ -126,7 +144,7 @@ def sparse_softmax(sp_input: Any, name: str | None = None) -> SparseTensor:
         )
 
 
-def _collapsed(sp: SparseTensor, axes: Any, keep: bool) -> SparseTensor:
+def _collapsed(sp: SparseTensor, axes: TensorLike | None, keep: bool) -> SparseTensor:
     """`sp` with the given axes gone or of size one, so that some indices repeat."""
     rank = sp.shape.rank
     axes = arrays.range(arrays.size(sp.dense_shape)) if axes is None else axes
@@ -145,69 +163,112 @@ def _collapsed(sp: SparseTensor, axes: Any, keep: bool) -> SparseTensor:
     return result
 
 
-def _as_dense(sp: SparseTensor, combine: _Combiner) -> Tensor:
+def _as_dense(sp: SparseTensor, combine: Combiner) -> Tensor:
     flat = combine(sp.values, ravel(sp.indices, sp.dense_shape), r.reduce_prod(sp.dense_shape))
     dense = named(arrays.reshape(flat, sp.dense_shape))
     dense.set_shape(sp.shape)
     return dense
 
 
-def _largest(values: Tensor, ids: Tensor, count: Tensor) -> Tensor:
+def _largest(values: Tensor, ids: Tensor, count: TensorLike) -> Tensor:
     occupied = r.unsorted_segment_sum(arrays.ones_like(ids), ids, count) > 0
     return where_v2(occupied, r.unsorted_segment_max(values, ids, count), 0)
 
 
-def _reduction(
-    default_name: str, combine: _Combiner, finish: Callable[..., Any]
-) -> Callable[..., Any]:
-    def function(
-        sp_input: Any,
-        axis: Any = None,
-        keepdims: bool | None = None,
-        reduction_axes: Any = None,
-        keep_dims: bool | None = None,
-    ) -> Any:
-        sp, axes = as_sparse(sp_input), either_name("axis", axis, "reduction_axes", reduction_axes)
-        keep = bool(either_name("keepdims", keepdims, "keep_dims", keep_dims))
-        with composite(None, default_name, [sp]):
-            return finish(_collapsed(sp, axes, keep), combine)
-
-    return function
+def _reduce(
+    default_name: str,
+    combine: Combiner,
+    finish: Callable[[SparseTensor, Combiner], _Result],
+    sp_input: SparseLike,
+    axis: TensorLike | None,
+    keepdims: bool | None,
+    reduction_axes: TensorLike | None,
+    keep_dims: bool | None,
+) -> _Result:
+    sp, axes = as_sparse(sp_input), either_name("axis", axis, "reduction_axes", reduction_axes)
+    keep = bool(either_name("keepdims", keepdims, "keep_dims", keep_dims))
+    with composite(None, default_name, [sp]):
+        return finish(_collapsed(sp, axes, keep), combine)
 
 
-sparse_reduce_sum = _reduction("SparseReduceSum", r.unsorted_segment_sum, _as_dense)
-sparse_reduce_sum_sparse = _reduction("SparseReduceSumSparse", r.unsorted_segment_sum, _coalesced)
-sparse_reduce_max = _reduction("SparseReduceMax", _largest, _as_dense)
-sparse_reduce_max_sparse = _reduction("SparseReduceMaxSparse", _largest, _coalesced)
+def sparse_reduce_sum(
+    sp_input: SparseLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    reduction_axes: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The sum of the entries along `axis`, or of all, as a dense tensor."""
+    return _reduce(
+        "SparseReduceSum",
+        r.unsorted_segment_sum,
+        _as_dense,
+        sp_input,
+        axis,
+        keepdims,
+        reduction_axes,
+        keep_dims,
+    )
 
 
-def _of_chosen_rows(default_name: str, combine: _Combiner) -> Callable[..., Tensor]:
-    def function(
-        data: TensorLike,
-        indices: TensorLike,
-        segment_ids: TensorLike,
-        name: str | None = None,
-        num_segments: TensorLike = None,
-    ) -> Tensor:
-        with composite(name, default_name, [data, indices, segment_ids]):
-            ids = convert_to_tensor(segment_ids, dtype_hint=int32)
-            rising = ids >= arrays.pad(ids, [[1, 0]])[:-1]
-            ids = checked(ids, rising, "Segment ids must be sorted and not negative")
-            count = m.maximum(r.reduce_max(ids), -1) + 1 if num_segments is None else num_segments
-            # The reshape makes the gradient dense, as TensorFlow's is.
-            rows = gather(arrays.reshape(data, arrays.shape(data)), indices)
-            return named(combine(rows, ids, count))
-
-    return function
+def sparse_reduce_max(
+    sp_input: SparseLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    reduction_axes: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> Tensor:
+    """The largest stored entry along `axis`, or 0 where there is none, as a dense tensor."""
+    return _reduce(
+        "SparseReduceMax", _largest, _as_dense, sp_input, axis, keepdims, reduction_axes, keep_dims
+    )
 
 
-sparse_segment_sum = _of_chosen_rows("SparseSegmentSum", r.unsorted_segment_sum)
-sparse_segment_mean = _of_chosen_rows("SparseSegmentMean", r.unsorted_segment_mean)
-sparse_segment_sqrt_n = _of_chosen_rows("SparseSegmentSqrtN", r.unsorted_segment_sqrt_n)
+def sparse_reduce_sum_sparse(
+    sp_input: SparseLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    reduction_axes: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> SparseTensor:
+    """The sum of the entries along `axis`, or of all, as a sparse tensor."""
+    return _reduce(
+        "SparseReduceSumSparse",
+        r.unsorted_segment_sum,
+        _coalesced,
+        sp_input,
+        axis,
+        keepdims,
+        reduction_axes,
+        keep_dims,
+    )
+
+
+def sparse_reduce_max_sparse(
+    sp_input: SparseLike,
+    axis: TensorLike | None = None,
+    keepdims: bool | None = None,
+    reduction_axes: TensorLike | None = None,
+    keep_dims: bool | None = None,
+) -> SparseTensor:
+    """The largest stored entry along `axis`, or of all, as a sparse tensor."""
+    return _reduce(
+        "SparseReduceMaxSparse",
+        _largest,
+        _coalesced,
+        sp_input,
+        axis,
+        keepdims,
+        reduction_axes,
+        keep_dims,
+    )
 
 
 def edit_distance(
-    hypothesis: Any, truth: Any, normalize: bool = True, name: str | None = "edit_distance"
+    hypothesis: SparseLike,
+    truth: SparseLike,
+    normalize: bool = True,
+    name: str | None = "edit_distance",
 ) -> Tensor:
     """Levenshtein distances along the last axis, by default over the length of `truth`."""
     parts = (*as_sparse(hypothesis).components(), *as_sparse(truth).components())

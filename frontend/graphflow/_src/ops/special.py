@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+from collections.abc import Sequence
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.naming import composite
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.indexing import where_v2
@@ -19,14 +20,17 @@ LOG_ROOT_TWO_PI = 0.5 * math.log(2 * math.pi)
 
 
 def igamma(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The regularised lower incomplete gamma function, P(a, x)."""
     return apply("Igamma", a, x, name=name)
 
 
 def igammac(a: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The regularised upper incomplete gamma function, `1 - igamma(a, x)`."""
     return apply("Igammac", a, x, name=name)
 
 
 def betainc(a: TensorLike, b: TensorLike, x: TensorLike, name: str | None = None) -> Tensor:
+    """The regularised incomplete beta function: the Beta(a, b) distribution function at `x`."""
     return apply("Betainc", a, b, x, name=name)
 
 
@@ -50,7 +54,7 @@ def ndtr(x: Tensor) -> Tensor:
 
 
 def log_ndtr(x: Tensor) -> Tensor:
-    """Far to the left, where `ndtr` underflows, an asymptotic series takes over."""
+    """`log(ndtr(x))`. Far to the left, where `ndtr` underflows, an asymptotic series takes over."""
     edge = -20 if x.dtype.size == 8 else -10
     far, near = m.minimum(x, edge), m.maximum(x, edge)
     r = 1 / (far * far)
@@ -75,11 +79,12 @@ def ndtri(x: TensorLike, name: str | None = None) -> Tensor:
 
 
 def reciprocal_no_nan(x: TensorLike, name: str | None = None) -> Tensor:
+    """`1 / x`, but zero wherever `x` is zero."""
     return m.div_no_nan(1, convert_to_tensor(x), name or "reciprocal_no_nan")
 
 
-def polyval(coeffs: list[Any], x: TensorLike, name: str | None = None) -> Tensor:
-    """The coefficient of the highest power comes first."""
+def polyval(coeffs: Sequence[TensorLike], x: TensorLike, name: str | None = None) -> Tensor:
+    """A polynomial at `x`. The coefficient of the highest power comes first."""
     with name_scope(name, "polyval", [coeffs, x]):
         x = convert_to_tensor(x, name="x")
         total = convert_to_tensor(coeffs[0], x.dtype) if coeffs else arrays.zeros_like(x)
@@ -89,6 +94,7 @@ def polyval(coeffs: list[Any], x: TensorLike, name: str | None = None) -> Tensor
 
 
 def erfinv(x: TensorLike, name: str | None = None) -> Tensor:
+    """The inverse of `erf`."""
     with name_scope(name, "erfinv", [x]) as scope:
         x = convert_to_tensor(x, name="x")
         wide = ndtri((m.cast(x, float64) + 1) / 2)

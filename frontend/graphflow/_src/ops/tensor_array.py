@@ -8,8 +8,9 @@ from typing import Any, Self
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.naming import composite, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.ops import arrays, control
 from graphflow_format.ir.dtypes import as_dtype
 
@@ -23,15 +24,15 @@ class TensorArray:
 
     def __init__(
         self,
-        dtype: Any,
-        size: TensorLike = None,
+        dtype: DTypeLike,
+        size: TensorLike | None = None,
         dynamic_size: bool | None = None,
         clear_after_read: bool | None = None,
         tensor_array_name: str | None = None,
-        handle: Any = None,
+        handle: Tensor | None = None,
         flow: Tensor | None = None,
         infer_shape: bool = True,
-        element_shape: Any = None,
+        element_shape: ShapeLike = None,
         colocate_with_first_write_call: bool = True,
         name: str | None = None,
     ) -> None:
@@ -54,11 +55,13 @@ class TensorArray:
         return self._element_shape[0]
 
     def with_flow(self, flow: Tensor) -> Self:
+        """The version of this array whose contents are `flow`."""
         version = copy.copy(self)
         version.flow = version.handle = flow
         return version
 
     def identity(self) -> Self:
+        """The same contents, from a new op that obeys the current control dependencies."""
         return self.with_flow(apply("ListClear", self.flow, []))
 
     def _element(self) -> dict[str, Any]:
@@ -72,21 +75,26 @@ class TensorArray:
             return self.with_flow(apply("ListWrite", self.flow, indices, x, name=scope))
 
     def write(self, index: TensorLike, value: TensorLike, name: str | None = None) -> Self:
+        """The array with `value` at `index`."""
         return self._written(index, value, 0, name or "TensorArrayWrite")
 
     def scatter(self, indices: TensorLike, value: TensorLike, name: str | None = None) -> Self:
+        """The array with each row of `value` at its place in `indices`."""
         return self._written(indices, value, 1, name or "TensorArrayScatter")
 
     def unstack(self, value: TensorLike, name: str | None = None) -> Self:
+        """The array with the rows of `value` as its elements, from index 0."""
         with name_scope(name, "TensorArrayUnstack", [self.flow, value]):
             x = convert_to_tensor(value, self.dtype, "value")
             return self.scatter(arrays.range(arrays.dimension(x, 0)), x)
 
     def split(self, value: TensorLike, lengths: TensorLike, name: str | None = None) -> Self:
+        """The array of the parts of `value` that have those `lengths` along its first axis."""
         x = convert_to_tensor(value, self.dtype, "value")
         return self.with_flow(apply("ListSplit", x, lengths, name=name or "TensorArraySplit"))
 
     def read(self, index: TensorLike, name: str | None = None) -> Tensor:
+        """The element at `index`."""
         item = apply(
             "ListRead", self.flow, index, name=name or "TensorArrayReadV3", **self._element()
         )
@@ -94,23 +102,28 @@ class TensorArray:
         return item
 
     def gather(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The elements at `indices`, stacked along a new first axis."""
         return apply(
             "ListRead", self.flow, indices, name=name or "TensorArrayGatherV3", **self._element()
         )
 
     def stack(self, name: str | None = None) -> Tensor:
+        """All elements, stacked along a new first axis."""
         with composite(name, "TensorArrayStack", [self.flow]):
             whole = self.gather(arrays.range(self.size() if self._size is None else self._size))
             return named(whole, name or "TensorArrayGatherV3")
 
     def concat(self, name: str | None = None) -> Tensor:
+        """All elements, joined along their first axis."""
         op = make_op("ListConcat", self.flow, name=name or "TensorArrayConcatV3", **self._element())
         return op.outputs[0]
 
     def size(self, name: str | None = None) -> Tensor:
+        """The number of elements."""
         return apply("ListSize", self.flow, name=name or "TensorArraySizeV3")
 
     def close(self, name: str | None = None) -> Operation:
+        """An op that only waits for the array's writes."""
         return control.group(self.flow, name=name or "TensorArrayCloseV3")
 
     def mark_used(self) -> None:

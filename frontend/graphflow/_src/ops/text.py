@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow._src.core.build import apply, convert_to_tensor, either_name, is_tensor, make_op
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays
+from graphflow._src.ops.arguments import required_name
 from graphflow_format.ir.dtypes import float32, string
 
 
@@ -22,33 +23,39 @@ def as_string(
     fill: str = "",
     name: str | None = None,
 ) -> Tensor:
+    """Each number or bool as text, formatted as by C's `printf`."""
     notation = {"precision": precision, "scientific": scientific, "shortest": shortest}
     return apply("AsString", input, width=width, fill=fill, name=name, **notation)
 
 
 def string_to_number(
-    string_tensor: TensorLike = None,
-    out_type: Any = float32,
+    string_tensor: TensorLike | None = None,
+    out_type: DTypeLike = float32,
     name: str | None = None,
-    input: TensorLike = None,
+    input: TensorLike | None = None,
 ) -> Tensor:
-    text = either_name("input", input, "string_tensor", string_tensor)
+    """Each string parsed as a number of `out_type`."""
+    text = required_name("input", input, "string_tensor", string_tensor)
     return apply("StringToNumber", text, out_type=out_type, name=name)
 
 
-def string_join(inputs: Sequence[TensorLike], separator: str = "", name: Any = None) -> Tensor:
+def string_join(
+    inputs: Sequence[TensorLike], separator: str = "", name: str | None = None
+) -> Tensor:
+    """The strings at each place in several tensors joined, with `separator` between them."""
     return apply("StringJoin", inputs, separator=separator, name=name)
 
 
 def reduce_join(
     inputs: TensorLike,
-    axis: Any = None,
+    axis: TensorLike | None = None,
     keep_dims: bool | None = None,
     separator: str = "",
     name: str | None = None,
-    reduction_indices: Any = None,
+    reduction_indices: TensorLike | None = None,
     keepdims: bool | None = None,
 ) -> Tensor:
+    """The strings along `axis`, or all of them, joined with `separator` between them."""
     axis = either_name("axis", axis, "reduction_indices", reduction_indices)
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
     with name_scope(None, "ReduceJoin", [inputs]):
@@ -59,45 +66,64 @@ def reduce_join(
 
 
 def length(input: TensorLike, name: str | None = None, unit: str = "BYTE") -> Tensor:
+    """The length of each string, in bytes or in UTF-8 characters."""
     return apply("StringLength", input, unit=unit, name=name)
 
 
 def substr(
-    input: TensorLike, pos: Any, len: Any, name: str | None = None, unit: str = "BYTE"
+    input: TensorLike, pos: TensorLike, len: TensorLike, name: str | None = None, unit: str = "BYTE"
 ) -> Tensor:
+    """The part of each string that starts at `pos` and is up to `len` long."""
     return apply("Substr", input, pos, len, unit=unit, name=name)
 
 
 def string_strip(input: TensorLike, name: str | None = None) -> Tensor:
+    """Each string without the white space at its ends."""
     return apply("StringStrip", input, name=name)
 
 
 def lower(input: TensorLike, encoding: str = "", name: str | None = None) -> Tensor:
+    """Each string in lower case. Only ASCII letters change, unless `encoding` is "utf-8"."""
     return apply("StringLower", input, encoding=encoding, name=name)
 
 
 def upper(input: TensorLike, encoding: str = "", name: str | None = None) -> Tensor:
+    """Each string in upper case. Only ASCII letters change, unless `encoding` is "utf-8"."""
     return apply("StringUpper", input, encoding=encoding, name=name)
 
 
 def regex_replace(
-    input: TensorLike, pattern: Any, rewrite: Any, replace_global: bool = True, name: Any = None
+    input: TensorLike,
+    pattern: TensorLike,
+    rewrite: TensorLike,
+    replace_global: bool = True,
+    name: str | None = None,
 ) -> Tensor:
+    """Each string with the matches of an RE2 pattern, or only the first, replaced by `rewrite`."""
     if name is None and not (is_tensor(pattern) or is_tensor(rewrite)):
         name = "StaticRegexReplace"
     return apply("RegexReplace", input, pattern, rewrite, replace_global=replace_global, name=name)
 
 
-def regex_full_match(input: TensorLike, pattern: Any, name: str | None = None) -> Tensor:
+def regex_full_match(input: TensorLike, pattern: TensorLike, name: str | None = None) -> Tensor:
+    """Whether an RE2 pattern matches the whole of each string."""
     return apply("RegexFullMatch", input, pattern, name=name)
 
 
-def string_to_hash_bucket_fast(input: TensorLike, num_buckets: int, name: Any = None) -> Tensor:
+def string_to_hash_bucket_fast(
+    input: TensorLike, num_buckets: int, name: str | None = None
+) -> Tensor:
+    """A hash of each string modulo `num_buckets`, which is the same in every process."""
     return apply("StringToHashBucketFast", input, num_buckets=num_buckets, name=name)
 
 
 def _split(
-    op_type: str, source: Any, sep: Any, result_type: str, name: Any, **attrs: Any
+    op_type: str,
+    source: TensorLike,
+    sep: TensorLike,
+    result_type: str,
+    name: str | None,
+    **attrs: int,
 ) -> SparseTensor:
     if result_type != "SparseTensor":
         raise ValueError(f"result_type must be 'SparseTensor', not {result_type!r}")
@@ -106,9 +132,9 @@ def _split(
 
 def string_split(
     source: TensorLike,
-    sep: Any = None,
+    sep: TensorLike | None = None,
     skip_empty: bool = True,
-    delimiter: Any = None,
+    delimiter: TensorLike | None = None,
     result_type: str = "SparseTensor",
     name: str | None = None,
 ) -> SparseTensor:
@@ -120,15 +146,15 @@ def string_split(
 
 
 def split(
-    input: TensorLike = None,
-    sep: Any = None,
+    input: TensorLike | None = None,
+    sep: TensorLike | None = None,
     maxsplit: int = -1,
     result_type: str = "SparseTensor",
-    source: TensorLike = None,
+    source: TensorLike | None = None,
     name: str | None = None,
 ) -> SparseTensor:
     """Split each string as Python's `split` does."""
-    texts = convert_to_tensor(either_name("input", input, "source", source), string)
+    texts = convert_to_tensor(required_name("input", input, "source", source), string)
     if texts.type.shape == ():
         texts = arrays.expand_dims(texts, 0)
     sep = "" if sep is None else sep

@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.ops.indexing import where_v2
