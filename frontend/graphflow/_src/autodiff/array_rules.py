@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.autodiff.table import (
     TAKE_ANY_GRADIENT,
     by_input,
@@ -15,6 +13,7 @@ from graphflow._src.autodiff.table import (
 from graphflow._src.core.build import apply
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Gradient
 from graphflow._src.ops import arrays, indexing
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.arrays import reshape, shape
@@ -41,7 +40,7 @@ whole("SplitV")(lambda op, *gradients: [arrays.concat(gradients, op.inputs[2]), 
 
 
 @whole("ConcatV2")
-def _concat(op: Operation, g: Any) -> list[Any]:
+def _concat(op: Operation, g: Gradient) -> list[Gradient | None]:
     *parts, axis = op.inputs
     known = axis.type.value
     sizes = [shape(x)[axis] if known is None else arrays.dimension(x, known) for x in parts]
@@ -108,7 +107,7 @@ by_input(
 )
 
 
-def _gather(g: Tensor, z: Tensor, x: Tensor, indices: Tensor, axis: Tensor) -> Any:
+def _gather(g: Tensor, z: Tensor, x: Tensor, indices: Tensor, axis: Tensor) -> Gradient:
     if axis.type.value != 0 or z.op.get_attr("batch_dims"):
         return like(z, "GatherGrad", g, shape(x), indices, axis)
     return gathered_rows(g, shape(x), indices)
@@ -121,7 +120,7 @@ def gathered_rows(g: Tensor, sizes: Tensor, indices: Tensor) -> IndexedSlices:
     return IndexedSlices(reshape(g, arrays.concat([count, sizes[1:]], 0)), rows, sizes)
 
 
-def _gather_nd(g: Tensor, z: Tensor, x: Tensor, indices: Tensor) -> Any:
+def _gather_nd(g: Tensor, z: Tensor, x: Tensor, indices: Tensor) -> Gradient:
     if indices.type.rank == 2 and indices.shape[1] == 1:
         return IndexedSlices(g, indices[:, 0], shape(x))
     return scatter_nd(indices, g, shape(x))
@@ -145,7 +144,7 @@ by_input("TensorScatterSub", lambda g, *_: g, None, lambda *inputs: -_gather_upd
 
 
 @whole("TopKV2")
-def _top_k(op: Operation, g: Tensor, _: Tensor) -> list[Any]:
+def _top_k(op: Operation, g: Tensor, _: Tensor) -> list[Tensor | None]:
     x, indices = op.inputs[0], op.outputs[1]
     return [apply("GatherGrad", g, shape(x), indices, -1, batch_dims=-1), None]
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.autodiff.table import by_input, whole
 from graphflow._src.core.build import apply, make_op
 from graphflow._src.core.tensor import Operation, Tensor
@@ -17,20 +15,20 @@ def _total(gradient: Tensor) -> Tensor:
 
 
 @whole("Allreduce")
-def _allreduce(op: Operation, *gradients: Tensor) -> Any:
+def _allreduce(op: Operation, *gradients: Tensor) -> list[Tensor]:
     reduction = op.node.attrs["reduction"]
     if reduction not in ("sum", "average"):
         raise LookupError(f"The {reduction} over workers, in '{op.name}', has no gradient")
     return make_op("Allreduce", gradients, reduction=reduction).outputs
 
 
-def _own_rows(gradient: Tensor, gathered: Tensor, x: Tensor) -> Any:
+def _own_rows(gradient: Tensor, gathered: Tensor, x: Tensor) -> Tensor:
     rows = arrays.shape(x)[:1]
     start = reduce_sum(apply("Allgather", rows)[: apply("WorkerRank")])
     return _total(gradient)[start : start + rows[0]]
 
 
-def _at_root(gradient: Tensor, copy: Tensor, x: Tensor) -> Any:
+def _at_root(gradient: Tensor, copy: Tensor, x: Tensor) -> Tensor:
     is_root = apply("Equal", apply("WorkerRank"), copy.op.node.attrs["root_rank"])
     return _total(gradient) * cast(is_root, x.dtype)
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, NoReturn
 
 from graphflow._src.autodiff.driver import backpropagate
 from graphflow._src.autodiff.sums import total
@@ -13,6 +13,7 @@ from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.overrides import IMPOSSIBLE, cannot_override, no_overrides
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Gradient
 from graphflow._src.nn.fused_normalization import batch_norm_gradients, batch_statistics
 from graphflow._src.ops import arrays, blocks
 from graphflow_format.ir.program import Program
@@ -23,9 +24,9 @@ from graphflow_format.ops.composites import DECOMPOSITION
 def pulled_back(
     function: Callable[..., Sequence[Tensor]],
     inputs: Sequence[Tensor],
-    upstream: Sequence[Any],
+    upstream: Sequence[Gradient | None],
     needed: Sequence[bool],
-) -> list[Any]:
+) -> list[Tensor | None]:
     """The gradients of a function's inputs, given those of its outputs, or None for some.
 
     The function is built again. Where that repeats the forward pass, planning merges the two.
@@ -41,7 +42,7 @@ def pulled_back(
 
 
 def _replayed(program: Program, *inputs: Tensor) -> list[Tensor]:
-    """Each of `inputs` is the only output of its op."""
+    """Add a program's ops to the graph. Each of `inputs` is the only output of its op."""
     graph = get_default_graph()
     ops = [x.op for x in inputs]
     for node in program.nodes[len(inputs) :]:
@@ -55,7 +56,9 @@ def _replayed(program: Program, *inputs: Tensor) -> list[Tensor]:
     return [ops[index].outputs[output] for index, output in program.outputs]
 
 
-def _of_decomposition(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
+def _of_decomposition(
+    op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
+) -> list[Tensor | None]:
     function = functools.partial(_replayed, op.node.attrs[DECOMPOSITION].program)
     return pulled_back(function, op.inputs, upstream, needed)
 
@@ -65,7 +68,9 @@ def _settings(op: Operation) -> dict[str, Any]:
 
 
 @whole("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
-def _batch_norm(op: Operation, g: Any, *of_statistics: Any) -> list[Any]:
+def _batch_norm(
+    op: Operation, g: Gradient | None, *of_statistics: Gradient | None
+) -> list[Tensor | None]:
     if g is None:
         return [None] * len(op.inputs)
     kept = op.outputs[3:] if op.get_attr("is_training") else [*op.inputs[3:], *op.outputs[5:]]
@@ -74,7 +79,9 @@ def _batch_norm(op: Operation, g: Any, *of_statistics: Any) -> list[Any]:
     return [*slopes[:3], None, None]
 
 
-def _batch_norm_grad(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
+def _batch_norm_grad(
+    op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
+) -> list[Tensor | None]:
     """In training the statistics that it was given follow from `x`, so they are computed again."""
     attrs, kept = _settings(op), op.inputs[3:]
 
@@ -86,7 +93,7 @@ def _batch_norm_grad(op: Operation, upstream: Sequence[Any], needed: Sequence[bo
 
 
 @whole(IMPOSSIBLE)
-def _impossible(op: Operation, *upstream: Any) -> None:
+def _impossible(op: Operation, *upstream: object) -> NoReturn:
     raise cannot_override(f"the imported op '{op.name}'")
 
 

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import functools
 import inspect
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from graphflow._src.autodiff import gradients
 from graphflow._src.autodiff.driver import behind
@@ -14,13 +14,18 @@ from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import Gradient, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.functional import map_fn
 
+Function = TypeVar("Function", bound=Callable[..., object])
 
-def _as_rule(function: Callable[..., Any]) -> Rule:
-    def rule(op: Operation, upstream: Any, needed: Any) -> list[Any]:
+
+def _as_rule(function: Callable[..., object]) -> Rule:
+    def rule(
+        op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
+    ) -> list[Gradient | None]:
         return nest.flatten(function(op, *upstream))
 
     return rule
@@ -32,23 +37,24 @@ class RegisterGradient:
     def __init__(self, op_type: str) -> None:
         self._op_type = op_type
 
-    def __call__(self, f: Callable[..., Any]) -> Callable[..., Any]:
+    def __call__(self, f: Function) -> Function:
         register(self._op_type, _as_rule(f))
         return f
 
 
 def NotDifferentiable(op_type: str) -> None:
+    """Declare that ops with this gradient name pass no gradient on."""
     register(op_type, None)
 
 
 NoGradient = NotDifferentiable
 
 
-def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
+def custom_gradient(f: Callable[..., tuple[object, Callable[..., object]]]) -> Callable[..., Any]:
     """A decorator for a function that gives its result and a function for the gradient of that."""
 
     @functools.wraps(f)
-    def decorated(*args: Any, **kwargs: Any) -> Any:
+    def decorated(*args: object, **kwargs: object) -> object:
         graph = get_default_graph()
         structure = nest.map_structure(convert_to_tensor, args)
         inputs, first = nest.flatten(structure), len(graph.nodes)
@@ -66,7 +72,7 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
                 f"{f.__name__} uses variables, so its gradient needs an argument `variables`"
             )
 
-        def rule(op: Operation, *upstream: Tensor) -> list[Any]:
+        def rule(op: Operation, *upstream: Tensor) -> list[Gradient | None]:
             given = upstream[: len(outputs)]
             found = backward(*given, variables=variables) if variables else backward(*given)
             return [None] * len(outputs) + nest.flatten(found)
@@ -80,26 +86,26 @@ def custom_gradient(f: Callable[..., Any]) -> Callable[..., Any]:
     return decorated
 
 
-def grad_pass_through(f: Callable[..., Any]) -> Callable[..., Any]:
+def grad_pass_through(f: Callable[..., object]) -> Callable[..., Any]:
     """`f`, with the gradient of the identity."""
 
-    def backward(*upstream: Tensor, variables: Any = None) -> Any:
+    def backward(*upstream: Tensor, variables: Sequence[Operand] | None = None) -> object:
         return upstream if variables is None else (upstream, [None] * len(variables))
 
     return custom_gradient(lambda *args, **kwargs: (f(*args, **kwargs), backward))
 
 
 def hessians(
-    ys: Any,
-    xs: Any,
+    ys: TensorLike,
+    xs: Operand | Sequence[Operand],
     name: str = "hessians",
     colocate_gradients_with_ops: bool = False,
     gate_gradients: bool = False,
-    aggregation_method: Any = None,
+    aggregation_method: int | None = None,
 ) -> list[Tensor]:
     """For each of `xs`, the second derivatives of the sum of `ys`, with its shape twice over."""
 
-    def hessian(x: Any, slope: Any) -> Tensor:
+    def hessian(x: Operand, slope: Gradient) -> Tensor:
         flat = arrays.reshape(slope, [-1])
 
         def row(index: Tensor) -> Tensor:

@@ -9,7 +9,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any
 
-from graphflow._src.autodiff.sums import Gradient, has_gradient, total, zero_gradient
+from graphflow._src.autodiff.sums import Contribution, has_gradient, total, zero_gradient
 from graphflow._src.autodiff.table import RULES, TAKE_ANY_GRADIENT, Rule, sum_to
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.graph import GRADIENT_OVERRIDES, Graph
@@ -17,6 +17,7 @@ from graphflow._src.core.indexed_slices import IndexedSlices, convert_to_tensor_
 from graphflow._src.core.naming import hidden
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import Gradient, TensorLike
 from graphflow._src.ops import arrays, control
 from graphflow_format.ops.elementwise import BROADCASTING
 from graphflow_format.system.garbage import collector_paused
@@ -37,11 +38,13 @@ class AggregationMethod:
 
 
 class UnconnectedGradients(enum.Enum):
+    """What `gradients` gives for an input that the outputs do not depend on."""
+
     NONE = "none"
     ZERO = "zero"
 
 
-def _as_list(value: Any) -> list[Any]:
+def _as_list(value: object) -> list[Any]:
     return list(value) if isinstance(value, (list, tuple)) else [value]
 
 
@@ -58,6 +61,7 @@ def behind(ys: Iterable[Tensor], passable: Callable[[Operation], bool]) -> list[
 
 
 def gradient_overrides(graph: Graph) -> dict[str, str]:
+    """For each op that was made under a `gradient_override_map`, the name of its gradient."""
     keys = (key for key in graph.get_all_collection_keys() if key.startswith(GRADIENT_OVERRIDES))
     return {
         op: key.removeprefix(GRADIENT_OVERRIDES) for key in keys for op in graph.get_collection(key)
@@ -67,14 +71,16 @@ def gradient_overrides(graph: Graph) -> dict[str, str]:
 def _rule(op: Operation, label: str) -> Rule | None:
     rules = op.graph.custom_gradients if label in op.graph.custom_gradients else RULES
     if label not in rules:
+        hint = (
+            "" if label == op.type else " A gradient written in Python is not saved with a graph."
+        )
         raise LookupError(
-            f"No gradient defined for operation '{op.name}' (op type: {label})."
-            + " A gradient written in Python is not saved with a graph." * (label != op.type)
+            f"No gradient defined for operation '{op.name}' (op type: {label}).{hint}"
         )
     return rules[label]
 
 
-def _may_be_spread(x: Tensor, op: Operation) -> bool:
+def _may_be_broadcast(x: Tensor, op: Operation) -> bool:
     """Whether another input of an op could make it broadcast `x`."""
     own = x.type.shape
     for other in (y.type.shape for y in op.inputs if y is not x and y.type.shape != ()):
@@ -85,7 +91,9 @@ def _may_be_spread(x: Tensor, op: Operation) -> bool:
     return False
 
 
-def _through(op: Operation, label: str, upstream: list[Any], needed: list[bool]) -> list[Any]:
+def _input_gradients(
+    op: Operation, label: str, upstream: list[Gradient | None], needed: list[bool]
+) -> list[Any]:
     """The gradient of each input of an op, given those of its outputs."""
     rule = _rule(op, label)
     if rule is None:
@@ -103,9 +111,8 @@ def _through(op: Operation, label: str, upstream: list[Any], needed: list[bool])
     for position, (x, need) in enumerate(zip(op.inputs, needed, strict=False)):
         gradient = results[position] if need else None
         if isinstance(gradient, Tensor):
-            gradient = (
-                sum_to(gradient, x) if label in BROADCASTING and _may_be_spread(x, op) else gradient
-            )
+            if label in BROADCASTING and _may_be_broadcast(x, op):
+                gradient = sum_to(gradient, x)
             if gradient.dtype is not x.dtype:
                 raise ValueError(f"The gradient of {op!r} gave {gradient!r} for {x!r}")
             if gradient.type.shape != x.type.shape:
@@ -115,18 +122,18 @@ def _through(op: Operation, label: str, upstream: list[Any], needed: list[bool])
 
 
 def backpropagate(
-    seeds: Sequence[tuple[Tensor, Callable[[], Gradient]]],
+    seeds: Sequence[tuple[Tensor, Callable[[], Contribution]]],
     xs: Sequence[Tensor],
     passable: Callable[[Operation], bool],
     gate: bool = False,
-) -> dict[Tensor, list[Gradient]]:
+) -> dict[Tensor, list[Contribution]]:
     """The parts of the gradient of each of `xs` that has any. Seeds are made only if needed."""
     wanted, ops = {x for x in xs if has_gradient(x)}, []
     for op in behind([y for y, _ in seeds], passable):
         if not wanted.isdisjoint(op.inputs):
             wanted.update(filter(has_gradient, op.outputs))
             ops.append(op)
-    parts: dict[Tensor, list[Gradient]] = defaultdict(list)
+    parts: dict[Tensor, list[Contribution]] = defaultdict(list)
     for y, make in seeds:
         if y in wanted:
             parts[y].append(make())
@@ -136,11 +143,12 @@ def backpropagate(
             label = overrides.get(op.name, op.type)
             public = label != op.type or label in _SAME_OPS_AS_TENSORFLOW
             with name_scope(f"{op.name}_grad"), contextlib.nullcontext() if public else hidden():
-                parts.update({y: [total(y, parts[y])] for y in op.outputs if y in parts})
-                upstream = [parts[y][0] if y in parts else None for y in op.outputs]
+                sums = {y: total(y, parts[y]) for y in op.outputs if y in parts}
+                parts.update({y: [g] for y, g in sums.items()})
+                upstream = [sums.get(y) for y in op.outputs]
                 inputs = op.inputs
                 needed = [x in wanted for x in inputs]
-                results = _through(op, label, upstream, needed)
+                results = _input_gradients(op, label, upstream, needed)
                 if gate and sum(isinstance(g, Tensor) for g in results) > 1 and not op.construct:
                     results = control.tuple(results)
             for x, gradient in zip(inputs, results, strict=True):
@@ -149,7 +157,7 @@ def backpropagate(
     return {x: parts[x] for x in xs if x in parts}
 
 
-def _seed(y: Tensor, given: Any) -> Gradient:
+def _seed(y: Tensor, given: TensorLike | None) -> Gradient:
     if given is None:
         return arrays.ones_like(y, name="grad_ys")
     seed = convert_to_tensor_or_indexed_slices(given, None if hasattr(given, "op") else y.dtype)
@@ -162,15 +170,15 @@ def _seed(y: Tensor, given: Any) -> Gradient:
 
 @collector_paused()
 def gradients(
-    ys: Any,
-    xs: Any,
-    grad_ys: Any = None,
+    ys: TensorLike,
+    xs: TensorLike,
+    grad_ys: TensorLike | Sequence[TensorLike | None] | None = None,
     name: str = "gradients",
     colocate_gradients_with_ops: bool = False,
     gate_gradients: bool = False,
     aggregation_method: int | None = None,
-    stop_gradients: Iterable[Any] | None = None,
-    unconnected_gradients: Any = UnconnectedGradients.NONE,
+    stop_gradients: Operand | Sequence[Operand] | None = None,
+    unconnected_gradients: UnconnectedGradients | str = UnconnectedGradients.NONE,
 ) -> list[Any]:
     """For each of `xs`, the gradient of the sum of all `ys`, weighted by `grad_ys`.
 

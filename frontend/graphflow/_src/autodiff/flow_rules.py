@@ -8,13 +8,20 @@ from typing import Any
 
 from graphflow._src.autodiff.array_rules import gathered_rows
 from graphflow._src.autodiff.driver import backpropagate, behind
-from graphflow._src.autodiff.sums import Gradient, ListUpdate, has_gradient, total, zero_gradient
+from graphflow._src.autodiff.sums import (
+    Contribution,
+    ListUpdate,
+    has_gradient,
+    total,
+    zero_gradient,
+)
 from graphflow._src.autodiff.table import RULES, TAKE_ANY_GRADIENT, by_input, no_gradient, whole
 from graphflow._src.core.build import apply, constant, convert_to_tensor
 from graphflow._src.core.constructs import Construct
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.regions import Region
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Gradient
 from graphflow._src.ops import arrays, flow
 from graphflow._src.ops.elementwise import cast
 from graphflow_format.ir.dtypes import int64
@@ -48,7 +55,9 @@ by_input("ListSplit", lambda g, z, value, lengths: _joined(g, value))
 whole("ListConcat")(lambda op, g, _: [apply("ListSplit", g, op.outputs[1])])
 
 
-def _within(region: Region, seeds: Sequence[tuple[Tensor, Any]], xs: Sequence[Tensor]) -> Any:
+def _within(
+    region: Region, seeds: Sequence[tuple[Tensor, Gradient | None]], xs: Sequence[Tensor]
+) -> dict[Tensor, list[Contribution]]:
     """The parts of the gradient of each of `xs`, by the paths that stay inside a region."""
     given = [(y, functools.partial(lambda g: g, g)) for y, g in seeds if g is not None]
     return backpropagate(given, xs, lambda op: op.region is region)
@@ -59,7 +68,7 @@ def _as_rows(gradient: Tensor) -> IndexedSlices:
 
 
 def _first_row(x: Tensor) -> IndexedSlices:
-    """No gradient, but as in TensorFlow's loops, a sparse optimizer still updates row 0."""
+    """A zero gradient for row 0. As in TensorFlow's loops, a sparse optimizer still updates it."""
     sizes = arrays.shape(x)
     values = arrays.zeros(arrays.concat([[1], sizes[1:]], 0), x.dtype)
     return IndexedSlices(values, arrays.zeros([1], int64), sizes)
@@ -69,7 +78,10 @@ def _with_wide_indices(rows: IndexedSlices, x: Tensor) -> IndexedSlices:
     return IndexedSlices(rows.values, cast(rows.indices, int64), arrays.shape(x))
 
 
-def _if(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
+def _if(
+    op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
+) -> list[Gradient | None]:
+    """An If on the same condition, whose branches are the gradients of the forward ones."""
     construct, graph = Construct.of(op), op.graph
     inputs = op.inputs
     xs = list(dict.fromkeys(x for x, need in zip(inputs, needed, strict=True) if need))
@@ -82,7 +94,7 @@ def _if(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[
     xs = [x for x in xs if any(x in side for side in found)]
     sparse = {x for x in xs if not any(isinstance(side.get(x), Tensor) for side in found)}
 
-    def complete(x: Tensor, gradient: Any) -> Any:
+    def complete(x: Tensor, gradient: Any) -> Gradient:
         """As in TensorFlow, an untaken branch gives zeros for all rows, so momentum moves them."""
         if gradient is None or x not in sparse or all(x in side for side in found):
             gradient = zero_gradient(x) if gradient is None else convert_to_tensor(gradient)
@@ -109,14 +121,17 @@ def _reaching(body: Region, outputs: set[int]) -> set[Tensor]:
         outputs |= carried
 
 
-def _is_of_rows(part: Gradient) -> bool:
+def _is_of_rows(part: Contribution) -> bool:
     """Whether a gradient is that of a slice of rows: dense in form, but zero in all other rows."""
     if not isinstance(part, Tensor) or part.op.type != "GatherGrad" or not part.type.rank:
         return False
     return part.op.inputs[3].type.value == -part.type.rank and not part.op.get_attr("batch_dims")
 
 
-def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
+def _while(
+    op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
+) -> list[Gradient | None]:
+    """A loop that runs the body's gradient from the last iteration to the first."""
     construct, inputs = Construct.of(op), op.inputs
     forward, count = construct.regions[1], construct.leading
     live = {index for index, g in enumerate(upstream) if g is not None}
@@ -138,7 +153,7 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
             (forward.outputs[i], _read(upstream[i], iteration, forward.outputs[i])) for i in listed
         ]
         states = [forward.parameters[i] for i in carried]
-        parts: dict[Tensor, list[Gradient]] = _within(forward, seeds, [*states, *captures])
+        parts = _within(forward, seeds, [*states, *captures])
         results = [done + 1, iteration - 1]
         results += [
             convert_to_tensor(total(x, parts[x])) if x in parts else zero_gradient(x)
@@ -149,11 +164,12 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
             if x in parts and all(isinstance(g, IndexedSlices) or _is_of_rows(g) for g in parts[x]):
                 if any(map(_is_of_rows, parts[x])):
                     sliced.add(x)
-                each: list[Gradient] = [
+                each: list[Contribution] = [
                     gathered_rows(*g.op.inputs[:3]) if isinstance(g, Tensor) else g
                     for g in parts[x]
                 ]
-                slices: Any = total(x, each)
+                slices = total(x, each)
+                assert isinstance(slices, IndexedSlices)
                 looked_up[x] = len(region.parameters) + len(rows), slices
                 rows += [slices.values, slices.indices]
                 results.append(so_far)
@@ -172,7 +188,7 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
     kept = [x.type.shape for x in (*(forward.parameters[i] for i in carried), *captures)]
     outputs = flow.loop(start, [(), (), *kept], lambda values: values[1] >= 0, step).outputs
 
-    of_captures: dict[Tensor, Any] = {
+    of_captures: dict[Tensor, Gradient] = {
         x: g for x, g in zip(captures, outputs[2 + len(carried) :], strict=False) if x in summed
     }
     for x, (index, slices) in looked_up.items():

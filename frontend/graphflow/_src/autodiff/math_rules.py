@@ -8,7 +8,6 @@ from __future__ import annotations
 import math
 import string
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow._src.autodiff.table import (
     RULES,
@@ -78,7 +77,7 @@ def _log_or_zero(x: Tensor) -> Tensor:
     return m.log(where_v2(x > 0, x, 1))
 
 
-def _nonzero(x: Tensor) -> Any:
+def _nonzero(x: Tensor) -> Tensor:
     return m.cast(m.not_equal(x, 0), x.dtype)
 
 
@@ -249,7 +248,9 @@ def _einsum_operand(op: Operation, g: Tensor, position: int) -> Tensor:
     return einsum(f"...{letters}->{wanted}", front)
 
 
-def _einsum(op: Operation, gradients: Sequence[Tensor], needed: Sequence[bool]) -> list[Any]:
+def _einsum(
+    op: Operation, gradients: Sequence[Tensor], needed: Sequence[bool]
+) -> list[Tensor | None]:
     return [_einsum_operand(op, gradients[0], i) if need else None for i, need in enumerate(needed)]
 
 

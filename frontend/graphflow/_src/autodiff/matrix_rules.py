@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.autodiff.table import by_input, no_gradient, sum_to, whole
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.ops import arrays
@@ -104,7 +102,7 @@ def _through_basis(s: Tensor, basis: Tensor, g: Tensor) -> tuple[Tensor, Tensor]
 
 
 @whole("Svd")
-def _svd(op: Operation, g_s: Tensor, *g_bases: Any) -> list[Tensor]:
+def _svd(op: Operation, g_s: Tensor, *g_bases: Tensor) -> list[Tensor]:
     if not g_bases:
         _, u, v = svd(op.inputs[0])
         return [matmul(u * g_s[..., None, :], v, transpose_b=True)]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.autodiff.table import by_input, like, sum_to, whole
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.tensor import Operation, Tensor
@@ -45,7 +43,9 @@ by_input("LogSoftmax", lambda g, z, x: g - reduce_sum(g, -1, True) * m.exp(z))
 
 
 @whole("SoftmaxCrossEntropyWithLogits SparseSoftmaxCrossEntropyWithLogits")
-def _cross_entropy(op: Operation, of_loss: Any, of_slope: Any) -> list[Any]:
+def _cross_entropy(
+    op: Operation, of_loss: Tensor | None, of_slope: Tensor | None
+) -> list[Tensor | None]:
     """The second output is softmax(logits) - labels. Only higher orders have its gradient."""
     (logits, labels), slope = op.inputs, op.outputs[1]
     dense = labels.dtype.is_floating

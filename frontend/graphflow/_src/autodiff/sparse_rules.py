@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.autodiff.table import by_input, no_gradient, whole
 from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Operation, Tensor
@@ -33,7 +31,7 @@ by_input("MaskedSparseMatMul", None, _kept_values, None, _dense, None)
 
 
 @whole("TensorScatterMin TensorScatterMax")
-def _extreme(op: Operation, g: Tensor) -> list[Any]:
+def _extreme(op: Operation, g: Tensor) -> list[Tensor | None]:
     """Ties share the gradient equally."""
     (x, indices, updates), (z,) = op.inputs, op.outputs
     kept, taken = (

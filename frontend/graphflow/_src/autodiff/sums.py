@@ -3,11 +3,13 @@
 from __future__ import annotations
 
 import functools
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from graphflow._src.core.build import apply
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import Gradient
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import add_n, cast
 from graphflow_format.ir.dtypes import variant
@@ -20,7 +22,8 @@ class ListUpdate(NamedTuple):
     value: Tensor
 
 
-Gradient = Tensor | IndexedSlices | ListUpdate
+# What one user of a tensor adds to its gradient.
+Contribution = Tensor | IndexedSlices | ListUpdate
 
 
 def has_gradient(x: Tensor) -> bool:
@@ -31,7 +34,7 @@ def zero_gradient(x: Tensor) -> Tensor:
     return apply("ListZerosLike", x) if x.dtype is variant else arrays.zeros_like(x)
 
 
-def total(x: Tensor, parts: list[Gradient]) -> Tensor | IndexedSlices:
+def total(x: Tensor, parts: Sequence[Contribution]) -> Gradient:
     """The sum of the gradients of `x`, which stays sparse if all of them are."""
     if x.dtype is variant:
         whole = [part for part in parts if isinstance(part, Tensor)] or [zero_gradient(x)]
@@ -41,7 +44,7 @@ def total(x: Tensor, parts: list[Gradient]) -> Tensor | IndexedSlices:
         return result
     sparse = [part for part in parts if isinstance(part, IndexedSlices)]
     if len(sparse) < len(parts):
-        return add_n(parts)
+        return add_n([part for part in parts if not isinstance(part, ListUpdate)])
     if len(sparse) == 1:
         return sparse[0]
     indices = [cast(part.indices, sparse[0].indices.dtype) for part in sparse]

@@ -4,20 +4,25 @@ from __future__ import annotations
 
 import warnings
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
+from graphflow._src.autodiff.sums import Contribution
 from graphflow._src.core.build import apply
 from graphflow._src.core.overrides import ABSENT
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Gradient, TensorLike
 from graphflow._src.ops.arrays import shape
 
 # rule(op, the gradient of each output, which inputs need one) gives one for each input, or None.
-Rule = Callable[[Operation, Sequence[Any], Sequence[bool]], Sequence[Any]]
+Rule = Callable[[Operation, Sequence[Any], Sequence[bool]], Sequence[Contribution | None]]
+# formula(the output's gradient, the output, *inputs) gives the gradient of one input.
+Formula = Callable[..., Contribution | None]
+WholeRule = TypeVar("WholeRule", bound=Callable[..., Sequence[Contribution | None]])
 
 # None for an op that passes no gradient on.
 RULES: dict[str, Rule | None] = {}
 # The formulas of the ops whose rules `by_input` made.
-FORMULAS: dict[str, Sequence[Any]] = {}
+FORMULAS: dict[str, Sequence[Formula | None]] = {}
 # The ops whose rules take None for an unused output, and IndexedSlices, as they come.
 TAKE_ANY_GRADIENT = {
     "Identity",
@@ -32,10 +37,12 @@ _REPLACEABLE = {
 }  # fmt: skip
 
 
-def by_input(op_types: str, *formulas: Callable[..., Any] | None) -> None:
+def by_input(op_types: str, *formulas: Formula | None) -> None:
     """Give ops a formula for each input in turn: `formula(gradient, output, *inputs)`."""
 
-    def rule(op: Operation, gradients: Sequence[Any], needed: Sequence[bool]) -> list[Any]:
+    def rule(
+        op: Operation, gradients: Sequence[Gradient], needed: Sequence[bool]
+    ) -> list[Contribution | None]:
         arguments = gradients[0], op.outputs[0], *op.inputs
         padded = [*formulas, *[None] * (len(needed) - len(formulas))]
         return [
@@ -46,10 +53,10 @@ def by_input(op_types: str, *formulas: Callable[..., Any] | None) -> None:
     FORMULAS.update(dict.fromkeys(op_types.split(), formulas))
 
 
-def whole(op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
+def whole(op_types: str) -> Callable[[WholeRule], WholeRule]:
     """Give ops a function `(op, *gradients)` for all inputs at once, as TensorFlow's rules are."""
 
-    def register(function: Callable[..., Any]) -> Callable[..., Any]:
+    def register(function: WholeRule) -> WholeRule:
         RULES.update(dict.fromkeys(op_types.split(), lambda op, gs, needed: function(op, *gs)))
         return function
 
@@ -57,6 +64,7 @@ def whole(op_types: str) -> Callable[[Callable[..., Any]], Callable[..., Any]]:
 
 
 def no_gradient(op_types: str) -> None:
+    """Mark ops, named with spaces between them, as passing no gradient on."""
     RULES.update(dict.fromkeys(op_types.split()))
 
 
@@ -71,7 +79,7 @@ def register(name: str, rule: Rule | None) -> None:
     RULES[name] = rule
 
 
-def like(output: Tensor, op_type: str, *inputs: Any) -> Tensor:
+def like(output: Tensor, op_type: str, *inputs: TensorLike) -> Tensor:
     """Add an op with the attributes of the op that made `output`."""
     return apply(op_type, *inputs, **output.op.node.attrs)
 

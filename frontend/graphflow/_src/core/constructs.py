@@ -7,7 +7,6 @@ which changes nothing for the tensors and plans that exist.
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -15,13 +14,14 @@ from graphflow._src.core.build import apply, constant_op
 from graphflow._src.core.regions import Region, refresh
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow_format.ir.dtypes import DType, float32, variant
+from graphflow_format.ir.program import Program
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.lists import LIST
 
 _ROLES = {"If": ("then_branch", "else_branch"), "While": ("cond", "body")}
 
 
-def as_programs(regions: Sequence[Region]) -> tuple[list[Any], list[Tensor], list[Operation]]:
+def as_programs(regions: Sequence[Region]) -> tuple[list[Program], list[Tensor], list[Operation]]:
     """A program for each region, the outer tensors that all take, and the ops to wait for."""
     refresh(regions[0].graph)
     return _programs(regions, ())
@@ -29,7 +29,7 @@ def as_programs(regions: Sequence[Region]) -> tuple[list[Any], list[Tensor], lis
 
 def _programs(
     regions: Sequence[Region], known: Sequence[Tensor]
-) -> tuple[list[Any], list[Tensor], list[Operation]]:
+) -> tuple[list[Program], list[Tensor], list[Operation]]:
     tensors, controls, assigned = zip(*(region.needs() for region in regions), strict=True)
     captures = list(dict.fromkeys(x for group in (known, *tensors) for x in group))
     programs = [region.to_program(captures, set().union(*assigned)) for region in regions]
@@ -43,7 +43,10 @@ def _dummy(dtype: DType) -> Tensor:
 
 
 class Construct:
-    """`leading` counts the op's first inputs: the condition, or the loop's starting values."""
+    """An If or a While op with its regions.
+
+    `leading` counts the op's first inputs: the condition, or the loop's starting values.
+    """
 
     def __init__(self, op: Operation, regions: Sequence[Region], leading: int) -> None:
         self.op, self.regions, self.leading = op, regions, leading
@@ -53,8 +56,9 @@ class Construct:
 
     @classmethod
     def build(
-        cls, op_type: str, regions: Sequence[Region], leading: Sequence[Tensor], **attrs: Any
+        cls, op_type: str, regions: Sequence[Region], leading: Sequence[Tensor], **attrs: object
     ) -> Operation:
+        """Add an If or a While whose programs are those of `regions`."""
         graph = regions[0].graph
         programs, captures, controls = as_programs(regions)
         attrs |= dict(zip(_ROLES[op_type], programs, strict=True))
@@ -72,16 +76,15 @@ class Construct:
                 regions = [Region(op.graph, op.region, role) for role in _ROLES[op.type]]
             for region, role in zip(regions, _ROLES[op.type], strict=True):
                 region.adopt(op.node.attrs[role], carried, op.inputs[leading:])
-            cls(op, regions, leading)
-        construct: Construct = op.construct
-        return construct
+            return cls(op, regions, leading)
+        return op.construct
 
     @property
     def captures(self) -> tuple[Tensor, ...]:
         return self.op.inputs[self.leading :]
 
     def expose(self, region: Region, x: Tensor) -> Tensor:
-        """The output that has a tensor from inside: for a loop, the list of all its values."""
+        """An output that carries out the inner tensor `x`: for a loop, a list of all its values."""
         op, is_loop = self.op, self.op.type == "While"
         first = self.leading if is_loop else 0
         if x in region.outputs[first:]:
@@ -96,6 +99,7 @@ class Construct:
         return op.outputs[-1]
 
     def rebuild(self) -> None:
+        """Bring the op's node up to date with the outputs that `expose` added."""
         op = self.op
         programs, captures, controls = _programs(self.regions, self.captures)
         op.graph.nodes[op.index] = op.node._replace(

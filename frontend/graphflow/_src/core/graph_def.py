@@ -5,7 +5,9 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
+from tensorboard.compat.proto.attr_value_pb2 import AttrValue
 from tensorboard.compat.proto.graph_pb2 import GraphDef
+from tensorboard.compat.proto.node_def_pb2 import NodeDef
 
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node, Program
@@ -21,7 +23,7 @@ _LARGEST_CONSTANT_BYTES = 1024
 PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
 
 
-def _set_shapes(attr: Any, shapes: Sequence[Shape]) -> None:
+def _set_shapes(attr: AttrValue, shapes: Sequence[Shape]) -> None:
     for shape in shapes:
         fill_shape(attr.list.shape.add(), shape)
 
@@ -31,7 +33,7 @@ def _is_large(value: Array) -> bool:
     return size > _LARGEST_CONSTANT_BYTES
 
 
-_SETTERS: dict[Kind, Callable[[Any, Any], None]] = {
+_SETTERS: dict[Kind, Callable[[AttrValue, Any], None]] = {
     Kind.BOOL: lambda attr, x: setattr(attr, "b", x),
     Kind.INT: lambda attr, x: setattr(attr, "i", x),
     Kind.FLOAT: lambda attr, x: setattr(attr, "f", x),
@@ -45,7 +47,7 @@ _SETTERS: dict[Kind, Callable[[Any, Any], None]] = {
 }
 
 
-def _set_attrs(attrs: Any, node: Node, add_shapes: bool) -> None:
+def _set_attrs(attrs: Mapping[str, AttrValue], node: Node, add_shapes: bool) -> None:
     for name, kind in SCHEMAS[node.op].attrs.items():
         if setter := _SETTERS.get(Kind.STR if isinstance(kind, tuple) else kind):
             setter(attrs[name], node.attrs[name])
@@ -57,7 +59,7 @@ def _set_attrs(attrs: Any, node: Node, add_shapes: bool) -> None:
         _set_shapes(attrs["_output_shapes"], [x.shape for x in node.types])
 
 
-def _connect(owner: Any, program: Program, shown: Mapping[str, Any]) -> None:
+def _connect(owner: NodeDef, program: Program, shown: Mapping[str, NodeDef]) -> None:
     """Join a branch or a loop's body, whose ops are in the graph too, to the op that runs it."""
     arguments = [name for name in owner.input if not name.startswith("^")]
     for (index, _), argument in zip(reversed(program.inputs), reversed(arguments), strict=False):
@@ -69,7 +71,7 @@ def _connect(owner: Any, program: Program, shown: Mapping[str, Any]) -> None:
     owner.input.extend(f"^{name}" for name in ends if name in shown)
 
 
-def _filled(node_def: Any, node: Node, nodes: Sequence[Node], add_shapes: bool) -> Any:
+def _filled(node_def: NodeDef, node: Node, nodes: Sequence[Node], add_shapes: bool) -> NodeDef:
     node_def.name, node_def.op, node_def.device = node.name, node.op, node.device
     node_def.input.extend(nodes[i].name + (f":{k}" if k else "") for i, k in node.inputs)
     node_def.input.extend(f"^{nodes[index].name}" for index in node.controls)
@@ -77,14 +79,14 @@ def _filled(node_def: Any, node: Node, nodes: Sequence[Node], add_shapes: bool) 
     return node_def
 
 
-def to_node_def(graph: Graph, node: Node) -> Any:
+def to_node_def(graph: Graph, node: Node) -> NodeDef:
     return _filled(GraphDef().node.add(), node, graph.nodes, add_shapes=False)
 
 
-def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> Any:
+def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> GraphDef:
     """`from_version` leaves out what the graph held when its `version` was that."""
     graph_def, nodes = GraphDef(versions={"producer": PRODUCER}), list(graph.nodes)
-    shown: dict[str, Any] = {}
+    shown: dict[str, NodeDef] = {}
     for node in nodes[from_version:]:
         shown[node.name] = _filled(graph_def.node.add(), node, nodes, add_shapes)
     for node in nodes[from_version:]:

@@ -8,16 +8,28 @@ _resource_variables = False
 
 
 def disable_v2_behavior() -> None:
+    """Turn off resource variables, the only behaviour of version 2 that can be on."""
     disable_resource_variables()
 
 
 def disable_eager_execution() -> None:
-    """Already so."""
+    """Does nothing, as there is only graph mode."""
 
 
-disable_control_flow_v2 = disable_tensor_equality = disable_v2_tensorshape = disable_eager_execution
-# There is one kind of control flow, which suits programs written for either.
-enable_control_flow_v2 = disable_control_flow_v2
+def disable_tensor_equality() -> None:
+    """Does nothing, as `==` on tensors always compares their identity."""
+
+
+def disable_v2_tensorshape() -> None:
+    """Does nothing, as indexing a shape always gives a Dimension."""
+
+
+def disable_control_flow_v2() -> None:
+    """Does nothing, as one kind of control flow serves programs written for either."""
+
+
+def enable_control_flow_v2() -> None:
+    """Does nothing, as one kind of control flow serves programs written for either."""
 
 
 def enable_resource_variables() -> None:
@@ -27,11 +39,13 @@ def enable_resource_variables() -> None:
 
 
 def disable_resource_variables() -> None:
+    """Make `use_resource=False` the default again."""
     global _resource_variables
     _resource_variables = False
 
 
 def resource_variables_enabled() -> bool:
+    """Whether `use_resource=True` is the default."""
     return _resource_variables
 
 
@@ -43,7 +57,10 @@ def uses_resource(use_resource: bool | None) -> bool:
 
 
 def executing_eagerly() -> bool:
+    """Always False."""
     return False
 
 
-executing_eagerly_outside_functions = executing_eagerly
+def executing_eagerly_outside_functions() -> bool:
+    """Always False."""
+    return False

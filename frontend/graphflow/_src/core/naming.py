@@ -9,7 +9,6 @@ from __future__ import annotations
 import contextlib
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from graphflow._src.core.build import apply, make_op
 from graphflow._src.core.graph import Graph, get_default_graph
@@ -18,19 +17,19 @@ from graphflow._src.core.tensor import Tensor
 
 
 def _prefix(graph: Graph) -> str:
-    """The current scope with its slash, or if that is hidden, the one that it is hidden in."""
+    """The current scope with its slash. Within `hidden`, the scope around that block."""
     scope = graph.get_name_scope()
     return graph.hidden_scopes.get(scope, scope and f"{scope}/")
 
 
 def stem(name: str) -> str:
-    """A name without the number that made it unique."""
+    """A name without the suffix, such as "_2", that made it unique."""
     return re.sub(r"_\d+$", "", name)
 
 
 @contextlib.contextmanager
 def hidden(label: str = "") -> Iterator[None]:
-    """Hide the ops made in the block. A function without a scope of its own gives a `label`."""
+    """Put the block's ops under `SCOPE/_/`. A function with no scope of its own gives a `label`."""
     graph = get_default_graph()
     prefix, first = _prefix(graph), len(graph.operations)
     scope = f"{prefix}{label}/_" if label else f"{prefix or 'root/'}_"
@@ -43,7 +42,7 @@ def hidden(label: str = "") -> Iterator[None]:
 
 
 @contextlib.contextmanager
-def composite(name: str | None, default_name: str, values: Iterable[Any] = ()) -> Iterator[str]:
+def composite(name: str | None, default_name: str, values: Iterable[object] = ()) -> Iterator[str]:
     """A `name_scope` whose ops are hidden."""
     with name_scope(name, default_name, values) as scope, hidden():
         yield scope

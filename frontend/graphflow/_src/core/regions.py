@@ -28,7 +28,7 @@ if TYPE_CHECKING:
 
 
 _TRUE = np.array(True)
-_DEEPEST_REPEAT = 8
+_MAX_RECOMPUTE_DEPTH = 8
 
 
 def enclosing(region: Region | None) -> Iterator[Region]:
@@ -61,7 +61,9 @@ def _has_side_effects(node: Node) -> bool:
 
 
 class Region:
-    """In a dataset's function, as in TensorFlow's, variables are read at each call, and ops with
+    """The ops of one branch, loop body or function.
+
+    In a dataset's function, as in TensorFlow's, variables are read at each call, and ops with
     side effects run in the order they were built, whether or not the result needs them.
     """
 
@@ -75,10 +77,10 @@ class Region:
         self.parameters: list[Tensor] = []
         self.outputs: list[Tensor] = []
         self.construct: Construct | None = None
-        # For the body of a loop's gradient: the body that it undoes, and which iteration of it.
+        # For the body of a loop's gradient: the forward body, and the iteration being differentiated.
         self.forward: tuple[Region, Tensor] | None = None
         self._stand_ins: dict[Tensor, Tensor] = {}
-        self._repeatable: dict[tuple[Operation, Region], bool] = {}
+        self._recomputable: dict[tuple[Operation, Region], bool] = {}
         self._done: set[Operation] = set()  # the ops that `reach_op` made
         self._reads: dict[Tensor, Tensor] = {}
 
@@ -104,7 +106,7 @@ class Region:
         stand_ins = {} if user is None else user._stand_ins
         if x not in stand_ins:
             with self.graph.inside(user), self.graph.name_scope(f"{self.name}/"):
-                stand_ins[x] = self._bring(x, user)
+                stand_ins[x] = self._carry_out(x, user)
             if here is None:
                 refresh(self.graph)
         return stand_ins[x]
@@ -118,10 +120,11 @@ class Region:
         self._done.add(done.op)
         return self.reach(done).op
 
-    def _bring(self, x: Tensor, user: Region | None) -> Tensor:
+    def _carry_out(self, x: Tensor, user: Region | None) -> Tensor:
+        """Make `x` usable in `user`: by recomputing it, or as an output of the If or While."""
         graph, op = self.graph, x.op
         *_, outermost = (r for r in enclosing(self) if r not in enclosing(user))
-        if self._can_repeat(op, outermost):
+        if self._can_recompute(op, outermost):
             inputs = [outermost._as_read(y) if _variable_read_by(y) else y for y in op.inputs]
             return graph.add_op(op.type, inputs, op.node.attrs, op.type).outputs[x.value_index]
         iteration = user.forward[1] if user and user.forward and user.forward[0] is self else None
@@ -135,7 +138,8 @@ class Region:
             return graph.add_op("ListRead", [kept, iteration], attrs, "recalled").outputs[0]
         if x.dtype is variant:
             return kept if kept.op.region is None else kept.op.region.reach(kept)
-        # Gradients ask from within a branch on the same condition, and control edges for `done`.
+        # No check is needed for a gradient, which is in a branch on the same condition, nor for
+        # a control edge, which only waits.
         checks = [self._require_taken()] if user is None and op not in self._done else []
         with graph.control_dependencies(checks):
             (copy,) = graph.add_op("Identity", [kept], {}, "kept").outputs
@@ -180,22 +184,22 @@ class Region:
     def _assigned(self) -> set[str]:
         return _variables_in([self.construct.op.node] if self.construct else [])
 
-    def _can_repeat(self, op: Operation, outermost: Region, depth: int = 0) -> bool:
-        """Whether an op follows from outer tensors and shapes, so is better redone than kept."""
-        if (op, outermost) not in self._repeatable:
+    def _can_recompute(self, op: Operation, outermost: Region, depth: int = 0) -> bool:
+        """Whether an op needs only outer tensors and shapes, so need not be stored."""
+        if (op, outermost) not in self._recomputable:
             schema = SCHEMAS[op.type]
             pure = schema.expansion and not (
                 schema.effects or schema.variable_count or op.node.controls
             )
             operands = () if op.type in SHAPE_READERS else op.inputs
             inner = (x.op for x in operands if x.op.region is self)
-            self._repeatable[op, outermost] = bool(
+            self._recomputable[op, outermost] = bool(
                 pure
-                and depth < _DEEPEST_REPEAT
+                and depth < _MAX_RECOMPUTE_DEPTH
                 and not any(_is_among(x, outermost._assigned) for x in operands)
-                and all(self._can_repeat(x, outermost, depth + 1) for x in inner)
+                and all(self._can_recompute(x, outermost, depth + 1) for x in inner)
             )
-        return self._repeatable[op, outermost]
+        return self._recomputable[op, outermost]
 
     # Becoming a Program
 

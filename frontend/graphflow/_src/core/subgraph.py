@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.constructs import as_programs
 from graphflow._src.core.graph import get_default_graph
@@ -29,7 +29,7 @@ def trace(
     graph = get_default_graph()
     region = Region(graph, graph.context.region, name, is_function=True)
     with graph.name_scope(f"{region.name}/"), graph.inside(region):
-        parameters: list[Any] = [region.add_parameter(known, "argument") for known in types]
+        parameters = [region.add_parameter(known, "argument") for known in types]
         for output in function(*parameters):
             region.add_output(output)
     (program,), captures, controls = as_programs([region])

@@ -2,24 +2,31 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from graphflow._src.core.build import constant
 from graphflow._src.core.graph import Graph
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
+if TYPE_CHECKING:
+    from tensorboard.compat.proto.tensor_pb2 import TensorProto
+
 
 def make_tensor_proto(
-    values: Any,
-    dtype: Any = None,
-    shape: Any = None,
+    values: TensorLike | TensorProto,
+    dtype: DTypeLike | None = None,
+    shape: ShapeLike = None,
     verify_shape: bool = False,
     allow_broadcast: bool = False,
-) -> Any:
-    """With `allow_broadcast`, only a scalar may have fewer elements than `shape`."""
+) -> TensorProto:
+    """The message for `constant(values, dtype, shape)`.
+
+    With `allow_broadcast`, only a scalar may have fewer elements than `shape`.
+    """
     from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
     if isinstance(values, TensorProto):
@@ -33,5 +40,6 @@ def make_tensor_proto(
     return message
 
 
-def make_ndarray(tensor: Any) -> Array:
+def make_ndarray(tensor: TensorProto) -> Array:
+    """A new array with the contents of a TensorProto."""
     return read_tensor(tensor).copy()

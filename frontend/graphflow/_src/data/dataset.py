@@ -5,15 +5,17 @@ Arguments that only tune TensorFlow's threads, such as `num_parallel_calls`, cha
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NoReturn
 
 import numpy as np
 
 from graphflow._src.core import subgraph
 from graphflow._src.core.build import apply, convert_to_tensor, get_static_value, is_tensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import as_shape
+from graphflow._src.core.typing import Size, TensorLike
 from graphflow._src.data import iterator
 from graphflow._src.data.generators import elements_of
 from graphflow._src.data.structure import Structure, Structured, flatten_up_to, layout_of
@@ -39,7 +41,7 @@ def as_count(value: TensorLike) -> Tensor:
     return convert_to_tensor(value, int64)
 
 
-def _require_dataset(value: Any) -> Dataset:
+def _require_dataset(value: object) -> Dataset:
     if not isinstance(value, Dataset):
         raise TypeError(f"Expected a Dataset, but got {value!r}")
     return value
@@ -50,7 +52,7 @@ def _batch_dimension(batch_size: TensorLike, drop_remainder: TensorLike) -> Shap
     return (None if size is None else int(size),)
 
 
-def _padded_shape(given: Any, own: Shape) -> tuple[Any, Shape]:
+def _padded_shape(given: Any, own: Shape) -> tuple[TensorLike, Shape]:
     """A component's padded shape as the op takes it, and what is known of it."""
     if is_tensor(given):
         return given, convert_to_tensor(given).type.value and _known(given.type.value)
@@ -63,11 +65,13 @@ def _padded_shape(given: Any, own: Shape) -> tuple[Any, Shape]:
     return np.array([-1 if size is None else size for size in sizes], np.int64), sizes
 
 
-def _known(sizes: Sequence[Any]) -> Shape:
+def _known(sizes: Sequence[Size | None]) -> Shape:
     return as_shape([None if size == -1 else size for size in sizes])
 
 
 class Dataset(Structured):
+    """A recipe for a series of elements, each a tensor or tuples and dicts of tensors."""
+
     def __init__(self, tensor: Tensor, structure: Structure) -> None:
         self.tensor, self.structure = tensor, structure
 
@@ -81,35 +85,40 @@ class Dataset(Structured):
         )
 
     def make_one_shot_iterator(self) -> iterator.Iterator:
+        """An iterator that needs no initializing, and passes over the elements once."""
         return iterator.make_one_shot_iterator(self)
 
     def make_initializable_iterator(self, shared_name: str | None = None) -> iterator.Iterator:
+        """An iterator that starts over each time its `initializer` runs."""
         return iterator.make_initializable_iterator(self, shared_name)
 
     # Sources
 
     @staticmethod
-    def from_tensors(tensors: Any) -> Dataset:
+    def from_tensors(tensors: object) -> Dataset:
+        """A dataset whose one element is `tensors`."""
         structure, components = Structure.of_value(tensors)
         return Dataset(apply("TensorDataset", components), structure)
 
     @staticmethod
-    def from_tensor_slices(tensors: Any) -> Dataset:
+    def from_tensor_slices(tensors: object) -> Dataset:
+        """An element for each row of `tensors`, with the same structure."""
         structure, components = Structure.of_value(tensors, by_rows=True)
         return Dataset(apply("TensorSliceDataset", components), structure.without_first_axis())
 
     @staticmethod
-    def from_sparse_tensor_slices(sparse_tensor: Any) -> Dataset:
+    def from_sparse_tensor_slices(sparse_tensor: SparseTensor) -> Dataset:
         """For each row, its indices, values and shape."""
         return Dataset.from_tensor_slices(sparse_tensor).map(lambda row: row.components())
 
     @staticmethod
     def from_generator(
-        generator: Callable[..., Any],
-        output_types: Any,
-        output_shapes: Any = None,
-        args: Any = None,
+        generator: Callable[..., Iterable[object]],
+        output_types: object,
+        output_shapes: object = None,
+        args: Iterable[TensorLike] | None = None,
     ) -> Dataset:
+        """What `generator(*args)` yields. It is called again for each pass."""
         if not callable(generator):
             raise TypeError("`generator` must be callable: pass the function, not its result")
         structure = Structure.declared(output_types, output_shapes)
@@ -121,13 +130,15 @@ class Dataset(Structured):
 
     @staticmethod
     def range(*args: TensorLike) -> Dataset:
+        """int64 scalars, with the arguments of Python's `range`."""
         if not 1 <= len(args) <= 3:
             raise ValueError(f"Dataset.range takes one to three arguments, not {len(args)}")
         bounds = (0, *args, 1) if len(args) == 1 else (*args, 1)[:3]
         return Dataset(apply("RangeDataset", *map(as_count, bounds)), Structure.declared(int64, []))
 
     @staticmethod
-    def zip(datasets: Any) -> Dataset:
+    def zip(datasets: object) -> Dataset:
+        """The elements of a tuple or dict of datasets in step, until one of them ends."""
         datasets = tuple(datasets) if isinstance(datasets, list) else datasets
         outer = Structure(layout_of(datasets), ())
         parts = [_require_dataset(x) for x in flatten_up_to(outer.layout, datasets)]
@@ -137,7 +148,7 @@ class Dataset(Structured):
 
     @staticmethod
     def list_files(
-        file_pattern: TensorLike, shuffle: bool | None = None, seed: Any = None
+        file_pattern: TensorLike, shuffle: bool | None = None, seed: int | Operand | None = None
     ) -> Dataset:
         """The files that match, shuffled unless `shuffle` is False."""
         names = matching_files(file_pattern)
@@ -148,7 +159,7 @@ class Dataset(Structured):
 
     # Transformations
 
-    def _then(self, op_type: str, *counts: TensorLike, **attrs: Any) -> Dataset:
+    def _then(self, op_type: str, *counts: TensorLike, **attrs: object) -> Dataset:
         """A dataset with elements like these."""
         with self.tensor.graph.as_default():
             tensor = apply(op_type, self.tensor, *map(as_count, counts), **attrs)
@@ -157,7 +168,7 @@ class Dataset(Structured):
     def _calling(
         self,
         op_type: str,
-        function: Callable[..., Any],
+        function: Callable[..., object],
         finish: Callable[[Any], _Result],
         *counts: TensorLike,
     ) -> Dataset:
@@ -185,18 +196,24 @@ class Dataset(Structured):
                 tensor = apply(op_type, self.tensor, captures, *map(as_count, counts), f=program)
         return Dataset(tensor, structures[0])
 
-    def map(self, map_func: Callable[..., Any], num_parallel_calls: Any = None) -> Dataset:
-        def finish(result: Any) -> _Result:
+    def map(
+        self, map_func: Callable[..., object], num_parallel_calls: TensorLike | None = None
+    ) -> Dataset:
+        """`map_func` of each element. A tuple is spread over its parameters."""
+
+        def finish(result: object) -> _Result:
             return Structure.of_value(tuple(result) if isinstance(result, list) else result)
 
         return self._calling("MapDataset", map_func, finish)
 
-    def filter(self, predicate: Callable[..., Any]) -> Dataset:
+    def filter(self, predicate: Callable[..., object]) -> Dataset:
+        """The elements for which `predicate` gives True."""
         return self._calling(
             "FilterDataset", predicate, lambda keep: (self.structure, [convert_to_tensor(keep)])
         )
 
     def flat_map(self, map_func: Callable[..., Dataset]) -> Dataset:
+        """The elements of the datasets that `map_func` makes, one dataset after another."""
         return self.interleave(map_func, 1)
 
     def interleave(
@@ -204,15 +221,23 @@ class Dataset(Structured):
         map_func: Callable[..., Dataset],
         cycle_length: TensorLike = AUTOTUNE,
         block_length: TensorLike = 1,
-        num_parallel_calls: Any = None,
+        num_parallel_calls: TensorLike | None = None,
     ) -> Dataset:
-        def finish(result: Any) -> _Result:
-            return _require_dataset(result).structure, [result.tensor]
+        """Like `flat_map`, but `cycle_length` datasets take turns, of `block_length` elements."""
+
+        def finish(result: object) -> _Result:
+            dataset = _require_dataset(result)
+            return dataset.structure, [dataset.tensor]
 
         return self._calling("InterleaveDataset", map_func, finish, cycle_length, block_length)
 
     def _batched(
-        self, op_type: str, structure: Structure, size: TensorLike, drop: TensorLike, *padding: Any
+        self,
+        op_type: str,
+        structure: Structure,
+        size: TensorLike,
+        drop: TensorLike,
+        *padding: TensorLike,
     ) -> Dataset:
         with self.tensor.graph.as_default():
             tensor = apply(op_type, self.tensor, as_count(size), drop, *padding)
@@ -220,15 +245,17 @@ class Dataset(Structured):
         return Dataset(tensor, structure.reshaped(lambda shape: shapes.join(first, shape)))
 
     def batch(self, batch_size: TensorLike, drop_remainder: TensorLike = False) -> Dataset:
+        """Stacks of `batch_size` elements. The last may be smaller, unless `drop_remainder`."""
         return self._batched("BatchDataset", self.structure, batch_size, drop_remainder)
 
     def padded_batch(
         self,
         batch_size: TensorLike,
-        padded_shapes: Any = None,
-        padding_values: Any = None,
+        padded_shapes: object = None,
+        padding_values: object = None,
         drop_remainder: TensorLike = False,
     ) -> Dataset:
+        """Like `batch`, with each axis padded to `padded_shapes`, or else to the batch's longest."""
         if self.structure.has_sparse:
             raise TypeError("padded_batch takes only dense tensors. `batch` pads sparse ones.")
         layout, types = self.structure.layout, self.structure.types
@@ -256,6 +283,7 @@ class Dataset(Structured):
         )
 
     def unbatch(self) -> Dataset:
+        """The rows of each element."""
         source, rows = self, self.structure.without_first_axis()
         if self.structure.has_sparse:
             source = self._calling(
@@ -266,34 +294,43 @@ class Dataset(Structured):
     def shuffle(
         self,
         buffer_size: TensorLike,
-        seed: Any = None,
+        seed: int | Operand | None = None,
         reshuffle_each_iteration: bool | None = None,
     ) -> Dataset:
-        if is_tensor(seed) and (seed := get_static_value(seed)) is None:
-            raise ValueError("The seed of a shuffle must be known when the graph is built")
+        """Each element is drawn at random from a buffer of the next `buffer_size`."""
+        if isinstance(seed, Operand):
+            if (known := get_static_value(seed)) is None:
+                raise ValueError("The seed of a shuffle must be known when the graph is built")
+            seed = known.item()
         with self.tensor.graph.as_default():
             seeds = seed_attrs(seed)
         again = reshuffle_each_iteration is None or reshuffle_each_iteration
         return self._then("ShuffleDataset", buffer_size, reshuffle_each_iteration=again, **seeds)
 
-    def repeat(self, count: TensorLike = None) -> Dataset:
+    def repeat(self, count: TensorLike | None = None) -> Dataset:
+        """The elements `count` times over, or for ever with None or -1."""
         return self._then("RepeatDataset", -1 if count is None else count)
 
     def skip(self, count: TensorLike) -> Dataset:
+        """All but the first `count` elements."""
         return self._then("SkipDataset", count)
 
     def take(self, count: TensorLike) -> Dataset:
+        """The first `count` elements, or all with -1."""
         return self._then("TakeDataset", count)
 
     def shard(self, num_shards: TensorLike, index: TensorLike) -> Dataset:
+        """Every `num_shards`th element, starting at position `index`."""
         return self._then("ShardDataset", num_shards, index)
 
     def concatenate(self, dataset: Dataset) -> Dataset:
+        """These elements, and then those of `dataset`."""
         pairs = self.structure.paired_shapes(_require_dataset(dataset).structure)
         structure = self.structure.with_shapes([shapes.either(*pair) for pair in pairs])
         return Dataset(apply("ConcatenateDataset", self.tensor, dataset.tensor), structure)
 
     def cache(self, filename: str = "") -> Dataset:
+        """The same elements, kept in memory after the first whole pass."""
         if is_tensor(filename) or filename:
             raise NotImplementedError(
                 "graphflow caches a dataset only in memory. Call cache() with no filename."
@@ -305,8 +342,10 @@ class Dataset(Structured):
         return self
 
     def enumerate(self, start: TensorLike = 0) -> Dataset:
+        """Pairs of a count from `start` and an element."""
         with self.tensor.graph.as_default():
             return Dataset.zip((Dataset.range(start, int64.max), self))
 
     def apply(self, transformation_func: Callable[[Dataset], Dataset]) -> Dataset:
+        """`transformation_func(self)`, so that it can stand in a chain of calls."""
         return _require_dataset(transformation_func(self))

@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.core.build import apply, convert_to_tensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.data.dataset import Dataset, as_count
 from graphflow._src.data.structure import Structure
 from graphflow._src.ops.arrays import reshape
@@ -14,7 +14,12 @@ from graphflow_format.ir.dtypes import string
 
 
 class _Records(Dataset):
-    def __init__(self, read: Callable[[Tensor], Tensor], filenames: Any, at_once: Any) -> None:
+    def __init__(
+        self,
+        read: Callable[[Tensor], Tensor],
+        filenames: TensorLike | Dataset,
+        at_once: TensorLike | None,
+    ) -> None:
         """Reading several files `at_once` interleaves their records."""
         structure = Structure.declared(string, [])
         if not isinstance(filenames, Dataset):
@@ -29,17 +34,17 @@ class _Records(Dataset):
         super().__init__(records.tensor, structure)
 
 
-class _Whole(_Records):
-    """Files that say themselves where each record ends."""
+class _SelfDelimited(_Records):
+    """Files whose format marks the end of each record."""
 
     _op_type: str
 
     def __init__(
         self,
-        filenames: Any,
+        filenames: TensorLike | Dataset,
         compression_type: str | None = None,
-        buffer_size: Any = None,
-        num_parallel_reads: Any = None,
+        buffer_size: TensorLike | None = None,
+        num_parallel_reads: TensorLike | None = None,
     ) -> None:
         def read(names: Tensor) -> Tensor:
             return apply(self._op_type, names, compression_type=compression_type or "")
@@ -47,24 +52,30 @@ class _Whole(_Records):
         super().__init__(read, filenames, num_parallel_reads)
 
 
-class TextLineDataset(_Whole):
+class TextLineDataset(_SelfDelimited):
+    """The lines of text files, without their line ends."""
+
     _op_type = "TextLineDataset"
 
 
-class TFRecordDataset(_Whole):
+class TFRecordDataset(_SelfDelimited):
+    """The records of TFRecord files."""
+
     _op_type = "TFRecordDataset"
 
 
 class FixedLengthRecordDataset(_Records):
+    """The records of `record_bytes` each that lie between the header and the footer of files."""
+
     def __init__(
         self,
-        filenames: Any,
+        filenames: TensorLike | Dataset,
         record_bytes: TensorLike,
-        header_bytes: TensorLike = None,
-        footer_bytes: TensorLike = None,
-        buffer_size: Any = None,
+        header_bytes: TensorLike | None = None,
+        footer_bytes: TensorLike | None = None,
+        buffer_size: TensorLike | None = None,
         compression_type: str | None = None,
-        num_parallel_reads: Any = None,
+        num_parallel_reads: TensorLike | None = None,
     ) -> None:
         def read(names: Tensor) -> Tensor:
             sizes = (

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,7 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, string
 
 
-def _component(value: Any, wanted: Leaf) -> Array:
+def _component(value: object, wanted: Leaf) -> Array:
     array = as_strings(value) if wanted.dtype is string else np.array(value, wanted.dtype.numpy)
     if not shapes.compatible(array.shape, wanted.shape):
         raise ValueError(
@@ -24,9 +23,9 @@ def _component(value: Any, wanted: Leaf) -> Array:
 
 
 def elements_of(
-    generator: Callable[..., Iterable[Any]], structure: Structure
+    generator: Callable[..., Iterable[object]], structure: Structure
 ) -> Callable[..., Iterator[list[Array]]]:
-    def elements(*args: Any) -> Iterator[list[Array]]:
+    def elements(*args: object) -> Iterator[list[Array]]:
         try:
             for value in generator(*args):
                 yield list(map(_component, flatten_up_to(structure.layout, value), structure.types))

@@ -3,11 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow._src.core import subgraph
 from graphflow._src.core.build import apply, is_tensor
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import ShapeLike, TensorLike
 from graphflow._src.data.dataset import Dataset, as_count
 from graphflow._src.data.structure import flatten_up_to
 from graphflow._src.ops import arrays
@@ -21,17 +21,20 @@ from graphflow_format.ops.datasets import DATASET
 
 
 def group_by_window(
-    key_func: Callable[..., Any],
+    key_func: Callable[..., TensorLike],
     reduce_func: Callable[[Tensor, Dataset], Dataset],
-    window_size: Any = None,
-    window_size_func: Callable[[Tensor], Any] | None = None,
+    window_size: TensorLike | None = None,
+    window_size_func: Callable[[Tensor], TensorLike] | None = None,
 ) -> Callable[[Dataset], Dataset]:
+    """Gather elements by `key_func`, and pass each full window to `reduce_func(key, window)`."""
     if (window_size is None) == (window_size_func is None):
         raise ValueError("Give either window_size or window_size_func")
 
-    def keyed(*element: Any) -> Any:
+    def keyed(*element: object) -> tuple[Tensor, Tensor, object]:
         key = as_count(key_func(*element))
-        return key, as_count(window_size_func(key) if window_size_func else window_size), element
+        size = window_size_func(key) if window_size_func else window_size
+        assert size is not None
+        return key, as_count(size), element
 
     def transform(dataset: Dataset) -> Dataset:
         graph, results = dataset.tensor.graph, []
@@ -53,7 +56,7 @@ def group_by_window(
     return transform
 
 
-def _padded_to(length: Tensor, shape: Any) -> Any:
+def _padded_to(length: Tensor, shape: ShapeLike) -> TensorLike:
     """`shape`, with `length` for each size that is not known."""
     if is_tensor(shape):
         return shape
@@ -63,19 +66,20 @@ def _padded_to(length: Tensor, shape: Any) -> Any:
 
 
 def bucket_by_sequence_length(
-    element_length_func: Callable[..., Any],
+    element_length_func: Callable[..., TensorLike],
     bucket_boundaries: Sequence[int],
     bucket_batch_sizes: Sequence[int],
-    padded_shapes: Any = None,
-    padding_values: Any = None,
+    padded_shapes: object = None,
+    padding_values: object = None,
     pad_to_bucket_boundary: bool = False,
     no_padding: bool = False,
     drop_remainder: bool = False,
 ) -> Callable[[Dataset], Dataset]:
+    """Make padded batches of elements whose lengths lie between the same two boundaries."""
     if len(bucket_batch_sizes) != len(bucket_boundaries) + 1:
         raise ValueError("There must be one more of bucket_batch_sizes than of bucket_boundaries")
 
-    def bucket_of(*element: Any) -> Tensor:
+    def bucket_of(*element: object) -> Tensor:
         length = cast(element_length_func(*element), int64)
         return reduce_sum(cast(length >= list(bucket_boundaries), int64))
 

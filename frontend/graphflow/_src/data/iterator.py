@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING, Any
 
 from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.data.structure import Structure, Structured
 from graphflow._src.ops.arrays import identity
 from graphflow._src.ops.queues import declare
@@ -23,6 +24,8 @@ if TYPE_CHECKING:
 
 
 class Iterator(Structured):
+    """A position in a dataset, which each session keeps for itself."""
+
     def __init__(self, handle: Tensor, structure: Structure) -> None:
         self._handle, self.structure = handle, structure
         self._string_handle = identity(handle, "IteratorToStringHandle")
@@ -30,10 +33,10 @@ class Iterator(Structured):
 
     @staticmethod
     def from_structure(
-        output_types: Any,
-        output_shapes: Any = None,
+        output_types: object,
+        output_shapes: object = None,
         shared_name: str | None = None,
-        output_classes: Any = None,
+        output_classes: object = None,
     ) -> Iterator:
         """An iterator that `make_initializer` points at any dataset with such elements."""
         structure = Structure.declared(output_types, output_shapes, output_classes)
@@ -42,9 +45,9 @@ class Iterator(Structured):
     @staticmethod
     def from_string_handle(
         string_handle: TensorLike,
-        output_types: Any,
-        output_shapes: Any = None,
-        output_classes: Any = None,
+        output_types: object,
+        output_shapes: object = None,
+        output_classes: object = None,
     ) -> Iterator:
         """In each run, the iterator whose `string_handle()` is the value of `string_handle`."""
         structure = Structure.declared(output_types, output_shapes, output_classes)
@@ -57,6 +60,7 @@ class Iterator(Structured):
         return self._initializer
 
     def make_initializer(self, dataset: Dataset, name: str | None = None) -> Operation:
+        """An op that starts this iterator at the first element of `dataset`."""
         if not all(
             shapes.compatible(*pair) for pair in self.structure.paired_shapes(dataset.structure)
         ):
@@ -73,11 +77,13 @@ class Iterator(Structured):
         )
         return self.structure.element(op.outputs)
 
-    def string_handle(self, name: str | None = None) -> Any:
+    def string_handle(self, name: str | None = None) -> Tensor:
+        """A string scalar that stands for this iterator, to feed to `from_string_handle`."""
         return self._string_handle if name is None else identity(self._handle, name)
 
 
 def make_initializable_iterator(dataset: Dataset, shared_name: str | None = None) -> Iterator:
+    """An iterator that starts over each time its `initializer` runs."""
     with dataset.tensor.graph.as_default():
         iterator = Iterator(declare("IteratorV2", shared_name, None), dataset.structure)
         iterator._initializer = iterator.make_initializer(dataset)

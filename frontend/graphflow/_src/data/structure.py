@@ -5,14 +5,15 @@ A dataset's ops hold only dense tensors, so a sparse one passes through them ser
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
+from graphflow._src.core.sparse_tensor import SparseTensor, SparseTensorValue, is_sparse
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape, as_shape
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops.boxed_sparse import (
     deserialize_many_sparse,
     serialize_many_sparse,
@@ -22,8 +23,10 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import DType, as_dtype, string
 from graphflow_format.ir.shapes import Shape, TensorType
 
+Key = TypeVar("Key")
 
-def layout_of(value: Any) -> Any:
+
+def layout_of(value: object) -> object:
     """The same tuples and dicts, with None in place of all else."""
     if isinstance(value, Mapping):
         return {key: layout_of(item) for key, item in value.items()}
@@ -33,13 +36,13 @@ def layout_of(value: Any) -> Any:
     return None
 
 
-def _order(mapping: Mapping[Any, Any]) -> list[Any]:
+def _order(mapping: Mapping[Key, object]) -> list[Key]:
     """The keys, in the order in which their values are flattened."""
     keys = list(mapping)
     return [keys[index] for index in nest.flatten({key: i for i, key in enumerate(keys)})]
 
 
-def flatten_up_to(like: Any, value: Any) -> list[Any]:
+def flatten_up_to(like: object, value: object) -> list[Any]:
     """The part of `value` for each leaf of `like`."""
     if isinstance(like, Mapping):
         if not isinstance(value, Mapping) or set(value) != set(like):
@@ -77,7 +80,7 @@ def _describe(leaf: Leaf) -> str:
     return f"sparse {leaf.dtype.name}" if leaf.is_sparse else leaf.dtype.name
 
 
-def _as_tensor(value: Any) -> Tensor | SparseTensor:
+def _as_tensor(value: TensorLike | SparseTensor | SparseTensorValue) -> Tensor | SparseTensor:
     if is_sparse(value):
         return SparseTensor.from_value(value)
     if isinstance(value, nest.Composite):
@@ -86,13 +89,16 @@ def _as_tensor(value: Any) -> Tensor | SparseTensor:
 
 
 class Structure:
-    """`layout` has a None for each tensor, and `types` has the type of each, flattened."""
+    """How an element is nested, and the types of its tensors.
 
-    def __init__(self, layout: Any, types: Sequence[Leaf]) -> None:
+    `layout` has a None for each tensor, and `types` has the type of each, flattened.
+    """
+
+    def __init__(self, layout: object, types: Sequence[Leaf]) -> None:
         self.layout, self.types = layout, list(types)
 
     @classmethod
-    def of_value(cls, value: Any, by_rows: bool = False) -> tuple[Structure, list[Tensor]]:
+    def of_value(cls, value: object, by_rows: bool = False) -> tuple[Structure, list[Tensor]]:
         """Its structure and carriers. With `by_rows`, each row of a carrier holds a row."""
         layout = layout_of(value)
         tensors = [_as_tensor(x) for x in flatten_up_to(layout, value)]
@@ -102,8 +108,9 @@ class Structure:
 
     @classmethod
     def declared(
-        cls, output_types: Any, output_shapes: Any, output_classes: Any = None
+        cls, output_types: object, output_shapes: object, output_classes: object = None
     ) -> Structure:
+        """From nested dtypes, and shapes and classes that are nested alike or None."""
         types = tuple(output_types) if isinstance(output_types, list) else output_types
         layout = layout_of(types)
         dtypes = flatten_up_to(layout, types)
@@ -123,9 +130,10 @@ class Structure:
         return any(leaf.is_sparse for leaf in self.types)
 
     def element(self, carriers: Sequence[Tensor]) -> Any:
+        """An element as the user sees it, from the dense tensors that hold it."""
         return self.pack(map(Leaf.unpacked, self.types, carriers))
 
-    def pack(self, leaves: Any) -> Any:
+    def pack(self, leaves: Iterable[object]) -> Any:
         return nest.pack_sequence_as(self.layout, leaves)
 
     def reshaped(self, change: Callable[[Shape], Shape]) -> Structure:
@@ -136,7 +144,7 @@ class Structure:
         return Structure(self.layout, [x._replace(shape=shape) for x, shape in pairs])
 
     def paired_shapes(self, other: Structure) -> list[tuple[Shape, Shape]]:
-        """Of two structures that must differ in nothing else."""
+        """The shapes of this and `other`, in pairs. Raises TypeError if anything else differs."""
         mine, theirs = (x.pack(map(_describe, x.types)) for x in (self, other))
         if mine != theirs:
             raise TypeError(f"Expected elements of {mine}, but the dataset has {theirs}")
@@ -171,12 +179,15 @@ class Structured:
 
 
 def get_output_types(dataset_or_iterator: Structured) -> Any:
+    """The dtype of each tensor of an element, nested as the element is."""
     return dataset_or_iterator.output_types
 
 
 def get_output_shapes(dataset_or_iterator: Structured) -> Any:
+    """The TensorShape of each tensor of an element, nested as the element is."""
     return dataset_or_iterator.output_shapes
 
 
 def get_output_classes(dataset_or_iterator: Structured) -> Any:
+    """Tensor or SparseTensor for each part of an element, nested as the element is."""
     return dataset_or_iterator.output_classes

@@ -33,7 +33,7 @@ class GFile:
         self.name, self.mode = name, mode
         self._file: IO[bytes] | None = None
 
-    def _call(self, method: str, *args: Any) -> Any:
+    def _call(self, method: str, *args: object) -> Any:
         with translated_errors(self.name):
             if self._file is None:
                 self._file = open(_local(self.name), f"{self._mode}b")  # noqa: SIM115
@@ -54,10 +54,11 @@ class GFile:
         return content.decode()
 
     def read(self, n: int = -1) -> Any:
+        """The next `n` bytes, or all the rest: as bytes in mode "b", and otherwise as text."""
         return self._read("read", n)
 
     def readline(self, size: int = -1) -> Any:
-        """As in TensorFlow, a line loses its carriage returns, in either mode."""
+        """The next line. As in TensorFlow, it loses its carriage returns, in either mode."""
         line = self._read("readline", size)
         return line.replace(b"\r", b"") if isinstance(line, bytes) else line.replace("\r", "")
 
@@ -72,7 +73,7 @@ class GFile:
     def seek(
         self, offset: int | None = None, whence: int = os.SEEK_SET, position: int | None = None
     ) -> int:
-        """`position` is the older name of `offset`."""
+        """Move to a byte offset, and give it. `position` is the older name of `offset`."""
         if (offset is None) == (position is None):
             raise TypeError("seek takes exactly one of offset and position")
         return int(self._call("seek", position if offset is None else offset, whence))
@@ -84,6 +85,7 @@ class GFile:
         return int(self._call("tell"))
 
     def size(self) -> int:
+        """The file's length in bytes."""
         self.flush()
         return stat(self.name).length
 
@@ -117,63 +119,76 @@ class GFile:
 
 
 class FileStatistics(NamedTuple):
+    """A file's size in bytes, when it last changed, and whether it is a folder."""
+
     length: int
     mtime_nsec: int
     is_directory: bool
 
 
 def exists(path: Path) -> bool:
+    """Whether there is a file or a folder at `path`."""
     return os.path.exists(_local(path))
 
 
 def isdir(path: Path) -> bool:
+    """Whether `path` is a folder, or a link to one."""
     return os.path.isdir(_local(path))
 
 
 def join(path: Path, *paths: Path) -> str:
+    """The parts as one path."""
     return os.path.join(os.fsdecode(path), *map(os.fsdecode, paths))
 
 
 def glob(pattern: Path | list[Path] | tuple[Path, ...]) -> list[str]:
+    """The paths that match a shell pattern or several, sorted for each, hidden files included."""
     each = pattern if isinstance(pattern, (list, tuple)) else [pattern]
     return [path for x in each for path in sorted(patterns.glob(_local(x), include_hidden=True))]
 
 
 def walk(
-    top: Path, topdown: bool = True, onerror: Callable[[OSError], Any] | None = None
+    top: Path, topdown: bool = True, onerror: Callable[[OSError], object] | None = None
 ) -> Iterator[tuple[str, list[str], list[str]]]:
+    """Each folder under `top` with the names of its folders and files. Follows links."""
     return os.walk(_local(top), topdown, onerror, followlinks=True)
 
 
 @translated_errors()
 def stat(path: Path) -> FileStatistics:
+    """The size and time of a file or a folder."""
     status = os.stat(_local(path))
     return FileStatistics(status.st_size, status.st_mtime_ns, isdir(path))
 
 
 @translated_errors()
 def listdir(path: Path) -> list[str]:
+    """The sorted names in a folder."""
     return sorted(os.listdir(_local(path)))
 
 
 @translated_errors()
 def mkdir(path: Path) -> None:
+    """Make a folder, unless it exists. Its parent must."""
     if not isdir(path):
         os.mkdir(_local(path))
 
 
 @translated_errors()
 def makedirs(path: Path) -> None:
+    """Make a folder and any missing parents, unless it exists."""
     os.makedirs(_local(path) or os.curdir, exist_ok=True)
 
 
 @translated_errors()
 def remove(path: Path) -> None:
+    """Delete a file."""
     os.remove(_local(path))
 
 
 @translated_errors()
 def rmtree(path: Path) -> None:
+    """Delete a folder with all that is in it, or a file. A link is not followed."""
     local = _local(path)
     (shutil.rmtree if isdir(local) and not os.path.islink(local) else os.remove)(local)
 
@@ -186,9 +201,11 @@ def _destination(path: Path, overwrite: bool) -> str:
 
 @translated_errors()
 def copy(src: Path, dst: Path, overwrite: bool = False) -> None:
+    """Copy a file. Without `overwrite`, an existing `dst` raises AlreadyExistsError."""
     shutil.copyfile(_local(src), _destination(dst, overwrite))
 
 
 @translated_errors()
 def rename(src: Path, dst: Path, overwrite: bool = False) -> None:
+    """Move a file or a folder. Without `overwrite`, an existing `dst` raises AlreadyExistsError."""
     os.replace(_local(src), _destination(dst, overwrite))

@@ -6,26 +6,43 @@ import dataclasses
 import os
 import zlib
 from collections.abc import Iterator
-from typing import Any, Self
+from typing import Self
 
 from graphflow._src.core.values import as_bytes
+from graphflow._src.io.filesystem import Path
 from graphflow_backends.host.inputs.tfrecords import tf_records
 from graphflow_format.errors import FailedPreconditionError
 from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow.records import frame
 
-_COMPRESSIONS = {None: "", "": "", 0: "", 1: "ZLIB", "ZLIB": "ZLIB", 2: "GZIP", "GZIP": "GZIP"}
+_COMPRESSIONS: dict[object, str] = {
+    None: "",
+    "": "",
+    0: "",
+    1: "ZLIB",
+    "ZLIB": "ZLIB",
+    2: "GZIP",
+    "GZIP": "GZIP",
+}
+
+
+_GZIP_WINDOW_BITS = zlib.MAX_WBITS + 16  # which asks zlib for a gzip header
 
 
 class TFRecordCompressionType:
+    """The ways to compress a whole TFRecord file."""
+
     NONE, ZLIB, GZIP = range(3)
 
 
 @dataclasses.dataclass
 class TFRecordOptions:
-    """Flushing and buffer sizes change nothing that is read back, and are left to zlib."""
+    """How a TFRecord file is compressed.
 
-    compression_type: Any = None
+    Flushing and buffer sizes change nothing that is read back, and are left to zlib.
+    """
+
+    compression_type: str | int | None = None
     flush_mode: int | None = None
     input_buffer_size: int | None = None
     output_buffer_size: int | None = None
@@ -39,27 +56,32 @@ class TFRecordOptions:
         self.get_compression_type_string(self)
 
     @classmethod
-    def get_compression_type_string(cls, options: Any) -> str:
+    def get_compression_type_string(cls, options: TFRecordOptions | str | int | None) -> str:
+        """ "GZIP", "ZLIB" or "", for options or any spelling of a compression type."""
         kind = options.compression_type if isinstance(options, cls) else options
         if kind not in _COMPRESSIONS:
             raise ValueError(f"Not a valid compression_type: {kind!r}. There are GZIP and ZLIB.")
         return _COMPRESSIONS[kind]
 
 
-def _compressor(given: Any) -> Any:
+def _compressor(given: TFRecordOptions | str | int | None) -> zlib._Compress | None:
     options = given if isinstance(given, TFRecordOptions) else TFRecordOptions(given)
     kind, level = options.get_compression_type_string(options), options.compression_level
-    return kind and zlib.compressobj(
+    if not kind:
+        return None
+    return zlib.compressobj(
         zlib.Z_DEFAULT_COMPRESSION if level is None else level,
         options.compression_method or zlib.DEFLATED,
-        options.window_bits or zlib.MAX_WBITS + 16 * (kind == "GZIP"),
+        options.window_bits or (_GZIP_WINDOW_BITS if kind == "GZIP" else zlib.MAX_WBITS),
         options.mem_level or zlib.DEF_MEM_LEVEL,
         options.compression_strategy or zlib.Z_DEFAULT_STRATEGY,
     )
 
 
 class TFRecordWriter:
-    def __init__(self, path: Any, options: Any = None) -> None:
+    """Writes records to a new TFRecord file."""
+
+    def __init__(self, path: Path, options: TFRecordOptions | str | int | None = None) -> None:
         self._path, self._compressor = path, _compressor(options)
         with translated_errors(path):
             self._file = open(path, "wb")  # noqa: SIM115 (it is open until `close`)
@@ -96,5 +118,8 @@ class TFRecordWriter:
         self.close()
 
 
-def tf_record_iterator(path: Any, options: Any = None) -> Iterator[bytes]:
+def tf_record_iterator(
+    path: Path, options: TFRecordOptions | str | int | None = None
+) -> Iterator[bytes]:
+    """The records of a TFRecord file, in order."""
     return tf_records(os.fsencode(path), TFRecordOptions.get_compression_type_string(options))

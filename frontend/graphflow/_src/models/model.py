@@ -39,7 +39,7 @@ class Model(NamedGraph):
 
         return jax_function.to_jax(self, outputs, with_updates)
 
-    def to_onnx(self, path: StrPath, /, outputs: Names = None, **fixed: Any) -> None:
+    def to_onnx(self, path: StrPath, /, outputs: Names = None, **fixed: object) -> None:
         """Write an ONNX file. The `fixed` inputs, such as `training=False`, become constants."""
         from graphflow._src.interop.onnx import file as onnx_file
 

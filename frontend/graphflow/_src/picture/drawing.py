@@ -120,7 +120,7 @@ def _frame(box: Box, at: Rectangle) -> str:
 
 def _card(box: Box, at: Rectangle, lines: list[str]) -> str:
     look, outside = LOOKS[box.kind], box.kind == "neighbour"
-    # A repeat is a stack of cards.
+    # Repeated boxes are drawn as a stack of cards.
     shifts = (6, 3, 0) if box.kind == "repeat" else (0,)
     dashes = ' stroke-dasharray="4 3"' * outside
     parts = [_rectangle(at._replace(x=at.x + d, y=at.y + d), look, dashes) for d in shifts]
@@ -152,7 +152,7 @@ def draw(scene: Scene, links: Mapping[Box, str]) -> str:
 
     def element(box: Box, shape: str) -> str:
         group = f"<g>{_tooltip(box)}{shape}</g>"
-        # A neighbour leads to the picture in which it is at home.
+        # A neighbour links to the picture of the scope that holds it.
         goals = reversed(box.ancestry()) if box.kind == "neighbour" else [box]
         link = next((links[x] for x in goals if x in links), None)
         return f'<a href="{link}">{group}</a>' if link else group

@@ -3,13 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphflow._src.picture.boxes import Box
 from graphflow._src.picture.scene import Scene
 from graphflow_format.errors import UnavailableError
 
 Point = tuple[float, float]
+
+if TYPE_CHECKING:
+    from pygraphviz import AGraph
 
 FRAME_MARGIN = 22  # which leaves room for a label
 _PER_INCH = 72
@@ -36,7 +39,7 @@ def _numbers(text: str) -> list[float]:
     return [float(part) for part in text.split(",")]
 
 
-def _new_graph() -> Any:
+def _new_graph() -> AGraph:
     try:
         import pygraphviz
     except ImportError as error:
@@ -53,7 +56,7 @@ def _new_graph() -> Any:
 def lay_out(scene: Scene, sizes: Mapping[Box, Point]) -> Layout:
     """`sizes` has that of each closed box and neighbour."""
     graph, ids = _new_graph(), {box: str(index) for index, box in enumerate(sizes)}
-    clusters: dict[Box | None, Any] = {}
+    clusters: dict[Box | None, AGraph] = {}
     for index, box in enumerate(scene.opened):
         outer = clusters.get(box.parent, graph)
         clusters[box] = outer.add_subgraph(name=f"cluster{index}", margin=FRAME_MARGIN)

@@ -1,4 +1,4 @@
-"""The ops that are worth drawing, with branches and loops laid open and the plumbing left out."""
+"""The ops that are worth drawing, with branches and loops expanded and helper ops left out."""
 
 from __future__ import annotations
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from typing import NoReturn
 
 from graphflow._src.platform import flags
 
@@ -12,7 +12,7 @@ _HELP = ("h", "help", "helpshort", "helpfull")
 
 
 def run(
-    main: Callable[[list[str]], Any] | None = None, argv: Sequence[str] | None = None
+    main: Callable[[list[str]], str | int | None] | None = None, argv: Sequence[str] | None = None
 ) -> NoReturn:
     """Parse the flags, call `main` with the other arguments, and exit with its result."""
     # absl.app is not used: it claims names such as --verbosity that older programs define.

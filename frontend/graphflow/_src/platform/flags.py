@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import functools
 import sys
 from collections.abc import Callable
 from typing import Any
@@ -12,36 +11,81 @@ from absl.flags import *  # noqa: F403
 
 absl.disclaim_key_flags()  # a flag belongs to the module that calls this one
 
-_OLD_KEYWORDS = {"flag_name": "name", "default_value": "default", "docstring": "help"}
+Holder = TypeVar("Holder")
 
 
-def _lenient(define: Callable[..., Any]) -> Callable[..., Any]:
-    @functools.wraps(define)
-    def define_flag(*args: Any, **kwargs: Any) -> Any:
-        keywords = {_OLD_KEYWORDS.get(key, key): value for key, value in kwargs.items()}
-        keywords |= zip(("name", "default", "help"), args, strict=False)
-        name, default, text = (keywords.pop(key, None) for key in ("name", "default", "help"))
-        try:
-            return define(name, default, text, *args[3:], **keywords)
-        except absl.IllegalFlagValueError:
-            if not isinstance(default, (int, float)) or args[3:] or keywords:
-                raise
-        # Such as DEFINE_integer("size", np.inf, ...): defaults were not checked before 1.5.
-        holder = define(name, None, text)
-        flag = absl.FLAGS[name]
-        flag.default, flag.default_as_str, flag.value = default, repr(str(default)), default
-        return holder
-
-    return define_flag
-
-
-DEFINE_string = _lenient(absl.DEFINE_string)
-DEFINE_integer = _lenient(absl.DEFINE_integer)
-DEFINE_float = _lenient(absl.DEFINE_float)
-DEFINE_bool = DEFINE_boolean = _lenient(absl.DEFINE_boolean)
+def _define(
+    define: Callable[..., Holder],
+    name: str | None,
+    default: object,
+    text: str | None,
+    /,
+    *args: object,
+    **options: Any,
+) -> Holder:
+    """Also takes the early keywords `flag_name`, `default_value` and `docstring`."""
+    flag_name: str = options.pop("flag_name", name)
+    default, text = options.pop("default_value", default), options.pop("docstring", text)
+    try:
+        return define(flag_name, default, text, *args, **options)
+    except absl.IllegalFlagValueError:
+        if not isinstance(default, (int, float)) or args or options:
+            raise
+    # Such as DEFINE_integer("size", np.inf, ...): defaults were not checked before 1.5.
+    holder = define(flag_name, None, text)
+    flag = absl.FLAGS[flag_name]
+    flag.default, flag.default_as_str, flag.value = default, repr(str(default)), default
+    return holder
 
 
-def _forwarded(name: str) -> Callable[..., Any]:
+def DEFINE_string(
+    name: str | None = None,
+    default: str | None = None,
+    help: str | None = None,
+    *args: object,
+    **kwargs: object,
+) -> absl.FlagHolder[str | None]:
+    """Define a flag that takes text. Further arguments go to absl."""
+    return _define(absl.DEFINE_string, name, default, help, *args, **kwargs)
+
+
+def DEFINE_integer(
+    name: str | None = None,
+    default: float | str | None = None,
+    help: str | None = None,
+    *args: object,
+    **kwargs: object,
+) -> absl.FlagHolder[int | None]:
+    """Define a flag that takes a whole number. Further arguments, such as bounds, go to absl."""
+    return _define(absl.DEFINE_integer, name, default, help, *args, **kwargs)
+
+
+def DEFINE_float(
+    name: str | None = None,
+    default: float | str | None = None,
+    help: str | None = None,
+    *args: object,
+    **kwargs: object,
+) -> absl.FlagHolder[float | None]:
+    """Define a flag that takes a number. Further arguments, such as bounds, go to absl."""
+    return _define(absl.DEFINE_float, name, default, help, *args, **kwargs)
+
+
+def DEFINE_boolean(
+    name: str | None = None,
+    default: int | str | None = None,
+    help: str | None = None,
+    *args: object,
+    **kwargs: object,
+) -> absl.FlagHolder[bool | None]:
+    """Define a flag that --name sets and --noname clears. Further arguments go to absl."""
+    return _define(absl.DEFINE_boolean, name, default, help, *args, **kwargs)
+
+
+DEFINE_bool = DEFINE_boolean
+
+
+def _forwarded(name: str) -> Callable[..., object]:
     return lambda self, *args, **kwargs: getattr(absl.FLAGS, name)(*args, **kwargs)
 
 
@@ -57,23 +101,23 @@ class _Flags:
         return list(absl.FLAGS(argv, known_only=True)[1:])
 
     @property
-    def __dict__(self) -> dict[str, Any]:  # type: ignore[override]
+    def __dict__(self) -> dict[str, object]:  # type: ignore[override]
         table = absl.FLAGS.flag_values_dict() if self._is_early_program else absl.FLAGS._flags()
         return {"__flags": table, "__parsed": absl.FLAGS.is_parsed()}
 
-    def __getattr__(self, name: str) -> Any:
+    def __getattr__(self, name: str) -> object:
         if name in ("__flags", "__parsed"):
             return vars(self)[name]
         if name in absl.FLAGS or name in ("flag_values_dict", "flags_into_string"):
             _parse_once()
         return getattr(absl.FLAGS, name)
 
-    def __setattr__(self, name: str, value: Any) -> None:
+    def __setattr__(self, name: str, value: object) -> None:
         if name not in absl.FLAGS:
             absl.DEFINE_string(name, None, "Set by the program.")
         setattr(absl.FLAGS, name, value)
 
-    def __getitem__(self, name: str) -> Any:
+    def __getitem__(self, name: str) -> object:
         return absl.FLAGS[name]
 
     def __reduce__(self) -> str:

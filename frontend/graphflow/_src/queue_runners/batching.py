@@ -7,16 +7,19 @@ from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import ShapeLike, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.indexing import boolean_mask
 from graphflow._src.ops.queues import FIFOQueue, PaddingFIFOQueue, QueueBase, RandomShuffleQueue
 from graphflow._src.queue_runners.queue_runner import QueueRunner, add_queue_runner
-from graphflow_format.ir.dtypes import bool_
+from graphflow_format.ir.dtypes import DType, bool_
 
 # Makes a queue from its dtypes and shapes.
-_MakeQueue = Callable[[Any, Any], QueueBase]
+_MakeQueue = Callable[[list[DType], list[TensorShape]], QueueBase]
+# The tensors of one example, or with `enqueue_many` of several.
+Example = Sequence[TensorLike] | Mapping[str, TensorLike]
 
 
 def _in_order(capacity: int, dynamic_pad: bool, shared_name: str | None) -> _MakeQueue:
@@ -30,7 +33,9 @@ def _shuffled(capacity: int, least: int, seed: int | None, shared_name: str | No
     )
 
 
-def _element_shapes(sources: list[list[Tensor]], shapes: Any, many: bool) -> list[TensorShape]:
+def _element_shapes(
+    sources: list[list[Tensor]], shapes: Sequence[ShapeLike] | None, many: bool
+) -> list[TensorShape]:
     merged = [TensorShape(shape) for shape in shapes or [None] * len(sources[0])]
     for tensors in sources:
         if [x.dtype for x in tensors] != [x.dtype for x in sources[0]]:
@@ -40,7 +45,9 @@ def _element_shapes(sources: list[list[Tensor]], shapes: Any, many: bool) -> lis
     return merged
 
 
-def _enqueue(queue: QueueBase, tensors: list[Tensor], many: bool, keep_input: Any) -> Any:
+def _enqueue(
+    queue: QueueBase, tensors: list[Tensor], many: bool, keep_input: TensorLike
+) -> Operation:
     if keep_input is True:
         return queue.enqueue_many(tensors) if many else queue.enqueue(tensors)
     keep = convert_to_tensor(keep_input, bool_)
@@ -55,13 +62,13 @@ def _batched(
     make_queue: _MakeQueue,
     given: Sequence[Any],
     threads: int,
-    keep_input: Any,
-    batch_size: Any,
+    keep_input: TensorLike,
+    batch_size: TensorLike,
     many: bool,
-    shapes: Any,
+    shapes: Sequence[ShapeLike] | None,
     smaller_last: bool,
     name: str,
-) -> Any:
+) -> object:
     """Each of `given`, a list or a dict of tensors, is enqueued by that many threads."""
     if not given or not len(given[0]):
         raise ValueError("Expected at least one tensor to batch")
@@ -81,107 +88,155 @@ def _batched(
 
 
 def maybe_batch(
-    tensors: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors: Example,
+    keep_input: TensorLike,
+    batch_size: TensorLike,
     num_threads: int = 1,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Like `batch`, but leaves out the examples for which `keep_input` is False."""
     queue = _in_order(capacity, dynamic_pad, shared_name)
     options = batch_size, enqueue_many, shapes, allow_smaller_final_batch, name or "batch"
     return _batched(queue, [tensors], num_threads, keep_input, *options)
 
 
 def maybe_batch_join(
-    tensors_list: Any,
-    keep_input: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    keep_input: TensorLike,
+    batch_size: TensorLike,
     capacity: int = 32,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     dynamic_pad: bool = False,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Like `batch_join`, but leaves out the examples for which `keep_input` is False."""
     queue = _in_order(capacity, dynamic_pad, shared_name)
     options = batch_size, enqueue_many, shapes, allow_smaller_final_batch, name or "batch_join"
     return _batched(queue, tensors_list, 1, keep_input, *options)
 
 
 def maybe_shuffle_batch(
-    tensors: Any,
-    batch_size: Any,
+    tensors: Example,
+    batch_size: TensorLike,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: TensorLike,
     num_threads: int = 1,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Like `shuffle_batch`, but leaves out the examples for which `keep_input` is False."""
     queue = _shuffled(capacity, min_after_dequeue, seed, shared_name)
     options = batch_size, enqueue_many, shapes, allow_smaller_final_batch, name or "shuffle_batch"
     return _batched(queue, [tensors], num_threads, keep_input, *options)
 
 
 def maybe_shuffle_batch_join(
-    tensors_list: Any,
-    batch_size: Any,
+    tensors_list: Sequence[Example],
+    batch_size: TensorLike,
     capacity: int,
     min_after_dequeue: int,
-    keep_input: Any,
+    keep_input: TensorLike,
     seed: int | None = None,
     enqueue_many: bool = False,
-    shapes: Any = None,
+    shapes: Sequence[ShapeLike] | None = None,
     allow_smaller_final_batch: bool = False,
     shared_name: str | None = None,
     name: str | None = None,
 ) -> Any:
+    """Like `shuffle_batch_join`, but leaves out the examples for which `keep_input` is False."""
     queue = _shuffled(capacity, min_after_dequeue, seed, shared_name)
     options = batch_size, enqueue_many, shapes, allow_smaller_final_batch
     return _batched(queue, tensors_list, 1, keep_input, *options, name or "shuffle_batch_join")
 
 
 def batch(
-    tensors: Any, batch_size: Any, num_threads: int = 1, capacity: int = 32,
-    enqueue_many: bool = False, shapes: Any = None, dynamic_pad: bool = False,
-    allow_smaller_final_batch: bool = False, shared_name: str | None = None,
+    tensors: Example,
+    batch_size: TensorLike,
+    num_threads: int = 1,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Sequence[ShapeLike] | None = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
     name: str | None = None,
-) -> Any:  # fmt: skip
-    return maybe_batch(keep_input=True, **locals())
+) -> Any:
+    """Batches of `tensors`, in order, from a queue that `num_threads` threads fill.
+
+    The result is a list or a dict, as `tensors` is. For a list of one, it is that tensor alone.
+    """
+    return maybe_batch(
+        tensors, True, batch_size, num_threads, capacity, enqueue_many, shapes, dynamic_pad,
+        allow_smaller_final_batch, shared_name, name,
+    )  # fmt: skip
 
 
 def batch_join(
-    tensors_list: Any, batch_size: Any, capacity: int = 32, enqueue_many: bool = False,
-    shapes: Any = None, dynamic_pad: bool = False, allow_smaller_final_batch: bool = False,
-    shared_name: str | None = None, name: str | None = None,
-) -> Any:  # fmt: skip
-    return maybe_batch_join(keep_input=True, **locals())
+    tensors_list: Sequence[Example],
+    batch_size: TensorLike,
+    capacity: int = 32,
+    enqueue_many: bool = False,
+    shapes: Sequence[ShapeLike] | None = None,
+    dynamic_pad: bool = False,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
+    name: str | None = None,
+) -> Any:
+    """Like `batch`, with one thread for each item of `tensors_list`."""
+    return maybe_batch_join(
+        tensors_list, True, batch_size, capacity, enqueue_many, shapes, dynamic_pad,
+        allow_smaller_final_batch, shared_name, name,
+    )  # fmt: skip
 
 
 def shuffle_batch(
-    tensors: Any, batch_size: Any, capacity: int, min_after_dequeue: int, num_threads: int = 1,
-    seed: int | None = None, enqueue_many: bool = False, shapes: Any = None,
-    allow_smaller_final_batch: bool = False, shared_name: str | None = None,
+    tensors: Example,
+    batch_size: TensorLike,
+    capacity: int,
+    min_after_dequeue: int,
+    num_threads: int = 1,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Sequence[ShapeLike] | None = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
     name: str | None = None,
-) -> Any:  # fmt: skip
-    return maybe_shuffle_batch(keep_input=True, **locals())
+) -> Any:
+    """Like `batch`, but draws at random from a queue that keeps `min_after_dequeue` examples."""
+    return maybe_shuffle_batch(
+        tensors, batch_size, capacity, min_after_dequeue, True, num_threads, seed, enqueue_many,
+        shapes, allow_smaller_final_batch, shared_name, name,
+    )  # fmt: skip
 
 
 def shuffle_batch_join(
-    tensors_list: Any, batch_size: Any, capacity: int, min_after_dequeue: int,
-    seed: int | None = None, enqueue_many: bool = False, shapes: Any = None,
-    allow_smaller_final_batch: bool = False, shared_name: str | None = None,
+    tensors_list: Sequence[Example],
+    batch_size: TensorLike,
+    capacity: int,
+    min_after_dequeue: int,
+    seed: int | None = None,
+    enqueue_many: bool = False,
+    shapes: Sequence[ShapeLike] | None = None,
+    allow_smaller_final_batch: bool = False,
+    shared_name: str | None = None,
     name: str | None = None,
-) -> Any:  # fmt: skip
-    return maybe_shuffle_batch_join(keep_input=True, **locals())
+) -> Any:
+    """Like `shuffle_batch`, with one thread for each item of `tensors_list`."""
+    return maybe_shuffle_batch_join(
+        tensors_list, batch_size, capacity, min_after_dequeue, True, seed, enqueue_many, shapes,
+        allow_smaller_final_batch, shared_name, name,
+    )  # fmt: skip

@@ -6,15 +6,19 @@ import contextlib
 import logging
 import threading
 import time
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping
 
 from graphflow_format.errors import OutOfRangeError
 
 _POLL_SECONDS = 0.05
 
+# An exception, or what `sys.exc_info()` gives.
+Raised = BaseException | tuple[object, BaseException | None, object]
+
 
 class Coordinator:
+    """Stops a group of threads together, and reports the error that stopped them."""
+
     def __init__(self, clean_stop_exception_types: Iterable[type] | None = None) -> None:
         types = clean_stop_exception_types
         self._clean_stops = (OutOfRangeError,) if types is None else tuple(types)
@@ -25,7 +29,7 @@ class Coordinator:
         self._on_stop: list[Callable[[BaseException | None], None]] = []
         self.joined = False
 
-    def request_stop(self, ex: Any = None) -> None:
+    def request_stop(self, ex: Raised | None = None) -> None:
         """`ex` is an exception or `sys.exc_info()`. `join` raises that of the first request."""
         error = ex[1] if isinstance(ex, tuple) else ex
         if isinstance(error, self._clean_stops):
@@ -50,6 +54,7 @@ class Coordinator:
                 self._on_stop.append(callback)
 
     def clear_stop(self) -> None:
+        """Forget a request to stop, so that the coordinator can be used again."""
         with self._lock:
             self.joined, self._error = False, None
             self._stop.clear()
@@ -58,16 +63,19 @@ class Coordinator:
         return self._stop.is_set()
 
     def wait_for_stop(self, timeout: float | None = None) -> bool:
+        """Block until a stop is requested. Gives False if `timeout` seconds pass first."""
         return self._stop.wait(timeout)
 
     @contextlib.contextmanager
     def stop_on_exception(self) -> Iterator[None]:
+        """Turn an exception in the block into a request to stop."""
         try:
             yield
         except BaseException as error:
             self.request_stop(error)
 
     def register_thread(self, thread: threading.Thread) -> None:
+        """Have `join` wait for this thread too."""
         with self._lock:
             self._threads.add(thread)
 
@@ -109,9 +117,9 @@ class LooperThread(threading.Thread):
         self,
         coord: Coordinator,
         timer_interval_secs: float | None,
-        target: Callable[..., Any] | None = None,
-        args: Iterable[Any] | None = None,
-        kwargs: dict[str, Any] | None = None,
+        target: Callable[..., object] | None = None,
+        args: Iterable[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
     ) -> None:
         if not isinstance(coord, Coordinator):
             raise ValueError(f"'coord' must be a Coordinator, not {coord!r}")
@@ -126,10 +134,11 @@ class LooperThread(threading.Thread):
     def loop(
         coord: Coordinator,
         timer_interval_secs: float | None,
-        target: Callable[..., Any],
-        args: Iterable[Any] | None = None,
-        kwargs: dict[str, Any] | None = None,
+        target: Callable[..., object],
+        args: Iterable[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
     ) -> LooperThread:
+        """Make a LooperThread and start it."""
         looper = LooperThread(coord, timer_interval_secs, target, args, kwargs)
         looper.start()
         return looper

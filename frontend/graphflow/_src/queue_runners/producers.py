@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeVar
 
 from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.scopes import GraphKeys, control_dependencies, name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import ShapeLike, TensorLike
 from graphflow._src.ops import arrays, random, state
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather
@@ -16,6 +17,8 @@ from graphflow._src.ops.queues import FIFOQueue
 from graphflow._src.queue_runners.queue_runner import QueueRunner, add_queue_runner
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import int64, string
+
+Limited = TypeVar("Limited", bound=TensorLike)
 
 _LOCAL = [GraphKeys.LOCAL_VARIABLES]
 
@@ -26,7 +29,9 @@ def match_filenames_once(pattern: TensorLike, name: str | None = None) -> Variab
         return Variable(matching_files(pattern), False, _LOCAL, validate_shape=False, name=scope)
 
 
-def limit_epochs(tensor: TensorLike, num_epochs: int | None = None, name: Any = None) -> Any:
+def limit_epochs(
+    tensor: Limited, num_epochs: int | None = None, name: str | None = None
+) -> Limited | Tensor:
     """`tensor`, until it has been computed `num_epochs` times, and then an OutOfRangeError."""
     if num_epochs is None:
         return tensor
@@ -40,7 +45,7 @@ def limit_epochs(tensor: TensorLike, num_epochs: int | None = None, name: Any = 
 
 def input_producer(
     input_tensor: TensorLike,
-    element_shape: Any = None,
+    element_shape: ShapeLike = None,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -48,8 +53,9 @@ def input_producer(
     shared_name: str | None = None,
     summary_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Operation | None = None,
 ) -> FIFOQueue:
+    """A queue that a runner fills with the rows of `input_tensor`, for `num_epochs` or for ever."""
     with name_scope(name, "input_producer", [input_tensor]) as scope:
         rows = convert_to_tensor(input_tensor, name="input_tensor")
         shape = rows.shape[1:].merge_with(element_shape)
@@ -70,8 +76,7 @@ def _not_empty(rows: Tensor) -> Tensor:
         raise ValueError(problem)
     if rows.shape.is_fully_defined():
         return rows
-    guarded: Tensor = checked(rows, arrays.size(rows) > 0, problem)
-    return guarded
+    return checked(rows, arrays.size(rows) > 0, problem)
 
 
 def string_input_producer(
@@ -82,8 +87,9 @@ def string_input_producer(
     capacity: int = 32,
     shared_name: str | None = None,
     name: str | None = None,
-    cancel_op: Any = None,
+    cancel_op: Operation | None = None,
 ) -> FIFOQueue:
+    """A queue that a runner fills with strings, usually file names, for `num_epochs` or for ever."""
     with name_scope(name, "input_producer", [string_tensor]) as scope:
         names = convert_to_tensor(string_tensor, string)
         if names.type.shape == ():
@@ -103,7 +109,7 @@ def string_input_producer(
 
 
 def range_input_producer(
-    limit: Any,
+    limit: TensorLike,
     num_epochs: int | None = None,
     shuffle: bool = True,
     seed: int | None = None,
@@ -111,6 +117,7 @@ def range_input_producer(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> FIFOQueue:
+    """A queue that a runner fills with 0 to `limit` - 1, for `num_epochs` or for ever."""
     with name_scope(name, "input_producer", [limit]) as scope:
         numbers = arrays.range(limit)
         numbers = numbers if num_epochs else _not_empty(numbers)
@@ -128,7 +135,7 @@ def slice_input_producer(
     shared_name: str | None = None,
     name: str | None = None,
 ) -> list[Tensor]:
-    """The same row of each tensor."""
+    """One row of each tensor, at an index that each run takes from a queue."""
     with name_scope(name, "input_producer", tensor_list):
         tensors = [convert_to_tensor(x) for x in tensor_list]
         if not tensors:

@@ -7,14 +7,14 @@ import math
 import threading
 import weakref
 from collections.abc import Callable, Iterable
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.core import defaults
+from graphflow._src.core.defaults import Runner
 from graphflow._src.core.scopes import GraphKeys, add_to_collection
 from graphflow._src.core.session import Session
-from graphflow._src.core.tensor import Operation
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.ops.queues import QueueBase
 from graphflow._src.queue_runners.coordinator import Coordinator
 from graphflow_backends.host.inputs.queues import Queue
@@ -23,7 +23,7 @@ from graphflow_format import errors
 from graphflow_format.ir.program import Program
 
 
-def _repeatable(sess: Session, op: Any) -> Callable[[], Any]:
+def _repeatable(sess: Session, op: Operation | Tensor) -> Callable[[], object]:
     """Each thread has a plan of its own, so that none waits for another's turn in a segment."""
     if not isinstance(op, Operation):
         return functools.partial(sess.run, op)
@@ -33,6 +33,7 @@ def _repeatable(sess: Session, op: Any) -> Callable[[], Any]:
 
 
 def _for_consumers(error: Exception, sess: Session) -> errors.OpError:
+    """A runner's failure, as the error that those who wait on its queue get."""
     if not isinstance(error, errors.OpError):
         failure = errors.UnknownError.because(f"{type(error).__name__}: {error}")
         failure.__cause__ = error
@@ -57,9 +58,9 @@ class QueueRunner:
     def __init__(
         self,
         queue: QueueBase | None = None,
-        enqueue_ops: Iterable[Any] | None = None,
-        close_op: Any = None,
-        cancel_op: Any = None,
+        enqueue_ops: Iterable[Operation | Tensor] | None = None,
+        close_op: Operation | None = None,
+        cancel_op: Operation | None = None,
         queue_closed_exception_types: tuple[type[errors.OpError], ...] | None = None,
         queue_runner_def: None = None,
         import_scope: None = None,
@@ -117,7 +118,9 @@ class QueueRunner:
         if not sess.runtime.closed:
             sess.run(self.cancel_op)
 
-    def _run(self, sess: Session, queue: Queue, op: Any, coord: Coordinator | None) -> None:
+    def _run(
+        self, sess: Session, queue: Queue, op: Operation | Tensor, coord: Coordinator | None
+    ) -> None:
         queue.has_producer, exhausted = True, False
         try:
             # Waiting for room is a runner's job, so the session's timeout is not for it.
@@ -149,16 +152,18 @@ class QueueRunner:
 
 
 def add_queue_runner(qr: QueueRunner, collection: str = GraphKeys.QUEUE_RUNNERS) -> None:
+    """Register a runner in the default graph, for `start_queue_runners`."""
     add_to_collection(collection, qr)
 
 
 def start_queue_runners(
-    sess: Any = None,
+    sess: Runner | None = None,
     coord: Coordinator | None = None,
     daemon: bool = True,
     start: bool = True,
     collection: str = GraphKeys.QUEUE_RUNNERS,
 ) -> list[threading.Thread]:
+    """Start the threads of each runner in the session's graph, and give them."""
     sess = defaults.get_default_session() if sess is None else sess
     if sess is None:
         raise ValueError("There is no default session: pass one to start_queue_runners")

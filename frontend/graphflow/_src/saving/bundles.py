@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import warnings
-from collections.abc import Collection, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -27,7 +27,7 @@ from graphflow_format.ir.program import (
 )
 from graphflow_format.ir.rewriting import placeholder
 
-_PLAIN_TYPES: tuple[Any, ...] = (bool, int, float, str, bytes)
+_PLAIN_TYPES = (bool, int, float, str, bytes)
 
 
 def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set[int]:
@@ -47,7 +47,7 @@ def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set
     return needed
 
 
-def collections_in(graph: Graph) -> dict[str, list[Any]]:
+def collections_in(graph: Graph) -> dict[str, list[object]]:
     return {key: graph.get_collection(key) for key in graph.get_all_collection_keys()}
 
 
@@ -57,7 +57,7 @@ def plain(member: Any) -> bool | int | float | str | bytes | None:
     return next((kind(value) for kind in _PLAIN_TYPES if isinstance(value, kind)), None)
 
 
-def warn_of_lost(key: str, member: Any, reason: str) -> None:
+def warn_of_lost(key: str, member: object, reason: str) -> None:
     warnings.warn(f"The collection {key!r} is saved without {member!r}: {reason}", stacklevel=1)
 
 
@@ -66,7 +66,7 @@ def to_bundle(
     kept: Collection[int],
     signature: Signature,
     cut: Collection[Ref],
-    collections: Mapping[str, Sequence[Any]],
+    collections: Mapping[str, Sequence[object]],
 ) -> Bundle:
     """The `kept` nodes, without any values. Each tensor in `cut` becomes a placeholder."""
     nodes: list[Node] = []
@@ -90,7 +90,7 @@ def to_bundle(
         controls = tuple(moved[source] for source in node.controls if source in moved)
         nodes.append(node._replace(inputs=tuple(map(relocated, node.inputs)), controls=controls))
 
-    def item(member: Any) -> Item | None:
+    def item(member: object) -> Item | None:
         if isinstance(member, Tensor):
             present = member.address in stand_ins or member.op.index in moved
             return Item("tensor", relocated(member.address)) if present else None
@@ -128,10 +128,10 @@ def to_bundle(
 def renamed(bundle: Bundle, names: Mapping[str, str], clear_devices: bool) -> Bundle:
     """A bundle whose nodes have other names, inside programs too, and state of their own."""
 
-    def attribute(key: str, value: Any) -> Any:
+    def attribute(key: str, value: object) -> object:
         if isinstance(value, Program):
             return dataclasses.replace(value, nodes=list(map(node, value.nodes)))
-        return names.get(value, value) if key == "shared_name" else value
+        return names.get(value, value) if key == "shared_name" and isinstance(value, str) else value
 
     def node(old: Node) -> Node:
         kind = Untrusted if isinstance(old.attrs, Untrusted) else dict
@@ -168,7 +168,7 @@ def append(graph: Graph, bundle: Bundle, replaced: Mapping[Ref, Ref]) -> list[Op
 
 def collections_of(bundle: Bundle, ops: Sequence[Operation]) -> dict[str, list[Any]]:
     """The members of a bundle's collections, given the operation for each of its nodes."""
-    members: dict[str, Any] = {
+    members: dict[str, Callable[[Any], object]] = {
         "tensor": lambda ref: ops[ref[0]].outputs[ref[1]],
         "op": ops.__getitem__,
         "variable": lambda index: ops[index].graph.variables[ops[index].index],
@@ -193,8 +193,7 @@ def to_graph(bundle: Bundle) -> Graph:
     graph.seed = bundle.seed
     ops = append(graph, bundle, {})
     # Random ops that are added later must not repeat the streams of those that are here.
-    seeds: Iterable[Mapping[str, Any]] = (node.attrs for node in bundle.nodes)
-    graph.next_op_seed = 1 + max((attrs.get("seed2", -1) for attrs in seeds), default=-1)
+    graph.next_op_seed = 1 + max((x.attrs.get("seed2", -1) for x in bundle.nodes), default=-1)
     graph.shared_variables.update({v.op.name: v for v in graph.variables.values()})
     for key, members in collections_of(bundle, ops).items():
         graph.get_collection_ref(key).extend(members)

@@ -10,6 +10,7 @@ from typing import Any
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation
+from graphflow._src.core.typing import GraphElement
 from graphflow._src.saving.bundles import collections_in, needed_by, to_bundle
 from graphflow_backends.blame import blame
 from graphflow_format import codec
@@ -24,7 +25,7 @@ from graphflow_format.system.garbage import collector_paused
 _FEEDABLE_AS_THEY_ARE = ("Placeholder", "PlaceholderWithDefault", VARIABLE)
 
 
-def _resolve(graph: Graph, part: str, given: Any) -> dict[str, Any]:
+def _resolve(graph: Graph, part: str, given: Mapping[str, GraphElement] | None) -> dict[str, Any]:
     if not isinstance(given or {}, Mapping) or not all(
         isinstance(name, str) for name in given or ()
     ):
@@ -39,9 +40,9 @@ def _resolve(graph: Graph, part: str, given: Any) -> dict[str, Any]:
 def save(
     path: StrPath,
     sess: Session,
-    inputs: Mapping[str, Any] | None = None,
-    outputs: Mapping[str, Any] | None = None,
-    targets: Mapping[str, Any] | None = None,
+    inputs: Mapping[str, GraphElement] | None = None,
+    outputs: Mapping[str, GraphElement] | None = None,
+    targets: Mapping[str, GraphElement] | None = None,
 ) -> None:
     """Write all that `outputs` and `targets` need, with its variables' values, to a `.gf` file."""
     if not isinstance(sess, Session):

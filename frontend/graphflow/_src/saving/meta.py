@@ -13,6 +13,7 @@ from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops.queues import QueueBase
 from graphflow._src.queue_runners.queue_runner import QueueRunner
 from graphflow._src.saving import bundles
@@ -69,15 +70,21 @@ def _runner_members(runner: QueueRunner) -> list[Any]:
 
 
 def queue_runner(
-    error_names: str, handle: Any, close: Any, cancel: Any, *enqueues: Any
+    error_names: str,
+    handle: Tensor,
+    close: Operation,
+    cancel: Operation,
+    *enqueues: Operation | Tensor,
 ) -> QueueRunner:
+    """A QueueRunner from the members of its saved collection."""
     attrs = handle.op.node.attrs
     queue = QueueBase(attrs.get("component_types", ()), attrs.get("shapes"), None, handle)
     kinds = tuple(x for x in OpError.__subclasses__() if x.__name__ in error_names.split())
     return QueueRunner(queue, enqueues, close, cancel, kinds)
 
 
-def _why_lost(member: Any) -> str | None:
+def _why_lost(member: object) -> str | None:
+    """Why a member of a collection cannot be saved, or None if it can."""
     if isinstance(member, (Tensor, Variable, Operation)):
         return None if member.graph.is_fetchable(member) else "it is inside a cond or a loop"
     return "a file cannot hold that type" if bundles.plain(member) is None else None
@@ -85,7 +92,7 @@ def _why_lost(member: Any) -> str | None:
 
 def _collections(
     graph: Graph, saver: SaverDef | None, keys: Sequence[str] | None, prefix: str
-) -> dict[str, list[Any]]:
+) -> dict[str, list[object]]:
     found = {
         key: x for key, x in bundles.collections_in(graph).items() if keys is None or key in keys
     }
@@ -129,7 +136,7 @@ class Encoder:
     """Keeps the bytes of a `.meta` file for as long as its graph stays the same."""
 
     def __init__(self) -> None:
-        self._contents: list[Any] = []
+        self._contents: list[object] = []
         self._chunks: Chunks = []
 
     def encode(self, graph: Graph, saver: SaverDef) -> Chunks:
@@ -143,7 +150,7 @@ class Encoder:
 
 @contextlib.contextmanager
 def committed_after(path: str, chunks: Chunks) -> Iterator[None]:
-    """Write a file before the block, lest the disk fill up, and put it in place after it."""
+    """Write a file before the block, so that a full disk fails early, and rename it after."""
     with atomic.replacing(path) as file:
         file.writelines(chunks)
         file.flush()
@@ -163,7 +170,9 @@ def is_tensorflows(path: str) -> bool:
     return start.startswith((b"\x0a", b"\x12", b"meta_inf", b"graph_de", b"version "))
 
 
-def _replacements(graph: Graph, bundle: Bundle, input_map: Mapping[str, Any]) -> dict[Ref, Ref]:
+def _replacements(
+    graph: Graph, bundle: Bundle, input_map: Mapping[str, TensorLike]
+) -> dict[Ref, Ref]:
     outputs = {
         f"{node.name}:{output}": (index, output)
         for index, node in enumerate(bundle.nodes)
@@ -212,7 +221,7 @@ def add_to(
     graph: Graph,
     bundle: Bundle,
     scope: str,
-    input_map: Mapping[str, Any],
+    input_map: Mapping[str, TensorLike],
     clear_devices: bool,
     allow_files: bool,
 ) -> SaverDef:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import difflib
-from collections.abc import Mapping, Sequence
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Self
 
 import numpy as np
@@ -15,6 +15,7 @@ from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Fetches, GraphElement
 from graphflow._src.saving.bundles import guard_assets, needed_by, to_graph
 from graphflow._src.saving.export import save
 from graphflow._src.variables.variable import Variable
@@ -24,7 +25,7 @@ from graphflow_format.ir.program import VARIABLE, Bundle, Program
 from graphflow_format.system.atomic import StrPath
 
 
-def _unknown(kind: str, name: Any, known: Mapping[str, Any]) -> str:
+def _unknown(kind: str, name: GraphElement, known: Collection[str]) -> str:
     close = difflib.get_close_matches(str(name), known, 1)
     hint = f" Did you mean {close[0]!r}?" if close else ""
     listed = ", ".join(list(known)[:20]) or "none"
@@ -43,7 +44,7 @@ class NamedGraph:
         *,
         precision: str | None = None,
         adopt: bool = False,
-    ):
+    ) -> None:
         """With `adopt`, the bundle's values become the variables, in place of copies of them."""
         if not allow_files:
             bundle = dataclasses.replace(bundle, nodes=without_file_access(bundle.nodes))
@@ -66,7 +67,7 @@ class NamedGraph:
                 stream = np.array([bundle.streams[node.name], node.attrs["seed2"]], np.int64)
                 self.session.runtime.load(node, stream)
 
-    def _find(self, name: Any, kind: str, *tables: Mapping[str, Any]) -> Any:
+    def _find(self, name: GraphElement, kind: str, *tables: Mapping[str, GraphElement]) -> Any:
         """A name from `tables`, or else that of a variable or of any tensor, such as "relu:0"."""
         if not isinstance(name, str):
             return self.graph.as_graph_element(name)
@@ -79,11 +80,11 @@ class NamedGraph:
             _unknown(kind, name, {key: x for table in tables for key, x in table.items()})
         )
 
-    def element(self, name: Any) -> Any:
+    def element(self, name: GraphElement) -> Any:
         """The tensor or operation that `run` computes for a name."""
         return self._find(name, "output or target", self._fetchable)
 
-    def required_inputs(self, fetches: Any) -> dict[str, Tensor]:
+    def required_inputs(self, fetches: Fetches) -> dict[str, Tensor]:
         """The inputs that must be given in order to run `fetches`."""
         elements = map(self.element, nest.flatten(fetches))
         roots = [(x if isinstance(x, Operation) else x.op).index for x in elements]
@@ -94,7 +95,7 @@ class NamedGraph:
             if x.op.index in needed and x.op.type == "Placeholder"
         }
 
-    def _run(self, elements: Any, inputs: dict[str, Any]) -> Any:
+    def _run(self, elements: Fetches, inputs: Mapping[str, object]) -> Any:
         try:
             feeds = {self.inputs[name]: value for name, value in inputs.items()}
         except KeyError as error:
@@ -111,7 +112,7 @@ class NamedGraph:
                 error.node_def, error.op, message if missing else error.message
             ) from None
 
-    def run(self, fetches: Any = None, /, **inputs: Any) -> Any:
+    def run(self, fetches: Fetches | None = None, /, **inputs: object) -> Any:
         """Outputs and targets by name, nested as for `Session.run`. By default, all outputs."""
         if type(fetches) is str and fetches in self._fetchable:
             return self._run(self._fetchable[fetches], inputs)
@@ -121,7 +122,7 @@ class NamedGraph:
             return self._run([self._fetchable[name] for name in fetches], inputs)
         return self._run(nest.map_structure(self.element, fetches), inputs)
 
-    def gradients(self, of: str, wrt: str | Sequence[str], /, **inputs: Any) -> Any:
+    def gradients(self, of: str, wrt: str | Sequence[str], /, **inputs: object) -> Any:
         """The dense gradient of the sum of an output, for an input, a variable or a list."""
         names = [wrt] if isinstance(wrt, str) else list(wrt)
         y = self._find(of, "output", self.outputs)
@@ -142,6 +143,7 @@ class NamedGraph:
         save(path, self.session, self.inputs, self.outputs, self.targets)
 
     def close(self) -> None:
+        """Close the session, which frees the variables."""
         self.session.close()
 
     def __enter__(self) -> Self:

@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import Any
+from typing import TYPE_CHECKING
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.scopes import GraphKeys, get_collection, name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow_format.ir.dtypes import float32, string
+
+if TYPE_CHECKING:
+    from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
 
 Collections = Iterable[str] | None
 
@@ -25,7 +29,12 @@ def _clean(name: str) -> str:
 
 
 def _summarize(
-    op: str, name: str, family: str | None, collections: Collections, *inputs: Any, **attrs: Any
+    op: str,
+    name: str,
+    family: str | None,
+    collections: Collections,
+    *inputs: TensorLike,
+    **attrs: object,
 ) -> Tensor:
     # TensorBoard groups by a tag's first part, so the family comes again before the name scope.
     prefix = "" if family is None else f"{_clean(family)}/"
@@ -37,12 +46,14 @@ def _summarize(
 def scalar(
     name: str, tensor: TensorLike, collections: Collections = None, family: str | None = None
 ) -> Tensor:
+    """A summary of one number, which TensorBoard plots against the step."""
     return _summarize("ScalarSummary", name, family, collections, tensor)
 
 
 def histogram(
     name: str, values: TensorLike, collections: Collections = None, family: str | None = None
 ) -> Tensor:
+    """A summary of how `values` are distributed."""
     return _summarize("HistogramSummary", name, family, collections, values)
 
 
@@ -70,6 +81,7 @@ def audio(
     collections: Collections = None,
     family: str | None = None,
 ) -> Tensor:
+    """The first `max_outputs` sounds of a batch, whose samples lie in [-1, 1]."""
     inputs = (convert_to_tensor(x, float32) for x in (tensor, sample_rate))
     return _summarize("AudioSummaryV2", name, family, collections, *inputs, max_outputs=max_outputs)
 
@@ -79,10 +91,11 @@ def tensor_summary(
     tensor: TensorLike,
     summary_description: str | None = None,
     collections: Collections = None,
-    summary_metadata: Any = None,
+    summary_metadata: SummaryMetadata | None = None,
     family: str | None = None,
     display_name: str | None = None,
 ) -> Tensor:
+    """A summary that holds a whole tensor, for the plugin that `summary_metadata` names."""
     from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
 
     metadata = SummaryMetadata()
@@ -106,6 +119,7 @@ def text(name: str, tensor: TensorLike, collections: Collections = None) -> Tens
 def merge(
     inputs: Iterable[TensorLike], collections: Collections = None, name: str | None = None
 ) -> Tensor:
+    """One summary with the values of all `inputs`, whose tags must differ."""
     summaries = list(inputs)
     with name_scope(name and _clean(name), "Merge", summaries):
         return collected(apply("MergeSummary", summaries), collections or ())

@@ -6,12 +6,21 @@ import os
 import threading
 import time
 import warnings
-from typing import Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Self, SupportsInt
 
 from graphflow._src.core.build import either_name
+from graphflow._src.core.config import RunMetadata
 from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.session import Session
 from graphflow._src.summary.event_file import EventFile
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.system.atomic import StrPath
+
+if TYPE_CHECKING:
+    from tensorboard.compat.proto.event_pb2 import Event, SessionLog
+    from tensorboard.compat.proto.graph_pb2 import GraphDef
+    from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
+    from tensorboard.compat.proto.summary_pb2 import Summary
 
 
 class FileWriter:
@@ -23,12 +32,12 @@ class FileWriter:
     def __init__(
         self,
         logdir: StrPath,
-        graph: Any = None,
+        graph: Graph | GraphDef | None = None,
         max_queue: int = 10,
         flush_secs: float = 120,
-        graph_def: Any = None,
+        graph_def: Graph | GraphDef | None = None,
         filename_suffix: str | None = None,
-        session: Any = None,
+        session: Session | None = None,
     ) -> None:
         from tensorboard.compat.proto.event_pb2 import Event
 
@@ -44,16 +53,18 @@ class FileWriter:
     def get_logdir(self) -> str:
         return self._logdir
 
-    def add_event(self, event: Any) -> None:
+    def add_event(self, event: Event) -> None:
         if (file := self._file) is None:
             warnings.warn("This FileWriter is closed: call reopen() to add events", stacklevel=2)
         else:
             file.append(event.SerializeToString())
 
-    def _stamped(self, step: Any, **content: Any) -> Any:
+    def _stamped(self, step: SupportsInt | None, **content: object) -> Event:
         return self._event(wall_time=time.time(), step=0 if step is None else int(step), **content)
 
-    def add_summary(self, summary: Any, global_step: Any = None) -> None:
+    def add_summary(
+        self, summary: Summary | bytes | Array, global_step: SupportsInt | None = None
+    ) -> None:
         """`summary` is a tf.Summary, or the result of running a summary op."""
         event = self._stamped(global_step)
         if isinstance(summary, bytes):
@@ -73,10 +84,17 @@ class FileWriter:
                 self._described_tags.add(value.tag)
         self.add_event(event)
 
-    def add_session_log(self, session_log: Any, global_step: Any = None) -> None:
+    def add_session_log(
+        self, session_log: SessionLog, global_step: SupportsInt | None = None
+    ) -> None:
         self.add_event(self._stamped(global_step, session_log=session_log))
 
-    def add_graph(self, graph: Any, global_step: Any = None, graph_def: Any = None) -> None:
+    def add_graph(
+        self,
+        graph: Graph | GraphDef | None,
+        global_step: SupportsInt | None = None,
+        graph_def: Graph | GraphDef | None = None,
+    ) -> None:
         """Either argument may be a Graph or a GraphDef."""
         from tensorboard.compat.proto.graph_pb2 import GraphDef
 
@@ -89,11 +107,15 @@ class FileWriter:
             raise TypeError(f"graph must be a Graph or a GraphDef, not a {type(graph).__name__}")
         self.add_event(self._stamped(global_step, graph_def=graph.SerializeToString()))
 
-    def add_meta_graph(self, meta_graph_def: Any, global_step: Any = None) -> None:
+    def add_meta_graph(
+        self, meta_graph_def: MetaGraphDef, global_step: SupportsInt | None = None
+    ) -> None:
         content = meta_graph_def.SerializeToString()
         self.add_event(self._stamped(global_step, meta_graph_def=content))
 
-    def add_run_metadata(self, run_metadata: Any, tag: str, global_step: Any = None) -> None:
+    def add_run_metadata(
+        self, run_metadata: RunMetadata, tag: str, global_step: SupportsInt | None = None
+    ) -> None:
         if tag in self._run_tags:
             raise ValueError(f"The tag {tag!r} was already used for run metadata")
         self._run_tags.add(tag)
@@ -101,6 +123,7 @@ class FileWriter:
         self.add_event(self._stamped(global_step, tagged_run_metadata=tagged))
 
     def flush(self) -> None:
+        """Wait until all events so far are in the file."""
         if (file := self._file) is not None:
             file.flush()
 
@@ -130,6 +153,7 @@ class FileWriterCache:
 
     @classmethod
     def get(cls, logdir: StrPath) -> FileWriter:
+        """The writer for `logdir`. A new one starts with the default graph."""
         key = os.path.abspath(logdir)
         with cls._lock:
             if key not in cls._writers:
@@ -138,6 +162,7 @@ class FileWriterCache:
 
     @classmethod
     def clear(cls) -> None:
+        """Close and forget all the writers."""
         with cls._lock:
             while cls._writers:
                 cls._writers.popitem()[1].close()

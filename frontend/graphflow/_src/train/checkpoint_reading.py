@@ -4,18 +4,19 @@ from __future__ import annotations
 
 import os
 import re
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
 
 from graphflow._src.core.build import constant_op
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import init_scope, name_scope
+from graphflow._src.io.filesystem import Path
 from graphflow._src.ops import state
 from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_checkpoint
 from graphflow._src.train.former_keys import stored_keys
 from graphflow._src.variables.variable import Variable
 from graphflow_format.errors import NotFoundError
 from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.tensorflow.checkpoints import files
 from graphflow_format.tensorflow.checkpoints.reader import Reader
 from graphflow_format.tensorflow.checkpoints.v1 import V1Reader
@@ -34,7 +35,8 @@ def why_no_checkpoint(path: str) -> str | None:
     return f"{files.index_path(path)} does not exist{hint}"
 
 
-def NewCheckpointReader(filepattern: Any) -> Reader:
+def NewCheckpointReader(filepattern: Path) -> Reader:
+    """A reader for the checkpoint with this prefix, in either format."""
     prefix = os.fsdecode(filepattern)
     if os.path.isfile(files.index_path(prefix)):
         return V2Reader(prefix)
@@ -43,19 +45,23 @@ def NewCheckpointReader(filepattern: Any) -> Reader:
     return V1Reader(prefix)
 
 
-def load_checkpoint(ckpt_dir_or_file: Any) -> Reader:
+def load_checkpoint(ckpt_dir_or_file: Path) -> Reader:
     """A reader for a checkpoint, or for the latest one in a folder."""
-    path = ckpt_dir_or_file
-    if os.path.isdir(path) and (path := latest_checkpoint(path)) is None:
+    path = (
+        latest_checkpoint(ckpt_dir_or_file) if os.path.isdir(ckpt_dir_or_file) else ckpt_dir_or_file
+    )
+    if path is None:
         raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in {ckpt_dir_or_file}")
     return NewCheckpointReader(path)
 
 
-def list_variables(ckpt_dir_or_file: Any) -> list[tuple[str, list[int]]]:
+def list_variables(ckpt_dir_or_file: Path) -> list[tuple[str, list[int]]]:
+    """The name and shape of each tensor in a checkpoint, sorted by name."""
     return sorted(load_checkpoint(ckpt_dir_or_file).get_variable_to_shape_map().items())
 
 
-def load_variable(ckpt_dir_or_file: Any, name: str) -> Any:
+def load_variable(ckpt_dir_or_file: Path, name: str) -> Array:
+    """The value of one tensor in a checkpoint."""
     return load_checkpoint(ckpt_dir_or_file).get_tensor(name.removesuffix(":0"))
 
 
@@ -75,7 +81,7 @@ def mismatch(reader: Reader, key: str, variable: Variable, any_shape: bool = Fal
     return f"{variable.op.name} is {wanted}, but {key} is saved as {dtype.name}{list(shape)}"
 
 
-def _assigned(key: str, target: Any) -> list[tuple[str, Variable]]:
+def _assigned(key: str, target: object) -> list[tuple[str, Variable]]:
     """The keys and variables that one item of an assignment map stands for."""
     if isinstance(target, (list, tuple)) and len(target) == 1:
         (target,) = target
@@ -93,7 +99,9 @@ def _assigned(key: str, target: Any) -> list[tuple[str, Variable]]:
     return [(outer + x.removeprefix(inner), v) for x, v in by_name.items() if x.startswith(inner)]
 
 
-def init_from_checkpoint(ckpt_dir_or_file: Any, assignment_map: Mapping[str, Any]) -> None:
+def init_from_checkpoint(
+    ckpt_dir_or_file: Path, assignment_map: Mapping[str, Variable | Sequence[Variable] | str]
+) -> None:
     """Have variables start at a checkpoint's values, which are read now."""
     reader = load_checkpoint(ckpt_dir_or_file)
     pairs = [pair for item in sorted(assignment_map.items()) for pair in _assigned(*item)]

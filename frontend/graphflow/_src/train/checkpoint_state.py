@@ -7,8 +7,8 @@ import os
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from graphflow._src.io.filesystem import Path
 from graphflow_format.system import atomic
 from graphflow_format.tensorflow.checkpoints import files
 
@@ -23,15 +23,15 @@ def _quoted(path: str) -> str:
 
 
 def _unquoted(literal: bytes) -> str:
-    def character(escape: re.Match[bytes]) -> Any:
-        return ast.literal_eval(f'b"{escape[0].decode()}"')
+    def character(escape: re.Match[bytes]) -> bytes:
+        return bytes(ast.literal_eval(f'b"{escape[0].decode()}"'))
 
     return os.fsdecode(_ESCAPE.sub(character, literal[1:-1]))
 
 
 @dataclass
 class CheckpointState:
-    """Its text is that of TensorFlow's protobuf message."""
+    """A folder's list of checkpoints. Its text is that of TensorFlow's protobuf message."""
 
     model_checkpoint_path: str = ""
     all_model_checkpoint_paths: list[str] = field(default_factory=list)
@@ -63,19 +63,21 @@ def _parse(text: bytes) -> CheckpointState:
     return state
 
 
-def checkpoint_exists(checkpoint_prefix: Any) -> bool:
+def checkpoint_exists(checkpoint_prefix: Path) -> bool:
+    """Whether there is a checkpoint of either format with this prefix."""
     return files.main_path(os.fsdecode(checkpoint_prefix)) is not None
 
 
-def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Any]) -> list[float]:
+def get_checkpoint_mtimes(checkpoint_prefixes: Iterable[Path]) -> list[float]:
     """When each checkpoint was written. Those that do not exist are left out."""
     paths = (files.main_path(os.fsdecode(prefix)) for prefix in checkpoint_prefixes)
     return [os.path.getmtime(path) for path in paths if path]
 
 
 def remove_checkpoint(
-    checkpoint_prefix: Any, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
+    checkpoint_prefix: Path, checkpoint_format_version: int = 2, meta_graph_suffix: str = "meta"
 ) -> None:
+    """Delete the files of a checkpoint, its `.meta` file included."""
     prefix = os.fsdecode(checkpoint_prefix)
     with files.reporting(prefix):
         if checkpoint_format_version == 2:
@@ -95,9 +97,12 @@ def _located(folder: str, listed: str) -> str:
 
 
 def get_checkpoint_state(
-    checkpoint_dir: Any, latest_filename: str | None = None
+    checkpoint_dir: Path, latest_filename: str | None = None
 ) -> CheckpointState | None:
-    """None if the folder has no list. A damaged list is an error, lest training start over."""
+    """A folder's list of checkpoints, or None if it has none.
+
+    A damaged list is an error, so that training does not silently start over.
+    """
     folder = os.fsdecode(checkpoint_dir)
     path = os.path.join(folder, latest_filename or STATE_FILE)
     if not os.path.isfile(path):
@@ -111,20 +116,21 @@ def get_checkpoint_state(
     return state
 
 
-def latest_checkpoint(checkpoint_dir: Any, latest_filename: str | None = None) -> str | None:
+def latest_checkpoint(checkpoint_dir: Path, latest_filename: str | None = None) -> str | None:
+    """The prefix of the newest checkpoint that a folder lists, or None if it does not exist."""
     state = get_checkpoint_state(checkpoint_dir, latest_filename)
     found = state and checkpoint_exists(state.model_checkpoint_path)
     return state.model_checkpoint_path if state and found else None
 
 
 def generate_checkpoint_state_proto(
-    save_dir: Any,
-    model_checkpoint_path: Any,
-    all_model_checkpoint_paths: Sequence[Any] | None = None,
+    save_dir: Path,
+    model_checkpoint_path: Path,
+    all_model_checkpoint_paths: Sequence[Path] | None = None,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
 ) -> CheckpointState:
-    """Absolute paths stay so. The others become relative to `save_dir`."""
+    """A list of checkpoints. If `save_dir` is relative, relative paths become relative to it."""
     folder, latest = os.fsdecode(save_dir), os.fsdecode(model_checkpoint_path)
     paths = [os.fsdecode(path) for path in all_model_checkpoint_paths or ()]
     if latest not in paths[-1:]:
@@ -138,13 +144,14 @@ def generate_checkpoint_state_proto(
 
 
 def update_checkpoint_state(
-    save_dir: Any,
-    model_checkpoint_path: Any,
-    all_model_checkpoint_paths: Sequence[Any] | None = None,
+    save_dir: Path,
+    model_checkpoint_path: Path,
+    all_model_checkpoint_paths: Sequence[Path] | None = None,
     latest_filename: str | None = None,
     all_model_checkpoint_timestamps: Sequence[float] | None = None,
     last_preserved_timestamp: float | None = None,
 ) -> None:
+    """Rewrite a folder's list of checkpoints, with `model_checkpoint_path` as the newest."""
     state = generate_checkpoint_state_proto(
         save_dir,
         model_checkpoint_path,

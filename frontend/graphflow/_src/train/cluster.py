@@ -4,12 +4,16 @@ from __future__ import annotations
 
 import dataclasses
 import itertools
-from collections.abc import Callable, Collection, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Mapping, Sequence
 
+from graphflow._src.core.config import ConfigProto
 from graphflow._src.core.devices import DeviceSpec
+from graphflow._src.core.tensor import Operation
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ir.program import VARIABLE
+
+# For each job, the addresses of its tasks: in a list, or by index.
+Jobs = Mapping[str, Sequence[str] | Mapping[int, str]]
 
 
 def one_process(what: str) -> UnimplementedError:
@@ -23,14 +27,14 @@ def one_process(what: str) -> UnimplementedError:
 class ClusterSpec:
     """The addresses of each job's tasks, from a list of them or a dict by index."""
 
-    def __init__(self, cluster: Mapping[str, Any] | ClusterSpec) -> None:
+    def __init__(self, cluster: Jobs | ClusterSpec) -> None:
         jobs = cluster.as_dict() if isinstance(cluster, ClusterSpec) else cluster
         if not isinstance(jobs, Mapping) or not all(
             isinstance(tasks, (list, tuple, dict)) for tasks in jobs.values()
         ):
             raise TypeError(f"A cluster is a dict of lists or dicts of addresses, not {cluster!r}")
         self._jobs: dict[str, dict[int, str]] = {
-            job: dict(sorted(tasks.items()) if isinstance(tasks, dict) else enumerate(tasks))
+            job: dict(sorted(tasks.items()) if isinstance(tasks, Mapping) else enumerate(tasks))
             for job, tasks in jobs.items()
         }
 
@@ -58,7 +62,8 @@ class ClusterSpec:
         tasks = self._tasks(job_name)
         return [tasks.get(index) for index in range(max(tasks, default=-1) + 1)]
 
-    def as_dict(self) -> dict[str, Any]:
+    def as_dict(self) -> dict[str, list[str] | dict[int, str]]:
+        """Each job's addresses: a list, or a dict by index if some indices are missing."""
         return {
             job: list(tasks.values()) if max(tasks, default=0) == len(tasks) - 1 else dict(tasks)
             for job, tasks in self._jobs.items()
@@ -75,11 +80,13 @@ class ClusterSpec:
 
 
 class Server:
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    """Raises UnimplementedError: it is for parameter servers, and a session is one process."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
         raise one_process("tf.train.Server")
 
     @classmethod
-    def create_local_server(cls, config: Any = None, start: bool = True) -> Server:
+    def create_local_server(cls, config: ConfigProto | None = None, start: bool = True) -> Server:
         return cls()
 
 
@@ -88,10 +95,10 @@ def replica_device_setter(
     ps_device: str = "/job:ps",
     worker_device: str = "/job:worker",
     merge_devices: bool = True,
-    cluster: Any = None,
+    cluster: Jobs | ClusterSpec | None = None,
     ps_ops: Collection[str] | None = None,
-    ps_strategy: Callable[[Any], int] | None = None,
-) -> Callable[[Any], str] | None:
+    ps_strategy: Callable[[Operation], int] | None = None,
+) -> Callable[[Operation], str] | None:
     """A function for tf.device that deals variables out to the parameter servers, if any."""
     server, worker = DeviceSpec.from_string(ps_device), DeviceSpec.from_string(worker_device or "")
     if cluster is not None:
@@ -100,9 +107,9 @@ def replica_device_setter(
         return None
     turns = itertools.cycle(range(ps_tasks))
 
-    def place(op: Any) -> str:
+    def place(op: Operation) -> str:
         if op.device and not merge_devices:
-            return str(op.device)
+            return op.device
         asked = DeviceSpec.from_string(op.device)
         spec = server if op.type in ((VARIABLE,) if ps_ops is None else ps_ops) else worker
         if spec is server and server.job and asked.job in (None, server.job):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterator
-from typing import Any
+from typing import TYPE_CHECKING
 
 from graphflow._src.core.graph import Graph
 from graphflow._src.io.filesystem import makedirs
@@ -12,8 +12,12 @@ from graphflow_format.system.atomic import StrPath, replacing
 from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow.records import read_records
 
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
+    from tensorboard.compat.proto.event_pb2 import Event
 
-def summary_iterator(path: StrPath) -> Iterator[Any]:
+
+def summary_iterator(path: StrPath) -> Iterator[Event]:
     """The tf.Events of a file, but for a last one that is still being written."""
     from tensorboard.compat.proto.event_pb2 import Event
 
@@ -21,7 +25,7 @@ def summary_iterator(path: StrPath) -> Iterator[Any]:
         yield from map(Event.FromString, read_records(file, growing=True))
 
 
-def write_message(message: Any, logdir: StrPath, name: str, as_text: bool) -> str:
+def write_message(message: Message, logdir: StrPath, name: str, as_text: bool) -> str:
     """Write a protobuf message to a file in a folder, and give its path."""
     from google.protobuf.text_format import MessageToString
 

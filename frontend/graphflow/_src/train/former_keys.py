@@ -1,6 +1,6 @@
 """The keys under which the first release saved variables that are named after tensors.
 
-That release named some results otherwise than TensorFlow, and so their moving averages too:
+That release gave some results other names than TensorFlow does, and so their moving averages too:
 `moments/mean_1/ExponentialMovingAverage` is now `moments/Squeeze/ExponentialMovingAverage`.
 """
 

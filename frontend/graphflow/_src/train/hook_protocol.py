@@ -5,34 +5,48 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
+from graphflow._src.core.config import RunMetadata, RunOptions
+from graphflow._src.core.session import Session
+from graphflow._src.core.typing import FeedDict, Fetches
+from graphflow._src.queue_runners.coordinator import Coordinator
+
 
 class SessionRunArgs(NamedTuple):
-    fetches: Any
-    feed_dict: Any = None
-    options: Any = None
+    """What a run fetches and feeds, or what a hook adds to that."""
+
+    fetches: Fetches | None
+    feed_dict: FeedDict | None = None
+    options: RunOptions | None = None
 
 
 class SessionRunValues(NamedTuple):
+    """What a run gave for the fetches that one hook added."""
+
     results: Any
-    options: Any
-    run_metadata: Any
+    options: RunOptions | None
+    run_metadata: RunMetadata | None
 
 
 class SessionRunContext:
-    def __init__(self, original_args: SessionRunArgs, session: Any) -> None:
+    """What a hook knows of the current run, and its way to end the training."""
+
+    def __init__(self, original_args: SessionRunArgs, session: Session) -> None:
         self.original_args = original_args
         self.session = session
         self.stop_requested = False
 
     def request_stop(self) -> None:
+        """Have the session's `should_stop` give True after this run."""
         self.stop_requested = True
 
 
 class SessionRunHook:
+    """Callbacks around a monitored session and each of its runs. Override those that you need."""
+
     def begin(self) -> None:
         """The last chance to add ops to the default graph."""
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         """The variables have their values, and the queue runners have started."""
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs | None:
@@ -42,7 +56,7 @@ class SessionRunHook:
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         """Gets the results of what `before_run` added. Not called if the run fails."""
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         """Called before the session closes, unless by an error other than the end of the input."""
 
 
@@ -66,7 +80,7 @@ class SecondOrStepTimer:
             return time.time() >= self._time + self._every_secs
         return bool(step >= self._step + (self._every_steps or 0))
 
-    def update_last_triggered_step(self, step: int) -> tuple[Any, Any]:
+    def update_last_triggered_step(self, step: int) -> tuple[float, int] | tuple[None, None]:
         """Gives the seconds and steps since the last trigger; both None for the first."""
         now = time.time()
         elapsed = (None, None) if self._step is None else (now - self._time, step - self._step)

@@ -3,15 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import FeedDict, Fetches, GraphElement, StrPath
 from graphflow._src.platform import logging
-from graphflow._src.summary.writer import FileWriterCache
+from graphflow._src.queue_runners.coordinator import Coordinator
+from graphflow._src.summary.writer import FileWriter, FileWriterCache
 from graphflow._src.train.event_files import write_view
 from graphflow._src.train.hook_protocol import (
     SecondOrStepTimer,
@@ -23,16 +27,19 @@ from graphflow._src.train.hook_protocol import (
 from graphflow._src.train.saver import Saver
 from graphflow._src.train.scaffold import Scaffold
 from graphflow._src.train.step import get_global_step
+from graphflow._src.variables.variable import Variable
 
 
-def log_status(writer: Any, status: str, step: Any = None, **details: str) -> None:
+def log_status(writer: FileWriter, status: str, step: int | None = None, **details: str) -> None:
     """Tell TensorBoard of a START, a STOP or a CHECKPOINT."""
     from tensorboard.compat.proto.event_pb2 import SessionLog
 
     writer.add_session_log(SessionLog(status=status, **details), step)
 
 
-def log_speed(writer: Any, global_step: Any, steps_per_second: float, step: int) -> None:
+def log_speed(
+    writer: FileWriter | None, global_step: Tensor | Variable, steps_per_second: float, step: int
+) -> None:
     tag = f"{global_step.op.name}/sec"
     logging.info("%s: %g", tag, steps_per_second)
     if writer is not None:
@@ -45,23 +52,28 @@ class _StepHook(SessionRunHook):
     """Fetches the global step with each run. A variable is read last, so that is the new step."""
 
     def begin(self) -> None:
-        self._global_step_tensor = get_global_step()
-        if self._global_step_tensor is None:
+        if (step := get_global_step()) is None:
             raise RuntimeError(f"Global step should be created to use {type(self).__name__}.")
+        self._global_step_tensor = step
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         return SessionRunArgs(self._global_step_tensor)
 
+    def _step(self, session: Session) -> int:
+        return int(session.run(self._global_step_tensor))
+
 
 class StopAtStepHook(_StepHook):
+    """Stops the training after `num_steps` more steps, or at the global step `last_step`."""
+
     def __init__(self, num_steps: int | None = None, last_step: int | None = None) -> None:
         if (num_steps is None) == (last_step is None):
             raise ValueError("Exactly one of num_steps and last_step must be specified.")
         self._num_steps, self._last_step = num_steps, last_step
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         if self._last_step is None:
-            self._last_step = session.run(self._global_step_tensor) + self._num_steps
+            self._last_step = self._step(session) + (self._num_steps or 0)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         if run_values.results >= self._last_step:
@@ -69,18 +81,20 @@ class StopAtStepHook(_StepHook):
 
 
 class CheckpointSaverListener:
+    """Callbacks around each save of a CheckpointSaverHook. Override those that you need."""
+
     def begin(self) -> None:
-        pass
+        """The last chance to add ops to the default graph."""
 
-    def before_save(self, session: Any, global_step_value: int) -> None:
-        pass
+    def before_save(self, session: Session, global_step_value: int) -> None:
+        """Called just before each checkpoint is written."""
 
-    def after_save(self, session: Any, global_step_value: int) -> bool | None:
-        """True stops the training."""
+    def after_save(self, session: Session, global_step_value: int) -> bool | None:
+        """Called after each checkpoint is written. Giving True stops the training."""
         return None
 
-    def end(self, session: Any, global_step_value: int) -> None:
-        pass
+    def end(self, session: Session, global_step_value: int) -> None:
+        """Called after the last checkpoint, before the session closes."""
 
 
 class CheckpointSaverHook(_StepHook):
@@ -88,7 +102,7 @@ class CheckpointSaverHook(_StepHook):
 
     def __init__(
         self,
-        checkpoint_dir: Any,
+        checkpoint_dir: StrPath,
         save_secs: float | None = None,
         save_steps: int | None = None,
         saver: Saver | None = None,
@@ -112,25 +126,25 @@ class CheckpointSaverHook(_StepHook):
         for listener in self._listeners:
             listener.begin()
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: Coordinator) -> None:
         if self._save_graph_def:
             write_view(session.graph, self._checkpoint_dir)
         self._summary_writer.add_graph(session.graph)
-        self._save(session, session.run(self._global_step_tensor))
+        self._save(session, self._step(session))
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
         step = run_values.results
         if self._timer.should_trigger_for_step(step) and self._save(run_context.session, step):
             run_context.request_stop()
 
-    def end(self, session: Any) -> None:
-        step = session.run(self._global_step_tensor)
+    def end(self, session: Session) -> None:
+        step = self._step(session)
         if step != self._timer.last_triggered_step():
             self._save(session, step)
         for listener in self._listeners:
             listener.end(session, step)
 
-    def _save(self, session: Any, step: int) -> bool:
+    def _save(self, session: Session, step: int) -> bool:
         """Gives whether a listener asks to stop."""
         saver = self._saver or (self._scaffold and self._scaffold.saver)
         savers = [saver] if saver else session.graph.get_collection(GraphKeys.SAVERS)
@@ -149,7 +163,12 @@ class CheckpointSaverHook(_StepHook):
 
 
 class _WritingHook(_StepHook):
-    def __init__(self, timer: SecondOrStepTimer, output_dir: Any, summary_writer: Any) -> None:
+    def __init__(
+        self,
+        timer: SecondOrStepTimer,
+        output_dir: StrPath | None,
+        summary_writer: FileWriter | None,
+    ) -> None:
         self._timer = timer
         self._output_dir, self._summary_writer = output_dir, summary_writer
 
@@ -158,7 +177,7 @@ class _WritingHook(_StepHook):
         if self._summary_writer is None and self._output_dir:
             self._summary_writer = FileWriterCache.get(self._output_dir)
 
-    def end(self, session: Any = None) -> None:
+    def end(self, session: Session | None = None) -> None:
         if self._summary_writer is not None:
             self._summary_writer.flush()
 
@@ -170,8 +189,8 @@ class StepCounterHook(_WritingHook):
         self,
         every_n_steps: int | None = 100,
         every_n_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: StrPath | None = None,
+        summary_writer: FileWriter | None = None,
     ) -> None:
         super().__init__(SecondOrStepTimer(every_n_secs, every_n_steps), output_dir, summary_writer)
 
@@ -179,19 +198,21 @@ class StepCounterHook(_WritingHook):
         step = run_values.results
         if self._timer.should_trigger_for_step(step):
             seconds, steps = self._timer.update_last_triggered_step(step)
-            if seconds:
+            if seconds and steps is not None:
                 log_speed(self._summary_writer, self._global_step_tensor, steps / seconds, step)
 
 
 class SummarySaverHook(_WritingHook):
+    """Writes `summary_op`, or that of the scaffold, every so many steps or seconds."""
+
     def __init__(
         self,
         save_steps: int | None = None,
         save_secs: float | None = None,
-        output_dir: Any = None,
-        summary_writer: Any = None,
+        output_dir: StrPath | None = None,
+        summary_writer: FileWriter | None = None,
         scaffold: Scaffold | None = None,
-        summary_op: Any = None,
+        summary_op: Tensor | list[Tensor] | None = None,
     ) -> None:
         if (scaffold is None) == (summary_op is None):
             raise ValueError("Exactly one of scaffold or summary_op must be provided.")
@@ -227,18 +248,21 @@ class LoggingTensorHook(SessionRunHook):
 
     def __init__(
         self,
-        tensors: Any,
+        tensors: Mapping[str, GraphElement] | Iterable[GraphElement],
         every_n_iter: int | None = None,
         every_n_secs: float | None = None,
         at_end: bool = False,
-        formatter: Callable[[dict[Any, Any]], str] | None = None,
+        formatter: Callable[..., str] | None = None,
     ) -> None:
         if every_n_iter is not None and every_n_iter <= 0:
             raise ValueError(f"invalid every_n_iter={every_n_iter}.")
         self._periodic = not at_end or (every_n_iter, every_n_secs) != (None, None)
         self._timer = SecondOrStepTimer(every_n_secs, every_n_iter if self._periodic else 1)
-        by_tag = isinstance(tensors, Mapping)
-        self._tensors = dict(sorted(tensors.items())) if by_tag else {x: x for x in tensors}
+        self._tensors: dict[GraphElement, GraphElement]
+        if isinstance(tensors, Mapping):
+            self._tensors = {tag: tensors[tag] for tag in sorted(tensors)}
+        else:
+            self._tensors = {x: x for x in tensors}
         self._at_end, self._formatter = at_end, formatter
 
     def begin(self) -> None:
@@ -260,11 +284,11 @@ class LoggingTensorHook(SessionRunHook):
             self._log(run_values.results)
         self._runs += 1
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         if self._at_end:
             self._log(session.run(self._fetches))
 
-    def _log(self, values: dict[Any, Any]) -> None:
+    def _log(self, values: dict[GraphElement, object]) -> None:
         seconds, _ = self._timer.update_last_triggered_step(self._runs)
         with np.printoptions(suppress=True):
             if self._formatter:
@@ -275,12 +299,16 @@ class LoggingTensorHook(SessionRunHook):
 
 
 class NanLossDuringTrainingError(RuntimeError):
+    """NanTensorHook found a NaN in the loss."""
+
     def __str__(self) -> str:
         return "NaN loss during training."
 
 
 class NanTensorHook(SessionRunHook):
-    def __init__(self, loss_tensor: Any, fail_on_nan_loss: bool = True) -> None:
+    """At a NaN in the loss, raises an error, or without `fail_on_nan_loss` stops the training."""
+
+    def __init__(self, loss_tensor: Operand, fail_on_nan_loss: bool = True) -> None:
         self._loss_tensor, self._fail_on_nan_loss = loss_tensor, fail_on_nan_loss
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
@@ -295,17 +323,23 @@ class NanTensorHook(SessionRunHook):
 
 
 class FinalOpsHook(SessionRunHook):
-    def __init__(self, final_ops: Any, final_ops_feed_dict: Any = None) -> None:
+    """Runs `final_ops` as the session ends, and keeps the result in `final_ops_values`."""
+
+    def __init__(
+        self, final_ops: Fetches | None, final_ops_feed_dict: FeedDict | None = None
+    ) -> None:
         self._final_ops, self._feed_dict = final_ops, final_ops_feed_dict
         self.final_ops_values: Any = None
 
-    def end(self, session: Any) -> None:
+    def end(self, session: Session) -> None:
         if self._final_ops is not None:
             self.final_ops_values = session.run(self._final_ops, self._feed_dict)
 
 
 class FeedFnHook(SessionRunHook):
-    def __init__(self, feed_fn: Callable[[], Any]) -> None:
+    """Adds what `feed_fn()` gives to the feeds of each run."""
+
+    def __init__(self, feed_fn: Callable[[], FeedDict]) -> None:
         self.feed_fn = feed_fn
 
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:

@@ -5,10 +5,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
-from typing import Any, NoReturn, Self
+from typing import Any, NoReturn, Self, TypeVar
 
+from graphflow._src.core.config import ConfigProto, RunMetadata, RunOptions
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.session import Session
+from graphflow._src.core.typing import FeedDict, Fetches, StrPath
 from graphflow._src.queue_runners.coordinator import Coordinator
 from graphflow._src.queue_runners.queue_runner import start_queue_runners
 from graphflow._src.train.cluster import one_process
@@ -24,22 +26,28 @@ from graphflow._src.train.session_manager import SessionManager
 from graphflow_format.errors import OutOfRangeError
 
 Hooks = Iterable[SessionRunHook] | None
-_DEFAULT: Any = object()
+Result = TypeVar("Result")
+
+_DEFAULT: Any = object()  # for an argument that was not given, where None turns a hook off
 
 
 class SessionCreator:
+    """Makes the session of a MonitoredSession. A subclass defines `create_session`."""
+
     def create_session(self) -> Session:
         raise NotImplementedError(f"{type(self).__name__} has no create_session")
 
 
 class ChiefSessionCreator(SessionCreator):
+    """Makes a session whose variables are restored from a checkpoint, or else initialized."""
+
     def __init__(
         self,
         scaffold: Scaffold | None = None,
         master: str = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
-        checkpoint_filename_with_path: Any = None,
+        config: ConfigProto | None = None,
+        checkpoint_dir: StrPath | None = None,
+        checkpoint_filename_with_path: StrPath | None = None,
     ) -> None:
         self._scaffold = scaffold or Scaffold()
         self._master, self._config = master, config
@@ -65,20 +73,27 @@ class ChiefSessionCreator(SessionCreator):
 
 
 class WorkerSessionCreator(SessionCreator):
-    def __init__(self, *args: Any, **kwargs: Any) -> None:
+    """Raises UnimplementedError: it is for parameter servers, and a session is one process."""
+
+    def __init__(self, *args: object, **kwargs: object) -> None:
         raise one_process("A session that is not the chief")
 
 
-def _merged(feeds: Any, added: Any) -> Any:
+def _merged(feeds: FeedDict | None, added: FeedDict) -> FeedDict:
     if twice := [key for key in added if key in (feeds or ())]:
         raise RuntimeError(f"Same tensor is fed by a hook and by the caller or a hook: {twice}")
     return {**(feeds or {}), **added}
 
 
 class MonitoredSession:
-    """The end of the input, an OutOfRangeError, ends its `with` block quietly."""
+    """A session that starts the model and its queue runners, and calls hooks around each run.
+
+    The end of the input, an OutOfRangeError, ends its `with` block quietly.
+    """
 
     class StepContext:
+        """What a step function gets: the plain `session`, and `run_with_hooks`."""
+
         def __init__(self, session: Session, run_with_hooks_fn: Callable[..., Any]) -> None:
             self.session, self.run_with_hooks = session, run_with_hooks_fn
 
@@ -115,19 +130,24 @@ class MonitoredSession:
         return self._session
 
     def should_stop(self) -> bool:
-        """Raises the error of a queue runner that has failed."""
+        """Whether the training is over. Raises the error of a queue runner that has failed."""
         if self._closed:
             return True
         self._coord.raise_requested_exception()
         return self._stop_requested or self._coord.should_stop()
 
     def run(
-        self, fetches: Any, feed_dict: Any = None, options: Any = None, run_metadata: Any = None
+        self,
+        fetches: Fetches,
+        feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None,
+        run_metadata: RunMetadata | None = None,
     ) -> Any:
+        """Like `Session.run`, along with what the hooks fetch and feed."""
         if self.should_stop():
             raise RuntimeError("Run called even after should_stop requested.")
         context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
-        wanted = {-1: fetches}
+        wanted = {-1: fetches}  # by the position of the hook that wants them; -1 is the caller
         for index, hook in enumerate(self._hooks):
             if (added := hook.before_run(context)) is not None:
                 if added.fetches is not None:
@@ -146,7 +166,8 @@ class MonitoredSession:
         self._stop_requested |= context.stop_requested
         return results[-1]
 
-    def run_step_fn(self, step_fn: Callable[[StepContext], Any]) -> Any:
+    def run_step_fn(self, step_fn: Callable[[StepContext], Result]) -> Result:
+        """Call `step_fn`, which may mix runs with hooks and without."""
         return step_fn(self.StepContext(self._session, self.run))
 
     def _close(self, quietly: bool) -> None:
@@ -175,15 +196,17 @@ class MonitoredSession:
 
 
 class SingularMonitoredSession(MonitoredSession):
+    """A MonitoredSession that makes its own session, and gives access to it."""
+
     def __init__(
         self,
         hooks: Hooks = None,
         scaffold: Scaffold | None = None,
         master: str = "",
-        config: Any = None,
-        checkpoint_dir: Any = None,
+        config: ConfigProto | None = None,
+        checkpoint_dir: StrPath | None = None,
         stop_grace_period_secs: float = 120,
-        checkpoint_filename_with_path: Any = None,
+        checkpoint_filename_with_path: StrPath | None = None,
     ) -> None:
         creator = ChiefSessionCreator(
             scaffold, master, config, checkpoint_dir, checkpoint_filename_with_path
@@ -191,10 +214,11 @@ class SingularMonitoredSession(MonitoredSession):
         super().__init__(creator, hooks, stop_grace_period_secs)
 
     def raw_session(self) -> Session | None:
+        """The plain Session, whose runs call no hooks. None once it is closed."""
         return None if self._closed else self._session
 
 
-def _period(seconds: Any, steps: Any, default: dict[str, int]) -> dict[str, Any]:
+def _period(seconds: float | None, steps: int | None, default: dict[str, int]) -> dict[str, Any]:
     """A hook's `save_secs` or `save_steps`. Empty if the hook is turned off."""
     given = {"save_secs": seconds, "save_steps": steps}
     chosen = {name: x for name, x in given.items() if x is not _DEFAULT} or default
@@ -204,22 +228,22 @@ def _period(seconds: Any, steps: Any, default: dict[str, int]) -> dict[str, Any]
 def MonitoredTrainingSession(
     master: str = "",
     is_chief: bool = True,
-    checkpoint_dir: Any = None,
+    checkpoint_dir: StrPath | None = None,
     scaffold: Scaffold | None = None,
     hooks: Hooks = None,
     chief_only_hooks: Hooks = None,
     save_checkpoint_secs: float | None = _DEFAULT,
     save_summaries_steps: int | None = _DEFAULT,
     save_summaries_secs: float | None = _DEFAULT,
-    config: Any = None,
+    config: ConfigProto | None = None,
     stop_grace_period_secs: float = 120,
     log_step_count_steps: int | None = 100,
     max_wait_secs: float = 7200,
     save_checkpoint_steps: int | None = _DEFAULT,
-    summary_dir: Any = None,
+    summary_dir: StrPath | None = None,
     save_graph_def: bool = True,
 ) -> MonitoredSession:
-    """Resumes from `checkpoint_dir`, and writes summaries and checkpoints there."""
+    """A MonitoredSession that resumes from `checkpoint_dir`, and saves and summarizes there."""
     if not is_chief:
         raise one_process("is_chief=False")
     scaffold, all_hooks = scaffold or Scaffold(), list(chief_only_hooks or ())

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import composite, reserve
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, init_scope, name_scope
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import ShapeLike, TensorLike
 from graphflow._src.ops import arrays, control, state
 from graphflow._src.ops.elementwise import cast, minimum
 from graphflow._src.train.optimizer import create_slot
@@ -20,20 +20,17 @@ from graphflow._src.variables.variable import (
     moving_average_variables,
     trainable_variables,
 )
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import Array, float32
 
 
-def _zeros(name: str, shape: Any, like: Variable) -> Variable:
+def _zeros(name: str, shape: ShapeLike, like: Variable) -> Variable:
     """A new variable, with a suffix if the same average has been debiased before."""
     scope, taken = get_variable_scope(), like.graph.shared_variables
     unique, suffix = name, 0
     while not scope.reuse and f"{scope.name}/{unique}" in taken:
         suffix += 1
         unique = f"{name}_{suffix}"
-    variable: Variable = get_variable(
-        unique, shape, like.dtype, initializers.zeros, trainable=False
-    )
-    return variable
+    return get_variable(unique, shape, like.dtype, initializers.zeros, trainable=False)
 
 
 def _debiased(variable: Variable, value: TensorLike, rate: Tensor) -> Tensor:
@@ -49,7 +46,7 @@ def _debiased(variable: Variable, value: TensorLike, rate: Tensor) -> Tensor:
 def assign_moving_average(
     variable: Variable,
     value: TensorLike,
-    decay: TensorLike,
+    decay: float | Array | Operand,
     zero_debias: bool = True,
     name: str | None = None,
 ) -> Tensor:
@@ -62,9 +59,9 @@ def assign_moving_average(
 
 
 def weighted_moving_average(
-    value: TensorLike,
-    decay: TensorLike,
-    weight: TensorLike,
+    value: Operand,
+    decay: float | Array | Operand,
+    weight: Operand,
     truediv: bool = True,
     collections: Iterable[str] | None = None,
     name: str | None = None,
@@ -73,19 +70,29 @@ def weighted_moving_average(
     with variable_scope(name, "WeightedMovingAvg", [value, weight, decay]):
         averages = []
         for label, x in (("value_x_weight", value * weight), ("weight", weight)):
-            options: Any = {"trainable": False, "collections": collections}
-            total = get_variable(label, x.shape, x.dtype, initializers.zeros, **options)
+            total = get_variable(
+                label,
+                x.shape,
+                x.dtype,
+                initializers.zeros,
+                trainable=False,
+                collections=collections,
+            )
             averages.append(assign_moving_average(total, x, decay, zero_debias=False))
         return averages[0] / averages[1]
 
 
 class ExponentialMovingAverage:
-    """A variable's average starts at its initial value, and a tensor's at zero."""
+    """Keeps moving averages of variables and tensors.
+
+    A variable's average starts at its initial value, and a tensor's at zero. With `num_updates`,
+    the decay is at most (1 + num_updates) / (10 + num_updates).
+    """
 
     def __init__(
         self,
         decay: TensorLike,
-        num_updates: TensorLike = None,
+        num_updates: TensorLike | None = None,
         zero_debias: bool = False,
         name: str = "ExponentialMovingAverage",
     ) -> None:
@@ -93,11 +100,11 @@ class ExponentialMovingAverage:
         self._num_updates = num_updates
         self._zero_debias = zero_debias
         self.name = name
-        self._averages: dict[Any, Variable] = {}
+        self._averages: dict[Tensor | Variable, Variable] = {}
 
-    def apply(self, var_list: Iterable[Any] | None = None) -> Operation:
+    def apply(self, var_list: Iterable[Tensor | Variable] | None = None) -> Operation:
         """An op that updates the averages. By default, those of the trainable variables."""
-        sources = trainable_variables() if var_list is None else list(var_list)
+        sources = list(trainable_variables() if var_list is None else var_list)
         for x in sources:
             if not x.dtype.is_floating:
                 raise TypeError(f"Only floats can be averaged, and {x.name} is {x.dtype.name}")
@@ -116,7 +123,7 @@ class ExponentialMovingAverage:
             ]
             return control.group(updates, name=scope)
 
-    def _new_average(self, x: Any) -> Variable:
+    def _new_average(self, x: Tensor | Variable) -> Variable:
         with x.graph.as_default(), init_scope():
             if isinstance(x, Variable):
                 reserve("IsVariableInitialized", "cond")
@@ -125,15 +132,15 @@ class ExponentialMovingAverage:
             shape = x.shape if x.shape.is_fully_defined() else arrays.shape(x)
             return create_slot(x, lambda: arrays.zeros(shape, x.dtype), self.name)
 
-    def average(self, var: Any) -> Variable | None:
+    def average(self, var: Tensor | Variable) -> Variable | None:
+        """The variable that holds the average of `var`, or None before `apply` has made it."""
         return self._averages.get(var)
 
-    def average_name(self, var: Any) -> str:
+    def average_name(self, var: Tensor | Variable) -> str:
         """The name of a variable's average in a checkpoint, whether or not it has been made."""
         if var in self._averages:
             return self._averages[var].op.name
-        name: str = var.graph.unique_name(f"{var.op.name}/{self.name}", mark_as_used=False)
-        return name
+        return var.graph.unique_name(f"{var.op.name}/{self.name}", mark_as_used=False)
 
     def variables_to_restore(
         self, moving_avg_variables: Iterable[Variable] | None = None

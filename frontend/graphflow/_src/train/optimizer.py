@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Mapping
 from typing import Any
 
 from graphflow._src.autodiff import gradients
@@ -12,15 +12,22 @@ from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 from graphflow._src.core.naming import hidden
 from graphflow._src.core.scopes import GraphKeys, control_dependencies, init_scope, name_scope
-from graphflow._src.core.tensor import Operand, Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import DTypeLike, Initializer, Nested, ShapeLike, TensorLike
 from graphflow._src.ops import arrays, control, state
 from graphflow._src.ops.indexing import unique
 from graphflow._src.ops.reductions import unsorted_segment_sum
 from graphflow._src.variables.scopes import variable_scope
 from graphflow._src.variables.variable import Variable
 
+# A number, a tensor, or a function that gives one when the update is built.
+Hyperparameter = TensorLike | Callable[[], TensorLike]
+Update = Operation | Tensor
+Loss = Tensor | Variable | Callable[[], Tensor]
+Variables = Nested[Operand] | Iterable[Operand]
 
-def create_slot(primary: Any, start: Any, name: str) -> Variable:
+
+def create_slot(primary: Tensor | Variable, start: Hyperparameter, name: str) -> Variable:
     """A variable named after `primary`. `start` is its initial value, or a function for it."""
     label = f"{primary.op.name}/{name}"
     with (
@@ -44,7 +51,9 @@ def _summed_by_row(values: Tensor, indices: Tensor) -> tuple[Tensor, Tensor]:
 
 
 class Optimizer:
-    """Every update is atomic and reads see the values from before the step. So `use_locking`,
+    """Builds the ops of a training step. A subclass defines the update of one variable.
+
+    Every update is atomic and reads see the values from before the step. So `use_locking`,
     `gate_gradients` and `aggregation_method` change no result, and one set of ops serves them all.
     """
 
@@ -63,15 +72,16 @@ class Optimizer:
 
     def minimize(
         self,
-        loss: TensorLike,
-        global_step: Any = None,
-        var_list: Any = None,
+        loss: Loss,
+        global_step: Operand | None = None,
+        var_list: Variables | None = None,
         gate_gradients: int = GATE_OP,
         aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
         name: str | None = None,
-        grad_loss: TensorLike = None,
+        grad_loss: TensorLike | None = None,
     ) -> Operation:
+        """An op that takes one step down the gradient of `loss`, and adds 1 to `global_step`."""
         pairs = self.compute_gradients(
             loss,
             var_list=var_list,
@@ -84,13 +94,18 @@ class Optimizer:
 
     def compute_gradients(
         self,
-        loss: TensorLike,
-        var_list: Any = None,
+        loss: Loss,
+        var_list: Variables | None = None,
         gate_gradients: int = GATE_OP,
         aggregation_method: int | None = None,
         colocate_gradients_with_ops: bool = False,
-        grad_loss: TensorLike = None,
-    ) -> list[tuple[Any, Any]]:
+        grad_loss: TensorLike | None = None,
+    ) -> list[tuple[Any, Variable]]:
+        """Pairs of a gradient and its variable, by default for all that are trainable.
+
+        A gradient is a Tensor, an IndexedSlices, or None if the loss does not depend on the
+        variable.
+        """
         if gate_gradients not in (self.GATE_NONE, self.GATE_OP, self.GATE_GRAPH):
             raise ValueError(f"gate_gradients must be a GATE_ constant, not {gate_gradients!r}")
         loss = loss() if callable(loss) else loss
@@ -98,15 +113,20 @@ class Optimizer:
             raise ValueError(f"The loss must be of a float type, but is {loss!r}")
         if var_list is None:
             var_list = loss.graph.get_collection(GraphKeys.TRAINABLE_VARIABLES)
-        whole = nest.is_nested(var_list) or isinstance(var_list, Operand)
-        variables = nest.flatten(var_list if whole else list(var_list))
+        if isinstance(var_list, Iterable) and not isinstance(var_list, (Operand, Mapping)):
+            var_list = list(var_list)
+        variables = nest.flatten(var_list)
         if not variables:
             raise ValueError("No variables to optimize")
         return list(zip(gradients(loss, variables, grad_loss), variables, strict=True))
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[tuple[Any, Any]], global_step: Any = None, name: Any = None
+        self,
+        grads_and_vars: Iterable[tuple[TensorLike | None, Variable]],
+        global_step: Operand | None = None,
+        name: str | None = None,
     ) -> Operation:
+        """An op that updates each variable whose gradient is not None, and then `global_step`."""
         given = list(grads_and_vars)
         pairs = [(gradient, variable) for gradient, variable in given if gradient is not None]
         if not pairs:
@@ -130,7 +150,7 @@ class Optimizer:
         train_ops.append(step)
         return step
 
-    def _update(self, given: Any, variable: Variable) -> Any:
+    def _update(self, given: TensorLike, variable: Variable) -> Update:
         with name_scope(f"update_{variable.op.name}"):
             gradient = convert_to_tensor_or_indexed_slices(given, variable.dtype)
             if isinstance(gradient, IndexedSlices):
@@ -149,6 +169,7 @@ class Optimizer:
                 return variable.assign(variable.constraint(variable.read_value()))
 
     def get_slot(self, var: Variable, name: str) -> Variable | None:
+        """The state of this name that is kept for `var`, such as its momentum, if it has been made."""
         return self._slots.get(name, {}).get(var)
 
     def get_slot_names(self) -> list[str]:
@@ -168,57 +189,65 @@ class Optimizer:
     def _prepare(self) -> None:
         pass
 
-    def _apply_dense(self, grad: Any, var: Variable) -> Any:
+    def _apply_dense(self, grad: Tensor, var: Variable) -> Update:
         raise NotImplementedError(f"{type(self).__name__} has no _apply_dense")
 
-    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Any:
+    def _apply_sparse(self, grad: IndexedSlices, var: Variable) -> Update:
         raise NotImplementedError(f"{type(self).__name__} has no _apply_sparse")
 
-    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Any:
+    def _apply_sparse_duplicate_indices(self, grad: IndexedSlices, var: Variable) -> Update:
         summed, rows = _summed_by_row(grad.values, grad.indices)
         return self._apply_sparse(IndexedSlices(summed, rows, grad.dense_shape), var)
 
     # A resource variable is updated as any other, unless a subclass overrides these.
 
-    def _resource_apply_dense(self, grad: Any, handle: Variable) -> Any:
+    def _resource_apply_dense(self, grad: Tensor, handle: Variable) -> Update:
         return self._apply_dense(grad, handle)
 
-    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Any:
+    def _resource_apply_sparse(self, grad: Tensor, handle: Variable, indices: Tensor) -> Update:
         return self._apply_sparse(IndexedSlices(grad, indices, arrays.shape(handle)), handle)
 
     def _resource_apply_sparse_duplicate_indices(
         self, grad: Tensor, handle: Variable, indices: Tensor
-    ) -> Any:
+    ) -> Update:
         if type(self)._resource_apply_sparse is Optimizer._resource_apply_sparse:
             slices = IndexedSlices(grad, indices, arrays.shape(handle))
             return self._apply_sparse_duplicate_indices(slices, handle)
         summed, rows = _summed_by_row(grad, indices)
         return self._resource_apply_sparse(summed, handle, rows)
 
-    def _finish(self, update_ops: list[Any], name_scope: str) -> Operation:
+    def _finish(self, update_ops: list[Update], name_scope: str) -> Operation:
         return control.group(update_ops, name=name_scope)
 
     # For subclasses to call
 
-    def _get_or_make_slot(self, var: Variable, val: Any, slot_name: str, op_name: str) -> Variable:
+    def _get_or_make_slot(
+        self, var: Variable, val: Hyperparameter, slot_name: str, op_name: str
+    ) -> Variable:
         slots = self._slots.setdefault(slot_name, {})
         if var not in slots:
             slots[var] = create_slot(var, val, op_name)
         return slots[var]
 
     def _get_or_make_slot_with_initializer(
-        self, var: Variable, initializer: Any, shape: Any, dtype: Any, slot_name: str, op_name: str
+        self,
+        var: Variable,
+        initializer: Initializer | TensorLike,
+        shape: ShapeLike,
+        dtype: DTypeLike,
+        slot_name: str,
+        op_name: str,
     ) -> Variable:
         start = (lambda: initializer(shape, dtype)) if callable(initializer) else initializer
         return self._get_or_make_slot(var, start, slot_name, op_name)
 
-    def _assert_valid_dtypes(self, tensors: Iterable[Any]) -> None:
+    def _assert_valid_dtypes(self, tensors: Iterable[Tensor | Variable]) -> None:
         for x in tensors:
             if not x.dtype.is_floating:
                 raise ValueError(f"Only floats can be optimized, and {x.name} is {x.dtype.name}")
 
     def _filled_slot(self, var: Variable, value: float, slot_name: str, op_name: str) -> Variable:
-        def start() -> Any:
+        def start() -> Tensor:
             return arrays.fill(arrays.shape(var), constant(value, var.dtype))
 
         return self._get_or_make_slot(var, start, slot_name, op_name)
@@ -226,7 +255,9 @@ class Optimizer:
     def _zeros_slot(self, var: Variable, slot_name: str, op_name: str) -> Variable:
         return self._filled_slot(var, 0, slot_name, op_name)
 
-    def _create_non_slot_variable(self, initial_value: Any, name: str, colocate_with: Any) -> Any:
+    def _create_non_slot_variable(
+        self, initial_value: Hyperparameter, name: str, colocate_with: Tensor | Variable
+    ) -> Variable:
         key = name, colocate_with.graph
         if key not in self._non_slots:
             self._non_slots[key] = Variable(
@@ -240,5 +271,5 @@ class Optimizer:
     def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Any:
         return self._non_slots.get((name, graph or get_default_graph()))
 
-    def _call_if_callable(self, param: Any) -> Any:
+    def _call_if_callable(self, param: Hyperparameter) -> TensorLike:
         return param() if callable(param) else param

@@ -8,7 +8,7 @@ import os
 import threading
 import time
 from collections.abc import Generator, Iterable, Mapping, Sequence
-from typing import Any
+from typing import SupportsInt
 
 import numpy as np
 
@@ -16,6 +16,7 @@ from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operand
+from graphflow._src.io.filesystem import Path
 from graphflow._src.saving import meta
 from graphflow._src.saving.meta import SaverDef
 from graphflow._src.train import checkpoint_state
@@ -41,7 +42,11 @@ _WRITERS = {SaverDef.V1: v1.write, SaverDef.V2: v2.write}
 BUILT_SAVERS = ("savers",)
 
 
-def _as_variable(given: Any) -> Variable:
+# Variables, or a dict of them by the keys that they have in the checkpoint.
+Saved = Iterable[Operand] | Mapping[str, Operand | Sequence[Operand]]
+
+
+def _as_variable(given: object) -> Variable:
     if isinstance(given, (list, tuple)) and len(given) == 1:
         (given,) = given
     if isinstance(given, Operand) and given.handle.op.index in given.handle.graph.variables:
@@ -50,7 +55,7 @@ def _as_variable(given: Any) -> Variable:
     raise TypeError(f"A Saver saves variables, and {given!r} is not one")
 
 
-def _by_key(var_list: Any) -> dict[str, Variable]:
+def _by_key(var_list: Saved) -> dict[str, Variable]:
     if not isinstance(var_list, Mapping):
         if isinstance(var_list, (Operand, str)) or not isinstance(var_list, Iterable):
             raise TypeError(f"var_list must be a list or a dict of variables, not {var_list!r}")
@@ -76,13 +81,15 @@ def _values(sess: Session, variables: Mapping[str, Variable]) -> Generator[tuple
 
 
 class Saver:
-    """Adds no ops to the graph. A session is one process and a restore takes one tensor at a
+    """Writes a session's variables to checkpoints, and reads them back.
+
+    It adds no ops to the graph. A session is one process and a restore takes one tensor at a
     time, so `sharded`, `restore_sequentially` and `filename` have nothing left to choose.
     """
 
     def __init__(
         self,
-        var_list: Any = None,
+        var_list: Saved | None = None,
         reshape: bool = False,
         sharded: bool = False,
         max_to_keep: int | None = 5,
@@ -107,7 +114,9 @@ class Saver:
         self.saver_def = saver_def or SaverDef(
             max_to_keep or 0, sharded, keep_checkpoint_every_n_hours, write_version, reshape
         )
-        self._var_list = var_list if saver_def is None else saver_def.variables or var_list
+        self._var_list: Saved | None = (
+            var_list if saver_def is None else saver_def.variables or var_list
+        )
         self._name = name
         self._allow_empty = allow_empty
         self._pad_step_number = pad_step_number
@@ -133,7 +142,7 @@ class Saver:
         self._name = graph.unique_name(self._name or "save")
         graph.get_collection_ref(BUILT_SAVERS).append(self)
 
-    def _variables_in(self, sess: Any) -> dict[str, Variable]:
+    def _variables_in(self, sess: object) -> dict[str, Variable]:
         if self._variables is None:
             raise RuntimeError("`build()` should be called first if defer_build=True")
         if not isinstance(sess, Session):
@@ -148,8 +157,8 @@ class Saver:
     def save(
         self,
         sess: Session,
-        save_path: Any,
-        global_step: Any = None,
+        save_path: Path,
+        global_step: SupportsInt | Operand | str | None = None,
         latest_filename: str | None = None,
         meta_graph_suffix: str = "meta",
         write_meta_graph: bool = True,
@@ -157,7 +166,10 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> str | None:
-        """Gives the checkpoint's prefix, or None if there is no variable to save."""
+        """Write a checkpoint, and give its prefix, or None if there is no variable to save.
+
+        The prefix is `save_path`, with "-" and the step after it if `global_step` is given.
+        """
         variables = self._variables_in(sess)
         prefix, listing = os.fsdecode(save_path), latest_filename or STATE_FILE
         if os.path.dirname(listing):
@@ -217,7 +229,7 @@ class Saver:
                 expired[0], self.saver_def.version, meta_graph_suffix
             )
 
-    def restore(self, sess: Session, save_path: Any) -> None:
+    def restore(self, sess: Session, save_path: Path | None) -> None:
         """Set every variable from a checkpoint, or else none."""
         if save_path is None:
             raise ValueError("Can't load save_path when it is None.")
@@ -230,8 +242,8 @@ class Saver:
         reader = NewCheckpointReader(prefix)
         variables = by_stored_key(reader, variables)
         reader.require(variables)
-        shapes: dict[str, Any] = {
-            key: variable.shape.sizes
+        shapes = {
+            key: [int(size) for size in variable.shape]
             for key, variable in variables.items()
             if self.saver_def.reshape
             and variable.shape.num_elements() == np.prod(reader.tensors[key].shape)
@@ -284,7 +296,7 @@ class Saver:
 
     def export_meta_graph(
         self,
-        filename: Any = None,
+        filename: Path | None = None,
         collection_list: Sequence[str] | None = None,
         as_text: bool = False,
         export_scope: str | None = None,
@@ -293,6 +305,7 @@ class Saver:
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
     ) -> Bundle:
+        """The default graph with this Saver, also written to `filename` if that is given."""
         return export_meta_graph(
             filename,
             saver_def=self.as_saver_def(),
@@ -304,7 +317,7 @@ class Saver:
 
 
 def export_meta_graph(
-    filename: Any = None,
+    filename: Path | None = None,
     meta_info_def: None = None,
     graph_def: None = None,
     saver_def: SaverDef | None = None,

@@ -8,6 +8,9 @@ from typing import Any, Self
 
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection
+from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import FeedDict, Fetches
 from graphflow._src.ops import control
 from graphflow._src.ops.table_initializers import tables_initializer
 from graphflow._src.summary import ops as summary
@@ -15,12 +18,12 @@ from graphflow._src.train.saver import Saver
 from graphflow._src.variables import variable as variables
 
 
-def _local_init_op() -> Any:
+def _local_init_op() -> Operation:
     return control.group(variables.local_variables_initializer(), tables_initializer())
 
 
 # For each part, the collection that may hold it, and how to make it otherwise.
-DEFAULTS: dict[str, tuple[str, Callable[[], Any]]] = {
+DEFAULTS: dict[str, tuple[str, Callable[[], object]]] = {
     "init_op": (GraphKeys.INIT_OP, variables.global_variables_initializer),
     "ready_op": (GraphKeys.READY_OP, variables.report_uninitialized_variables),
     "ready_for_local_init_op": (
@@ -34,25 +37,28 @@ DEFAULTS: dict[str, tuple[str, Callable[[], Any]]] = {
 
 
 class Scaffold:
-    """`init_fn(scaffold, session)` is called after `init_op`, unless a checkpoint is restored."""
+    """The ops that start, check, summarize and save a model, with defaults for those not given.
+
+    `init_fn(scaffold, session)` is called after `init_op`, unless a checkpoint is restored.
+    """
 
     def __init__(
         self,
-        init_op: Any = None,
-        init_feed_dict: Any = None,
-        init_fn: Callable[[Scaffold, Any], None] | None = None,
-        ready_op: Any = None,
-        ready_for_local_init_op: Any = None,
-        local_init_op: Any = None,
-        summary_op: Any = None,
+        init_op: Fetches | None = None,
+        init_feed_dict: FeedDict | None = None,
+        init_fn: Callable[[Scaffold, Session], object] | None = None,
+        ready_op: Tensor | None = None,
+        ready_for_local_init_op: Tensor | None = None,
+        local_init_op: Fetches | None = None,
+        summary_op: Tensor | None = None,
         saver: Saver | None = None,
         copy_from_scaffold: Scaffold | None = None,
-        local_init_feed_dict: Any = None,
+        local_init_feed_dict: FeedDict | None = None,
     ) -> None:
         if not isinstance(copy_from_scaffold, (Scaffold, type(None))):
             raise TypeError("copy_from_scaffold is not a Scaffold instance.")
 
-        def either(given: Any, name: str) -> Any:
+        def either(given: object, name: str) -> Any:
             return getattr(copy_from_scaffold, name, None) if given is None else given
 
         self.init_op = either(init_op, "init_op")
@@ -77,7 +83,7 @@ class Scaffold:
 
     @staticmethod
     def get_or_default(
-        arg_name: str, collection_key: str, default_constructor: Callable[[], Any]
+        arg_name: str, collection_key: str, default_constructor: Callable[[], object]
     ) -> Any:
         """The one member of a collection, which is made and added if there is none."""
         members = get_collection(collection_key)

@@ -5,49 +5,65 @@ from __future__ import annotations
 import contextlib
 import os
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Final, Literal, SupportsInt
 
+from graphflow._src.core.config import ConfigProto, RunOptions
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.session import Session
-from graphflow._src.queue_runners.coordinator import Coordinator, LooperThread
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import FeedDict, Fetches, StrPath
+from graphflow._src.queue_runners.coordinator import Coordinator, LooperThread, Raised
+from graphflow._src.queue_runners.queue_runner import QueueRunner
 from graphflow._src.summary.writer import FileWriter
 from graphflow._src.train import scaffold
 from graphflow._src.train.event_files import write_view
 from graphflow._src.train.hook_protocol import SecondOrStepTimer
 from graphflow._src.train.hooks import log_speed, log_status
+from graphflow._src.train.saver import Saver
 from graphflow._src.train.session_manager import SessionManager
 from graphflow._src.train.step import get_global_step
+from graphflow._src.variables.variable import Variable
+from graphflow_format.ir.dtypes import Array
+
+if TYPE_CHECKING:
+    from tensorboard.compat.proto.summary_pb2 import Summary
+
+
+_UseDefault = Literal[0]
 
 
 class Supervisor:
-    """Finalizes the graph. Pass None for a part to do without it."""
+    """Starts a model, and writes its summaries and checkpoints from threads.
 
-    USE_DEFAULT = 0
+    It finalizes the graph. Pass None for a part to do without it.
+    """
+
+    USE_DEFAULT: Final = 0
 
     def __init__(
         self,
         graph: Graph | None = None,
-        ready_op: Any = USE_DEFAULT,
-        ready_for_local_init_op: Any = USE_DEFAULT,
+        ready_op: Tensor | _UseDefault | None = USE_DEFAULT,
+        ready_for_local_init_op: Tensor | _UseDefault | None = USE_DEFAULT,
         is_chief: bool = True,
-        init_op: Any = USE_DEFAULT,
-        init_feed_dict: Any = None,
-        local_init_op: Any = USE_DEFAULT,
-        logdir: Any = None,
-        summary_op: Any = USE_DEFAULT,
-        saver: Any = USE_DEFAULT,
-        global_step: Any = USE_DEFAULT,
+        init_op: Fetches | _UseDefault | None = USE_DEFAULT,
+        init_feed_dict: FeedDict | None = None,
+        local_init_op: Fetches | _UseDefault | None = USE_DEFAULT,
+        logdir: StrPath | None = None,
+        summary_op: Tensor | _UseDefault | None = USE_DEFAULT,
+        saver: Saver | _UseDefault | None = USE_DEFAULT,
+        global_step: Tensor | Variable | _UseDefault | None = USE_DEFAULT,
         save_summaries_secs: float | None = 120,
         save_model_secs: float | None = 600,
         recovery_wait_secs: float = 30,
         stop_grace_secs: float = 120,
         checkpoint_basename: str = "model.ckpt",
         session_manager: SessionManager | None = None,
-        summary_writer: Any = USE_DEFAULT,
+        summary_writer: FileWriter | _UseDefault | None = USE_DEFAULT,
         init_fn: Callable[[Session], None] | None = None,
-        local_init_run_options: Any = None,
+        local_init_run_options: RunOptions | None = None,
     ) -> None:
         self._graph = graph = graph or get_default_graph()
         self.ready_op = self._part("ready_op", ready_op)
@@ -55,22 +71,20 @@ class Supervisor:
         self.saver = self._part("saver", saver)
         self.summary_op = self._part("summary_op", summary_op)
         self.init_op = self._part("init_op", init_op)
-        if ready_for_local_init_op is self.USE_DEFAULT:
+        if isinstance(ready_for_local_init_op, int):
             found = graph.get_collection(GraphKeys.READY_FOR_LOCAL_INIT_OP)
             ready_for_local_init_op = next(iter(found), None)
         self.ready_for_local_init_op = ready_for_local_init_op
-        self.global_step = (
-            get_global_step(graph) if global_step is self.USE_DEFAULT else global_step
-        )
+        self.global_step = get_global_step(graph) if isinstance(global_step, int) else global_step
         self.is_chief = is_chief
         self.init_feed_dict, self._init_fn = init_feed_dict, init_fn
         self.coord = Coordinator()
         self._stop_grace_secs = stop_grace_secs
-        self._logdir = logdir = os.fspath(logdir) if logdir and is_chief else None
+        self._logdir = folder = os.fspath(logdir) if logdir and is_chief else None
         self.save_summaries_secs, self.save_model_secs = save_summaries_secs, save_model_secs
-        self.save_path = logdir and os.path.join(logdir, checkpoint_basename)
-        if summary_writer is self.USE_DEFAULT:
-            summary_writer = logdir and FileWriter(logdir)
+        self.save_path = folder and os.path.join(folder, checkpoint_basename)
+        if isinstance(summary_writer, int):
+            summary_writer = FileWriter(folder) if folder else None
         self.summary_writer = summary_writer if is_chief else None
         self.session_manager = session_manager or SessionManager(
             self.local_init_op,
@@ -82,7 +96,7 @@ class Supervisor:
         )
         graph.finalize()
 
-    def _part(self, name: str, given: Any) -> Any:
+    def _part(self, name: str, given: object) -> Any:
         if given is not self.USE_DEFAULT:
             return given
         key, make = scaffold.DEFAULTS[name]
@@ -93,11 +107,12 @@ class Supervisor:
     def prepare_or_wait_for_session(
         self,
         master: str = "",
-        config: Any = None,
+        config: ConfigProto | None = None,
         wait_for_checkpoint: bool = False,
         max_wait_secs: float = 7200,
         start_standard_services: bool = True,
     ) -> Session:
+        """A session restored from `logdir` or initialized, with the threads started."""
         self.coord.clear_stop()
         if self.summary_writer:
             self.summary_writer.reopen()
@@ -129,7 +144,7 @@ class Supervisor:
     def managed_session(
         self,
         master: str = "",
-        config: Any = None,
+        config: ConfigProto | None = None,
         start_standard_services: bool = True,
         close_summary_writer: bool = True,
     ) -> Iterator[Session]:
@@ -145,22 +160,24 @@ class Supervisor:
             finally:
                 self.stop(close_summary_writer=close_summary_writer)
 
-    def _step(self, sess: Session) -> Any:
-        return None if self.global_step is None else sess.run(self.global_step)
+    def _step(self, sess: Session) -> int | None:
+        return None if self.global_step is None else int(sess.run(self.global_step))
 
     def _summarize(self, sess: Session) -> None:
         self.summary_computed(sess, sess.run(self.summary_op))
 
-    def _count_steps(self, sess: Session, timer: SecondOrStepTimer) -> None:
-        step = self._step(sess)
+    def _count_steps(
+        self, sess: Session, counter: Tensor | Variable, timer: SecondOrStepTimer
+    ) -> None:
+        step = int(sess.run(counter))
         seconds, steps = timer.update_last_triggered_step(step)
-        if seconds:
-            log_speed(self.summary_writer, self.global_step, steps / seconds, step)
+        if seconds and steps is not None:
+            log_speed(self.summary_writer, counter, steps / seconds, step)
 
     def _save(self, sess: Session) -> None:
         step = self._step(sess)
         self.saver.save(sess, self.save_path, global_step=step)
-        if self.summary_writer and step is not None:
+        if self.summary_writer and self.save_path and step is not None:
             log_status(self.summary_writer, "CHECKPOINT", step, checkpoint_path=self.save_path)
 
     def start_standard_services(self, sess: Session) -> list[threading.Thread]:
@@ -177,13 +194,15 @@ class Supervisor:
                 threads.append(self.loop(period, self._summarize, [sess]))
             if self.global_step is not None:
                 timer = SecondOrStepTimer(period)
-                threads.append(self.loop(period, self._count_steps, [sess, timer]))
+                threads.append(
+                    self.loop(period, self._count_steps, [sess, self.global_step, timer])
+                )
         if self.saver and self.save_model_secs:
             threads.append(self.loop(self.save_model_secs, self._save, [sess]))
         return threads
 
     def start_queue_runners(
-        self, sess: Session, queue_runners: Sequence[Any] | None = None
+        self, sess: Session, queue_runners: Sequence[QueueRunner] | None = None
     ) -> list[threading.Thread]:
         if queue_runners is None:
             queue_runners = self._graph.get_collection(GraphKeys.QUEUE_RUNNERS)
@@ -196,13 +215,20 @@ class Supervisor:
     def loop(
         self,
         timer_interval_secs: float | None,
-        target: Callable[..., Any],
-        args: Any = None,
-        kwargs: Any = None,
+        target: Callable[..., object],
+        args: Iterable[object] | None = None,
+        kwargs: Mapping[str, object] | None = None,
     ) -> LooperThread:
+        """Start a thread that calls `target` at intervals until the supervisor stops."""
         return LooperThread.loop(self.coord, timer_interval_secs, target, args, kwargs)
 
-    def summary_computed(self, sess: Session, summary: Any, global_step: Any = None) -> None:
+    def summary_computed(
+        self,
+        sess: Session,
+        summary: Summary | bytes | Array,
+        global_step: SupportsInt | None = None,
+    ) -> None:
+        """Write a summary that the caller has computed, by default at the current step."""
         if not self.summary_writer:
             raise RuntimeError("Writing a summary requires a summary writer.")
         step = self._step(sess) if global_step is None else global_step
@@ -214,6 +240,7 @@ class Supervisor:
         close_summary_writer: bool = True,
         ignore_live_threads: bool = False,
     ) -> None:
+        """Stop the threads and wait for them. Raises the first error of any."""
         self.coord.request_stop()
         try:
             self.coord.join(threads, self._stop_grace_secs, ignore_live_threads)
@@ -223,7 +250,7 @@ class Supervisor:
                 log_status(self.summary_writer, "STOP")
                 self.summary_writer.close()
 
-    def request_stop(self, ex: Any = None) -> None:
+    def request_stop(self, ex: Raised | None = None) -> None:
         self.coord.request_stop(ex)
 
     def should_stop(self) -> bool:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -11,6 +11,8 @@ import numpy as np
 
 from graphflow._src.core import build
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, Size, TensorLike
 from graphflow._src.ops import arrays, elementwise, linalg, random, solvers
 from graphflow._src.variables.variable import (
     global_variables_initializer,
@@ -22,40 +24,54 @@ from graphflow_format.ir.dtypes import DType, as_dtype, float32
 # The standard deviation of a standard normal that is cut off at two.
 TRUNCATED_STDDEV = 0.8796256610342398
 
+Sizes = Sequence[Size] | TensorShape
+
 
 @dataclass(eq=False)
 class Initializer:
-    def __call__(self, shape: Any, dtype: Any = None, partition_info: None = None) -> Tensor:
+    """Makes a variable's first value. A subclass overrides `make` or `__call__`."""
+
+    def __call__(
+        self, shape: Any, dtype: DTypeLike | None = None, partition_info: None = None
+    ) -> Tensor:
+        """The first value. `shape` may be a tensor, unless the scale depends on the sizes."""
         return self.make(shape, as_dtype(dtype or getattr(self, "dtype", float32)))
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         raise NotImplementedError
 
-    def get_config(self) -> dict[str, Any]:
+    def get_config(self) -> dict[str, object]:
+        """The arguments from which `from_config` makes an equal initializer."""
         return {field.name: getattr(self, field.name) for field in fields(self) if field.init}
 
     @classmethod
-    def from_config(cls, config: dict[str, Any]) -> Self:
+    def from_config(cls, config: Mapping[str, object]) -> Self:
         return cls(**config)
 
 
 @dataclass(eq=False)
 class Zeros(Initializer):
-    dtype: Any = float32
+    """Fills a variable with zeros."""
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    dtype: DTypeLike = float32
+
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return arrays.zeros(shape, dtype)
 
 
 class Ones(Zeros):
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    """Fills a variable with ones."""
+
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return arrays.ones(shape, dtype)
 
 
 @dataclass(eq=False)
 class Constant(Initializer):
-    value: Any = 0
-    dtype: Any = float32
+    """Fills a variable with `value`, as `tf.constant` does."""
+
+    value: TensorLike = 0
+    dtype: DTypeLike = float32
     verify_shape: bool = False
 
     def __post_init__(self) -> None:
@@ -64,57 +80,65 @@ class Constant(Initializer):
 
     def __call__(
         self,
-        shape: Any,
-        dtype: Any = None,
+        shape: Sizes,
+        dtype: DTypeLike | None = None,
         partition_info: None = None,
         verify_shape: bool | None = None,
     ) -> Tensor:
         chosen = self if verify_shape is None else replace(self, verify_shape=verify_shape)
         return Initializer.__call__(chosen, shape, dtype)
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return build.constant(self.value, dtype, shape, verify_shape=self.verify_shape)
 
 
 @dataclass(eq=False)
 class RandomUniform(Initializer):
-    minval: Any = 0.0
-    maxval: Any = None
-    seed: int | None = None
-    dtype: Any = float32
+    """Draws uniformly from [minval, maxval)."""
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    minval: TensorLike = 0.0
+    maxval: TensorLike | None = None
+    seed: int | None = None
+    dtype: DTypeLike = float32
+
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return random.uniform(shape, self.minval or 0, self.maxval, dtype, self.seed)
 
 
 @dataclass(eq=False)
 class RandomNormal(Initializer):
-    mean: Any = 0.0
-    stddev: Any = 1.0
-    seed: int | None = None
-    dtype: Any = float32
+    """Draws from a normal distribution."""
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    mean: TensorLike = 0.0
+    stddev: TensorLike = 1.0
+    seed: int | None = None
+    dtype: DTypeLike = float32
+
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return random.normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 class TruncatedNormal(RandomNormal):
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    """Draws from a normal distribution, within two standard deviations of its mean."""
+
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return random.truncated_normal(shape, self.mean, self.stddev, dtype, self.seed)
 
 
 @dataclass(eq=False)
 class UniformUnitScaling(Initializer):
+    """Draws uniformly with variance factor² / fan_in, where all axes but the last are inputs."""
+
     factor: float = 1.0
     seed: int | None = None
-    dtype: Any = float32
+    dtype: DTypeLike = float32
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         limit = math.sqrt(3 / max(math.prod(map(int, shape[:-1])), 1)) * self.factor
         return random.uniform(shape, -limit, limit, dtype, self.seed)
 
 
-def fans(shape: Sequence[Any]) -> dict[str, float]:
+def fans(shape: Sizes) -> dict[str, float]:
     """How many inputs and outputs each unit of a dense or convolutional weight has."""
     sizes = [int(size) for size in shape] or [1]
     *window, inputs, outputs = sizes * 2 if len(sizes) == 1 else sizes
@@ -124,11 +148,13 @@ def fans(shape: Sequence[Any]) -> dict[str, float]:
 
 @dataclass(eq=False)
 class VarianceScaling(Initializer):
+    """Draws with variance `scale` / n, where `mode` makes n the fan-in, the fan-out or their mean."""
+
     scale: float = 1.0
     mode: str = "fan_in"
     distribution: str = "truncated_normal"
     seed: int | None = None
-    dtype: Any = float32
+    dtype: DTypeLike = float32
 
     def __post_init__(self) -> None:
         self.distribution = self.distribution.lower()
@@ -139,7 +165,7 @@ class VarianceScaling(Initializer):
         if self.distribution not in ("normal", "truncated_normal", "untruncated_normal", "uniform"):
             raise ValueError(f"There is no distribution {self.distribution!r}")
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         stddev = math.sqrt(self.scale / max(1.0, fans(shape)[self.mode]))
         if self.distribution == "uniform":
             limit = math.sqrt(3) * stddev
@@ -151,24 +177,30 @@ class VarianceScaling(Initializer):
 
 @dataclass(eq=False)
 class GlorotUniform(Initializer):
+    """Draws uniformly with variance 2 / (fan_in + fan_out)."""
+
     seed: int | None = None
-    dtype: Any = float32
+    dtype: DTypeLike = float32
     _distribution = "uniform"
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         return VarianceScaling(1.0, "fan_avg", self._distribution, self.seed).make(shape, dtype)
 
 
 class GlorotNormal(GlorotUniform):
+    """Draws from a truncated normal with variance 2 / (fan_in + fan_out)."""
+
     _distribution = "truncated_normal"
 
 
 @dataclass(eq=False)
 class Identity(Initializer):
-    gain: float = 1.0
-    dtype: Any = float32
+    """The identity matrix, times `gain`."""
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    gain: float = 1.0
+    dtype: DTypeLike = float32
+
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         if len(shape) != 2:
             raise ValueError(f"The identity initializer makes matrices, not shape {shape}")
         return self.gain * linalg.eye(shape[0], shape[1], dtype=dtype)
@@ -180,9 +212,9 @@ class Orthogonal(Initializer):
 
     gain: float = 1.0
     seed: int | None = None
-    dtype: Any = float32
+    dtype: DTypeLike = float32
 
-    def make(self, shape: Any, dtype: DType) -> Tensor:
+    def make(self, shape: Sizes, dtype: DType) -> Tensor:
         if len(shape) < 2:
             raise ValueError(f"The orthogonal initializer needs two or more axes, not {shape}")
         rows, columns = math.prod(map(int, shape[:-1])), int(shape[-1])
@@ -193,16 +225,30 @@ class Orthogonal(Initializer):
         return self.gain * arrays.reshape(arrays.transpose(q) if rows < columns else q, shape)
 
 
-def _by_fan_in(scale: float, distribution: str) -> Callable[..., VarianceScaling]:
-    return lambda seed=None: VarianceScaling(scale, "fan_in", distribution, seed)
+def he_uniform(seed: int | None = None) -> VarianceScaling:
+    """An initializer of uniform draws with variance 2 / fan_in, which suits ReLU."""
+    return VarianceScaling(2.0, "fan_in", "uniform", seed)
+
+
+def he_normal(seed: int | None = None) -> VarianceScaling:
+    """An initializer of truncated normal draws with variance 2 / fan_in, which suits ReLU."""
+    return VarianceScaling(2.0, "fan_in", "truncated_normal", seed)
+
+
+def lecun_uniform(seed: int | None = None) -> VarianceScaling:
+    """An initializer of uniform draws with variance 1 / fan_in."""
+    return VarianceScaling(1.0, "fan_in", "uniform", seed)
+
+
+def lecun_normal(seed: int | None = None) -> VarianceScaling:
+    """An initializer of truncated normal draws with variance 1 / fan_in."""
+    return VarianceScaling(1.0, "fan_in", "truncated_normal", seed)
 
 
 zeros, ones, constant, identity, orthogonal = Zeros, Ones, Constant, Identity, Orthogonal
 random_uniform, random_normal, truncated_normal = RandomUniform, RandomNormal, TruncatedNormal
 uniform_unit_scaling, variance_scaling = UniformUnitScaling, VarianceScaling
 glorot_uniform, glorot_normal = GlorotUniform, GlorotNormal
-he_uniform, he_normal = _by_fan_in(2.0, "uniform"), _by_fan_in(2.0, "truncated_normal")
-lecun_uniform, lecun_normal = _by_fan_in(1.0, "uniform"), _by_fan_in(1.0, "truncated_normal")
 
 variables, global_variables = variables_initializer, global_variables_initializer
 local_variables = local_variables_initializer

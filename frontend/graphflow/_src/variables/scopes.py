@@ -7,13 +7,24 @@ import copy
 import enum
 import functools
 import inspect
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys, get_collection, graph_of, init_scope, name_scope
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import (
+    CollectionKey,
+    Constraint,
+    DeviceLike,
+    DTypeLike,
+    Initializer,
+    InitializerLike,
+    Regularizer,
+    ShapeLike,
+    TensorLike,
+)
 from graphflow._src.variables import initializers
 from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 from graphflow_format.ir import dtypes
@@ -24,9 +35,13 @@ class _Reuse(enum.Enum):
 
 
 AUTO_REUSE = _Reuse.AUTO_REUSE
+Reuse = bool | _Reuse
+# `custom_getter(getter, name, **options)` gives the variable, or a tensor computed from it.
+CustomGetter = Callable[..., Any]
+Partitioner = Callable[..., Sequence[int]]
 
 
-def no_regularizer(_: Any) -> None:
+def no_regularizer(_: object) -> None:
     """Keeps a variable from getting its scope's regularizer."""
 
 
@@ -34,47 +49,49 @@ def no_regularizer(_: Any) -> None:
 class VariableScope:
     """A prefix for the names of variables, and defaults for `get_variable`."""
 
-    reuse: Any
+    reuse: Reuse | None
     name: str = ""
-    initializer: Any = None
-    regularizer: Any = None
-    caching_device: Any = None
-    partitioner: Any = None
-    custom_getter: Any = None
+    initializer: InitializerLike | None = None
+    regularizer: Regularizer | None = None
+    caching_device: DeviceLike | None = None
+    partitioner: Partitioner | None = None
+    custom_getter: CustomGetter | None = None
     name_scope: str = ""
-    dtype: Any = dtypes.float32
+    dtype: DTypeLike = dtypes.float32
     use_resource: bool | None = None
-    constraint: Any = None
+    constraint: Constraint | None = None
 
     @property
     def original_name_scope(self) -> str:
         return self.name_scope
 
     def reuse_variables(self) -> None:
+        """From now on in this scope, `get_variable` gives existing variables."""
         self.reuse = True
 
-    def set_initializer(self, initializer: Any) -> None:
+    def set_initializer(self, initializer: InitializerLike | None) -> None:
         self.initializer = initializer
 
-    def set_regularizer(self, regularizer: Any) -> None:
+    def set_regularizer(self, regularizer: Regularizer | None) -> None:
         self.regularizer = regularizer
 
-    def set_caching_device(self, caching_device: Any) -> None:
+    def set_caching_device(self, caching_device: DeviceLike | None) -> None:
         self.caching_device = caching_device
 
-    def set_partitioner(self, partitioner: Any) -> None:
+    def set_partitioner(self, partitioner: Partitioner | None) -> None:
         self.partitioner = partitioner
 
-    def set_custom_getter(self, custom_getter: Any) -> None:
+    def set_custom_getter(self, custom_getter: CustomGetter | None) -> None:
         self.custom_getter = custom_getter
 
-    def set_dtype(self, dtype: Any) -> None:
+    def set_dtype(self, dtype: DTypeLike) -> None:
         self.dtype = dtype
 
-    def set_use_resource(self, use_resource: Any) -> None:
+    def set_use_resource(self, use_resource: bool | None) -> None:
         self.use_resource = use_resource
 
-    def get_collection(self, name: Any) -> list[Any]:
+    def get_collection(self, name: CollectionKey) -> list[Any]:
+        """The members of a collection whose names are in this scope."""
         return get_collection(name, self._inner_name(""))
 
     def trainable_variables(self) -> list[Variable]:
@@ -91,6 +108,7 @@ class VariableScope:
 
 
 def get_variable_scope() -> VariableScope:
+    """The innermost variable scope that this thread has open in the default graph."""
     context = get_default_graph().context
     scope: VariableScope = context.variable_scope or VariableScope(False)
     context.variable_scope = scope
@@ -105,7 +123,7 @@ def _unused_name(graph: Graph, outer: VariableScope, prefix: str) -> str:
     return name
 
 
-def _wrapping(getter: Callable[..., Any], outer: Callable[..., Any] | None) -> Callable[..., Any]:
+def _wrapping(getter: CustomGetter, outer: CustomGetter | None) -> CustomGetter:
     """An inner custom getter gets the outer one as the way to make a variable."""
     if outer is None:
         return getter
@@ -116,16 +134,16 @@ def _wrapping(getter: Callable[..., Any], outer: Callable[..., Any] | None) -> C
 def variable_scope(
     name_or_scope: str | VariableScope | None,
     default_name: str | None = None,
-    values: Iterable[Any] | None = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
-    custom_getter: Callable[..., Any] | None = None,
-    reuse: Any = None,
-    dtype: Any = None,
+    values: Iterable[object] | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    caching_device: DeviceLike | None = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
+    reuse: Reuse | None = None,
+    dtype: DTypeLike | None = None,
     use_resource: bool | None = None,
-    constraint: Any = None,
+    constraint: Constraint | None = None,
     auxiliary_name_scope: bool = True,
 ) -> Iterator[VariableScope]:
     """Open a scope by name, under the current one, or open an earlier scope again."""
@@ -179,21 +197,21 @@ def _forget_inner_scopes(graph: Graph, name: str) -> None:
 
 def get_variable(
     name: str,
-    shape: Any = None,
-    dtype: Any = None,
-    initializer: Any = None,
-    regularizer: Any = None,
-    trainable: Any = None,
-    collections: Iterable[Any] | None = None,
-    caching_device: Any = None,
-    partitioner: Any = None,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool | None = None,
+    collections: Iterable[CollectionKey] | None = None,
+    caching_device: DeviceLike | None = None,
+    partitioner: Partitioner | None = None,
     validate_shape: bool = True,
     use_resource: bool | None = None,
-    custom_getter: Callable[..., Any] | None = None,
-    constraint: Any = None,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Any:
+) -> Variable:
     """The variable of this name in the current scope: a new one, or under `reuse` the old one."""
     scope = get_variable_scope()
     if dtype is not None and initializer is not None and not callable(initializer):
@@ -210,14 +228,17 @@ def get_variable(
         "constraint": constraint,
     }
     getter = custom_getter or scope.custom_getter
+    get: Callable[..., Variable] = (
+        functools.partial(getter, _get_or_make) if getter else _get_or_make
+    )
+    if trainable is None and synchronization.name != "ON_READ":
+        trainable = True
     with get_default_graph().name_scope(None):
-        return (functools.partial(getter, _get_or_make) if getter else _get_or_make)(
+        return get(
             name=scope._inner_name(name),
             shape=shape,
             reuse=scope.reuse,
-            trainable=True
-            if trainable is None and synchronization.name != "ON_READ"
-            else trainable,
+            trainable=trainable,
             collections=collections,
             validate_shape=validate_shape,
             synchronization=synchronization,
@@ -227,26 +248,38 @@ def get_variable(
 
 
 def get_local_variable(
-    name: str, shape: Any = None, dtype: Any = None, initializer: Any = None,
-    regularizer: Any = None, trainable: bool = False, collections: Iterable[Any] | None = None,
-    caching_device: Any = None, partitioner: Any = None, validate_shape: bool = True,
-    use_resource: bool | None = None, custom_getter: Callable[..., Any] | None = None,
-    constraint: Any = None, synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+    name: str,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = False,
+    collections: Iterable[CollectionKey] | None = None,
+    caching_device: DeviceLike | None = None,
+    partitioner: Partitioner | None = None,
+    validate_shape: bool = True,
+    use_resource: bool | None = None,
+    custom_getter: CustomGetter | None = None,
+    constraint: Constraint | None = None,
+    synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Any:  # fmt: skip
+) -> Variable:
     """`get_variable` in the LOCAL_VARIABLES collection. As in TensorFlow, it is never trainable."""
-    collections, trainable = [*(collections or ()), GraphKeys.LOCAL_VARIABLES], False
-    return get_variable(**locals())
+    return get_variable(
+        name, shape, dtype, initializer, regularizer, False,
+        [*(collections or ()), GraphKeys.LOCAL_VARIABLES], caching_device, partitioner,
+        validate_shape, use_resource, custom_getter, constraint, synchronization, aggregation,
+    )  # fmt: skip
 
 
 def _get_or_make(
     name: str,
-    shape: Any = None,
-    dtype: Any = dtypes.float32,
+    shape: ShapeLike = None,
+    dtype: DTypeLike = dtypes.float32,
     initializer: Any = None,
-    regularizer: Any = None,
-    reuse: Any = None,
-    partitioner: Any = None,
+    regularizer: Regularizer | None = None,
+    reuse: Reuse | None = None,
+    partitioner: Partitioner | None = None,
     **options: Any,
 ) -> Variable:
     graph = get_default_graph()
@@ -289,10 +322,10 @@ def _get_or_make(
 
 def _initial_value(
     name: str, shape: TensorShape, dtype: dtypes.DType, initializer: Any
-) -> Callable[[], Any]:
+) -> Callable[[], TensorLike]:
     if initializer is None:
         initializer = initializers.glorot_uniform if dtype.is_floating else initializers.zeros
-    function: Callable[..., Any] = initializer() if isinstance(initializer, type) else initializer
+    function: Initializer = initializer() if isinstance(initializer, type) else initializer
     parameters = inspect.signature(function).parameters
     if not parameters:
         return function

@@ -4,27 +4,35 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
+from contextlib import AbstractContextManager
+from typing import Generic, TypeVar
 
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
-from graphflow._src.variables.scopes import variable_scope
+from graphflow._src.variables.scopes import CustomGetter, VariableScope, variable_scope
 from graphflow._src.variables.variable import Variable
 
+Result = TypeVar("Result")
 
-class Template:
+
+class Template(Generic[Result]):
     """A function whose variables are made by its first call, and reused by later ones."""
 
-    def __init__(self, func: Callable[..., Any], open_scope: Callable[..., Any], now: bool) -> None:
+    def __init__(
+        self,
+        func: Callable[..., Result],
+        open_scope: Callable[..., AbstractContextManager[VariableScope]],
+        now: bool,
+    ) -> None:
         self.func = func
-        self.variable_scope: Any = None
+        self.variable_scope: VariableScope | None = None
         self._open_scope = open_scope
         self._has_run = False
         if now:
             with open_scope(auxiliary_name_scope=False) as self.variable_scope:
                 pass
 
-    def __call__(self, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, *args: object, **kwargs: object) -> Result:
         if self.variable_scope is None:
             opened = self._open_scope()
         else:
@@ -40,7 +48,8 @@ class Template:
         return result
 
     def _members(self, key: str) -> list[Variable]:
-        return self.variable_scope.get_collection(key) if self._has_run else []
+        scope = self.variable_scope
+        return scope.get_collection(key) if scope and self._has_run else []
 
     @property
     def trainable_variables(self) -> list[Variable]:
@@ -57,12 +66,13 @@ class Template:
 
 def make_template(
     name_: str,
-    func_: Callable[..., Any],
+    func_: Callable[..., Result],
     create_scope_now_: bool = False,
     unique_name_: str | None = None,
-    custom_getter_: Callable[..., Any] | None = None,
-    **kwargs: Any,
-) -> Template:
+    custom_getter_: CustomGetter | None = None,
+    **kwargs: object,
+) -> Template[Result]:
+    """`func_` with `kwargs` bound, in a variable scope of its own that later calls reuse."""
     open_scope = functools.partial(
         variable_scope, unique_name_, name_, custom_getter=custom_getter_
     )

@@ -4,18 +4,31 @@ from __future__ import annotations
 
 import enum
 from collections.abc import Callable, Iterable
-from typing import Any, Self
+from typing import Self
+
+from numpy.typing import ArrayLike
 
 from graphflow._src.core import defaults, modes
 from graphflow._src.core.build import apply, constant, convert_to_tensor
+from graphflow._src.core.defaults import Runner
 from graphflow._src.core.graph import Graph
-from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import reserve
 from graphflow._src.core.scopes import GraphKeys, get_collection, init_scope, name_scope
-from graphflow._src.core.tensor import Operand, Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape, as_shape
+from graphflow._src.core.typing import (
+    CollectionKey,
+    Constraint,
+    DeviceLike,
+    DTypeLike,
+    Index,
+    ShapeLike,
+    TensorLike,
+)
 from graphflow._src.ops import arrays, control, indexing, state
+from graphflow._src.variables.updates import Assignable
 from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE
 from graphflow_format.ops import SCHEMAS
 
@@ -24,23 +37,18 @@ _RESOURCE_READ = "Read/ReadVariableOp"
 
 
 class VariableSynchronization(enum.Enum):
+    """When replicas of a variable agree. Here ON_READ only makes it untrainable by default."""
+
     AUTO, NONE, ON_WRITE, ON_READ = range(4)
 
 
 class VariableAggregation(enum.Enum):
+    """How replicas combine their updates. A session has one replica, so all are alike."""
+
     NONE, SUM, MEAN, ONLY_FIRST_REPLICA = range(4)
 
 
-def _sparse_method(function: Callable[..., Tensor]) -> Callable[..., Tensor]:
-    def method(
-        self: Variable, sparse_delta: IndexedSlices, use_locking: bool = False, name: Any = None
-    ) -> Tensor:
-        return function(self, sparse_delta.indices, sparse_delta.values, name=name)
-
-    return method
-
-
-class Variable(Operand):
+class Variable(Assignable):
     """State that lasts from one run of a session to the next.
 
     An op that uses a reference variable reads it when it runs, and so does that op's gradient.
@@ -52,21 +60,21 @@ class Variable(Operand):
 
     def __init__(
         self,
-        initial_value: Any = None,
-        trainable: Any = None,
-        collections: Iterable[Any] | None = None,
+        initial_value: TensorLike | Callable[[], TensorLike] | None = None,
+        trainable: bool | None = None,
+        collections: Iterable[CollectionKey] | None = None,
         validate_shape: bool = True,
-        caching_device: Any = None,
+        caching_device: DeviceLike | None = None,
         name: str | None = None,
         variable_def: None = None,
-        dtype: Any = None,
-        expected_shape: Any = None,
+        dtype: DTypeLike | None = None,
+        expected_shape: ShapeLike = None,
         import_scope: None = None,
-        constraint: Callable[[Tensor], Tensor] | None = None,
+        constraint: Constraint | None = None,
         use_resource: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
-        shape: Any = None,
+        shape: ShapeLike = None,
     ) -> None:
         if variable_def is not None or import_scope is not None:
             raise NotImplementedError("A variable cannot be made from a VariableDef; use tf.load")
@@ -92,8 +100,10 @@ class Variable(Operand):
             self._adopt(handle, arrays.identity(handle, read), first.op, bool(trainable))
         self.initial_value = start
         self.constraint = constraint
-        keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else list(collections)
-        self.graph.add_to_collections(keys + [GraphKeys.TRAINABLE_VARIABLES] * self.trainable, self)
+        keys = list([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections)
+        if self.trainable:
+            keys.append(GraphKeys.TRAINABLE_VARIABLES)
+        self.graph.add_to_collections(keys, self)
 
     def _adopt(
         self, handle: Tensor, snapshot: Tensor, initializer: Operation, trainable: bool
@@ -123,7 +133,9 @@ class Variable(Operand):
         with self.graph.name_scope(f"{self.op.name}/"):
             return apply("Identity", self.snapshot, name=_RESOURCE_READ)
 
-    value = as_tensor
+    def value(self) -> Tensor:
+        """The tensor that ops read."""
+        return self.as_tensor()
 
     @property
     def dtype(self) -> dtypes.DType:
@@ -153,7 +165,7 @@ class Variable(Operand):
     def device(self) -> str:
         return self._handle.device
 
-    def set_shape(self, shape: Any) -> None:
+    def set_shape(self, shape: ShapeLike) -> None:
         self._handle.set_shape(shape)
         self.snapshot.set_shape(shape)
 
@@ -168,73 +180,25 @@ class Variable(Operand):
             with name_scope("cond"):
                 return apply("InitializedValue", self, self.initializer.inputs[1], name="Merge")
 
-    def eval(self, session: Any = None) -> Any:
+    def eval(self, session: Runner | None = None) -> Array:
+        """The value in `session`, or else in the default one."""
         return self._handle.eval(session=session)
 
-    def load(self, value: Any, session: Any = None) -> None:
+    def load(self, value: ArrayLike, session: Runner | None = None) -> None:
         """Set the value without adding an op to the graph."""
         defaults.session_for(self, session).run(
             self.initializer, {self.initializer.inputs[1]: value}
         )
 
-    def assign(
-        self,
-        value: TensorLike,
-        use_locking: bool = False,
-        name: Any = None,
-        read_value: bool = True,
-    ) -> Any:
-        return self._updated(state.assign(self, value, name=name), read_value)
-
-    def assign_add(
-        self,
-        delta: TensorLike,
-        use_locking: bool = False,
-        name: Any = None,
-        read_value: bool = True,
-    ) -> Any:
-        return self._updated(state.assign_add(self, delta, name=name), read_value)
-
-    def assign_sub(
-        self,
-        delta: TensorLike,
-        use_locking: bool = False,
-        name: Any = None,
-        read_value: bool = True,
-    ) -> Any:
-        return self._updated(state.assign_sub(self, delta, name=name), read_value)
-
-    @staticmethod
-    def _updated(new_value: Tensor, read_value: bool) -> Tensor | Operation:
-        return new_value if read_value else new_value.op
-
-    scatter_update = _sparse_method(state.scatter_update)
-    scatter_add = _sparse_method(state.scatter_add)
-    scatter_sub = _sparse_method(state.scatter_sub)
-    scatter_mul = _sparse_method(state.scatter_mul)
-    scatter_div = _sparse_method(state.scatter_div)
-    scatter_min = _sparse_method(state.scatter_min)
-    scatter_max = _sparse_method(state.scatter_max)
-
-    def scatter_nd_update(self, indices: Any, updates: Any, name: str | None = None) -> Tensor:
-        return state.scatter_nd_update(self, indices, updates, name=name)
-
-    def scatter_nd_add(self, indices: Any, updates: Any, name: str | None = None) -> Tensor:
-        return state.scatter_nd_add(self, indices, updates, name=name)
-
-    def scatter_nd_sub(self, indices: Any, updates: Any, name: str | None = None) -> Tensor:
-        return state.scatter_nd_sub(self, indices, updates, name=name)
-
     def sparse_read(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The rows at `indices`."""
         return indexing.gather(self, indices, name=name)
 
     def gather_nd(self, indices: TensorLike, name: str | None = None) -> Tensor:
+        """The parts that the rows of `indices` point at."""
         return indexing.gather_nd(self, indices, name=name)
 
-    def count_up_to(self, limit: int) -> Tensor:
-        return state.count_up_to(self, limit)
-
-    def __getitem__(self, key: Any) -> Tensor:
+    def __getitem__(self, key: Index | tuple[Index, ...]) -> Tensor:
         """A slice, whose `assign` method sets that part of the variable."""
 
         def assign(value: TensorLike, name: str | None = None) -> Tensor:
@@ -272,29 +236,43 @@ def _from_initial_values(start: Tensor) -> Tensor:
     return replaced.get(start, start)
 
 
-def _collection(key: str) -> Callable[..., list[Variable]]:
-    def members(scope: str | None = None) -> list[Variable]:
-        return get_collection(key, scope)
-
-    return members
+def global_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that a Saver saves by default, or those whose names match `scope`."""
+    return get_collection(GraphKeys.GLOBAL_VARIABLES, scope)
 
 
-global_variables = _collection(GraphKeys.GLOBAL_VARIABLES)
-local_variables = _collection(GraphKeys.LOCAL_VARIABLES)
-model_variables = _collection(GraphKeys.MODEL_VARIABLES)
-trainable_variables = _collection(GraphKeys.TRAINABLE_VARIABLES)
-moving_average_variables = _collection(GraphKeys.MOVING_AVERAGE_VARIABLES)
+def local_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that are not saved, such as counters, or those whose names match `scope`."""
+    return get_collection(GraphKeys.LOCAL_VARIABLES, scope)
+
+
+def model_variables(scope: str | None = None) -> list[Variable]:
+    """The variables marked as needed for inference, or those whose names match `scope`."""
+    return get_collection(GraphKeys.MODEL_VARIABLES, scope)
+
+
+def trainable_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that optimizers update by default, or those whose names match `scope`."""
+    return get_collection(GraphKeys.TRAINABLE_VARIABLES, scope)
+
+
+def moving_average_variables(scope: str | None = None) -> list[Variable]:
+    """The variables that have moving averages, or those whose names match `scope`."""
+    return get_collection(GraphKeys.MOVING_AVERAGE_VARIABLES, scope)
 
 
 def variables_initializer(var_list: Iterable[Variable], name: str = "init") -> Operation:
+    """An op that sets these variables to their initial values."""
     return control.group([variable.initializer for variable in var_list], name=name)
 
 
 def global_variables_initializer() -> Operation:
+    """An op that initializes the global variables that exist by now."""
     return variables_initializer(global_variables())
 
 
 def local_variables_initializer() -> Operation:
+    """An op that initializes the local variables that exist by now."""
     return variables_initializer(local_variables())
 
 
@@ -307,6 +285,7 @@ def assert_variables_initialized(var_list: Iterable[Variable] | None = None) -> 
 def report_uninitialized_variables(
     var_list: Iterable[Variable] | None = None, name: str = "report_uninitialized_variables"
 ) -> Tensor:
+    """A vector of the names of the variables that have no value yet."""
     variables = global_variables() + local_variables() if var_list is None else list(var_list)
     with name_scope(name, values=variables):
         names = constant([variable.op.name for variable in variables], dtypes.string)

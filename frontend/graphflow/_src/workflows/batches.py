@@ -73,7 +73,7 @@ def _picked(batch: Batch, rows: Array) -> Batch:
 
 
 class BatchedRun:
-    """Sorts the outputs `names` by how they take to batches, and then computes them.
+    """Finds how each of the outputs `names` can be joined over batches, and computes them.
 
     - `constant`: the values of those that no batched input affects.
     - `by_row`: those with a row for each example, which iterating gives a batch at a time.

@@ -1,4 +1,4 @@
-"""Runs a model's outputs and gradients on several plugins, and finds where they part."""
+"""Runs a model's outputs and gradients on several plugins, and finds where they diverge."""
 
 from __future__ import annotations
 
@@ -7,7 +7,7 @@ import dataclasses
 import functools
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,6 +17,7 @@ from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.models.model import Model
 from graphflow._src.ops.arrays import placeholder
 from graphflow._src.saving.bundles import needed_by
+from graphflow._src.variables.variable import Variable
 from graphflow._src.workflows.differences import LEAST_SCALE, Difference, difference, largest
 from graphflow_backends.runtime.tiers import INTERPRETED_RUNS
 from graphflow_format.errors import OpError, UnimplementedError
@@ -25,7 +26,7 @@ from graphflow_format.ir.program import VARIABLE, Bundle, Node, Program
 from graphflow_format.ir.shapes import TensorType
 
 REFERENCE = "numpy"
-# Enough to meet the interpreted form, and the compiled one with its buffers in use.
+# Enough runs to reach both the interpreted tier and the compiled one, with its buffers reused.
 _RUNS = INTERPRETED_RUNS + 2
 _MADE_UP_SIZE = 4
 _NUDGE = 32  # epsilons of each weight: more than rounding moves it, and far less than a fault
@@ -68,7 +69,7 @@ def made_up(wanted: TensorType, generator: np.random.Generator) -> Array:
 
 def _seeded(node: Node) -> Node:
     """So that a random op with no seed draws alike on each plugin."""
-    attrs: dict[str, Any] = {
+    attrs: dict[str, object] = {
         key: dataclasses.replace(x, nodes=list(map(_seeded, x.nodes)))
         if isinstance(x, Program)
         else x
@@ -99,7 +100,7 @@ def _nudged(
 
 
 def _why_empty(values: Sequence[Array]) -> str | None:
-    """Any plugin would agree on a result that holds no number."""
+    """Every plugin would agree on a result that holds no number."""
     if not any(x.size for x in values):
         return "it is empty"
     return (
@@ -143,7 +144,7 @@ class Comparison:
         """What to fetch, by the name that it is reported under, and what to feed."""
         fetches = dict(model.outputs)
         feeds = {model.inputs[name]: value for name, value in given.items()}
-        sources: dict[str, Any] = {name: model.inputs[name] for name in self._feeds}
+        sources: dict[str, Tensor | Variable] = {name: model.inputs[name] for name in self._feeds}
         sources |= {name: v for name, v in model.variables.items() if v.trainable}
         sources = {name: x for name, x in sources.items() if x.dtype.is_floating}
         if not self._with_gradients:
@@ -159,7 +160,7 @@ class Comparison:
         return fetches, feeds | {x: self._weights[name] for name, x in weights.items()}
 
     def _gradients(
-        self, model: Model, weights: Mapping[str, Tensor], sources: Mapping[str, Any]
+        self, model: Model, weights: Mapping[str, Tensor], sources: Mapping[str, Tensor | Variable]
     ) -> dict[str, Tensor]:
         """Of the outputs in `weights`, but for any that has an op with no gradient rule."""
 
@@ -235,7 +236,7 @@ class Comparison:
         values = [run[name] for run in self._expected]
         if not worst.absolute:
             return _why_empty(values)
-        # The least scale forgives a result that is only rounding, and must forgive no other.
+        # The floor on the scale is only for a result that is rounding noise.
         size = max(map(largest, values))
         is_lost = size and worst.absolute > size * max(_TENTH, self._tolerance or 0)
         if is_lost and self._sensitivity[name].absolute < worst.absolute * _TENTH:
@@ -243,9 +244,9 @@ class Comparison:
         return None
 
     def _own_difference(
-        self, reference: Model, feeds: Mapping[Any, Array], x: Tensor, got: Mapping[str, Array]
+        self, reference: Model, feeds: Mapping[Tensor, Array], x: Tensor, got: Mapping[str, Array]
     ) -> Difference:
-        """That of one op alone: the reference repeats it on the inputs that the plugin gave it."""
+        """One op's own error: the reference repeats it on the inputs that the plugin gave it."""
         op: Operation = reference.graph.get_operation_by_name(x.op.name)
         operands = {y: got[y.name] for y in op.inputs if y.name in got and y.op.type != "Const"}
         expected = np.asarray(reference.session.run(x.name, {**feeds, **operands}))

@@ -7,23 +7,22 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.calls import feed_array
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.models.model import Model
 from graphflow._src.workflows.batches import BatchError
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.workers import Group
-from graphflow_format.ir.dtypes import DType
+from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.state import INSPECTORS
 
-Feeds = Mapping[Tensor, Any]
+Feeds = Mapping[Tensor, object]
 
 
 def _rows_and_indices(node: Node) -> tuple[int, ...]:
@@ -57,7 +56,7 @@ class _Copy:
     def new(self, ref: Ref) -> Ref:
         return self.moved[ref[0]], ref[1]
 
-    def add(self, op: str, inputs: Sequence[Ref], **attrs: Any) -> list[Ref]:
+    def add(self, op: str, inputs: Sequence[Ref], **attrs: object) -> list[Ref]:
         given: list[TensorType] = [self.nodes[index].types[output] for index, output in inputs]
         types, index = SCHEMAS[op].infer(given, attrs), len(self.nodes)
         self.nodes.append(Node(op, f"parallel/{op}_{index}", tuple(inputs), attrs, types))
@@ -124,8 +123,12 @@ def _data_parallel(
 
 
 def shared_step(
-    model: Model, fetches: Sequence[Any], sharded: list[Tensor], whole: list[Tensor], group: Group
-) -> Callable[[Feeds], list[Any]]:
+    model: Model,
+    fetches: Sequence[Tensor | Operation],
+    sharded: list[Tensor],
+    whole: list[Tensor],
+    group: Group,
+) -> Callable[[Feeds], list[Array]]:
     """Runs `fetches`, a target and perhaps a loss, as one step on the rows of all workers."""
     target, *losses = fetches
     fed = [*sharded, *whole]
@@ -135,7 +138,7 @@ def shared_step(
     program = _data_parallel(step, range(len(sharded)), trainable, group.size)
     plan = model.session.runtime.plan(program)
 
-    def run(feeds: Feeds) -> list[Any]:
+    def run(feeds: Feeds) -> list[Array]:
         own = plan.run([feed_array(x, feeds[x]) for x in fed])
         return [None, *(group.allreduce("loss", own, "average") if own else ())]
 

@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -74,7 +74,7 @@ class Training:
         if not self._starts:
             raise BatchError(f"The inputs have {'too few' if self._rows else 'no'} rows")
         self.epochs, self.steps_per_epoch = epochs, len(self._starts)
-        self._run: Callable[[Feeds], list[Any]] = functools.partial(
+        self._run: Callable[[Feeds], list[Array]] = functools.partial(
             model.session.run, self._fetches
         )
         if group.size > 1:
