@@ -19,7 +19,7 @@ from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import Gradient, TensorLike
 from graphflow._src.ops import arrays, control
-from graphflow_format.ops.elementwise import BROADCASTING
+from graphflow_format.ops.traits import BROADCASTING
 from graphflow_format.system.garbage import collector_paused
 
 # The ops of these rules have the names that they have in TensorFlow. Those of others are hidden.

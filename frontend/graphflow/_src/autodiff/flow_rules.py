@@ -128,9 +128,7 @@ def _is_of_rows(part: Contribution) -> bool:
     return part.op.inputs[3].type.value == -part.type.rank and not part.op.get_attr("batch_dims")
 
 
-def _while(
-    op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
-) -> list[Gradient | None]:
+def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Gradient | None]:
     """A loop that runs the body's gradient from the last iteration to the first."""
     construct, inputs = Construct.of(op), op.inputs
     forward, count = construct.regions[1], construct.leading

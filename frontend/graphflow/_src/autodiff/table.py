@@ -21,8 +21,8 @@ WholeRule = TypeVar("WholeRule", bound=Callable[..., Sequence[Contribution | Non
 
 # None for an op that passes no gradient on.
 RULES: dict[str, Rule | None] = {}
-# The formulas of the ops whose rules `by_input` made.
-FORMULAS: dict[str, Sequence[Formula | None]] = {}
+# The formulas of the ops whose rules `by_input` made, with None for an input that has none.
+FORMULAS: dict[str, Sequence[Any]] = {}
 # The ops whose rules take None for an unused output, and IndexedSlices, as they come.
 TAKE_ANY_GRADIENT = {
     "Identity",

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import copy
-from typing import ClassVar, NamedTuple
+from typing import Any, ClassVar, NamedTuple
 
 
 class Message:
     """Its fields are the lower-case attributes of its class, and it refuses any other."""
 
-    def __init__(self, **values: object) -> None:
+    def __init__(self, **values: Any) -> None:
         for field, default in self._defaults().items():
             setattr(self, field, copy.deepcopy(default))
         for field, value in values.items():

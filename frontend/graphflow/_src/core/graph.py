@@ -17,7 +17,7 @@ from graphflow._src.core.devices import place
 from graphflow._src.core.overrides import applicable
 from graphflow._src.core.supplied import supplied
 from graphflow._src.core.tensor import Operand, Operation, Tensor
-from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike, GraphElement
+from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike
 from graphflow_backends.blame import describe_op
 from graphflow_format.ir.program import NODE_NAME, Node, Program, Ref
 from graphflow_format.ops import SCHEMAS
@@ -288,7 +288,7 @@ class Graph:
         return op.outputs[int(index)]
 
     def as_graph_element(
-        self, obj: GraphElement, allow_tensor: bool = True, allow_operation: bool = True
+        self, obj: object, allow_tensor: bool = True, allow_operation: bool = True
     ) -> Any:
         """The Tensor or Operation that an object or a name stands for, to be fed or fetched."""
         found = self._element(obj, allow_tensor, allow_operation)

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import abc
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self, TypeGuard
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from typing import TYPE_CHECKING, Any, Self
 
 if TYPE_CHECKING:
     from graphflow._src.core.tensor import Tensor
@@ -28,7 +28,7 @@ class Composite(abc.ABC):
         return kind(*(None if x is None else next(parts) for x in self.components()))
 
 
-def is_nested(seq: object) -> TypeGuard[Collection[Any]]:
+def is_nested(seq: object) -> bool:
     """Whether `seq` is a list, a tuple or a dict, and so not a leaf."""
     return isinstance(seq, (list, tuple, Mapping))
 
@@ -41,7 +41,7 @@ def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
         return list(mapping)
 
 
-def flatten(structure: object) -> list[Any]:
+def flatten(structure: Any) -> list[Any]:
     """The leaves in order, with those of a dict sorted by key."""
     if not is_nested(structure):
         return [structure]
@@ -63,7 +63,8 @@ def pack_sequence_as(structure: object, flat_sequence: Iterable[object]) -> Any:
             kind: Callable[..., object] = type(like)
             return kind(*factory, {key: rebuilt[key] for key in like})
         if hasattr(like, "_fields") and isinstance(like, tuple):
-            return type(like)(*map(rebuild, like))
+            named: Callable[..., object] = type(like)
+            return named(*map(rebuild, like))
         return type(like)([rebuild(item) for item in like]) if is_nested(like) else next(remaining)
 
     return rebuild(structure)

@@ -19,9 +19,7 @@ from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.queues import DEQUEUES
-from graphflow_format.ops.sources import SHAPE_READERS
-from graphflow_format.ops.state import INSPECTORS
+from graphflow_format.ops.traits import DEQUEUES, INSPECTORS, SHAPE_READERS
 
 if TYPE_CHECKING:
     from graphflow._src.core.constructs import Construct
@@ -77,7 +75,7 @@ class Region:
         self.parameters: list[Tensor] = []
         self.outputs: list[Tensor] = []
         self.construct: Construct | None = None
-        # For the body of a loop's gradient: the forward body, and the iteration being differentiated.
+        # In a loop's gradient: the forward body, and the iteration being differentiated.
         self.forward: tuple[Region, Tensor] | None = None
         self._stand_ins: dict[Tensor, Tensor] = {}
         self._recomputable: dict[tuple[Operation, Region], bool] = {}

@@ -58,6 +58,10 @@ class Operand:
     def shape(self) -> TensorShape:
         return TensorShape(self.as_tensor().type.shape)
 
+    @property
+    def device(self) -> str:
+        return self.handle.op.device
+
     def get_shape(self) -> TensorShape:
         return self.shape
 
@@ -181,10 +185,6 @@ class Tensor(Operand):
     @property
     def name(self) -> str:
         return f"{self.op.name}:{self.value_index}"
-
-    @property
-    def device(self) -> str:
-        return self.op.device
 
     def set_shape(self, shape: ShapeLike) -> None:
         """Add to what is known of the shape. A run does not check it; `ensure_shape` does."""

@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphflow._src.core.build import constant
 from graphflow._src.core.graph import Graph
-from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
+from graphflow._src.core.typing import DTypeLike, ShapeLike
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def make_tensor_proto(
-    values: TensorLike | TensorProto,
+    values: Any,
     dtype: DTypeLike | None = None,
     shape: ShapeLike = None,
     verify_shape: bool = False,

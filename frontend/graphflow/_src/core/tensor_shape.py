@@ -4,18 +4,13 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, overload
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.shapes import Dim, Shape
 
 if TYPE_CHECKING:
     from graphflow._src.core.typing import ShapeLike
-
-T = TypeVar("T")
-
-# Type checkers allow NotImplemented only in an operator itself, and not in its helpers.
-_DECLINED: Any = NotImplemented
 
 
 def _as_dim(value: Any) -> Dim:
@@ -32,18 +27,24 @@ def _as_dim(value: Any) -> Dim:
     return size
 
 
-def _lifted(function: Callable[[int, int], T], left: object, right: object) -> T | None:
-    """`function` of two sizes, which is unknown if either is."""
+def _lifted(function: Callable[[int, int], object], left: object, right: object) -> Any:
+    """`function` of two sizes: None if either is unknown, NotImplemented if either is no size."""
     try:
         m, n = _as_dim(left), _as_dim(right)
     except (TypeError, ValueError):
-        return _DECLINED
+        return NotImplemented
     return None if m is None or n is None else function(m, n)
 
 
 def _computed(function: Callable[[int, int], int], left: object, right: object) -> Dimension:
     size = _lifted(function, left, right)
-    return _DECLINED if size is _DECLINED else Dimension(size)
+    result: Dimension = size if size is NotImplemented else Dimension(size)
+    return result
+
+
+def _compared(function: Callable[[int, int], bool], left: object, right: object) -> bool | None:
+    answer: bool | None = _lifted(function, left, right)
+    return answer
 
 
 class Dimension:
@@ -119,16 +120,16 @@ class Dimension:
         return _lifted(operator.ne, self, other)
 
     def __lt__(self, other: SupportsIndex | None) -> bool | None:
-        return _lifted(operator.lt, self, other)
+        return _compared(operator.lt, self, other)
 
     def __le__(self, other: SupportsIndex | None) -> bool | None:
-        return _lifted(operator.le, self, other)
+        return _compared(operator.le, self, other)
 
     def __gt__(self, other: SupportsIndex | None) -> bool | None:
-        return _lifted(operator.gt, self, other)
+        return _compared(operator.gt, self, other)
 
     def __ge__(self, other: SupportsIndex | None) -> bool | None:
-        return _lifted(operator.ge, self, other)
+        return _compared(operator.ge, self, other)
 
 
 def dimension_value(dimension: Dimension | Dim) -> Dim:

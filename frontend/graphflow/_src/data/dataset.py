@@ -55,7 +55,8 @@ def _batch_dimension(batch_size: TensorLike, drop_remainder: TensorLike) -> Shap
 def _padded_shape(given: Any, own: Shape) -> tuple[TensorLike, Shape]:
     """A component's padded shape as the op takes it, and what is known of it."""
     if is_tensor(given):
-        return given, convert_to_tensor(given).type.value and _known(given.type.value)
+        value = convert_to_tensor(given).type.value
+        return given, value and _known(value)
     sizes = _known(given) if isinstance(given, (list, tuple)) else as_shape(given)
     if sizes is None:
         raise ValueError("A padded shape must have a known rank")
@@ -153,7 +154,7 @@ class Dataset(Structured):
         """The files that match, shuffled unless `shuffle` is False."""
         names = matching_files(file_pattern)
         count = arrays.size(names)
-        found = checked(names, count > 0, f"No files matched pattern: {file_pattern}")
+        found = checked(names, count > 0, f"No files matched pattern: {file_pattern!s}")
         dataset = Dataset.from_tensor_slices(found)
         return dataset.shuffle(count, seed) if shuffle is None or shuffle else dataset
 
@@ -162,7 +163,7 @@ class Dataset(Structured):
     def _then(self, op_type: str, *counts: TensorLike, **attrs: object) -> Dataset:
         """A dataset with elements like these."""
         with self.tensor.graph.as_default():
-            tensor = apply(op_type, self.tensor, *map(as_count, counts), **attrs)
+            tensor = apply(op_type, self.tensor, *map(as_count, counts), name=None, **attrs)
         return Dataset(tensor, self.structure)
 
     def _calling(
@@ -255,7 +256,7 @@ class Dataset(Structured):
         padding_values: object = None,
         drop_remainder: TensorLike = False,
     ) -> Dataset:
-        """Like `batch`, with each axis padded to `padded_shapes`, or else to the batch's longest."""
+        """Like `batch`, with each axis padded to `padded_shapes`, or else to its longest."""
         if self.structure.has_sparse:
             raise TypeError("padded_batch takes only dense tensors. `batch` pads sparse ones.")
         layout, types = self.structure.layout, self.structure.types
@@ -265,7 +266,7 @@ class Dataset(Structured):
             else flatten_up_to(layout, padded_shapes)
         )
         targets, known = zip(*map(_padded_shape, given, (x.shape for x in types)), strict=True)
-        values = (
+        values: list[Any] = (
             flatten_up_to(layout, padding_values)
             if layout_of(padding_values)
             else [padding_values] * len(types)

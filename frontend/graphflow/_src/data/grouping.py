@@ -3,11 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from graphflow._src.core import subgraph
 from graphflow._src.core.build import apply, is_tensor
 from graphflow._src.core.tensor import Tensor
-from graphflow._src.core.typing import ShapeLike, TensorLike
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.data.dataset import Dataset, as_count
 from graphflow._src.data.structure import flatten_up_to
 from graphflow._src.ops import arrays
@@ -56,7 +57,7 @@ def group_by_window(
     return transform
 
 
-def _padded_to(length: Tensor, shape: ShapeLike) -> TensorLike:
+def _padded_to(length: Tensor, shape: Any) -> TensorLike:
     """`shape`, with `length` for each size that is not known."""
     if is_tensor(shape):
         return shape

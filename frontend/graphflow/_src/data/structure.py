@@ -32,7 +32,8 @@ def layout_of(value: object) -> object:
         return {key: layout_of(item) for key, item in value.items()}
     if isinstance(value, tuple) and not is_sparse(value):
         items = map(layout_of, value)
-        return type(value)(*items) if hasattr(value, "_fields") else tuple(items)
+        kind: Callable[..., object] = type(value)
+        return kind(*items) if hasattr(value, "_fields") else tuple(items)
     return None
 
 

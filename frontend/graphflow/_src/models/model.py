@@ -7,6 +7,7 @@ from typing import TYPE_CHECKING, Any
 
 from graphflow._src.models.reading import read_bundle
 from graphflow._src.saving.named_graph import NamedGraph
+from graphflow_backends import extras
 from graphflow_format.system.atomic import StrPath
 from graphflow_format.system.garbage import collector_paused
 
@@ -24,6 +25,7 @@ class Model(NamedGraph):
 
     def to_torch(self, outputs: Names = None) -> GraphModule:
         """An nn.Module from named inputs to a dict of outputs, with a copy of the variables."""
+        extras.require("torch", "to_torch")
         from graphflow._src.interop.torch.module import GraphModule
 
         return GraphModule(self, outputs)
@@ -35,12 +37,14 @@ class Model(NamedGraph):
 
         `with_updates` makes it give the new values of the variables that it assigns too.
         """
+        extras.require("jax", "to_jax")
         from graphflow._src.interop.jax import function as jax_function
 
         return jax_function.to_jax(self, outputs, with_updates)
 
     def to_onnx(self, path: StrPath, /, outputs: Names = None, **fixed: object) -> None:
         """Write an ONNX file. The `fixed` inputs, such as `training=False`, become constants."""
+        extras.require("onnx", "to_onnx")
         from graphflow._src.interop.onnx import file as onnx_file
 
         onnx_file.write(self, path, outputs, fixed)

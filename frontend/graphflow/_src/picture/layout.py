@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, NamedTuple
 
 from graphflow._src.picture.boxes import Box
 from graphflow._src.picture.scene import Scene
-from graphflow_format.errors import UnavailableError
+from graphflow_backends import extras
 
 Point = tuple[float, float]
 
@@ -40,13 +40,9 @@ def _numbers(text: str) -> list[float]:
 
 
 def _new_graph() -> AGraph:
-    try:
-        import pygraphviz
-    except ImportError as error:
-        raise UnavailableError.because(
-            f"A picture needs pygraphviz ({error})."
-            " Install it with: pip install 'graphflow-ml[view]'"
-        ) from None
+    extras.require("view", "A picture")
+    import pygraphviz
+
     graph = pygraphviz.AGraph(directed=True, **_SETTINGS)
     graph.node_attr.update(shape="box", fixedsize="true", label="")
     graph.edge_attr.update(arrowsize=0.6)

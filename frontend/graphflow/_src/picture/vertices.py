@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from graphflow_format.ir import shapes
 from graphflow_format.ir.program import VARIABLE, Node, Program, Signature
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ops.traits import PLACEHOLDERS
 
 _GRADIENT_SCOPE = re.compile(r"(^|/)gradients(_\d+)?/")
 _PART_OF_VARIABLE = re.compile(r"(.+)/(read|Assign|loaded)")
@@ -73,7 +74,7 @@ class _Walk:
                 inputs += [found[ref[0]] for ref in program.outputs]
                 inputs += [found[index] for index in program.targets]
         kind = "variable" if node.op == VARIABLE else "op"
-        kind = "input" if node.op.startswith("Placeholder") else kind
+        kind = "input" if node.op in PLACEHOLDERS else kind
         vertex = Vertex(node.name, node.op, kind, next(iter(node.types), None))
         vertex.sources = [x for x in dict.fromkeys(inputs + controls) if x]
         only_initializes = vertex.sources and self.initializers.issuperset(vertex.sources)

@@ -6,6 +6,8 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import NoReturn
 
+from absl.flags import Error as FlagError
+
 from graphflow._src.platform import flags
 
 _HELP = ("h", "help", "helpshort", "helpfull")
@@ -23,6 +25,6 @@ def run(
         sys.exit(0)
     try:
         others = flags.FLAGS(arguments, known_only=True)
-    except flags.Error as error:
+    except FlagError as error:
         sys.exit(f"Flags parsing error: {error}\nPass --help to see the flags.")
     sys.exit((main or script.main)(others))

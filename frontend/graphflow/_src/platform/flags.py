@@ -4,10 +4,9 @@ from __future__ import annotations
 
 import sys
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from absl import flags as absl
-from absl.flags import *  # noqa: F403
 
 absl.disclaim_key_flags()  # a flag belongs to the module that calls this one
 
@@ -85,7 +84,7 @@ def DEFINE_boolean(
 DEFINE_bool = DEFINE_boolean
 
 
-def _forwarded(name: str) -> Callable[..., object]:
+def _forwarded(name: str) -> Callable[..., Any]:
     return lambda self, *args, **kwargs: getattr(absl.FLAGS, name)(*args, **kwargs)
 
 
@@ -138,4 +137,4 @@ def _parse_once() -> None:
         absl.FLAGS(sys.argv, known_only=True)
 
 
-FLAGS: Any = _Flags()  # type: ignore[no-redef]
+FLAGS: Any = _Flags()

@@ -89,7 +89,7 @@ def string_input_producer(
     name: str | None = None,
     cancel_op: Operation | None = None,
 ) -> FIFOQueue:
-    """A queue that a runner fills with strings, usually file names, for `num_epochs` or for ever."""
+    """A queue that a runner fills with strings, such as file names, once for each epoch."""
     with name_scope(name, "input_producer", [string_tensor]) as scope:
         names = convert_to_tensor(string_tensor, string)
         if names.type.shape == ():

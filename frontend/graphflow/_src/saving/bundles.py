@@ -27,7 +27,7 @@ from graphflow_format.ir.program import (
 )
 from graphflow_format.ir.rewriting import placeholder
 
-_PLAIN_TYPES = (bool, int, float, str, bytes)
+_PLAIN_TYPES: tuple[type, ...] = (bool, int, float, str, bytes)
 
 
 def needed_by(graph: Graph, roots: Iterable[int], given: Collection[Ref]) -> set[int]:

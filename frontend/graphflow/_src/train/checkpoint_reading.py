@@ -51,7 +51,9 @@ def load_checkpoint(ckpt_dir_or_file: Path) -> Reader:
         latest_checkpoint(ckpt_dir_or_file) if os.path.isdir(ckpt_dir_or_file) else ckpt_dir_or_file
     )
     if path is None:
-        raise ValueError(f"Couldn't find 'checkpoint' file or checkpoints in {ckpt_dir_or_file}")
+        raise ValueError(
+            f"Couldn't find 'checkpoint' file or checkpoints in {os.fsdecode(ckpt_dir_or_file)}"
+        )
     return NewCheckpointReader(path)
 
 

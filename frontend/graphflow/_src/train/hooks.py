@@ -294,7 +294,7 @@ class LoggingTensorHook(SessionRunHook):
             if self._formatter:
                 logging.info(self._formatter(values))
             else:
-                text = ", ".join(f"{tag} = {values[tag]!s}" for tag in self._tensors)
+                text = ", ".join(f"{tag!s} = {values[tag]!s}" for tag in self._tensors)
                 logging.info(text if seconds is None else f"{text} ({seconds:.3f} sec)")
 
 

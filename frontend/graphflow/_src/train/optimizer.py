@@ -169,7 +169,7 @@ class Optimizer:
                 return variable.assign(variable.constraint(variable.read_value()))
 
     def get_slot(self, var: Variable, name: str) -> Variable | None:
-        """The state of this name that is kept for `var`, such as its momentum, if it has been made."""
+        """The state of this name for `var`, such as its momentum, or None if there is none."""
         return self._slots.get(name, {}).get(var)
 
     def get_slot_names(self) -> list[str]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
+from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor, is_tensor, make_op
 from graphflow._src.core.indexed_slices import IndexedSlices
@@ -61,7 +62,7 @@ class _ByRule(Optimizer):
         return [cast(getattr(self, f"_{key}_t"), var.dtype) for key in self._settings]
 
     def _apply_op(self, op_type: str, var: Variable, *gradient: Tensor) -> Operation:
-        slots = [self._slots[slot][var] for slot in self._slot_starts]
+        slots: list[Any] = [self.get_slot(var, slot) for slot in self._slot_starts]
         inputs = var, *slots, *gradient, *self._scalars(var)
         return make_op(op_type, *inputs, name=None, **self._flags)
 
@@ -309,7 +310,7 @@ class ProximalAdagradOptimizer(_ByRule):
 
 
 class AdagradDAOptimizer(_ByRule):
-    """Dual averaging: computes each weight anew from the sums of its gradients and their squares."""
+    """Dual averaging: each weight follows from the sums of its gradients and their squares."""
 
     def __init__(
         self,

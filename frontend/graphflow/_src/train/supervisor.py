@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Final, Literal, SupportsInt
+from typing import TYPE_CHECKING, Any, SupportsInt
 
 from graphflow._src.core.config import ConfigProto, RunOptions
 from graphflow._src.core.graph import Graph, get_default_graph
@@ -31,7 +31,7 @@ if TYPE_CHECKING:
     from tensorboard.compat.proto.summary_pb2 import Summary
 
 
-_UseDefault = Literal[0]
+_UseDefault = int  # Supervisor.USE_DEFAULT
 
 
 class Supervisor:
@@ -40,7 +40,7 @@ class Supervisor:
     It finalizes the graph. Pass None for a part to do without it.
     """
 
-    USE_DEFAULT: Final = 0
+    USE_DEFAULT = 0
 
     def __init__(
         self,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import inspect
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, fields, replace
 from typing import Any, Self
 
@@ -148,7 +149,7 @@ def fans(shape: Sizes) -> dict[str, float]:
 
 @dataclass(eq=False)
 class VarianceScaling(Initializer):
-    """Draws with variance `scale` / n, where `mode` makes n the fan-in, the fan-out or their mean."""
+    """Draws with variance `scale` / n, where n is the fan-in, the fan-out or their mean."""
 
     scale: float = 1.0
     mode: str = "fan_in"
@@ -243,6 +244,22 @@ def lecun_uniform(seed: int | None = None) -> VarianceScaling:
 def lecun_normal(seed: int | None = None) -> VarianceScaling:
     """An initializer of truncated normal draws with variance 1 / fan_in."""
     return VarianceScaling(1.0, "fan_in", "truncated_normal", seed)
+
+
+def initial_value(
+    name: str, shape: TensorShape, dtype: DType, initializer: Callable[..., object] | None
+) -> Callable[[], TensorLike]:
+    """A function for a variable's first value. The default is Glorot's for floats, else zeros."""
+    if initializer is None:
+        initializer = GlorotUniform if dtype.is_floating else Zeros
+    function: Callable[..., Any] = initializer() if isinstance(initializer, type) else initializer
+    parameters = inspect.signature(function).parameters
+    if not parameters:
+        return function
+    if not shape.is_fully_defined():
+        raise ValueError(f"The shape of new variable {name} must be fully defined, not {shape}")
+    extra = {"partition_info": None} if "partition_info" in parameters else {}
+    return lambda: function(shape.as_list(), dtype=dtype, **extra)
 
 
 zeros, ones, constant, identity, orthogonal = Zeros, Ones, Constant, Identity, Orthogonal

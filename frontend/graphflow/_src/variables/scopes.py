@@ -6,7 +6,6 @@ import contextlib
 import copy
 import enum
 import functools
-import inspect
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
@@ -19,11 +18,9 @@ from graphflow._src.core.typing import (
     Constraint,
     DeviceLike,
     DTypeLike,
-    Initializer,
     InitializerLike,
     Regularizer,
     ShapeLike,
-    TensorLike,
 )
 from graphflow._src.variables import initializers
 from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
@@ -35,7 +32,7 @@ class _Reuse(enum.Enum):
 
 
 AUTO_REUSE = _Reuse.AUTO_REUSE
-Reuse = bool | _Reuse
+Reuse = bool | _Reuse | None
 # `custom_getter(getter, name, **options)` gives the variable, or a tensor computed from it.
 CustomGetter = Callable[..., Any]
 Partitioner = Callable[..., Sequence[int]]
@@ -49,7 +46,7 @@ def no_regularizer(_: object) -> None:
 class VariableScope:
     """A prefix for the names of variables, and defaults for `get_variable`."""
 
-    reuse: Reuse | None
+    reuse: Reuse
     name: str = ""
     initializer: InitializerLike | None = None
     regularizer: Regularizer | None = None
@@ -107,6 +104,9 @@ class VariableScope:
         return f"{self.name}/{name}" if self.name else name
 
 
+ScopeLike = str | VariableScope | None
+
+
 def get_variable_scope() -> VariableScope:
     """The innermost variable scope that this thread has open in the default graph."""
     context = get_default_graph().context
@@ -132,7 +132,7 @@ def _wrapping(getter: CustomGetter, outer: CustomGetter | None) -> CustomGetter:
 
 @contextlib.contextmanager
 def variable_scope(
-    name_or_scope: str | VariableScope | None,
+    name_or_scope: ScopeLike,
     default_name: str | None = None,
     values: Iterable[object] | None = None,
     initializer: InitializerLike | None = None,
@@ -140,7 +140,7 @@ def variable_scope(
     caching_device: DeviceLike | None = None,
     partitioner: Partitioner | None = None,
     custom_getter: CustomGetter | None = None,
-    reuse: Reuse | None = None,
+    reuse: Reuse = None,
     dtype: DTypeLike | None = None,
     use_resource: bool | None = None,
     constraint: Constraint | None = None,
@@ -278,7 +278,7 @@ def _get_or_make(
     dtype: DTypeLike = dtypes.float32,
     initializer: Any = None,
     regularizer: Regularizer | None = None,
-    reuse: Reuse | None = None,
+    reuse: Reuse = None,
     partitioner: Partitioner | None = None,
     **options: Any,
 ) -> Variable:
@@ -310,7 +310,7 @@ def _get_or_make(
     if from_value:
         variable = Variable(initializer, name=name, **options)
     else:
-        start = _initial_value(name, shape, dtype, initializer)
+        start = initializers.initial_value(name, shape, dtype, initializer)
         variable = Variable(start, name=name, dtype=dtype, **options)
     graph.shared_variables[name] = variable
     if regularizer is not None:
@@ -318,18 +318,3 @@ def _get_or_make(
             if (loss := regularizer(variable)) is not None:
                 graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
     return variable
-
-
-def _initial_value(
-    name: str, shape: TensorShape, dtype: dtypes.DType, initializer: Any
-) -> Callable[[], TensorLike]:
-    if initializer is None:
-        initializer = initializers.glorot_uniform if dtype.is_floating else initializers.zeros
-    function: Initializer = initializer() if isinstance(initializer, type) else initializer
-    parameters = inspect.signature(function).parameters
-    if not parameters:
-        return function
-    if not shape.is_fully_defined():
-        raise ValueError(f"The shape of new variable {name} must be fully defined, not {shape}")
-    extra = {"partition_info": None} if "partition_info" in parameters else {}
-    return lambda: function(shape.as_list(), dtype=dtype, **extra)

@@ -161,10 +161,6 @@ class Variable(Assignable):
     def graph(self) -> Graph:
         return self._handle.graph
 
-    @property
-    def device(self) -> str:
-        return self._handle.device
-
     def set_shape(self, shape: ShapeLike) -> None:
         self._handle.set_shape(shape)
         self.snapshot.set_shape(shape)

@@ -13,7 +13,7 @@ from graphflow._src.workflows.differences import difference
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Program
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.state import INSPECTORS
+from graphflow_format.ops.traits import INSPECTORS
 
 Batch = dict[str, Array]
 

@@ -7,11 +7,12 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Callable, Collection, Mapping, Sequence
+from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.calls import feed_array
-from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.models.model import Model
 from graphflow._src.workflows.batches import BatchError
 from graphflow_backends.planner.prune import prune
@@ -20,7 +21,7 @@ from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect
-from graphflow_format.ops.state import INSPECTORS
+from graphflow_format.ops.traits import DENSE_UPDATES, INSPECTORS, SPARSE_UPDATES
 
 Feeds = Mapping[Tensor, object]
 
@@ -28,7 +29,7 @@ Feeds = Mapping[Tensor, object]
 def _rows_and_indices(node: Node) -> tuple[int, ...]:
     """Which inputs of an optimizer's op are the parts of a sparse gradient, if any are."""
     held = SCHEMAS[node.op].variable_count
-    if node.op.startswith("SparseApply") or node.op == "UnsortedSegmentSum":
+    if node.op in SPARSE_UPDATES or node.op == "UnsortedSegmentSum":
         return held, held + 1
     return (held + 1, held) if node.op in ("ScatterAdd", "ScatterSub") else ()
 
@@ -48,7 +49,7 @@ class _Copy:
         self.averages: dict[Ref, Ref] = {}
         # The old nodes whose values differ between workers.
         self.local: set[int] = set()
-        updates = (node for node in program.nodes if node.op.startswith("Apply"))
+        updates = (node for node in program.nodes if node.op in DENSE_UPDATES)
         self.gradients = dict.fromkeys(
             ref for node in updates for ref in node.inputs if program.nodes[ref[0]].op != VARIABLE
         )
@@ -84,7 +85,7 @@ class _Copy:
     def shared_inputs(self, node: Node) -> dict[int, Ref]:
         """What replaces each input by which a worker's own gradient would enter an update."""
         own = {at: ref for at, ref in enumerate(node.inputs) if ref[0] in self.local}
-        if node.op.startswith("Apply"):
+        if node.op in DENSE_UPDATES:
             return {at: self.average(ref) for at, ref in own.items() if ref in self.gradients}
         parts = _rows_and_indices(node) if "/update_" in node.name else ()
         if own and own.keys() <= set(parts):
@@ -124,11 +125,11 @@ def _data_parallel(
 
 def shared_step(
     model: Model,
-    fetches: Sequence[Tensor | Operation],
+    fetches: Sequence[Any],
     sharded: list[Tensor],
     whole: list[Tensor],
     group: Group,
-) -> Callable[[Feeds], list[Array]]:
+) -> Callable[[Feeds], list[Array | None]]:
     """Runs `fetches`, a target and perhaps a loss, as one step on the rows of all workers."""
     target, *losses = fetches
     fed = [*sharded, *whole]
@@ -138,7 +139,7 @@ def shared_step(
     program = _data_parallel(step, range(len(sharded)), trainable, group.size)
     plan = model.session.runtime.plan(program)
 
-    def run(feeds: Feeds) -> list[Array]:
+    def run(feeds: Feeds) -> list[Array | None]:
         own = plan.run([feed_array(x, feeds[x]) for x in fed])
         return [None, *(group.allreduce("loss", own, "average") if own else ())]
 

@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import functools
 import math
 from collections.abc import Callable, Iterator, Mapping
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -74,8 +73,8 @@ class Training:
         if not self._starts:
             raise BatchError(f"The inputs have {'too few' if self._rows else 'no'} rows")
         self.epochs, self.steps_per_epoch = epochs, len(self._starts)
-        self._run: Callable[[Feeds], list[Array]] = functools.partial(
-            model.session.run, self._fetches
+        self._run: Callable[[Feeds], list[Any]] = lambda feeds: model.session.run(
+            self._fetches, feeds
         )
         if group.size > 1:
             fed = [[model.inputs[name] for name in names] for names in (batched, whole)]
