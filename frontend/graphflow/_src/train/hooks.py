@@ -59,8 +59,9 @@ class _StepHook(SessionRunHook):
     def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
         return SessionRunArgs(self._global_step_tensor)
 
-    def _step(self, session: Session) -> int:
-        return int(session.run(self._global_step_tensor))
+    def _step(self, session: Session) -> Any:
+        """A numpy integer, which is what listeners get in TensorFlow."""
+        return session.run(self._global_step_tensor)
 
 
 class StopAtStepHook(_StepHook):
