@@ -8,7 +8,6 @@ where a module that starts with a dot is under `graphflow._src`.
 
 from __future__ import annotations
 
-import ast
 import functools
 import importlib
 import sys
@@ -52,6 +51,8 @@ def _read_stub(path: str, package: str) -> dict[str, tuple[str, str]]:
     A stub exports a name with `from module import name as name`. For an alias, it imports the
     module as `_module`, and then says `alias = _module.name`.
     """
+    import ast  # here, to keep `import graphflow` quick
+
     with open(path, "rb") as file:
         statements = ast.parse(file.read()).body
     exports, private = {}, {}
