@@ -12,7 +12,7 @@ from collections import defaultdict
 
 from graphflow_backends.planner.accesses import Writes, add_read, variable_behind
 from graphflow_backends.planner.refresh import refresh_updates
-from graphflow_format.ir.program import VARIABLE, Program, Ref
+from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS
 
@@ -43,6 +43,11 @@ def _place_reads(program: Program, writes: Writes) -> dict[int, list[tuple[_Use,
     return reads
 
 
+def _takes_an_element(node: Node) -> bool:
+    inner = Program([node]).walk() if node.op in ("If", "While") else [node]
+    return any(x.op == "IteratorGetNext" for x in inner)
+
+
 def order_variables(program: Program) -> Program:
     """Give each use of a variable its own ReadVariable, and chain all accesses by control edges."""
     writes = Writes(program)
@@ -53,6 +58,8 @@ def order_variables(program: Program) -> Program:
     read_for: dict[_Use, Ref] = {}
     last_write: dict[str, tuple[int, ...]] = defaultdict(tuple)
     reads_since: dict[str, list[int]] = defaultdict(list)
+    # A dataset's functions may read any variable, so later writes wait for these nodes.
+    iterations: list[int] = []
 
     def reading(user: int, refs: tuple[Ref, ...]) -> tuple[Ref, ...]:
         return tuple([read_for.get((user, position), ref) for position, ref in enumerate(refs)])
@@ -61,6 +68,10 @@ def order_variables(program: Program) -> Program:
     for index, node in sorted(enumerate(program.nodes), key=lambda item: item[1].op != VARIABLE):
         node = ordered.rewired(node._replace(controls=()) if node.op == VARIABLE else node)
         controls = list(node.controls)
+        if writes.by_node[index]:
+            controls += iterations
+        if _takes_an_element(node):
+            iterations.append(len(ordered.nodes))
         for name in writes.by_node[index]:
             controls += (*last_write[name], *reads_since.pop(name, ()))
             last_write[name] = (len(ordered.nodes),)
