@@ -95,11 +95,11 @@ def elements(tf, dataset):
 
 def apply(tf, build, *arrays, static=True):
     """Run `build` on placeholders fed with `arrays`; with static=False only ranks are known."""
-    arrays = [np.asarray(array) for array in arrays]
-    inputs = [
-        tf.placeholder(tf.as_dtype(a.dtype), a.shape if static else [None] * a.ndim) for a in arrays
-    ]
-    return run(tf, build(*inputs), dict(zip(inputs, arrays, strict=True)))
+    feeds = {
+        tf.placeholder(tf.as_dtype(a.dtype), a.shape if static else [None] * a.ndim): a
+        for a in map(np.asarray, arrays)
+    }
+    return run(tf, build(*feeds), feeds)
 
 
 def slopes(tf, build, *arrays, order=1, static=True):

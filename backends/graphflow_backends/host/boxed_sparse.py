@@ -12,27 +12,19 @@ from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import Node
 from graphflow_format.ops.boxed_sparse import PARTS
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
 
-@functools.cache
-def _tensor_proto() -> Any:
-    from tensorboard.compat.proto.tensor_pb2 import TensorProto
-
-    return TensorProto
-
-
 def _encoded(array: Array) -> bytes:
-    fill_tensor(message := _tensor_proto()(), array)
+    fill_tensor(message := messages.TensorProto(), array)
     return bytes(message.SerializeToString())
 
 
 def _decoded(content: bytes) -> Array:
-    from google.protobuf.message import DecodeError
-
     try:
-        return read_tensor(_tensor_proto().FromString(content))
-    except DecodeError:
+        return read_tensor(messages.parse(messages.TensorProto, content))
+    except ValueError:
         raise InvalidArgumentError.because("A string is not a serialized sparse tensor") from None
 
 

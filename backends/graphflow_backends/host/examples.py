@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,10 @@ from graphflow_backends.host.table import HostKernel, binder, handle_binder, res
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType, as_dtype, float32, int64, string
 from graphflow_format.ir.program import Node
+from graphflow_format.tensorflow import messages
+
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
 _KINDS = {float32: "float_list", int64: "int64_list", string: "bytes_list"}
 _FRAMING_BYTES = 16
@@ -28,7 +32,7 @@ class _Column(NamedTuple):
     rows: list[Sequence[Any] | None]
 
     @classmethod
-    def of(cls, key: str, dtype: DType, features: Sequence[Any]) -> _Column:
+    def of(cls, key: str, dtype: DType, features: Sequence[messages.Feature | None]) -> _Column:
         column, wanted = cls(key, dtype, []), _KINDS[dtype]
         for index, feature in enumerate(features):
             kind = None if feature is None else feature.WhichOneof("kind")
@@ -71,15 +75,13 @@ class _Column(NamedTuple):
         return result.reshape(len(self.rows), longest // size, *shape)
 
 
-def _decoded(kind: str, records: Array) -> list[Any]:
-    from google.protobuf.message import DecodeError
-
-    from graphflow_format.tensorflow import messages
-
+def _decoded(kind: type[Message], records: Array) -> list[Message]:
     try:
-        return list(map(getattr(messages, kind).FromString, records.flat))
-    except DecodeError:
-        raise InvalidArgumentError.because(f"Could not parse the input as {kind}") from None
+        return messages.parse_all(kind, records.flat)
+    except ValueError:
+        raise InvalidArgumentError.because(
+            f"Could not parse the input as {kind.__name__}"
+        ) from None
 
 
 def _outputs(columns: list[_Column], shapes: Sequence[Any], defaults: Sequence[Array]) -> list[Any]:
@@ -95,7 +97,7 @@ def _parse_example(node: Node, context: Context) -> HostKernel:
     def parse(serialized: Array, keys: Array, *defaults: Array) -> list[Array]:
         if serialized.ndim > 1:
             raise InvalidArgumentError.because(f"Examples cannot have shape {serialized.shape}")
-        examples = [example.features.feature for example in _decoded("Example", serialized)]
+        examples = [example.features.feature for example in _decoded(messages.Example, serialized)]
         dtypes = [*node.attrs["sparse_types"], *(as_dtype(x.dtype) for x in defaults)]
         columns = [
             _Column.of(key, dtype, [example.get(key) for example in examples])
@@ -117,7 +119,7 @@ def _parse_feature_lists(node: Node, context: Context) -> HostKernel:
 
     def parse(serialized: Array, keys: Array, optional: Array) -> list[Array]:
         result_types(node, serialized, keys, optional)
-        lists = _decoded("SequenceExample", serialized)[0].feature_lists.feature_list
+        lists = _decoded(messages.SequenceExample, serialized)[0].feature_lists.feature_list
         names = list(map(bytes.decode, keys))
         for key, may_lack in zip(names[len(sparse_types) :], optional, strict=True):
             if key not in lists and not may_lack:

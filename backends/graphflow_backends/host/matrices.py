@@ -1,11 +1,10 @@
-"""Factorizations and solvers, through numpy's LAPACK."""
+"""Factorizations and solvers, through the LAPACK of numpy and of scipy."""
 
 from __future__ import annotations
 
 import functools
 import threading
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,27 +15,23 @@ from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
 
-# numpy has no triangular solver. Up to this size its general one costs no more.
-_SOLVED_WHOLE = 64
-
-
-def _back_substitute(upper: Array, rhs: Array) -> Array:
-    side = upper.shape[-1]
-    if side == 1:
-        return rhs / upper
-    if side <= _SOLVED_WHOLE:
-        return np.linalg.solve(np.triu(upper), rhs)
-    head, tail = slice(side // 2), slice(side // 2, side)
-    last = _back_substitute(upper[..., tail, tail], rhs[..., tail, :])
-    rest = rhs[..., head, :] - upper[..., head, tail] @ last
-    return np.concatenate([_back_substitute(upper[..., head, head], rest), last], -2)
+# Up to this size numpy's general solver, which loops over a batch in C, is the faster one.
+_SMALL_SIDE = 64
 
 
 def _triangular_solve(matrix: Array, rhs: Array, lower: bool) -> list[Array]:
     if not matrix.diagonal(0, -2, -1).all():
         raise InvalidArgumentError.because("Input matrix is not invertible")
+    side = matrix.shape[-1]
+    if side == 1:
+        return [rhs / matrix]
+    if side > _SMALL_SIDE and matrix.size and rhs.size:
+        from scipy.linalg import solve_triangular
+
+        return [solve_triangular(matrix, rhs, lower=lower, check_finite=False)]
+    # A lower triangle is reversed into an upper one, which needs no pivoting.
     order = slice(None, None, -1 if lower else 1)
-    return [_back_substitute(matrix[..., order, order], rhs[..., order, :])[..., order, :]]
+    return [np.linalg.solve(np.triu(matrix[..., order, order]), rhs[..., order, :])[..., order, :]]
 
 
 def _cholesky(x: Array) -> Array:
@@ -71,7 +66,7 @@ def _eigh(x: Array) -> Sequence[Array]:
     return np.linalg.eigh(x)
 
 
-_FUNCTIONS: dict[str, Callable[..., Sequence[Any]]] = {
+_FUNCTIONS: dict[str, Callable[..., Sequence[Array]]] = {
     "MatrixInverse": lambda x: [np.linalg.inv(x)],
     "MatrixDeterminant": lambda x: [np.linalg.det(x)],
     "LogMatrixDeterminant": np.linalg.slogdet,

@@ -6,7 +6,6 @@ import functools
 import io
 import sys
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -15,6 +14,7 @@ from graphflow_backends.host.table import HostKernel, binder
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor
 
 _invalid = InvalidArgumentError.because
@@ -27,20 +27,21 @@ def _summary_op(op: str) -> Callable[[Callable[..., None]], None]:
     def register(fill: Callable[..., None]) -> None:
         @binder(op)
         def bind(node: Node, context: Context) -> HostKernel:
-            from google.protobuf.message import DecodeError
-            from tensorboard.compat.proto.summary_pb2 import Summary
-
             def kernel(*inputs: Array) -> list[Array]:
-                summary = Summary()
-                try:
-                    fill(summary, *inputs, **node.attrs)
-                except DecodeError:
-                    raise _invalid("Could not parse one of the summary inputs") from None
+                summary = messages.Summary()
+                fill(summary, *inputs, **node.attrs)
                 return [np.array(summary.SerializeToString(), object)]
 
             return kernel
 
     return register
+
+
+def _merge_into(message: messages.Summary | messages.SummaryMetadata, serialized: bytes) -> None:
+    try:
+        message.MergeFrom(messages.parse(type(message), serialized))
+    except ValueError:
+        raise _invalid("Could not parse one of the summary inputs") from None
 
 
 def _text(tag: Array) -> str:
@@ -50,7 +51,7 @@ def _text(tag: Array) -> str:
 
 
 @_summary_op("ScalarSummary")
-def _scalars(summary: Any, tags: Array, values: Array) -> None:
+def _scalars(summary: messages.Summary, tags: Array, values: Array) -> None:
     if tags.shape != values.shape:
         raise _invalid(
             f"tags and values are not the same shape: {list(tags.shape)} != {list(values.shape)}"
@@ -71,7 +72,7 @@ def _bucket_limits() -> Array:
 
 
 @_summary_op("HistogramSummary")
-def _histogram(summary: Any, tag: Array, values: Array) -> None:
+def _histogram(summary: messages.Summary, tag: Array, values: Array) -> None:
     # Sorting is vectorized, and so is many times faster than finding each value's bucket.
     ordered = np.sort(values, axis=None).astype(np.float64, copy=False)
     limits = _bucket_limits()
@@ -110,7 +111,7 @@ def _as_pixels(image: Array) -> Array:
 
 
 @_summary_op("ImageSummary")
-def _images(summary: Any, tag: Array, batch: Array, max_outputs: int) -> None:
+def _images(summary: messages.Summary, tag: Array, batch: Array, max_outputs: int) -> None:
     from PIL import Image
 
     if batch.ndim != 4 or batch.shape[3] not in (1, 3, 4) or 0 in batch.shape[1:]:
@@ -138,7 +139,9 @@ def _as_wav(clip: Array, rate: float) -> bytes:
 
 
 @_summary_op("AudioSummaryV2")
-def _audio(summary: Any, tag: Array, batch: Array, sample_rate: Array, max_outputs: int) -> None:
+def _audio(
+    summary: messages.Summary, tag: Array, batch: Array, sample_rate: Array, max_outputs: int
+) -> None:
     if batch.ndim not in (2, 3) or 0 in batch.shape[2:]:
         raise _invalid(
             f"Audio must have shape [batch, frames] or [batch, frames, channels],"
@@ -154,15 +157,16 @@ def _audio(summary: Any, tag: Array, batch: Array, sample_rate: Array, max_outpu
 
 
 @_summary_op("TensorSummaryV2")
-def _tensor(summary: Any, tag: Array, tensor: Array, metadata: Array) -> None:
+def _tensor(summary: messages.Summary, tag: Array, tensor: Array, metadata: Array) -> None:
     value = summary.value.add(tag=_text(tag))
     fill_tensor(value.tensor, tensor)
-    value.metadata.MergeFromString(metadata.item())
+    _merge_into(value.metadata, metadata.item())
 
 
 @_summary_op("MergeSummary")
-def _merge(summary: Any, *inputs: Array) -> None:
-    summary.MergeFromString(b"".join([part for parts in inputs for part in parts.flat]))
+def _merge(summary: messages.Summary, *inputs: Array) -> None:
+    joined = b"".join([part for parts in inputs for part in parts.flat])
+    _merge_into(summary, joined)
     seen = set()
     for value in summary.value:
         if (tag := value.tag) and tag in seen:

@@ -2,9 +2,7 @@
 
 from __future__ import annotations
 
-import importlib.util
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -62,7 +60,7 @@ def _unslice(x: Array, shape: Sizes, spans: tuple[range, ...]) -> Array:
     return out
 
 
-def _pad(x: Array, padding: Padding, value: Any) -> Array:
+def _pad(x: Array, padding: Padding, value: object) -> Array:
     axes = list(zip(x.shape, padding, strict=True))
     out = np.empty([size + sum(pair) for size, pair in axes], x.dtype)
     out.fill(value)
@@ -97,7 +95,7 @@ def _sparse_dot(rows: Array, columns: Array, values: Array, dense: Array, count:
     return np.asarray(coo_matrix((values, (rows, columns)), (count, len(dense))) @ dense)
 
 
-def check(x: Array, low: int, high: int, **description: Any) -> int | None:
+def check(x: Array, low: int, high: int, **description: object) -> int | None:
     if low <= np.minimum.reduce(x, None) and np.maximum.reduce(x, None) < high:
         return None
     return int(np.extract((x < low) | (x >= high), x)[0])
@@ -139,6 +137,7 @@ KERNELS: dict[str, Kernel] = {
     "sum_pool": windows.sum_pool,
     "max_pool_grad": windows.max_pool_grad,
     "sum_pool_grad": windows.sum_pool_grad,
+    "sparse_dot": _sparse_dot,
     "check": check,
     "philox": philox.next_blocks,
 }
@@ -147,6 +146,3 @@ with np.errstate(invalid="ignore"):
     CPU_TRUNCATES = bool(np.float32(np.inf).astype(np.int32) < 0)
 if CPU_TRUNCATES:
     KERNELS["truncate"] = _truncate
-# Several times as fast as the expansion, or as any other way that numpy has.
-if importlib.util.find_spec("scipy"):
-    KERNELS["sparse_dot"] = _sparse_dot

@@ -1,36 +1,69 @@
-"""The incomplete gamma and beta functions, and samplers that reject: all iterate on the host."""
+"""Special functions, which scipy computes, and samplers that reject: all run on the host."""
 
 from __future__ import annotations
 
-import functools
+import math
+
+import numpy as np
 
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import FLOATS, INDICES, DType, float32, float64
+from graphflow_format.ir.dtypes import FLOATS, INDICES, Array, DType, float32, float64
 from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ops.elementwise_op import ElementwiseOp, broadcast_rule
 from graphflow_format.ops.random import SEEDS
 from graphflow_format.ops.schema import Effect, Kind, Schema, require_dtype, same, static
 
+_WIDE_FLOATS = frozenset({float32, float64})
 
-def _broadcast(*inputs: TensorType) -> TensorType:
-    return TensorType(
-        inputs[0].dtype, functools.reduce(shapes.broadcast, (x.shape for x in inputs))
-    )
+
+# At the edge of a domain scipy gives the limit, where TensorFlow mostly gives NaN.
+def _igamma(a: Array, x: Array) -> Array:
+    from scipy.special import gammainc
+
+    return np.select([x == 0, a > 0], [0, gammainc(a, x)], np.nan)
+
+
+def _igammac(a: Array, x: Array) -> Array:
+    from scipy.special import gammaincc
+
+    return np.where(a > 0, gammaincc(a, x), np.nan)
+
+
+def _betainc(a: Array, b: Array, x: Array) -> Array:
+    from scipy.special import betainc
+
+    return np.where((a > 0) & (b > 0) & np.isfinite(a + b), betainc(a, b, x), np.nan)
+
+
+ElementwiseOp(
+    name="Igamma",
+    inputs=["a", "x"],
+    dtypes=_WIDE_FLOATS,
+    kernel=_igamma,
+    examples={(2, x): 1 - (1 + x) * math.exp(-x) for x in (0.1, 2.5, 3.5, 9)},
+)
+ElementwiseOp(
+    name="Igammac",
+    inputs=["a", "x"],
+    dtypes=_WIDE_FLOATS,
+    kernel=_igammac,
+    examples={(2, x): (1 + x) * math.exp(-x) for x in (0.1, 2.5, 3.5, 9)},
+)
+ElementwiseOp(
+    name="Betainc",
+    inputs=["a", "b", "x"],
+    dtypes=_WIDE_FLOATS,
+    kernel=_betainc,
+    examples={(0.5, 0.5, x): math.asin(math.sqrt(x)) * 2 / math.pi for x in (0.1, 0.4, 0.9)},
+)
+# The derivative of Igamma by `a`.
+Schema("IgammaGradA", dict.fromkeys("ax", same(_WIDE_FLOATS)), broadcast_rule, effects=Effect.HOST)
 
 
 def _draws(shape: Shape, parameter: TensorType, dtype: DType, **seeds: int) -> TensorType:
     whole = shapes.checked(shapes.join(shape, parameter.shape))
     return TensorType(require_dtype(dtype, FLOATS | INDICES), whole)
 
-
-# IgammaGradA is the derivative of Igamma by `a`.
-for _name, _inputs in {
-    "Igamma": "ax",
-    "Igammac": "ax",
-    "IgammaGradA": "ax",
-    "Betainc": "abx",
-}.items():
-    _operands = dict.fromkeys(_inputs, same(frozenset({float32, float64})))
-    Schema(_name, _operands, _broadcast, effects=Effect.HOST)
 
 for _name, _parameter in {"RandomGamma": "alpha", "RandomPoissonV2": "rate"}.items():
     Schema(

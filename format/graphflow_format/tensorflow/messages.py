@@ -1,64 +1,80 @@
-"""TensorFlow's protobuf messages for records, which tensorboard does not ship.
+"""TensorFlow's protobuf messages, by name: `messages.GraphDef`, `messages.Example`.
 
-They are declared in a pool of their own, so they cannot clash with an installed TensorFlow.
+A class is loaded on first use, so importing this module does not load protobuf. Most classes are
+those that tensorboard ships, and the others are in `declarations`.
 """
 
 from __future__ import annotations
 
-from typing import Any
+import importlib
+from collections.abc import Iterable
+from typing import TYPE_CHECKING, Any, TypeVar
 
-from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+if TYPE_CHECKING:
+    from google.protobuf.message import Message
 
-_Field = descriptor_pb2.FieldDescriptorProto
+_M = TypeVar("_M", bound="Message")
 
-# Each field as "kind type name", numbered from 1. A map's keys are strings.
-_FIELDS = {
-    "BytesList": ["repeated bytes value"],
-    "FloatList": ["repeated float value"],
-    "Int64List": ["repeated int64 value"],
-    "Feature": [
-        "oneof BytesList bytes_list",
-        "oneof FloatList float_list",
-        "oneof Int64List int64_list",
-    ],
-    "Features": ["map Feature feature"],
-    "FeatureList": ["repeated Feature feature"],
-    "FeatureLists": ["map FeatureList feature_list"],
-    "Example": ["single Features features"],
-    "SequenceExample": ["single Features context", "single FeatureLists feature_lists"],
+# What TensorFlow's example_pb2 and feature_pb2 hold, as this module stands in for both.
+__all__ = [  # noqa: F822
+    "BytesList", "Example", "Feature", "FeatureList", "FeatureLists", "Features", "FloatList",
+    "Int64List", "SequenceExample",
+]  # fmt: skip
+
+# The module of tensorboard.compat.proto that has each class.
+_IN_TENSORBOARD = {
+    name: f"{module}_pb2"
+    for module, names in {
+        "attr_value": ["AttrValue"],
+        "event": ["Event", "SessionLog"],
+        "function": ["FunctionDef"],
+        "graph": ["GraphDef"],
+        "meta_graph": [
+            "AssetFileDef",
+            "CollectionDef",
+            "MetaGraphDef",
+            "SignatureDef",
+            "TensorInfo",
+        ],
+        "node_def": ["NodeDef"],
+        "saver": ["SaverDef"],
+        "summary": ["Summary", "SummaryMetadata"],
+        "tensor": ["TensorProto"],
+        "tensor_shape": ["TensorShapeProto"],
+        "variable": ["VariableDef"],
+    }.items()
+    for name in names
 }
 
 
-def _declare(message: Any, fields: list[str]) -> None:
-    for number, (kind, of, name) in enumerate(map(str.split, fields), 1):
-        label = _Field.LABEL_REPEATED if kind in ("repeated", "map") else _Field.LABEL_OPTIONAL
-        field = message.field.add(name=name, number=number, label=label)
-        if kind == "map":
-            entry = message.nested_type.add(name=f"{name.title().replace('_', '')}Entry")
-            entry.options.map_entry = True
-            _declare(entry, ["single string key", f"single {of} value"])
-            of = entry.name
-        elif kind == "oneof":
-            field.oneof_index = 0
-            if not message.oneof_decl:
-                message.oneof_decl.add(name="kind")
-        if of.islower():
-            field.type = _Field.Type.Value(f"TYPE_{of.upper()}")
-        else:
-            field.type, field.type_name = _Field.TYPE_MESSAGE, of
+def __getattr__(name: str) -> Any:
+    if name in _IN_TENSORBOARD:
+        module = importlib.import_module(f"tensorboard.compat.proto.{_IN_TENSORBOARD[name]}")
+        return globals().setdefault(name, getattr(module, name))
+    if name[:1].isupper():
+        from graphflow_format.tensorflow.declarations import CLASSES
+
+        if name in CLASSES:
+            return globals().setdefault(name, CLASSES[name])
+    raise AttributeError(f"There is no message named {name!r}")
 
 
-def _classes() -> list[Any]:
-    file = descriptor_pb2.FileDescriptorProto(name="example", package="tensorflow", syntax="proto3")
-    for name, fields in _FIELDS.items():
-        _declare(file.message_type.add(name=name), fields)
-    found = message_factory.GetMessages([file], descriptor_pool.DescriptorPool())
-    for kind in found.values():
-        kind.__module__ = __name__  # so that messages can be pickled
-    return [found[f"tensorflow.{name}"] for name in _FIELDS]
+def parse(kind: type[_M], data: bytes) -> _M:
+    """Raises ValueError for bytes that are not such a message."""
+    return parse_all(kind, [data])[0]
 
 
-(
-    BytesList, FloatList, Int64List, Feature, Features, FeatureList, FeatureLists, Example,
-    SequenceExample,
-) = _classes()  # fmt: skip
+def parse_all(kind: type[_M], records: Iterable[bytes]) -> list[_M]:
+    from google.protobuf.message import DecodeError
+
+    try:
+        return list(map(kind.FromString, records))
+    except DecodeError:
+        raise ValueError(f"it is cut off, or is not a {kind.DESCRIPTOR.name}") from None
+
+
+def to_text(message: Message) -> str:
+    """Before protobuf 6.31, `str` leaves the quotes in bytes unescaped."""
+    from google.protobuf.text_format import MessageToString
+
+    return str(MessageToString(message))

@@ -3,13 +3,13 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import numpy as np
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, DType, as_dtype
 from graphflow_format.ir.shapes import Shape
+from graphflow_format.tensorflow import messages
 
 _REFERENCE = 100  # added to a dtype's number, it marks a variable of that dtype
 # The field that lists the values of each dtype, where that is not int_val.
@@ -23,14 +23,14 @@ _LISTS = {
 _LARGEST_PADDED = 1 << 28
 
 
-def fill_shape(message: Any, shape: Shape) -> None:
+def fill_shape(message: messages.TensorShapeProto, shape: Shape) -> None:
     """Set an empty TensorShapeProto."""
     message.unknown_rank = shape is None
     for size in shape or ():
         message.dim.add(size=-1 if size is None else size)
 
 
-def fill_tensor(message: Any, array: Array, with_values: bool = True) -> None:
+def fill_tensor(message: messages.TensorProto, array: Array, with_values: bool = True) -> None:
     """Set an empty TensorProto."""
     message.dtype = as_dtype(array.dtype).as_datatype_enum
     fill_shape(message.tensor_shape, array.shape)
@@ -44,16 +44,22 @@ def read_dtype(number: int) -> DType:
     return as_dtype(number % _REFERENCE)
 
 
-def read_shape(message: Any) -> Shape:
+def read_shape(message: messages.TensorShapeProto) -> Shape:
     if message.unknown_rank:
         return None
     return tuple(None if dim.size < 0 else dim.size for dim in message.dim)
 
 
-def read_tensor(message: Any) -> Array:
+def read_sizes(message: messages.TensorShapeProto) -> tuple[int, ...]:
+    """The shape of a stored tensor, which is fully known."""
+    sizes = tuple(dim.size for dim in message.dim)
+    shapes.checked(sizes)
+    return sizes
+
+
+def read_tensor(message: messages.TensorProto) -> Array:
     """A read-only array. One value that stands for many takes the memory of one."""
-    dtype, shape = read_dtype(message.dtype), tuple(x.size for x in message.tensor_shape.dim)
-    shapes.checked(shape)
+    dtype, shape = read_dtype(message.dtype), read_sizes(message.tensor_shape)
     count, content = math.prod(shape), message.tensor_content
     if content and not dtype.numpy.hasobject:
         if len(content) != count * dtype.size:

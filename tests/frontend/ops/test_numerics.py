@@ -66,7 +66,7 @@ def test_random_dropout_and_crops_are_planned_once(monkeypatch):
     assert len({sess.run(fetches, feed)[0].item() for _ in range(9)}) > 1
 
 
-def test_the_sparse_product_needs_no_scipy(monkeypatch):
+def test_the_sparse_product_has_an_expansion(monkeypatch):
     monkeypatch.delitem(KERNELS, "sparse_dot")
     sparse = tf.SparseTensor([[1, 0], [1, 1]], [2.0, 3.0], [2, 2])
     dense = tf.placeholder(tf.float32)

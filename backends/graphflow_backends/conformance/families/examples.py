@@ -6,10 +6,10 @@ import numpy as np
 
 from graphflow_backends.conformance.families.queues import _all_records, _covers
 from graphflow_backends.conformance.families.strings import _known, texts
+from graphflow_backends.conformance.families.summaries import field
 from graphflow_backends.conformance.runner import Trial
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import int64
-from graphflow_format.tensorflow.checkpoints.wire import field
 from graphflow_format.tensorflow.records import frame
 
 

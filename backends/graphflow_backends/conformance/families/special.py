@@ -1,32 +1,36 @@
-"""Samples of the incomplete gamma and beta functions, at parameters that have closed forms."""
+"""Samples of the special functions and samplers, and of each op whose record has examples."""
 
 from __future__ import annotations
 
 import numpy as np
 
-from graphflow_backends.conformance.samples import Draw, sample
-from graphflow_format.ir.dtypes import Array, float32, float64, int32
+from graphflow_backends.conformance.samples import sample
+from graphflow_format.ir.dtypes import float32, float64, int32
+from graphflow_format.ops.elementwise_op import ELEMENTWISE_OPS, ElementwiseOp
 
 # For a = 1 the derivative of Igamma is -exp(-x) * (log(x) + Euler's constant) - E1(x).
 _E1 = {0.5: 0.5597735947761608, 3.0: 0.013048381094197037}
 
 
-def _points(d: Draw) -> list[Array]:
-    return [d.of(2), d.of([0.1, 2.5, 3.5, 9])]
+def _from_examples(op: ElementwiseOp) -> None:
+    # An operand that all examples share is given as a scalar, which must broadcast.
+    columns = [x if len(set(x)) > 1 else x[0] for x in zip(*op.examples, strict=True)]
+    differentiated = tuple(index for index, formula in enumerate(op.derivatives) if formula)
+    sample(
+        op.name,
+        lambda *_: np.array([*op.examples.values()]).squeeze(),
+        lambda d: map(d.of, columns),
+        # A rule in the table of gradients is checked for the last input.
+        wrt=differentiated or (len(columns) - 1,),
+    )
 
 
-sample("Igamma", lambda a, x: 1 - (1 + x) * np.exp(-x), _points, wrt=(1,))
-sample("Igammac", lambda a, x: (1 + x) * np.exp(-x), _points, wrt=(1,))
+for _op in ELEMENTWISE_OPS.values():
+    _from_examples(_op)
 sample(
     "IgammaGradA",
     lambda a, x: -np.exp(-x) * (np.log(x) + np.euler_gamma) - [*_E1.values()],
     lambda d: [d.of(1), d.of([*_E1])],
-)
-sample(
-    "Betainc",
-    lambda a, b, x: np.arcsin(np.sqrt(x)) * 2 / np.pi,
-    lambda d: [d.of(0.5), d.of([0.5]), d.of([0.1, 0.4, 0.9])],
-    wrt=(2,),
 )
 # What TensorFlow 2.22 draws with these seeds.
 sample(

@@ -18,13 +18,13 @@ def _strings(value: Any) -> Array:
     return np.array(value, object)
 
 
-def _field(number: int, content: bytes) -> bytes:
+def field(number: int, content: bytes) -> bytes:
     """A length-delimited protobuf field of under 128 bytes."""
     return bytes([number << 3 | 2, len(content)]) + content
 
 
 def _value(tag: bytes, content: bytes) -> bytes:
-    return _field(1, _field(1, tag) + content)
+    return field(1, field(1, tag) + content)
 
 
 def _scalars(tags: Array, values: Array) -> bytes:
@@ -33,9 +33,9 @@ def _scalars(tags: Array, values: Array) -> bytes:
 
 
 def _histogram_of_zeros(tag: Array, values: Array) -> bytes:
-    limits = _field(6, struct.pack("<3d", 0, 1e-12, sys.float_info.max))
-    counts = _field(7, struct.pack("<3d", 0, values.size, 0))
-    return _value(tag.item(), _field(5, struct.pack("<Bd", 0x19, values.size) + limits + counts))
+    limits = field(6, struct.pack("<3d", 0, 1e-12, sys.float_info.max))
+    counts = field(7, struct.pack("<3d", 0, values.size, 0))
+    return _value(tag.item(), field(5, struct.pack("<Bd", 0x19, values.size) + limits + counts))
 
 
 def _black_and_white(tag: Array, batch: Array) -> bytes:
@@ -43,22 +43,22 @@ def _black_and_white(tag: Array, batch: Array) -> bytes:
 
     png = io.BytesIO()
     Image.frombytes("L", (2, 1), b"\x00\xff").save(png, "PNG")
-    image = b"\x08\x01\x10\x02\x18\x01" + _field(4, png.getvalue())
-    return _value(tag.item() + b"/image", _field(4, image))
+    image = b"\x08\x01\x10\x02\x18\x01" + field(4, png.getvalue())
+    return _value(tag.item() + b"/image", field(4, image))
 
 
 def _one_frame(tag: Array, batch: Array, rate: Array) -> bytes:
     wav = b"RIFF&\0\0\0WAVEfmt " + struct.pack("<IHHIIHH", 16, 1, 1, 8000, 16000, 2, 16)
     wav += b"data" + struct.pack("<Ih", 2, int(32768 * batch.item()))
     layout = struct.pack("<Bf", 0x0D, rate) + b"\x10\x01\x18\x01"
-    audio = layout + _field(4, wav) + _field(5, b"audio/wav")
-    return _value(tag.item() + b"/audio/0", _field(6, audio))
+    audio = layout + field(4, wav) + field(5, b"audio/wav")
+    return _value(tag.item() + b"/audio/0", field(6, audio))
 
 
 def _int_vector(tag: Array, values: Array, metadata: Array) -> bytes:
-    shape = _field(2, _field(2, bytes([0x08, len(values)])))
-    tensor = b"\x08\x03" + shape + _field(4, values.tobytes())
-    return _value(tag.item(), _field(8, tensor) + _field(9, metadata.item()))
+    shape = field(2, field(2, bytes([0x08, len(values)])))
+    tensor = b"\x08\x03" + shape + field(4, values.tobytes())
+    return _value(tag.item(), field(8, tensor) + field(9, metadata.item()))
 
 
 def _summary(op: str, reference: Any, *makers: Any, dtypes: Any = (float32,), **attrs: Any) -> None:
@@ -95,7 +95,7 @@ _summary("AudioSummaryV2", _one_frame, lambda d: [_TAG, d.of([[-0.5]]), d.of(800
 _summary(
     "TensorSummaryV2",
     _int_vector,
-    lambda d: [_TAG, d(3), _strings(_field(2, b"shown"))],
+    lambda d: [_TAG, d(3), _strings(field(2, b"shown"))],
     dtypes=[int32],
 )
 _summary("MergeSummary", lambda *_: _A + _B, lambda d: [_strings(_A), _strings([b"", _B])])

@@ -4,24 +4,20 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterable
-from typing import Any
+from types import EllipsisType
 
 import numpy as np
 
 from graphflow_format.ir.dtypes import Array, DType
-from graphflow_format.tensorflow.checkpoints.wire import Message
+from graphflow_format.tensorflow import messages
 
 # The start and length of a part along each axis.
 Extents = tuple[tuple[int, int], ...]
 WHOLE_AXIS = (0, -1)
 
 
-def decode_extents(part: Message) -> Extents:
-    """A whole axis is stored as an empty message."""
-    return tuple(
-        (Message(axis).number(1), Message(axis).number(2)) if axis else WHOLE_AXIS
-        for axis in part.chunks(1)
-    )
+def extents_of(part: messages.TensorSliceProto) -> Extents:
+    return tuple((x.start, x.length) if x.HasField("length") else WHOLE_AXIS for x in part.extent)
 
 
 def _ordered(number: int) -> bytes:
@@ -38,7 +34,7 @@ def key_of(name: bytes, extents: Extents) -> bytes:
     return b"\0" + escaped + b"\0\1" + rank + bounds
 
 
-def _window(extents: Extents, shape: tuple[int, ...]) -> Any:
+def _window(extents: Extents, shape: tuple[int, ...]) -> tuple[slice | EllipsisType, ...]:
     pairs = zip(extents, shape, strict=True)
     return *(slice(start, size if n < 0 else start + n) for (start, n), size in pairs), ...
 

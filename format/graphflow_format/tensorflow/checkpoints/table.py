@@ -49,24 +49,12 @@ def write(file: BinaryIO, rows: Iterable[Row]) -> None:
 
 
 def _unsnappy(packed: bytes) -> bytes:
-    cursor, plain = Cursor(packed), bytearray()
-    size = cursor.varint()
-    while cursor and len(plain) < size:
-        count, kind = divmod(cursor.fixed(1), 4)
-        if kind == 0:
-            plain += cursor.take(1 + (count if count < 60 else cursor.fixed(count - 59)))
-            continue
-        if kind == 1:
-            length, back = 4 + count % 8, count // 8 << 8 | cursor.fixed(1)
-        else:
-            length, back = 1 + count, cursor.fixed(2 if kind == 2 else 4)
-        if not 0 < back <= len(plain):
-            break
-        start = len(plain) - back
-        plain += (plain[start : start + length] * (length // back + 1))[:length]
-    if cursor or len(plain) != size:
-        raise ValueError("a block cannot be decompressed")
-    return bytes(plain)
+    import cramjam
+
+    try:
+        return bytes(cramjam.snappy.decompress_raw(packed))
+    except cramjam.DecompressionError:
+        raise ValueError("a block cannot be decompressed") from None
 
 
 def _read_block(file: BinaryIO, handle: Cursor, end: int) -> Iterator[Row]:

@@ -10,67 +10,67 @@ from graphflow_format.errors import UnimplementedError
 from graphflow_format.ir import dtypes
 from graphflow_format.ir.dtypes import Array, DType, as_dtype
 from graphflow_format.system import atomic
-from graphflow_format.tensorflow.checkpoints import files, slices, table, wire
+from graphflow_format.tensorflow import messages
+from graphflow_format.tensorflow.checkpoints import files, slices, table
 from graphflow_format.tensorflow.checkpoints.reader import Reader, Stored
-from graphflow_format.tensorflow.checkpoints.wire import Message, field
+from graphflow_format.tensorflow.tensor_proto import fill_shape, read_sizes
 
-_LISTING, _PART = 1, 2
-# The field of a TensorProto that holds each dtype's values.
+# The field that holds each dtype's values.
 _VALUES = {
-    dtypes.float32: 5,
-    dtypes.float64: 6,
-    **dict.fromkeys([dtypes.int8, dtypes.int16, dtypes.int32, dtypes.uint8, dtypes.uint16], 7),
-    dtypes.string: 8,
-    dtypes.int64: 10,
-    dtypes.bool_: 11,
-    dtypes.float16: 13,
+    dtypes.float16: "half_val",
+    dtypes.float32: "float_val",
+    dtypes.float64: "double_val",
+    **dict.fromkeys(
+        [dtypes.int8, dtypes.int16, dtypes.int32, dtypes.uint8, dtypes.uint16], "int_val"
+    ),
+    dtypes.int64: "int64_val",
+    dtypes.bool_: "bool_val",
+    dtypes.string: "string_val",
 }
-_RAW = (dtypes.float32, dtypes.float64)  # the other numbers are varints
+_RAW = (dtypes.float32, dtypes.float64)  # as bytes, where the others are lists
 
 
-def _values_field(dtype: DType) -> int:
+def _values_field(dtype: DType) -> str:
     if dtype not in _VALUES:
         raise UnimplementedError.because(f"A V1 checkpoint cannot hold {dtype.name}; use V2")
     return _VALUES[dtype]
 
 
-def _encode(array: Array) -> bytes:
+def _encode(array: Array) -> messages.SavedValues:
     dtype = as_dtype(array.dtype)
-    number, flat = _values_field(dtype), array.ravel()
-    if dtype is dtypes.string:
-        return b"".join(field(number, item) for item in flat)
+    field, flat = _values_field(dtype), array.ravel()
     if dtype in _RAW:
-        return field(number, flat.astype(dtype.numpy.newbyteorder("<"), copy=False).tobytes())
-    numbers = flat.view(np.uint16) if dtype is dtypes.float16 else flat
-    return field(number, b"".join(map(wire.varint, numbers.tolist())))
+        values = flat.astype(dtype.numpy.newbyteorder("<"), copy=False).tobytes()
+    else:
+        values = (flat.view(np.uint16) if dtype is dtypes.float16 else flat).tolist()
+    return messages.SavedValues(**{field: values})
 
 
-def _decode(tensor: Message, dtype: DType) -> Array:
-    number = _values_field(dtype)
-    if dtype is dtypes.string:
-        return np.array(tensor.chunks(number), object)
+def _decode(stored: messages.SavedValues, dtype: DType) -> Array:
+    values = getattr(stored, _values_field(dtype))
     if dtype in _RAW:
-        return np.frombuffer(tensor.data(number), dtype.numpy.newbyteorder("<"))
-    cursor, numbers = wire.Cursor(tensor.data(number)), []
-    while cursor:
-        numbers.append(cursor.varint() % 2**64)
-    wide = np.array(numbers, np.uint64)
+        return np.frombuffer(values, dtype.numpy.newbyteorder("<"))
+    if dtype is dtypes.string:
+        return np.array(values[:], object)
+    wide = np.array(values[:], np.int64)
     return (
         wide.astype(np.uint16).view(np.float16) if dtype.is_floating else wide.astype(dtype.numpy)
     )
 
 
 def write(path: str, tensors: Iterable[tuple[str, Array]]) -> None:
-    listing, rows = [], []
+    listing, rows = messages.SavedTensorSlices(meta={"versions": {"producer": 1}}), []
     for name, array in tensors:
-        label, whole = field(1, name.encode()), field(1, b"") * array.ndim
-        shape, enum = wire.encode_shape(array.shape), as_dtype(array.dtype).as_datatype_enum
-        listing.append(field(1, label + field(2, shape) + field(3, enum) + field(4, whole)))
+        whole = messages.TensorSliceProto(extent=[{} for _ in array.shape])
+        enum = as_dtype(array.dtype).as_datatype_enum
+        fill_shape(listing.meta.tensor.add(name=name, type=enum, slice=[whole]).shape, array.shape)
+        row = messages.SavedTensorSlices(
+            data={"name": name, "slice": whole, "data": _encode(array)}
+        )
         key = slices.key_of(name.encode(), (slices.WHOLE_AXIS,) * array.ndim)
-        rows.append((key, field(_PART, label + field(2, whole) + field(3, _encode(array)))))
-    header = field(_LISTING, b"".join(listing) + field(2, field(1, 1)))
+        rows.append((key, row.SerializeToString()))
     with atomic.replacing(path) as file:
-        table.write(file, [(b"", header), *sorted(rows)])
+        table.write(file, [(b"", listing.SerializeToString()), *sorted(rows)])
     # An index would hide the new file.
     files.remove(files.index_path(path), *files.data_paths(path))
 
@@ -80,24 +80,20 @@ class V1Reader(Reader):
 
     def __init__(self, prefix: str) -> None:
         super().__init__(prefix)
-        self._parts: dict[str, list[Message]] = {}
+        self._parts: dict[str, list[messages.SavedSlice]] = {}
         for path in files.v1_paths(prefix):
             with files.reporting(path), open(path, "rb") as file:
                 for key, value in table.read(file):
-                    self._add(Message(value).message(_PART if key else _LISTING), bool(key))
-
-    def _add(self, row: Message, is_part: bool) -> None:
-        if is_part:
-            self._parts.setdefault(row.data(1).decode(), []).append(row)
-            return
-        for tensor in row.messages(1):
-            shape = wire.decode_shape(tensor.message(2))
-            self.tensors[tensor.data(1).decode()] = Stored(tensor.number(3), shape)
+                    row = messages.parse(messages.SavedTensorSlices, value)
+                    for tensor in row.meta.tensor:
+                        self.tensors[tensor.name] = Stored(tensor.type, read_sizes(tensor.shape))
+                    if key:
+                        self._parts.setdefault(row.data.name, []).append(row.data)
 
     def _whole(self, name: str) -> Array:
         dtype = self.dtype(name)
         parts = [
-            (slices.decode_extents(part.message(2)), _decode(part.message(3), dtype))
+            (slices.extents_of(part.slice), _decode(part.data, dtype))
             for part in self._parts.get(name, ())
         ]
         return slices.assemble(dtype, self.tensors[name].shape, parts)

@@ -6,25 +6,24 @@ import contextlib
 import math
 import struct
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import numpy as np
 
 from graphflow_format.errors import DataLossError, NotFoundError, UnimplementedError
 from graphflow_format.ir.dtypes import Array, DType, as_dtype, string
 from graphflow_format.system import atomic
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.checkpoints import files, slices, table, wire
 from graphflow_format.tensorflow.checkpoints.reader import Reader, Stored
-from graphflow_format.tensorflow.checkpoints.wire import Message, field, masked_crc
+from graphflow_format.tensorflow.checkpoints.wire import masked_crc
+from graphflow_format.tensorflow.tensor_proto import fill_shape, read_sizes
 
-# Field numbers of the header, which has the empty key, and of an entry.
-_SHARDS, _BIG_ENDIAN, _VERSION = 1, 2, 3
-_DTYPE, _SHAPE, _SHARD, _OFFSET, _SIZE, _CRC, _SLICES = range(1, 8)
 # A tensor of this size is mapped, not read, so that the copy in a variable is the only one.
 _MAPPED_BYTES = 1 << 20
 
 
-def _encode(array: Array) -> tuple[list[Any], int]:
+def _encode(array: Array) -> tuple[list[bytes | Array], int]:
     """A tensor's bytes, and their checksum."""
     if not array.dtype.hasobject:
         raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
@@ -35,7 +34,7 @@ def _encode(array: Array) -> tuple[list[Any], int]:
     return [b"".join(map(wire.varint, lengths.tolist())), body], masked_crc(lengths, body)
 
 
-def _decode(raw: Array, dtype: DType, shape: tuple[int, ...]) -> tuple[Array, list[Any]]:
+def _decode(raw: Array, dtype: DType, shape: tuple[int, ...]) -> tuple[Array, list[bytes | Array]]:
     """A tensor, and the bytes that its checksum covers."""
     if dtype is not string:
         return raw.view(dtype.numpy.newbyteorder("<")).reshape(shape), [raw]
@@ -53,27 +52,28 @@ def _write_data(path: str, tensors: Iterable[tuple[str, Array]]) -> list[table.R
         for name, array in tensors:
             offset, (chunks, crc) = file.tell(), _encode(array)
             file.writelines(chunks)
-            entry = [
-                field(_DTYPE, as_dtype(array.dtype).as_datatype_enum),
-                field(_SHAPE, wire.encode_shape(array.shape)),
-                field(_OFFSET, offset),
-                field(_SIZE, file.tell() - offset),
-                wire.fixed32_field(_CRC, crc),
-            ]
-            rows.append((name.encode(), b"".join(entry)))
+            entry = messages.BundleEntryProto(
+                dtype=as_dtype(array.dtype).as_datatype_enum,
+                offset=offset,
+                size=file.tell() - offset,
+                crc32c=crc,
+            )
+            fill_shape(entry.shape, array.shape)
+            rows.append((name.encode(), entry.SerializeToString()))
             del array, chunks  # before the next is made
     return sorted(rows)
 
 
 def _write_index(prefix: str, rows: list[table.Row], shards: int) -> None:
-    header = field(_SHARDS, shards) + field(_VERSION, field(1, 1))
+    header = messages.BundleHeaderProto(num_shards=shards, version={"producer": 1})
     with atomic.replacing(files.index_path(prefix)) as file:
-        table.write(file, [(b"", header), *rows])
+        table.write(file, [(b"", header.SerializeToString()), *rows])
 
 
 def _shards_in_use(index: str) -> int:
     with contextlib.suppress(FileNotFoundError, ValueError), open(index, "rb") as file:
-        return Message(next(table.read(file), (b"", b""))[1]).number(_SHARDS)
+        _, header = next(table.read(file), (b"", b""))
+        return int(messages.parse(messages.BundleHeaderProto, header).num_shards)
     return 0
 
 
@@ -100,25 +100,27 @@ class V2Reader(Reader):
         super().__init__(prefix)
         self._index = files.index_path(prefix)
         with files.reporting(self._index), open(self._index, "rb") as file:
-            self._entries = {key: Message(value) for key, value in table.read(file)}
-            header = self._entries.pop(b"", None)
-            if header is None:
+            rows = dict(table.read(file))
+            if b"" not in rows:
                 raise ValueError("it has no header")
+            header = messages.parse(messages.BundleHeaderProto, rows.pop(b""))
+            self._entries = {
+                key: messages.parse(messages.BundleEntryProto, row) for key, row in rows.items()
+            }
             for key, entry in self._entries.items():
                 if not key.startswith(b"\0"):  # as the parts of a partitioned variable do
-                    shape = wire.decode_shape(entry.message(_SHAPE))
-                    self.tensors[key.decode()] = Stored(entry.number(_DTYPE), shape)
-        if header.number(_BIG_ENDIAN):
+                    self.tensors[key.decode()] = Stored(entry.dtype, read_sizes(entry.shape))
+        if header.is_big_endian:
             raise UnimplementedError.because(f"{prefix} was written on a big-endian machine")
-        self._shards = header.number(_SHARDS)
+        self._shards = header.num_shards
 
     def values(self, names: Sequence[str]) -> Iterator[Array]:
         with contextlib.ExitStack() as stack:
             # Kept open, so that what is given is what was checked, whatever is saved meanwhile.
             opened: dict[str, BinaryIO] = {}
 
-            def load(name: str, entry: Message, check: bool) -> Array:
-                path = files.data_path(self.prefix, entry.number(_SHARD), self._shards)
+            def load(name: str, entry: messages.BundleEntryProto, check: bool) -> Array:
+                path = files.data_path(self.prefix, entry.shard_id, self._shards)
                 with files.reporting(path):
                     if path not in opened:
                         opened[path] = stack.enter_context(open(path, "rb"))
@@ -126,7 +128,7 @@ class V2Reader(Reader):
 
             def whole(name: str, check: bool) -> Array:
                 entry = self._entries[name.encode()]
-                if not entry.chunks(_SLICES):
+                if not entry.slices:
                     return load(name, entry, check)
                 with files.reporting(self._index):
                     parts = [(at, load(name, part, check)) for at, part in self._parts(name, entry)]
@@ -137,15 +139,19 @@ class V2Reader(Reader):
             for position, name in enumerate(names):
                 yield whole(name, position == 0)
 
-    def _parts(self, name: str, entry: Message) -> Iterator[tuple[slices.Extents, Message]]:
-        for extents in map(slices.decode_extents, entry.messages(_SLICES)):
+    def _parts(
+        self, name: str, entry: messages.BundleEntryProto
+    ) -> Iterator[tuple[slices.Extents, messages.BundleEntryProto]]:
+        for extents in map(slices.extents_of, entry.slices):
             key = slices.key_of(name.encode(), extents)
             if key not in self._entries:
                 raise NotFoundError.because(f"{self._index} lacks a part of {name}")
             yield extents, self._entries[key]
 
-    def _load(self, file: BinaryIO, name: str, entry: Message, check: bool) -> Array:
-        offset, size, length = entry.number(_OFFSET), entry.number(_SIZE), file.seek(0, 2)
+    def _load(
+        self, file: BinaryIO, name: str, entry: messages.BundleEntryProto, check: bool
+    ) -> Array:
+        offset, size, length = entry.offset, entry.size, file.seek(0, 2)
         if offset + size > length:
             raise DataLossError.because(
                 f"{file.name} is cut off: it has {length} bytes, and {name} ends at {offset + size}"
@@ -155,7 +161,7 @@ class V2Reader(Reader):
         else:
             file.seek(offset)
             raw = np.frombuffer(file.read(size), np.uint8)
-        array, covered = _decode(raw, self.dtype(name), wire.decode_shape(entry.message(_SHAPE)))
-        if check and masked_crc(*covered) != entry.number(_CRC):
+        array, covered = _decode(raw, self.dtype(name), read_sizes(entry.shape))
+        if check and masked_crc(*covered) != entry.crc32c:
             raise ValueError(f"{name} fails its checksum")
         return array

@@ -1,15 +1,11 @@
-"""Varints, protobuf fields and checksums. Checkpoints need too little of protobuf to load it."""
+"""The varints and checksums of checkpoints and record files."""
 
 from __future__ import annotations
 
-from collections import defaultdict
-from collections.abc import Iterable
-from typing import Any
-
-_VARINT, _FIXED64, _BYTES, _FIXED32 = 0, 1, 2, 5
+from graphflow_format.ir.dtypes import Array
 
 
-def masked_crc(*parts: Any) -> int:
+def masked_crc(*parts: bytes | Array) -> int:
     """The checksum of some bytes objects or contiguous arrays, one after another."""
     import google_crc32c
 
@@ -20,7 +16,6 @@ def masked_crc(*parts: Any) -> int:
 
 
 def varint(number: int) -> bytes:
-    number &= 2**64 - 1
     encoded = bytearray()
     while number > 0x7F:
         encoded.append(number & 0x7F | 0x80)
@@ -56,56 +51,3 @@ class Cursor:
             if byte < 0x80:
                 return number
         raise ValueError("a number is too long")
-
-
-def field(number: int, value: int | bytes) -> bytes:
-    """One field of a message. Like protobuf, this leaves out a zero."""
-    if isinstance(value, bytes):
-        return varint(number << 3 | _BYTES) + varint(len(value)) + value
-    return varint(number << 3 | _VARINT) + varint(value) if value else b""
-
-
-def fixed32_field(number: int, value: int) -> bytes:
-    return varint(number << 3 | _FIXED32) + value.to_bytes(4, "little")
-
-
-class Message:
-    """The fields of a protobuf message, by number."""
-
-    def __init__(self, data: bytes) -> None:
-        self._numbers: dict[int, int] = {}
-        self._chunks: dict[int, list[bytes]] = defaultdict(list)
-        cursor = Cursor(data)
-        while cursor:
-            number, kind = divmod(cursor.varint(), 8)
-            if kind == _BYTES:
-                self._chunks[number].append(cursor.take(cursor.varint()))
-            elif kind == _VARINT:
-                self._numbers[number] = cursor.varint()
-            elif kind in (_FIXED32, _FIXED64):
-                self._numbers[number] = cursor.fixed(4 if kind == _FIXED32 else 8)
-            else:
-                raise ValueError(f"a field has the unknown wire type {kind}")
-
-    def number(self, field: int) -> int:
-        return self._numbers.get(field, 0)
-
-    def chunks(self, field: int) -> list[bytes]:
-        return self._chunks[field]
-
-    def data(self, field: int) -> bytes:
-        return b"".join(self._chunks[field])
-
-    def message(self, field: int) -> Message:
-        return Message(self.data(field))
-
-    def messages(self, field: int) -> list[Message]:
-        return [Message(chunk) for chunk in self._chunks[field]]
-
-
-def encode_shape(shape: Iterable[int]) -> bytes:
-    return b"".join(field(2, field(1, size)) for size in shape)
-
-
-def decode_shape(shape: Message) -> tuple[int, ...]:
-    return tuple(dimension.number(1) for dimension in shape.messages(2))

@@ -8,9 +8,6 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
-from tensorboard.compat.proto import saver_pb2
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-
 from graphflow._src.core.error_codes import exception_type_from_error_code
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
@@ -31,7 +28,7 @@ from graphflow._src.saving.bundles import guard_assets
 from graphflow._src.saving.meta import SaverDef, queue_runner
 from graphflow._src.train.saver import Saver
 from graphflow_format.errors import UnimplementedError
-from graphflow_format.tensorflow.checkpoints.wire import Message
+from graphflow_format.tensorflow import messages
 
 # These describe TensorFlow's own Python objects for its Switch and Merge nodes.
 _LEFT_OUT = {"cond_context", "while_context"}
@@ -44,7 +41,7 @@ class Imported(NamedTuple):
 
 
 def read_meta_graph(path: str) -> Any:
-    meta = read_message(path, MetaGraphDef)
+    meta = read_message(path, messages.MetaGraphDef)
     if not meta.graph_def.node:
         raise damaged(path, "it holds no graph")
     return meta
@@ -76,20 +73,20 @@ def _named(builder: Builder, name: str) -> Any:
 
 
 def _variable(builder: Builder, serialized: bytes) -> Any:
-    stated = Message(serialized)  # a VariableDef
-    variable = _named(builder, stated.data(1).decode())
+    stated = messages.parse(messages.VariableDef, serialized)
+    variable = _named(builder, stated.variable_name)
     with contextlib.suppress(KeyError, ValueError):  # tools strip initializers
-        initializer = builder.graph.get_operation_by_name(builder.prefix + stated.data(2).decode())
+        initializer = builder.graph.get_operation_by_name(builder.prefix + stated.initializer_name)
         if initializer.type == "Assign":
             variable.initializer, variable.initial_value = initializer, initializer.inputs[1]
     return variable
 
 
 def _runner(builder: Builder, serialized: bytes) -> Any:
-    stated = Message(serialized)  # a QueueRunnerDef
-    queue, close, cancel = (_named(builder, stated.data(n).decode()) for n in (1, 3, 4))
-    enqueues = [_named(builder, name.decode()) for name in stated.chunks(2)]
-    codes = stated.data(5)  # packed, and each is one byte
+    stated = messages.parse(messages.QueueRunnerDef, serialized)
+    names = stated.queue_name, stated.close_op_name, stated.cancel_op_name, *stated.enqueue_op_name
+    queue, close, cancel, *enqueues = (_named(builder, name) for name in names)
+    codes = stated.queue_closed_exception_types
     errors = " ".join(exception_type_from_error_code(code).__name__ for code in codes)
     return queue_runner(errors or "OutOfRangeError", queue.outputs[0], close, cancel, *enqueues)
 
@@ -118,7 +115,7 @@ def _described(builder: Builder, stated: Any) -> Imported:
 
 
 def _saver(builder: Builder, serialized: bytes) -> Saver:
-    imported = _described(builder, saver_pb2.SaverDef.FromString(serialized))
+    imported = _described(builder, messages.parse(messages.SaverDef, serialized))
     if any(piece.part for piece in imported.pieces):
         return PartitionedSaver(imported)
     with builder.graph.name_scope(""):

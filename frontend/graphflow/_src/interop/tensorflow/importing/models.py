@@ -7,8 +7,6 @@ import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.session import Session
@@ -28,6 +26,7 @@ from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_chec
 from graphflow_format.errors import InvalidArgumentError, NotFoundError, UnimplementedError
 from graphflow_format.ir.program import VARIABLE, Bundle, Node, Program, Signature
 from graphflow_format.ops.unsupported import describe_unsupported
+from graphflow_format.tensorflow import messages
 
 Names = Mapping[str, str]
 
@@ -90,7 +89,7 @@ def _open_saved_model(sess: Session, folder: str, choices: Choices) -> tuple[Nam
 
 
 def _open_graph_def(sess: Session, path: str, choices: Choices) -> None:
-    graph_def = read_message(path, GraphDef)
+    graph_def = read_message(path, messages.GraphDef)
     if not graph_def.node or not all(node.op and node.name for node in graph_def.node):
         raise damaged(path, "it is not a GraphDef, or holds no graph")
     import_graph_def(graph_def, name="", allow_files=choices.allow_files)

@@ -7,19 +7,18 @@ from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
 from typing import Any
 
-from tensorboard.compat.proto.meta_graph_pb2 import AssetFileDef
-
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation
 from graphflow._src.interop.tensorflow.importing.builder import Builder
 from graphflow._src.interop.tensorflow.importing.graphs import element
 from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph
-from graphflow._src.interop.tensorflow.importing.protos import SavedModel, damaged, read_message
+from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
 from graphflow._src.interop.tensorflow.importing.restoring import restore
 from graphflow._src.interop.tensorflow.saved_model import constants
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ops.unsupported import UNSUPPORTED
 from graphflow_format.system.os_errors import translated_errors
+from graphflow_format.tensorflow import messages
 
 _FILE_NAMES = constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT
 
@@ -32,7 +31,7 @@ def read_meta_graphs(folder: str) -> list[Any]:
     path = main_file(folder)
     if path is None:
         raise OSError(f"SavedModel file does not exist at: {folder}/{{{'|'.join(_FILE_NAMES)}}}")
-    metas = list(read_message(path, SavedModel).meta_graphs)
+    metas = list(read_message(path, messages.SavedModel).meta_graphs)
     if not metas or not all(meta.graph_def.node for meta in metas):
         raise damaged(path, "it holds no graph")
     return metas
@@ -53,7 +52,9 @@ def signatures(meta: Any) -> dict[str, Any]:
 def _assets(builder: Builder, meta: Any, folder: str) -> dict[Any, Any]:
     """Feeds for each asset's path and, so that no op needs to open it, for its contents."""
     packed = meta.collection_def.get(constants.ASSETS_KEY)
-    listed = [AssetFileDef.FromString(x.value) for x in packed.any_list.value] if packed else []
+    listed = (
+        [messages.AssetFileDef.FromString(x.value) for x in packed.any_list.value] if packed else []
+    )
     root, paths = os.path.join(folder, constants.ASSETS_DIRECTORY), {}
     for asset in meta.asset_file_def or listed:
         path = os.path.join(root, asset.filename)

@@ -28,7 +28,7 @@ from graphflow_format.errors import PermissionDeniedError
 from graphflow_format.ir.dtypes import string
 from graphflow_format.system.atomic import StrPath, replacing
 from graphflow_format.system.os_errors import translated_errors
-from graphflow_format.tensorflow.checkpoints.wire import field
+from graphflow_format.tensorflow import messages
 
 
 def _asset_path(x: Any) -> str:
@@ -158,16 +158,14 @@ class SavedModelBuilder:
 
     def save(self, as_text: bool = False) -> bytes:
         """Gives the path of the file that makes the folder a SavedModel, which is written last."""
-        version = constants.SAVED_MODEL_SCHEMA_VERSION
+        model = messages.SavedModel(
+            saved_model_schema_version=constants.SAVED_MODEL_SCHEMA_VERSION,
+            meta_graphs=self._meta_graphs,
+        )
         if as_text:
-            from google.protobuf.text_format import MessageToString
-
-            parts = (f"meta_graphs {{\n{MessageToString(x)}}}\n" for x in self._meta_graphs)
-            name = constants.SAVED_MODEL_FILENAME_PBTXT
-            content = f"saved_model_schema_version: {version}\n{''.join(parts)}".encode()
+            name, content = constants.SAVED_MODEL_FILENAME_PBTXT, messages.to_text(model).encode()
         else:
-            graphs = (field(2, x.SerializeToString()) for x in self._meta_graphs)
-            name, content = constants.SAVED_MODEL_FILENAME_PB, field(1, version) + b"".join(graphs)
+            name, content = constants.SAVED_MODEL_FILENAME_PB, model.SerializeToString()
         assets = os.path.join(self._folder, constants.ASSETS_DIRECTORY)
         path = os.path.join(self._folder, name)
         with translated_errors():

@@ -9,6 +9,7 @@ from graphflow._src.core.tensor import Tensor
 from graphflow._src.interop.tensorflow.saved_model import signature_constants as names
 from graphflow._src.interop.tensorflow.saved_model.utils import build_tensor_info
 from graphflow_format.ir.dtypes import DType, float32, string
+from graphflow_format.tensorflow import messages
 
 
 def build_signature_def(
@@ -16,9 +17,8 @@ def build_signature_def(
     outputs: Mapping[str, Any] | None = None,
     method_name: str | None = None,
 ) -> Any:
-    from tensorboard.compat.proto.meta_graph_pb2 import SignatureDef
 
-    return SignatureDef(inputs=inputs, outputs=outputs, method_name=method_name)
+    return messages.SignatureDef(inputs=inputs, outputs=outputs, method_name=method_name)
 
 
 def _of_tensors(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method_name: str) -> Any:

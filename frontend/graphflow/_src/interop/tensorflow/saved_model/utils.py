@@ -6,15 +6,15 @@ from typing import Any
 
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_shape
 
 _SPARSE_PARTS = ("indices", "values", "dense_shape")
 
 
 def build_tensor_info(tensor: Any) -> Any:
-    from tensorboard.compat.proto.meta_graph_pb2 import TensorInfo
 
-    info = TensorInfo(dtype=tensor.dtype.as_datatype_enum)
+    info = messages.TensorInfo(dtype=tensor.dtype.as_datatype_enum)
     fill_shape(info.tensor_shape, tensor.get_shape().sizes)
     if isinstance(tensor, SparseTensor):
         for part in _SPARSE_PARTS:

@@ -6,8 +6,6 @@ import contextlib
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-
 from graphflow._src.autodiff.driver import gradient_overrides
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.graph_def import PRODUCER, to_node_def
@@ -27,6 +25,7 @@ from graphflow._src.interop.tensorflow.writing.rules import rule, written_as
 from graphflow_format.ir import shapes
 from graphflow_format.ir.program import VARIABLE, Node, Program
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.tensorflow import messages
 
 Written = dict[int, list[Value]]  # the outputs of each node, by its position
 # TensorFlow's ops for these have outputs after those that graphflow knows.
@@ -148,7 +147,7 @@ def write_nodes(nodes: Mapping[int, Node], gradients: Mapping[str, str] | None =
     inner = [x for node in nodes.values() for part in node.subprograms() for x in part.walk()]
     every = [*nodes.values(), *inner]
     document = Document(
-        GraphDef(versions={"producer": PRODUCER}),
+        messages.GraphDef(versions={"producer": PRODUCER}),
         taken={node.name for node in every},
         has_growing_lists=any(node.op == "ListNew" and node.attrs["growing"] for node in every),
         gradients=gradients or {},
@@ -181,7 +180,7 @@ def as_node_def(op: Operation) -> Any:
     node, graph = op.node, op.graph
     if not node.subprograms():
         controls = [x.name for x in op.control_inputs]
-        e = Emitter(Document(GraphDef(), set()), op.name, None, controls, node.device)
+        e = Emitter(Document(messages.GraphDef(), set()), op.name, None, controls, node.device)
         inputs = [Value(x.op.name, x.value_index, "", x.dtype, x.type.shape) for x in op.inputs]
         with contextlib.suppress(NoForm):
             e.finish(written_as(e, node, inputs))

@@ -7,10 +7,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
-from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-from tensorboard.compat.proto.saver_pb2 import SaverDef
-from tensorboard.compat.proto.variable_pb2 import VariableDef
-
 from graphflow._src.core.graph import GRADIENT_OVERRIDES, Graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Operation, Tensor
@@ -30,7 +26,7 @@ from graphflow._src.queue_runners.queue_runner import QueueRunner
 from graphflow._src.saving.bundles import collections_in, plain, warn_of_lost
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import string
-from graphflow_format.tensorflow.checkpoints.wire import field
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.signatures import signature
 
 
@@ -48,13 +44,13 @@ def _add_saver(document: Document, variables: Mapping[str, Variable]) -> Any:
         e("Assign", ref, value, validate_shape=x.shape.is_fully_defined()).node
         for ref, value, x in zip(held, values, variables.values(), strict=True)
     ]
-    return SaverDef(
+    return messages.SaverDef(
         filename_tensor_name=f"{path.node}:0",
         save_tensor_name=f"{saved.node}:0",
         restore_op_name=Emitter(document, e.name, controls=assigns).add("NoOp", [], {}).name,
         max_to_keep=5,
         keep_checkpoint_every_n_hours=10000,
-        version=SaverDef.V2,
+        version=messages.SaverDef.V2,
     )
 
 
@@ -77,22 +73,25 @@ def _variable_def(variable: Variable, written: set[str]) -> bytes:
     """A variable whose initial value could not be written is given its own snapshot for one."""
     snapshot = variable.snapshot
     has_start = variable.initializer.name in written
-    message = VariableDef(
+    message = messages.VariableDef(
         variable_name=variable.name,
         snapshot_name=snapshot.name,
         initializer_name=(variable.initializer if has_start else snapshot.op).name,
         initial_value_name=variable.initializer.inputs[1].name if has_start else "",
         trainable=variable.trainable,
     )
-    content: bytes = message.SerializeToString()
-    return content
+    return bytes(message.SerializeToString())
 
 
 def _runner_def(runner: QueueRunner) -> bytes:
-    ops = [(1, runner.queue.queue_ref.op), (3, runner.close_op), (4, runner.cancel_op)]
-    ops += [(2, op) for op in runner.enqueue_ops]
-    codes = bytes(kind.error_code for kind in runner.queue_closed_exception_types)
-    return b"".join(field(number, op.name.encode()) for number, op in ops) + field(5, codes)
+    message = messages.QueueRunnerDef(
+        queue_name=runner.queue.queue_ref.op.name,
+        enqueue_op_name=[op.name for op in runner.enqueue_ops],
+        close_op_name=runner.close_op.name,
+        cancel_op_name=runner.cancel_op.name,
+        queue_closed_exception_types=[x.error_code for x in runner.queue_closed_exception_types],
+    )
+    return bytes(message.SerializeToString())
 
 
 def _stored(key: str, x: Any, written: set[str]) -> tuple[str, Any]:
@@ -150,7 +149,7 @@ def to_meta_graph(
     pruning.require_forms(extract_sub_graph(whole, roots) if roots else whole)
     written = _writable(whole)
     kept = pruning.only(whole, [x for x in whole.node if x.name in written])
-    message = MetaGraphDef(graph_def=kept, saver_def=saver_def)
+    message = messages.MetaGraphDef(graph_def=kept, saver_def=saver_def)
     functions = message.graph_def.library.function
     for node_defs in (message.graph_def.node, *(x.node_def for x in functions)):
         for node_def in node_defs if clear_devices else ():
