@@ -140,8 +140,10 @@ def pad_to_bounding_box(
         return image_result(padded, "Pad")
 
 
-def _positive_part(size: Extent) -> Extent:
-    return m.maximum(size, 0) if isinstance(size, Tensor) else max(size, 0)
+def _change(gain: Extent, sign: int) -> Extent:
+    """How much a size grows (`sign` is 1) or shrinks (-1): `max(sign * gain, 0)`."""
+    magnitude = m.abs(gain) if isinstance(gain, Tensor) else abs(gain)
+    return (magnitude + sign * gain) // 2
 
 
 def resize_image_with_crop_or_pad(
@@ -151,8 +153,8 @@ def resize_image_with_crop_or_pad(
     with composite(None, "resize_image_with_crop_or_pad", [image]):
         x, targets = of_known_rank(image), (_count(target_height), _count(target_width))
         gains = [target - size for target, size in zip(targets, extent(x), strict=True)]
-        added = [_positive_part(gain) for gain in gains]
-        cut = [_positive_part(-gain) for gain in gains]
+        added = [_change(gain, 1) for gain in gains]
+        cut = [_change(gain, -1) for gain in gains]
         kept = [target - more for target, more in zip(targets, added, strict=True)]
         cropped = crop_to_bounding_box(x, cut[0] // 2, cut[1] // 2, *kept)
         padded = pad_to_bounding_box(cropped, added[0] // 2, added[1] // 2, *targets)

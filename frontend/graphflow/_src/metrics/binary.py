@@ -58,11 +58,11 @@ def _counts(
         valid = reduce_all((scores >= 0) & (scores <= 1))
         scores = with_dependencies([Assert(valid, ["predictions must be in [0, 1]"])], scores)
         guess = scores > [[threshold] for threshold in thresholds]
-    return {
-        name: reduce_sum(where_v2(m.equal(truth, label) & m.equal(guess, answer), each, 0), -1)
-        for name in outcomes
-        for label, answer in [_OUTCOMES[name]]
-    }
+
+    def weight_of(label: bool, answer: bool) -> Tensor:
+        return reduce_sum(where_v2(m.equal(truth, label) & m.equal(guess, answer), each, 0), -1)
+
+    return {name: weight_of(*_OUTCOMES[name]) for name in outcomes}
 
 
 def _by_threshold(

@@ -10,7 +10,7 @@ from graphflow._src.core.build import make_op
 from graphflow._src.core.scopes import control_dependencies, name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operation, Tensor
-from graphflow._src.core.typing import Dependency, TensorLike
+from graphflow._src.core.typing import Dependency, Nested, TensorLike
 from graphflow._src.ops.arrays import identity
 
 
@@ -19,7 +19,7 @@ def no_op(name: str | None = None) -> Operation:
     return make_op("NoOp", name=name)
 
 
-def group(*inputs: Any, name: str | None = None) -> Operation:
+def group(*inputs: Nested[Dependency], name: str | None = None) -> Operation:
     """One op that runs all of `inputs`, which are ops, tensors or structures of them."""
     ops = nest.flatten(inputs)
     with name_scope(name, "group_deps", ops) as scope, control_dependencies(ops):

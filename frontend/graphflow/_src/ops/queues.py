@@ -18,10 +18,10 @@ from graphflow_format.ir.dtypes import DType, as_dtype
 from graphflow_format.ir.shapes import Shape
 
 # Each is one value, or one for each component of a queue's elements.
-DTypes: TypeAlias = "DTypeLike | Sequence[DTypeLike]"
-Shapes: TypeAlias = "ShapeLike | Sequence[ShapeLike]"
+DTypes: TypeAlias = DTypeLike | Sequence[DTypeLike]
+Shapes: TypeAlias = ShapeLike | Sequence[ShapeLike]
 Names: TypeAlias = str | Sequence[str]
-Element: TypeAlias = "TensorLike | Mapping[str, TensorLike]"
+Element: TypeAlias = TensorLike | Mapping[str, TensorLike]
 
 
 def declare(op_type: str, shared_name: str | None, name: str | None, **attrs: object) -> Tensor:

@@ -54,7 +54,7 @@ def uniform(
     seed: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Draws spread evenly from `minval` up to but not including `maxval`, which for floats is 1."""
+    """Draws spread evenly over [minval, maxval). For floats, `maxval` is 1 by default."""
     integers = as_dtype(dtype).is_integer
     if integers and maxval is None:
         raise ValueError("Random integers need a maxval")
