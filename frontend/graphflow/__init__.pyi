@@ -23,7 +23,6 @@ from graphflow._src.autodiff.driver import UnconnectedGradients as UnconnectedGr
 from graphflow._src.autodiff.driver import gradients as gradients
 from graphflow._src.compat.old import op_scope as op_scope
 from graphflow._src.compat.old import variable_op_scope as variable_op_scope
-from graphflow._src.core import modes as _modes
 from graphflow._src.core.build import constant as constant
 from graphflow._src.core.build import convert_to_tensor as convert_to_tensor
 from graphflow._src.core.build import get_static_value as get_static_value
@@ -47,11 +46,18 @@ from graphflow._src.core.indexed_slices import IndexedSlicesValue as IndexedSlic
 from graphflow._src.core.indexed_slices import (
     convert_to_tensor_or_indexed_slices as convert_to_tensor_or_indexed_slices,
 )
+from graphflow._src.core.modes import disable_control_flow_v2 as disable_control_flow_v2
 from graphflow._src.core.modes import disable_eager_execution as disable_eager_execution
 from graphflow._src.core.modes import disable_resource_variables as disable_resource_variables
+from graphflow._src.core.modes import disable_tensor_equality as disable_tensor_equality
 from graphflow._src.core.modes import disable_v2_behavior as disable_v2_behavior
+from graphflow._src.core.modes import disable_v2_tensorshape as disable_v2_tensorshape
+from graphflow._src.core.modes import enable_control_flow_v2 as enable_control_flow_v2
 from graphflow._src.core.modes import enable_resource_variables as enable_resource_variables
 from graphflow._src.core.modes import executing_eagerly as executing_eagerly
+from graphflow._src.core.modes import (
+    executing_eagerly_outside_functions as executing_eagerly_outside_functions,
+)
 from graphflow._src.core.modes import resource_variables_enabled as resource_variables_enabled
 from graphflow._src.core.scopes import GraphKeys as GraphKeys
 from graphflow._src.core.scopes import add_to_collection as add_to_collection
@@ -530,13 +536,8 @@ __version__ = _version.VERSION
 all_variables = _variable.global_variables
 bool = _dtypes.bool_
 constant_initializer = _initializers.Constant
-disable_control_flow_v2 = _modes.disable_eager_execution
-disable_tensor_equality = _modes.disable_eager_execution
-disable_v2_tensorshape = _modes.disable_eager_execution
 divide = _elementwise.truediv
 double = _dtypes.float64
-enable_control_flow_v2 = _modes.disable_eager_execution
-executing_eagerly_outside_functions = _modes.executing_eagerly
 glorot_normal_initializer = _initializers.GlorotNormal
 glorot_uniform_initializer = _initializers.GlorotUniform
 half = _dtypes.float16
