@@ -77,6 +77,13 @@ def ensure_shape(x: TensorLike, shape: ShapeLike, name: str | None = None) -> Te
     return apply("EnsureShape", x, shape=shape, name=name)
 
 
+def _static_result(op_type: str, x: Tensor) -> int | list[int] | None:
+    if op_type != "Shape":
+        return x.type.rank if op_type == "Rank" else shapes.size(x.type.shape)
+    known = [size for size in x.type.shape or () if size is not None]
+    return known if len(known) == x.type.rank else None
+
+
 def _shape_op(
     op_type: str, input: TensorLike | SparseTensor, name: str | None, **attrs: DTypeLike
 ) -> Tensor:
@@ -85,12 +92,7 @@ def _shape_op(
         if isinstance(input, SparseTensor):
             return _sparse_shape_op(op_type, input.dense_shape, scope, attrs.get("out_type", int32))
         x = convert_to_tensor(input)
-        known: dict[str, TensorLike | None] = {
-            "Shape": x.shape if shapes.is_known(x.type.shape) else None,
-            "Size": shapes.size(x.type.shape),
-            "Rank": x.type.rank,
-        }
-        if (value := known[op_type]) is None:
+        if (value := _static_result(op_type, x)) is None:
             return apply(op_type, x, name=scope, **attrs)
         return constant(value, attrs.get("out_type", int32), name=scope)
 

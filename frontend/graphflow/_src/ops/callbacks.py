@@ -78,7 +78,7 @@ def _pieces(value: object) -> list[TensorLike]:
     """The text and the tensors that stand for a value, in turn."""
     tensors: list[TensorLike] = []
 
-    def blanked(item: object) -> object:
+    def blanked(item: Any) -> object:
         if isinstance(item, SparseTensor):
             tensors.extend(item.components())
             return _Verbatim(f"'SparseTensor(indices={_SLOT}, values={_SLOT}, shape={_SLOT})'")
@@ -89,8 +89,7 @@ def _pieces(value: object) -> list[TensorLike]:
             return {key: blanked(item[key]) for key in sorted(item)}
         if nest.is_nested(item):
             parts = map(blanked, item)
-            kind: Callable[..., object] = type(item)
-            return kind(*parts) if hasattr(item, "_fields") else kind(parts)
+            return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
         return item
 
     first, *rest = str(blanked(value)).split(_SLOT)
