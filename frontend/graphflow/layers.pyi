@@ -1,4 +1,3 @@
-from graphflow._src.layers.base import InputSpec as InputSpec
 from graphflow._src.layers.base import Layer as Layer
 from graphflow._src.layers.convolutional import AveragePooling1D as AveragePooling1D
 from graphflow._src.layers.convolutional import AveragePooling2D as AveragePooling2D
@@ -30,6 +29,7 @@ from graphflow._src.layers.core import Dense as Dense
 from graphflow._src.layers.core import Flatten as Flatten
 from graphflow._src.layers.core import dense as dense
 from graphflow._src.layers.core import flatten as flatten
+from graphflow._src.layers.engine import InputSpec as InputSpec
 from graphflow._src.layers.noise import Dropout as Dropout
 from graphflow._src.layers.noise import dropout as dropout
 from graphflow._src.layers.normalization import BatchNormalization as BatchNormalization

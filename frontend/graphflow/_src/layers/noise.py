@@ -5,7 +5,8 @@ from __future__ import annotations
 from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.layers.base import Layer
 from graphflow._src.layers.normalization import training_flag
 from graphflow._src.nn import activations
@@ -14,10 +15,12 @@ from graphflow._src.ops.flow import smart_cond
 
 
 class Dropout(Layer):
+    """In training, zeroes each element with probability `rate`, and scales up the others."""
+
     def __init__(
         self,
-        rate: TensorLike = 0.5,
-        noise_shape: Any = None,
+        rate: float | Operand = 0.5,
+        noise_shape: TensorLike | None = None,
         seed: int | None = None,
         name: str | None = None,
         **kwargs: Any,
@@ -25,20 +28,24 @@ class Dropout(Layer):
         super().__init__(name=name, **kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
-    def call(self, inputs: Tensor, training: Any = False) -> Any:
-        return smart_cond(
+    def call(self, inputs: Tensor, training: TensorLike = False) -> Tensor:
+        outputs: Tensor = smart_cond(
             training_flag(training),
             lambda: activations.dropout(inputs, None, self.noise_shape, self.seed, rate=self.rate),
             lambda: arrays.identity(inputs),
         )
+        return outputs
 
 
 def dropout(
     inputs: TensorLike,
-    rate: TensorLike = 0.5,
-    noise_shape: Any = None,
+    rate: float | Operand = 0.5,
+    noise_shape: TensorLike | None = None,
     seed: int | None = None,
-    training: Any = False,
+    training: TensorLike = False,
     name: str | None = None,
-) -> Any:
-    return Dropout(rate, noise_shape, seed, name)(convert_to_tensor(inputs), training=training)
+) -> Tensor:
+    """If `training`, zero each element with probability `rate`, and scale up the others."""
+    layer = Dropout(rate, noise_shape, seed, name)
+    outputs: Tensor = layer(convert_to_tensor(inputs), training=training)
+    return outputs

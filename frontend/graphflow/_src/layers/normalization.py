@@ -2,15 +2,18 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import TypeAlias
 
 from graphflow._src.core.build import get_static_value
 from graphflow._src.core.naming import hidden, named, reserve, visible
 from graphflow._src.core.scopes import control_dependencies
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.layers.base import Declared, InputSpec, applied
+from graphflow._src.core.typing import Constraint, InitializerLike, Regularizer, TensorLike
+from graphflow._src.layers.base import Declared, applied
+from graphflow._src.layers.engine import InputSpec
 from graphflow._src.nn import normalization as nn
 from graphflow._src.nn.fused_normalization import fused_batch_norm
 from graphflow._src.ops import arrays, state
@@ -21,69 +24,79 @@ from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.reductions import reduce_mean
 from graphflow._src.train.moving_averages import assign_moving_average
 from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import Reuse, ScopeLike
+from graphflow._src.variables.variable import Variable
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import bool_
 
+# Takes the input's shape, and gives a factor and a shift for the normalised values in training.
+Adjustment: TypeAlias = Callable[[Tensor], tuple[Tensor, Tensor]]
 
-def training_flag(training: Any) -> Any:
+
+def training_flag(training: TensorLike) -> bool | Tensor:
     """A bool if the flag is known now, and otherwise a scalar tensor."""
     if (known := get_static_value(training)) is not None:
         return bool(known)
     return arrays.reshape(m.cast(training, bool_), [])
 
 
-def _choose(training: Any, when_training: Any, otherwise: Any) -> Any:
+def _choose(training: bool | Tensor, when_training: Tensor, otherwise: TensorLike) -> Tensor:
     """A selection rather than a cond, so that a training step stays one straight segment."""
     return when_training if training is True else where_v2(training, when_training, otherwise)
 
 
 @dataclass(eq=False, repr=False)
 class BatchNormalization(Declared):
-    axis: Any = -1
-    momentum: Any = 0.99
+    """Normalises each channel to mean 0 and variance 1, then scales and shifts it.
+
+    Training uses the batch's statistics, and inference their moving averages.
+    """
+
+    axis: int | Sequence[int] = -1
+    momentum: float | Operand = 0.99
     epsilon: float = 1e-3
     center: bool = True
     scale: bool = True
-    beta_initializer: Any = initializers.Zeros
-    gamma_initializer: Any = initializers.Ones
-    moving_mean_initializer: Any = initializers.Zeros
-    moving_variance_initializer: Any = initializers.Ones
-    beta_regularizer: Any = None
-    gamma_regularizer: Any = None
-    beta_constraint: Any = None
-    gamma_constraint: Any = None
+    beta_initializer: InitializerLike = initializers.Zeros
+    gamma_initializer: InitializerLike = initializers.Ones
+    moving_mean_initializer: InitializerLike = initializers.Zeros
+    moving_variance_initializer: InitializerLike = initializers.Ones
+    beta_regularizer: Regularizer | None = None
+    gamma_regularizer: Regularizer | None = None
+    beta_constraint: Constraint | None = None
+    gamma_constraint: Constraint | None = None
     renorm: bool = False
-    renorm_clipping: Any = None
-    renorm_momentum: Any = 0.99
+    renorm_clipping: Mapping[str, Operand | float] | None = None
+    renorm_momentum: float | Operand = 0.99
     fused: bool | None = None
     trainable: bool = True
     virtual_batch_size: int | None = None
-    adjustment: Any = None
-    name: Any = None
+    adjustment: Adjustment | None = None
+    name: ScopeLike = None
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: TensorShape) -> None:
         if (rank := TensorShape(input_shape).rank) is None:
             raise ValueError(f"Layer {self.name} needs an input of known rank")
         if unknown := set(self.renorm_clipping or ()) - {"rmin", "rmax", "dmax"}:
             raise ValueError(f"renorm_clipping takes rmin, rmax and dmax, not {sorted(unknown)}")
-        given = self.axis if isinstance(self.axis, (list, tuple)) else [self.axis]
+        given = self.axis if isinstance(self.axis, Sequence) else [self.axis]
         self.axis = [shapes.axis_index(axis, rank) for axis in given]
         if len(set(self.axis)) < len(given):
             raise ValueError(f"Layer {self.name} was given an axis twice: {given}")
         self.input_spec = InputSpec(ndim=rank)
         sizes = {axis: self._known_size(input_shape, axis) for axis in self.axis}
         # The shape in which a variable broadcasts against the input.
-        self._spread = [sizes.get(axis, 1) for axis in range(rank)]
+        self._broadcast_shape = [sizes.get(axis, 1) for axis in range(rank)]
         self._reduced = [axis for axis in range(rank) if axis not in sizes]
         if self.virtual_batch_size is not None:
             if 0 in sizes or self.adjustment is not None:
                 raise ValueError("virtual_batch_size goes with neither axis 0 nor an adjustment")
-            self._spread.insert(1, 1)
-            self._reduced = [axis and axis + 1 for axis in self._reduced]
+            self._broadcast_shape.insert(1, 1)
+            self._reduced = [axis + 1 if axis else 0 for axis in self._reduced]
         plain = not self.renorm and self.virtual_batch_size is None and self.adjustment is None
         self.fused = self.fused is not False and plain and self._can_fuse(rank)
         flat = len(sizes) == 1 and self.virtual_batch_size is None
-        self._add_variables(list(sizes.values()) if flat else self._spread)
+        self._add_variables(list(sizes.values()) if flat else self._broadcast_shape)
         self.built = True
 
     def _can_fuse(self, rank: int) -> bool:
@@ -108,36 +121,38 @@ class BatchNormalization(Declared):
         self.gamma = self._parameter("gamma", shape) if self.scale else None
         self.beta = self._parameter("beta", shape) if self.center else None
 
-    def _statistic(self, name: str, shape: list[int], initializer: Any) -> Any:
+    def _statistic(self, name: str, shape: list[int], initializer: InitializerLike) -> Variable:
         return self.add_weight(name, shape, initializer=initializer, trainable=False)
 
-    def _broadcast(self, variable: Any) -> Any:
-        if variable is None or self._spread[-len(variable.shape) :] == variable.shape.as_list():
+    def _broadcast(self, variable: Variable) -> Operand:
+        if self._broadcast_shape[-len(variable.shape) :] == variable.shape.as_list():
             return variable
-        return arrays.reshape(variable, self._spread)
+        return arrays.reshape(variable, self._broadcast_shape)
 
-    def call(self, inputs: Tensor, training: Any = False) -> Any:
+    def call(self, inputs: Tensor, training: TensorLike = False) -> Tensor:
         with hidden():
-            training = training_flag(training)
-            # The one op needs a cond for a flag that is fed, which only an override is worth.
+            flag = training_flag(training)
+            # With a flag that is fed, the fused op needs a cond, which is slower than a selection.
+            # It is used then only if the program overrides that op's gradient.
             overridden = "FusedBatchNormV3" in inputs.graph.context.gradient_overrides
-            one_op = self.fused and (isinstance(training, bool) or overridden)
-            y = (self._by_fused_op if one_op else self._normalized)(inputs, training)
-            return self._result(y, training)
+            one_op = self.fused and (isinstance(flag, bool) or overridden)
+            y = (self._by_fused_op if one_op else self._normalized)(inputs, flag)
+            return self._result(y, flag)
 
-    def _result(self, y: Tensor, training: Any) -> Tensor:
+    def _result(self, y: Tensor, training: bool | Tensor) -> Tensor:
+        """`y`, under the name that TensorFlow's result has."""
         if not self.fused:
             return named(y, "batchnorm/add_1")
         return y if isinstance(training, bool) else named(y, "cond/Merge")
 
-    def _by_fused_op(self, inputs: Tensor, training: Any) -> Tensor:
-        channels = self.moving_mean.shape
+    def _by_fused_op(self, inputs: Tensor, training: bool | Tensor) -> Tensor:
+        channels, dtype = self.moving_mean.shape, self.moving_mean.dtype
         x = inputs if inputs.type.rank == 4 else inputs[:, None, None]
         data_format = "NCHW" if inputs.type.rank == 4 and self.axis == [1] else "NHWC"
-        scale = arrays.ones(channels, self.dtype) if self.gamma is None else self.gamma
-        offset = arrays.zeros(channels, self.dtype) if self.beta is None else self.beta
+        scale = arrays.ones(channels, dtype) if self.gamma is None else self.gamma
+        offset = arrays.zeros(channels, dtype) if self.beta is None else self.beta
 
-        def normalize(is_training: bool) -> Any:
+        def normalize(is_training: bool) -> tuple[Tensor, Tensor, Tensor]:
             mean, variance = (
                 (None, None) if is_training else (self.moving_mean, self.moving_variance)
             )
@@ -151,12 +166,12 @@ class BatchNormalization(Declared):
             self._track(training, mean, variance)
         return y if x is inputs else arrays.squeeze(y, [1, 2])
 
-    def _normalized(self, inputs: Tensor, training: Any) -> Any:
+    def _normalized(self, inputs: Tensor, training: bool | Tensor) -> Tensor:
         x = nn.widened(inputs)
         if self.virtual_batch_size is not None:
             x = arrays.reshape(x, [self.virtual_batch_size, -1, *sizes_of(x)[1:]])
-        variables = self.moving_mean, self.moving_variance, self.beta, self.gamma
-        mean, variance, offset, scale = map(self._broadcast, variables)
+        mean, variance = self._broadcast(self.moving_mean), self._broadcast(self.moving_variance)
+        offset, scale = (v if v is None else self._broadcast(v) for v in (self.beta, self.gamma))
         if training is not False:
             batch_mean, batch_variance = self._moments(x)
             for factor, shift in self._corrections(x, batch_mean, batch_variance):
@@ -178,14 +193,16 @@ class BatchNormalization(Declared):
     def _moments(self, x: Tensor) -> tuple[Tensor, Tensor]:
         return nn.moments(x, self._reduced, keep_dims=True)
 
-    def _corrections(self, x: Tensor, mean: Tensor, variance: Tensor) -> list[tuple[Any, Any]]:
+    def _corrections(
+        self, x: Tensor, mean: Tensor, variance: Tensor
+    ) -> list[tuple[Tensor, Tensor]]:
         """Factors and shifts for the normalised values in training, the last to apply first."""
         found = [self.adjustment(arrays.shape(x))] if self.adjustment else []
         if self.renorm:
             limits = self.renorm_clipping or {}
-            usual = m.maximum(self._broadcast(self.renorm_stddev), self.epsilon**0.5)
-            r = m.sqrt(variance + self.epsilon) / usual
-            d = (mean - self._broadcast(self.renorm_mean)) / usual
+            stddev = m.maximum(self._broadcast(self.renorm_stddev), self.epsilon**0.5)
+            r = m.sqrt(variance + self.epsilon) / stddev
+            d = (mean - self._broadcast(self.renorm_mean)) / stddev
             if (rmin := limits.get("rmin")) is not None:
                 r = m.maximum(r, rmin)
             if (rmax := limits.get("rmax")) is not None:
@@ -195,7 +212,7 @@ class BatchNormalization(Declared):
             found.append((arrays.stop_gradient(r), arrays.stop_gradient(d)))
         return found
 
-    def _track(self, training: Any, mean: Tensor, variance: Tensor) -> None:
+    def _track(self, training: bool | Tensor, mean: Tensor, variance: Tensor) -> None:
         """Add the updates that move the averages towards a batch's statistics."""
         if self.virtual_batch_size is not None:
             mean, variance = reduce_mean(mean, 1, True), reduce_mean(variance, 1, True)
@@ -214,26 +231,36 @@ class BatchNormalization(Declared):
             )
             self.add_update(state.assign(self.moving_variance, squared))
 
-    def _move(self, training: Any, average: Any, value: Tensor, momentum: Any) -> Tensor:
+    def _move(
+        self, training: bool | Tensor, average: Variable, value: Tensor, momentum: float | Operand
+    ) -> Tensor:
         target = _choose(training, value, average)
         update = assign_moving_average(average, target, momentum, zero_debias=False)
         if self.fused or training is True:
             return named(update, "AssignMovingAvg", "AssignMovingAvg.*")
         if average is self.moving_mean:
             with visible():
-                reserve("cond", "cond")  # which choose the mean and the variance
+                reserve("cond", "cond")  # TensorFlow's two, which choose the mean and the variance
         return named(update, "cond/Merge", "AssignMovingAvg.*")
 
 
 def batch_normalization(
-    inputs: TensorLike, axis: Any = -1, momentum: Any = 0.99, epsilon: float = 0.001,
-    center: bool = True, scale: bool = True, beta_initializer: Any = initializers.Zeros,
-    gamma_initializer: Any = initializers.Ones, moving_mean_initializer: Any = initializers.Zeros,
-    moving_variance_initializer: Any = initializers.Ones, beta_regularizer: Any = None,
-    gamma_regularizer: Any = None, beta_constraint: Any = None, gamma_constraint: Any = None,
-    training: Any = False, trainable: bool = True, name: Any = None, reuse: Any = None,
-    renorm: bool = False, renorm_clipping: Any = None, renorm_momentum: Any = 0.99,
-    fused: bool | None = None, virtual_batch_size: int | None = None, adjustment: Any = None,
-) -> Any:  # fmt: skip
-    """In training, the updates of the moving averages join the UPDATE_OPS collection."""
+    inputs: TensorLike, axis: int | Sequence[int] = -1, momentum: float | Operand = 0.99,
+    epsilon: float = 0.001, center: bool = True, scale: bool = True,
+    beta_initializer: InitializerLike = initializers.Zeros,
+    gamma_initializer: InitializerLike = initializers.Ones,
+    moving_mean_initializer: InitializerLike = initializers.Zeros,
+    moving_variance_initializer: InitializerLike = initializers.Ones,
+    beta_regularizer: Regularizer | None = None, gamma_regularizer: Regularizer | None = None,
+    beta_constraint: Constraint | None = None, gamma_constraint: Constraint | None = None,
+    training: TensorLike = False, trainable: bool = True, name: ScopeLike = None,
+    reuse: Reuse = None, renorm: bool = False,
+    renorm_clipping: Mapping[str, Operand | float] | None = None,
+    renorm_momentum: float | Operand = 0.99, fused: bool | None = None,
+    virtual_batch_size: int | None = None, adjustment: Adjustment | None = None,
+) -> Tensor:  # fmt: skip
+    """Normalise each channel, by the batch's statistics in training and else by moving averages.
+
+    The updates of the moving averages join the UPDATE_OPS collection, for the program to run.
+    """
     return applied(BatchNormalization, **locals())

@@ -3,46 +3,70 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import Any, NamedTuple, TypeAlias
 
 from graphflow._src.core import nest
-from graphflow._src.core.build import convert_to_tensor, is_tensor
+from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import (
+    DTypeLike,
+    InitializerLike,
+    Nested,
+    ShapeLike,
+    Size,
+    TensorLike,
+)
 from graphflow._src.layers.base import Layer
 from graphflow._src.nn.activations import bias_add
 from graphflow._src.ops import arrays
 from graphflow._src.ops.linalg import matmul
+from graphflow._src.ops.tensor_array import TensorArray
 from graphflow._src.variables import initializers
-from graphflow._src.variables.scopes import get_variable, get_variable_scope, variable_scope
+from graphflow._src.variables.scopes import (
+    ScopeLike,
+    get_variable,
+    get_variable_scope,
+    variable_scope,
+)
+from graphflow._src.variables.variable import Variable
+from graphflow_format.ir.dtypes import DType, as_dtype
+
+# What a cell carries from one step to the next.
+State: TypeAlias = Nested[TensorLike | TensorArray]
 
 
 class LSTMStateTuple(NamedTuple):
+    """An LSTM's memory `c` and its output `h`, or their sizes."""
+
     c: Any
     h: Any
 
     @property
-    def dtype(self) -> Any:
+    def dtype(self) -> DType:
         if self.c.dtype != self.h.dtype:
             raise TypeError(f"The state has two dtypes: {self.c.dtype} and {self.h.dtype}")
-        return self.c.dtype
+        return as_dtype(self.c.dtype)
 
 
-def size_as_shape(size: Any) -> TensorShape:
+def size_as_shape(size: Size | TensorShape) -> TensorShape:
     """The shape of one example, from a leaf of a `state_size` or an `output_size`."""
     return size if isinstance(size, TensorShape) else TensorShape([size])
 
 
-def batch_of_zeros(batch_size: Any, size: Any, dtype: Any) -> Tensor:
-    rows: Any = batch_size if is_tensor(batch_size) else int(batch_size)
-    if is_tensor(rows) and rows.shape.rank == 1:
-        rows = rows[0]
-    return arrays.zeros([rows, *size_as_shape(size).as_list()], dtype)
+def batch_of_zeros(batch_size: Any, size: Size | TensorShape, dtype: DTypeLike) -> Tensor:
+    if not isinstance(batch_size, Operand):
+        batch_size = int(batch_size)
+    elif batch_size.shape.rank == 1:
+        batch_size = batch_size[0]
+    return arrays.zeros([batch_size, *map(int, size_as_shape(size))], dtype)
 
 
-def zero_states(state_size: Any, batch_size: Any, dtype: Any) -> Any:
+def zero_states(
+    state_size: Nested[Size | TensorShape], batch_size: TensorLike, dtype: DTypeLike
+) -> Any:
     return nest.map_structure(lambda size: batch_of_zeros(batch_size, size, dtype), state_size)
 
 
@@ -55,7 +79,9 @@ class RNNCell(Layer):
     # Whether `call` may make variables, and call other cells, instead of leaving that to `build`.
     _builds_in_call = True
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
+    ) -> Any:
         if "_scope" not in vars(self):  # many subclasses do not call __init__
             own = dict(vars(self))
             Layer.__init__(self)
@@ -66,12 +92,14 @@ class RNNCell(Layer):
         # a second cell of the same class shares the variables of the first.
         with variable_scope(
             get_variable_scope() if scope is None else scope,
-            custom_getter=self._noted,
+            custom_getter=self._tracking_getter,
             auxiliary_name_scope=self._scope is None,
         ) as entered:
             return super().__call__(inputs, state, scope=scope and entered, **kwargs)
 
-    def _noted(self, getter: Callable[..., Any], *args: Any, **kwargs: Any) -> Any:
+    def _tracking_getter(
+        self, getter: Callable[..., Variable], *args: object, **kwargs: object
+    ) -> Variable:
         """A custom getter that makes each variable of a call one of the cell's weights."""
         variable = getter(*args, **kwargs)
         trainable = getattr(variable, "trainable", False)
@@ -81,23 +109,31 @@ class RNNCell(Layer):
         return variable
 
     def call(self, inputs: Any, state: Any) -> Any:
+        """The output and the next state."""
         raise NotImplementedError(f"{type(self).__name__} must define call or __call__")
 
     @property
     def state_size(self) -> Any:
+        """The size or shape of one example's state, nested as the state is."""
         raise NotImplementedError(f"{type(self).__name__} must define state_size")
 
     @property
     def output_size(self) -> Any:
+        """The size or shape of one example's output, nested as the output is."""
         raise NotImplementedError(f"{type(self).__name__} must define output_size")
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
+        """A state of zeros for a batch."""
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return zero_states(self.state_size, batch_size, dtype)
 
     def get_initial_state(
-        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
+        self,
+        inputs: TensorLike | None = None,
+        batch_size: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
     ) -> Any:
+        """`zero_state`, with the batch size and dtype of `inputs` if they are given."""
         if inputs is not None:
             x = convert_to_tensor(inputs)
             batch_size, dtype = arrays.dimension(x, 0), dtype or x.dtype
@@ -112,13 +148,14 @@ class LayerRNNCell(RNNCell):
     _builds_in_call = False
 
 
-def require_cell(cell: Any, name: str = "cell") -> None:
+def require_cell(cell: object, name: str = "cell") -> None:
+    """Raise TypeError unless `cell` can be used as an RNNCell. It need not be a subclass."""
     wanted = "state_size", "output_size", "__call__"
     if missing := [x for x in wanted if not (hasattr(type(cell), x) or hasattr(cell, x))]:
         raise TypeError(f"{name} must be an RNNCell, but {cell!r} has no {', '.join(missing)}")
 
 
-def width(shape: Any) -> int:
+def width(shape: ShapeLike) -> int:
     """The number of features in a batch of vectors."""
     shape = TensorShape(shape)
     if shape.rank != 2 or shape[1].value is None:
@@ -126,21 +163,21 @@ def width(shape: Any) -> int:
     return int(shape[1])
 
 
-def affine(parts: list[Any], kernel: Any, bias: Any = None) -> Tensor:
+def affine(parts: Sequence[Operand], kernel: Operand, bias: Operand | None = None) -> Tensor:
     """The matrices side by side, times `kernel`, plus `bias`."""
     product = matmul(parts[0] if len(parts) == 1 else arrays.concat(parts, 1), kernel)
     return product if bias is None else bias_add(product, bias)
 
 
 def linear(
-    args: Any,
+    args: Nested[TensorLike],
     output_size: int,
     bias: bool,
-    bias_initializer: Any = None,
-    kernel_initializer: Any = None,
+    bias_initializer: InitializerLike | None = None,
+    kernel_initializer: InitializerLike | None = None,
     *,
     bias_start: float = 0.0,
-    scope: Any = None,
+    scope: ScopeLike = None,
 ) -> Tensor:
     """`affine` with the current scope's variables. `bias_start` and `scope` are from 0.x."""
     parts = [convert_to_tensor(x) for x in nest.flatten(args)]

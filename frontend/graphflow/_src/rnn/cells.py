@@ -3,17 +3,23 @@
 from __future__ import annotations
 
 import operator
-from typing import Any
+from collections.abc import Callable
+from typing import Any, ClassVar
 
 from graphflow._src.core.naming import hidden
-from graphflow._src.core.tensor import Tensor
-from graphflow._src.layers.base import looked_up
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, InitializerLike, TensorLike
+from graphflow._src.layers.engine import looked_up
+from graphflow._src.layers.typing import ActivationLike
 from graphflow._src.nn import activations
 from graphflow._src.ops import arrays
 from graphflow._src.ops.clip import clip_by_value
 from graphflow._src.ops.elementwise import add, multiply, sigmoid, tanh
 from graphflow._src.rnn.base import LayerRNNCell, LSTMStateTuple, affine, width
 from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import Reuse, ScopeLike
+from graphflow._src.variables.variable import Variable
 
 
 class UnitsCell(LayerRNNCell):
@@ -22,10 +28,10 @@ class UnitsCell(LayerRNNCell):
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike = None,
+        reuse: Reuse = None,
+        name: ScopeLike = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(name=name, dtype=dtype, _reuse=reuse, **kwargs)
@@ -38,47 +44,68 @@ class UnitsCell(LayerRNNCell):
         return self._num_units
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_units
 
-    def _add_kernel(self, name: str, input_shape: Any, gates: int, initializer: Any = None) -> Any:
+    def _add_once(
+        self, name: str, shape: list[int], initializer: InitializerLike | None
+    ) -> Variable:
+        """`add_weight`, without the second entry that it makes if `_tracking_getter` is in use."""
+        variable = self.add_weight(name, shape, initializer=initializer)
+        for weights in (self._trainable_weights, self._non_trainable_weights):
+            weights[:] = dict.fromkeys(weights)
+        return variable
+
+    def _add_kernel(
+        self,
+        name: str,
+        input_shape: TensorShape,
+        gates: int,
+        initializer: InitializerLike | None = None,
+    ) -> Variable:
         """The matrix that takes the inputs and the last output to some gates."""
         shape = [width(input_shape) + self.output_size, gates * self._num_units]
-        return self.add_weight(name, shape, initializer=initializer)
+        return self._add_once(name, shape, initializer)
 
-    def _add_bias(self, name: str, gates: int, initializer: Any = initializers.Zeros) -> Any:
-        return self.add_weight(name, [gates * self._num_units], initializer=initializer)
+    def _add_bias(
+        self, name: str, gates: int, initializer: InitializerLike | None = initializers.Zeros
+    ) -> Variable:
+        return self._add_once(name, [gates * self._num_units], initializer)
 
 
 class BasicRNNCell(UnitsCell):
-    def build(self, input_shape: Any) -> None:
+    """The output and the next state are both `activation([inputs, state] @ kernel + bias)`."""
+
+    def build(self, input_shape: TensorShape) -> None:
         self._kernel = self._add_kernel("kernel", input_shape, 1)
         self._bias = self._add_bias("bias", 1)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         output = self._activation(affine([inputs, state], self._kernel, self._bias))
         return output, output
 
 
 class GRUCell(UnitsCell):
+    """A gated recurrent unit. The reset gate applies before the candidate's product."""
+
     _NAMES = "gates/kernel", "gates/bias", "candidate/kernel", "candidate/bias"
 
     def __init__(
         self,
         num_units: int,
-        activation: Any = None,
-        reuse: Any = None,
-        kernel_initializer: Any = None,
-        bias_initializer: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike = None,
+        reuse: Reuse = None,
+        kernel_initializer: InitializerLike | None = None,
+        bias_initializer: InitializerLike | None = None,
+        name: ScopeLike = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: TensorShape) -> None:
         names, kernel, bias = self._NAMES, self._kernel_initializer, self._bias_initializer
         self._gate_kernel = self._add_kernel(names[0], input_shape, 2, kernel)
         self._gate_bias = self._add_bias(names[1], 2, bias or initializers.Ones)
@@ -86,7 +113,7 @@ class GRUCell(UnitsCell):
         self._candidate_bias = self._add_bias(names[3], 1, bias or initializers.Zeros)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         gates = sigmoid(affine([inputs, state], self._gate_kernel, self._gate_bias))
         reset, update = arrays.split(gates, 2, 1)
         candidate = affine([inputs, reset * state], self._candidate_kernel, self._candidate_bias)
@@ -94,34 +121,40 @@ class GRUCell(UnitsCell):
         return output, output
 
 
-def _clipped(x: Tensor, limit: Any) -> Any:
+def _clipped(x: Tensor, limit: Operand | float | None) -> Tensor:
     return x if limit is None else clip_by_value(x, -limit, limit)
 
 
 class LSTMCell(UnitsCell):
-    """The kernel's columns are the input gate, the candidate, the forget and output gates."""
+    """A long short-term memory cell, with optional peepholes, clipping and projection.
 
-    # The order in which their variables are made, which decides their seeds.
+    The kernel's columns are the input gate, the candidate, the forget gate and the output gate.
+    """
+
+    # The gates with peepholes, in the order in which their variables are made and seeded.
     _PEEPHOLES = "fio"
-    # Operators name their ops in lower case, and functions with a capital.
-    _ARITHMETIC: Any = operator.add, operator.mul
+    # How to add and multiply, which decides the ops' names: `add` by operator, `Add` by function.
+    _ARITHMETIC: ClassVar[tuple[Callable[[Tensor, TensorLike], Tensor], ...]] = (
+        operator.add,
+        operator.mul,
+    )
 
     def __init__(
         self,
         num_units: int,
         use_peepholes: bool = False,
-        cell_clip: Any = None,
-        initializer: Any = None,
+        cell_clip: Operand | float | None = None,
+        initializer: InitializerLike | None = None,
         num_proj: int | None = None,
-        proj_clip: Any = None,
+        proj_clip: Operand | float | None = None,
         num_unit_shards: int | None = None,
         num_proj_shards: int | None = None,
-        forget_bias: Any = 1.0,
+        forget_bias: TensorLike = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike = None,
+        reuse: Reuse = None,
+        name: ScopeLike = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
@@ -139,15 +172,15 @@ class LSTMCell(UnitsCell):
         return sizes if self._state_is_tuple else sum(sizes)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._num_proj or self._num_units
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: TensorShape) -> None:
         self._kernel = self._add_kernel("kernel", input_shape, 4, self._initializer)
         self._bias = self._add_bias("bias", 4)
         self._peepholes = {
             gate: self._add_bias(f"w_{gate}_diag", 1, self._initializer)
-            for gate in self._PEEPHOLES * bool(self._use_peepholes)
+            for gate in (self._PEEPHOLES if self._use_peepholes else "")
         }
         if self._num_proj:
             self._proj_kernel = self.add_weight(
@@ -160,14 +193,14 @@ class LSTMCell(UnitsCell):
     def _gate(self, name: str, x: Tensor, c: Tensor) -> Tensor:
         return sigmoid(x + self._peepholes[name] * c if self._peepholes else x)
 
-    def _clipped_cell(self, c: Tensor) -> Any:
+    def _clipped_cell(self, c: Tensor) -> Tensor:
         return _clipped(c, self._cell_clip)
 
-    def _parts(self, state: Any) -> list[Tensor]:
+    def _parts(self, state: Tensor) -> list[Tensor]:
         with hidden():
             return arrays.split(state, [self._num_units, self.output_size], 1)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
         plus, times = self._ARITHMETIC
         c, h = state if self._state_is_tuple else self._parts(state)
         i, j, f, o = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
@@ -184,21 +217,21 @@ class BasicLSTMCell(LSTMCell):
 
     _ARITHMETIC = add, multiply
 
-    def _parts(self, state: Any) -> list[Tensor]:
-        return arrays.split(state, 2, 1)
-
     def __init__(
         self,
         num_units: int,
-        forget_bias: Any = 1.0,
+        forget_bias: TensorLike = 1.0,
         state_is_tuple: bool = True,
-        activation: Any = None,
-        reuse: Any = None,
-        name: Any = None,
-        dtype: Any = None,
+        activation: ActivationLike = None,
+        reuse: Reuse = None,
+        name: ScopeLike = None,
+        dtype: DTypeLike | None = None,
         **kwargs: Any,
     ) -> None:
         kwargs |= {"forget_bias": forget_bias, "state_is_tuple": state_is_tuple}
         super().__init__(
             num_units, activation=activation, reuse=reuse, name=name, dtype=dtype, **kwargs
         )
+
+    def _parts(self, state: Tensor) -> list[Tensor]:
+        return arrays.split(state, 2, 1)

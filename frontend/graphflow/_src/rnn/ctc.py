@@ -2,17 +2,18 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from graphflow._src.autodiff.custom_gradients import custom_gradient
-from graphflow._src.core.build import convert_to_tensor, either_name, make_op
+from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.naming import composite, named, named_outputs
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arguments import required, required_name
 from graphflow._src.ops.indexing import gather_nd, sequence_mask, where, where_v2
 from graphflow._src.ops.reductions import argmax, cumsum, reduce_max, reduce_sum
 from graphflow_format.ir.dtypes import int64
@@ -20,17 +21,19 @@ from graphflow_format.ir.dtypes import int64
 
 def ctc_loss(
     labels: SparseTensor,
-    inputs: TensorLike = None,
-    sequence_length: TensorLike = None,
+    inputs: TensorLike | None = None,
+    sequence_length: TensorLike | None = None,
     preprocess_collapse_repeated: bool = False,
     ctc_merge_repeated: bool = True,
     ignore_longer_outputs_than_inputs: bool = False,
     time_major: bool = True,
-    logits: TensorLike = None,
+    logits: TensorLike | None = None,
 ) -> Tensor:
+    """Minus the log probability of each sequence's labels, summed over all their alignments."""
     if not isinstance(labels, SparseTensor):
         raise TypeError(f"The labels of ctc_loss must be a SparseTensor, not {labels!r}")
-    x = either_name("logits", logits, "inputs", inputs)
+    x = required_name("logits", logits, "inputs", inputs)
+    lengths = required("sequence_length", sequence_length)
 
     # The op has no gradient rule, so that a second derivative is refused, as in TensorFlow.
     @custom_gradient
@@ -40,7 +43,7 @@ def ctc_loss(
             scores,
             labels.indices,
             labels.values,
-            sequence_length,
+            lengths,
             preprocess_collapse_repeated=preprocess_collapse_repeated,
             ctc_merge_repeated=ctc_merge_repeated,
             ignore_longer_outputs_than_inputs=ignore_longer_outputs_than_inputs,
@@ -63,16 +66,19 @@ def _packed(ids: Tensor, kept: Tensor, merge_repeated: bool = False) -> SparseTe
 
 
 def ctc_loss_v2(
-    labels: Any,
+    labels: SparseTensor | TensorLike,
     logits: TensorLike,
     label_length: TensorLike,
     logit_length: TensorLike,
     logits_time_major: bool = True,
-    unique: Any = None,
+    unique: Sequence[Tensor] | None = None,
     blank_index: int | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Labels may be dense, and then the blank is 0 by default. `unique` is only a hint."""
+    """`ctc_loss` with a choice of blank. For dense labels it is 0 by default.
+
+    `unique` is a hint for speed, and changes no result.
+    """
     with name_scope(name, "ctc_loss", [labels, logits]):
         x = convert_to_tensor(logits, name="logits")
         if not isinstance(labels, SparseTensor):
@@ -126,4 +132,5 @@ def ctc_beam_search_decoder(
 def ctc_beam_search_decoder_v2(
     inputs: TensorLike, sequence_length: TensorLike, beam_width: int = 100, top_paths: int = 1
 ) -> tuple[list[SparseTensor], Tensor]:
+    """The likeliest label sequences and their log probabilities, with repeated labels kept."""
     return ctc_beam_search_decoder(inputs, sequence_length, beam_width, top_paths, False)

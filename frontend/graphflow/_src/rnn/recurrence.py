@@ -9,8 +9,9 @@ from typing import Any
 from graphflow._src.core import nest
 from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.naming import composite, hidden, named
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, Nested, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.flow import bounded_loop, while_loop
@@ -18,27 +19,30 @@ from graphflow._src.ops.indexing import where, where_v2
 from graphflow._src.ops.reductions import reduce_all, reduce_max
 from graphflow._src.ops.sequences import reverse_sequence
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import require_cell, size_as_shape
-from graphflow._src.variables.scopes import variable_scope
+from graphflow._src.rnn.base import RNNCell, State, require_cell, size_as_shape
+from graphflow._src.variables.scopes import ScopeLike, variable_scope
 from graphflow_format.ir.dtypes import int32
 
 
-def as_tensors(structure: Any) -> Any:
+def as_tensors(structure: State) -> Any:
     return nest.map_structure(
         lambda x: x if isinstance(x, TensorArray) else convert_to_tensor(x), structure
     )
 
 
-def _first_state(cell: Any, given: Any, batch_size: Any, dtype: Any) -> Any:
+def _first_state(
+    cell: RNNCell, given: State | None, batch_size: TensorLike, dtype: DTypeLike | None
+) -> Any:
     require_cell(cell)
-    if given is None and dtype is None:
-        raise ValueError("If there is no initial_state, you must give a dtype")
-    state = cell.zero_state(batch_size, dtype) if given is None else given
+    if given is None:
+        if dtype is None:
+            raise ValueError("If there is no initial_state, you must give a dtype")
+        given = cell.zero_state(batch_size, dtype)
     with hidden():
-        return as_tensors(state)
+        return as_tensors(given)
 
 
-def _lengths(sequence_length: TensorLike, batch_size: Any) -> Any:
+def _lengths(sequence_length: TensorLike | None, batch_size: TensorLike) -> Tensor | None:
     if sequence_length is None:
         return None
     lengths = m.cast(sequence_length, int32)
@@ -50,10 +54,12 @@ def _lengths(sequence_length: TensorLike, batch_size: Any) -> Any:
     return arrays.placeholder_with_default(lengths, [None], "sequence_length")
 
 
-def past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> tuple[Any, Any]:
-    """The output and state of a step, in which finished sequences give zeros and stand still."""
+def past_the_end(
+    finished: Tensor, output: State, old_state: State, state: State
+) -> tuple[Any, Any]:
+    """The output and state of a step, in which finished sequences give zeros and keep state."""
 
-    def choose(new: Any, old: Any = None) -> Any:
+    def choose(new: Tensor | TensorArray, old: Tensor | None = None) -> Tensor | TensorArray:
         if isinstance(new, TensorArray) or new.shape.rank == 0:
             return new
         return where(finished, arrays.zeros_like(new) if old is None else old, new)
@@ -62,7 +68,12 @@ def past_the_end(finished: Tensor, output: Any, old_state: Any, state: Any) -> t
 
 
 def _bounded_step(
-    cell: Any, inputs: Any, state: Any, time: int, lengths: Tensor, longest: Any
+    cell: RNNCell,
+    inputs: Nested[TensorLike],
+    state: State,
+    time: int,
+    lengths: Tensor,
+    longest: Tensor,
 ) -> tuple[Any, Any]:
     """An unrolled step. After the longest sequence the input may be junk, so it is zeroed."""
     with hidden():
@@ -78,7 +89,7 @@ def _bounded_step(
     return output, new
 
 
-def _shaped_like(old: Any, new: Any) -> Any:
+def _shaped_like(old: State, new: State) -> Any:
     """`new`, with all that is known of the shapes of `old`, as a loop requires."""
     before, after = nest.flatten(old), nest.flatten(new)
     if len(before) != len(after):
@@ -89,7 +100,7 @@ def _shaped_like(old: Any, new: Any) -> Any:
     return nest.pack_sequence_as(old, after)
 
 
-def _written(lists: list[TensorArray], time: Tensor, output: Any) -> list[TensorArray]:
+def _written(lists: list[TensorArray], time: Tensor, output: State) -> list[TensorArray]:
     if len(leaves := nest.flatten(output)) != len(lists):
         raise ValueError(f"Each step must give {len(lists)} outputs, not {output!r}")
     return [items.write(time, y) for items, y in zip(lists, leaves, strict=True)]
@@ -102,14 +113,14 @@ def _swap_batch_and_time(x: Tensor) -> Tensor:
 
 
 def static_rnn(
-    cell: Any,
-    inputs: Sequence[Any],
-    initial_state: Any = None,
-    dtype: Any = None,
-    sequence_length: TensorLike = None,
-    scope: Any = None,
+    cell: RNNCell,
+    inputs: Sequence[Nested[TensorLike]],
+    initial_state: State | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike = None,
 ) -> tuple[list[Any], Any]:
-    """`inputs` has an item for each step, and each step gets ops of its own."""
+    """Run a cell over a list of steps, unrolled. Gives the list of outputs and the final state."""
     if not nest.is_nested(inputs):
         raise TypeError(f"inputs must be a list with an item for each step, not {inputs!r}")
     if not inputs:
@@ -122,7 +133,7 @@ def static_rnn(
         with hidden():
             longest = None if lengths is None else reduce_max(lengths)
         for time, x in enumerate(steps):
-            if lengths is None:
+            if lengths is None or longest is None:
                 output, state = cell(x, state)
             else:
                 output, state = _bounded_step(cell, x, state, time, lengths, longest)
@@ -132,17 +143,21 @@ def static_rnn(
 
 
 def dynamic_rnn(
-    cell: Any,
-    inputs: Any,
-    sequence_length: TensorLike = None,
-    initial_state: Any = None,
-    dtype: Any = None,
+    cell: RNNCell,
+    inputs: Nested[TensorLike],
+    sequence_length: TensorLike | None = None,
+    initial_state: State | None = None,
+    dtype: DTypeLike | None = None,
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike = None,
 ) -> tuple[Any, Any]:
-    """One loop, which ends with the longest sequence. It has no branch, so it can be compiled."""
+    """Run a cell over a batch of sequences, in a loop. Gives the outputs and the final state.
+
+    Past its `sequence_length`, a sequence gives zeros and keeps its state. The loop ends with the
+    longest sequence, and has no branch, so that it can be compiled whole.
+    """
     with variable_scope(scope or "rnn"):
         sequences = [convert_to_tensor(x) for x in nest.flatten(inputs)]
         known = TensorShape([None, None])
@@ -165,7 +180,7 @@ def dynamic_rnn(
             for size in nest.flatten(cell.output_size)
         ]
 
-        def body(time: Tensor, sinks: list[TensorArray], state: Any) -> Any:
+        def body(time: Tensor, sinks: list[TensorArray], state: State) -> tuple[State, ...]:
             x = nest.pack_sequence_as(inputs, [source.read(time) for source in sources])
             output, new = cell(x, state)
             if lengths is not None:
@@ -183,14 +198,18 @@ def dynamic_rnn(
         return nest.pack_sequence_as(cell.output_size, outputs), state
 
 
-def _both_ways(
-    run: Callable[..., Any], reverse: Callable[[Any], Any], inputs: Any, scope: Any, *ways: Any
+def _bidirectional(
+    run: Callable[..., Any],
+    reverse: Callable[[Any], Any],
+    inputs: Nested[TensorLike],
+    scope: ScopeLike,
+    *directions: tuple[RNNCell, State | None],
 ) -> tuple[Any, Any]:
-    """The pair of outputs and the pair of states. Each way is a cell and its initial state."""
+    """The pair of outputs and the pair of states. Each direction is a cell and its first state."""
     orders: dict[str, Callable[[Any], Any]] = {"fw": lambda x: x, "bw": reverse}
     results = []
     with variable_scope(scope or "bidirectional_rnn"):
-        for (name, order), (cell, start) in zip(orders.items(), ways, strict=True):
+        for (name, order), (cell, start) in zip(orders.items(), directions, strict=True):
             with variable_scope(name) as own:
                 results.append(run(cell, order(inputs), initial_state=start, scope=own))
     (forward, backward), states = zip(*results, strict=True)
@@ -198,18 +217,19 @@ def _both_ways(
 
 
 def bidirectional_dynamic_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Any,
-    sequence_length: TensorLike = None,
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
+    cell_fw: RNNCell,
+    cell_bw: RNNCell,
+    inputs: Nested[TensorLike],
+    sequence_length: TensorLike | None = None,
+    initial_state_fw: State | None = None,
+    initial_state_bw: State | None = None,
+    dtype: DTypeLike | None = None,
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     time_major: bool = False,
-    scope: Any = None,
+    scope: ScopeLike = None,
 ) -> tuple[Any, Any]:
+    """`dynamic_rnn` forwards and backwards. Gives the pair of outputs and the pair of states."""
     time, batch = (0, 1) if time_major else (1, 0)
 
     def backwards(x: Tensor) -> Tensor:
@@ -220,43 +240,45 @@ def bidirectional_dynamic_rnn(
     run = functools.partial(
         dynamic_rnn, sequence_length=sequence_length, dtype=dtype, time_major=time_major
     )
-    ways = (cell_fw, initial_state_fw), (cell_bw, initial_state_bw)
-    return _both_ways(run, functools.partial(nest.map_structure, backwards), inputs, scope, *ways)
+    directions = (cell_fw, initial_state_fw), (cell_bw, initial_state_bw)
+    return _bidirectional(
+        run, functools.partial(nest.map_structure, backwards), inputs, scope, *directions
+    )
 
 
 def static_bidirectional_rnn(
-    cell_fw: Any,
-    cell_bw: Any,
-    inputs: Sequence[Any],
-    initial_state_fw: Any = None,
-    initial_state_bw: Any = None,
-    dtype: Any = None,
-    sequence_length: TensorLike = None,
-    scope: Any = None,
+    cell_fw: RNNCell,
+    cell_bw: RNNCell,
+    inputs: Sequence[Nested[TensorLike]],
+    initial_state_fw: State | None = None,
+    initial_state_bw: State | None = None,
+    dtype: DTypeLike | None = None,
+    sequence_length: TensorLike | None = None,
+    scope: ScopeLike = None,
 ) -> tuple[Any, Any, Any]:
-    """Each step's two outputs side by side, then the two final states."""
+    """`static_rnn` both ways. Gives each step's two outputs side by side, then the final states."""
 
-    def backwards(steps: Sequence[Any]) -> list[Any]:
+    def backwards(steps: Sequence[Nested[TensorLike]]) -> Sequence[Nested[TensorLike]]:
         if sequence_length is None:
             return list(reversed(steps))
         columns = [
             arrays.unstack(reverse_sequence(arrays.stack(x), sequence_length, 0, 1), len(steps))
-            for x in zip(*map(nest.flatten, steps), strict=True)
+            for x in zip(*(nest.flatten(step) for step in steps), strict=True)
         ]
         return [nest.pack_sequence_as(steps[0], row) for row in zip(*columns, strict=True)]
 
     run = functools.partial(static_rnn, sequence_length=sequence_length, dtype=dtype)
-    ways = (cell_fw, initial_state_fw), (cell_bw, initial_state_bw)
-    outputs, states = _both_ways(run, backwards, inputs, scope, *ways)
+    directions = (cell_fw, initial_state_fw), (cell_bw, initial_state_bw)
+    outputs, states = _bidirectional(run, backwards, inputs, scope, *directions)
     return nest.map_structure(lambda *pair: arrays.concat(pair, -1), *outputs), *states
 
 
 def raw_rnn(
-    cell: Any,
+    cell: RNNCell,
     loop_fn: Callable[..., Any],
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
-    scope: Any = None,
+    scope: ScopeLike = None,
 ) -> tuple[Any, Any, Any]:
     """TensorArrays of what was emitted, the final state, and the final `loop_state`.
 
@@ -279,7 +301,14 @@ def raw_rnn(
             for dtype, shape in kinds
         ]
 
-        def body(time: Tensor, finished: Tensor, sinks: Any, x: Any, state: Any, own: Any) -> Any:
+        def body(
+            time: Tensor,
+            finished: Tensor,
+            sinks: list[TensorArray],
+            x: Nested[TensorLike],
+            state: State,
+            own: State,
+        ) -> tuple[State, ...]:
             following = time + 1
             ended, next_x, new, output, next_own = loop_fn(following, *cell(x, state), own)
             output, new = past_the_end(finished, output, state, new)

@@ -12,18 +12,24 @@ from graphflow._src.core.build import convert_to_tensor, get_static_value
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DeviceLike, DTypeLike, Nested, Size, TensorLike
 from graphflow._src.nn.activations import dropout
 from graphflow._src.ops import arrays, random
 from graphflow._src.ops.elementwise import floor
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import LSTMStateTuple, RNNCell, require_cell, size_as_shape
-from graphflow._src.variables.scopes import variable_scope
+from graphflow._src.rnn.base import LSTMStateTuple, RNNCell, State, require_cell, size_as_shape
+from graphflow._src.variables.scopes import Reuse, ScopeLike, variable_scope
+from graphflow._src.variables.variable import Variable
 
 
 class MultiRNNCell(RNNCell):
-    """Each cell's output is the next one's input. A cell that is repeated shares its variables."""
+    """A stack of cells, in which each one's output is the next one's input.
 
-    def __init__(self, cells: Sequence[Any], state_is_tuple: bool = True) -> None:
+    A cell that is repeated shares its variables. The stack's weights are those that its cells list.
+    """
+
+    def __init__(self, cells: Sequence[RNNCell], state_is_tuple: bool = True) -> None:
         super().__init__()
         if not nest.is_nested(cells):
             raise TypeError(f"cells must be a list or tuple, not {cells!r}")
@@ -42,7 +48,20 @@ class MultiRNNCell(RNNCell):
     def output_size(self) -> Any:
         return self._cells[-1].output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def _of_cells(self, attribute: str) -> list[Variable]:
+        """A list of weights from each cell that has one. A repeated cell's appear repeatedly."""
+        return [v for cell in self._cells for v in getattr(cell, attribute, ())]
+
+    @property
+    def trainable_weights(self) -> list[Variable]:
+        return self._of_cells("trainable_weights") if self.trainable else []
+
+    @property
+    def non_trainable_weights(self) -> list[Variable]:
+        frozen = [] if self.trainable else self._of_cells("trainable_weights")
+        return frozen + self._of_cells("non_trainable_weights")
+
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             if self._state_is_tuple:
                 return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
@@ -64,7 +83,7 @@ class MultiRNNCell(RNNCell):
 class Wrapper(RNNCell):
     """A cell with the sizes and the state of the one that it wraps."""
 
-    def __init__(self, cell: Any, reuse: Any = None, **kwargs: Any) -> None:
+    def __init__(self, cell: RNNCell, reuse: Reuse = None, **kwargs: Any) -> None:
         super().__init__(_reuse=reuse, **kwargs)
         require_cell(cell)
         self._cell = self.cell = self.wrapped_cell = cell
@@ -77,48 +96,60 @@ class Wrapper(RNNCell):
     def output_size(self) -> Any:
         return self._cell.output_size
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> Any:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return self._cell.zero_state(batch_size, dtype)
 
 
-def _plus_input(x: Tensor, y: Tensor) -> Any:
+def _plus_input(x: Tensor, y: Tensor) -> Tensor:
     x.shape.assert_is_compatible_with(y.shape)
     return x + y
 
 
 class ResidualWrapper(Wrapper):
-    def __init__(self, cell: Any, residual_fn: Any = None, **kwargs: Any) -> None:
+    """Adds a cell's inputs to its outputs, or combines them by `residual_fn(inputs, outputs)`."""
+
+    def __init__(
+        self, cell: RNNCell, residual_fn: Callable[..., Nested[Tensor]] | None = None, **kwargs: Any
+    ) -> None:
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or functools.partial(nest.map_structure, _plus_input)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
+    ) -> Any:
         outputs, state = self._cell(inputs, state, scope=scope, **kwargs)
         return self._residual_fn(inputs, outputs), state
 
 
 class DeviceWrapper(Wrapper):
-    def __init__(self, cell: Any, device: Any, **kwargs: Any) -> None:
+    """Places a cell's ops on a device."""
+
+    def __init__(self, cell: RNNCell, device: DeviceLike, **kwargs: Any) -> None:
         super().__init__(cell, **kwargs)
         self._device = device
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
+    ) -> Any:
         with get_default_graph().device(self._device):
             return self._cell(inputs, state, scope=scope, **kwargs)
 
 
-def _all_but_memory(state: Any) -> Any:
+def _all_but_memory(state: State) -> Nested[bool]:
     if isinstance(state, LSTMStateTuple):
         return LSTMStateTuple(c=False, h=True)
     return not isinstance(state, TensorArray)
 
 
-def _chosen(visitor: Callable[[Any], Any], structure: Any, wanted: Any = True) -> list[bool]:
+def _chosen(
+    visitor: Callable[[State], Nested[bool]], structure: Any, wanted: bool = True
+) -> list[bool]:
     """For each leaf, whether `visitor` lets a walk from the top reach it.
 
     At each level it gives one bool, or one for each member.
     """
-    verdict = wanted and visitor(structure)
+    verdict: Any = wanted and visitor(structure)
     if not nest.is_nested(structure):
         return [bool(verdict)]
     keys = sorted(structure) if isinstance(structure, Mapping) else range(len(structure))
@@ -131,7 +162,7 @@ def _chosen(visitor: Callable[[Any], Any], structure: Any, wanted: Any = True) -
     ]
 
 
-def _probability(value: Any, name: str) -> Any:
+def _probability(value: TensorLike, name: str) -> float | Tensor:
     """A float if it is constant, or else a tensor."""
     tensor = convert_to_tensor(value)
     if (known := get_static_value(tensor)) is None:
@@ -142,19 +173,22 @@ def _probability(value: Any, name: str) -> Any:
 
 
 class DropoutWrapper(Wrapper):
-    """With `variational_recurrent`, one mask serves all steps and examples of a run."""
+    """Applies dropout to a cell's inputs, outputs and state, but not to an LSTM's memory.
+
+    With `variational_recurrent`, one mask serves all steps and examples of a run.
+    """
 
     def __init__(
         self,
-        cell: Any,
-        input_keep_prob: Any = 1.0,
-        output_keep_prob: Any = 1.0,
-        state_keep_prob: Any = 1.0,
+        cell: RNNCell,
+        input_keep_prob: TensorLike = 1.0,
+        output_keep_prob: TensorLike = 1.0,
+        state_keep_prob: TensorLike = 1.0,
         variational_recurrent: bool = False,
-        input_size: Any = None,
-        dtype: Any = None,
+        input_size: Nested[Size | TensorShape] | None = None,
+        dtype: DTypeLike | None = None,
         seed: int | None = None,
-        dropout_state_filter_visitor: Any = None,
+        dropout_state_filter_visitor: Callable[..., Nested[bool]] | None = None,
         **kwargs: Any,
     ) -> None:
         super().__init__(cell, dtype=dtype, **kwargs)
@@ -172,13 +206,13 @@ class DropoutWrapper(Wrapper):
             if self._keep_prob("input") is not None:
                 if input_size is None:
                     raise ValueError("Variational dropout of the inputs needs input_size")
-                self._draw_noise("input", input_size)
-            self._draw_noise("state", cell.state_size)
-            self._draw_noise("output", cell.output_size)
+                self._draw_noise("input", input_size, dtype)
+            self._draw_noise("state", cell.state_size, dtype)
+            self._draw_noise("output", cell.output_size, dtype)
 
-    def _keep_prob(self, part: str) -> Any:
+    def _keep_prob(self, part: str) -> float | Tensor | None:
         """None if all of `part` is kept."""
-        keep = getattr(self, f"_{part}_keep_prob")
+        keep: float | Tensor = getattr(self, f"_{part}_keep_prob")
         return None if isinstance(keep, float) and keep == 1 else keep
 
     def _leaf_seed(self, part: str, index: int) -> int | None:
@@ -189,17 +223,19 @@ class DropoutWrapper(Wrapper):
         digest = hashlib.md5(f"{self._seed}{part}_{index}".encode(), usedforsecurity=False)
         return int(digest.hexdigest()[:8], 16) & 0x7FFFFFFF
 
-    def _draw_noise(self, part: str, sizes: Any) -> None:
+    def _draw_noise(self, part: str, sizes: Nested[Size | TensorShape], dtype: DTypeLike) -> None:
         self._noise[part] = [
             random.uniform(
-                [1, *size_as_shape(size).as_list()],
-                dtype=self.dtype,
+                [1, *map(int, size_as_shape(size))],
+                dtype=dtype,
                 seed=self._leaf_seed(part, index),
             )
             for index, size in enumerate(nest.flatten(sizes))
         ]
 
-    def _dropped(self, part: str, values: Any, visitor: Any = lambda _: True) -> Any:
+    def _dropped(
+        self, part: str, values: State, visitor: Callable[[State], Nested[bool]] = lambda _: True
+    ) -> Any:
         if (keep := self._keep_prob(part)) is None:
             return values
         leaves = nest.flatten(values)
@@ -210,7 +246,9 @@ class DropoutWrapper(Wrapper):
                 leaves[index] = dropout(leaves[index], keep, seed=self._leaf_seed(part, index))
         return nest.pack_sequence_as(values, leaves)
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def __call__(
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
+    ) -> Any:
         if scope is not None:
             kwargs["scope"] = scope
         output, state = self._cell(self._dropped("input", inputs), state, **kwargs)
