@@ -3,21 +3,27 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, TypeVar
 
 from graphflow._src.core.build import apply, convert_to_tensor
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, Size, TensorLike
 from graphflow._src.nn.windows import window_attrs
 from graphflow._src.ops.arrays import zeros
 from graphflow._src.summary.writer import FileWriter
 from graphflow._src.train import optimizer
 from graphflow._src.train.checkpoint_reading import NewCheckpointReader
+from graphflow._src.variables.variable import Variable
 from graphflow_format.ir import shapes
+
+_T = TypeVar("_T")
 
 
 class EventsWriter(FileWriter):
+    """Writes an event file in the folder of `file_prefix`."""
+
     def __init__(self, file_prefix: str | bytes) -> None:
         folder, stem = os.path.split(os.fsdecode(file_prefix))
         if stem != "events":
@@ -28,38 +34,51 @@ class EventsWriter(FileWriter):
 
 
 def scalar() -> TensorShape:
+    """The shape of rank 0."""
     return TensorShape([])
 
 
-def vector(length: Any) -> TensorShape:
+def vector(length: Size | None) -> TensorShape:
+    """The shape `[length]`."""
     return TensorShape([length])
 
 
-def matrix(rows: Any, cols: Any) -> TensorShape:
+def matrix(rows: Size | None, cols: Size | None) -> TensorShape:
+    """The shape `[rows, cols]`."""
     return TensorShape([rows, cols])
 
 
 def unknown_shape(rank: int | None = None, ndims: int | None = None) -> TensorShape:
+    """A shape with unknown sizes, and unless it is given an unknown rank."""
     return TensorShape(shapes.unknown(ndims if rank is None else rank))
 
 
 def convert_with_ref(
-    value: TensorLike, dtype: Any = None, name: Any = None, as_ref: bool = False, **options: Any
+    value: TensorLike,
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    as_ref: bool = False,
+    **options: Any,
 ) -> Tensor:
-    """No tensor is a reference, so `as_ref` changes nothing."""
+    """`convert_to_tensor`. No tensor is a reference, so `as_ref` changes nothing."""
     return convert_to_tensor(value, dtype, name, **options)
 
 
 def convert_n_to_tensor(
-    values: Iterable[TensorLike], dtype: Any = None, name: Any = None, preferred_dtype: Any = None
+    values: Iterable[TensorLike],
+    dtype: DTypeLike | None = None,
+    name: str | None = None,
+    preferred_dtype: DTypeLike | None = None,
 ) -> list[Tensor]:
+    """`convert_to_tensor` of each value."""
     return [
         convert_to_tensor(value, dtype, name and f"{name}_{position}", preferred_dtype)
         for position, value in enumerate(values)
     ]
 
 
-def relu_grad(gradients: TensorLike, features: TensorLike, name: Any = None) -> Tensor:
+def relu_grad(gradients: TensorLike, features: TensorLike, name: str | None = None) -> Tensor:
+    """`gradients` where `features` is positive, and 0 elsewhere."""
     return apply("ReluGrad", gradients, features, name=name)
 
 
@@ -67,36 +86,42 @@ def max_pool_grad(
     orig_input: TensorLike,
     orig_output: TensorLike,
     grad: TensorLike,
-    ksize: Any,
-    strides: Any,
+    ksize: Sequence[int],
+    strides: Sequence[int],
     padding: str,
     data_format: str = "NHWC",
     name: str | None = None,
 ) -> Tensor:
+    """The gradient of max pooling: `grad`, sent to the largest input of each window."""
     attrs = window_attrs(data_format, padding, ksize=ksize, strides=strides)
     return apply("MaxPoolGrad", orig_input, orig_output, grad, name=name, **attrs)
 
 
-def create_slot(primary: Any, val: Any, name: str, colocate_with_primary: bool = True) -> Any:
+def create_slot(
+    primary: Variable, val: TensorLike, name: str, colocate_with_primary: bool = True
+) -> Variable:
+    """A variable that starts as `val`, for an optimizer to keep beside `primary`."""
     return optimizer.create_slot(primary, val, name)
 
 
 def create_zeros_slot(
-    primary: Any, name: str, dtype: Any = None, colocate_with_primary: bool = True
-) -> Any:
+    primary: Variable, name: str, dtype: DTypeLike | None = None, colocate_with_primary: bool = True
+) -> Variable:
+    """`create_slot` with zeros in the shape of `primary`."""
     return optimizer.create_slot(
         primary, lambda: zeros(primary.shape, dtype or primary.dtype), name
     )
 
 
-def deprecated(*notice: Any, **options: Any) -> Callable[[Any], Any]:
-    """graphflow prints no notices of deprecation."""
+def deprecated(*notice: object, **options: object) -> Callable[[_T], _T]:
+    """A decorator that changes nothing, as graphflow prints no notices of deprecation."""
     return lambda function: function
 
 
 def print_tensors_in_checkpoint_file(
     file_name: str, tensor_name: str | None, all_tensors: bool, all_tensor_names: bool = False
 ) -> None:
+    """Print one tensor of a checkpoint, all of them, or their names, or else a summary."""
     reader = NewCheckpointReader(file_name)
     listed = all_tensors or all_tensor_names
     if not (listed or tensor_name):

@@ -4,35 +4,54 @@ from __future__ import annotations
 
 from collections.abc import Iterable
 from contextlib import AbstractContextManager
-from typing import Any
 
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import (
+    Constraint,
+    DeviceLike,
+    DTypeLike,
+    InitializerLike,
+    Regularizer,
+    TensorLike,
+)
 from graphflow._src.ops.indexing import where
 from graphflow._src.ops.linalg import matmul
-from graphflow._src.variables.scopes import VariableScope, variable_scope
+from graphflow._src.variables.scopes import (
+    CustomGetter,
+    Partitioner,
+    Reuse,
+    ScopeLike,
+    VariableScope,
+    variable_scope,
+)
 
 
 def batch_matmul(
-    x: TensorLike, y: TensorLike, adj_x: bool = False, adj_y: bool = False, name: Any = None
+    x: TensorLike, y: TensorLike, adj_x: bool = False, adj_y: bool = False, name: str | None = None
 ) -> Tensor:
+    """The product of each pair of matrices in two batches."""
     return matmul(x, y, adjoint_a=bool(adj_x), adjoint_b=bool(adj_y), name=name)
 
 
-def select(condition: TensorLike, t: TensorLike, e: TensorLike, name: Any = None) -> Tensor:
+def select(condition: TensorLike, t: TensorLike, e: TensorLike, name: str | None = None) -> Tensor:
+    """`t` where `condition` holds, and `e` elsewhere."""
     return where(condition, t, e, name)
 
 
 def op_scope(
-    values: Iterable[Any], name: str | None, default_name: str | None = None
+    values: Iterable[object], name: str | None, default_name: str | None = None
 ) -> AbstractContextManager[str]:
+    """`name_scope`, with the values first."""
     return name_scope(name, default_name, values)
 
 
 def variable_op_scope(
-    values: Iterable[Any], name_or_scope: Any, default_name: Any = None, initializer: Any = None,
-    regularizer: Any = None, caching_device: Any = None, partitioner: Any = None,
-    custom_getter: Any = None, reuse: Any = None, dtype: Any = None,
-    use_resource: bool | None = None, constraint: Any = None,
+    values: Iterable[object], name_or_scope: ScopeLike, default_name: str | None = None,
+    initializer: InitializerLike | None = None, regularizer: Regularizer | None = None,
+    caching_device: DeviceLike | None = None, partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None, reuse: Reuse = None, dtype: DTypeLike | None = None,
+    use_resource: bool | None = None, constraint: Constraint | None = None,
 ) -> AbstractContextManager[VariableScope]:  # fmt: skip
+    """`variable_scope`, with the values first."""
     return variable_scope(**locals())

@@ -3,33 +3,39 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import graphflow as tf
 from graphflow._src.core.build import apply
+from graphflow._src.core.typing import TensorLike
 
 # Each program takes a matrix `x` and a row `w`.
 SHAPES = (3, 2), (2,)
 
 
-def _repeat(count: Any, step: Callable[[Any, Any], Any], start: Any, shape: Any = None) -> Any:
-    invariants = shape and [tf.TensorShape([]), tf.TensorShape(shape)]
-    return tf.while_loop(
+def _repeat(
+    count: int | tf.Tensor,
+    step: Callable[[tf.Tensor, tf.Tensor], tf.Tensor],
+    start: tf.Tensor,
+    shape: list[int | None] | None = None,
+) -> tf.Tensor:
+    invariants = [tf.TensorShape([]), tf.TensorShape(shape)] if shape else None
+    final: tf.Tensor = tf.while_loop(
         lambda i, _: i < count, lambda i, a: (i + 1, step(i, a)), [0, start], invariants
     )[1]
+    return final
 
 
-def _array(size: int) -> Any:
+def _array(size: int) -> tf.TensorArray:
     return tf.TensorArray(tf.float64, size, infer_shape=False)
 
 
-def _edited(op: str, x: Any, *operands: Any) -> Any:
+def _edited(op: str, x: tf.Tensor, *operands: TensorLike) -> tf.Tensor:
     rows = _array(3).unstack(x)
     return rows.with_flow(apply(op, rows.flow, *operands)).stack()
 
 
-def _nested(x: Any, w: Any) -> Any:
-    def outer(i: Any, a: Any) -> Any:
+def _nested(x: tf.Tensor, w: tf.Tensor) -> tf.Tensor:
+    def outer(i: tf.Tensor, a: tf.Tensor) -> tf.Tensor:
         return _repeat(
             i, lambda _, b: tf.cond(b[0] > 0, lambda: b * w, lambda: tf.sin(b)), a + x[i]
         )
@@ -37,7 +43,7 @@ def _nested(x: Any, w: Any) -> Any:
     return _repeat(3, outer, w)
 
 
-PROGRAMS: dict[str, Callable[[Any, Any], Any]] = {
+PROGRAMS: dict[str, Callable[[tf.Tensor, tf.Tensor], tf.Tensor]] = {
     "If/taken": lambda x, w: tf.cond(w[0] < 9, lambda: tf.exp(x * w), lambda: x),
     "If/lookup": lambda x, w: tf.cond(w[0] > 9, lambda: w, lambda: tf.gather(x, 1) ** 2),
     "While/fixed": lambda x, w: _repeat(3, lambda i, a: tf.tanh(a * w + x[i]), w),

@@ -5,14 +5,14 @@ from __future__ import annotations
 import functools
 import itertools
 import random
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 import graphflow as tf
-from graphflow._src.conformance.recipes import MENU, Draft, Recipe, quarters
+from graphflow._src.conformance.recipes import MENU, Draft, Recipe, quarters, static_sizes
 from graphflow_backends.conformance import TOLERANCES, Result
 from graphflow_backends.conformance.plain import PlainInterpreter
 from graphflow_backends.conformance.runner import RUNS, Mismatch, compare, outcome_of, scribble
@@ -55,7 +55,7 @@ class Experiment:
         self.variables = {v: x for draft in drafts for v, x in draft.variables.items()}
         self.feeds = [
             {
-                x: quarters(x.type.shape, x.dtype, RUNS * position + run)
+                x: quarters(static_sizes(x), x.dtype, RUNS * position + run)
                 for draft in drafts
                 for position, x in enumerate(draft.inputs)
             }
@@ -107,7 +107,9 @@ class Experiment:
                 relative, absolute = (looser * bound for bound in TOLERANCES[want.dtype.name])
                 scale = np.abs(want).max(initial=1, where=np.isfinite(want))
                 try:
-                    compare(f"in run {run}, {x.name}", got, want, (relative, absolute * scale))
+                    compare(
+                        f"in run {run}, {x.handle.name}", got, want, (relative, absolute * scale)
+                    )
                 except Mismatch as mismatch:
                     found.setdefault(owner, mismatch)
         return found
@@ -147,7 +149,7 @@ def recipes() -> SearchStrategy[Recipe]:
     return strategies.builds(Recipe, dtypes, steps.map(tuple))
 
 
-def search(count: int, seed: int, is_fault: Any) -> Recipe | None:
+def search(count: int, seed: int, is_fault: Callable[[Recipe], bool]) -> Recipe | None:
     """The smallest recipe that `is_fault` accepts, if it accepts any of `count` random ones."""
     import hypothesis
 

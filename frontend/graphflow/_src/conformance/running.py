@@ -10,6 +10,7 @@ from typing import Any
 
 from graphflow._src.conformance.graphs import FAMILY, run_graphs
 from graphflow._src.conformance.suite import cases, uncovered
+from graphflow_backends import extras
 from graphflow_backends.conformance import Result, run_case
 from graphflow_backends.runtime import Runtime
 from graphflow_format.system.atomic import StrPath
@@ -21,6 +22,7 @@ _IF_LISTED = {"fail": "expected failure", "pass": "unexpected pass"}
 
 
 def families() -> list[str]:
+    """The names of the groups of cases that can be run alone."""
     return [*sorted({case.family for case in cases()}), "coverage", FAMILY]
 
 
@@ -53,12 +55,16 @@ def run(
         in_part = zlib.crc32(name.encode()) % part[1] == part[0] - 1
         return family in (None, of) and only in name and in_part
 
+    with_graphs = graphs and wanted(FAMILY, "graph/")
+    if with_graphs:
+        extras.require("conformance", "Testing on random graphs")
+
     def results() -> Iterator[Result]:
         for name in uncovered():
             if wanted("coverage", name):
                 yield Result("coverage", name, "fail", "there is no case for it")
         yield from (run_case(x, backend, device) for x in cases() if wanted(x.family, x.name))
-        if graphs and wanted(FAMILY, "graph/"):
+        if with_graphs:
             folder = None if save_to is None else Path(save_to)
             yield from run_graphs(backend, device, graphs, seed, folder)
 
@@ -69,6 +75,7 @@ def run(
 
 
 def describe(result: Result) -> str:
+    """One line that says how a case went wrong."""
     detail = result.detail or "it is listed as an expected failure"
     return f"{result.outcome.upper()} {result.name}: {detail}"
 

@@ -8,7 +8,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -27,7 +26,7 @@ _STEP = 1e-6
 _TOLERANCE = 1e-5, 1e-6
 
 
-def _mixed(tensors: list[Any]) -> Any:
+def _mixed(tensors: list[tf.Tensor]) -> tf.Tensor:
     """A scalar that depends on each element in its own way, and not linearly."""
     total = tf.constant(0, tf.float64)
     for offset, x in enumerate(map(tf.convert_to_tensor, tensors)):
@@ -36,7 +35,9 @@ def _mixed(tensors: list[Any]) -> Any:
     return total
 
 
-def _differences(sess: tf.Session, ys: list[Any], feeds: dict[Any, Array], x: Any) -> Array:
+def _differences(
+    sess: tf.Session, ys: list[tf.Tensor], feeds: dict[tf.Tensor, Array], x: tf.Tensor
+) -> Array:
     slopes = np.zeros((len(ys), *feeds[x].shape))
     for at in np.ndindex(feeds[x].shape):
         for step in (_STEP, -_STEP):
@@ -46,7 +47,7 @@ def _differences(sess: tf.Session, ys: list[Any], feeds: dict[Any, Array], x: An
     return slopes
 
 
-def _trial(outputs: list[Any], xs: list[Any], feeds: dict[Any, Array]) -> Trial:
+def _trial(outputs: list[tf.Tensor], xs: list[tf.Tensor], feeds: dict[tf.Tensor, Array]) -> Trial:
     ys, gradients = [_mixed([y for y in outputs if y.dtype.is_floating])], []
     for _ in range(2):
         found = tf.gradients(ys[-1], xs, unconnected_gradients="zero")
@@ -98,6 +99,7 @@ def _differentiable() -> Iterator[Sample]:
 
 
 def cases() -> Iterator[Case]:
+    """Every fixed case: the ops, their gradients, and the gradients of control flow."""
     yield from conformance.op_cases()
     for sample in _differentiable():
         for known, label in ((True, "known shapes"), (False, "unknown ranks")):

@@ -9,6 +9,7 @@ from typing import IO, Any, NamedTuple
 
 import numpy as np
 
+from graphflow._src.core.typing import DTypeLike
 from graphflow._src.mnist import files
 from graphflow._src.mnist.files import DEFAULT_SOURCE_URL
 from graphflow._src.ops.random import get_seed
@@ -19,22 +20,26 @@ _FAKE_EXAMPLES = 10000
 
 
 def dense_to_one_hot(labels_dense: Array, num_classes: int) -> Array:
+    """A row for each label, with 1 in the label's column and 0 elsewhere."""
     return np.eye(num_classes)[labels_dense.ravel()]
 
 
 def extract_images(f: IO[bytes]) -> Array:
+    """The pixels in an IDX file, as bytes of shape [images, rows, columns, 1]."""
     return files.decode(f.read(), 3, f.name)[..., None]
 
 
 def extract_labels(f: IO[bytes], one_hot: bool = False, num_classes: int = 10) -> Array:
+    """The class numbers in an IDX file, or one-hot rows."""
     labels = files.decode(f.read(), 1, f.name)
     return dense_to_one_hot(labels, num_classes) if one_hot else labels
 
 
 class DataSet:
-    """Pixels stay bytes, a quarter of the size, until a batch or `images` is asked for.
+    """Images and their labels, served in batches.
 
-    The private names are TensorFlow's, because programs read and set them.
+    Pixels stay bytes, a quarter of the size, until a batch or `images` is asked for. The private
+    names are TensorFlow's, because programs read and set them.
     """
 
     def __init__(
@@ -43,7 +48,7 @@ class DataSet:
         labels: Any,
         fake_data: bool = False,
         one_hot: bool = False,
-        dtype: Any = float32,
+        dtype: DTypeLike = float32,
         reshape: bool = True,
         seed: int | None = None,
     ) -> None:
@@ -104,7 +109,7 @@ class DataSet:
     def next_batch(
         self, batch_size: int, fake_data: bool = False, shuffle: bool = True
     ) -> tuple[Any, Any]:
-        """A batch that runs past the end of an epoch is filled up from the next."""
+        """The next images and labels. A batch that passes an epoch's end goes on into the next."""
         if fake_data:
             return [[1] * 784] * batch_size, [[1] + [0] * 9 if self.one_hot else 0] * batch_size
         start = self._index_in_epoch
@@ -122,6 +127,8 @@ class DataSet:
 
 
 class Datasets(NamedTuple):
+    """The three splits of MNIST."""
+
     train: DataSet
     validation: DataSet
     test: DataSet
@@ -131,13 +138,16 @@ def read_data_sets(
     train_dir: StrPath,
     fake_data: bool = False,
     one_hot: bool = False,
-    dtype: Any = float32,
+    dtype: DTypeLike = float32,
     reshape: bool = True,
     validation_size: int = 5000,
     seed: int | None = None,
     source_url: str | None = DEFAULT_SOURCE_URL,
 ) -> Datasets:
-    """The validation set is the first `validation_size` of the training images."""
+    """MNIST from `train_dir`, downloaded if need be.
+
+    The validation set is the first `validation_size` of the training images.
+    """
     data_set = functools.partial(DataSet, one_hot=one_hot, dtype=dtype, reshape=reshape, seed=seed)
     if fake_data:
         return Datasets(*(data_set([], [], fake_data=True) for _ in Datasets._fields))

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 import graphflow as tf
+from graphflow._src.core.typing import TensorLike
 
 NUM_CLASSES = 10
 IMAGE_SIZE = 28
 IMAGE_PIXELS = IMAGE_SIZE * IMAGE_SIZE
 
 
-def inference(images: Any, hidden1_units: int, hidden2_units: int) -> Any:
+def inference(images: tf.Tensor, hidden1_units: int, hidden2_units: int) -> tf.Tensor:
     """The logits of a batch of flattened images."""
     layers = {"hidden1": hidden1_units, "hidden2": hidden2_units, "softmax_linear": NUM_CLASSES}
     x, width = images, IMAGE_PIXELS
@@ -27,17 +27,18 @@ def inference(images: Any, hidden1_units: int, hidden2_units: int) -> Any:
     return x
 
 
-def loss(logits: Any, labels: Any) -> Any:
+def loss(logits: TensorLike, labels: TensorLike) -> tf.Tensor:
+    """The mean cross-entropy of a batch, whose labels are class numbers."""
     return tf.losses.sparse_softmax_cross_entropy(tf.cast(labels, tf.int64), logits)
 
 
-def training(loss: Any, learning_rate: Any) -> Any:
+def training(loss: tf.Tensor, learning_rate: TensorLike) -> tf.Operation:
     """One step of gradient descent. Also adds a summary of the loss."""
     tf.summary.scalar("loss", loss)
     global_step = tf.Variable(0, name="global_step", trainable=False)
     return tf.train.GradientDescentOptimizer(learning_rate).minimize(loss, global_step)
 
 
-def evaluation(logits: Any, labels: Any) -> Any:
+def evaluation(logits: TensorLike, labels: TensorLike) -> tf.Tensor:
     """How many of a batch are classified rightly."""
     return tf.reduce_sum(tf.cast(tf.nn.in_top_k(logits, labels, 1), tf.int32))

@@ -10,7 +10,8 @@ from graphflow._src.core.build import apply, make_op
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.indexed_slices import IndexedSlices, convert_to_tensor_or_indexed_slices
 from graphflow._src.core.scopes import GraphKeys, name_scope
-from graphflow._src.core.tensor import Operation, Tensor, TensorLike
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops.control import group
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.parallel.membership import size_op
@@ -33,21 +34,24 @@ def allgather(tensor: TensorLike, name: str | None = None) -> Tensor:
 
 
 def broadcast(tensor: TensorLike, root_rank: int, name: str | None = None) -> Tensor:
+    """The value that `tensor` has on worker `root_rank`."""
     return apply("BroadcastFromWorker", tensor, root_rank=root_rank, name=name)
 
 
 def broadcast_variables(variables: Iterable[Variable], root_rank: int) -> Operation:
+    """An op that sets each variable to its value on worker `root_rank`."""
     variables = list(variables)
     with name_scope(None, "broadcast", variables):
         return group([v.assign(broadcast(v, root_rank, v.op.name)) for v in variables])
 
 
 def broadcast_global_variables(root_rank: int) -> Operation:
+    """An op that sets every global variable to its value on worker `root_rank`."""
     variables = get_default_graph().get_collection(GraphKeys.GLOBAL_VARIABLES)
     return broadcast_variables(variables, root_rank)
 
 
-def _scaled(x: Any, factor: float) -> Any:
+def _scaled(x: Tensor, factor: float) -> Tensor:
     return x if factor == 1 else x * factor
 
 
@@ -61,7 +65,7 @@ def _all_slices(slices: IndexedSlices, op: str, factor: float) -> IndexedSlices:
 
 
 def grouped_allreduce(
-    tensors: Iterable[Any],
+    tensors: Iterable[TensorLike | None],
     average: bool | None = None,
     device_dense: str = "",
     device_sparse: str = "",
@@ -75,7 +79,7 @@ def grouped_allreduce(
     if average is not None and op is not None:
         raise ValueError("Give op or average, and not both")
     op = op or (Average if average or average is None else Sum)
-    results = list(tensors)
+    results: list[Any] = list(tensors)
     with name_scope(name, "allreduce", [x for x in results if x is not None]):
         by_dtype: dict[DType, dict[int, Tensor]] = defaultdict(dict)
         for index, given in enumerate(results):
@@ -92,6 +96,17 @@ def grouped_allreduce(
     return results
 
 
-def allreduce(tensor: Any, *options: Any, **named_options: Any) -> Any:
+def allreduce(
+    tensor: TensorLike,
+    average: bool | None = None,
+    device_dense: str = "",
+    device_sparse: str = "",
+    compression: DType | None = Compression.none,
+    op: str | None = None,
+    prescale_factor: float = 1.0,
+    postscale_factor: float = 1.0,
+    name: str | None = None,
+) -> Any:
     """The average over workers, or what `op` says. IndexedSlices travel as rows, and stay so."""
-    return grouped_allreduce([tensor], *options, **named_options)[0]
+    options = average, device_dense, device_sparse, compression, op
+    return grouped_allreduce([tensor], *options, prescale_factor, postscale_factor, name)[0]

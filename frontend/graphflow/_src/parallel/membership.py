@@ -20,10 +20,12 @@ def init(*, timeout: float = 600, transport: str = "gloo") -> None:
 
 
 def is_initialized() -> bool:
+    """Whether `init` has been called, and `shutdown` has not since."""
     return workers.joined() is not None
 
 
 def shutdown() -> None:
+    """Leave the group of workers."""
     workers.leave()
 
 
@@ -34,10 +36,12 @@ def _group() -> workers.Group:
 
 
 def rank() -> int:
+    """This worker's number, from 0 to `size() - 1`."""
     return _group().rank
 
 
 def size() -> int:
+    """The number of workers."""
     return _group().size
 
 
@@ -47,6 +51,7 @@ def local_rank() -> int:
 
 
 def local_size() -> int:
+    """The number of workers on this machine."""
     return _group().local_size
 
 
@@ -56,4 +61,5 @@ def rank_op(name: str | None = None) -> Tensor:
 
 
 def size_op(name: str | None = None) -> Tensor:
+    """The number of workers when the graph runs."""
     return make_op("WorkerRank", name=name).outputs[1]

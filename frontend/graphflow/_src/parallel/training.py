@@ -5,7 +5,9 @@ from __future__ import annotations
 from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation
+from graphflow._src.core.typing import Gradient
 from graphflow._src.parallel.collectives import (
     Average,
     Compression,
@@ -15,6 +17,7 @@ from graphflow._src.parallel.collectives import (
 from graphflow._src.parallel.membership import size
 from graphflow._src.train.hook_protocol import SessionRunHook
 from graphflow._src.train.optimizer import Optimizer
+from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import DType
 
 
@@ -27,7 +30,7 @@ class BroadcastGlobalVariablesHook(SessionRunHook):
     def begin(self) -> None:
         self.bcast_op = broadcast_global_variables(self.root_rank)
 
-    def after_create_session(self, session: Any, coord: Any) -> None:
+    def after_create_session(self, session: Session, coord: object) -> None:
         session.run(self.bcast_op)
 
 
@@ -52,7 +55,9 @@ class DistributedOptimizer(Optimizer):
         self._optimizer, self._sparse_as_dense = optimizer, sparse_as_dense
         self._compression, self._op = compression, op
 
-    def compute_gradients(self, *args: Any, **kwargs: Any) -> list[tuple[Any, Any]]:
+    def compute_gradients(
+        self, *args: Any, **kwargs: Any
+    ) -> list[tuple[Gradient | None, Variable]]:
         pairs = self._optimizer.compute_gradients(*args, **kwargs)
         if size() == 1:
             return pairs
@@ -67,11 +72,11 @@ class DistributedOptimizer(Optimizer):
     def apply_gradients(self, *args: Any, **kwargs: Any) -> Operation:
         return self._optimizer.apply_gradients(*args, **kwargs)
 
-    def get_slot(self, var: Any, name: str) -> Any:
+    def get_slot(self, var: Variable, name: str) -> Variable | None:
         return self._optimizer.get_slot(var, name)
 
     def get_slot_names(self) -> list[str]:
         return self._optimizer.get_slot_names()
 
-    def variables(self) -> list[Any]:
+    def variables(self) -> list[Variable]:
         return self._optimizer.variables()

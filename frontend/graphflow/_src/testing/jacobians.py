@@ -10,12 +10,20 @@ import numpy as np
 
 from graphflow._src.autodiff import gradients
 from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import FeedDict
 from graphflow._src.ops.arrays import placeholder
 from graphflow_format.ir.dtypes import Array
 
 
 def _jacobians(
-    x: Any, x_shape: Any, y: Any, y_shape: Any, start: Any, delta: float, extra: dict[Any, Any]
+    x: Tensor,
+    x_shape: Sequence[int],
+    y: Tensor,
+    y_shape: Sequence[int],
+    start: Array | None,
+    delta: float,
+    extra: FeedDict,
 ) -> tuple[Array, Array]:
     point = np.random.random_sample(x_shape) if start is None else start
     point = np.asarray(point, x.dtype.numpy)
@@ -35,16 +43,19 @@ def _jacobians(
 
 
 def compute_gradient(
-    x: Any,
+    x: Tensor | list[Tensor],
     x_shape: Any,
-    y: Any,
-    y_shape: Any,
+    y: Tensor,
+    y_shape: Sequence[int],
     x_init_value: Any = None,
     delta: float = 1e-3,
-    init_targets: Sequence[Any] | None = None,
-    extra_feed_dict: dict[Any, Any] | None = None,
+    init_targets: Sequence[Operation] | None = None,
+    extra_feed_dict: FeedDict | None = None,
 ) -> Any:
-    """The derived and the measured Jacobian, a row to an element of `x`. A list gives a list."""
+    """The Jacobian of `y` by gradient rules and by finite differences, a row per element of `x`.
+
+    If `x` is a list, so are `x_shape`, `x_init_value` and the result.
+    """
     for target in init_targets or ():
         target.run()
     extra = extra_feed_dict or {}
@@ -58,8 +69,9 @@ def compute_gradient(
 
 
 def compute_gradient_error(
-    x: Any, x_shape: Any, y: Any, y_shape: Any, x_init_value: Any = None, delta: float = 1e-3,
-    init_targets: Sequence[Any] | None = None, extra_feed_dict: dict[Any, Any] | None = None,
+    x: Tensor | list[Tensor], x_shape: Any, y: Tensor, y_shape: Sequence[int],
+    x_init_value: Any = None, delta: float = 1e-3, init_targets: Sequence[Operation] | None = None,
+    extra_feed_dict: FeedDict | None = None,
 ) -> float:  # fmt: skip
     """The largest difference between the Jacobians that `compute_gradient` gives."""
     found = compute_gradient(**locals())
