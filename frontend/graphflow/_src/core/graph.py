@@ -21,10 +21,9 @@ from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike
 from graphflow_backends.blame import describe_op
 from graphflow_format.ir.program import NODE_NAME, Node, Program, Ref
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.tensorflow import messages
 
 if TYPE_CHECKING:
-    from tensorboard.compat.proto.graph_pb2 import GraphDef
-
     from graphflow._src.core.constructs import Construct
     from graphflow._src.core.regions import Region
 
@@ -122,7 +121,9 @@ class Graph:
         """A number that grows with each op added."""
         return len(self.nodes)
 
-    def as_graph_def(self, from_version: int | None = None, add_shapes: bool = False) -> GraphDef:
+    def as_graph_def(
+        self, from_version: int | None = None, add_shapes: bool = False
+    ) -> messages.GraphDef:
         """The graph as TensorFlow's message, or only the ops added since `from_version`."""
         return supplied("as_graph_def")(self, from_version or 0, add_shapes)
 

@@ -5,14 +5,11 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from tensorboard.compat.proto.attr_value_pb2 import AttrValue
-from tensorboard.compat.proto.graph_pb2 import GraphDef
-from tensorboard.compat.proto.node_def_pb2 import NodeDef
-
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops import SCHEMAS, Kind
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_shape, fill_tensor
 
 if TYPE_CHECKING:
@@ -23,7 +20,7 @@ _LARGEST_CONSTANT_BYTES = 1024
 PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
 
 
-def _set_shapes(attr: AttrValue, shapes: Sequence[Shape]) -> None:
+def _set_shapes(attr: messages.AttrValue, shapes: Sequence[Shape]) -> None:
     for shape in shapes:
         fill_shape(attr.list.shape.add(), shape)
 
@@ -33,7 +30,7 @@ def _is_large(value: Array) -> bool:
     return size > _LARGEST_CONSTANT_BYTES
 
 
-_SETTERS: dict[Kind, Callable[[AttrValue, Any], None]] = {
+_SETTERS: dict[Kind, Callable[[messages.AttrValue, Any], None]] = {
     Kind.BOOL: lambda attr, x: setattr(attr, "b", x),
     Kind.INT: lambda attr, x: setattr(attr, "i", x),
     Kind.FLOAT: lambda attr, x: setattr(attr, "f", x),
@@ -47,7 +44,7 @@ _SETTERS: dict[Kind, Callable[[AttrValue, Any], None]] = {
 }
 
 
-def _set_attrs(attrs: Mapping[str, AttrValue], node: Node, add_shapes: bool) -> None:
+def _set_attrs(attrs: Mapping[str, messages.AttrValue], node: Node, add_shapes: bool) -> None:
     for name, kind in SCHEMAS[node.op].attrs.items():
         if setter := _SETTERS.get(Kind.STR if isinstance(kind, tuple) else kind):
             setter(attrs[name], node.attrs[name])
@@ -59,7 +56,9 @@ def _set_attrs(attrs: Mapping[str, AttrValue], node: Node, add_shapes: bool) -> 
         _set_shapes(attrs["_output_shapes"], [x.shape for x in node.types])
 
 
-def _connect(owner: NodeDef, program: Program, shown: Mapping[str, NodeDef]) -> None:
+def _connect(
+    owner: messages.NodeDef, program: Program, shown: Mapping[str, messages.NodeDef]
+) -> None:
     """Join a branch or a loop's body, whose ops are in the graph too, to the op that runs it."""
     arguments = [name for name in owner.input if not name.startswith("^")]
     for (index, _), argument in zip(reversed(program.inputs), reversed(arguments), strict=False):
@@ -71,7 +70,9 @@ def _connect(owner: NodeDef, program: Program, shown: Mapping[str, NodeDef]) -> 
     owner.input.extend(f"^{name}" for name in ends if name in shown)
 
 
-def _filled(node_def: NodeDef, node: Node, nodes: Sequence[Node], add_shapes: bool) -> NodeDef:
+def _filled(
+    node_def: messages.NodeDef, node: Node, nodes: Sequence[Node], add_shapes: bool
+) -> messages.NodeDef:
     node_def.name, node_def.op, node_def.device = node.name, node.op, node.device
     node_def.input.extend(nodes[i].name + (f":{k}" if k else "") for i, k in node.inputs)
     node_def.input.extend(f"^{nodes[index].name}" for index in node.controls)
@@ -79,14 +80,14 @@ def _filled(node_def: NodeDef, node: Node, nodes: Sequence[Node], add_shapes: bo
     return node_def
 
 
-def to_node_def(graph: Graph, node: Node) -> NodeDef:
-    return _filled(GraphDef().node.add(), node, graph.nodes, add_shapes=False)
+def to_node_def(graph: Graph, node: Node) -> messages.NodeDef:
+    return _filled(messages.GraphDef().node.add(), node, graph.nodes, add_shapes=False)
 
 
-def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> GraphDef:
+def to_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = True) -> messages.GraphDef:
     """`from_version` leaves out what the graph held when its `version` was that."""
-    graph_def, nodes = GraphDef(versions={"producer": PRODUCER}), list(graph.nodes)
-    shown: dict[str, NodeDef] = {}
+    graph_def, nodes = messages.GraphDef(versions={"producer": PRODUCER}), list(graph.nodes)
+    shown: dict[str, messages.NodeDef] = {}
     for node in nodes[from_version:]:
         shown[node.name] = _filled(graph_def.node.add(), node, nodes, add_shapes)
     for node in nodes[from_version:]:

@@ -21,10 +21,9 @@ from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.cache import Cache
 from graphflow_format.errors import OpError, ResourceExhaustedError
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.tensorflow import messages
 
 if TYPE_CHECKING:
-    from tensorboard.compat.proto.graph_pb2 import GraphDef
-
     from graphflow_backends.runtime.explain import Explanation
 
 
@@ -195,7 +194,7 @@ class Session:
         return call if accept_options else lambda *values: call(*values)
 
     @property
-    def graph_def(self) -> GraphDef:
+    def graph_def(self) -> messages.GraphDef:
         return self.graph.as_graph_def()
 
     def list_devices(self) -> list[DeviceAttributes]:

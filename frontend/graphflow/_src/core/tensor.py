@@ -13,10 +13,9 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.tensorflow import messages
 
 if TYPE_CHECKING:
-    from tensorboard.compat.proto.node_def_pb2 import NodeDef
-
     from graphflow._src.core.constructs import Construct
     from graphflow._src.core.graph import Graph
     from graphflow._src.core.typing import FeedDict, Index, ShapeLike
@@ -248,7 +247,7 @@ class Operation:
         return self.node.device
 
     @property
-    def node_def(self) -> NodeDef:
+    def node_def(self) -> messages.NodeDef:
         """This op as TensorFlow's message."""
         return supplied("as_node_def")(self)
 

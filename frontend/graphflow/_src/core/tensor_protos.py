@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import TYPE_CHECKING, Any
+from typing import Any
 
 import numpy as np
 
@@ -10,10 +10,8 @@ from graphflow._src.core.build import constant
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.typing import DTypeLike, ShapeLike
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
-
-if TYPE_CHECKING:
-    from tensorboard.compat.proto.tensor_pb2 import TensorProto
 
 
 def make_tensor_proto(
@@ -22,24 +20,22 @@ def make_tensor_proto(
     shape: ShapeLike = None,
     verify_shape: bool = False,
     allow_broadcast: bool = False,
-) -> TensorProto:
+) -> messages.TensorProto:
     """The message for `constant(values, dtype, shape)`.
 
     With `allow_broadcast`, only a scalar may have fewer elements than `shape`.
     """
-    from tensorboard.compat.proto.tensor_pb2 import TensorProto
-
-    if isinstance(values, TensorProto):
+    if isinstance(values, messages.TensorProto):
         return values
     with Graph().as_default():
         array = constant(values, dtype, shape, verify_shape=verify_shape).op.node.attrs["value"]
     if allow_broadcast and np.ndim(values) and np.size(values) != array.size:
         raise TypeError(f"Expected a value of shape {array.shape}, but got {np.shape(values)}")
-    message = TensorProto()
+    message = messages.TensorProto()
     fill_tensor(message, array)
     return message
 
 
-def make_ndarray(tensor: TensorProto) -> Array:
+def make_ndarray(tensor: messages.TensorProto) -> Array:
     """A new array with the contents of a TensorProto."""
     return read_tensor(tensor).copy()

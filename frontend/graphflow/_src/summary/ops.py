@@ -4,16 +4,13 @@ from __future__ import annotations
 
 import re
 from collections.abc import Iterable
-from typing import TYPE_CHECKING
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.scopes import GraphKeys, get_collection, name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow_format.ir.dtypes import float32, string
-
-if TYPE_CHECKING:
-    from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
+from graphflow_format.tensorflow import messages
 
 Collections = Iterable[str] | None
 
@@ -91,18 +88,16 @@ def tensor_summary(
     tensor: TensorLike,
     summary_description: str | None = None,
     collections: Collections = None,
-    summary_metadata: SummaryMetadata | None = None,
+    summary_metadata: messages.SummaryMetadata | None = None,
     family: str | None = None,
     display_name: str | None = None,
 ) -> Tensor:
     """A summary that holds a whole tensor, for the plugin that `summary_metadata` names."""
-    from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
-
-    metadata = SummaryMetadata()
+    metadata = messages.SummaryMetadata()
     if summary_metadata is not None:
         metadata.CopyFrom(summary_metadata)
     metadata.MergeFrom(
-        SummaryMetadata(display_name=display_name, summary_description=summary_description)
+        messages.SummaryMetadata(display_name=display_name, summary_description=summary_description)
     )
     serialized = metadata.SerializeToString()
     return _summarize("TensorSummaryV2", name, family, collections, tensor, serialized)
@@ -110,9 +105,7 @@ def tensor_summary(
 
 def text(name: str, tensor: TensorLike, collections: Collections = None) -> Tensor:
     """Markdown. A vector or a matrix is shown as a table."""
-    from tensorboard.compat.proto.summary_pb2 import SummaryMetadata
-
-    metadata = SummaryMetadata(plugin_data={"plugin_name": "text"})
+    metadata = messages.SummaryMetadata(plugin_data={"plugin_name": "text"})
     return tensor_summary(name, convert_to_tensor(tensor, string), None, collections, metadata)
 
 

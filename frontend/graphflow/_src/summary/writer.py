@@ -6,7 +6,7 @@ import os
 import threading
 import time
 import warnings
-from typing import TYPE_CHECKING, ClassVar, Self, SupportsInt
+from typing import ClassVar, Self, SupportsInt
 
 from graphflow._src.core.build import either_name
 from graphflow._src.core.config import RunMetadata
@@ -15,12 +15,7 @@ from graphflow._src.core.session import Session
 from graphflow._src.summary.event_file import EventFile
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.system.atomic import StrPath
-
-if TYPE_CHECKING:
-    from tensorboard.compat.proto.event_pb2 import Event, SessionLog
-    from tensorboard.compat.proto.graph_pb2 import GraphDef
-    from tensorboard.compat.proto.meta_graph_pb2 import MetaGraphDef
-    from tensorboard.compat.proto.summary_pb2 import Summary
+from graphflow_format.tensorflow import messages
 
 
 class FileWriter:
@@ -32,16 +27,14 @@ class FileWriter:
     def __init__(
         self,
         logdir: StrPath,
-        graph: Graph | GraphDef | None = None,
+        graph: Graph | messages.GraphDef | None = None,
         max_queue: int = 10,
         flush_secs: float = 120,
-        graph_def: Graph | GraphDef | None = None,
+        graph_def: Graph | messages.GraphDef | None = None,
         filename_suffix: str | None = None,
         session: Session | None = None,
     ) -> None:
-        from tensorboard.compat.proto.event_pb2 import Event
 
-        self._event = Event
         self._logdir, self._suffix = os.fsdecode(logdir), filename_suffix or ""
         self._file: EventFile | None = None
         self._described_tags: set[str] = set()
@@ -53,17 +46,19 @@ class FileWriter:
     def get_logdir(self) -> str:
         return self._logdir
 
-    def add_event(self, event: Event) -> None:
+    def add_event(self, event: messages.Event) -> None:
         if (file := self._file) is None:
             warnings.warn("This FileWriter is closed: call reopen() to add events", stacklevel=2)
         else:
             file.append(event.SerializeToString())
 
-    def _stamped(self, step: SupportsInt | None, **content: object) -> Event:
-        return self._event(wall_time=time.time(), step=0 if step is None else int(step), **content)
+    def _stamped(self, step: SupportsInt | None, **content: object) -> messages.Event:
+        return messages.Event(
+            wall_time=time.time(), step=0 if step is None else int(step), **content
+        )
 
     def add_summary(
-        self, summary: Summary | bytes | Array, global_step: SupportsInt | None = None
+        self, summary: messages.Summary | bytes | Array, global_step: SupportsInt | None = None
     ) -> None:
         """`summary` is a tf.Summary, or the result of running a summary op."""
         event = self._stamped(global_step)
@@ -85,30 +80,28 @@ class FileWriter:
         self.add_event(event)
 
     def add_session_log(
-        self, session_log: SessionLog, global_step: SupportsInt | None = None
+        self, session_log: messages.SessionLog, global_step: SupportsInt | None = None
     ) -> None:
         self.add_event(self._stamped(global_step, session_log=session_log))
 
     def add_graph(
         self,
-        graph: Graph | GraphDef | None,
+        graph: Graph | messages.GraphDef | None,
         global_step: SupportsInt | None = None,
-        graph_def: Graph | GraphDef | None = None,
+        graph_def: Graph | messages.GraphDef | None = None,
     ) -> None:
         """Either argument may be a Graph or a GraphDef."""
-        from tensorboard.compat.proto.graph_pb2 import GraphDef
-
         from graphflow._src.core.graph_def import to_graph_def
 
         graph = either_name("graph", graph, "graph_def", graph_def)
         if isinstance(graph, Graph):
             graph = to_graph_def(graph)
-        if not isinstance(graph, GraphDef):
+        if not isinstance(graph, messages.GraphDef):
             raise TypeError(f"graph must be a Graph or a GraphDef, not a {type(graph).__name__}")
         self.add_event(self._stamped(global_step, graph_def=graph.SerializeToString()))
 
     def add_meta_graph(
-        self, meta_graph_def: MetaGraphDef, global_step: SupportsInt | None = None
+        self, meta_graph_def: messages.MetaGraphDef, global_step: SupportsInt | None = None
     ) -> None:
         content = meta_graph_def.SerializeToString()
         self.add_event(self._stamped(global_step, meta_graph_def=content))

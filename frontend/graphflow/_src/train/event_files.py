@@ -10,30 +10,26 @@ from graphflow._src.core.graph import Graph
 from graphflow._src.io.filesystem import makedirs
 from graphflow_format.system.atomic import StrPath, replacing
 from graphflow_format.system.os_errors import translated_errors
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.records import read_records
 
 if TYPE_CHECKING:
     from google.protobuf.message import Message
-    from tensorboard.compat.proto.event_pb2 import Event
 
 
-def summary_iterator(path: StrPath) -> Iterator[Event]:
+def summary_iterator(path: StrPath) -> Iterator[messages.Event]:
     """The tf.Events of a file, but for a last one that is still being written."""
-    from tensorboard.compat.proto.event_pb2 import Event
-
     with translated_errors(path), open(path, "rb") as file:
-        yield from map(Event.FromString, read_records(file, growing=True))
+        yield from map(messages.Event.FromString, read_records(file, growing=True))
 
 
 def write_message(message: Message, logdir: StrPath, name: str, as_text: bool) -> str:
     """Write a protobuf message to a file in a folder, and give its path."""
-    from google.protobuf.text_format import MessageToString
-
     path = os.path.join(logdir, name)
     makedirs(logdir)
     with translated_errors(), replacing(path) as file:
         # Before protobuf 6.31, `str` leaves the quotes in bytes unescaped.
-        file.write(MessageToString(message).encode() if as_text else message.SerializeToString())
+        file.write(messages.to_text(message).encode() if as_text else message.SerializeToString())
     return path
 
 

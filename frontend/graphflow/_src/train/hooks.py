@@ -28,13 +28,12 @@ from graphflow._src.train.saver import Saver
 from graphflow._src.train.scaffold import Scaffold
 from graphflow._src.train.step import get_global_step
 from graphflow._src.variables.variable import Variable
+from graphflow_format.tensorflow import messages
 
 
 def log_status(writer: FileWriter, status: str, step: int | None = None, **details: str) -> None:
     """Tell TensorBoard of a START, a STOP or a CHECKPOINT."""
-    from tensorboard.compat.proto.event_pb2 import SessionLog
-
-    writer.add_session_log(SessionLog(status=status, **details), step)
+    writer.add_session_log(messages.SessionLog(status=status, **details), step)
 
 
 def log_speed(
@@ -43,9 +42,9 @@ def log_speed(
     tag = f"{global_step.op.name}/sec"
     logging.info("%s: %g", tag, steps_per_second)
     if writer is not None:
-        from tensorboard.compat.proto.summary_pb2 import Summary
-
-        writer.add_summary(Summary(value=[{"tag": tag, "simple_value": steps_per_second}]), step)
+        writer.add_summary(
+            messages.Summary(value=[{"tag": tag, "simple_value": steps_per_second}]), step
+        )
 
 
 class _StepHook(SessionRunHook):

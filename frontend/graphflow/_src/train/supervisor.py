@@ -6,7 +6,7 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, SupportsInt
+from typing import Any, SupportsInt
 
 from graphflow._src.core.config import ConfigProto, RunOptions
 from graphflow._src.core.graph import Graph, get_default_graph
@@ -26,10 +26,7 @@ from graphflow._src.train.session_manager import SessionManager
 from graphflow._src.train.step import get_global_step
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import Array
-
-if TYPE_CHECKING:
-    from tensorboard.compat.proto.summary_pb2 import Summary
-
+from graphflow_format.tensorflow import messages
 
 _UseDefault = int  # Supervisor.USE_DEFAULT
 
@@ -225,7 +222,7 @@ class Supervisor:
     def summary_computed(
         self,
         sess: Session,
-        summary: Summary | bytes | Array,
+        summary: messages.Summary | bytes | Array,
         global_step: SupportsInt | None = None,
     ) -> None:
         """Write a summary that the caller has computed, by default at the current step."""
