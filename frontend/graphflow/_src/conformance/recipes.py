@@ -99,9 +99,8 @@ class Draft:
     ) -> Operand:
         """Mostly a recent tensor whose shape `fits`, and otherwise a new one of `shape`."""
         known = [*self.variables, *self.inputs, *self.pool]
-        fitting = [
-            x for x in known if (fits or (lambda s: math.prod(s) <= _LARGEST))(static_sizes(x))
-        ]
+        fits = fits or (lambda sizes: math.prod(sizes) <= _LARGEST)
+        fitting = [x for x in known if fits(static_sizes(x))]
         back = int(self.random.expovariate(0.5))
         if back >= len(fitting):
             return self.source(
@@ -228,10 +227,8 @@ def _window(d: Draft, x: Operand) -> Operand:
     pools: list[Callable[..., Tensor] | None] = [tf.nn.max_pool, tf.nn.avg_pool, None]
     if pool := d.one_of(*pools):
         return pool(image, window, strides, "SAME")
-    return (
-        tf.nn.conv2d(image, d.shaped([*window[1:3], static_sizes(image)[3], 2]), strides, "SAME")
-        / 4
-    )
+    kernel = d.shaped([*window[1:3], static_sizes(image)[3], 2])
+    return tf.nn.conv2d(image, kernel, strides, "SAME") / 4
 
 
 # Layout

@@ -144,7 +144,7 @@ class Distribution:
         )
         return result
 
-    def _evaluate(self, what: str, name: str, *values: TensorLike) -> Tensor:
+    def _scoped_result(self, what: str, name: str, *values: TensorLike) -> Tensor:
         """A statistic, or a function of one value, in the method's name scope."""
         with name_scope(self.name), name_scope(name):
             tensors = [convert_to_tensor(x, None, "value", self.dtype) for x in values]
@@ -152,57 +152,57 @@ class Distribution:
 
     def prob(self, value: TensorLike, name: str = "prob") -> Tensor:
         """The density at `value`, or for a discrete distribution its probability."""
-        return self._evaluate("prob", name, value)
+        return self._scoped_result("prob", name, value)
 
     def log_prob(self, value: TensorLike, name: str = "log_prob") -> Tensor:
         """The logarithm of `prob`."""
-        return self._evaluate("log_prob", name, value)
+        return self._scoped_result("log_prob", name, value)
 
     def cdf(self, value: TensorLike, name: str = "cdf") -> Tensor:
         """The probability that a sample is at most `value`."""
-        return self._evaluate("cdf", name, value)
+        return self._scoped_result("cdf", name, value)
 
     def log_cdf(self, value: TensorLike, name: str = "log_cdf") -> Tensor:
         """The logarithm of `cdf`."""
-        return self._evaluate("log_cdf", name, value)
+        return self._scoped_result("log_cdf", name, value)
 
     def survival_function(self, value: TensorLike, name: str = "survival_function") -> Tensor:
         """The probability that a sample is more than `value`."""
-        return self._evaluate("survival_function", name, value)
+        return self._scoped_result("survival_function", name, value)
 
     def log_survival_function(
         self, value: TensorLike, name: str = "log_survival_function"
     ) -> Tensor:
         """The logarithm of `survival_function`."""
-        return self._evaluate("log_survival_function", name, value)
+        return self._scoped_result("log_survival_function", name, value)
 
     def quantile(self, value: TensorLike, name: str = "quantile") -> Tensor:
         """The point at which `cdf` reaches `value`."""
-        return self._evaluate("quantile", name, value)
+        return self._scoped_result("quantile", name, value)
 
     def mean(self, name: str = "mean") -> Tensor:
         """The expected value of a sample."""
-        return self._evaluate("mean", name)
+        return self._scoped_result("mean", name)
 
     def mode(self, name: str = "mode") -> Tensor:
         """The likeliest sample."""
-        return self._evaluate("mode", name)
+        return self._scoped_result("mode", name)
 
     def entropy(self, name: str = "entropy") -> Tensor:
         """The Shannon entropy, in nats."""
-        return self._evaluate("entropy", name)
+        return self._scoped_result("entropy", name)
 
     def variance(self, name: str = "variance") -> Tensor:
         """The variance of each element of a sample."""
-        return self._evaluate("variance", name)
+        return self._scoped_result("variance", name)
 
     def stddev(self, name: str = "stddev") -> Tensor:
         """The square root of `variance`."""
-        return self._evaluate("stddev", name)
+        return self._scoped_result("stddev", name)
 
     def covariance(self, name: str = "covariance") -> Tensor:
         """The matrix of covariances between the elements of a sample."""
-        return self._evaluate("covariance", name)
+        return self._scoped_result("covariance", name)
 
     def kl_divergence(self, other: Distribution, name: str = "kl_divergence") -> Tensor:
         """KL(self || other), in nats."""

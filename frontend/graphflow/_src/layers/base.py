@@ -61,7 +61,7 @@ class Layer(BaseLayer):
         if _scope:
             self._set_scope(_scope)
 
-    def _reset(self) -> None:
+    def _reset_layer(self) -> None:
         Layer.__init__(self, dtype=self.dtype)
 
     def _set_scope(self, scope: ScopeLike = None) -> None:
@@ -95,7 +95,7 @@ class Layer(BaseLayer):
             raise ValueError(f"Layer {self.name} has no scope until it is first called")
         return self._scope.name
 
-    def _variable(
+    def _create_weight(
         self,
         name: str,
         shape: ShapeLike,
@@ -113,7 +113,7 @@ class Layer(BaseLayer):
                 name, None if from_value else shape, dtype, initializer, **options
             )
             if len(get_default_graph().shared_variables) > known:
-                self._regularize(variable, regularizer, f"{self.scope_name}/{name}")
+                self._add_weight_loss(variable, regularizer, f"{self.scope_name}/{name}")
         return variable
 
     def add_loss(self, losses: Nested[Loss], inputs: object = None) -> None:

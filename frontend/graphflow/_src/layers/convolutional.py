@@ -62,13 +62,13 @@ class _Sliding(Declared):
     def __post_init__(self) -> None:
         super().__post_init__()
         self.filters = None if self.filters is None else int(self.filters)
-        self.kernel_size = self._sizes("kernel_size")
-        self.strides = self._sizes("strides")
+        self.kernel_size = self._spatial("kernel_size")
+        self.strides = self._spatial("strides")
         self.padding = _padding(self.padding, *self._OTHER_PADDINGS)
         self.input_spec = InputSpec(ndim=self.rank + 2)
         self._axes = _axes(self.rank, self.data_format)
 
-    def _sizes(self, field: str) -> tuple[int, ...]:
+    def _spatial(self, field: str) -> tuple[int, ...]:
         """The value of a field, as a size for each spatial axis."""
         return sizes_for_rank(field, getattr(self, field), self.rank)
 
@@ -89,21 +89,21 @@ class _Dilated(_Sliding):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        self.dilation_rate = self._sizes("dilation_rate")
+        self.dilation_rate = self._spatial("dilation_rate")
 
 
 @dataclass(eq=False, repr=False)
 class _Conv(Affine, _Dilated):
     def build(self, input_shape: TensorShape) -> None:
-        shape = [*self._sizes("kernel_size"), self._channels(input_shape), self.filters]
+        shape = [*self._spatial("kernel_size"), self._channels(input_shape), self.filters]
         self.kernel = self._parameter("kernel", shape)
         self._add_bias(self.filters, self.use_bias)
 
     def call(self, inputs: Tensor) -> Tensor:
-        strides, rates = self._sizes("strides"), self._sizes("dilation_rate")
+        strides, rates = self._spatial("strides"), self._spatial("dilation_rate")
         padding: str | list[list[int]] = self.padding.upper()
         if self.padding == "causal":
-            past = (self._sizes("kernel_size")[0] - 1) * rates[0]
+            past = (self._spatial("kernel_size")[0] - 1) * rates[0]
             padding = [[past if axis == "W" else 0, 0] for axis in self._axes]
         y = convolutions.convolve(inputs, self.kernel, self._axes, strides, padding, rates, None)
         return activated(self.activation, self._biased(y))
@@ -112,14 +112,14 @@ class _Conv(Affine, _Dilated):
 @dataclass(eq=False, repr=False)
 class _ConvTranspose(Affine, _Sliding):
     def build(self, input_shape: TensorShape) -> None:
-        shape = [*self._sizes("kernel_size"), self.filters, self._channels(input_shape)]
+        shape = [*self._spatial("kernel_size"), self.filters, self._channels(input_shape)]
         self.kernel = self._parameter("kernel", shape)
         self._add_bias(self.filters, self.use_bias)
 
     def call(self, inputs: Tensor) -> Tensor:
         sizes = dict(zip(self._axes, sizes_of(inputs), strict=True))
-        spatial, strides = self._axes.strip("NC"), self._sizes("strides")
-        for axis, taps, stride in zip(spatial, self._sizes("kernel_size"), strides, strict=True):
+        spatial, strides = self._axes.strip("NC"), self._spatial("strides")
+        for axis, taps, stride in zip(spatial, self._spatial("kernel_size"), strides, strict=True):
             overhang = max(taps - stride, 0) if self.padding == "valid" else 0
             sizes[axis] = sizes[axis] * stride + overhang
         sizes["C"] = int(self.kernel.shape[-2])
@@ -152,7 +152,7 @@ class _SeparableConv(_Dilated):
 
     def build(self, input_shape: TensorShape) -> None:
         channels = self._channels(input_shape)
-        shape, depth = [*self._sizes("kernel_size"), channels], channels * self.depth_multiplier
+        shape, depth = [*self._spatial("kernel_size"), channels], channels * self.depth_multiplier
         self.depthwise_kernel = self._parameter(
             "depthwise_kernel", [*shape, self.depth_multiplier], "depthwise"
         )
@@ -166,7 +166,7 @@ class _SeparableConv(_Dilated):
         kernels: list[Operand] = [self.depthwise_kernel]
         if self.filters:
             kernels.append(self.pointwise_kernel)
-        strides, rates = self._sizes("strides"), self._sizes("dilation_rate")
+        strides, rates = self._spatial("strides"), self._spatial("dilation_rate")
         if self.rank == 1:
             inputs, kernels = as_image(inputs, self._axes), [kernel[None] for kernel in kernels]
             strides, rates = (1, *strides), (1, *rates)

@@ -196,7 +196,7 @@ class BaseLayer:
             initializer = looked_up(initializers, "initializer", initializer)()
         if partitioner is not None:
             kwargs["partitioner"] = partitioner
-        variable = self._variable(
+        variable = self._create_weight(
             name,
             () if shape is None else shape,
             dtype or self.dtype or float32,
@@ -218,7 +218,7 @@ class BaseLayer:
         """The older name of `add_weight`."""
         return self.add_weight(*args, **kwargs)
 
-    def _variable(
+    def _create_weight(
         self,
         name: str,
         shape: ShapeLike,
@@ -233,10 +233,12 @@ class BaseLayer:
                 name, TensorShape(shape), as_dtype(dtype), initializer
             )
         variable = Variable(initializer, name=name, dtype=dtype, **options)
-        self._regularize(variable, regularizer, variable.op.name)
+        self._add_weight_loss(variable, regularizer, variable.op.name)
         return variable
 
-    def _regularize(self, variable: Variable, regularizer: Regularizer | None, path: str) -> None:
+    def _add_weight_loss(
+        self, variable: Variable, regularizer: Regularizer | None, path: str
+    ) -> None:
         if regularizer:
             with init_scope(), name_scope(f"{path}/Regularizer/"):
                 self.add_loss(regularizer(variable))
@@ -327,11 +329,11 @@ class BaseLayer:
         """The shape of each output, found by calling a copy of the layer in a graph of its own."""
         trial = copy.copy(self)
         with Graph().as_default():
-            trial._reset()
+            trial._reset_layer()
             outputs = trial(arrays.placeholder(self.dtype or float32, TensorShape(input_shape)))
             return nest.map_structure(lambda y: y.shape, outputs)
 
-    def _reset(self) -> None:
+    def _reset_layer(self) -> None:
         """Forget the variables and the calls, and keep the subclass's settings."""
         BaseLayer.__init__(self, dtype=self.dtype)
 

@@ -161,7 +161,7 @@ class TestCase(Base):
         msg: str | None = None,
     ) -> None:
         """Check that two arrays, tensors or structures of them are equal within a tolerance."""
-        for x, y in self._arrays(self._values([a, b]), msg):
+        for x, y in self._arrays(self._values((a, b)), msg):
             np.testing.assert_allclose(x, y, rtol, atol, err_msg=msg or "")
 
     def assertAllCloseAccordingToType(
@@ -193,7 +193,7 @@ class TestCase(Base):
         self, a: Nested[TensorLike], b: Nested[TensorLike], msg: str | None = None
     ) -> None:
         """Check that two arrays, tensors or structures of them have equal shapes and values."""
-        for x, y in self._arrays(self._values([a, b]), msg):
+        for x, y in self._arrays(self._values((a, b)), msg):
             np.testing.assert_array_equal(x, y, err_msg=msg or "")
 
     def assertNotAllClose(

@@ -10,14 +10,14 @@ import numpy as np
 
 from graphflow._src.autodiff import gradients
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import FeedDict
 from graphflow._src.ops.arrays import placeholder
 from graphflow_format.ir.dtypes import Array
 
 
 def _jacobians(
-    x: Tensor,
+    x: Operand,
     x_shape: Sequence[int],
     y: Tensor,
     y_shape: Sequence[int],
@@ -43,7 +43,7 @@ def _jacobians(
 
 
 def compute_gradient(
-    x: Tensor | list[Tensor],
+    x: Operand | list[Tensor],
     x_shape: Any,
     y: Tensor,
     y_shape: Sequence[int],
@@ -69,7 +69,7 @@ def compute_gradient(
 
 
 def compute_gradient_error(
-    x: Tensor | list[Tensor], x_shape: Any, y: Tensor, y_shape: Sequence[int],
+    x: Operand | list[Tensor], x_shape: Any, y: Tensor, y_shape: Sequence[int],
     x_init_value: Any = None, delta: float = 1e-3, init_targets: Sequence[Operation] | None = None,
     extra_feed_dict: FeedDict | None = None,
 ) -> float:  # fmt: skip
