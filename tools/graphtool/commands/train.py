@@ -115,9 +115,8 @@ def _progress_bar(training: Training) -> Iterator[Callable[[Step], None]]:
 
 @contextlib.contextmanager
 def _event_log(logdir: Path, model: Model, tag: str | None) -> Iterator[Callable[[Step], None]]:
-    from tensorboard.compat.proto.summary_pb2 import Summary
-
     from graphflow._src.summary.writer import FileWriter
+    from graphflow_format.tensorflow.messages import Summary
 
     count = int(model.run("global_step:0")) if "global_step" in model.variables else 0
     with FileWriter(logdir, model.graph) as writer:

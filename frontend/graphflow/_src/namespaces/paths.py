@@ -114,7 +114,7 @@ MEMBERS = {
     "core.framework.types_pb2": f"{_PROTOS}.types_pb2:",
     "core.protobuf.meta_graph_pb2": f"{_PROTOS}.meta_graph_pb2:",
     "core.protobuf.rewriter_config_pb2": f"{_PROTOS}.rewriter_config_pb2:",
-    "core.protobuf.saved_model_pb2.SavedModel": ".interop.tensorflow.importing.protos:SavedModel",
+    "core.protobuf.saved_model_pb2.SavedModel": "graphflow_format.tensorflow.messages:SavedModel",
     "core.protobuf.saver_pb2.SaverDef": "train.SaverDef",
     "core.util.event_pb2": f"{_PROTOS}.event_pb2:",
     "models.rnn.rnn": "python.ops.rnn",
