@@ -5,13 +5,14 @@ Scores are [batch, time, tags], and `transition_params[i, j]` scores tag i follo
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import composite, hidden, named, reserve, visible
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.ops.functional import scan
@@ -21,55 +22,83 @@ from graphflow._src.variables.scopes import get_variable
 from graphflow_format.ir.dtypes import Array, int32
 
 
-def _within(lengths: TensorLike, x: Tensor) -> Any:
+def _mask(lengths: TensorLike, x: Tensor) -> Tensor:
     return sequence_mask(lengths, arrays.dimension(x, 1))
 
 
 @hidden("crf")
-def crf_unary_score(tag_indices: TensorLike, sequence_lengths: Any, inputs: TensorLike) -> Tensor:
+def crf_unary_score(
+    tag_indices: TensorLike, sequence_lengths: TensorLike, inputs: TensorLike
+) -> Tensor:
+    """The sum of each sequence's scores for its own tags."""
     x = convert_to_tensor(inputs)
     scores = gather(x, arrays.expand_dims(tag_indices, 2), batch_dims=2)[:, :, 0]
-    return reduce_sum(scores * cast(_within(sequence_lengths, x), x.dtype), 1)
+    return reduce_sum(scores * cast(_mask(sequence_lengths, x), x.dtype), 1)
 
 
 @hidden("crf")
-def crf_binary_score(tag_indices: Any, sequence_lengths: Any, transition_params: Any) -> Tensor:
+def crf_binary_score(
+    tag_indices: TensorLike, sequence_lengths: TensorLike, transition_params: TensorLike
+) -> Tensor:
+    """The sum of each sequence's scores for the transitions between its tags."""
     tags = convert_to_tensor(tag_indices)
     scores = gather_nd(transition_params, arrays.stack([tags[:, :-1], tags[:, 1:]], 2))
-    return reduce_sum(scores * cast(_within(sequence_lengths, tags)[:, 1:], scores.dtype), 1)
+    return reduce_sum(scores * cast(_mask(sequence_lengths, tags)[:, 1:], scores.dtype), 1)
 
 
 @hidden("crf")
 def crf_sequence_score(
-    inputs: TensorLike, tag_indices: TensorLike, sequence_lengths: Any, transition_params: Any
+    inputs: TensorLike,
+    tag_indices: TensorLike,
+    sequence_lengths: TensorLike,
+    transition_params: TensorLike,
 ) -> Tensor:
+    """The unnormalized log probability of each sequence's tags: unary plus binary score."""
     unary = crf_unary_score(tag_indices, sequence_lengths, inputs)
     return unary + crf_binary_score(tag_indices, sequence_lengths, transition_params)
 
 
-def _forward(x: Tensor, lengths: Any, transitions: Any, combine: Any) -> Tensor:
-    """[time, batch, tags]: the paths that end in each tag, combined. It stands still at the end."""
+def _forward(
+    x: Tensor,
+    lengths: TensorLike,
+    transitions: TensorLike,
+    combine: Callable[[Tensor, int], Tensor],
+) -> Tensor:
+    """[time, batch, tags]: the scores of the paths to each tag, reduced by `combine`.
 
-    def step(paths: Tensor, now: Any) -> Tensor:
-        scores, going = now
-        longer = scores + combine(paths[:, :, None] + transitions, 1)
-        return where_v2(going[:, None], longer, paths)
+    Past a sequence's length, its last scores repeat.
+    """
 
-    going = _within(lengths, x) & (arrays.range(arrays.dimension(x, 1)) > 0)
-    steps = arrays.transpose(x, [1, 0, 2]), arrays.transpose(going)
+    def step(paths: Tensor, now: tuple[Tensor, Tensor]) -> Tensor:
+        scores, active = now
+        extended = scores + combine(paths[:, :, None] + transitions, 1)
+        return where_v2(active[:, None], extended, paths)
+
+    active = _mask(lengths, x) & (arrays.range(arrays.dimension(x, 1)) > 0)
+    steps = arrays.transpose(x, [1, 0, 2]), arrays.transpose(active)
     return convert_to_tensor(scan(step, steps, x[:, 0]))
 
 
 @hidden("crf")
-def crf_log_norm(inputs: TensorLike, sequence_lengths: Any, transition_params: Any) -> Tensor:
+def crf_log_norm(
+    inputs: TensorLike, sequence_lengths: TensorLike, transition_params: TensorLike
+) -> Tensor:
+    """The log partition function of each sequence: the log-sum-exp of the scores of all paths."""
     x, lengths = convert_to_tensor(inputs), convert_to_tensor(sequence_lengths)
     paths = _forward(x, lengths, transition_params, reduce_logsumexp)[-1]
     return where_v2(lengths > 0, reduce_logsumexp(paths, 1), 0)
 
 
 def crf_log_likelihood(
-    inputs: TensorLike, tag_indices: Any, sequence_lengths: Any, transition_params: Any = None
-) -> tuple[Tensor, Any]:
+    inputs: TensorLike,
+    tag_indices: TensorLike,
+    sequence_lengths: TensorLike,
+    transition_params: TensorLike | None = None,
+) -> tuple[Tensor, TensorLike]:
+    """The log probability of each sequence's tags, and the transition scores.
+
+    Without `transition_params`, they are a new variable named "transitions".
+    """
     x, transitions = convert_to_tensor(inputs), transition_params
     if transitions is None:
         transitions = get_variable("transitions", [x.shape[2], x.shape[2]])
@@ -79,21 +108,24 @@ def crf_log_likelihood(
 
 
 @hidden("crf")
-def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) -> tuple[Any, Any]:
+def crf_decode(
+    potentials: TensorLike, transition_params: TensorLike, sequence_length: TensorLike
+) -> tuple[Tensor, Tensor]:
     """The best tags, with zeros after each sequence's end, and their score."""
     x, lengths = convert_to_tensor(potentials), cast(sequence_length, int32)
     best = _forward(x, lengths, transition_params, reduce_max)
-    into = arrays.transpose(transition_params)
+    incoming = arrays.transpose(transition_params)
 
-    def step_back(next_tags: Tensor, now: Any) -> Tensor:
+    def step_back(next_tags: Tensor, now: tuple[Tensor, Tensor]) -> Tensor:
         paths, time = now
         followed = cast(time + 1 < lengths, x.dtype)[:, None]
-        return argmax(paths + followed * gather(into, next_tags), 1, output_type=int32)
+        return argmax(paths + followed * gather(incoming, next_tags), 1, output_type=int32)
 
     times = arrays.range(arrays.dimension(x, 1))
     unused = arrays.zeros([arrays.dimension(x, 0)], int32)
     tags = arrays.transpose(scan(step_back, (best, times), unused, reverse=True))
-    tags, score = tags * cast(_within(lengths, x), int32), reduce_max(best[-1], 1)
+    tags, score = tags * cast(_mask(lengths, x), int32), reduce_max(best[-1], 1)
+    # The results take the names that they have in TensorFlow, which builds other ops.
     if x.shape[1].value is None:
         with visible(), composite(None, "cond"):
             return named(tags, "Merge"), named(score, "Merge")
@@ -102,7 +134,7 @@ def crf_decode(potentials: Any, transition_params: Any, sequence_length: Any) ->
     return named(tags, "ReverseSequence"), named(score, "Max")
 
 
-def viterbi_decode(score: Array, transition_params: Array) -> tuple[list[Any], Any]:
+def viterbi_decode(score: Array, transition_params: Array) -> tuple[list[np.intp], np.floating]:
     """`crf_decode` in numpy, for one sequence."""
     best, pointers = score[0], []
     for scores in score[1:]:

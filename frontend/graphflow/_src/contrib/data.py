@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-from graphflow._src.data.experimental import (
-    Transformation,
-)
+from graphflow._src.core.typing import TensorLike
+from graphflow._src.data.experimental import Transformation
 
 
-def batch_and_drop_remainder(batch_size: Any) -> Transformation:
+def batch_and_drop_remainder(batch_size: TensorLike) -> Transformation:
+    """A transformation for `Dataset.apply` that makes batches, and drops a last partial one."""
     return lambda dataset: dataset.batch(batch_size, drop_remainder=True)

@@ -2,13 +2,14 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.scopes import control_dependencies
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.nn.activations import l2_normalize
 from graphflow._src.ops import arrays, control, random, state
 from graphflow._src.ops import elementwise as m
@@ -31,12 +32,12 @@ def _squared_distances(points: Tensor, centers: Tensor) -> Tensor:
     return m.maximum(lengths - 2 * products, 0)
 
 
-def _spread_out(points: Tensor, count: Any, tries: Any, seed: int) -> Any:
+def _kmeans_plus_plus(points: Tensor, count: Tensor, candidates: int | Tensor, seed: int) -> Tensor:
     """k-means++: each center is the best of a few points, drawn by their squared distance."""
 
     def add_one(chosen: Tensor, nearest: Tensor) -> tuple[Tensor, Tensor]:
         odds = m.log(m.maximum(nearest, 1e-30))[None]
-        drawn = random.multinomial(odds, tries, seed, output_dtype=int32)[0]
+        drawn = random.multinomial(odds, candidates, seed, output_dtype=int32)[0]
         nearer = m.minimum(nearest, _squared_distances(gather(points, drawn), points))
         best = argmin(reduce_sum(nearer, 1))
         return arrays.concat([chosen, gather(drawn, best)[None]], 0), gather(nearer, best)
@@ -52,13 +53,17 @@ def _spread_out(points: Tensor, count: Any, tries: Any, seed: int) -> Any:
     return gather(points, chosen)
 
 
+_PerInput = tuple[Tensor, ...]
+TrainingGraph = tuple[_PerInput, _PerInput, _PerInput, Variable, Operation, Operation]
+
+
 @dataclass
 class KMeans:
-    """`inputs` is a matrix of points, or a list of such matrices."""
+    """Builds the ops of k-means. `inputs` is a matrix of points, or a list of such matrices."""
 
-    inputs: Any
-    num_clusters: Any
-    initial_clusters: Any = RANDOM_INIT
+    inputs: TensorLike
+    num_clusters: TensorLike
+    initial_clusters: TensorLike | Callable[[list[TensorLike], Tensor], TensorLike] = RANDOM_INIT
     distance_metric: str = SQUARED_EUCLIDEAN_DISTANCE
     use_mini_batch: bool = False
     mini_batch_steps_per_iteration: int = 1
@@ -75,11 +80,11 @@ class KMeans:
         if self.use_mini_batch and self.mini_batch_steps_per_iteration != 1:
             raise NotImplementedError("mini_batch_steps_per_iteration must be 1")
 
-    def _normalized(self, x: Any) -> Tensor:
+    def _normalized(self, x: TensorLike) -> Tensor:
         x = convert_to_tensor(x)
         return l2_normalize(x, 1) if self.distance_metric == COSINE_DISTANCE else x
 
-    def _first_centers(self, inputs: list[Any], points: Tensor) -> Tensor:
+    def _initial_centers(self, inputs: list[TensorLike], points: Tensor) -> Tensor:
         start, count = self.initial_clusters, m.cast(self.num_clusters, int32)
         if not isinstance(start, str):
             given = start(inputs, count) if callable(start) else start
@@ -89,10 +94,10 @@ class KMeans:
         if start == RANDOM_INIT:
             rows = random.uniform([count], 0, m.cast(available, int64), int64, self.random_seed)
             return gather(points, rows)
-        retries: Any = self.kmeans_plus_plus_num_retries
-        if retries < 0:
+        retries: int | Tensor = self.kmeans_plus_plus_num_retries
+        if self.kmeans_plus_plus_num_retries < 0:
             retries = 2 + m.cast(m.log(m.cast(count, points.dtype)), int32)
-        return convert_to_tensor(_spread_out(points, count, retries + 1, self.random_seed))
+        return _kmeans_plus_plus(points, count, retries + 1, self.random_seed)
 
     def _step(self, variable: Variable, points: Tensor, nearest: Tensor) -> Operation:
         count = self.num_clusters
@@ -108,10 +113,14 @@ class KMeans:
         moves = variable.assign_add((sums - new * variable) / total)
         return control.group(moves, seen.assign_add(members))
 
-    def training_graph(self) -> tuple[Any, ...]:
-        """For each input its distances to all centers, its nearest centers and its distances to
-        those; whether the centers are chosen; the op that chooses them; and one step."""
-        inputs = self.inputs if isinstance(self.inputs, list) else [self.inputs]
+    def training_graph(self) -> TrainingGraph:
+        """Build the ops, and give six results.
+
+        The first three have a tensor for each input: the distances to all centers, the nearest
+        centers, and the distances to those. Then come whether the centers are initialized, the op
+        that initializes them, and the training step.
+        """
+        inputs: list[TensorLike] = self.inputs if isinstance(self.inputs, list) else [self.inputs]
         parts = [self._normalized(x) for x in inputs]
         points = arrays.concat(parts, 0)
         variable = Variable(
@@ -119,8 +128,8 @@ class KMeans:
         )
         initialized = Variable(False, trainable=False, name="initialized")
 
-        def choose() -> Any:
-            first = self._first_centers(inputs, points)
+        def choose() -> Tensor:
+            first = self._initial_centers(inputs, points)
             with control_dependencies([state.assign(variable, first, validate_shape=False)]):
                 return arrays.identity(initialized.assign(True))
 

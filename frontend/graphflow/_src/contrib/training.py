@@ -6,18 +6,18 @@ import json
 import numbers
 import re
 from collections.abc import Iterator, Mapping
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 _CLAUSE = re.compile(
     r"(?P<name>[a-zA-Z][\w.]*)(?:\[\s*(?P<index>\d+)\s*\])?\s*=\s*"
-    r"(?:(?P<one>[^,\[]*)|\[(?P<several>[^\]]*)\])(?:$|,\s*)"
+    r"(?:(?P<one>[^,\[]*)|\[(?P<list>[^\]]*)\])(?:$|,\s*)"
 )
-_TRUTHS = {"true": 1, "True": 1, "false": 0, "False": 0}
-# The first kind that a hyperparameter's type is of says what its values may be.
+_BOOLEANS = {"true": 1, "True": 1, "false": 0, "False": 0}
+# A new value must be of the first of these kinds that the hyperparameter's type belongs to.
 _KINDS = bool, numbers.Integral, numbers.Number, (str, bytes)
 
 
-def _cast(name: str, kind: type, value: Any) -> Any:
+def _cast(name: str, kind: type, value: Any) -> object:
     if kind is type(None):
         return value
     wanted = next((x for x in _KINDS if issubclass(kind, x)), object)
@@ -29,7 +29,7 @@ def _cast(name: str, kind: type, value: Any) -> Any:
 def _parsed(name: str, kind: type, text: str) -> Any:
     try:
         if kind is bool:
-            return bool(int(_TRUTHS.get(text, text)))
+            return bool(int(_BOOLEANS.get(text, text)))
         return kind(text)
     except (TypeError, ValueError):
         raise ValueError(
@@ -46,7 +46,7 @@ def _clauses(text: str) -> Iterator[re.Match[str]]:
         yield clause
 
 
-def _without_functions(value: Any) -> Any:
+def _without_functions(value: object) -> object:
     if isinstance(value, dict):
         return {key: _without_functions(x) for key, x in value.items() if not callable(x)}
     if isinstance(value, list):
@@ -55,9 +55,11 @@ def _without_functions(value: Any) -> Any:
 
 
 class HParams:
-    """Named values, which are attributes. Each keeps the type of its first value."""
+    """Hyperparameters, as attributes. Each keeps the type of its first value."""
 
-    def __init__(self, hparam_def: Any = None, model_structure: Any = None, **kwargs: Any) -> None:
+    def __init__(
+        self, hparam_def: object = None, model_structure: object = None, **kwargs: object
+    ) -> None:
         if hparam_def is not None:
             raise NotImplementedError("HParamDef messages are not read; use parse_json")
         self._hparam_types: dict[str, tuple[type, bool]] = {}
@@ -65,31 +67,39 @@ class HParams:
         for name, value in kwargs.items():
             self.add_hparam(name, value)
 
+    if TYPE_CHECKING:  # the attributes are whatever the user names
+
+        def __getattr__(self, name: str) -> Any: ...
+        def __setattr__(self, name: str, value: object) -> None: ...
+
     def add_hparam(self, name: str, value: Any) -> None:
+        """Add a new hyperparameter, whose type is that of `value`."""
         if getattr(self, name, None) is not None:
             raise ValueError(f"The hyperparameter name {name} is taken")
-        several = isinstance(value, (list, tuple))
-        if several and not value:
+        is_list = isinstance(value, (list, tuple))
+        if is_list and not value:
             raise ValueError(f"Hyperparameter {name} cannot start as an empty list")
-        self._hparam_types[name] = type(value[0] if several else value), several
+        self._hparam_types[name] = type(value[0] if is_list else value), is_list
         setattr(self, name, value)
 
-    def _checked(self, name: str, value: Any) -> Any:
-        kind, several = self._hparam_types[name]
-        if isinstance(value, (list, tuple)) != several:
-            wanted = "a list" if several else "one value"
+    def _checked(self, name: str, value: Any) -> object:
+        kind, is_list = self._hparam_types[name]
+        if isinstance(value, (list, tuple)) != is_list:
+            wanted = "a list" if is_list else "one value"
             raise ValueError(f"Hyperparameter {name} takes {wanted}, not {value!r}")
-        return [_cast(name, kind, x) for x in value] if several else _cast(name, kind, value)
+        return [_cast(name, kind, x) for x in value] if is_list else _cast(name, kind, value)
 
-    def set_hparam(self, name: str, value: Any) -> None:
+    def set_hparam(self, name: str, value: object) -> None:
+        """Change a hyperparameter to another value of its type."""
         setattr(self, name, self._checked(name, value))
 
     def del_hparam(self, name: str) -> None:
+        """Remove a hyperparameter, if it exists."""
         if self._hparam_types.pop(name, None):
             delattr(self, name)
 
-    def override_from_dict(self, values_dict: Mapping[str, Any]) -> Self:
-        """Nothing changes unless all the values are good."""
+    def override_from_dict(self, values_dict: Mapping[str, object]) -> Self:
+        """Set several hyperparameters. Nothing changes unless all the values are valid."""
         vars(self).update({name: self._checked(name, x) for name, x in values_dict.items()})
         return self
 
@@ -107,37 +117,46 @@ class HParams:
             if earlier and (index is None or earlier & {index, None}):
                 raise ValueError(f"Hyperparameter {name} is given more than once in {values!r}")
             earlier.add(index)
-            kind, several = self._hparam_types[name]
+            kind, is_list = self._hparam_types[name]
             if clause["one"] is None:
-                value = [_parsed(name, kind, x) for x in re.findall("[^ ,]+", clause["several"])]
+                value = [_parsed(name, kind, x) for x in re.findall("[^ ,]+", clause["list"])]
             else:
                 value = _parsed(name, kind, clause["one"])
             if index is None:
                 found[name] = value
-            elif several and index < len(getattr(self, name)):
+            elif is_list and index < len(getattr(self, name)):
                 found.setdefault(name, list(getattr(self, name)))[index] = value
             else:
                 raise ValueError(f"Hyperparameter {name} has no element {index}")
         return self.override_from_dict(found)
 
     def parse_json(self, values_json: str) -> Self:
+        """Override from the text of a JSON object."""
         return self.override_from_dict(json.loads(values_json))
 
-    def to_json(self, indent: Any = None, separators: Any = None, sort_keys: bool = False) -> str:
+    def to_json(
+        self,
+        indent: int | str | None = None,
+        separators: tuple[str, str] | None = None,
+        sort_keys: bool = False,
+    ) -> str:
+        """The values as a JSON object, without those that are functions."""
         values = _without_functions(self.values())
         return json.dumps(values, indent=indent, separators=separators, sort_keys=sort_keys)
 
     def values(self) -> dict[str, Any]:
+        """A dict of all the hyperparameters."""
         return {name: getattr(self, name) for name in self._hparam_types}
 
-    def get(self, key: str, default: Any = None) -> Any:
+    def get(self, key: str, default: object = None) -> Any:
+        """The value of `key`, or `default` if there is none. A default must be of its type."""
         if key not in self:
             return default
         if default is not None:
             self._checked(key, default)
         return getattr(self, key)
 
-    def set_model_structure(self, model_structure: Any) -> None:
+    def set_model_structure(self, model_structure: object) -> None:
         self._model_structure = model_structure
 
     def get_model_structure(self) -> Any:

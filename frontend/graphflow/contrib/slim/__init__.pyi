@@ -45,8 +45,21 @@ from graphflow._src.contrib.framework.variables import global_variable as global
 from graphflow._src.contrib.framework.variables import local_variable as local_variable
 from graphflow._src.contrib.framework.variables import model_variable as model_variable
 from graphflow._src.contrib.framework.variables import variable as variable
+from graphflow._src.contrib.layers import convolutional as _convolutional
 from graphflow._src.contrib.layers import initializers as _initializers
-from graphflow._src.contrib.layers import weighted as _weighted
+from graphflow._src.contrib.layers.convolutional import convolution as convolution
+from graphflow._src.contrib.layers.convolutional import convolution1d as convolution1d
+from graphflow._src.contrib.layers.convolutional import convolution2d as convolution2d
+from graphflow._src.contrib.layers.convolutional import (
+    convolution2d_transpose as convolution2d_transpose,
+)
+from graphflow._src.contrib.layers.convolutional import convolution3d as convolution3d
+from graphflow._src.contrib.layers.convolutional import (
+    convolution3d_transpose as convolution3d_transpose,
+)
+from graphflow._src.contrib.layers.convolutional import (
+    separable_convolution2d as separable_convolution2d,
+)
 from graphflow._src.contrib.layers.initializers import (
     variance_scaling_initializer as variance_scaling_initializer,
 )
@@ -64,6 +77,8 @@ from graphflow._src.contrib.layers.regularizers import l1_regularizer as l1_regu
 from graphflow._src.contrib.layers.regularizers import l2_regularizer as l2_regularizer
 from graphflow._src.contrib.layers.regularizers import sum_regularizer as sum_regularizer
 from graphflow._src.contrib.layers.sparse import dense_to_sparse as dense_to_sparse
+from graphflow._src.contrib.layers.stacking import repeat as repeat
+from graphflow._src.contrib.layers.stacking import stack as stack
 from graphflow._src.contrib.layers.stateless import avg_pool2d as avg_pool2d
 from graphflow._src.contrib.layers.stateless import avg_pool3d as avg_pool3d
 from graphflow._src.contrib.layers.stateless import dropout as dropout
@@ -73,9 +88,7 @@ from graphflow._src.contrib.layers.stateless import max_pool3d as max_pool3d
 from graphflow._src.contrib.layers.stateless import maxout as maxout
 from graphflow._src.contrib.layers.stateless import one_hot_encoding as one_hot_encoding
 from graphflow._src.contrib.layers.stateless import pool as pool
-from graphflow._src.contrib.layers.stateless import repeat as repeat
 from graphflow._src.contrib.layers.stateless import softmax as softmax
-from graphflow._src.contrib.layers.stateless import stack as stack
 from graphflow._src.contrib.layers.stateless import unit_norm as unit_norm
 from graphflow._src.contrib.layers.summaries import summarize_activation as summarize_activation
 from graphflow._src.contrib.layers.summaries import summarize_activations as summarize_activations
@@ -85,24 +98,11 @@ from graphflow._src.contrib.layers.summaries import summarize_tensors as summari
 from graphflow._src.contrib.layers.summaries import summarize_variables as summarize_variables
 from graphflow._src.contrib.layers.summaries import summarize_weights as summarize_weights
 from graphflow._src.contrib.layers.weighted import bias_add as bias_add
-from graphflow._src.contrib.layers.weighted import convolution as convolution
-from graphflow._src.contrib.layers.weighted import convolution1d as convolution1d
-from graphflow._src.contrib.layers.weighted import convolution2d as convolution2d
-from graphflow._src.contrib.layers.weighted import (
-    convolution2d_transpose as convolution2d_transpose,
-)
-from graphflow._src.contrib.layers.weighted import convolution3d as convolution3d
-from graphflow._src.contrib.layers.weighted import (
-    convolution3d_transpose as convolution3d_transpose,
-)
 from graphflow._src.contrib.layers.weighted import embed_sequence as embed_sequence
 from graphflow._src.contrib.layers.weighted import fully_connected as fully_connected
 from graphflow._src.contrib.layers.weighted import linear as linear
 from graphflow._src.contrib.layers.weighted import relu as relu
 from graphflow._src.contrib.layers.weighted import relu6 as relu6
-from graphflow._src.contrib.layers.weighted import (
-    separable_convolution2d as separable_convolution2d,
-)
 from graphflow._src.train.step import create_global_step as create_global_step
 from graphflow._src.train.step import get_global_step as get_global_step
 from graphflow._src.train.step import get_or_create_global_step as get_or_create_global_step
@@ -113,10 +113,10 @@ from graphflow.contrib import metrics as metrics
 from . import learning as learning
 from . import model_analyzer as model_analyzer
 
-conv1d = _weighted.convolution1d
-conv2d = _weighted.convolution2d
-conv2d_transpose = _weighted.convolution2d_transpose
-conv3d = _weighted.convolution3d
-conv3d_transpose = _weighted.convolution3d_transpose
-separable_conv2d = _weighted.separable_convolution2d
+conv1d = _convolutional.convolution1d
+conv2d = _convolutional.convolution2d
+conv2d_transpose = _convolutional.convolution2d_transpose
+conv3d = _convolutional.convolution3d
+conv3d_transpose = _convolutional.convolution3d_transpose
+separable_conv2d = _convolutional.separable_convolution2d
 xavier_initializer_conv2d = _initializers.xavier_initializer

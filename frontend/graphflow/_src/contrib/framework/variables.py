@@ -5,52 +5,91 @@ from __future__ import annotations
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from graphflow._src.contrib.framework.arguments import add_arg_scope
 from graphflow._src.core import scopes
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys, get_collection, get_collection_ref
+from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import (
+    CollectionKey,
+    DeviceLike,
+    DTypeLike,
+    InitializerLike,
+    Regularizer,
+    ShapeLike,
+    TensorLike,
+)
 from graphflow._src.ops import arrays, control
 from graphflow._src.train.checkpoint_reading import NewCheckpointReader, by_stored_key
 from graphflow._src.train.saver import Saver
-from graphflow._src.variables.scopes import VariableScope, get_variable
+from graphflow._src.variables.scopes import (
+    CustomGetter,
+    Partitioner,
+    ScopeLike,
+    VariableScope,
+    get_variable,
+)
 from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 
-Assignment = tuple[Operation, dict[Tensor, Any]]
+# An op that assigns to variables, and the feeds to run it with.
+Assignment = tuple[Operation, dict[Tensor, ArrayLike]]
+# Variables, or a dict of them by their names in a checkpoint.
+_ToRestore = Iterable[Variable] | Mapping[str, Variable]
 
 
 def get_name_scope() -> str:
+    """The default graph's current name scope, such as "outer/inner"."""
     return get_default_graph().get_name_scope()
 
 
-def _untrained(collection: str) -> Callable[..., Variable]:
-    def function(
-        initial_value: Any, validate_shape: bool = True, name: Any = None, use_resource: Any = None
-    ) -> Variable:
-        return Variable(
-            initial_value, False, [collection], validate_shape, name=name, use_resource=use_resource
-        )
+def local_variable(
+    initial_value: TensorLike | Callable[[], TensorLike],
+    validate_shape: bool = True,
+    name: str | None = None,
+    use_resource: bool | None = None,
+) -> Variable:
+    """A variable that is neither trained nor saved: it joins only LOCAL_VARIABLES."""
+    keys = [GraphKeys.LOCAL_VARIABLES]
+    return Variable(
+        initial_value, False, keys, validate_shape, name=name, use_resource=use_resource
+    )
 
-    return function
 
-
-local_variable = _untrained(GraphKeys.LOCAL_VARIABLES)
-global_variable = _untrained(GraphKeys.GLOBAL_VARIABLES)
+def global_variable(
+    initial_value: TensorLike | Callable[[], TensorLike],
+    validate_shape: bool = True,
+    name: str | None = None,
+    use_resource: bool | None = None,
+) -> Variable:
+    """A variable that is saved but not trained: it joins only GLOBAL_VARIABLES."""
+    keys = [GraphKeys.GLOBAL_VARIABLES]
+    return Variable(
+        initial_value, False, keys, validate_shape, name=name, use_resource=use_resource
+    )
 
 
 @add_arg_scope
 def variable(
-    name: str, shape: Any = None, dtype: Any = None, initializer: Any = None,
-    regularizer: Any = None, trainable: bool = True, collections: Any = None,
-    caching_device: Any = None, device: Any = None, partitioner: Any = None,
-    custom_getter: Any = None, use_resource: bool | None = None,
+    name: str,
+    shape: ShapeLike = None,
+    dtype: DTypeLike | None = None,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = True,
+    collections: Iterable[CollectionKey] | None = None,
+    caching_device: DeviceLike | None = None,
+    device: DeviceLike | None = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
+    use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Any:  # fmt: skip
+) -> Variable:
     """`get_variable`, on `device` if one is given."""
     arguments = dict(locals())
     with scopes.device(arguments.pop("device") or ""):
@@ -59,90 +98,125 @@ def variable(
 
 @add_arg_scope
 def model_variable(
-    name: str, shape: Any = None, dtype: Any = "float32", initializer: Any = None,
-    regularizer: Any = None, trainable: bool = True, collections: Any = None,
-    caching_device: Any = None, device: Any = None, partitioner: Any = None,
-    custom_getter: Any = None, use_resource: bool | None = None,
+    name: str,
+    shape: ShapeLike = None,
+    dtype: DTypeLike = "float32",
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = True,
+    collections: Iterable[CollectionKey] | None = None,
+    caching_device: DeviceLike | None = None,
+    device: DeviceLike | None = None,
+    partitioner: Partitioner | None = None,
+    custom_getter: CustomGetter | None = None,
+    use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
-) -> Any:  # fmt: skip
+) -> Variable:
     """A `variable` that joins the MODEL_VARIABLES collection."""
-    return variable(**locals() | {"collections": model_collections(collections)})
+    collections = model_collections(collections)
+    return variable(**locals())
 
 
-def model_collections(others: Iterable[Any] | None) -> list[Any]:
+def model_collections(others: Iterable[CollectionKey] | None) -> list[CollectionKey]:
+    """The collections that a model variable joins, with `others`."""
     return [*(others or ()), GraphKeys.GLOBAL_VARIABLES, GraphKeys.MODEL_VARIABLES]
 
 
-def add_once(collection: Any, member: Any) -> None:
+def add_once(collection: CollectionKey, member: Variable) -> None:
+    """Add a variable to a collection, unless it is there already."""
     if member not in (members := get_collection_ref(collection)):
         members.append(member)
 
 
 def add_model_variable(var: Variable) -> None:
+    """Add a variable to MODEL_VARIABLES, unless it is there already."""
     add_once(GraphKeys.MODEL_VARIABLES, var)
 
 
 def get_variables(
-    scope: Any = None, suffix: str | None = None, collection: Any = GraphKeys.GLOBAL_VARIABLES
-) -> list[Any]:
-    """`scope` and `suffix` are patterns for the start and the end of the names."""
+    scope: ScopeLike = None,
+    suffix: str | None = None,
+    collection: CollectionKey = GraphKeys.GLOBAL_VARIABLES,
+) -> list[Variable]:
+    """The variables of a collection whose names start with `scope` and end with `suffix`.
+
+    Both are regular expressions.
+    """
     pattern = scope.name if isinstance(scope, VariableScope) else scope
     if suffix is not None:
         pattern = f"{pattern or ''}.*{suffix}{'' if ':' in suffix else ':'}"
     return get_collection(collection, pattern)
 
 
-def _getter(collection: str) -> Callable[..., list[Any]]:
-    return lambda scope=None, suffix=None: get_variables(scope, suffix, collection)
+def get_model_variables(scope: ScopeLike = None, suffix: str | None = None) -> list[Variable]:
+    """`get_variables` from the MODEL_VARIABLES collection."""
+    return get_variables(scope, suffix, GraphKeys.MODEL_VARIABLES)
 
 
-get_model_variables = _getter(GraphKeys.MODEL_VARIABLES)
-get_local_variables = _getter(GraphKeys.LOCAL_VARIABLES)
-get_trainable_variables = _getter(GraphKeys.TRAINABLE_VARIABLES)
+def get_local_variables(scope: ScopeLike = None, suffix: str | None = None) -> list[Variable]:
+    """`get_variables` from the LOCAL_VARIABLES collection."""
+    return get_variables(scope, suffix, GraphKeys.LOCAL_VARIABLES)
 
 
-def get_variables_by_suffix(suffix: str, scope: Any = None) -> list[Any]:
+def get_trainable_variables(scope: ScopeLike = None, suffix: str | None = None) -> list[Variable]:
+    """`get_variables` from the TRAINABLE_VARIABLES collection."""
+    return get_variables(scope, suffix, GraphKeys.TRAINABLE_VARIABLES)
+
+
+def get_variables_by_suffix(suffix: str, scope: ScopeLike = None) -> list[Variable]:
+    """The global variables under `scope` whose names end with `suffix`."""
     return get_variables(scope, suffix)
 
 
-def get_variables_by_name(given_name: str, scope: Any = None) -> list[Any]:
+def get_variables_by_name(given_name: str, scope: ScopeLike = None) -> list[Variable]:
+    """The global variables under `scope` whose names have `given_name` as their last part."""
     return get_variables(scope, f"/{given_name}:|^{given_name}:")
 
 
 def get_variable_full_name(var: Variable) -> str:
+    """The name that a checkpoint stores a variable under."""
     return var.op.name
 
 
-def get_unique_variable(var_op_name: str) -> Any:
+def get_unique_variable(var_op_name: str) -> Variable:
+    """The global variable with exactly this name, given without ":0"."""
     for candidate in get_variables():
         if candidate.op.name == var_op_name:
             return candidate
     raise ValueError(f"There is no variable named {var_op_name}")
 
 
-def get_variables_to_restore(include: Any = None, exclude: Any = None) -> list[Any]:
+def get_variables_to_restore(
+    include: Iterable[str] | None = None, exclude: Iterable[str] | None = None
+) -> list[Variable]:
+    """The global variables under any scope of `include` and under none of `exclude`."""
     if isinstance(include, str) or isinstance(exclude, str):
         raise TypeError("include and exclude must be lists of scopes")
-    left_out = {v for scope in exclude or () for v in get_variables(scope)}
-    scopes = [None] if include is None else include
-    return [v for scope in scopes for v in get_variables(scope) if v not in left_out]
+    excluded = {v for scope in exclude or () for v in get_variables(scope)}
+    included = [None] if include is None else include
+    return [v for scope in included for v in get_variables(scope) if v not in excluded]
 
 
 def filter_variables(
-    var_list: Iterable[Any],
-    include_patterns: Any = None,
-    exclude_patterns: Any = None,
+    var_list: Iterable[Variable],
+    include_patterns: Iterable[str] | None = None,
+    exclude_patterns: Iterable[str] | None = None,
     reg_search: bool = True,
-) -> list[Any]:
-    def matches(patterns: Iterable[str], var: Any) -> bool:
+) -> list[Variable]:
+    """The variables whose names match an included pattern and no excluded one.
+
+    A pattern may match anywhere in a name, or with `reg_search=False` only at its start.
+    """
+
+    def matches(patterns: Iterable[str], var: Variable) -> bool:
         return any((re.search if reg_search else re.match)(x, var.name) for x in patterns)
 
     wanted = [""] if include_patterns is None else include_patterns
     return [v for v in var_list if matches(wanted, v) and not matches(exclude_patterns or (), v)]
 
 
-def _assignment(pairs: Iterable[tuple[Variable, Any]]) -> Assignment:
+def _assignment(pairs: Iterable[tuple[Variable, ArrayLike]]) -> Assignment:
     """The values are fed, so that the graph does not hold them."""
     feeds, updates = {}, []
     for var, value in pairs:
@@ -152,7 +226,8 @@ def _assignment(pairs: Iterable[tuple[Variable, Any]]) -> Assignment:
     return control.group(updates), feeds
 
 
-def assign_from_values(var_names_to_values: Mapping[str, Any]) -> Assignment:
+def assign_from_values(var_names_to_values: Mapping[str, ArrayLike]) -> Assignment:
+    """An op and its feeds that set variables, given by name, to values."""
     variables = {name: get_unique_variable(name.removesuffix(":0")) for name in var_names_to_values}
     return _assignment(
         (var, np.reshape(var_names_to_values[name], var.shape.as_list()))
@@ -160,12 +235,17 @@ def assign_from_values(var_names_to_values: Mapping[str, Any]) -> Assignment:
     )
 
 
-def assign_from_values_fn(var_names_to_values: Mapping[str, Any]) -> Callable[[Any], Any]:
+def assign_from_values_fn(
+    var_names_to_values: Mapping[str, ArrayLike],
+) -> Callable[[Session], None]:
+    """A function of a session that sets variables, given by name, to values."""
     assignment = assign_from_values(var_names_to_values)
     return lambda session: session.run(*assignment)
 
 
-def _by_saved_name(model_path: str, var_list: Any, ignore_missing: bool) -> dict[str, Any]:
+def _by_saved_name(
+    model_path: str, var_list: _ToRestore, ignore_missing: bool
+) -> dict[str, Variable]:
     if not var_list:
         raise ValueError("var_list cannot be empty")
     named = dict(var_list) if isinstance(var_list, Mapping) else {v.op.name: v for v in var_list}
@@ -179,8 +259,9 @@ def _by_saved_name(model_path: str, var_list: Any, ignore_missing: bool) -> dict
 
 
 def assign_from_checkpoint(
-    model_path: str, var_list: Any, ignore_missing_vars: bool = False
+    model_path: str, var_list: _ToRestore, ignore_missing_vars: bool = False
 ) -> Assignment:
+    """An op and its feeds that set variables to the values that a checkpoint holds now."""
     reader = NewCheckpointReader(model_path)
     named = by_stored_key(reader, _by_saved_name(model_path, var_list, ignore_missing_vars))
     if missing := [name for name in named if not reader.has_tensor(name)]:
@@ -190,10 +271,10 @@ def assign_from_checkpoint(
 
 def assign_from_checkpoint_fn(
     model_path: str,
-    var_list: Any,
+    var_list: _ToRestore,
     ignore_missing_vars: bool = False,
     reshape_variables: bool = False,
-) -> Callable[[Any], Any] | None:
+) -> Callable[[Session], None] | None:
     """A function that restores the variables in a session, or None if none of them was saved."""
     if not (named := _by_saved_name(model_path, var_list, ignore_missing_vars)):
         return None

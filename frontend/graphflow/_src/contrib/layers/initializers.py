@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
-
+from graphflow._src.core.typing import DTypeLike
 from graphflow._src.variables.initializers import TRUNCATED_STDDEV, VarianceScaling
 from graphflow_format.ir.dtypes import float32
 
@@ -15,9 +14,13 @@ def variance_scaling_initializer(
     factor: float = 2.0,
     mode: str = "FAN_IN",
     uniform: bool = False,
-    seed: Any = None,
-    dtype: Any = float32,
+    seed: int | None = None,
+    dtype: DTypeLike = float32,
 ) -> VarianceScaling:
+    """Random weights with a variance of about `factor / fan`. The defaults are He's.
+
+    `mode` chooses the fan: "FAN_IN", "FAN_OUT", or "FAN_AVG" for their mean.
+    """
     if uniform:
         return VarianceScaling(factor, mode.lower(), "uniform", seed, dtype)
     scale = factor * _TRUNCATION_GAIN * TRUNCATED_STDDEV**2
@@ -25,9 +28,7 @@ def variance_scaling_initializer(
 
 
 def xavier_initializer(
-    uniform: bool = True, seed: Any = None, dtype: Any = float32
+    uniform: bool = True, seed: int | None = None, dtype: DTypeLike = float32
 ) -> VarianceScaling:
+    """Glorot's initializer: random weights with a variance of about `2 / (fan_in + fan_out)`."""
     return variance_scaling_initializer(1.0, "FAN_AVG", uniform, seed, dtype)
-
-
-xavier_initializer_conv2d = xavier_initializer

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+import functools
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor, is_tensor
+from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.scopes import GraphKeys, get_collection
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import Dependency, Gradient, TensorLike
 from graphflow._src.ops import arrays, clip, random
 from graphflow._src.ops.control import with_dependencies
 from graphflow._src.ops.elementwise import scalar_mul
@@ -17,12 +20,13 @@ from graphflow._src.train.optimizer import Optimizer
 from graphflow._src.train.step import get_global_step
 from graphflow._src.variables import initializers
 from graphflow._src.variables.scopes import get_variable, variable_scope
+from graphflow._src.variables.variable import Variable
 
 OPTIMIZER_CLS_NAMES: dict[str, Callable[..., Optimizer]] = {
     "Adagrad": optimizers.AdagradOptimizer,
     "Adam": optimizers.AdamOptimizer,
     "Ftrl": optimizers.FtrlOptimizer,
-    "Momentum": lambda learning_rate: optimizers.MomentumOptimizer(learning_rate, 0.9),
+    "Momentum": functools.partial(optimizers.MomentumOptimizer, momentum=0.9),
     "RMSProp": optimizers.RMSPropOptimizer,
     "SGD": optimizers.GradientDescentOptimizer,
 }
@@ -34,15 +38,18 @@ OPTIMIZER_SUMMARIES = [
     "global_gradient_norm",
 ]
 
-Pairs = list[tuple[Any, Any]]
+# A variable with its gradient, which is None if the loss does not depend on it.
+GradAndVar = tuple[Gradient | None, Variable]
+# Factors for gradients, keyed by variables, their names, or their ops' names.
+Multipliers = Mapping[Any, TensorLike]
 
 
 def multiply_gradients(
-    grads_and_vars: Iterable[Any], gradient_multipliers: Mapping[Any, Any]
-) -> Pairs:
-    """The multipliers are keyed by variables, their names, or their ops' names."""
+    grads_and_vars: Iterable[GradAndVar], gradient_multipliers: Multipliers
+) -> list[GradAndVar]:
+    """Scale the gradients of the variables that have a multiplier, by variable or by name."""
 
-    def scaled(gradient: Any, variable: Any) -> Any:
+    def scaled(gradient: Gradient, variable: Variable) -> Gradient:
         keys = [
             key
             for key in (variable, variable.name, variable.op.name)
@@ -53,7 +60,9 @@ def multiply_gradients(
     return [(None if g is None else scaled(g, v), v) for g, v in grads_and_vars]
 
 
-def _learning_rate(given: Any, decay: Any, step: Any) -> Any:
+def _learning_rate(
+    given: float | Operand | None, decay: Callable[..., Tensor] | None, step: Variable | None
+) -> float | Operand | None:
     rate = given
     if given is not None and not is_tensor(given):
         if not isinstance(given, float) or given < 0:
@@ -68,7 +77,9 @@ def _learning_rate(given: Any, decay: Any, step: Any) -> Any:
     return decay(rate, step)
 
 
-def _optimizer(given: Any, rate: Any) -> Any:
+def _optimizer(
+    given: str | Optimizer | Callable[..., Optimizer], rate: float | Operand | None
+) -> Optimizer:
     if isinstance(given, Optimizer):
         return given
     if isinstance(given, str) and (given not in OPTIMIZER_CLS_NAMES or rate is None):
@@ -78,14 +89,14 @@ def _optimizer(given: Any, rate: Any) -> Any:
 
 
 def summarize_gradients(
-    pairs: Iterable[Any], values_tag: str | None, norm_tag: str | None
+    pairs: Iterable[GradAndVar], values_tag: str | None, norm_tag: str | None
 ) -> list[Tensor]:
     """A histogram and a norm of each gradient. Tags are formats of `name`; None leaves one out."""
     made = []
     for gradient, variable in pairs:
         name = variable.op.name
         if gradient is not None and values_tag:
-            values = getattr(gradient, "values", gradient)
+            values = gradient.values if isinstance(gradient, IndexedSlices) else gradient
             made.append(summary.histogram(values_tag.format(name=name), values))
         if gradient is not None and norm_tag:
             made.append(summary.scalar(norm_tag.format(name=name), clip.global_norm([gradient])))
@@ -93,12 +104,21 @@ def summarize_gradients(
 
 
 def optimize_loss(
-    loss: TensorLike, global_step: Any, learning_rate: Any, optimizer: Any,
-    gradient_noise_scale: Any = None, gradient_multipliers: Any = None, clip_gradients: Any = None,
-    learning_rate_decay_fn: Any = None, update_ops: Any = None, variables: Any = None,
-    name: str | None = None, summaries: Any = None, colocate_gradients_with_ops: bool = False,
+    loss: TensorLike,
+    global_step: Variable | None,
+    learning_rate: float | Operand | None,
+    optimizer: str | Optimizer | Callable[..., Optimizer],
+    gradient_noise_scale: TensorLike | None = None,
+    gradient_multipliers: Multipliers | None = None,
+    clip_gradients: float | Callable[[list[GradAndVar]], Iterable[GradAndVar]] | None = None,
+    learning_rate_decay_fn: Callable[..., Tensor] | None = None,
+    update_ops: Collection[Dependency] | None = None,
+    variables: Sequence[Variable] | None = None,
+    name: str | None = None,
+    summaries: Collection[str] | None = None,
+    colocate_gradients_with_ops: bool = False,
     increment_global_step: bool = True,
-) -> Any:  # fmt: skip
+) -> Tensor:
     """The loss, as a tensor that takes a training step when it is computed."""
     wanted = ["loss", "learning_rate", "global_gradient_norm"] if summaries is None else summaries
     if unknown := set(wanted) - set(OPTIMIZER_SUMMARIES):
@@ -116,7 +136,7 @@ def optimize_loss(
         if rate is not None and "learning_rate" in wanted:
             summary.scalar("learning_rate", rate)
         chosen = _optimizer(optimizer, rate)
-        pairs: Pairs = chosen.compute_gradients(loss, variables)
+        pairs: list[GradAndVar] = chosen.compute_gradients(loss, variables)
         if gradient_noise_scale is not None:
             pairs = [(None if g is None else _noisy(g, gradient_noise_scale), v) for g, v in pairs]
         pairs = multiply_gradients(pairs, gradient_multipliers or {})
@@ -136,6 +156,6 @@ def optimize_loss(
         return with_dependencies([trained], loss)
 
 
-def _noisy(gradient: Any, scale: Any) -> Any:
+def _noisy(gradient: Gradient, scale: TensorLike) -> Tensor:
     dense = convert_to_tensor(gradient)
     return dense + random.truncated_normal(arrays.shape(dense), dtype=dense.dtype) * scale

@@ -3,46 +3,49 @@
 from __future__ import annotations
 
 import numbers
-from collections.abc import Callable, Iterable
-from typing import Any
+from collections.abc import Callable, Iterable, Sequence
 
 from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection, name_scope
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import Regularizer, TensorLike
 from graphflow._src.nn.losses import l2_loss
 from graphflow._src.ops.elementwise import add_n, multiply
 from graphflow._src.ops.reductions import reduce_sum
 from graphflow._src.variables.scopes import no_regularizer
 
-Regularizer = Callable[[Any], Tensor | None]
+
+def _scaled_norm(
+    default_name: str, norm: Callable[[Tensor], Tensor], scale: TensorLike, scope: str | None
+) -> Regularizer:
+    if isinstance(scale, numbers.Integral) or (isinstance(scale, numbers.Real) and scale < 0):
+        raise ValueError(f"The scale of {default_name} must be a float >= 0, not {scale!r}")
+
+    def penalty(weights: TensorLike) -> Tensor:
+        with name_scope(scope, default_name, [weights]) as name:
+            x = convert_to_tensor(weights)
+            return multiply(convert_to_tensor(scale, x.dtype, "scale"), norm(x), name)
+
+    return no_regularizer if isinstance(scale, numbers.Real) and scale == 0 else penalty
 
 
-def _scaled(default_name: str, size: Callable[[Tensor], Tensor]) -> Callable[..., Regularizer]:
-    def function(scale: Any, scope: str | None = None) -> Regularizer:
-        plain = isinstance(scale, numbers.Real)
-        if isinstance(scale, numbers.Integral) or (plain and scale < 0):
-            raise ValueError(f"The scale of {default_name} must be a float >= 0, not {scale!r}")
-
-        def penalty(weights: Any) -> Tensor:
-            with name_scope(scope, default_name, [weights]) as name:
-                x = convert_to_tensor(weights)
-                return multiply(convert_to_tensor(scale, x.dtype, "scale"), size(x), name)
-
-        return no_regularizer if plain and scale == 0 else penalty
-
-    return function
+def l1_regularizer(scale: TensorLike, scope: str | None = None) -> Regularizer:
+    """The regularizer `scale * sum(|weights|)`."""
+    return _scaled_norm("l1_regularizer", lambda weights: reduce_sum(abs(weights)), scale, scope)
 
 
-l1_regularizer = _scaled("l1_regularizer", lambda weights: reduce_sum(abs(weights)))
-l2_regularizer = _scaled("l2_regularizer", l2_loss)
+def l2_regularizer(scale: TensorLike, scope: str | None = None) -> Regularizer:
+    """The regularizer `scale * sum(weights ** 2) / 2`."""
+    return _scaled_norm("l2_regularizer", l2_loss, scale, scope)
 
 
 def sum_regularizer(
-    regularizer_list: Iterable[Any], scope: str | None = None
+    regularizer_list: Iterable[Regularizer | None], scope: str | None = None
 ) -> Regularizer | None:
+    """A regularizer that adds the penalties of others, or None if all of them are None."""
     regularizers = [regularizer for regularizer in regularizer_list if regularizer is not None]
 
-    def penalty(weights: Any) -> Tensor | None:
+    def penalty(weights: TensorLike) -> Tensor | None:
         with name_scope(scope, "sum_regularizer", [weights]) as name:
             parts = [x for f in regularizers if (x := f(weights)) is not None]
             return add_n(parts, name) if parts else None
@@ -51,14 +54,17 @@ def sum_regularizer(
 
 
 def l1_l2_regularizer(
-    scale_l1: Any = 1.0, scale_l2: Any = 1.0, scope: Any = None
+    scale_l1: TensorLike = 1.0, scale_l2: TensorLike = 1.0, scope: str | None = None
 ) -> Regularizer | None:
+    """The sum of `l1_regularizer(scale_l1)` and `l2_regularizer(scale_l2)`."""
     return sum_regularizer(
         [l1_regularizer(scale_l1), l2_regularizer(scale_l2)], scope or "l1_l2_regularizer"
     )
 
 
-def apply_regularization(regularizer: Regularizer, weights_list: Any = None) -> Tensor:
+def apply_regularization(
+    regularizer: Regularizer, weights_list: Sequence[TensorLike] | None = None
+) -> Tensor:
     """The total penalty, by default of the WEIGHTS collection. It joins REGULARIZATION_LOSSES."""
     if not (weights := weights_list or get_collection(GraphKeys.WEIGHTS)):
         raise ValueError("No weights to regularize")

@@ -1,8 +1,8 @@
-"""Layers with weights, followed by a bias or a normalizer, and then an activation."""
+"""Dense layers, biases and embeddings, and the options of all layers that have weights."""
 
 from __future__ import annotations
 
-import functools
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,46 +10,62 @@ from graphflow._src.contrib.framework.arguments import add_arg_scope
 from graphflow._src.contrib.framework.variables import model_variable
 from graphflow._src.contrib.layers import utils
 from graphflow._src.contrib.layers.initializers import xavier_initializer
+from graphflow._src.contrib.layers.utils import VariablesCollections
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.tensor import TensorLike
-from graphflow._src.layers import convolutional as core
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import (
+    Activation,
+    CollectionKey,
+    InitializerLike,
+    Regularizer,
+    TensorLike,
+)
+from graphflow._src.layers.base import Layer
 from graphflow._src.layers.core import Dense
 from graphflow._src.nn import activations
 from graphflow._src.nn.embedding import embedding_lookup
-from graphflow._src.nn.windows import layout
 from graphflow._src.variables import initializers
-from graphflow._src.variables.scopes import variable_scope
+from graphflow._src.variables.scopes import Reuse, ScopeLike, variable_scope
 
-_XAVIER = xavier_initializer()
+XAVIER = xavier_initializer()
 
 
 @dataclass
-class _Options:
-    """The arguments that end the list of each of these layers."""
+class LayerOptions:
+    """The arguments that dense and convolutional layers share."""
 
-    activation_fn: Any
-    normalizer_fn: Any
-    normalizer_params: Any
-    weights_initializer: Any
-    weights_regularizer: Any
-    biases_initializer: Any
-    biases_regularizer: Any
-    reuse: Any
-    variables_collections: Any
-    outputs_collections: Any
+    activation_fn: Activation | None
+    normalizer_fn: Callable[..., Tensor] | None
+    normalizer_params: Mapping[str, object] | None
+    weights_initializer: InitializerLike | None
+    weights_regularizer: Regularizer | None
+    biases_initializer: InitializerLike | None
+    biases_regularizer: Regularizer | None
+    reuse: Reuse
+    variables_collections: VariablesCollections | None
+    outputs_collections: Iterable[CollectionKey] | None
     trainable: bool
-    scope: Any
+    scope: ScopeLike
 
-    def weights(self, prefix: str = "kernel", initializer: Any = None) -> dict[str, Any]:
+    def weights(
+        self, prefix: str = "kernel", initializer: InitializerLike | None = None
+    ) -> dict[str, object]:
+        """The arguments with which a layer of tf.layers makes the variable `prefix`."""
         return {
             f"{prefix}_initializer": initializer or self.weights_initializer,
             f"{prefix}_regularizer": self.weights_regularizer,
         }
 
     def apply(
-        self, default_name: str, inputs: TensorLike, kind: Any, *args: Any, **own: Any
-    ) -> Any:
-        with utils.model_scope(self.scope, default_name, inputs, self.reuse, True) as scope:
+        self,
+        default_name: str,
+        inputs: TensorLike,
+        kind: Callable[..., Layer],
+        *args: object,
+        **arguments: object,
+    ) -> Tensor:
+        """Make a layer of the class `kind`, and apply it, the normalizer and the activation."""
+        with utils.model_scope(self.scope, default_name, inputs, self.reuse, renamed=True) as scope:
             layer = kind(
                 *args,
                 use_bias=not self.normalizer_fn and self.biases_initializer is not None,
@@ -58,179 +74,85 @@ class _Options:
                 trainable=self.trainable,
                 name=scope.name,
                 _scope=scope,
-                **own,
+                **arguments,
             )
             y = layer(convert_to_tensor(inputs))
-            kinds = (("biases" if v is layer.bias else "weights", v) for v in layer.weights)
+            bias = getattr(layer, "bias", None)
+            kinds = (("biases" if v is bias else "weights", v) for v in layer.weights)
             utils.collect_variables(self.variables_collections, kinds)
             if self.normalizer_fn is not None:
                 y = self.normalizer_fn(y, **self.normalizer_params or {})
             return utils.finish(y, self.activation_fn, self.outputs_collections, scope.name)
 
 
-def _channels(data_format: str | None) -> str:
-    return "channels_first" if layout(1, data_format) == "NCW" else "channels_last"
-
-
-def _fully_connected(inputs: TensorLike, num_outputs: int, **rest: Any) -> Any:
-    options = _Options(**rest)
+def _fully_connected(inputs: TensorLike, num_outputs: int, **rest: Any) -> Tensor:
+    options = LayerOptions(**rest)
     return options.apply("fully_connected", inputs, Dense, num_outputs, **options.weights())
 
 
 @add_arg_scope
 def fully_connected(
-    inputs: TensorLike, num_outputs: int, activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """A dense layer over the last axis."""
+    inputs: TensorLike,
+    num_outputs: int,
+    activation_fn: Activation | None = activations.relu,
+    normalizer_fn: Callable[..., Tensor] | None = None,
+    normalizer_params: Mapping[str, object] | None = None,
+    weights_initializer: InitializerLike | None = XAVIER,
+    weights_regularizer: Regularizer | None = None,
+    biases_initializer: InitializerLike | None = initializers.Zeros,
+    biases_regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Iterable[CollectionKey] | None = None,
+    trainable: bool = True,
+    scope: ScopeLike = None,
+) -> Tensor:
+    """A dense layer over the last axis, then a bias or `normalizer_fn`, then `activation_fn`."""
     return _fully_connected(**locals())
 
 
-relu = functools.partial(fully_connected, activation_fn=activations.relu)
-relu6 = functools.partial(fully_connected, activation_fn=activations.relu6)
-linear = functools.partial(fully_connected, activation_fn=None)
+def _activated_by(
+    activation_fn: Activation | None,
+    inputs: TensorLike,
+    num_outputs: int | None,
+    options: dict[str, Any],
+) -> Tensor:
+    """Only the arguments given are passed on, so that an `arg_scope` may supply the others."""
+    if num_outputs is not None:
+        options["num_outputs"] = num_outputs
+    options.setdefault("activation_fn", activation_fn)
+    return fully_connected(inputs, **options)
 
 
-def _convolution(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any, padding: str,
-    data_format: str | None, rate: Any, conv_dims: int | None, **rest: Any,
-) -> Any:  # fmt: skip
-    options, x = _Options(**rest), convert_to_tensor(inputs)
-    axes = layout(conv_dims or len(x.shape) - 2, data_format)
-    kind = (core.Conv1D, core.Conv2D, core.Conv3D)[len(axes) - 3]
-    window = num_outputs, kernel_size, stride, padding, _channels(data_format), rate
-    return options.apply("Conv", x, kind, *window, **options.weights())
+def relu(inputs: TensorLike, num_outputs: int | None = None, **kwargs: Any) -> Tensor:
+    """`fully_connected` with a ReLU, whatever `activation_fn` an `arg_scope` has."""
+    return _activated_by(activations.relu, inputs, num_outputs, kwargs)
 
 
-@add_arg_scope
-def convolution(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
-    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-    conv_dims: int | None = None,
-) -> Any:  # fmt: skip
-    """A convolution over as many spatial axes as `inputs` has."""
-    return _convolution(**locals())
+def relu6(inputs: TensorLike, num_outputs: int | None = None, **kwargs: Any) -> Tensor:
+    """`fully_connected` with a ReLU capped at 6, whatever `activation_fn` an `arg_scope` has."""
+    return _activated_by(activations.relu6, inputs, num_outputs, kwargs)
 
 
-@add_arg_scope
-def convolution1d(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
-    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """A convolution of sequences."""
-    return _convolution(conv_dims=1, **locals())
-
-
-@add_arg_scope
-def convolution2d(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
-    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """A convolution of images."""
-    return _convolution(conv_dims=2, **locals())
-
-
-@add_arg_scope
-def convolution3d(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
-    data_format: str | None = None, rate: Any = 1, activation_fn: Any = activations.relu,
-    normalizer_fn: Any = None, normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """A convolution of volumes."""
-    return _convolution(conv_dims=3, **locals())
-
-
-def _transposed(
-    kind: Any, inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any, padding: str,
-    data_format: str, **rest: Any,
-) -> Any:  # fmt: skip
-    options = _Options(**rest)
-    window = num_outputs, kernel_size, stride, padding, _channels(data_format)
-    return options.apply(f"Conv{kind.rank}d_transpose", inputs, kind, *window, **options.weights())
-
-
-@add_arg_scope
-def convolution2d_transpose(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
-    data_format: str = "NHWC", activation_fn: Any = activations.relu, normalizer_fn: Any = None,
-    normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """A transposed convolution, which enlarges images by `stride`."""
-    return _transposed(core.Conv2DTranspose, **locals())
-
-
-@add_arg_scope
-def convolution3d_transpose(
-    inputs: TensorLike, num_outputs: int, kernel_size: Any, stride: Any = 1, padding: str = "SAME",
-    data_format: str = "NDHWC", activation_fn: Any = activations.relu, normalizer_fn: Any = None,
-    normalizer_params: Any = None, weights_initializer: Any = _XAVIER,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """A transposed convolution, which enlarges volumes by `stride`."""
-    return _transposed(core.Conv3DTranspose, **locals())
-
-
-def _separable(
-    inputs: TensorLike, num_outputs: int | None, kernel_size: Any, depth_multiplier: int,
-    stride: Any, padding: str, data_format: str, rate: Any, pointwise_initializer: Any, **rest: Any,
-) -> Any:  # fmt: skip
-    options = _Options(**rest)
-    window = kernel_size, stride, padding, _channels(data_format), rate, depth_multiplier
-    weights = options.weights("depthwise") | options.weights("pointwise", pointwise_initializer)
-    return options.apply(
-        "SeparableConv2d", inputs, core.SeparableConv2D, num_outputs, *window, **weights
-    )
-
-
-@add_arg_scope
-def separable_convolution2d(
-    inputs: TensorLike, num_outputs: int | None, kernel_size: Any, depth_multiplier: int = 1,
-    stride: Any = 1, padding: str = "SAME", data_format: str = "NHWC", rate: Any = 1,
-    activation_fn: Any = activations.relu, normalizer_fn: Any = None, normalizer_params: Any = None,
-    weights_initializer: Any = _XAVIER, pointwise_initializer: Any = None,
-    weights_regularizer: Any = None, biases_initializer: Any = initializers.Zeros,
-    biases_regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, scope: Any = None,
-) -> Any:  # fmt: skip
-    """With `num_outputs=None` there is only the depthwise step."""
-    return _separable(**locals())
-
-
-conv1d, conv2d, conv3d = convolution1d, convolution2d, convolution3d
-conv2d_transpose, conv3d_transpose = convolution2d_transpose, convolution3d_transpose
-separable_conv2d = separable_convolution2d
+def linear(inputs: TensorLike, num_outputs: int | None = None, **kwargs: Any) -> Tensor:
+    """`fully_connected` with no activation, whatever `activation_fn` an `arg_scope` has."""
+    return _activated_by(None, inputs, num_outputs, kwargs)
 
 
 @add_arg_scope
 def bias_add(
-    inputs: TensorLike, activation_fn: Any = None, initializer: Any = initializers.Zeros,
-    regularizer: Any = None, reuse: Any = None, variables_collections: Any = None,
-    outputs_collections: Any = None, trainable: bool = True, data_format: str = "NHWC",
-    scope: Any = None,
-) -> Any:  # fmt: skip
+    inputs: TensorLike,
+    activation_fn: Activation | None = None,
+    initializer: InitializerLike = initializers.Zeros,
+    regularizer: Regularizer | None = None,
+    reuse: Reuse = None,
+    variables_collections: VariablesCollections | None = None,
+    outputs_collections: Iterable[CollectionKey] | None = None,
+    trainable: bool = True,
+    data_format: str = "NHWC",
+    scope: ScopeLike = None,
+) -> Tensor:
+    """Add a trainable bias to each channel."""
     with variable_scope(scope, "BiasAdd", [inputs], reuse=reuse) as entered:
         x = convert_to_tensor(inputs)
         size = utils.last_dimension(x.shape[:2] if data_format == "NCHW" else x.shape)
@@ -249,11 +171,20 @@ def bias_add(
 
 
 def embed_sequence(
-    ids: TensorLike, vocab_size: int | None = None, embed_dim: int | None = None,
-    unique: bool = False, initializer: Any = None, regularizer: Any = None, trainable: bool = True,
-    scope: Any = None, reuse: Any = None,
-) -> Any:  # fmt: skip
-    """`unique` saves only traffic between machines, so it changes nothing here."""
+    ids: TensorLike,
+    vocab_size: int | None = None,
+    embed_dim: int | None = None,
+    unique: bool = False,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = True,
+    scope: ScopeLike = None,
+    reuse: Reuse = None,
+) -> Tensor:
+    """Look up `ids` in a trainable matrix of `vocab_size` rows and `embed_dim` columns.
+
+    `unique` saves only traffic between machines, so it changes nothing here.
+    """
     if not (reuse or (vocab_size and embed_dim)):
         raise ValueError("embed_sequence needs vocab_size and embed_dim, unless it reuses them")
     with variable_scope(scope, "EmbedSequence", [ids], reuse=reuse):

@@ -5,8 +5,8 @@ from __future__ import annotations
 import collections
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
-from typing import Any, Self
+from collections.abc import Callable, Hashable, Iterable, Iterator
+from typing import Any, NoReturn, Self
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from graphflow_format.ir.dtypes import Array
 from graphflow_format.system.atomic import replacing
 from graphflow_format.system.os_errors import translated_errors
 
+# From documents, which may be of any type, to the tokens of each.
 Tokenizer = Callable[[Iterable[Any]], Iterable[Iterable[Any]]]
 
 # An acronym, a leading word of CamelCase, or a run of letters, digits, hyphens and apostrophes.
@@ -22,10 +23,11 @@ _FORMAT = "graphflow vocabulary 1"
 
 
 def tokenizer(iterator: Iterable[str]) -> Iterator[list[str]]:
+    """Split each document into words, leaving out punctuation and splitting CamelCase."""
     return map(_WORD.findall, iterator)
 
 
-def _missing_tokenizer(_: Iterable[Any]) -> Any:
+def _missing_tokenizer(_: Iterable[object]) -> NoReturn:
     raise ValueError(
         "This vocabulary was made with a tokenizer_fn, which a file does not hold."
         " Pass it again: VocabularyProcessor.restore(filename, tokenizer_fn)."
@@ -35,9 +37,9 @@ def _missing_tokenizer(_: Iterable[Any]) -> Any:
 class CategoricalVocabulary:
     """Numbers categories as they first appear. Id 0 is for unknown ones."""
 
-    def __init__(self, unknown_token: Any = "<UNK>", support_reverse: bool = True) -> None:
+    def __init__(self, unknown_token: Hashable = "<UNK>", support_reverse: bool = True) -> None:
         self._support_reverse, self._freeze = support_reverse, False
-        self._freq: collections.Counter[Any] = collections.Counter()
+        self._freq: collections.Counter[Hashable] = collections.Counter()
         self._number([unknown_token])
 
     def _number(self, categories: list[Any]) -> None:
@@ -48,15 +50,18 @@ class CategoricalVocabulary:
         return len(self._mapping)
 
     def freeze(self, freeze: bool = True) -> None:
+        """Stop giving ids to new categories, or with False start again."""
         self._freeze = freeze
 
-    def get(self, category: Any) -> int:
+    def get(self, category: Hashable) -> int:
+        """The id of a category. A new one gets the next id, or 0 if the vocabulary is frozen."""
         if category not in self._mapping and not self._freeze:
             self._mapping[category] = len(self)
             self._reverse_mapping.append(category)
         return self._mapping.get(category, 0)
 
-    def add(self, category: Any, count: int = 1) -> None:
+    def add(self, category: Hashable, count: int = 1) -> None:
+        """Count `count` more occurrences of a category."""
         if self.get(category):
             self._freq[category] += count
 
@@ -69,6 +74,7 @@ class CategoricalVocabulary:
         self._number([self._reverse_mapping[0], *kept])
 
     def reverse(self, class_id: int) -> Any:
+        """The category that has this id."""
         if not self._support_reverse:
             raise ValueError("This vocabulary was made with support_reverse=False")
         return self._reverse_mapping[class_id]
@@ -81,14 +87,15 @@ class VocabularyProcessor:
         self,
         max_document_length: int,
         min_frequency: int = 0,
-        vocabulary: Any = None,
+        vocabulary: CategoricalVocabulary | None = None,
         tokenizer_fn: Tokenizer | None = None,
     ) -> None:
         self.max_document_length, self.min_frequency = max_document_length, min_frequency
         self.vocabulary_ = vocabulary or CategoricalVocabulary()
-        self._tokenizer = tokenizer_fn or tokenizer
+        self._tokenizer: Tokenizer = tokenizer_fn or tokenizer
 
-    def fit(self, raw_documents: Iterable[Any], unused_y: Any = None) -> Self:
+    def fit(self, raw_documents: Iterable[object], unused_y: object = None) -> Self:
+        """Learn the vocabulary of the documents, and freeze it."""
         for tokens in self._tokenizer(raw_documents):
             for token in tokens:
                 self.vocabulary_.add(token)
@@ -97,12 +104,16 @@ class VocabularyProcessor:
         self.vocabulary_.freeze()
         return self
 
-    def fit_transform(self, raw_documents: Iterable[Any], unused_y: Any = None) -> Iterator[Array]:
+    def fit_transform(
+        self, raw_documents: Iterable[object], unused_y: object = None
+    ) -> Iterator[Array]:
+        """`fit`, and then `transform` the same documents."""
         if isinstance(raw_documents, Iterator):
             raw_documents = list(raw_documents)
         return self.fit(raw_documents).transform(raw_documents)
 
-    def transform(self, raw_documents: Iterable[Any]) -> Iterator[Array]:
+    def transform(self, raw_documents: Iterable[object]) -> Iterator[Array]:
+        """A vector of ids for each document."""
         for tokens in self._tokenizer(raw_documents):
             ids = np.zeros(self.max_document_length, np.int64)
             for index, token in zip(range(len(ids)), tokens, strict=False):
@@ -110,10 +121,11 @@ class VocabularyProcessor:
             yield ids
 
     def reverse(self, documents: Iterable[Iterable[int]]) -> Iterator[str]:
+        """For each vector of ids, its words joined by spaces."""
         return (" ".join(map(self.vocabulary_.reverse, ids)) for ids in documents)
 
     def save(self, filename: str) -> None:
-        """As JSON, so that restoring it runs no code."""
+        """Write the processor as JSON, so that restoring it runs no code."""
         words = self.vocabulary_
         content = {
             "format": _FORMAT,
@@ -129,6 +141,7 @@ class VocabularyProcessor:
 
     @classmethod
     def restore(cls, filename: str, tokenizer_fn: Tokenizer | None = None) -> Self:
+        """Read what `save` wrote. A file holds no `tokenizer_fn`, so pass that again."""
         with translated_errors(filename), open(filename, "rb") as file:
             text = file.read()
         try:

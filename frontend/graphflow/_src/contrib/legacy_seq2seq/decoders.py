@@ -8,18 +8,34 @@ from typing import Any
 from graphflow._src.contrib.rnn.attention import attention_over
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.nn.activations import xw_plus_b
 from graphflow._src.nn.embedding import embedding_lookup
 from graphflow._src.ops import arrays
 from graphflow._src.ops.reductions import argmax
-from graphflow._src.rnn.base import linear, width
-from graphflow._src.variables.scopes import get_variable, get_variable_scope, variable_scope
+from graphflow._src.rnn.base import RNNCell, State, linear, width
+from graphflow._src.variables.scopes import (
+    ScopeLike,
+    get_variable,
+    get_variable_scope,
+    variable_scope,
+)
 
-Decoded = tuple[list[Any], Any]
+# The output of each step, and the final state, which may be nested.
+Decoded = tuple[list[Tensor], Any]
+# From the previous output and the step's number to the step's input.
+LoopFunction = Callable[[Tensor, int], Tensor]
+# The weights and biases that turn an output into logits.
+Projection = tuple[TensorLike, TensorLike]
 
 
-def _decode(inputs: Sequence[Any], state: Any, step: Any, loop_function: Any) -> Decoded:
-    outputs: list[Any] = []
+def _decode(
+    inputs: Sequence[Tensor],
+    state: State,
+    step: Callable[[Tensor, State], tuple[Tensor, State]],
+    loop_function: LoopFunction | None,
+) -> Decoded:
+    outputs: list[Tensor] = []
     for index, x in enumerate(inputs):
         if index:
             get_variable_scope().reuse_variables()
@@ -32,29 +48,33 @@ def _decode(inputs: Sequence[Any], state: Any, step: Any, loop_function: Any) ->
 
 
 def rnn_decoder(
-    decoder_inputs: Sequence[Any],
-    initial_state: Any,
-    cell: Any,
-    loop_function: Any = None,
-    scope: Any = None,
+    decoder_inputs: Sequence[Tensor],
+    initial_state: State,
+    cell: RNNCell,
+    loop_function: LoopFunction | None = None,
+    scope: ScopeLike = None,
 ) -> Decoded:
-    """`loop_function(previous_output, i)` takes the place of each input but the first."""
+    """Run `cell` over the inputs, and give its outputs and final state.
+
+    `loop_function(previous_output, i)` takes the place of each input but the first.
+    """
     with variable_scope(scope or "rnn_decoder"):
         return _decode(decoder_inputs, initial_state, cell, loop_function)
 
 
 def attention_decoder(
-    decoder_inputs: Sequence[Any],
-    initial_state: Any,
-    attention_states: Any,
-    cell: Any,
+    decoder_inputs: Sequence[Tensor],
+    initial_state: State,
+    attention_states: TensorLike,
+    cell: RNNCell,
     output_size: int | None = None,
     num_heads: int = 1,
-    loop_function: Any = None,
-    dtype: Any = None,
-    scope: Any = None,
+    loop_function: LoopFunction | None = None,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
+    """`rnn_decoder` with additive attention over `attention_states`, of [batch, time, depth]."""
     memory = convert_to_tensor(attention_states)
     if not decoder_inputs or num_heads < 1:
         raise ValueError("attention_decoder needs at least one input and one head")
@@ -68,30 +88,32 @@ def attention_decoder(
                 found.append(head(state))
         return found
 
-    def step(x: Any, state: Any) -> tuple[Tensor, Any]:
-        output, state = cell(linear([x, *reads], width(x.shape), True), state)
-        reads[:] = attend(state, reuse=initial_state_attention)
+    def step(x: Tensor, state: State) -> tuple[Tensor, State]:
+        output, state = cell(linear([x, *contexts], width(x.shape), True), state)
+        contexts[:] = attend(state, reuse=initial_state_attention)
         size = output_size or cell.output_size
-        return linear([output, *reads], size, True, scope="AttnOutputProjection"), state
+        return linear([output, *contexts], size, True, scope="AttnOutputProjection"), state
 
     with variable_scope(scope or "attention_decoder", dtype=dtype):
         heads = [
             attention_over(memory, depth, (f"AttnW_{i}", f"AttnV_{i}")) for i in range(num_heads)
         ]
         if initial_state_attention:
-            reads = attend(initial_state, reuse=False)
+            contexts = attend(initial_state, reuse=False)
         else:
             batch_size = arrays.dimension(convert_to_tensor(decoder_inputs[0]), 0)
-            reads = [arrays.zeros([batch_size, depth], memory.dtype)] * num_heads
+            contexts = [arrays.zeros([batch_size, depth], memory.dtype)] * num_heads
         return _decode(decoder_inputs, initial_state, step, loop_function)
 
 
 def _extract_argmax_and_embed(
-    embedding: Any, output_projection: Any = None, update_embedding: bool = True
-) -> Callable[[Tensor, int], Any]:
+    embedding: TensorLike,
+    output_projection: Projection | None = None,
+    update_embedding: bool = True,
+) -> LoopFunction:
     """The `loop_function` of greedy decoding. Programs import it by this name."""
 
-    def loop_function(previous: Tensor, _: int) -> Any:
+    def loop_function(previous: Tensor, _: int) -> Tensor:
         if output_projection is not None:
             previous = xw_plus_b(previous, *output_projection)
         embedded = embedding_lookup(embedding, argmax(previous, 1))
@@ -101,54 +123,60 @@ def _extract_argmax_and_embed(
 
 
 def _embedded(
-    symbols: Sequence[Any], shape: list[int], projection: Any, feed_previous: bool, update: bool
-) -> tuple[list[Any], Any]:
+    symbols: Sequence[TensorLike],
+    shape: list[int],
+    projection: Projection | None,
+    feed_previous: bool,
+    update: bool,
+) -> tuple[list[Tensor], LoopFunction | None]:
     """A decoder's inputs and its `loop_function`."""
     if projection is not None:
         weights, biases = map(convert_to_tensor, projection)
         weights.shape.assert_is_compatible_with([None, shape[0]])
         biases.shape.assert_is_compatible_with(shape[:1])
     table = get_variable("embedding", shape)
-    greedy = _extract_argmax_and_embed(table, projection, update) if feed_previous else None
-    return [embedding_lookup(table, ids) for ids in symbols], greedy
+    loop_function = _extract_argmax_and_embed(table, projection, update) if feed_previous else None
+    return [embedding_lookup(table, ids) for ids in symbols], loop_function
 
 
 def embedding_rnn_decoder(
-    decoder_inputs: Sequence[Any],
-    initial_state: Any,
-    cell: Any,
+    decoder_inputs: Sequence[TensorLike],
+    initial_state: State,
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
+    output_projection: Projection | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    scope: Any = None,
+    scope: ScopeLike = None,
 ) -> Decoded:
+    """`rnn_decoder` over embedded ids. With `feed_previous` it decodes greedily from the first."""
     with variable_scope(scope or "embedding_rnn_decoder"):
         feeding = output_projection, feed_previous, update_embedding_for_previous
-        inputs, greedy = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
-        return rnn_decoder(inputs, initial_state, cell, greedy)
+        inputs, loop_function = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
+        return rnn_decoder(inputs, initial_state, cell, loop_function)
 
 
 def embedding_attention_decoder(
-    decoder_inputs: Sequence[Any],
-    initial_state: Any,
-    attention_states: Any,
-    cell: Any,
+    decoder_inputs: Sequence[TensorLike],
+    initial_state: State,
+    attention_states: TensorLike,
+    cell: RNNCell,
     num_symbols: int,
     embedding_size: int,
     num_heads: int = 1,
     output_size: int | None = None,
-    output_projection: Any = None,
+    output_projection: Projection | None = None,
     feed_previous: bool = False,
     update_embedding_for_previous: bool = True,
-    dtype: Any = None,
-    scope: Any = None,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
+    """`embedding_rnn_decoder` with additive attention over `attention_states`."""
     with variable_scope(scope or "embedding_attention_decoder", dtype=dtype):
         feeding = output_projection, feed_previous, update_embedding_for_previous
-        inputs, greedy = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
+        inputs, loop_function = _embedded(decoder_inputs, [num_symbols, embedding_size], *feeding)
         return attention_decoder(
             inputs,
             initial_state,
@@ -156,6 +184,6 @@ def embedding_attention_decoder(
             cell,
             output_size,
             num_heads,
-            greedy,
+            loop_function,
             initial_state_attention=initial_state_attention,
         )

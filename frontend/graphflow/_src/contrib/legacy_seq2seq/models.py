@@ -5,55 +5,60 @@ from __future__ import annotations
 import copy
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow._src.contrib.legacy_seq2seq.decoders import (
     Decoded,
+    LoopFunction,
+    Projection,
     embedding_attention_decoder,
     embedding_rnn_decoder,
     rnn_decoder,
 )
 from graphflow._src.contrib.rnn.wrappers import EmbeddingWrapper, OutputProjectionWrapper
 from graphflow._src.core.build import is_tensor
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import DTypeLike
 from graphflow._src.layers.base import Layer
 from graphflow._src.ops import arrays
 from graphflow._src.ops.flow import cond
+from graphflow._src.rnn.base import RNNCell
 from graphflow._src.rnn.recurrence import static_rnn
-from graphflow._src.variables.scopes import get_variable_scope, variable_scope
+from graphflow._src.variables.scopes import ScopeLike, get_variable_scope, variable_scope
 from graphflow_format.ir.dtypes import float32
 
 
-def _unbuilt_copy(cell: Any) -> Any:
+def _unbuilt_copy(cell: RNNCell) -> RNNCell:
     """A cell for the encoder, with variables of its own even if a decoder has called `cell`."""
-    copies: dict[int, Any] = {}
-    twin = copy.deepcopy(cell, copies)
+    copies: dict[int, object] = {}
+    clone = copy.deepcopy(cell, copies)
     for layer in copies.values():
         if isinstance(layer, Layer):
             vars(layer).update(built=False, _scope=None)
-    return twin
+    return clone
 
 
 def basic_rnn_seq2seq(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    cell: Any,
-    dtype: Any = float32,
-    scope: Any = None,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
+    dtype: DTypeLike = float32,
+    scope: ScopeLike = None,
 ) -> Decoded:
+    """Encode with a copy of `cell`, and decode with `cell` from the encoder's final state."""
     with variable_scope(scope or "basic_rnn_seq2seq"):
         _, state = static_rnn(_unbuilt_copy(cell), encoder_inputs, dtype=dtype)
         return rnn_decoder(decoder_inputs, state, cell)
 
 
 def tied_rnn_seq2seq(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    cell: Any,
-    loop_function: Any = None,
-    dtype: Any = float32,
-    scope: Any = None,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
+    loop_function: LoopFunction | None = None,
+    dtype: DTypeLike = float32,
+    scope: ScopeLike = None,
 ) -> Decoded:
-    """The encoder and the decoder share their variables."""
+    """`basic_rnn_seq2seq` in which the encoder and the decoder share their variables."""
     with variable_scope("combined_tied_rnn_seq2seq") as both:
         scope = scope or "tied_rnn_seq2seq"
         _, state = static_rnn(cell, encoder_inputs, dtype=dtype, scope=scope)
@@ -61,12 +66,14 @@ def tied_rnn_seq2seq(
         return rnn_decoder(decoder_inputs, state, cell, loop_function, scope)
 
 
-def _encode(symbols: Sequence[Any], cell: Any, num_symbols: int, embedding_size: int) -> Decoded:
+def _encode(
+    symbols: Sequence[Tensor], cell: RNNCell, num_symbols: int, embedding_size: int
+) -> Decoded:
     encoder = EmbeddingWrapper(_unbuilt_copy(cell), num_symbols, embedding_size)
     return static_rnn(encoder, symbols, dtype=get_variable_scope().dtype)
 
 
-def _decode(decoder: Callable[..., Decoded], feed_previous: Any) -> Decoded:
+def _decode(decoder: Callable[..., Decoded], feed_previous: bool | Operand) -> Decoded:
     """If `feed_previous` is a tensor, the decoder is built both ways, and each run chooses."""
     if not is_tensor(feed_previous):
         return decoder(feed_previous=feed_previous)
@@ -80,18 +87,21 @@ def _decode(decoder: Callable[..., Decoded], feed_previous: Any) -> Decoded:
 
 
 def embedding_rnn_seq2seq(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    cell: Any,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: Projection | None = None,
+    feed_previous: bool | Operand = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike = None,
 ) -> Decoded:
-    """Without `output_projection` the outputs are logits; with it, they are still to project."""
+    """`basic_rnn_seq2seq` over ids, with an embedding for each side.
+
+    The outputs are logits, unless `output_projection` is given: then the caller applies it.
+    """
     with variable_scope(scope or "embedding_rnn_seq2seq", dtype=dtype):
         _, state = _encode(encoder_inputs, cell, num_encoder_symbols, embedding_size)
         if output_projection is None:
@@ -102,19 +112,20 @@ def embedding_rnn_seq2seq(
 
 
 def embedding_attention_seq2seq(
-    encoder_inputs: Sequence[Any],
-    decoder_inputs: Sequence[Any],
-    cell: Any,
+    encoder_inputs: Sequence[Tensor],
+    decoder_inputs: Sequence[Tensor],
+    cell: RNNCell,
     num_encoder_symbols: int,
     num_decoder_symbols: int,
     embedding_size: int,
     num_heads: int = 1,
-    output_projection: Any = None,
-    feed_previous: Any = False,
-    dtype: Any = None,
-    scope: Any = None,
+    output_projection: Projection | None = None,
+    feed_previous: bool | Operand = False,
+    dtype: DTypeLike | None = None,
+    scope: ScopeLike = None,
     initial_state_attention: bool = False,
 ) -> Decoded:
+    """`embedding_rnn_seq2seq` whose decoder attends to the encoder's outputs."""
     with variable_scope(scope or "embedding_attention_seq2seq", dtype=dtype):
         outputs, state = _encode(encoder_inputs, cell, num_encoder_symbols, embedding_size)
         if output_projection is None:

@@ -7,20 +7,26 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from graphflow._src.autodiff import gradients
 from graphflow._src.core import defaults
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.calls import feed_array, flat_feeds
+from graphflow._src.core.defaults import Runner
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import FeedDict, Fetches
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.platform import logging
 from graphflow._src.variables.variable import Variable, trainable_variables
 from graphflow_format.ir.dtypes import Array
 
-Callback = Callable[..., Any]
+Callback = Callable[..., object]
+# From a point to a list that holds one value.
+_Function = Callable[[Array], Sequence[Array]]
+_Bounds = tuple[ArrayLike, ArrayLike]
 
 
 class ExternalOptimizerInterface:
@@ -35,8 +41,8 @@ class ExternalOptimizerInterface:
         var_list: Iterable[Variable] | None = None,
         equalities: Sequence[Tensor] | None = None,
         inequalities: Sequence[Tensor] | None = None,
-        var_to_bounds: Mapping[Variable, tuple[Any, Any]] | None = None,
-        **optimizer_kwargs: Any,
+        var_to_bounds: Mapping[Variable, _Bounds] | None = None,
+        **optimizer_kwargs: object,
     ) -> None:
         self._loss = loss
         self._equalities, self._inequalities = list(equalities or ()), list(inequalities or ())
@@ -64,8 +70,8 @@ class ExternalOptimizerInterface:
         widest = max((x.dtype for x in flat), key=lambda dtype: dtype.size)
         return arrays.concat([cast(x, widest) for x in flat], 0)
 
-    def _bounds(self, given: Mapping[Variable, tuple[Any, Any]]) -> list[tuple[Any, Any]]:
-        bounds: list[tuple[Any, Any]] = []
+    def _bounds(self, given: Mapping[Variable, _Bounds]) -> list[_Bounds]:
+        bounds: list[_Bounds] = []
         for x, (_, shape, _) in zip(self._vars, self._layout, strict=True):
             low, high = (np.broadcast_to(b, shape).flat for b in given.get(x, (-np.inf, np.inf)))
             bounds += zip(low, high, strict=True)
@@ -76,15 +82,18 @@ class ExternalOptimizerInterface:
 
     def minimize(
         self,
-        session: Any = None,
-        feed_dict: Mapping[Any, Any] | None = None,
-        fetches: Sequence[Any] | None = None,
+        session: Runner | None = None,
+        feed_dict: FeedDict | None = None,
+        fetches: Sequence[Fetches] | None = None,
         step_callback: Callback | None = None,
         loss_callback: Callback | None = None,
         **run_kwargs: Any,
     ) -> None:
-        """`loss_callback` gets `fetches` at each evaluation, and `step_callback` each new point."""
-        session = defaults.session_for(self._loss, session)
+        """Search for a minimum, and assign it to the variables.
+
+        `loss_callback` gets `fetches` at each evaluation, and `step_callback` each new point.
+        """
+        runner = defaults.session_for(self._loss, session)
         # The data is converted here, and not at each of many thousand evaluations.
         feeds = {}
         for key, value in flat_feeds(feed_dict or {}).items():
@@ -92,21 +101,21 @@ class ExternalOptimizerInterface:
             feeds[tensor] = feed_array(tensor, value)
         handles = [x.handle for x in self._vars]
 
-        def evaluate(point: Array, *wanted: Any) -> Any:
+        def evaluate(point: Array, *wanted: Fetches) -> Any:
             feeds.update(zip(handles, self._unpacked(point), strict=True))
-            return session.run(wanted, feeds)
+            return runner.run(wanted, feeds)
 
-        def loss_and_gradient(point: Array) -> tuple[Any, Array]:
+        def loss_and_gradient(point: Array) -> tuple[np.floating, Array]:
             wanted = self._loss, self._gradients[self._loss], *(fetches or ())
             loss, gradient, *fetched = evaluate(point, *wanted)
             if loss_callback is not None:
                 loss_callback(*fetched)
             return loss, gradient
 
-        def function_of(y: Tensor) -> Callback:
+        def function_of(y: Tensor) -> _Function:
             return lambda point: evaluate(point, y)
 
-        start = np.concatenate([np.ravel(x) for x in session.run(self._vars)])
+        start = np.concatenate([np.ravel(x) for x in runner.run(self._vars)])
         best = self._minimize(
             initial_val=start,
             loss_grad_func=loss_and_gradient,
@@ -119,18 +128,21 @@ class ExternalOptimizerInterface:
             optimizer_kwargs=self.optimizer_kwargs,
         )
         new_values = dict(zip(self._new_values, self._unpacked(best), strict=True))
-        session.run(self._updates, new_values, **run_kwargs)
+        runner.run(self._updates, new_values, **run_kwargs)
 
     def _minimize(self, **problem: Any) -> Array:
         raise NotImplementedError(f"{type(self).__name__} has no _minimize")
 
 
-def _as_float64(function: Callback) -> Callback:
+def _as_float64(function: _Function) -> Callable[[Array], Array]:
     return lambda point: np.ravel(function(point)[0]).astype(np.float64)
 
 
 class ScipyOptimizerInterface(ExternalOptimizerInterface):
-    """Other keyword arguments go to `scipy.optimize.minimize`. `method` defaults to L-BFGS-B."""
+    """Minimizes a loss with `scipy.optimize.minimize`, which gets any other keyword arguments.
+
+    `method` defaults to L-BFGS-B.
+    """
 
     def _minimize(self, **problem: Any) -> Array:
         import scipy.optimize

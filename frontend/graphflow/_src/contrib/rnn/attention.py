@@ -8,17 +8,20 @@ from typing import Any
 from graphflow._src.core import nest
 from graphflow._src.core.naming import hidden
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import Nested
 from graphflow._src.nn.activations import softmax
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import tanh
 from graphflow._src.ops.linalg import matmul, tensordot
 from graphflow._src.ops.reductions import reduce_sum
-from graphflow._src.rnn.base import RNNCell, linear
+from graphflow._src.rnn.base import RNNCell, linear, width
 from graphflow._src.rnn.wrappers import Wrapper
-from graphflow._src.variables.scopes import get_variable, variable_scope
+from graphflow._src.variables.scopes import Reuse, get_variable, variable_scope
 
 
-def attention_over(memory: Tensor, size: int, names: tuple[str, str]) -> Callable[[Any], Tensor]:
+def attention_over(
+    memory: Tensor, size: int, names: tuple[str, str]
+) -> Callable[[Nested[Tensor]], Tensor]:
     """The function from a query to a weighted mean of `memory`, which is [batch, time, depth]."""
     kernel = get_variable(names[0], [1, 1, memory.shape[2], size], memory.dtype)
     vector = get_variable(names[1], [size], memory.dtype)
@@ -26,25 +29,28 @@ def attention_over(memory: Tensor, size: int, names: tuple[str, str]) -> Callabl
         keys = tensordot(memory, kernel[0, 0], 1)
 
     @hidden()
-    def read(query: Any) -> Tensor:
+    def attend(query: Nested[Tensor]) -> Tensor:
         scores = reduce_sum(vector * tanh(keys + linear(query, size, True)[:, None]), 2)
         return arrays.squeeze(matmul(softmax(scores)[:, None], memory), [1])
 
-    return read
+    return attend
 
 
 class AttentionCellWrapper(Wrapper):
-    """The state is the cell's, what was last read, and the last `attn_length` outputs."""
+    """Makes a cell attend to its own last `attn_length` outputs.
+
+    The state is the cell's state, the last context vector, and those outputs.
+    """
 
     def __init__(
         self,
-        cell: Any,
+        cell: RNNCell,
         attn_length: int,
         attn_size: int | None = None,
         attn_vec_size: int | None = None,
         input_size: int | None = None,
         state_is_tuple: bool = True,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(cell, reuse)
         if nest.is_nested(cell.state_size) and not state_is_tuple:
@@ -61,19 +67,21 @@ class AttentionCellWrapper(Wrapper):
         return self._sizes if self._state_is_tuple else sum(self._sizes)
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> int:
         return self._attn_size
 
     zero_state = RNNCell.zero_state
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
         size = self._attn_size
-        state, read, recent = state if self._state_is_tuple else arrays.split(state, self._sizes, 1)
-        mixed = linear([inputs, read], self._input_size or inputs.shape[1], True)
+        state, context, recent = (
+            state if self._state_is_tuple else arrays.split(state, self._sizes, 1)
+        )
+        mixed = linear([inputs, context], self._input_size or width(inputs.shape), True)
         output, state = self._cell(mixed, state)
         with variable_scope("attention"):
             memory = arrays.reshape(recent, [arrays.dimension(recent, 0), self._attn_length, size])
-            read = attention_over(memory, self._attn_vec_size, ("attn_w", "attn_v"))(state)
-        output = linear([output, read], size, True, scope="attn_output_projection")
-        new = state, read, arrays.concat([recent[:, size:], output], 1)
+            context = attention_over(memory, self._attn_vec_size, ("attn_w", "attn_v"))(state)
+        output = linear([output, context], size, True, scope="attn_output_projection")
+        new = state, context, arrays.concat([recent[:, size:], output], 1)
         return output, new if self._state_is_tuple else arrays.concat(new, 1)

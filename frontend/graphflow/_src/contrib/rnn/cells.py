@@ -6,7 +6,9 @@ from typing import Any
 
 from graphflow._src.core.naming import hidden, named
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import Activation, DTypeLike
 from graphflow._src.nn.activations import dropout, relu
 from graphflow._src.nn.normalization import batch_normalization, moments
 from graphflow._src.ops import arrays
@@ -14,10 +16,14 @@ from graphflow._src.ops.elementwise import sigmoid, tanh
 from graphflow._src.rnn.base import LSTMStateTuple, affine, width
 from graphflow._src.rnn.cells import GRUCell, LSTMCell
 from graphflow._src.variables import initializers
+from graphflow._src.variables.scopes import Reuse
 
 
 class LSTMBlockCell(LSTMCell):
-    """A negative `cell_clip` means no clipping."""
+    """An LSTM cell with the variables of TensorFlow's fused kernel.
+
+    A negative `cell_clip` means no clipping.
+    """
 
     _PEEPHOLES = "ifo"
 
@@ -27,15 +33,22 @@ class LSTMBlockCell(LSTMCell):
         forget_bias: float = 1.0,
         cell_clip: float | None = None,
         use_peephole: bool = False,
-        dtype: Any = None,
-        reuse: Any = None,
-        name: Any = "lstm_cell",
+        dtype: DTypeLike | None = None,
+        reuse: Reuse = None,
+        name: str = "lstm_cell",
     ) -> None:
         clip = cell_clip if cell_clip and cell_clip > 0 else None
-        options = {"forget_bias": forget_bias, "reuse": reuse, "name": name, "dtype": dtype}
-        super().__init__(num_units, use_peephole, clip, **options)
+        super().__init__(
+            num_units,
+            use_peephole,
+            clip,
+            forget_bias=forget_bias,
+            reuse=reuse,
+            name=name,
+            dtype=dtype,
+        )
 
-    def _clipped_cell(self, c: Tensor) -> Any:
+    def _clipped_cell(self, c: Tensor) -> Tensor:
         """The gradient of TensorFlow's kernel passes through the clip."""
         if self._cell_clip is None:
             return c
@@ -43,12 +56,14 @@ class LSTMBlockCell(LSTMCell):
 
 
 class GRUBlockCellV2(GRUCell):
+    """A GRU cell whose variables have the names that `GRUCell` gives them."""
+
     def __init__(
         self,
         num_units: int | None = None,
         cell_size: int | None = None,
-        reuse: Any = None,
-        name: Any = "gru_cell",
+        reuse: Reuse = None,
+        name: str = "gru_cell",
     ) -> None:
         if (num_units is None) == (cell_size is None):
             raise ValueError("Give exactly one of num_units and cell_size")
@@ -56,11 +71,16 @@ class GRUBlockCellV2(GRUCell):
 
 
 class GRUBlockCell(GRUBlockCellV2):
+    """A GRU cell whose variables are named w_ru, b_ru, w_c and b_c."""
+
     _NAMES = "w_ru", "b_ru", "w_c", "b_c"
 
 
 class LayerNormBasicLSTMCell(LSTMCell):
-    """Normalizes each gate and the memory, and drops out the candidate. `input_size` is unused."""
+    """An LSTM cell with layer normalization of each gate and of the memory.
+
+    Dropout applies to the candidate values alone. `input_size` is unused.
+    """
 
     _builds_in_call = True
     _NORMALIZED = "input", "transform", "forget", "output", "state"
@@ -69,29 +89,31 @@ class LayerNormBasicLSTMCell(LSTMCell):
         self,
         num_units: int,
         forget_bias: float = 1.0,
-        input_size: Any = None,
-        activation: Any = tanh,
+        input_size: int | None = None,
+        activation: Activation = tanh,
         layer_norm: bool = True,
         norm_gain: float = 1.0,
         norm_shift: float = 0.0,
-        dropout_keep_prob: Any = 1.0,
+        dropout_keep_prob: float | Operand = 1.0,
         dropout_prob_seed: int | None = None,
-        reuse: Any = None,
+        reuse: Reuse = None,
     ) -> None:
         super().__init__(num_units, forget_bias=forget_bias, activation=activation, reuse=reuse)
         self._layer_norm, self._norm_gain, self._norm_shift = layer_norm, norm_gain, norm_shift
         self._keep_prob, self._seed = dropout_keep_prob, dropout_prob_seed
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: TensorShape) -> None:
         self._kernel = self._add_kernel("kernel", input_shape, 4)
-        # Unlike other cells' biases, this one starts from the scope's initializer.
-        self._bias = None if self._layer_norm else self._add_bias("bias", 4, None)
+        if not self._layer_norm:
+            # Unlike other cells' biases, this one starts from the scope's initializer.
+            self._bias = self._add_bias("bias", 4, None)
+        parts = self._NORMALIZED if self._layer_norm else ()
         self._norms = {
             part: (
                 self._add_bias(f"{part}/gamma", 1, initializers.Constant(self._norm_gain)),
                 self._add_bias(f"{part}/beta", 1, initializers.Constant(self._norm_shift)),
             )
-            for part in self._NORMALIZED * bool(self._layer_norm)
+            for part in parts
         }
         self.built = True
 
@@ -102,9 +124,10 @@ class LayerNormBasicLSTMCell(LSTMCell):
         with name_scope(part):
             return batch_normalization(x, *moments(x, [1], keep_dims=True), beta, gamma, 1e-12)
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, LSTMStateTuple]:
         c, h = state
-        gates = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
+        bias = None if self._layer_norm else self._bias
+        gates = arrays.split(affine([inputs, h], self._kernel, bias), 4, 1)
         i, j, f, o = map(self._normalized, gates, self._NORMALIZED)
         candidate = self._activation(j)
         if not isinstance(self._keep_prob, float) or self._keep_prob < 1:
@@ -122,7 +145,7 @@ class NASCell(LSTMCell):
         num_units: int,
         num_proj: int | None = None,
         use_bias: bool = False,
-        reuse: Any = None,
+        reuse: Reuse = None,
         *,
         use_biases: bool = False,
         **kwargs: Any,
@@ -130,19 +153,21 @@ class NASCell(LSTMCell):
         super().__init__(num_units, num_proj=num_proj, reuse=reuse, **kwargs)
         self._use_bias = use_bias or use_biases
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: TensorShape) -> None:
         columns = 8 * self._num_units
         self._recurrent_kernel = self.add_weight("recurrent_kernel", [self.output_size, columns])
         self._kernel = self.add_weight("kernel", [width(input_shape), columns])
-        self._bias = self._add_bias("bias", 8) if self._use_bias else None
+        if self._use_bias:
+            self._bias = self._add_bias("bias", 8)
         if self._num_proj:
             shape = [self._num_units, self._num_proj]
             self._proj_kernel = self.add_weight("projection_weights", shape)
         self.built = True
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, LSTMStateTuple]:
         c, h = state
-        m = arrays.split(affine([h], self._recurrent_kernel, self._bias), 8, 1)
+        bias = self._bias if self._use_bias else None
+        m = arrays.split(affine([h], self._recurrent_kernel, bias), 8, 1)
         x = arrays.split(affine([inputs], self._kernel), 8, 1)
         with hidden():
             first = tanh(tanh(sigmoid(x[0] + m[0]) * relu(x[1] + m[1])) + c)

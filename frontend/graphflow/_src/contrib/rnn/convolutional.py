@@ -5,17 +5,21 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Any
 
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.nn.convolutions import convolution
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import sigmoid, tanh
 from graphflow._src.rnn.base import LSTMStateTuple, RNNCell
 from graphflow._src.variables import initializers
-from graphflow._src.variables.scopes import get_variable
+from graphflow._src.variables.scopes import ScopeLike, get_variable
 
 
 class ConvLSTMCell(RNNCell):
-    """`input_shape` has no batch axis, and its channels come last."""
+    """An LSTM cell whose gates are convolutions.
+
+    `input_shape` has no batch axis, and its channels come last.
+    """
 
     def __init__(
         self,
@@ -26,7 +30,7 @@ class ConvLSTMCell(RNNCell):
         use_bias: bool = True,
         skip_connection: bool = False,
         forget_bias: float = 1.0,
-        initializers: Any = None,
+        initializers: object = None,
         name: str = "conv_lstm_cell",
     ) -> None:
         super().__init__(name=name)
@@ -45,29 +49,37 @@ class ConvLSTMCell(RNNCell):
     def state_size(self) -> LSTMStateTuple:
         return LSTMStateTuple(self._shape, self._shape)
 
-    def call(self, inputs: Any, state: Any, scope: Any = None) -> Any:
+    def call(
+        self, inputs: Tensor, state: tuple[Tensor, Tensor], scope: ScopeLike = None
+    ) -> tuple[Tensor, LSTMStateTuple]:
         c, h = state
         x, width = arrays.concat([inputs, h], -1), 4 * self._shape[-1]
         kernel = get_variable("kernel", [*self._kernel_shape, x.shape[-1], width], x.dtype)
         gates = convolution(x, kernel, "SAME")
         if self._use_bias:
             gates += get_variable("biases", [width], x.dtype, initializers.zeros)
-        entering, new, forgetting, leaving = arrays.split(gates, 4, -1)
-        c = sigmoid(forgetting + self._forget_bias) * c + sigmoid(entering) * tanh(new)
-        h = tanh(c) * sigmoid(leaving)
+        input_gate, candidate, forget_gate, output_gate = arrays.split(gates, 4, -1)
+        c = sigmoid(forget_gate + self._forget_bias) * c + sigmoid(input_gate) * tanh(candidate)
+        h = tanh(c) * sigmoid(output_gate)
         return h, LSTMStateTuple(c, h)
 
 
 class Conv1DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` whose input at each step is a sequence."""
+
     def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(1, name=name, **kwargs)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` whose input at each step is an image."""
+
     def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(2, name=name, **kwargs)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
+    """A `ConvLSTMCell` whose input at each step is a volume."""
+
     def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
         super().__init__(3, name=name, **kwargs)

@@ -2,26 +2,31 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from typing import Any
 
 from graphflow._src.contrib.rnn.cells import LSTMBlockCell
-from graphflow._src.core.tensor import TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.layers.base import Layer
 from graphflow._src.ops import arrays
 from graphflow._src.ops.sequences import reverse_sequence
 from graphflow._src.rnn.base import LSTMStateTuple
 from graphflow._src.rnn.recurrence import dynamic_rnn
+from graphflow._src.variables.scopes import Reuse, ScopeLike
 
 
 class LSTMBlockFusedCell(Layer):
+    """An LSTM over a whole sequence: a [time, batch, depth] tensor, or a list of steps."""
+
     def __init__(
         self,
         num_units: int,
         forget_bias: float = 1.0,
         cell_clip: float | None = None,
         use_peephole: bool = False,
-        reuse: Any = None,
-        dtype: Any = None,
+        reuse: Reuse = None,
+        dtype: DTypeLike | None = None,
         name: str = "lstm_fused_cell",
     ) -> None:
         super().__init__(name=name, dtype=dtype, _reuse=reuse)
@@ -34,11 +39,11 @@ class LSTMBlockFusedCell(Layer):
 
     def call(
         self,
-        inputs: Any,
-        initial_state: Any = None,
-        dtype: Any = None,
-        sequence_length: TensorLike = None,
-    ) -> Any:
+        inputs: Tensor | list[Tensor],
+        initial_state: tuple[Tensor, Tensor] | None = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+    ) -> tuple[Any, LSTMStateTuple]:
         x = arrays.stack(inputs) if isinstance(inputs, list) else inputs
         self._cell._set_scope(self._scope)
         state = None if initial_state is None else LSTMStateTuple(*initial_state)
@@ -49,25 +54,27 @@ class LSTMBlockFusedCell(Layer):
 
 
 class TimeReversedFusedRNN:
-    def __init__(self, cell: Any) -> None:
+    """Runs a fused cell from the last step to the first. The outputs are in the inputs' order."""
+
+    def __init__(self, cell: Callable[..., tuple[Tensor | list[Tensor], LSTMStateTuple]]) -> None:
         self._cell = cell
 
     def __call__(
         self,
-        inputs: Any,
-        initial_state: Any = None,
-        dtype: Any = None,
-        sequence_length: TensorLike = None,
-        scope: Any = None,
-    ) -> Any:
-        def backwards(x: Any) -> Any:
+        inputs: Tensor | list[Tensor],
+        initial_state: tuple[Tensor, Tensor] | None = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: ScopeLike = None,
+    ) -> tuple[Any, LSTMStateTuple]:
+        def reverse_time(x: Tensor | list[Tensor]) -> Tensor | list[Tensor]:
             if isinstance(x, list):
-                return arrays.unstack(backwards(arrays.stack(x)))
+                return arrays.unstack(reverse_time(arrays.stack(x)))
             if sequence_length is None:
                 return arrays.reverse(x, [0])
             return reverse_sequence(x, sequence_length, 0, 1)
 
         outputs, state = self._cell(
-            backwards(inputs), initial_state, dtype, sequence_length, scope=scope
+            reverse_time(inputs), initial_state, dtype, sequence_length, scope=scope
         )
-        return backwards(outputs), state
+        return reverse_time(outputs), state

@@ -3,14 +3,16 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Sequence
+from typing import Any, NamedTuple, TypeVar
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.naming import composite
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow._src.layers.base import Layer
 from graphflow._src.layers.core import Dense
 from graphflow._src.nn.activations import softmax
 from graphflow._src.ops import arrays
@@ -19,12 +21,19 @@ from graphflow._src.ops.indexing import one_hot, sequence_mask, where_v2
 from graphflow._src.ops.linalg import matmul
 from graphflow._src.ops.reductions import argmax, reduce_sum
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import RNNCell, require_cell
+from graphflow._src.rnn.base import RNNCell, State, require_cell
 from graphflow._src.variables import initializers
 from graphflow._src.variables.scopes import get_variable, variable_scope
 
+_T = TypeVar("_T")
+# From scores to the weights of the memory's steps.
+_ProbabilityFn = Callable[[Tensor], Tensor]
+# From the keys and the values to those that are used instead.
+_KeyValueFn = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
+
 
 def hardmax(logits: TensorLike, name: str | None = None) -> Tensor:
+    """A one-hot vector at the largest element along the last axis."""
     x = convert_to_tensor(logits)
     return one_hot(argmax(x, -1), arrays.dimension(x, -1), dtype=x.dtype, name=name)
 
@@ -36,11 +45,11 @@ class AttentionMechanism:
         self,
         num_units: int,
         memory: TensorLike,
-        lengths: TensorLike,
+        lengths: TensorLike | None,
         probability_fn: Callable[[Tensor], Tensor] | None,
-        score_mask_value: TensorLike,
-        dtype: Any,
-        custom_key_value_fn: Callable[..., Any] | None,
+        score_mask_value: TensorLike | None,
+        dtype: DTypeLike | None,
+        custom_key_value_fn: _KeyValueFn | None,
     ) -> None:
         values = convert_to_tensor(memory, dtype)
         if values.shape.rank != 3 or values.shape[2].value is None:
@@ -58,7 +67,8 @@ class AttentionMechanism:
         self._probabilities = probability_fn or softmax
         self._masked_score = -math.inf if score_mask_value is None else score_mask_value
 
-    def initial_alignments(self, batch_size: Any, dtype: Any) -> Tensor:
+    def initial_alignments(self, batch_size: TensorLike, dtype: DTypeLike) -> Tensor:
+        """Zero weights for all steps of the memory."""
         return arrays.zeros([batch_size, self.alignments_size], dtype)
 
     initial_state = initial_alignments
@@ -66,7 +76,7 @@ class AttentionMechanism:
     def _scores(self, query: Tensor) -> Tensor:
         raise NotImplementedError(f"{type(self).__name__} must define __call__")
 
-    def __call__(self, query: Tensor, state: Any) -> tuple[Tensor, Tensor]:
+    def __call__(self, query: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
         scores = self._scores(query)
         if self._mask is not None:
             scores = where_v2(self._mask, scores, self._masked_score)
@@ -75,18 +85,18 @@ class AttentionMechanism:
 
 
 class LuongAttention(AttentionMechanism):
-    """The score is the product of the query and a key."""
+    """Multiplicative attention: the score is the dot product of the query and a key."""
 
     def __init__(
         self,
         num_units: int,
         memory: TensorLike,
-        memory_sequence_length: TensorLike = None,
+        memory_sequence_length: TensorLike | None = None,
         scale: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: TensorLike = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
+        probability_fn: _ProbabilityFn | None = None,
+        score_mask_value: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: _KeyValueFn | None = None,
         name: str = "LuongAttention",
     ) -> None:
         rest = probability_fn, score_mask_value, dtype, custom_key_value_fn
@@ -106,18 +116,18 @@ class LuongAttention(AttentionMechanism):
 
 
 class BahdanauAttention(AttentionMechanism):
-    """The score is a layer on the sum of the query and a key."""
+    """Additive attention: the score is `v . tanh(query_layer(query) + key)`."""
 
     def __init__(
         self,
         num_units: int,
         memory: TensorLike,
-        memory_sequence_length: TensorLike = None,
+        memory_sequence_length: TensorLike | None = None,
         normalize: bool = False,
-        probability_fn: Any = None,
-        score_mask_value: TensorLike = None,
-        dtype: Any = None,
-        custom_key_value_fn: Any = None,
+        probability_fn: _ProbabilityFn | None = None,
+        score_mask_value: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+        custom_key_value_fn: _KeyValueFn | None = None,
         name: str = "BahdanauAttention",
     ) -> None:
         rest = probability_fn, score_mask_value, dtype, custom_key_value_fn
@@ -129,7 +139,7 @@ class BahdanauAttention(AttentionMechanism):
         units, dtype = self._num_units, self.dtype
         with variable_scope(None, "bahdanau_attention", [query]):
             sums = self.keys + self.query_layer(query)[:, None]
-            v = get_variable("attention_v", [units], dtype)
+            v: Operand = get_variable("attention_v", [units], dtype)
             if self._normalize:
                 gain = get_variable("attention_g", (), dtype, initializers.constant(units**-0.5))
                 sums += get_variable("attention_b", [units], dtype, initializers.zeros)
@@ -138,6 +148,8 @@ class BahdanauAttention(AttentionMechanism):
 
 
 class AttentionWrapperState(NamedTuple):
+    """The state of an `AttentionWrapper`. With several mechanisms, the last three are tuples."""
+
     cell_state: Any
     attention: Any
     time: Any
@@ -146,36 +158,42 @@ class AttentionWrapperState(NamedTuple):
     attention_state: Any
 
     def clone(self, **kwargs: Any) -> AttentionWrapperState:
+        """A copy with some fields replaced."""
         return self._replace(**kwargs)
 
 
-def _attend(mechanism: Any, query: Tensor, state: Any, layer: Any) -> tuple[Any, Any, Any]:
+def _attend(
+    mechanism: AttentionMechanism, query: Tensor, state: Tensor, layer: Layer | None
+) -> tuple[Tensor, Tensor, Tensor]:
     alignments, state = mechanism(query, state=state)
     context = matmul(alignments[:, None], mechanism.values)[:, 0]
     attention = context if layer is None else layer(arrays.concat([query, context], 1))
     return attention, alignments, state
 
 
-def _listed(value: Any) -> list[Any]:
-    return list(value) if isinstance(value, (list, tuple)) else [value]
+def _as_list(value: _T | Sequence[_T]) -> list[_T]:
+    return list(value) if isinstance(value, Sequence) else [value]
 
 
 class AttentionWrapper(RNNCell):
-    """With a list of mechanisms, the state holds a tuple for each thing that a mechanism gives."""
+    """Makes a cell attend to a memory, by one mechanism or by a list of them.
+
+    The cell's output is the query, and the attention joins its input at the next step.
+    """
 
     def __init__(
         self,
-        cell: Any,
-        attention_mechanism: Any,
-        attention_layer_size: Any = None,
+        cell: RNNCell,
+        attention_mechanism: AttentionMechanism | Sequence[AttentionMechanism],
+        attention_layer_size: int | Sequence[int] | None = None,
         alignment_history: bool = False,
-        cell_input_fn: Callable[[Any, Tensor], Any] | None = None,
+        cell_input_fn: Callable[[Tensor, Tensor], Tensor] | None = None,
         output_attention: bool = True,
-        initial_cell_state: Any = None,
+        initial_cell_state: State | None = None,
         name: str | None = None,
-        attention_layer: Any = None,
-        attention_fn: Callable[..., Any] | None = None,
-        dtype: Any = None,
+        attention_layer: Layer | Sequence[Layer] | None = None,
+        attention_fn: Callable[..., tuple[Tensor, Tensor, Tensor]] | None = None,
+        dtype: DTypeLike | None = None,
     ) -> None:
         super().__init__(name=name, dtype=dtype)
         require_cell(cell)
@@ -183,27 +201,29 @@ class AttentionWrapper(RNNCell):
             raise ValueError("Give attention_layer_size or attention_layer, not both")
         self._cell, self._initial_cell_state = cell, initial_cell_state
         self._is_multi = isinstance(attention_mechanism, (list, tuple))
-        self._mechanisms = _listed(attention_mechanism)
+        self._mechanisms = _as_list(attention_mechanism)
         if attention_layer_size is not None:
-            sizes = _listed(attention_layer_size)
+            sizes = _as_list(attention_layer_size)
             attention_layer = [Dense(n, use_bias=False, name="attention_layer") for n in sizes]
         count = len(self._mechanisms)
-        self._layers = [None] * count if attention_layer is None else _listed(attention_layer)
+        self._layers: Sequence[Layer | None] = (
+            [None] * count if attention_layer is None else _as_list(attention_layer)
+        )
         if len(self._layers) != count:
             raise ValueError(f"{count} mechanisms cannot have {len(self._layers)} layers")
-        self._attention_size = sum(map(self._width, self._mechanisms, self._layers))
+        self._attention_size = sum(map(self._attention_width, self._mechanisms, self._layers))
         self._cell_input_fn = cell_input_fn or (lambda *parts: arrays.concat(parts, -1))
         self._attention_fn = attention_fn or _attend
         self._output_attention, self._alignment_history = output_attention, alignment_history
 
-    def _width(self, mechanism: Any, layer: Any) -> int:
+    def _attention_width(self, mechanism: AttentionMechanism, layer: Layer | None) -> int:
         depth = int(mechanism.values.shape[-1])
         if layer is None:
             return depth
         shape = TensorShape([None, self._cell.output_size + depth])
         return int(layer.compute_output_shape(shape)[-1])
 
-    def _each(self, items: Any) -> Any:
+    def _tuple_or_single(self, items: Iterable[_T]) -> _T | tuple[_T, ...]:
         items = tuple(items)
         return items if self._is_multi else items[0]
 
@@ -213,29 +233,35 @@ class AttentionWrapper(RNNCell):
 
     @property
     def state_size(self) -> AttentionWrapperState:
-        sizes = self._each(x.alignments_size for x in self._mechanisms)
-        history = sizes if self._alignment_history else self._each(() for _ in self._mechanisms)
-        states = self._each(x.state_size for x in self._mechanisms)
+        sizes = self._tuple_or_single(x.alignments_size for x in self._mechanisms)
+        history = (
+            sizes
+            if self._alignment_history
+            else self._tuple_or_single(() for _ in self._mechanisms)
+        )
+        states = self._tuple_or_single(x.state_size for x in self._mechanisms)
         return AttentionWrapperState(
             self._cell.state_size, self._attention_size, TensorShape([]), sizes, history, states
         )
 
-    def zero_state(self, batch_size: Any, dtype: Any) -> AttentionWrapperState:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> AttentionWrapperState:
         given, mechanisms = self._initial_cell_state, self._mechanisms
         with composite(None, f"{type(self).__name__}ZeroState", [batch_size]):
             return AttentionWrapperState(
                 self._cell.zero_state(batch_size, dtype) if given is None else given,
                 arrays.zeros([batch_size, self._attention_size], dtype),
                 constant(0),
-                self._each(x.initial_alignments(batch_size, dtype) for x in mechanisms),
-                self._each(
+                self._tuple_or_single(x.initial_alignments(batch_size, dtype) for x in mechanisms),
+                self._tuple_or_single(
                     TensorArray(dtype, 0, dynamic_size=True) if self._alignment_history else ()
                     for _ in mechanisms
                 ),
-                self._each(x.initial_state(batch_size, dtype) for x in mechanisms),
+                self._tuple_or_single(x.initial_state(batch_size, dtype) for x in mechanisms),
             )
 
-    def call(self, inputs: Any, state: Any) -> Any:
+    def call(
+        self, inputs: Tensor, state: AttentionWrapperState
+    ) -> tuple[Tensor, AttentionWrapperState]:
         if not isinstance(state, AttentionWrapperState):
             raise TypeError(
                 "The state must be an AttentionWrapperState, such as"
@@ -251,13 +277,13 @@ class AttentionWrapper(RNNCell):
         history, attention = state.alignment_history, arrays.concat(attentions, 1)
         if self._alignment_history:
             lists = zip(nest.flatten(history), alignments, strict=True)
-            history = self._each(steps.write(state.time, x) for steps, x in lists)
+            history = self._tuple_or_single(steps.write(state.time, x) for steps, x in lists)
         state = AttentionWrapperState(
             cell_state,
             attention,
             state.time + 1,
-            self._each(alignments),
+            self._tuple_or_single(alignments),
             history,
-            self._each(states),
+            self._tuple_or_single(states),
         )
         return attention if self._output_attention else output, state

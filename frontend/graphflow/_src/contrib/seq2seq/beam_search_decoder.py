@@ -3,15 +3,18 @@
 from __future__ import annotations
 
 import math
+from collections.abc import Callable
 from typing import Any, NamedTuple
 
-from graphflow._src.contrib.seq2seq.decoder import Decoder
-from graphflow._src.contrib.seq2seq.helper import as_lookup, start_and_end
+from graphflow._src.contrib.seq2seq.decoder import Decoder, Initial, Step
+from graphflow._src.contrib.seq2seq.helper import Embedding, as_lookup, start_and_end
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import composite, named
-from graphflow._src.core.tensor import Tensor, TensorLike
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import Nested, TensorLike
+from graphflow._src.layers.base import Layer
 from graphflow._src.nn.activations import log_softmax
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
@@ -19,63 +22,83 @@ from graphflow._src.ops.functional import scan
 from graphflow._src.ops.indexing import gather, one_hot, where_v2
 from graphflow._src.ops.reductions import cumsum, reduce_max, top_k
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import require_cell
+from graphflow._src.ops.typing import Extent
+from graphflow._src.rnn.base import RNNCell, State, require_cell
 from graphflow_format.ir.dtypes import int32, int64
 
 
 class BeamSearchDecoderState(NamedTuple):
+    """The state of a beam search. Each tensor is [batch, beam, ...]."""
+
     cell_state: Any
-    log_probs: Any
-    finished: Any
-    lengths: Any
+    log_probs: Tensor
+    finished: Tensor
+    lengths: Tensor
     accumulated_attention_probs: Any = ()
 
 
 class BeamSearchDecoderOutput(NamedTuple):
+    """For each beam at a step: its score, its new token, and the beam that it continues."""
+
     scores: Any
     predicted_ids: Any
     parent_ids: Any
 
 
 class FinalBeamSearchDecoderOutput(NamedTuple):
-    predicted_ids: Any
-    beam_search_decoder_output: Any
+    """The tokens of each whole beam, best beam first, and the outputs of all steps."""
+
+    predicted_ids: Tensor
+    beam_search_decoder_output: BeamSearchDecoderOutput
 
 
-def _regrouped(x: Any, old_axes: int, *leading: Any) -> Any:
-    """`x` with other leading axes. Scalars and lists, which have no batch, stay as they are."""
-    if isinstance(x, TensorArray) or x.shape.rank == 0:
-        return x
+def _map_batched(function: Callable[[Tensor], Tensor], structure: State) -> Any:
+    """Map over a nested structure, passing over scalars and TensorArrays, which have no batch."""
+
+    def mapped(x: Tensor | TensorArray) -> Tensor | TensorArray:
+        return x if isinstance(x, TensorArray) or x.shape.rank == 0 else function(x)
+
+    return nest.map_structure(mapped, structure)
+
+
+def _reshape_leading(x: Tensor, old_axes: int, *leading: Extent) -> Tensor:
+    """Replace the first `old_axes` axes with those of the sizes `leading`."""
     rest = (arrays.dimension(x, axis) for axis in range(old_axes, len(x.shape)))
     return arrays.reshape(x, [*leading, *rest])
 
 
-def tile_batch(t: Any, multiplier: int, name: str | None = None) -> Any:
-    """Each row `multiplier` times running."""
+def tile_batch(t: Nested[TensorLike], multiplier: int, name: str | None = None) -> Any:
+    """Repeat each row `multiplier` times in place, in each tensor of a nested structure."""
 
-    def tiled(value: TensorLike) -> Any:
+    def tiled(value: TensorLike) -> Tensor:
         x = convert_to_tensor(value)
         if not x.shape.rank:
             raise ValueError(f"tile_batch needs a known rank of at least 1, not {x!r}")
         copies = arrays.tile(x[:, None], [1, multiplier, *[1] * (len(x.shape) - 1)])
-        return named(_regrouped(copies, 2, arrays.dimension(x, 0) * multiplier), "Reshape")
+        return named(_reshape_leading(copies, 2, arrays.dimension(x, 0) * multiplier), "Reshape")
 
     with composite(name, "tile_batch", nest.flatten(t)):
         return nest.map_structure(tiled, t)
 
 
 def gather_tree(
-    step_ids: Any, parent_ids: Any, max_sequence_lengths: Any, end_token: Any, name: Any = None
+    step_ids: TensorLike,
+    parent_ids: TensorLike,
+    max_sequence_lengths: TensorLike,
+    end_token: TensorLike,
+    name: str | None = None,
 ) -> Tensor:
-    """Follow each beam back through its parents. All after its first end token is end tokens."""
+    """Follow each beam back through its parents. After its first end token, all are end tokens."""
     ids, lengths = convert_to_tensor(step_ids), m.cast(max_sequence_lengths, int32)
 
-    def step_back(later: Any, now: Any) -> tuple[Tensor, Tensor]:
+    def step_back(
+        later: tuple[Tensor, Tensor], now: tuple[Tensor, Tensor, Tensor]
+    ) -> tuple[Tensor, Tensor]:
         (beams, _), (tokens, parents, time) = later, now
-        going = (time < lengths)[:, None]
+        active = (time < lengths)[:, None]
         return (
-            where_v2(going, gather(parents, beams, batch_dims=1), beams),
-            where_v2(going, gather(tokens, beams, batch_dims=1), end_token),
+            where_v2(active, gather(parents, beams, batch_dims=1), beams),
+            where_v2(active, gather(tokens, beams, batch_dims=1), end_token),
         )
 
     blank = arrays.zeros_like(ids[0])
@@ -87,19 +110,22 @@ def gather_tree(
 
 
 class BeamSearchDecoder(Decoder):
-    """`initial_state`, and any memory that the cell attends to, come from `tile_batch`."""
+    """A decoder that keeps the `beam_width` best sequences for each example.
+
+    `initial_state`, and any memory that the cell attends to, come from `tile_batch`.
+    """
 
     tracks_own_finished = True
 
     def __init__(
         self,
-        cell: Any,
-        embedding: Any,
+        cell: RNNCell,
+        embedding: Embedding,
         start_tokens: TensorLike,
         end_token: TensorLike,
-        initial_state: Any,
+        initial_state: State,
         beam_width: int,
-        output_layer: Any = None,
+        output_layer: Layer | None = None,
         length_penalty_weight: TensorLike = 0.0,
         coverage_penalty_weight: float = 0.0,
         reorder_tensor_arrays: bool = True,
@@ -122,16 +148,16 @@ class BeamSearchDecoder(Decoder):
         self.output_size = BeamSearchDecoderOutput(*[TensorShape([beam_width])] * 3)
         self.output_dtype = BeamSearchDecoderOutput(self._dtype, int32, int32)
 
-    def _split(self, structure: Any) -> Any:
+    def _split(self, structure: State) -> Any:
         leading = self.batch_size, self._beam_width
-        return nest.map_structure(lambda x: _regrouped(x, 1, *leading), structure)
+        return _map_batched(lambda x: _reshape_leading(x, 1, *leading), structure)
 
-    def _merged(self, structure: Any) -> Any:
+    def _merged(self, structure: State) -> Any:
         rows = self.batch_size * self._beam_width
-        return nest.map_structure(lambda x: _regrouped(x, 2, rows), structure)
+        return _map_batched(lambda x: _reshape_leading(x, 2, rows), structure)
 
-    def initialize(self, name: Any = None) -> Any:
-        # The beams start alike, so only the first is live.
+    def initialize(self, name: str | None = None) -> Initial:
+        # The beams start identical, so all but the first are marked finished, with probability 0.
         tokens = arrays.tile(self._start_tokens[:, None], [1, self._beam_width])
         zeros = arrays.zeros_like(tokens)
         finished = zeros + arrays.range(self._beam_width) > 0
@@ -139,18 +165,20 @@ class BeamSearchDecoder(Decoder):
         state = self._initial_cell_state, log_probs, finished, m.cast(zeros, int64)
         return finished, self._embedding_fn(tokens), BeamSearchDecoderState(*state)
 
-    def _candidates(self, logits: Tensor, state: Any) -> tuple[Tensor, Tensor]:
+    def _candidates(self, logits: Tensor, state: BeamSearchDecoderState) -> tuple[Tensor, Tensor]:
         """The log probability and the score of each beam followed by each token."""
         size, dtype = arrays.dimension(logits, 2), logits.dtype
         finished = state.finished[:, :, None]
-        only_the_end = one_hot(self._end_token, size, 0.0, float(dtype.min), dtype=dtype)
-        log_probs = where_v2(finished, only_the_end, log_softmax(logits))
+        end_only = one_hot(self._end_token, size, 0.0, float(dtype.min), dtype=dtype)
+        log_probs = where_v2(finished, end_only, log_softmax(logits))
         log_probs += state.log_probs[:, :, None]
         grows = ~finished & m.not_equal(arrays.range(size), self._end_token)
         lengths = m.cast(state.lengths[:, :, None], dtype) + m.cast(grows, dtype)
         return log_probs, log_probs / ((5 + lengths) / 6) ** self._length_penalty_weight
 
-    def step(self, time: Tensor, inputs: Any, state: Any, name: Any = None) -> Any:
+    def step(
+        self, time: Tensor, inputs: Tensor, state: BeamSearchDecoderState, name: str | None = None
+    ) -> Step:
         outputs, cell_state = self._split(self._cell(*self._merged((inputs, state.cell_state))))
         logits = outputs if self._output_layer is None else self._output_layer(outputs)
         size = arrays.dimension(logits, 2)
@@ -160,13 +188,12 @@ class BeamSearchDecoder(Decoder):
         scores, best = top_k(scores, self._beam_width)
         tokens, parents = best % size, best // size
 
-        def of_parent(x: Any) -> Any:
-            whole = isinstance(x, TensorArray) or x.shape.rank == 0
-            return x if whole else gather(x, parents, batch_dims=1)
+        def of_parent(x: Tensor) -> Tensor:
+            return gather(x, parents, batch_dims=1)
 
         had_finished = of_parent(state.finished)
         state = BeamSearchDecoderState(
-            nest.map_structure(of_parent, cell_state),
+            _map_batched(of_parent, cell_state),
             gather(log_probs, best, batch_dims=1),
             had_finished | m.equal(tokens, self._end_token),
             of_parent(state.lengths) + m.cast(~had_finished, int64),
@@ -174,7 +201,12 @@ class BeamSearchDecoder(Decoder):
         outputs = BeamSearchDecoderOutput(scores, tokens, parents)
         return outputs, state, self._embedding_fn(tokens), state.finished
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Any:
+    def finalize(
+        self,
+        outputs: BeamSearchDecoderOutput,
+        final_state: BeamSearchDecoderState,
+        sequence_lengths: Tensor,
+    ) -> tuple[FinalBeamSearchDecoderOutput, BeamSearchDecoderState]:
         longest = reduce_max(final_state.lengths, 1)
         ids = gather_tree(outputs.predicted_ids, outputs.parent_ids, longest, self._end_token)
         return FinalBeamSearchDecoderOutput(ids, outputs), final_state

@@ -2,11 +2,12 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import composite, named, visible
-from graphflow._src.core.tensor import TensorLike
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.nn.losses import sparse_softmax_cross_entropy_with_logits
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
@@ -21,10 +22,13 @@ def sequence_loss(
     average_across_batch: bool = True,
     sum_over_timesteps: bool = False,
     sum_over_batch: bool = False,
-    softmax_loss_function: Any = None,
+    softmax_loss_function: Callable[..., Tensor] | None = None,
     name: str | None = None,
-) -> Any:
-    """An average divides by the sum of the weights, and a sum by the number that are not zero."""
+) -> Tensor:
+    """The weighted cross entropy of [batch, time, classes] logits, reduced as the options say.
+
+    An average divides by the sum of the weights, and a sum by the number that are not zero.
+    """
     summed = sum_over_batch or sum_over_timesteps
     if summed and (average_across_batch or average_across_timesteps):
         raise ValueError("With a sum_over option, both average_across options must be false")

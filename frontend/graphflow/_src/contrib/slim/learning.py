@@ -4,44 +4,71 @@ from __future__ import annotations
 
 import contextlib
 import time
-from collections.abc import Callable, Iterable, Mapping
-from typing import Any
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
+from typing import Literal
 
-from graphflow._src.contrib.layers.optimizers import Pairs, multiply_gradients, summarize_gradients
-from graphflow._src.core.graph import get_default_graph
+from graphflow._src.contrib.layers.optimizers import (
+    GradAndVar,
+    Multipliers,
+    multiply_gradients,
+    summarize_gradients,
+)
+from graphflow._src.core.config import ConfigProto
+from graphflow._src.core.defaults import Runner
+from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection, name_scope
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import Dependency, FeedDict, Fetches, TensorLike
 from graphflow._src.ops import elementwise
 from graphflow._src.ops.clip import clip_by_norm
 from graphflow._src.ops.control import with_dependencies
 from graphflow._src.platform import logging
+from graphflow._src.summary.writer import FileWriter
+from graphflow._src.train.optimizer import Optimizer
+from graphflow._src.train.saver import Saver
 from graphflow._src.train.step import get_or_create_global_step
 from graphflow._src.train.supervisor import Supervisor
+from graphflow._src.variables.variable import Variable
 from graphflow_format.errors import OutOfRangeError
+from graphflow_format.ir.dtypes import Array
 
 _DEFAULT = Supervisor.USE_DEFAULT
 
 
-def clip_gradient_norms(gradients_to_variables: Iterable[Any], max_norm: Any) -> Pairs:
-    """Each gradient is clipped by its own norm."""
+def clip_gradient_norms(
+    gradients_to_variables: Iterable[GradAndVar], max_norm: TensorLike
+) -> list[GradAndVar]:
+    """Scale each gradient down, if need be, so that its own norm is at most `max_norm`."""
     return [
         (None if g is None else clip_by_norm(g, max_norm), v) for g, v in gradients_to_variables
     ]
 
 
-def add_gradients_summaries(grads_and_vars: Iterable[Any]) -> list[Tensor]:
+def add_gradients_summaries(grads_and_vars: Iterable[GradAndVar]) -> list[Tensor]:
+    """A histogram of each gradient, and a scalar summary of its norm."""
     return summarize_gradients(grads_and_vars, "{name}/gradient", "{name}/gradient_norm")
 
 
 def create_train_op(
-    total_loss: Tensor, optimizer: Any, global_step: Any = _DEFAULT, update_ops: Any = None,
-    variables_to_train: Any = None, clip_gradient_norm: float = 0,
-    summarize_gradients: bool = False, gate_gradients: int = 1, aggregation_method: Any = None,
-    colocate_gradients_with_ops: bool = False, gradient_multipliers: Any = None,
+    total_loss: Tensor,
+    optimizer: Optimizer,
+    global_step: Variable | Literal[0] | None = 0,
+    update_ops: Collection[Dependency] | None = None,
+    variables_to_train: Sequence[Variable] | None = None,
+    clip_gradient_norm: float = 0,
+    summarize_gradients: bool = False,
+    gate_gradients: int = 1,
+    aggregation_method: int | None = None,
+    colocate_gradients_with_ops: bool = False,
+    gradient_multipliers: Multipliers | None = None,
     check_numerics: bool = True,
-) -> Any:  # fmt: skip
-    """The loss, as a tensor that takes a training step when it is computed."""
-    step = get_or_create_global_step() if global_step is _DEFAULT else global_step
+) -> Tensor:
+    """The loss, as a tensor that takes a training step when it is computed.
+
+    A `global_step` of 0 stands for the graph's own, and None for counting no steps.
+    """
+    step = get_or_create_global_step() if global_step == 0 else global_step
     updates = get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else update_ops
     loss = with_dependencies(updates, total_loss) if updates else total_loss
     pairs = optimizer.compute_gradients(loss, variables_to_train, gate_gradients=gate_gradients)
@@ -61,8 +88,8 @@ def create_train_op(
 
 
 def train_step(
-    sess: Any, train_op: Any, global_step: Any, train_step_kwargs: Mapping[str, Any]
-) -> tuple[Any, bool]:
+    sess: Runner, train_op: Tensor, global_step: Variable, train_step_kwargs: Mapping[str, Fetches]
+) -> tuple[Array, bool]:
     """The step's loss, and whether to stop. `train_step_kwargs` has the tensors that decide."""
     start = time.perf_counter()
     loss = sess.run(train_op)
@@ -79,19 +106,36 @@ def train_step(
 
 
 def train(
-    train_op: Any, logdir: Any, train_step_fn: Callable[..., tuple[Any, bool]] = train_step,
-    train_step_kwargs: Any = _DEFAULT, log_every_n_steps: int = 1, graph: Any = None,
-    master: str = "", is_chief: bool = True, global_step: Any = None,
-    number_of_steps: int | None = None, init_op: Any = _DEFAULT, init_feed_dict: Any = None,
-    local_init_op: Any = _DEFAULT, init_fn: Any = None, ready_op: Any = _DEFAULT,
-    summary_op: Any = _DEFAULT, save_summaries_secs: float = 600, summary_writer: Any = _DEFAULT,
-    startup_delay_steps: int = 0, saver: Any = None, save_interval_secs: float = 600,
-    sync_optimizer: None = None, session_config: Any = None, session_wrapper: Any = None,
-    trace_every_n_steps: None = None, ignore_live_threads: bool = False,
-) -> Any:  # fmt: skip
+    train_op: Tensor,
+    logdir: str | None,
+    train_step_fn: Callable[..., tuple[Array | float, bool]] = train_step,
+    train_step_kwargs: Mapping[str, object] | int = _DEFAULT,
+    log_every_n_steps: int = 1,
+    graph: Graph | None = None,
+    master: str = "",
+    is_chief: bool = True,
+    global_step: Variable | None = None,
+    number_of_steps: int | None = None,
+    init_op: Operation | int | None = _DEFAULT,
+    init_feed_dict: FeedDict | None = None,
+    local_init_op: Operation | int | None = _DEFAULT,
+    init_fn: Callable[[Session], None] | None = None,
+    ready_op: Tensor | int | None = _DEFAULT,
+    summary_op: Tensor | int | None = _DEFAULT,
+    save_summaries_secs: float = 600,
+    summary_writer: FileWriter | int | None = _DEFAULT,
+    startup_delay_steps: int = 0,
+    saver: Saver | None = None,
+    save_interval_secs: float = 600,
+    sync_optimizer: None = None,
+    session_config: ConfigProto | None = None,
+    session_wrapper: Callable[[Session], Runner] | None = None,
+    trace_every_n_steps: None = None,
+    ignore_live_threads: bool = False,
+) -> Array | float | None:
     """Train from the latest checkpoint in `logdir`, save at the end, and give the last loss.
 
-    Only workers other than the chief wait for `startup_delay_steps`, and there are none.
+    `startup_delay_steps` delays only workers other than the chief, and there are none here.
     """
     if sync_optimizer is not None or trace_every_n_steps is not None or ignore_live_threads:
         raise NotImplementedError(

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
 
 from graphflow._src.core.graph import Graph
+from graphflow._src.core.tensor import Operand
+from graphflow._src.variables.variable import Variable
 
 
-def tensor_description(var: Any) -> str:
+def tensor_description(var: Operand) -> str:
+    """A tensor's dtype and shape as text, such as "(float32 ?x10)"."""
     sizes = "x".join("?" if size is None else str(size) for size in var.shape.sizes or ())
     return f"({var.dtype.name} {sizes})"
 
 
-def analyze_vars(variables: Iterable[Any], print_info: bool = False) -> tuple[int, int]:
+def analyze_vars(variables: Iterable[Variable], print_info: bool = False) -> tuple[int, int]:
     """The number of elements in all the variables, and of bytes."""
     lines = ["---------", "Variables: name (type shape) [size]", "---------"]
     elements = size = 0

@@ -5,17 +5,20 @@ from __future__ import annotations
 import os
 import shutil
 from http.client import HTTPException
-from typing import Any, NamedTuple
+from typing import NamedTuple
 from urllib.request import urlopen
 
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.system.atomic import replacing
 
 _TIMEOUT_SECONDS = 30
 
 
 class Dataset(NamedTuple):
-    data: Any
-    target: Any
+    """Examples and their labels."""
+
+    data: Array
+    target: Array
 
 
 def maybe_download(filename: str, work_directory: str, source_url: str) -> str:
