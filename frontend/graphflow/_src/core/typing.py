@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import os
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import EllipsisType
 from typing import TYPE_CHECKING, Any, SupportsIndex, TypeAlias, TypeVar, Union
@@ -14,6 +13,7 @@ from graphflow._src.core.nest import Composite
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.tensor_shape import Dimension, TensorShape
 from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.system import atomic
 
 if TYPE_CHECKING:
     from graphflow._src.core.devices import DeviceSpec
@@ -64,4 +64,4 @@ Fetches: TypeAlias = Nested[GraphElement | Composite]
 FeedDict: TypeAlias = Mapping[Any, object]
 # A device, or a function that picks one for each op.
 DeviceLike: TypeAlias = Union[str, "DeviceSpec", Callable[[Operation], "str | DeviceSpec | None"]]
-StrPath: TypeAlias = str | os.PathLike[str]
+StrPath: TypeAlias = atomic.StrPath
