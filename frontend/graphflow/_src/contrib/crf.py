@@ -6,6 +6,7 @@ Scores are [batch, time, tags], and `transition_params[i, j]` scores tag i follo
 from __future__ import annotations
 
 from collections.abc import Callable
+from typing import Any
 
 import numpy as np
 
@@ -94,7 +95,7 @@ def crf_log_likelihood(
     tag_indices: TensorLike,
     sequence_lengths: TensorLike,
     transition_params: TensorLike | None = None,
-) -> tuple[Tensor, TensorLike]:
+) -> tuple[Tensor, Any]:
     """The log probability of each sequence's tags, and the transition scores.
 
     Without `transition_params`, they are a new variable named "transitions".
