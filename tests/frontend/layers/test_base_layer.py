@@ -20,10 +20,10 @@ class Twice(BaseLayer):
     def __init__(self):
         super().__init__()
         self.steps = [Scale(), Scale()]
-        self.first = self.steps[0]
+        self._sublayers = self.steps[:1]  # a name that programs use
 
     def call(self, inputs):
-        return self.steps[1](self.first(inputs))
+        return self.steps[1](self._sublayers[0](inputs))
 
 
 def names(variables):

@@ -130,7 +130,7 @@ class Layer(BaseLayer):
         for update in self._updates[known:]:
             add_to_collection(GraphKeys.UPDATE_OPS, update)
 
-    def _sublayers(self) -> Sequence[BaseLayer]:
+    def _tracked_layers(self) -> Sequence[BaseLayer]:
         return []
 
 

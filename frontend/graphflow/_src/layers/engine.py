@@ -252,7 +252,7 @@ class BaseLayer:
         if self.trainable:
             self._updates += [getattr(x, "op", x) for x in _evaluated(updates)]
 
-    def _sublayers(self) -> Sequence[BaseLayer]:
+    def _tracked_layers(self) -> Sequence[BaseLayer]:
         """The layers whose weights, updates and losses count as this one's."""
         held = nest.flatten(list(vars(self).values()))
         return list(dict.fromkeys(x for x in held if isinstance(x, BaseLayer)))
@@ -262,15 +262,17 @@ class BaseLayer:
         """The weights that an optimizer should change. A frozen layer has none."""
         if not self.trainable:
             return []
-        return self._trainable_weights + [v for x in self._sublayers() for v in x.trainable_weights]
+        return self._trainable_weights + [
+            v for x in self._tracked_layers() for v in x.trainable_weights
+        ]
 
     @property
     def non_trainable_weights(self) -> list[Variable]:
         """The weights that an optimizer should leave alone, such as moving averages."""
         if self.trainable:
-            held = [v for x in self._sublayers() for v in x.non_trainable_weights]
+            held = [v for x in self._tracked_layers() for v in x.non_trainable_weights]
             return self._non_trainable_weights + held
-        held = [v for x in self._sublayers() for v in x.weights]
+        held = [v for x in self._tracked_layers() for v in x.weights]
         return self._trainable_weights + self._non_trainable_weights + held
 
     @property
@@ -295,12 +297,12 @@ class BaseLayer:
         """The ops to run with each training step. A frozen layer has none."""
         if not self.trainable:
             return []
-        return self._updates + [op for x in self._sublayers() for op in x.updates]
+        return self._updates + [op for x in self._tracked_layers() for op in x.updates]
 
     @property
     def losses(self) -> list[Tensor]:
         """What the regularizers and `add_loss` gave."""
-        return self._losses + [loss for x in self._sublayers() for loss in x.losses]
+        return self._losses + [loss for x in self._tracked_layers() for loss in x.losses]
 
     def count_params(self) -> int:
         """The number of elements in all the weights."""

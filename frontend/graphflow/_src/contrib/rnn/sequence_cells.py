@@ -33,7 +33,7 @@ class LSTMBlockFusedCell(Layer):
         self.num_units = num_units
         self._cell = LSTMBlockCell(num_units, forget_bias, cell_clip, use_peephole, reuse=reuse)
 
-    def _sublayers(self) -> list[Layer]:
+    def _tracked_layers(self) -> list[Layer]:
         """The cell's weights count as this layer's."""
         return [self._cell]
 
