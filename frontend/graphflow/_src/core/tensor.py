@@ -18,11 +18,7 @@ from graphflow_format.tensorflow import messages
 if TYPE_CHECKING:
     from graphflow._src.core.constructs import Construct
     from graphflow._src.core.graph import Graph
-    from graphflow._src.core.typing import FeedDict, Index, ShapeLike
-
-
-# Anything that `convert_to_tensor` takes.
-TensorLike = Any
+    from graphflow._src.core.typing import FeedDict, Index, ShapeLike, TensorLike
 
 
 def _operator(name: str) -> Callable[..., Tensor]:
