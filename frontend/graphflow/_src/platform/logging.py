@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import collections
-import functools
 import itertools
 import logging
 import sys
@@ -16,7 +15,6 @@ _calls_by_line: dict[tuple[str, int], itertools.count[int]] = collections.defaul
 )
 
 
-@functools.cache
 def get_logger() -> logging.Logger:
     """The logger named "tensorflow", which writes to stderr unless it has a handler already."""
     logger = logging.getLogger("tensorflow")

@@ -25,7 +25,7 @@ from graphflow_format.ir.program import (
     Signature,
     VariableInfo,
 )
-from graphflow_format.ir.rewriting import placeholder
+from graphflow_format.ir.rewriting import Rewriter, placeholder
 
 _PLAIN_TYPES: tuple[type, ...] = (bool, int, float, str, bytes)
 
@@ -69,31 +69,26 @@ def to_bundle(
     collections: Mapping[str, Sequence[object]],
 ) -> Bundle:
     """The `kept` nodes, without any values. Each tensor in `cut` becomes a placeholder."""
-    nodes: list[Node] = []
-    moved: dict[int, int] = {}
-    stand_ins: dict[Ref, Ref] = {}
+    copy = Rewriter(Program(graph.nodes))
+    moved = copy.moved
     for ref in sorted(cut):
         tensor = graph.tensor_at(ref)
         free = ref[0] not in kept and not ref[1]
         name = (
             tensor.op.name if free else graph.unique_name(f"{tensor.op.name}/input_{ref[1]}", False)
         )
-        stand_ins[ref] = len(nodes), 0
-        nodes.append(placeholder(name, tensor.type))
-
-    def relocated(ref: Ref) -> Ref:
-        return stand_ins.get(ref) or (moved[ref[0]], ref[1])
-
+        copy.replaced[ref] = copy.add(placeholder(name, tensor.type)), 0
     for index in sorted(kept):
         node = graph.nodes[index]
-        moved[index] = len(nodes)
-        controls = tuple(moved[source] for source in node.controls if source in moved)
-        nodes.append(node._replace(inputs=tuple(map(relocated, node.inputs)), controls=controls))
+        copy.copy(index, node._replace(controls=tuple(x for x in node.controls if x in moved)))
+
+    def relocated(named: Mapping[str, Ref]) -> dict[str, Ref]:
+        return dict(zip(named, copy.refs(named.values()), strict=True))
 
     def item(member: object) -> Item | None:
         if isinstance(member, Tensor):
-            present = member.address in stand_ins or member.op.index in moved
-            return Item("tensor", relocated(member.address)) if present else None
+            present = member.address in copy.replaced or member.op.index in moved
+            return Item("tensor", *copy.refs([member.address])) if present else None
         if isinstance(member, (Variable, Operation)):
             kind, op = ("op", member) if isinstance(member, Operation) else ("variable", member.op)
             return Item(kind, moved[op.index]) if op.index in moved else None
@@ -104,10 +99,10 @@ def to_bundle(
         for key, members in collections.items()
     }
     return Bundle(
-        nodes,
+        copy.nodes,
         Signature(
-            {name: relocated(ref) for name, ref in signature.inputs.items()},
-            {name: relocated(ref) for name, ref in signature.outputs.items()},
+            relocated(signature.inputs),
+            relocated(signature.outputs),
             {name: moved[index] for name, index in signature.targets.items()},
         ),
         [

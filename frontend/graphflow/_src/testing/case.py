@@ -44,9 +44,13 @@ def main(argv: list[str] | None = None) -> None:
     absltest.main()
 
 
-@functools.cache
 def get_temp_dir() -> str:
     """A folder that lasts until the process ends."""
+    return _process_folder()
+
+
+@functools.cache
+def _process_folder() -> str:
     folder = tempfile.mkdtemp()
     atexit.register(shutil.rmtree, folder, ignore_errors=True)
     return folder

@@ -19,6 +19,7 @@ from graphflow_backends.planner.prune import prune
 from graphflow_backends.workers import Group
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.traits import DENSE_UPDATES, INSPECTORS, SPARSE_UPDATES
@@ -41,11 +42,10 @@ def _written(nodes: Sequence[Node], node: Node) -> set[str]:
     return {nodes[index].attrs["shared_name"] for index, _ in held}.union(*inner)
 
 
-class _Copy:
+class _Copy(Rewriter):
     def __init__(self, program: Program, workers: int) -> None:
-        self.program, self.workers = program, workers
-        self.nodes: list[Node] = []
-        self.moved: dict[int, int] = {}
+        super().__init__(program)
+        self.workers = workers
         self.averages: dict[Ref, Ref] = {}
         # The old nodes whose values differ between workers.
         self.local: set[int] = set()
@@ -54,13 +54,10 @@ class _Copy:
             ref for node in updates for ref in node.inputs if program.nodes[ref[0]].op != VARIABLE
         )
 
-    def new(self, ref: Ref) -> Ref:
-        return self.moved[ref[0]], ref[1]
-
-    def add(self, op: str, inputs: Sequence[Ref], **attrs: object) -> list[Ref]:
+    def add_op(self, op: str, inputs: Sequence[Ref], **attrs: object) -> list[Ref]:
         given: list[TensorType] = [self.nodes[index].types[output] for index, output in inputs]
         types, index = SCHEMAS[op].infer(given, attrs), len(self.nodes)
-        self.nodes.append(Node(op, f"parallel/{op}_{index}", tuple(inputs), attrs, types))
+        self.add(Node(op, f"parallel/{op}_{index}", tuple(inputs), attrs, types))
         return [(index, output) for output in range(len(types))]
 
     def average(self, wanted: Ref) -> Ref:
@@ -69,18 +66,18 @@ class _Copy:
             by_dtype: dict[DType, list[Ref]] = defaultdict(list)
             for ref in self.gradients:
                 if ref[0] in self.local and ref not in self.averages:
-                    by_dtype[self.program.type_of(ref).dtype].append(ref)
+                    by_dtype[self.source.type_of(ref).dtype].append(ref)
             for refs in by_dtype.values():
-                means = self.add("Allreduce", [*map(self.new, refs)], reduction="average")
+                means = self.add_op("Allreduce", self.refs(refs), reduction="average")
                 self.averages.update(zip(refs, means, strict=True))
         return self.averages[wanted]
 
     def gather(self, ref: Ref, divided: bool) -> Ref:
-        rows = self.add("Allgather", [self.new(ref)])
+        rows = self.add_op("Allgather", self.refs([ref]))
         if not divided:
             return rows[0]
-        share = np.array(1 / self.workers, self.program.type_of(ref).dtype.numpy)
-        return self.add("Mul", rows + self.add("Const", [], value=share))[0]
+        share = np.array(1 / self.workers, self.source.type_of(ref).dtype.numpy)
+        return self.add_op("Mul", rows + self.add_op("Const", [], value=share))[0]
 
     def shared_inputs(self, node: Node) -> dict[int, Ref]:
         """What replaces each input by which a worker's own gradient would enter an update."""
@@ -111,16 +108,10 @@ def _data_parallel(
                     " that tf.train's optimizers do not. Train in one process, or add an Adam step"
                     " with --learning-rate."
                 )
-        inputs = tuple(shared.get(at) or copy.new(ref) for at, ref in enumerate(node.inputs))
-        copy.moved[index] = len(copy.nodes)
-        controls = tuple(copy.moved[source] for source in node.controls)
-        copy.nodes.append(node._replace(inputs=inputs, controls=controls))
-    return Program(
-        copy.nodes,
-        tuple(map(copy.new, program.inputs)),
-        tuple(map(copy.new, program.outputs)),
-        tuple(copy.moved[index] for index in program.targets),
-    )
+        node = copy.rewired(node)
+        inputs = tuple(shared.get(at, ref) for at, ref in enumerate(node.inputs))
+        copy.moved[index] = copy.add(node._replace(inputs=inputs))
+    return copy.finish()
 
 
 def shared_step(
