@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.program import Bundle, Node, Program, Ref
@@ -24,7 +24,7 @@ class Flops(NamedTuple):
         return f"{'' if self.exact else 'at least '}{self.total:,}"
 
 
-def _product(result: Sizes, a: Sizes, b: Sizes, transpose_a: bool, **attrs: Any) -> int:
+def _product(result: Sizes, a: Sizes, b: Sizes, transpose_a: bool, **attrs: object) -> int:
     return math.prod(result) * a[-2 if transpose_a else -1]
 
 

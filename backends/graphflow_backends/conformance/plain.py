@@ -20,7 +20,7 @@ from graphflow_backends.planner.prune import prune
 from graphflow_backends.reference.kernels import KERNELS
 from graphflow_backends.runtime import Runtime
 from graphflow_format.ir.dtypes import Array, as_dtype
-from graphflow_format.ir.program import VARIABLE, Node, Program
+from graphflow_format.ir.program import VARIABLE, Attrs, Node, Program
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Primitive, Term
 from graphflow_format.ops import SCHEMAS, Effect, Role
@@ -50,7 +50,7 @@ class PlainInterpreter:
     def constant(self, value: Array) -> Term:
         return Term("input", (), {"value": value}, as_dtype(value.dtype), value.shape, self)
 
-    def emit(self, primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, Any]) -> Term:
+    def emit(self, primitive: Primitive, inputs: Sequence[Term], attrs: Attrs) -> Term:
         dtype, shape = primitive.infer(*inputs, **attrs)
         if 0 in shape:
             return self.constant(np.zeros(shape, dtype.numpy))

@@ -18,7 +18,7 @@ from graphflow_backends.conformance.runner import Case, Mismatch, Trial
 from graphflow_format.errors import OpError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, DType, float32, float64, int32, string
-from graphflow_format.ir.program import VARIABLE, Node, Program
+from graphflow_format.ir.program import VARIABLE, Attrs, Node, Program
 from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect, Role
@@ -45,11 +45,13 @@ class Draw:
     def positive(self, *shape: int) -> Array:
         return self(*shape, low=0.3, high=1.5)
 
-    def of(self, values: Any) -> Array:
+    def of(self, values: object) -> Array:
         return np.array(values, self.dtype.numpy)
 
 
-Maker = Callable[[Draw], Iterable[Any]]
+Maker = Callable[[Draw], Iterable[object]]
+# Takes the inputs, with floats as float64 and static ones as Python values.
+Reference = Callable[..., object]
 
 
 @dataclass(frozen=True)
@@ -58,9 +60,9 @@ class Sample:
     op: str
     name: str
     make: Maker
-    attrs: dict[str, Any]
+    attrs: dict[str, object]
     # Gives the outputs, or for an op that updates variables their new values. Or an error class.
-    reference: Any
+    reference: Reference
     dtypes: list[DType]
     # The dtype of each output. By default bool stays bool, and all else has the sample's dtype.
     out: tuple[DType | None, ...]
@@ -75,7 +77,7 @@ class Sample:
             for x in made
         ]
 
-    def attrs_for(self, dtype: DType) -> dict[str, Any]:
+    def attrs_for(self, dtype: DType) -> Attrs:
         return {
             key: value(dtype) if callable(value) else value for key, value in self.attrs.items()
         }
@@ -91,7 +93,7 @@ def sample(
     dtypes: Iterable[DType] | None = None,
     out: tuple[DType | None, ...] = (),
     wrt: tuple[int, ...] | None = None,
-    **attrs: Any,
+    **attrs: object,
 ) -> None:
     """Declare an op's samples. Its first runs on all its dtypes, and the rest on common ones."""
     shared = (spec.dtypes for spec in SCHEMAS[op].inputs.values() if spec.shared)

@@ -2,15 +2,11 @@
 
 from __future__ import annotations
 
-import functools
-from typing import Any
-
 import numpy as np
 
-from graphflow_backends.host.table import binder, result_types
+from graphflow_backends.host.table import HostKernel, checked_kernel
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
-from graphflow_format.ir.program import Node
 from graphflow_format.ops.boxed_sparse import PARTS
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
@@ -71,18 +67,12 @@ def _deserialize(serialized: Array, dtype: DType) -> list[Array]:
     ]
 
 
-_FUNCTIONS: dict[str, Any] = {
+_FUNCTIONS: dict[str, HostKernel] = {
     "SerializeSparse": _serialize,
     "SerializeManySparse": _serialize_rows,
     "DeserializeSparse": _deserialize,
 }
 
 
-def _run(node: Node, *inputs: Array) -> list[Array]:
-    result_types(node, *inputs)
-    results: list[Array] = _FUNCTIONS[node.op](*inputs, **node.attrs)
-    return results
-
-
-for _op in _FUNCTIONS:
-    binder(_op)(lambda node, context: functools.partial(_run, node))
+for _op, _function in _FUNCTIONS.items():
+    checked_kernel(_op)(_function)

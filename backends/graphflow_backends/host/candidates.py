@@ -5,7 +5,6 @@ from __future__ import annotations
 import math
 import weakref
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -36,7 +35,7 @@ class _Uniform:
         bits = (words[::2] | words[1::2] << 32).view(np.uint64)
         return np.asarray(bits % self.classes, np.int64)
 
-    def probability(self, ids: Array) -> Any:
+    def probability(self, ids: Array) -> Array:
         return np.full(ids.shape, 1 / self.classes)
 
     def observe(self, ids: Array) -> None:
@@ -51,7 +50,7 @@ class _LogUniform(_Uniform):
         unit = ((words[::2] & (2**20 - 1)) << 32 | words[1::2]) * 2.0**-52
         return np.asarray(np.exp(unit * math.log1p(self.classes)) - 1, np.int64) % self.classes
 
-    def probability(self, ids: Array) -> Any:
+    def probability(self, ids: Array) -> Array:
         return np.log1p(1 / (ids + 1.0)) / math.log1p(self.classes)
 
 
@@ -68,8 +67,8 @@ class _LearnedUnigram(_Uniform):
         points = words[words >= _least_unbiased(int(totals[-1]))] % totals[-1]
         return np.asarray(np.searchsorted(totals, points, side="right"))
 
-    def probability(self, ids: Array) -> Any:
-        return self.counts[ids] / self.counts.sum()
+    def probability(self, ids: Array) -> Array:
+        return np.asarray(self.counts[ids] / self.counts.sum())
 
     def observe(self, ids: Array) -> None:
         np.add.at(self.counts, ids, 1)
@@ -98,8 +97,8 @@ class _FixedUnigram(_Uniform):
         chances = (words[: 2 * len(ids) : 2] & (2**23 - 1)) * 2.0**-23
         return np.where(chances < self.kept[ids], ids, self.alias[ids])
 
-    def probability(self, ids: Array) -> Any:
-        return self.shares[ids]
+    def probability(self, ids: Array) -> Array:
+        return np.asarray(self.shares[ids])
 
 
 _DISTRIBUTIONS = {

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from graphflow_backends.host.context import Context
@@ -15,13 +13,13 @@ from graphflow_format.ir.program import Node
 _NEVER = -np.inf
 
 
-def _log_probabilities(logits: Array, lengths: Array) -> Any:
+def _log_probabilities(logits: Array, lengths: Array) -> Array:
     if ((lengths < 0) | (lengths > len(logits))).any():
         raise InvalidArgumentError.because(f"Each sequence_length must be in [0, {len(logits)}]")
     live = np.arange(len(logits))[:, None] < lengths
     scores = np.where(live[..., None], logits, 0).astype(np.float64)  # padding may hold anything
     shifted = scores - scores.max(-1, keepdims=True)
-    return shifted - np.log(np.exp(shifted).sum(-1, keepdims=True))
+    return np.asarray(shifted - np.log(np.exp(shifted).sum(-1, keepdims=True)))
 
 
 def _targets(rows: Array, values: Array, batch: int, blank: int, collapse: bool) -> list[Array]:

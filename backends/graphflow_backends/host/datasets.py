@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import itertools
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
@@ -14,7 +14,7 @@ from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import records, transforms
 from graphflow_backends.host.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, Dataset, split
 from graphflow_backends.host.inputs.elements import random_words
-from graphflow_backends.host.inputs.functions import Function
+from graphflow_backends.host.inputs.functions import Captures, Function
 from graphflow_backends.host.inputs.tfrecords import runs_of_records
 from graphflow_backends.host.inputs.transforms import Chunks
 from graphflow_backends.host.readers import text_files
@@ -33,7 +33,7 @@ def _require(condition: object, problem: str) -> None:
         raise InvalidArgumentError.because(problem)
 
 
-def _kept(name: str, x: Any, is_scalar: bool) -> Any:
+def _kept(name: str, x: Array | Dataset, is_scalar: bool) -> object:
     """An input as a dataset keeps it: a scalar as Python's, and an array safe from change."""
     if not isinstance(x, np.ndarray):
         _require(isinstance(x, Dataset) or not is_scalar, f"{name} must be a dataset")
@@ -60,7 +60,7 @@ def _dataset(op: str) -> Callable[[Callable[..., Read]], None]:
                 for k, x in node.attrs.items()
             }
 
-            def make(*inputs: Any) -> list[Any]:
+            def make(*inputs: Array | Dataset) -> list[Any]:
                 pairs = zip(specs, inputs, strict=True)
                 kept = [_kept(name, x, spec.ranks == (0,)) for (name, spec), x in pairs]
                 return [Dataset(reader_of(context, *schema.arrange(kept), **attrs))]
@@ -100,7 +100,9 @@ def _range(context: Context, start: int, stop: int, step: int) -> Read:
 
 
 @_dataset("GeneratorDataset")
-def _generated(context: Context, args: list[Array], generator: Callable[..., Any] | None) -> Read:
+def _generated(
+    context: Context, args: list[Array], generator: Callable[..., Iterable[Sequence[Array]]] | None
+) -> Read:
     def read(consumer: Consumer) -> Chunks:
         if generator is None:
             raise FailedPreconditionError.because(
@@ -187,7 +189,7 @@ def _concatenate(context: Context, *sources: Dataset) -> Read:
 
 
 @_dataset("MapDataset")
-def _map(context: Context, source: Dataset, captures: list[Any], f: Function) -> Read:
+def _map(context: Context, source: Dataset, captures: Captures, f: Function) -> Read:
     def read(consumer: Consumer) -> Chunks:
         chunks = source.read(consumer._replace(keeps=f.keeps))
         return (results for _, results in f.over(chunks, captures, consumer))
@@ -196,7 +198,7 @@ def _map(context: Context, source: Dataset, captures: list[Any], f: Function) ->
 
 
 @_dataset("FilterDataset")
-def _filter(context: Context, source: Dataset, captures: list[Any], f: Function) -> Read:
+def _filter(context: Context, source: Dataset, captures: Captures, f: Function) -> Read:
     def read(consumer: Consumer) -> Chunks:
         for chunk, (mask,) in f.over(source.read(consumer), captures, consumer):
             _require(mask.ndim == 1, "A filter's predicate must give a scalar")
@@ -207,7 +209,7 @@ def _filter(context: Context, source: Dataset, captures: list[Any], f: Function)
 
 @_dataset("InterleaveDataset")
 def _interleave(
-    context: Context, source: Dataset, captures: list[Any], cycle: int, block: int, f: Function
+    context: Context, source: Dataset, captures: Captures, cycle: int, block: int, f: Function
 ) -> Read:
     cycle = cores.schedulable() if cycle == -1 else cycle
     _require(min(cycle, block) > 0, "cycle_length and block_length must be positive")
@@ -222,7 +224,7 @@ def _interleave(
 
 def _batching(op: str, transform: Callable[..., Chunks]) -> None:
     @_dataset(op)
-    def _batch(context: Context, source: Dataset, size: int, *options: Any) -> Read:
+    def _batch(context: Context, source: Dataset, size: int, *options: object) -> Read:
         _require(size > 0, f"The batch size must be positive, not {size}")
         return lambda consumer: transform(source.read(consumer), size, *options)
 
@@ -308,7 +310,7 @@ def _ignore_errors(context: Context, source: Dataset) -> Read:
 
 
 @_dataset("GroupByWindowDataset")
-def _group_by_window(context: Context, source: Dataset, captures: list[Any], f: Function) -> Read:
+def _group_by_window(context: Context, source: Dataset, captures: Captures, f: Function) -> Read:
     def reduced(key: int, window: list[Chunk], consumer: Consumer) -> Chunks:
         group = Dataset(lambda _: iter(window))
         for _, (dataset,) in f.each([np.array([key], np.int64)], [group, *captures], consumer):

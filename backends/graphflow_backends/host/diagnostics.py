@@ -7,7 +7,6 @@ import sys
 import weakref
 from collections import defaultdict
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -32,7 +31,7 @@ _PYTHON_ERRORS: dict[type[Exception], type[OpError]] = {
 }
 
 
-def _element(item: Any) -> str:
+def _element(item: Array | np.generic | bytes) -> str:
     if isinstance(item, bytes):
         return item.decode(errors="backslashreplace")
     return str(int(item)) if item.dtype.kind in "biu" else str(item).removesuffix(".0")
@@ -97,7 +96,7 @@ def _print_v2(node: Node, context: Context) -> HostKernel:
     return write
 
 
-def _returned(value: Any, position: int, dtype: DType) -> Array:
+def _returned(value: object, position: int, dtype: DType) -> Array:
     array = np.array(value, object if dtype is string else None, order="C")
     items = array.ravel().tolist() if dtype is string else []
     if array.dtype != dtype.numpy or not all(isinstance(x, (str, bytes)) for x in items):

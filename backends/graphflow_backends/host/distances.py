@@ -3,18 +3,17 @@
 from __future__ import annotations
 
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, known_type
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
 
 
-def _sequences(indices: Array, values: Array, shape: Array) -> dict[tuple[int, ...], list[Any]]:
+def _sequences(indices: Array, values: Array, shape: Array) -> dict[tuple[int, ...], list[object]]:
     fits = indices.shape == (len(values), len(shape))
     if not fits or ((indices < 0) | (indices >= shape))[:, :-1].any():
         raise InvalidArgumentError.because(f"The indices do not fit the shape {shape.tolist()}")
@@ -24,7 +23,7 @@ def _sequences(indices: Array, values: Array, shape: Array) -> dict[tuple[int, .
     return sequences
 
 
-def _levenshtein(first: list[Any], second: list[Any]) -> int:
+def _levenshtein(first: list[object], second: list[object]) -> int:
     others, steps = np.array(second, object), np.arange(len(second) + 1)
     costs = steps.copy()
     for item in first:
@@ -37,7 +36,7 @@ def _levenshtein(first: list[Any], second: list[Any]) -> int:
 @binder("EditDistance")
 def _edit_distance(node: Node, context: Context) -> HostKernel:
     def measure(*parts: Array) -> list[Array]:
-        shape: Any = result_types(node, *parts)[0].shape
+        shape = known_type(node, *parts).shape
         hypotheses, truths = _sequences(*parts[:3]), _sequences(*parts[3:])
         distances = np.zeros(shape, np.float32)
         for at in hypotheses.keys() | truths.keys():

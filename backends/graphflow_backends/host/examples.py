@@ -9,12 +9,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from graphflow_backends.host.context import Context
+from graphflow_backends.host.inputs.elements import sparse_rows
 from graphflow_backends.host.inputs.readers import Reader, Record
 from graphflow_backends.host.inputs.tfrecords import tf_records
 from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType, as_dtype, float32, int64, string
 from graphflow_format.ir.program import Node
+from graphflow_format.ir.shapes import Dims
 from graphflow_format.tensorflow import messages
 
 if TYPE_CHECKING:
@@ -29,7 +31,7 @@ class _Column(NamedTuple):
 
     key: str
     dtype: DType
-    rows: list[Sequence[Any] | None]
+    rows: list[Sequence[float | bytes] | None]
 
     @classmethod
     def of(cls, key: str, dtype: DType, features: Sequence[messages.Feature | None]) -> _Column:
@@ -43,13 +45,6 @@ class _Column(NamedTuple):
 
     def fault(self, index: int, problem: str) -> Exception:
         return InvalidArgumentError.because(f"Key: {self.key}, Index: {index}. {problem}")
-
-    def sparse(self) -> tuple[Array, Array, Array]:
-        lengths = np.array([len(row or ()) for row in self.rows], np.int64)
-        rows = np.repeat(np.arange(len(lengths)), lengths)
-        places = np.arange(len(rows)) - (lengths.cumsum() - lengths)[rows]
-        values = np.array([x for row in self.rows for x in row or ()], self.dtype.numpy)
-        return np.stack([rows, places], 1), values, np.array([len(lengths), lengths.max(initial=0)])
 
     def dense(self, shape: tuple[Any, ...], default: Array) -> Array:
         if None in shape:
@@ -84,10 +79,14 @@ def _decoded(kind: type[Message], records: Array) -> list[Message]:
         ) from None
 
 
-def _outputs(columns: list[_Column], shapes: Sequence[Any], defaults: Sequence[Array]) -> list[Any]:
+def _outputs(
+    columns: list[_Column], shapes: Sequence[Dims], defaults: Sequence[Array]
+) -> list[list[Array]]:
     """The sparse features' indices, values and shapes, and the dense features."""
     first = len(columns) - len(shapes)
-    sparse = [column.sparse() for column in columns[:first]]
+    sparse = [
+        sparse_rows([x or () for x in column.rows], column.dtype) for column in columns[:first]
+    ]
     dense = list(map(_Column.dense, columns[first:], shapes, defaults))
     return [*([parts[i] for parts in sparse] for i in range(3)), dense]
 

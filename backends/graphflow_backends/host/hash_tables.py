@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 import numpy as np
 
@@ -14,22 +14,24 @@ from graphflow_format.ir.dtypes import Array, DType, as_dtype, string
 from graphflow_format.ir.program import Node
 from graphflow_format.ops.tables import LINE_NUMBER, WHOLE_LINE
 
+Scalar = float | bytes
+
 
 class Table:
     def __init__(self, node: Node, context: Context) -> None:
         self.name = node.attrs["shared_name"]
         self.dtypes: tuple[DType, DType] = node.attrs["key_dtype"], node.attrs["value_dtype"]
-        self.entries: dict[Any, Any] | None = None
+        self.entries: dict[Scalar, Scalar] | None = None
 
-    def require_dtypes(self, keys: Any, values: Any) -> None:
+    def require_dtypes(self, keys: object, values: object) -> None:
         if (given := (as_dtype(keys), as_dtype(values))) != self.dtypes:
             said = [" to ".join(x.name for x in pair) for pair in (self.dtypes, given)]
             raise InvalidArgumentError.because(f"Table '{self.name}' maps {said[0]}, not {said[1]}")
 
-    def fill(self, keys: list[Any], values: list[Any]) -> None:
+    def fill(self, keys: list[Scalar], values: list[Scalar]) -> None:
         if len(keys) != len(values):
             raise InvalidArgumentError.because(f"{len(keys)} keys have {len(values)} values")
-        entries: dict[Any, Any] = {}
+        entries: dict[Scalar, Scalar] = {}
         for key, value in zip(keys, values, strict=True):
             if (first := entries.setdefault(key, value)) is not value and first != value:
                 raise FailedPreconditionError.because(
@@ -39,7 +41,7 @@ class Table:
             raise FailedPreconditionError.because(f"Table '{self.name}' already holds other keys")
         self.entries = entries
 
-    def filled(self) -> dict[Any, Any]:
+    def filled(self) -> dict[Scalar, Scalar]:
         if self.entries is None:
             raise FailedPreconditionError.because(
                 f"Table '{self.name}' is not initialized. Run tf.tables_initializer()."
@@ -62,8 +64,10 @@ def _import(node: Node, context: Context) -> HostKernel:
     return fill
 
 
-def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> list[Any]:
-    parse: Any = bytes if dtype is string else float if dtype.is_floating else int
+def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> list[Scalar]:
+    parse: Callable[[bytes], Scalar] = (
+        bytes if dtype is string else float if dtype.is_floating else int
+    )
     if index == LINE_NUMBER and dtype.is_integer:
         return list(range(len(lines)))
     column = []

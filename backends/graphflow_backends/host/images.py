@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -44,7 +43,7 @@ def _jpeg_shape(node: Node, context: Context) -> HostKernel:
     return _reader(node, "JPEG", lambda data: np.array(images.jpeg_shape(data), dtype))
 
 
-def _encoder(node: Node, file_format: str, **options: Any) -> HostKernel:
+def _encoder(node: Node, file_format: str, **options: object) -> HostKernel:
     def encode(image: Array) -> list[Array]:
         result_types(node, image)
         return [np.array(images.encode(image, file_format, **options), object)]

@@ -5,7 +5,6 @@ from __future__ import annotations
 import threading
 from collections import deque
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -31,14 +30,14 @@ _MOST_ERRORS_IN_A_ROW = 8
 class Iterator:
     """After an element's error it goes on. After any other, it raises that until restarted."""
 
-    def __init__(self, first_dataset: Callable[[], Any] | None = None) -> None:
+    def __init__(self, first_dataset: Callable[[], object] | None = None) -> None:
         self._first_dataset = first_dataset
         self._cursor: Cursor | None = None
         self._errors: deque[OpError] = deque()
         self._failure: OpError | None = None
         self._lock = threading.RLock()
 
-    def start(self, dataset: Any) -> None:
+    def start(self, dataset: object) -> None:
         if not isinstance(dataset, Dataset):
             raise InvalidArgumentError.because("An iterator needs a dataset")
         errors: deque[OpError] = deque()
@@ -95,7 +94,7 @@ def _one_shot(node: Node, context: Context) -> Iterator:
 
 @binder("MakeIterator")
 def _make(node: Node, context: Context) -> HostKernel:
-    def make(dataset: Any, handle: Array) -> list[Array]:
+    def make(dataset: object, handle: Array) -> list[Array]:
         context.store.find(handle, Iterator).start(dataset)
         return []
 

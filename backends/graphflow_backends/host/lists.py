@@ -17,6 +17,9 @@ from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops.sources import zero
 
+# Elements by index: arrays, or in a list of lists TensorLists. None marks one that is absent.
+Items = dict[int, Any]
+
 
 class TensorList:
     """An immutable list that is cheap to change, since only one version holds the elements.
@@ -33,7 +36,7 @@ class TensorList:
         self.rows: Array | None = None
         # `rows` with room after it, if nothing can read past the end. One shape serves many sizes.
         self.roomy_rows: Array | None = None
-        self._items: dict[int, Any] = {}
+        self._items: Items = {}
         self._neighbour: TensorList | None = None
 
     @classmethod
@@ -43,10 +46,10 @@ class TensorList:
         return result
 
     @classmethod
-    def of_items(cls, items: Sequence[Any], element: DType) -> TensorList:
+    def of_items(cls, items: Sequence[Array | TensorList], element: DType) -> TensorList:
         return cls(len(items), element, None).changed(dict(enumerate(items)))
 
-    def items(self) -> dict[int, Any]:
+    def items(self) -> Items:
         """Make this the version that holds the elements, and give them."""
         path = [self]
         while path[-1]._neighbour is not None:
@@ -57,13 +60,13 @@ class TensorList:
             holder = version
         return self._items
 
-    def _hand_over(self, successor: TensorList, changes: dict[int, Any]) -> None:
+    def _hand_over(self, successor: TensorList, changes: Items) -> None:
         items = self._items
         self._items, self._neighbour = {index: items.get(index) for index in changes}, successor
         items.update(changes)
         successor._items, successor._neighbour = items, None
 
-    def changed(self, changes: dict[int, Any]) -> TensorList:
+    def changed(self, changes: Items) -> TensorList:
         result = TensorList(self.size, self.element, self.element_shape, self.growing)
         result.rows = self.rows
         for index in changes:
@@ -91,7 +94,7 @@ class TensorList:
         return self._zeros(()) if item is None else item
 
     def _zeros(self, leading: tuple[int, ...]) -> Array:
-        sizes: Any = self.element_shape
+        sizes = self.element_shape
         if not shapes.is_known(sizes):
             raise InvalidArgumentError.because(
                 "Nothing was written to the TensorArray, and its element_shape is not fully known"
@@ -115,11 +118,11 @@ class TensorList:
 
 
 @functools.lru_cache(maxsize=256)
-def _shared_zeros(dtype: np.dtype[Any], shape: tuple[int, ...]) -> Array:
+def _shared_zeros(dtype: np.dtype[np.generic], shape: tuple[int, ...]) -> Array:
     return np.broadcast_to(np.array(zero(as_dtype(dtype)), dtype), shape)
 
 
-def _zeros_like(x: Any) -> Any:
+def _zeros_like(x: Array | TensorList) -> Array | TensorList:
     if not isinstance(x, TensorList):
         return _shared_zeros(x.dtype, x.shape)
     # The gradient of an early version of a list may be that of a later and longer one.
@@ -137,17 +140,17 @@ def _add(a: Any, b: Any) -> Any:
     written = (
         range(b.size) if b.rows is not None else [i for i, x in b.items().items() if x is not None]
     )
-    return _add_at(a, {index: b[index] for index in written})
+    return _add_at(a, [(index, b[index]) for index in written])
 
 
-def _add_at(items: TensorList, changes: Any) -> TensorList:
-    for index, value in changes.items() if isinstance(changes, dict) else changes:
+def _add_at(items: TensorList, changes: Iterable[tuple[int, Array | TensorList]]) -> TensorList:
+    for index, value in changes:
         blank = items.rows is None and items.items().get(index) is None
         items = items.changed({index: value if blank else _add(items[index], value)})
     return items
 
 
-def _pairs(indices: Array, value: Any) -> list[tuple[int, Any]]:
+def _pairs(indices: Array, value: Array) -> list[tuple[int, Array]]:
     if not indices.ndim:
         return [(int(indices), value)]
     if value.shape[:1] != indices.shape:
@@ -159,13 +162,13 @@ def _is_whole(items: TensorList, indices: Array) -> bool:
     return indices.shape == (items.size,) and np.array_equal(indices, np.arange(items.size))
 
 
-def _write(items: TensorList, indices: Array, value: Any) -> TensorList:
+def _write(items: TensorList, indices: Array, value: Array) -> TensorList:
     if not items.growing and _is_whole(items, indices) and value.shape[:1] == indices.shape:
         return TensorList.of_rows(value)
     return items.changed(dict(_pairs(indices, value)))
 
 
-def _accumulate(items: TensorList, indices: Array, value: Any) -> TensorList:
+def _accumulate(items: TensorList, indices: Array, value: Array) -> TensorList:
     if items.rows is None and not items.items() and _is_whole(items, indices):
         return _write(items, indices, value)
     return _add_at(items, _pairs(indices, value))
@@ -189,7 +192,7 @@ def _read(items: TensorList, indices: Array, dtype: DType, element_shape: Shape)
 
 @binder("ListRead")
 def _bind_read(node: Node, context: Context) -> HostKernel:
-    """The gradient of a loop reads many lists in each iteration, so this takes a short cut."""
+    """With a fast path for one element, as a loop's gradient reads many in each iteration."""
     dtype, element_shape = node.attrs["dtype"], node.attrs["element_shape"]
     return lambda items, indices: [
         _read(items, indices, dtype, element_shape)
@@ -237,7 +240,7 @@ def _binder(function: Callable[..., Any]) -> Callable[[Node, Context], HostKerne
     return bind
 
 
-_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_FUNCTIONS: dict[str, Callable[..., object]] = {
     "ListNew": _new,
     "ListZerosLike": _zeros_like,
     "ListStopGradient": lambda items: items,

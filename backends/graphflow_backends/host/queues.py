@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -16,7 +15,7 @@ from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, as_dtype
 from graphflow_format.ir.program import Node
-from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.shapes import Dims, Shape, TensorType
 from graphflow_format.ops.sources import zero
 
 
@@ -30,7 +29,7 @@ def _shuffling(node: Node, context: Context) -> Queue:
     return ShuffleQueue(node.attrs, context.waits)
 
 
-def _require_fit(queue: Queue, found: list[tuple[np.dtype[Any], Any]]) -> None:
+def _require_fit(queue: Queue, found: Sequence[tuple[np.dtype[np.generic], Shape]]) -> None:
     wanted = list(zip(queue.dtypes, queue.shapes, strict=True))
     if len(found) != len(wanted) or not all(
         a[0] == b[0] and shapes.compatible(a[1], b[1]) for a, b in zip(found, wanted, strict=True)
@@ -87,7 +86,7 @@ def _dequeue(node: Node, context: Context) -> HostKernel:
     return dequeue
 
 
-def _stacked(values: Sequence[Any], dtype: np.dtype[Any], shape: Any) -> Array:
+def _stacked(values: Sequence[Array], dtype: np.dtype[np.generic], shape: Dims) -> Array:
     if not values:
         return np.empty((0, *(size or 0 for size in shape)), dtype)
     if None in shape:

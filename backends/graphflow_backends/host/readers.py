@@ -6,7 +6,6 @@ import glob
 import itertools
 import os
 from collections.abc import Callable, Iterator
-from typing import Any
 
 import numpy as np
 
@@ -14,7 +13,12 @@ from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import records
 from graphflow_backends.host.inputs.queues import Queue
 from graphflow_backends.host.inputs.readers import Reader, Record
-from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
+from graphflow_backends.host.table import (
+    HostKernel,
+    binder,
+    checked_kernel,
+    handle_binder,
+)
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -25,28 +29,20 @@ def text_files(context: Context) -> records.TextFiles:
     return context.store.resource(records.TextFiles.NAME, records.TextFiles)
 
 
-@binder("ReadFile")
-def _read_file(node: Node, context: Context) -> HostKernel:
-    def read(path: Array) -> list[Array]:
-        result_types(node, path)
-        return [np.array(records.whole_file(path.item()), object)]
-
-    return read
+@checked_kernel("ReadFile")
+def _read_file(path: Array) -> list[Array]:
+    return [np.array(records.whole_file(path.item()), object)]
 
 
-@binder("WriteFile")
-def _write_file(node: Node, context: Context) -> HostKernel:
-    def write(path: Array, contents: Array) -> list[Array]:
-        result_types(node, path, contents)
-        name = os.fsdecode(path.item())
-        with records.file_errors(path.item()):
-            os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
-            special = os.path.exists(name) and not os.path.isfile(name)  # a pipe or a device
-            with open(name, "wb") if special else atomic.replacing(name) as file:
-                file.write(contents.item())
-        return []
-
-    return write
+@checked_kernel("WriteFile")
+def _write_file(path: Array, contents: Array) -> list[Array]:
+    name = os.fsdecode(path.item())
+    with records.file_errors(path.item()):
+        os.makedirs(os.path.dirname(name) or ".", exist_ok=True)
+        special = os.path.exists(name) and not os.path.isfile(name)  # a pipe or a device
+        with open(name, "wb") if special else atomic.replacing(name) as file:
+            file.write(contents.item())
+    return []
 
 
 @binder("MatchingFiles")
@@ -93,7 +89,7 @@ def _lines(path: bytes, files: records.TextFiles, skip_header_lines: int) -> Ite
 
 
 @_reader("FixedLengthRecordReaderV2")
-def _fixed(path: bytes, files: records.TextFiles, encoding: str, **sizes: Any) -> Iterator[Record]:
+def _fixed(path: bytes, files: records.TextFiles, encoding: str, **sizes: int) -> Iterator[Record]:
     size, header, footer, hop = (sizes[f"{x}_bytes"] for x in ("record", "header", "footer", "hop"))
     return _numbered(path, records.fixed_records(path, size, header, footer, hop, encoding), 0)
 
@@ -122,7 +118,7 @@ def _read_up_to(node: Node, context: Context) -> HostKernel:
     return read
 
 
-def _method(op: str, call: Callable[..., Any]) -> None:
+def _method(op: str, call: Callable[..., object]) -> None:
     @binder(op)
     def _bind(node: Node, context: Context) -> HostKernel:
         def run(handle: Array, *arguments: Array) -> list[Array]:

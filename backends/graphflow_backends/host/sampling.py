@@ -4,12 +4,11 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, known_type, result_types
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.reference.philox import blocks_at
 from graphflow_backends.reference.special import lgamma
@@ -53,7 +52,7 @@ def _truncated_normal(node: Node, context: Context) -> HostKernel:
             pending, attempt = pending[filled[pending] < width], attempt + 1
 
     def draw(sizes: Array) -> list[Array]:
-        shape: Any = result_types(node, sizes)[0].shape
+        shape = known_type(node, sizes).shape
         count = math.prod(shape)
         words_at = _reserve(node, context, count * BLOCKS_PER_ELEMENT)
         out = np.empty((-(-count // width), width), node.attrs["dtype"].numpy)
@@ -175,7 +174,7 @@ def _by_rejection(node: Node, context: Context) -> HostKernel:
     method = _gamma if node.op == "RandomGamma" else _poisson
 
     def draw(sizes: Array, parameters: Array) -> list[Array]:
-        result: Any = result_types(node, sizes, parameters)[0]
+        result = known_type(node, sizes, parameters)
         each = math.prod(sizes.tolist())
         # All the draws for one parameter lie together in the stream.
         repeated = parameters.astype(np.float64).repeat(each)

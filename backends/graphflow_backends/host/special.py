@@ -43,7 +43,7 @@ def _gamma_fraction(a: Array, x: Array) -> Array:
         pending &= np.maximum(abs(change.real), abs(change.imag) / _COMPLEX_STEP) > _PRECISION
         if not pending.any():
             break
-    return value
+    return np.asarray(value)
 
 
 def _igamma_grad_a(a: Array, x: Array) -> Array:

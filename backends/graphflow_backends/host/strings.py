@@ -12,9 +12,10 @@ import numpy as np
 
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import csv
+from graphflow_backends.host.inputs.elements import sparse_rows
 from graphflow_backends.host.inputs.fingerprint import fingerprint
 from graphflow_backends.host.readers import text_files
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, checked_kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import Node
@@ -30,25 +31,10 @@ def _encoded(text: str) -> bytes:
     return text.encode(errors="surrogateescape")
 
 
-def _whole(op: str) -> Callable[[Callable[..., Any]], None]:
-    """Register `function(*arrays, **attrs)`, which gives a list of arrays."""
-
-    def register(function: Callable[..., Any]) -> None:
-        @binder(op)
-        def _bind(node: Node, context: Context) -> HostKernel:
-            def run(*inputs: Array) -> Any:
-                result_types(node, *inputs)
-                return function(*inputs, **node.attrs)
-
-            return run
-
-    return register
-
-
-def _each(op: str) -> Callable[[Callable[..., Any]], None]:
+def _each(op: str) -> Callable[[Callable[..., object]], None]:
     """Register `function(*items, **attrs)`, for each position of the broadcast inputs."""
 
-    def register(function: Callable[..., Any]) -> None:
+    def register(function: Callable[..., object]) -> None:
         @binder(op)
         def _bind(node: Node, context: Context) -> HostKernel:
             one, dtype = functools.partial(function, **node.attrs), node.types[0].dtype.numpy
@@ -67,7 +53,7 @@ def _each(op: str) -> Callable[[Callable[..., Any]], None]:
 
 @_each("AsString")
 def _as_string(
-    x: Any, precision: int, scientific: bool, shortest: bool, width: int, fill: str
+    x: float | bytes, precision: int, scientific: bool, shortest: bool, width: int, fill: str
 ) -> bytes:
     if isinstance(x, bool):
         return b"true" if x else b"false"
@@ -79,7 +65,7 @@ def _as_string(
     return spec.encode() % (x,)
 
 
-@_whole("StringToNumber")
+@checked_kernel("StringToNumber")
 def _to_number(x: Array, out_type: DType) -> list[Array]:
     with np.errstate(over="ignore"):
         try:
@@ -97,7 +83,7 @@ _each("StringUpper")(lambda x, encoding: _encoded(_decoded(x).upper()) if encodi
 _each("StringToHashBucketFast")(lambda x, num_buckets: fingerprint(x) % num_buckets)
 
 
-@_whole("ReduceJoin")
+@checked_kernel("ReduceJoin")
 def _reduce_join(x: Array, axes: Array, keep_dims: bool, separator: str) -> list[Array]:
     # The first axis that is named varies fastest.
     joined = [axis % x.ndim for axis in reversed(axes.ravel().tolist())]
@@ -169,33 +155,25 @@ def _replace(x: bytes, pattern: bytes, rewrite: bytes, replace_global: bool) -> 
 _each("RegexFullMatch")(lambda x, pattern: _regex(pattern).fullmatch(x) is not None)
 
 
-def _sparse(rows: list[list[bytes]]) -> list[Array]:
-    lengths = np.array([len(row) for row in rows], np.int64)
-    owners = np.repeat(np.arange(len(rows)), lengths)
-    places = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
-    values = np.array([token for row in rows for token in row], object)
-    return [np.stack([owners, places], 1), values, np.array([len(rows), lengths.max(initial=0)])]
-
-
-@_whole("StringSplit")
+@checked_kernel("StringSplit")
 def _split_at_any(x: Array, delimiter: Array, skip_empty: bool) -> list[Array]:
     marks = delimiter.item()
     if not marks:
-        return _sparse([re.findall(b".", text, re.S) for text in x])
+        return sparse_rows([re.findall(b".", text, re.S) for text in x])
     split = re.compile(b"[%s]" % re.escape(marks)).split
     rows = [split(text) if text else [] for text in x]
-    return _sparse([[*filter(None, row)] for row in rows] if skip_empty else rows)
+    return sparse_rows([[*filter(None, row)] for row in rows] if skip_empty else rows)
 
 
-@_whole("StringSplitV2")
+@checked_kernel("StringSplitV2")
 def _split(x: Array, separator: Array, maxsplit: int) -> list[Array]:
     if maxsplit == 0:
-        return _sparse([[text] for text in x])
+        return sparse_rows([[text] for text in x])
     mark = separator.item() or None
     rows = [text.split(mark, maxsplit) for text in x]
     if mark is None:  # what follows the last split allowed is a token even if it is empty
         rows = [[*row, b""] if len(row) == maxsplit else row for row in rows]
-    return _sparse(rows)
+    return sparse_rows(rows)
 
 
 @binder("DecodeCSV")

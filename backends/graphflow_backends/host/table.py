@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import dataclasses
+import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import cast
 
 import numpy as np
 
@@ -13,7 +14,9 @@ from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Sizes
 from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.ops.schema import KnownType
 from graphflow_format.ops.sources import type_of_array
 
 # kernel(*inputs) gives a fresh array for each output, and copies any input that it keeps.
@@ -33,10 +36,10 @@ def binder(op: str) -> Callable[[Binder], Binder]:
     return register
 
 
-def handle_binder(*ops: str) -> Callable[[Callable[[Node, Context], Any]], None]:
+def handle_binder(*ops: str) -> Callable[[Callable[[Node, Context], object]], None]:
     """Register the maker of a resource, for ops that give its handle: their `shared_name`."""
 
-    def register(make: Callable[[Node, Context], Any]) -> None:
+    def register(make: Callable[[Node, Context], object]) -> None:
         def bind(node: Node, context: Context) -> HostKernel:
             name = node.attrs["shared_name"].encode()
             context.store.resource(name, lambda: make(node, context))
@@ -48,7 +51,7 @@ def handle_binder(*ops: str) -> Callable[[Callable[[Node, Context], Any]], None]
     return register
 
 
-class Untrusted(dict[str, Any]):
+class Untrusted(dict[str, object]):
     """The attributes of a node that may not run. They mark it in every copy and every session."""
 
 
@@ -74,3 +77,22 @@ def result_types(node: Node, *inputs: Array) -> tuple[TensorType, ...]:
         return SCHEMAS[node.op].infer([type_of_array(x) for x in inputs], node.attrs)
     except ValueError as error:
         raise InvalidArgumentError.because(str(error)) from None
+
+
+def known_type(node: Node, *inputs: Array) -> KnownType:
+    """The type of an op's first output, where its inputs settle all of its shape."""
+    dtype, shape, _ = result_types(node, *inputs)[0]
+    return KnownType(dtype, cast(Sizes, shape))
+
+
+def checked_kernel(op: str) -> Callable[[HostKernel], None]:
+    """Register `function(*inputs, **attrs)`, to run once the op's type rule accepts the inputs."""
+
+    def register(function: HostKernel) -> None:
+        def run(node: Node, *inputs: Array) -> Sequence[Array]:
+            result_types(node, *inputs)
+            return function(*inputs, **node.attrs)
+
+        BINDERS[op] = lambda node, context: functools.partial(run, node)
+
+    return register

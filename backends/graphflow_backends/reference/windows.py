@@ -21,14 +21,16 @@ _PATCH_ELEMENTS = 1 << 19
 _LARGEST_EXAMPLE, _FILTERS_IN_A_PART = 1 << 21, 4
 
 
-def _canvas(shape: Sizes, padding: Padding, value: Any, dtype: Any) -> tuple[Array, Array]:
+def _canvas(
+    shape: Sizes, padding: Padding, value: float, dtype: np.dtype[np.generic]
+) -> tuple[Array, Array]:
     """An array of `shape` with padding around it, all filled with `value`, and its inside."""
     axes = list(zip(shape[1:-1], padding, strict=True))
     whole = np.full((shape[0], *(size + sum(pair) for size, pair in axes), shape[-1]), value, dtype)
     return whole, whole[:, *(slice(before, before + size) for size, (before, _) in axes)]
 
 
-def padded(x: Array, padding: Padding, value: Any) -> Array:
+def padded(x: Array, padding: Padding, value: float) -> Array:
     if not any(map(any, padding)):
         return x
     whole, inside = _canvas(x.shape, padding, value, x.dtype)
@@ -54,7 +56,9 @@ def _cells(patches: Array, window: Sizes) -> Iterator[Array]:
         yield patches[index]
 
 
-def _pieces(patches: Array, kernel_shape: Sizes) -> Iterator[tuple[Any, slice, slice]]:
+def _pieces(
+    patches: Array, kernel_shape: Sizes
+) -> Iterator[tuple[tuple[int | slice, ...], slice, slice]]:
     """The examples and places, the input channels and the output channels of each product."""
     depth, outputs = kernel_shape[-2:]
     groups = patches.shape[-1] // depth

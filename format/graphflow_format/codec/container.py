@@ -6,7 +6,7 @@ import math
 import os
 import struct
 import zlib
-from typing import Any, BinaryIO
+from typing import BinaryIO
 
 import msgpack
 
@@ -77,7 +77,7 @@ def read(path: StrPath, *, skim: bool = False) -> Bundle:
     raise DamagedFileError.because(f"{name} is damaged: {cause}")
 
 
-def _without_duplicates(pairs: Any) -> dict[Any, Any]:
+def _without_duplicates(pairs: list[tuple[object, object]]) -> dict[object, object]:
     items = list(pairs)
     mapping = dict(items)
     if len(mapping) != len(items):

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable, Collection
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from graphflow_format.ir import dtypes, shapes
 from graphflow_format.ir.dtypes import DType
@@ -14,8 +14,8 @@ from graphflow_format.ir.shapes import Shape
 T = TypeVar("T")
 
 
-def _of_type(kind: type[T]) -> Callable[[Any], T]:
-    def read(value: Any) -> T:
+def _of_type(kind: type[T]) -> Callable[[object], T]:
+    def read(value: object) -> T:
         if type(value) is not kind:
             raise ValueError(f"expected {kind.__name__}, but found {reprlib.repr(value)}")
         return value
@@ -27,13 +27,13 @@ boolean, integer, real, text = _of_type(bool), _of_type(int), _of_type(float), _
 _tuple, _dict = _of_type(tuple), _of_type(dict)
 
 
-def array(value: Any, length: int | None = None) -> tuple[Any, ...]:
+def array(value: object, length: int | None = None) -> tuple[object, ...]:
     if length is not None and len(_tuple(value)) != length:
         raise ValueError(f"expected {length} items, but found {reprlib.repr(value)}")
     return _tuple(value)
 
 
-def mapping(value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
+def mapping(value: object, keys: Collection[str] | None = None) -> dict[str, object]:
     found = set(map(text, _dict(value)))
     if keys is not None and found != set(keys):
         raise ValueError(
@@ -42,32 +42,32 @@ def mapping(value: Any, keys: Collection[str] | None = None) -> dict[str, Any]:
     return _dict(value)
 
 
-def count(value: Any) -> int:
+def count(value: object) -> int:
     if not 0 <= integer(value) < 2**63:
         raise ValueError(f"expected a count, but found {value}")
     return integer(value)
 
 
-def ref(value: Any) -> Ref:
+def ref(value: object) -> Ref:
     node, output = array(value, 2)
     return count(node), count(output)
 
 
-def dtype(value: Any) -> DType:
+def dtype(value: object) -> DType:
     if text(value) not in dtypes.BY_NAME:
         raise ValueError(f"there is no dtype {reprlib.repr(value)}")
-    return dtypes.BY_NAME[value]
+    return dtypes.BY_NAME[text(value)]
 
 
-def shape(value: Any) -> Shape:
+def shape(value: object) -> Shape:
     if value is None:
         return None
     return shapes.checked(tuple(None if size is None else count(size) for size in array(value)))
 
 
-def each(read: Callable[[Any], T]) -> Callable[[Any], tuple[T, ...]]:
+def each(read: Callable[[object], T]) -> Callable[[object], tuple[T, ...]]:
     return lambda value: tuple(map(read, array(value)))
 
 
-def by_name(read: Callable[[Any], T], value: Any) -> dict[str, T]:
+def by_name(read: Callable[[object], T], value: object) -> dict[str, T]:
     return {name: read(item) for name, item in mapping(value).items()}

@@ -14,6 +14,7 @@ from graphflow_format.ir.program import Bundle, Item, Node, Program, Signature, 
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Kind
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
+from graphflow_format.ops.schema import AttrKind
 
 KEYS = ("nodes", "signature", "variables", "collections", "values", "streams", "seed")
 
@@ -36,14 +37,14 @@ def lowest_opset(nodes: Sequence[Node]) -> int:
     return lowest
 
 
-def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]:
+def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, object]:
     """`add_tensor` stores an array, and gives its index in the table of tensors."""
 
-    def program(inner: Program) -> dict[str, Any]:
+    def program(inner: Program) -> dict[str, object]:
         interface = {"inputs": inner.inputs, "outputs": inner.outputs, "targets": inner.targets}
-        return {"nodes": list(map(node, inner.nodes))} | interface
+        return {"nodes": list(map(node, inner.nodes)), **interface}
 
-    by_kind: dict[Any, Callable[[Any], Any]] = {
+    by_kind: dict[AttrKind, Callable[[Any], object]] = {
         Kind.DTYPE: lambda dtype: dtype.name,
         Kind.DTYPES: lambda dtypes: [dtype.name for dtype in dtypes],
         Kind.TENSOR: add_tensor,
@@ -51,7 +52,7 @@ def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]
         Kind.PYTHON: lambda _: None,
     }
 
-    def node(n: Node) -> list[Any]:
+    def node(n: Node) -> list[object]:
         schema = SCHEMAS[n.op]
         kinds = {name: schema.attrs[name] for name in sorted(schema.stored(n.attrs))}
         attrs = {
@@ -74,7 +75,7 @@ def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, Any]
     }
 
 
-_PLAIN_ATTRIBUTES: dict[Kind, Callable[[Any], Any]] = {
+_PLAIN_ATTRIBUTES: dict[Kind, Callable[[object], object]] = {
     Kind.BOOL: fields.boolean,
     Kind.INT: fields.integer,
     Kind.FLOAT: fields.real,
@@ -89,18 +90,18 @@ _PLAIN_ATTRIBUTES: dict[Kind, Callable[[Any], Any]] = {
 _refs, _counts = fields.each(fields.ref), fields.each(fields.count)
 
 
-def _tensor_type(value: Any) -> TensorType:
+def _tensor_type(value: object) -> TensorType:
     dtype, shape = fields.array(value, 2)
     return TensorType(fields.dtype(dtype), fields.shape(shape))
 
 
-def _plain(value: Any) -> Any:
+def _plain(value: object) -> object:
     if type(value) not in (bool, int, float, str, bytes):
         raise ValueError(f"a collection cannot hold {reprlib.repr(value)}")
     return value
 
 
-_ITEMS: dict[str, Callable[[Any], Any]] = {
+_ITEMS: dict[str, Callable[[object], object]] = {
     "tensor": fields.ref,
     "op": fields.count,
     "variable": fields.count,
@@ -108,14 +109,14 @@ _ITEMS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _item(value: Any) -> Item:
-    kind, content = fields.array(value, 2)
-    if fields.text(kind) not in _ITEMS:
+def _item(value: object) -> Item:
+    label, content = fields.array(value, 2)
+    if (kind := fields.text(label)) not in _ITEMS:
         raise ValueError(f"a collection cannot hold a {reprlib.repr(kind)}")
     return Item(kind, _ITEMS[kind](content))
 
 
-def _variable(value: Any) -> VariableInfo:
+def _variable(value: object) -> VariableInfo:
     node, snapshot, initializer, trainable = fields.array(value, 4)
     start = None if initializer is None else fields.count(initializer)
     return VariableInfo(
@@ -128,7 +129,7 @@ class _Decoder:
         self._tensors, self._lengths = tensors, lengths
         self._taken: set[int] = set()
 
-    def tensor(self, value: Any) -> Array:
+    def tensor(self, value: object) -> Array:
         """An array for one user. If large ones had several, a small file could fill all memory."""
         if (index := fields.count(value)) >= len(self._tensors):
             raise ValueError(f"there is no tensor {index}")
@@ -139,7 +140,7 @@ class _Decoder:
         self._taken.add(index)
         return self._tensors[index]
 
-    def attribute(self, kind: Kind | tuple[str, ...], value: Any, depth: int) -> Any:
+    def attribute(self, kind: AttrKind, value: object, depth: int) -> object:
         if isinstance(kind, tuple):
             if value not in kind:
                 raise ValueError(f"expected one of {kind}, but found {reprlib.repr(value)}")
@@ -156,9 +157,9 @@ class _Decoder:
             )
         return _PLAIN_ATTRIBUTES[kind](value)
 
-    def node(self, value: Any, depth: int) -> Node:
-        op, name, inputs, controls, attrs, types, device = fields.array(value, 7)
-        if fields.text(op) not in SCHEMAS:
+    def node(self, value: object, depth: int) -> Node:
+        label, name, inputs, controls, attrs, types, device = fields.array(value, 7)
+        if (op := fields.text(label)) not in SCHEMAS:
             if OUTSIDE_OP.fullmatch(op):
                 raise OutsideOp(op)
             raise ValueError(f"there is no op {reprlib.repr(op)}")
@@ -169,7 +170,9 @@ class _Decoder:
         if schema.composite:
             kinds[DECOMPOSITION] = Kind.PROGRAM
         given = fields.mapping(attrs, kinds)
-        values = {key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()}
+        values: dict[str, Any] = {
+            key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()
+        }
         if schema.composite:
             values[DECOMPOSITION] = Decomposition(values[DECOMPOSITION])
         return Node(
@@ -182,7 +185,7 @@ class _Decoder:
             fields.text(device),
         )
 
-    def nodes(self, value: Any, depth: int) -> list[Node]:
+    def nodes(self, value: object, depth: int) -> list[Node]:
         if depth > MAX_NESTING:
             raise ValueError(f"programs are nested more than {MAX_NESTING} deep")
         nodes: list[Node] = []
@@ -194,7 +197,7 @@ class _Decoder:
         return nodes
 
 
-def decode(header: dict[str, Any], tensors: Sequence[Array], lengths: Sequence[int]) -> Bundle:
+def decode(header: dict[str, object], tensors: Sequence[Array], lengths: Sequence[int]) -> Bundle:
     """Checks the form of every value, but not what it refers to. `lengths` are in bytes."""
     decoder = _Decoder(tensors, lengths)
     names = fields.mapping(header["signature"], ("inputs", "outputs", "targets"))

@@ -34,9 +34,9 @@ def _as_bytes(array: Array) -> memoryview:
 
 class TableWriter:
     def __init__(self) -> None:
-        self._entries: list[list[Any]] = []
+        self._entries: list[list[object]] = []
         self._payloads: list[memoryview] = []
-        self._shared: dict[Any, int] = {}
+        self._shared: dict[object, int] = {}
         self._end = 0
 
     def add(self, array: Array) -> int:
@@ -51,7 +51,7 @@ class TableWriter:
             self._end = offset + len(payload)
         return index
 
-    def entries(self) -> list[list[Any]]:
+    def entries(self) -> list[list[object]]:
         payloads = self._payloads
         checksums = map_buffers(lambda at: zlib.crc32(payloads[at]), list(map(len, payloads)))
         return [[*entry, crc] for entry, crc in zip(self._entries, checksums, strict=True)]
@@ -72,7 +72,7 @@ class Entry(NamedTuple):
     checksum: int
 
 
-def read_table(raw: Any) -> tuple[list[Entry], int]:
+def read_table(raw: object) -> tuple[list[Entry], int]:
     """The entries, which must follow one another, and the length of the data they describe."""
     entries, end = [], 0
     for index, item in enumerate(fields.array(raw)):

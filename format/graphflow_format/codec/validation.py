@@ -5,7 +5,6 @@ from __future__ import annotations
 import dataclasses
 import re
 from collections.abc import Iterable, Sequence
-from typing import Any
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import as_dtype
@@ -78,7 +77,7 @@ class _Validator:
         inputs = _types(earlier, node.inputs)
         for index, _ in node.inputs[: schema.variable_count]:
             _require(earlier[index].op == VARIABLE, "it updates a tensor that is no variable")
-        attrs: dict[str, Any] = {
+        attrs: dict[str, object] = {
             name: self._program(value, depth + 1) if isinstance(value, Program) else value
             for name, value in node.attrs.items()
         }

@@ -22,8 +22,8 @@ class DType:
         self.is_floating = self.numpy.kind == "f"
         self.is_integer = self.numpy.kind in "iu"
         self.is_unsigned = self.numpy.kind == "u"
-        self.is_numeric = self.is_floating or self.is_integer
-        self.is_complex = False
+        self.is_complex = self.numpy.kind == "c"
+        self.is_numeric = self.is_floating or self.is_integer or self.is_complex
         self.is_quantized = False
 
     @property
@@ -49,7 +49,7 @@ class DType:
             raise TypeError(f"{self.name} has no smallest or largest value")
         return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
 
-    def is_compatible_with(self, other: Any) -> bool:
+    def is_compatible_with(self, other: object) -> bool:
         return self is as_dtype(other)
 
     def __eq__(self, other: object) -> bool:
@@ -60,7 +60,7 @@ class DType:
 
     __hash__ = object.__hash__
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[object, ...]:
         return as_dtype, (self.name,)
 
     def __repr__(self) -> str:
@@ -87,11 +87,18 @@ string = DType("string", 7, object)
 # A list of tensors, such as a TensorArray. It exists only within a run, and only for the runtime.
 variant = DType("variant", 21, "V1")
 
+# An op that orders, rounds or takes signs asks for one of the sets of real numbers.
 FLOATS = frozenset({float16, float32, float64})
 INDICES = frozenset({int32, int64})
-SIGNED = FLOATS | INDICES | {int8, int16}
+SIGNED_REALS = FLOATS | INDICES | {int8, int16}
 INTEGERS = INDICES | {int8, int16, uint8, uint16, uint32, uint64}
-NUMBERS = FLOATS | INTEGERS
+REALS = FLOATS | INTEGERS
+# An op that has a meaning for complex numbers asks for one of these. No dtype is complex yet.
+COMPLEX: frozenset[DType] = frozenset()
+INEXACT = FLOATS | COMPLEX
+SIGNED = SIGNED_REALS | COMPLEX
+NUMBERS = REALS | COMPLEX
+
 BOOL = frozenset({bool_})
 STRING = frozenset({string})
 ANY = NUMBERS | BOOL | STRING
@@ -100,8 +107,8 @@ LISTS = frozenset({variant})
 
 BY_NAME = {dtype.name: dtype for dtype in ANY | LISTS}
 
-_SPELLINGS: dict[Any, DType] = {
-    **BY_NAME,
+_SPELLINGS: dict[object, DType] = {
+    **{dtype.name: dtype for dtype in ANY | LISTS},
     **{dtype.as_datatype_enum: dtype for dtype in ANY},
     **{dtype.numpy: dtype for dtype in ANY | LISTS},
     "half": float16,
@@ -111,7 +118,7 @@ _SPELLINGS: dict[Any, DType] = {
 }
 
 
-def as_dtype(type_value: Any) -> DType:
+def as_dtype(type_value: object) -> DType:
     """The DType for a name, a numpy or Python type, or TensorFlow's enum value."""
     if isinstance(type_value, DType):
         return type_value

@@ -13,7 +13,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -49,11 +48,11 @@ def _predicate(name: str) -> Primitive:
     return Primitive(name, lambda *xs: (bool_, _common_shape(xs)), True)
 
 
-def _like_first(x: Term, *others: Term, **attrs: Any) -> Result:
+def _like_first(x: Term, *others: Term, **attrs: object) -> Result:
     return x.dtype, x.shape
 
 
-def _shaped(x: Term, *others: Term, shape: Sizes, **attrs: Any) -> Result:
+def _shaped(x: Term, *others: Term, shape: Sizes, **attrs: object) -> Result:
     return x.dtype, shape
 
 
@@ -114,7 +113,7 @@ def _concatenated(*parts: Term, axis: int) -> Result:
     return parts[0].dtype, replace(parts[0].shape, axis, sum(x.shape[axis] for x in parts))
 
 
-def _padded(x: Term, *, padding: Padding, value: Any) -> Result:
+def _padded(x: Term, *, padding: Padding, value: object) -> Result:
     return x.dtype, tuple(size + sum(pair) for size, pair in zip(x.shape, padding, strict=True))
 
 
@@ -247,7 +246,7 @@ def _to_bfloat16(x: Term) -> Term:
 
 
 def _in_bfloat16(product: Primitive) -> Primitive:
-    def expansion(*factors: Term, **attrs: Any) -> Term:
+    def expansion(*factors: Term, **attrs: object) -> Term:
         return product(*map(_to_bfloat16, factors), **attrs)
 
     return Primitive(
@@ -262,10 +261,10 @@ IN_BFLOAT16 = {x: _in_bfloat16(x) for x in (dot, conv, conv_input_grad, conv_fil
 IN_FULL_PRECISION = {rounding.name: product for product, rounding in IN_BFLOAT16.items()}
 
 
-def lowest(dtype: DType) -> Any:
+def lowest(dtype: DType) -> float:
     """The value that never wins a maximum."""
     return -math.inf if dtype.is_floating else dtype.min
 
 
-def highest(dtype: DType) -> Any:
+def highest(dtype: DType) -> float:
     return math.inf if dtype.is_floating else dtype.max

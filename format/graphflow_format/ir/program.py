@@ -13,6 +13,9 @@ from graphflow_format.ir.shapes import TensorType
 # A tensor: the position of its node, and which of that node's outputs it is.
 Ref = tuple[int, int]
 
+# A node's attributes. The Kind of each, in its op's Schema, says what its value is.
+Attrs = Mapping[str, Any]
+
 VARIABLE = "VariableV2"
 NODE_NAME = re.compile(r"[A-Za-z0-9.][A-Za-z0-9_.\\/>-]*")
 
@@ -23,7 +26,7 @@ class Node(NamedTuple):
     op: str
     name: str
     inputs: tuple[Ref, ...]
-    attrs: Mapping[str, Any]
+    attrs: Attrs
     types: tuple[TensorType, ...]
     controls: tuple[int, ...] = ()
     device: str = ""

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
+from typing import TypeVar
 
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.shapes import TensorType
+
+_T = TypeVar("_T")
 
 
 def placeholder(name: str, tensor: TensorType) -> Node:
@@ -13,7 +16,7 @@ def placeholder(name: str, tensor: TensorType) -> Node:
     return Node("Placeholder", name, (), attrs, (TensorType(tensor.dtype, tensor.shape),))
 
 
-def reachable(roots: Iterable[int], sources: Callable[[int], Iterable[int]]) -> set[int]:
+def reachable(roots: Iterable[_T], sources: Callable[[_T], Iterable[_T]]) -> set[_T]:
     """The roots, their sources, and so on."""
     found, pending = set(), list(roots)
     while pending:

@@ -5,13 +5,15 @@ from __future__ import annotations
 import math
 from collections.abc import Iterable
 from itertools import zip_longest
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeGuard, TypeVar
 
 from graphflow_format.ir.dtypes import DType
 
 Dim = int | None
 Dims = tuple[Dim, ...]
 Shape = Dims | None
+
+_D = TypeVar("_D", bound=Dim)
 
 MAX_RANK = 32
 
@@ -45,7 +47,7 @@ def unknown(rank: int | None) -> Shape:
     return None if rank is None else (None,) * rank
 
 
-def is_known(shape: Shape) -> bool:
+def is_known(shape: Shape) -> TypeGuard[tuple[int, ...]]:
     return shape is not None and None not in shape
 
 
@@ -129,7 +131,7 @@ def join(*parts: Shape) -> Shape:
     return tuple(dim for part in parts for dim in part or ())
 
 
-def replace(shape: tuple[Any, ...], axis: int, *dims: Dim) -> tuple[Any, ...]:
+def replace(shape: tuple[_D, ...], axis: int, *dims: _D) -> tuple[_D, ...]:
     """`shape` with `dims`, or nothing, in place of the dimension at `axis`."""
     return (*shape[:axis], *dims, *shape[axis + 1 :])
 

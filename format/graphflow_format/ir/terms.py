@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Protocol
 
 import numpy as np
 
 from graphflow_format.ir.dtypes import Array, DType
-from graphflow_format.ir.program import Node
+from graphflow_format.ir.program import Attrs, Node
 from graphflow_format.ir.shapes import TensorType
 
 Sizes = tuple[int, ...]
@@ -21,15 +21,13 @@ Source = tuple[Node, Sequence[TensorType]]
 class Builder(Protocol):
     """Records the primitives that expansions call."""
 
-    def emit(
-        self, primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, Any]
-    ) -> Term: ...
+    def emit(self, primitive: Primitive, inputs: Sequence[Term], attrs: Attrs) -> Term: ...
 
     def constant(self, value: Array) -> Term: ...
 
 
-def _operator(name: str, reflected: bool = False) -> Callable[[Term, Any], Term]:
-    def method(self: Term, other: Any) -> Term:
+def _operator(name: str, reflected: bool = False) -> Callable[[Term, Term | float], Term]:
+    def method(self: Term, other: Term | float) -> Term:
         return PRIMITIVES[name](*((other, self) if reflected else (self, other)))
 
     return method
@@ -44,7 +42,7 @@ class Term:
 
     op: str
     inputs: Sequence[Term]
-    attrs: Mapping[str, Any]
+    attrs: Attrs
     dtype: DType
     shape: Sizes
     builder: Builder
@@ -63,7 +61,7 @@ class Term:
     def size(self) -> int:
         return math.prod(self.shape)
 
-    def constant(self, value: Any, dtype: DType | None = None) -> Term:
+    def constant(self, value: object, dtype: DType | None = None) -> Term:
         """A constant beside this term, by default of the same dtype."""
         return self.builder.constant(np.asarray(value, (dtype or self.dtype).numpy))
 
@@ -133,7 +131,7 @@ class Primitive:
         for trait in self.traits:
             trait.add(self.name)
 
-    def __call__(self, *operands: Any, **attrs: Any) -> Term:
+    def __call__(self, *operands: object, **attrs: object) -> Term:
         """Python numbers among the operands take the dtype of the last term."""
         last = next(operand for operand in reversed(operands) if type(operand) is Term)
         inputs = [x if type(x) is Term else last.constant(x) for x in operands]

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import INDICES, Array, float32, int64
 from graphflow_format.ir.shapes import TensorType
@@ -17,7 +15,7 @@ def _candidates(
     num_sampled: int,
     range_max: int,
     weights: Array | None = None,
-    **others: Any,
+    **others: object,
 ) -> list[TensorType]:
     if min(num_true, num_sampled, range_max) < 1:
         raise ValueError("num_true, num_sampled and range_max must be positive")

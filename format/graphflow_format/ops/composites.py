@@ -9,13 +9,12 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, NUMBERS, float32, int32
+from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, NUMBERS, REALS, float32, int32
 from graphflow_format.ir.program import Program, Ref
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops.schema import SCHEMAS, Input, Kind, Schema, many, own, same
+from graphflow_format.ops.schema import SCHEMAS, AttrKind, Input, Kind, Schema, many, own, same
 
 DECOMPOSITION = "decomposition"  # the attribute that holds it
 
@@ -59,12 +58,14 @@ def specialized(
         yield inputs, outputs
 
 
-def _result_types(*inputs: Any, decomposition: Decomposition, **attrs: Any) -> list[TensorType]:
+def _result_types(
+    *inputs: TensorType | list[TensorType], decomposition: Decomposition, **attrs: object
+) -> list[TensorType]:
     flat = [y for x in inputs for y in (x if isinstance(x, list) else [x])]
     return decomposition.result_types(flat)
 
 
-def _composite(names: str, inputs: dict[str, Input], **attrs: Kind | tuple[str, ...]) -> None:
+def _composite(names: str, inputs: dict[str, Input], **attrs: AttrKind) -> None:
     for name in names.split():
         Schema(name, inputs, _result_types, attrs=attrs, since=2, composite=True)
 
@@ -85,7 +86,7 @@ _composite(
 )
 
 _CHANNELS = own(FLOATS, 1)
-_BATCH_NORM: dict[str, Any] = {
+_BATCH_NORM: dict[str, AttrKind] = {
     "epsilon": Kind.FLOAT,
     "data_format": (*_LAYOUT, "NDHWC", "NCDHW"),
     "is_training": Kind.BOOL,
@@ -101,7 +102,7 @@ _SLOPES = dict.fromkeys(("y_backprop", "x"), same(FLOATS, 4, 5)) | dict.fromkeys
 _composite("FusedBatchNormGrad FusedBatchNormGradV2", _SLOPES, **_BATCH_NORM)
 _composite("FusedBatchNormGradV3", _SLOPES | {"reserve_space_3": own(FLOATS)}, **_BATCH_NORM)
 
-_DEPTHWISE: dict[str, Any] = {
+_DEPTHWISE: dict[str, AttrKind] = {
     "strides": Kind.INTS,
     "padding": (*_PADDING, "EXPLICIT"),
     "explicit_paddings": Kind.INTS,
@@ -121,9 +122,9 @@ _composite(
     **_DEPTHWISE,
 )
 
-_STEPS: dict[str, Any] = {"strides": Kind.INTS, "padding": _PADDING}
+_STEPS: dict[str, AttrKind] = {"strides": Kind.INTS, "padding": _PADDING}
 _composite(
-    "Dilation2D", {"input": same(NUMBERS, 4), "filter": same(NUMBERS, 3)}, rates=Kind.INTS, **_STEPS
+    "Dilation2D", {"input": same(REALS, 4), "filter": same(REALS, 3)}, rates=Kind.INTS, **_STEPS
 )
 _composite(
     "MaxPoolWithArgmax",
@@ -136,7 +137,7 @@ _composite(
 
 # Images
 
-_RESIZED = {"images": own(NUMBERS, 4), "size": own(_INT32, 1)}
+_RESIZED = {"images": own(REALS, 4), "size": own(_INT32, 1)}
 _composite(
     "ResizeBilinear ResizeBicubic ResizeNearestNeighbor",
     _RESIZED,
@@ -147,7 +148,7 @@ _composite("ResizeArea", _RESIZED, align_corners=Kind.BOOL)
 _composite(
     "CropAndResize",
     {
-        "image": own(NUMBERS, 4),
+        "image": own(REALS, 4),
         "boxes": own(_FLOAT32, 2),
         "box_ind": own(_INT32, 1),
         "crop_size": own(INDICES, 1),
@@ -178,7 +179,7 @@ _composite(
     "MatrixBandPart",
     {"input": same(ANY), "num_lower": own(INDICES, 0), "num_upper": own(INDICES, 0)},
 )
-_composite("Cross", {"a": same(NUMBERS), "b": same(NUMBERS)})
+_composite("Cross", {"a": same(REALS), "b": same(REALS)})
 
 # Sequences and segments
 

@@ -6,8 +6,6 @@ An iterator is a resource of the session. A function takes an element and then t
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, BOOL, LISTS, STRING, bool_, int64, string, variant
 from graphflow_format.ir.program import Program
@@ -23,7 +21,7 @@ from graphflow_format.ops.queues import (
     scalar,
 )
 from graphflow_format.ops.random import SEEDS
-from graphflow_format.ops.schema import Input, Kind, many, own
+from graphflow_format.ops.schema import Input, Kind, Rule, many, own
 from graphflow_format.ops.sources import require_any
 
 DATASET = TensorType(variant, ())
@@ -42,7 +40,7 @@ def _counts(*names: str) -> dict[str, Input]:
     return dict.fromkeys(names, _COUNT)
 
 
-def _dataset(*inputs: Any, **attrs: Any) -> TensorType:
+def _dataset(*inputs: object, **attrs: object) -> TensorType:
     return DATASET
 
 
@@ -65,8 +63,8 @@ def _require_result(f: Program, wanted: TensorType) -> None:
         raise ValueError(f"The function must give one {wanted}, not {', '.join(map(str, found))}")
 
 
-def _giving(wanted: TensorType, result: TensorType = DATASET) -> Any:
-    def rule(*inputs: Any, f: Program, **attrs: Any) -> TensorType:
+def _giving(wanted: TensorType, result: TensorType = DATASET) -> Rule:
+    def rule(*inputs: object, f: Program, **attrs: object) -> TensorType:
         _require_result(f, wanted)
         return result
 

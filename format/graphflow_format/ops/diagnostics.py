@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow_format.ir.dtypes import ANY, BOOL, DType
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Term
@@ -11,7 +9,7 @@ from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
 
 
-def _no_outputs(*inputs: Any, **attrs: Any) -> tuple[()]:
+def _no_outputs(*inputs: object, **attrs: object) -> tuple[()]:
     return ()
 
 
@@ -20,7 +18,7 @@ def _require(result: None, condition: Term, message: str) -> tuple[()]:
     return ()
 
 
-def _results(inputs: list[TensorType], Tout: tuple[DType, ...], func: Any) -> list[TensorType]:
+def _results(inputs: list[TensorType], Tout: tuple[DType, ...], func: object) -> list[TensorType]:
     return [TensorType(dtype, None) for dtype in Tout]
 
 

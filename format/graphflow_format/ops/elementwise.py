@@ -6,7 +6,6 @@ import math
 import operator
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
@@ -15,13 +14,16 @@ from graphflow_format.ir.dtypes import (
     BOOL,
     FLOATS,
     INDICES,
+    INEXACT,
     INTEGERS,
     NUMBERS,
+    REALS,
     SIGNED,
+    SIGNED_REALS,
     DType,
     bool_,
 )
-from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.shapes import Dim, Dims, TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import (
@@ -91,21 +93,22 @@ def _zero_where_zero(guard: Term, value: Term) -> Term:
 
 _UNARY: dict[str, tuple[frozenset[DType], Formula]] = {
     "Neg": (SIGNED, p.neg),
-    "Abs": (SIGNED, p.abs),
-    "Sign": (SIGNED, p.sign),
+    "Abs": (SIGNED_REALS, p.abs),
+    "Sign": (SIGNED_REALS, p.sign),
     "Square": (NUMBERS, lambda x: x * x),
-    "Reciprocal": (FLOATS, lambda x: 1 / x),
-    "Rsqrt": (FLOATS, lambda x: 1 / p.sqrt(x)),
-    "Round": (SIGNED, _on_floats(p.round)),
+    "Reciprocal": (INEXACT, lambda x: 1 / x),
+    "Rsqrt": (INEXACT, lambda x: 1 / p.sqrt(x)),
+    "Round": (SIGNED_REALS, _on_floats(p.round)),
     "Rint": (FLOATS, p.round),
     "Digamma": (FLOATS, lambda x: p.select(p.equal(x, 0), -math.inf, p.polygamma(x, order=0))),
     "LogicalNot": (BOOL, p.logical_not),
     "Invert": (INTEGERS, lambda x: p.bit_xor(x, x.dtype.max if x.dtype.is_unsigned else -1)),
+    **{x.name.capitalize(): (FLOATS, x) for x in (p.floor, p.ceil, p.erf, p.erfc, p.lgamma)},
     **{
-        primitive.name.capitalize(): (FLOATS, primitive)
+        primitive.name.capitalize(): (INEXACT, primitive)
         for group in (
-            (p.floor, p.ceil, p.exp, p.expm1, p.log, p.log1p, p.sqrt, p.sigmoid),
-            (p.sin, p.cos, p.tan, p.asin, p.acos, p.atan, p.erf, p.erfc, p.lgamma),
+            (p.exp, p.expm1, p.log, p.log1p, p.sqrt, p.sigmoid),
+            (p.sin, p.cos, p.tan, p.asin, p.acos, p.atan),
             (p.sinh, p.cosh, p.tanh, p.asinh, p.acosh, p.atanh),
         )
         for primitive in group
@@ -123,19 +126,19 @@ _BINARY: dict[str, tuple[frozenset[DType], Formula]] = {
     "AddV2": (NUMBERS, p.add),
     "Sub": (NUMBERS, p.sub),
     "Mul": (NUMBERS, p.mul),
-    "RealDiv": (FLOATS, p.div),
-    "FloorDiv": (NUMBERS, _floor_div),
-    "FloorMod": (NUMBERS, lambda x, y: p.floor_mod(x, _divisor(y))),
-    "TruncateDiv": (NUMBERS, _truncate_div),
+    "RealDiv": (INEXACT, p.div),
+    "FloorDiv": (REALS, _floor_div),
+    "FloorMod": (REALS, lambda x, y: p.floor_mod(x, _divisor(y))),
+    "TruncateDiv": (REALS, _truncate_div),
     "TruncateMod": (FLOATS | INDICES, _truncate_mod),
     "Pow": (SIGNED, _pow),
-    "Maximum": (NUMBERS, p.maximum),
-    "Minimum": (NUMBERS, p.minimum),
+    "Maximum": (REALS, p.maximum),
+    "Minimum": (REALS, p.minimum),
     "SquaredDifference": (FLOATS | INDICES, lambda x, y: (x - y) * (x - y)),
-    "DivNoNan": (FLOATS, lambda x, y: _zero_where_zero(y, x / y)),
-    "MulNoNan": (FLOATS, lambda x, y: _zero_where_zero(y, x * y)),
-    "Xdivy": (FLOATS, lambda x, y: _zero_where_zero(x, x / y)),
-    "Xlogy": (FLOATS, lambda x, y: _zero_where_zero(x, x * p.log(y))),
+    "DivNoNan": (INEXACT, lambda x, y: _zero_where_zero(y, x / y)),
+    "MulNoNan": (INEXACT, lambda x, y: _zero_where_zero(y, x * y)),
+    "Xdivy": (INEXACT, lambda x, y: _zero_where_zero(x, x / y)),
+    "Xlogy": (INEXACT, lambda x, y: _zero_where_zero(x, x * p.log(y))),
     "Atan2": (FLOATS, p.atan2),
     "LogicalAnd": (BOOL, p.logical_and),
     "LogicalOr": (BOOL, p.logical_or),
@@ -149,10 +152,10 @@ _BINARY: dict[str, tuple[frozenset[DType], Formula]] = {
 _COMPARISONS: dict[str, tuple[frozenset[DType], Formula]] = {
     "Equal": (ANY, p.equal),
     "NotEqual": (ANY, p.not_equal),
-    "Less": (NUMBERS, operator.lt),
-    "LessEqual": (NUMBERS, operator.le),
-    "Greater": (NUMBERS, operator.gt),
-    "GreaterEqual": (NUMBERS, operator.ge),
+    "Less": (REALS, operator.lt),
+    "LessEqual": (REALS, operator.le),
+    "Greater": (REALS, operator.gt),
+    "GreaterEqual": (REALS, operator.ge),
 }
 
 # The arithmetic that static shapes flow through.
@@ -167,7 +170,9 @@ _ON_SIZES: dict[str, Callable[[int, int], int | None]] = {
 }
 
 
-def _combine_sizes(function: Callable[[int, int], int | None], x: TensorType, y: TensorType) -> Any:
+def _combine_sizes(
+    function: Callable[[int, int], int | None], x: TensorType, y: TensorType
+) -> Dim | Dims:
     def combine(m: int | None, n: int | None) -> int | None:
         result = None if m is None or n is None else function(m, n)
         return result if result is not None and abs(result) < 2**31 else None

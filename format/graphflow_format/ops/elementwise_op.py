@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, DType
@@ -36,7 +37,7 @@ class ElementwiseOp:
     kernel: Callable[..., Array] | None = None
     # For each input, None or `derivative(apply, *inputs)`: the partial derivative in graph ops, of
     # which `apply(op_type, *inputs)` adds one. Empty if the table of gradients has the rule.
-    derivatives: Sequence[Callable[..., object] | None] = ()
+    derivatives: Sequence[Callable[..., Any] | None] = ()
     # Known results by their operands, at points where the function is smooth.
     examples: Mapping[tuple[float, ...], float]
     since: int = 1

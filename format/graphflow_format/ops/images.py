@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import FLOATS, INDICES, STRING, DType, int32, string, uint8, uint16
 from graphflow_format.ir.shapes import TensorType
@@ -33,7 +31,7 @@ def _encoded(image: TensorType, allowed: tuple[int, ...]) -> TensorType:
     return TensorType(string, ())
 
 
-def _jpeg(image: TensorType, format: str, quality: int, **options: Any) -> TensorType:
+def _jpeg(image: TensorType, format: str, quality: int, **options: object) -> TensorType:
     if not 0 <= quality <= 100:
         raise ValueError(f"quality must be from 0 to 100, not {quality}")
     return _encoded(image, _JPEG_CHANNELS[format])

@@ -4,17 +4,25 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import ANY, BOOL, INDICES, INTEGERS, NUMBERS, DType, int64
+from graphflow_format.ir.dtypes import ANY, BOOL, INDICES, INTEGERS, NUMBERS, REALS, DType, int64
 from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ir.terms import Primitive, Sizes, Term
 from graphflow_format.ops.checks import bounded, flat_indices
-from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype, same, static
+from graphflow_format.ops.schema import (
+    Effect,
+    Kind,
+    KnownType,
+    Schema,
+    own,
+    require_dtype,
+    same,
+    static,
+)
 
 
 def _offset_by_batch(indices: Term, batches: int, stride: int) -> Term:
@@ -89,7 +97,7 @@ def _gather_layout(shape: Sizes, indices: Term, axis: int, batch_dims: int) -> t
     return (batches, outer, length, inner), rows
 
 
-def _expand_gather(result: Any, x: Term, indices: Term, axis: int, batch_dims: int) -> Term:
+def _expand_gather(result: KnownType, x: Term, indices: Term, axis: int, batch_dims: int) -> Term:
     layout, rows = _gather_layout(x.shape, indices, axis, batch_dims)
     batches, outer, length, inner = layout
     if batches == 1:
@@ -200,8 +208,8 @@ def _segments(x: TensorType, ids: TensorType, count: int | None) -> TensorType:
     return TensorType(x.dtype, shapes.checked((count, *x.shape[len(ids.shape) :])))
 
 
-def _segmenting(scatter: Primitive, identity: Callable[[DType], Any]) -> Callable[..., Term]:
-    def expansion(result: Any, x: Term, ids: Term, count: int) -> Term:
+def _segmenting(scatter: Primitive, identity: Callable[[DType], float]) -> Callable[..., Term]:
+    def expansion(result: KnownType, x: Term, ids: Term, count: int) -> Term:
         # Rows with a negative id are dropped: they go to a spare segment at the end.
         flat = bounded(ids, count, "Segment id", low=flat_indices(ids).dtype.min)
         inner = result.shape[1:]
@@ -220,7 +228,11 @@ for _how, _expansion in {
 }.items():
     Schema(
         f"UnsortedSegment{_how}",
-        {"data": same(NUMBERS), "segment_ids": own(INDICES), "num_segments": static(0)},
+        {
+            "data": same(REALS if _how in ("Max", "Min") else NUMBERS),
+            "segment_ids": own(INDICES),
+            "num_segments": static(0),
+        },
         _segments,
         _expansion,
     )
@@ -241,7 +253,9 @@ def is_class(indices: Term, depth: int) -> Term:
     return p.equal(column, column.constant(np.arange(depth)))
 
 
-def _expand_one_hot(result: Any, indices: Term, depth: int, on: Term, off: Term, axis: int) -> Term:
+def _expand_one_hot(
+    result: KnownType, indices: Term, depth: int, on: Term, off: Term, axis: int
+) -> Term:
     return p.select(is_class(indices, depth).move_axis(-1, axis), on, off)
 
 

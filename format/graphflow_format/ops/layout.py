@@ -13,7 +13,7 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, INDICES, Array, int64
 from graphflow_format.ir.shapes import Dims, Shape, TensorType
 from graphflow_format.ir.terms import Sizes, Term
-from graphflow_format.ops.schema import Kind, Schema, blank, many, same, static
+from graphflow_format.ops.schema import Kind, KnownType, Schema, blank, many, same, static
 from graphflow_format.ops.sources import require_any, zero
 
 
@@ -26,7 +26,7 @@ def _reshaped(x: TensorType, shape: Shape) -> TensorType:
     return TensorType(x.dtype, shapes.checked(shape), value)
 
 
-def _to_result_shape(result: Any, x: Term, *others: Any, **attrs: Any) -> Term:
+def _to_result_shape(result: KnownType, x: Term, *others: object, **attrs: object) -> Term:
     return x.reshape(*result.shape)
 
 
@@ -75,7 +75,7 @@ Schema("ExpandDims", {"input": same(ANY), "dim": static(0, 1)}, _expand_dims, _t
 Schema("Squeeze", {"input": same(ANY)}, _squeeze, _to_result_shape, {"squeeze_dims": Kind.INTS})
 
 
-def _transpose(x: TensorType, order: Any) -> TensorType:
+def _transpose(x: TensorType, order: Shape) -> TensorType:
     if order is None:
         return TensorType(x.dtype, shapes.unknown(x.rank))
     shape = shapes.with_rank(x.shape, len(order))
@@ -83,13 +83,13 @@ def _transpose(x: TensorType, order: Any) -> TensorType:
     return TensorType(x.dtype, tuple(None if axis is None else shape[axis] for axis in order))
 
 
-def _inverse_permutation(order: Any) -> Array:
+def _inverse_permutation(order: Sizes) -> Array:
     shapes.axis_set(order, len(order))
     return np.argsort(np.array(order, np.int64) % max(len(order), 1))
 
 
-def _untranspose(x: TensorType, order: Any) -> TensorType:
-    if order is None or None in order:
+def _untranspose(x: TensorType, order: Shape) -> TensorType:
+    if not shapes.is_known(order):
         return TensorType(x.dtype, shapes.unknown(x.rank))
     return _transpose(x, tuple(_inverse_permutation(order).tolist()))
 
@@ -179,7 +179,7 @@ def _pack(parts: list[TensorType], axis: int) -> TensorType:
     return TensorType(dtype, packed, rows if tracked else None)
 
 
-def _expand_pack(result: Any, parts: list[Term], axis: int) -> Term:
+def _expand_pack(result: KnownType, parts: list[Term], axis: int) -> Term:
     axis %= len(result.shape)
     return p.concat(*(x.reshape(*shapes.replace(result.shape, axis, 1)) for x in parts), axis=axis)
 
@@ -202,7 +202,7 @@ def _unpack(x: TensorType, num: int, axis: int) -> list[TensorType]:
     return [TensorType(x.dtype, shapes.replace(x.shape, axis), value) for value in values]
 
 
-def _expand_unpack(result: Any, x: Term, num: int, axis: int) -> list[Term]:
+def _expand_unpack(result: KnownType, x: Term, num: int, axis: int) -> list[Term]:
     return [x.narrow(axis, i, i + 1).reshape(*result.shape) for i in range(num)]
 
 
@@ -240,7 +240,7 @@ def _equal_sizes(x: Any, axis: int | None, count: int) -> Any:
     return None if length is None else (length // count,) * count
 
 
-def _cut(x: Term, sizes: Any, axis: int) -> list[Term]:
+def _cut(x: Term, sizes: Sizes, axis: int) -> list[Term]:
     edges = np.cumsum([0, *_part_sizes(x.shape[axis], sizes)]).tolist()
     return [x.narrow(axis, *edges[i : i + 2]) for i in range(len(sizes))]
 
@@ -269,7 +269,9 @@ Schema(
 )
 
 
-def _pad(x: TensorType, paddings: Sequence[Dims] | None, *others: Any, **attrs: Any) -> TensorType:
+def _pad(
+    x: TensorType, paddings: Sequence[Dims] | None, *others: object, **attrs: object
+) -> TensorType:
     if paddings is None:
         return TensorType(x.dtype, shapes.unknown(x.rank))
     for pair in paddings:
@@ -286,7 +288,7 @@ def _pad_with(result: TensorType, x: Term, paddings: p.Padding, value: Term) -> 
     return x
 
 
-def _mirror_pad(result: TensorType, x: Term, paddings: p.Padding, mode: Any) -> Term:
+def _mirror_pad(result: TensorType, x: Term, paddings: p.Padding, mode: str) -> Term:
     for axis, pair in enumerate(paddings):
         room = max(x.shape[axis] - (mode == "REFLECT"), 0)
         if max(pair) > room:
@@ -294,7 +296,9 @@ def _mirror_pad(result: TensorType, x: Term, paddings: p.Padding, mode: Any) -> 
                 f"{mode} padding of axis {axis} can be {room} at most, not {max(pair)}"
             )
         if max(pair):
-            sources = np.pad(np.arange(x.shape[axis]), pair, mode.lower())
+            sources = np.pad(
+                np.arange(x.shape[axis]), pair, "reflect" if mode == "REFLECT" else "symmetric"
+            )
             x = p.take(x, x.constant(sources, int64), axis=axis)
     return x
 

@@ -6,7 +6,6 @@ import math
 import re
 import string
 from collections.abc import Iterable
-from typing import Any
 
 import numpy as np
 
@@ -15,7 +14,7 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import FLOATS, INDICES, int64
 from graphflow_format.ir.shapes import Dim, Shape, TensorType
 from graphflow_format.ir.terms import Term
-from graphflow_format.ops.schema import Kind, Schema, many, same
+from graphflow_format.ops.schema import Kind, KnownType, Schema, many, same
 from graphflow_format.ops.sources import require_any
 
 _MULTIPLIABLE = FLOATS | INDICES
@@ -39,7 +38,9 @@ def _matmul(a: TensorType, b: TensorType, **flags: bool) -> TensorType:
     return _batch_matmul(a, b, **flags)
 
 
-def _expand_matmul(result: Any, a: Term, b: Term, transpose_a: bool, transpose_b: bool) -> Term:
+def _expand_matmul(
+    result: KnownType, a: Term, b: Term, transpose_a: bool, transpose_b: bool
+) -> Term:
     a = a.move_axis(-1, -2) if transpose_a else a
     b = b.move_axis(-1, -2) if transpose_b else b
     if math.prod(b.shape[:-2]) == 1:
@@ -104,12 +105,12 @@ def _einsum(inputs: list[TensorType], equation: str) -> TensorType:
             return TensorType(dtype, None)
         known.append(shapes.with_rank(None, len(subscript)) if x.shape is None else x.shape)
     subscripts, output, batch = _spell_out(equation, [len(shape) for shape in known])
-    sizes: dict[str, Any] = {}
+    sizes: dict[str, Dim] = {}
     for subscript, shape in zip(subscripts, known, strict=True):
         for letter, size in zip(subscript, shape, strict=True):
             combine = shapes.broadcast if letter in batch else shapes.merge
-            sizes[letter] = combine(sizes.get(letter, (size,)), (size,))
-    return TensorType(dtype, tuple(sizes[letter][0] for letter in output))
+            (sizes[letter],) = shapes.with_rank(combine((sizes.get(letter, size),), (size,)), 1)
+    return TensorType(dtype, tuple(sizes[letter] for letter in output))
 
 
 class _Labelled:
@@ -155,7 +156,7 @@ def _contract(a: _Labelled, b: _Labelled, wanted: str) -> _Labelled:
     return _Labelled(product.reshape(*(sizes[letter] for letter in letters)), letters)
 
 
-def _expand_einsum(result: Any, inputs: list[Term], equation: str) -> Term:
+def _expand_einsum(result: KnownType, inputs: list[Term], equation: str) -> Term:
     subscripts, output, _ = _spell_out(equation, [x.rank for x in inputs])
     sizes = dict(zip(output, result.shape, strict=True))
     total, *rest = (

@@ -6,17 +6,15 @@ stands for one element, and a vector for elements stacked along a new first axis
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, INDICES, LISTS, DType, int32, int64, variant
 from graphflow_format.ir.shapes import Shape, TensorType
-from graphflow_format.ops.schema import Effect, Input, Kind, Schema, own
+from graphflow_format.ops.schema import Effect, Input, Kind, Rule, Schema, own
 
 LIST = TensorType(variant, ())
 
 
-def _list(*inputs: Any, **attrs: Any) -> TensorType:
+def _list(*inputs: object, **attrs: object) -> TensorType:
     return LIST
 
 
@@ -36,7 +34,7 @@ _OF = {"list": own(LISTS)}
 _AT = _OF | {"indices": own(INDICES, 0, 1)}
 _ELEMENT = {"dtype": Kind.DTYPE, "element_shape": Kind.SHAPE}
 
-_OPS: dict[str, tuple[dict[str, Input], Any, dict[str, Kind]]] = {
+_OPS: dict[str, tuple[dict[str, Input], Rule, dict[str, Kind]]] = {
     # An element that was never written reads as zeros. A growing list is as long as it needs to be.
     "ListNew": ({"size": own(INDICES, 0)}, _list, _ELEMENT | {"growing": Kind.BOOL}),
     "ListZerosLike": (_OF, _list, {}),

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import INDICES, NUMBERS, DType
+from graphflow_format.ir.dtypes import INDICES, NUMBERS, REALS, DType
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.indexing import scatter_nd_rule, scattering_nd
 from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype, same
@@ -29,7 +29,7 @@ def _bitcast(x: TensorType, type: DType) -> TensorType:
 
 Schema(
     "SearchSorted",
-    {"sorted_inputs": same(NUMBERS), "values": same(NUMBERS)},
+    {"sorted_inputs": same(REALS), "values": same(REALS)},
     _positions,
     attrs={"side": ("left", "right"), "out_type": Kind.DTYPE},
     effects=Effect.HOST,
@@ -38,7 +38,7 @@ Schema("Bitcast", {"input": same(NUMBERS)}, _bitcast, None, {"type": Kind.DTYPE}
 for _how in ("Min", "Max"):
     Schema(
         f"TensorScatter{_how}",
-        {"tensor": same(NUMBERS), "indices": own(INDICES), "updates": same(NUMBERS)},
+        {"tensor": same(REALS), "indices": own(INDICES), "updates": same(REALS)},
         scatter_nd_rule,
         scattering_nd(_how),
     )

@@ -3,12 +3,11 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import float32, float64
 from graphflow_format.ir.shapes import Dim, Shape, TensorType
-from graphflow_format.ops.schema import Effect, Kind, Schema, same
+from graphflow_format.ops.schema import Effect, Kind, Rule, Schema, same
 
 
 def _split(x: TensorType) -> tuple[Shape, Dim, Dim]:
@@ -20,7 +19,7 @@ def _split(x: TensorType) -> tuple[Shape, Dim, Dim]:
 def _of_square(*ranks: int) -> Callable[..., list[TensorType]]:
     """The rule of an op that gives scalars, vectors or matrices for each square matrix."""
 
-    def rule(x: TensorType, **attrs: Any) -> list[TensorType]:
+    def rule(x: TensorType, **attrs: object) -> list[TensorType]:
         batch, rows, columns = _split(x)
         side = shapes.merge_dims(rows, columns)
         return [TensorType(x.dtype, shapes.join(batch, (side,) * rank)) for rank in ranks]
@@ -28,7 +27,7 @@ def _of_square(*ranks: int) -> Callable[..., list[TensorType]]:
     return rule
 
 
-def _solution(matrix: TensorType, rhs: TensorType, **attrs: Any) -> TensorType:
+def _solution(matrix: TensorType, rhs: TensorType, **attrs: object) -> TensorType:
     (batch, rows, columns), (rhs_batch, rhs_rows, count) = _split(matrix), _split(rhs)
     side = shapes.merge_dims(shapes.merge_dims(rows, columns), rhs_rows)
     return TensorType(rhs.dtype, shapes.join(shapes.broadcast(batch, rhs_batch), (side, count)))
@@ -51,7 +50,7 @@ def _svd(x: TensorType, compute_uv: bool, full_matrices: bool) -> list[TensorTyp
     return [TensorType(x.dtype, shapes.join(batch, dims)) for dims in [(least,), *bases]]
 
 
-def _declare(name: str, inputs: str, rule: Callable[..., Any], *flags: str) -> None:
+def _declare(name: str, inputs: str, rule: Rule, *flags: str) -> None:
     operands = dict.fromkeys(inputs.split(), same(frozenset({float32, float64})))
     Schema(name, operands, rule, None, dict.fromkeys(flags, Kind.BOOL), Effect.HOST)
 

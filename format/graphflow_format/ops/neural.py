@@ -7,7 +7,7 @@ from typing import Any
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import FLOATS, INDICES, NUMBERS, DType, bool_
+from graphflow_format.ir.dtypes import FLOATS, INDICES, NUMBERS, REALS, DType, bool_
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import bounded
@@ -20,8 +20,8 @@ SELU_SCALE = 1.0507009873554805
 SELU_ALPHA = 1.6732632423543772
 
 _ACTIVATIONS: dict[str, tuple[frozenset[DType], Formula]] = {
-    "Relu": (NUMBERS, lambda x: p.maximum(x, 0)),
-    "Relu6": (NUMBERS, lambda x: p.minimum(p.maximum(x, 0), 6)),
+    "Relu": (REALS, lambda x: p.maximum(x, 0)),
+    "Relu6": (REALS, lambda x: p.minimum(p.maximum(x, 0), 6)),
     "Elu": (FLOATS, lambda x: p.select(x < 0, p.expm1(x), x)),
     "Selu": (FLOATS, lambda x: SELU_SCALE * p.select(x < 0, SELU_ALPHA * p.expm1(x), x)),
     "Softplus": (FLOATS, lambda x: p.maximum(x, 0) + p.log1p(p.exp(-p.abs(x)))),
@@ -31,7 +31,7 @@ for _name, (_allowed, _formula) in _ACTIVATIONS.items():
     Schema(_name, {"features": same(_allowed)}, like_first, by_formula(_formula))
 
 
-def _same_shapes(a: TensorType, b: TensorType, **attrs: Any) -> TensorType:
+def _same_shapes(a: TensorType, b: TensorType, **attrs: object) -> TensorType:
     return TensorType(a.dtype, shapes.merge(a.shape, b.shape))
 
 

@@ -37,12 +37,12 @@ def scalar(dtype: DType) -> Callable[..., TensorType]:
     return lambda *inputs, **attrs: TensorType(dtype, ())
 
 
-def nothing(*inputs: Any, **attrs: Any) -> tuple[()]:
+def nothing(*inputs: object, **attrs: object) -> tuple[()]:
     return ()
 
 
 def element(
-    *inputs: Any, component_types: tuple[DType, ...], shapes: tuple[Shape, ...]
+    *inputs: object, component_types: tuple[DType, ...], shapes: tuple[Shape, ...]
 ) -> list[TensorType]:
     return [TensorType(*pair) for pair in zip(component_types, shapes, strict=True)]
 

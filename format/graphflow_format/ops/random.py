@@ -7,7 +7,6 @@ from __future__ import annotations
 
 import math
 from dataclasses import dataclass
-from typing import Any
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
@@ -19,6 +18,7 @@ from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import (
     Effect,
     Kind,
+    KnownType,
     Schema,
     like_first,
     require_dtype,
@@ -72,12 +72,12 @@ def _floats(shape: Shape, dtype: DType, **seeds: int) -> TensorType:
     return TensorType(require_dtype(dtype, FLOATS), shapes.checked(shape))
 
 
-def _uniform(result: Any, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
+def _uniform(result: KnownType, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
     count = math.prod(shape)
     return unit_floats(stream.draw(count * _words_each(dtype), count), dtype).reshape(*shape)
 
 
-def _normal(result: Any, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
+def _normal(result: KnownType, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
     count = math.prod(shape)
     words = stream.draw((count + count % 2) * _words_each(dtype), count)
     return normal_floats(words, dtype).narrow(0, 0, count).reshape(*shape)
@@ -95,7 +95,9 @@ def _unsigned_mod(bits: Term, span: Term) -> Term:
     return p.select(at_least(rest, span), rest - span, rest)
 
 
-def _integers(result: Any, stream: Stream, shape: Sizes, low: Term, high: Term, **_: int) -> Term:
+def _integers(
+    result: KnownType, stream: Stream, shape: Sizes, low: Term, high: Term, **_: int
+) -> Term:
     count = math.prod(shape)
     if count:
         forbid(low >= high, "Random integers need minval < maxval")

@@ -12,6 +12,7 @@ from graphflow_format.ir.dtypes import (
     BOOL,
     INDICES,
     NUMBERS,
+    REALS,
     DType,
     float16,
     float32,
@@ -19,11 +20,11 @@ from graphflow_format.ir.dtypes import (
     int64,
     uint8,
 )
-from graphflow_format.ir.shapes import Shape, TensorType
+from graphflow_format.ir.shapes import Dim, Dims, Shape, TensorType
 from graphflow_format.ir.terms import Primitive, Sizes, Term
 from graphflow_format.ops.elementwise import truncated_div
 from graphflow_format.ops.indexing import take_along_last
-from graphflow_format.ops.schema import Kind, Schema, require_dtype, same, static
+from graphflow_format.ops.schema import Kind, KnownType, Schema, require_dtype, same, static
 
 
 def _reduced_shape(shape: Shape, axis: Any, keep_dims: bool) -> Shape:
@@ -39,11 +40,11 @@ def _reduced_shape(shape: Shape, axis: Any, keep_dims: bool) -> Shape:
     return tuple(size for index, size in enumerate(shape) if index not in axes)
 
 
-def _reduction(x: TensorType, axis: Any, keep_dims: bool) -> TensorType:
+def _reduction(x: TensorType, axis: Dim | Dims, keep_dims: bool) -> TensorType:
     return TensorType(x.dtype, _reduced_shape(x.shape, axis, keep_dims))
 
 
-def _product(x: TensorType, axis: Any, keep_dims: bool) -> TensorType:
+def _product(x: TensorType, axis: Dim | Dims, keep_dims: bool) -> TensorType:
     result = _reduction(x, axis, keep_dims)
     size = shapes.size(x.value) if x.rank == 1 and result.shape == () else None
     return result._replace(value=size if abs(size or 0) < 2**31 else None)
@@ -64,7 +65,7 @@ def _mean(x: Term, axes: Sizes) -> Term:
 
 
 def _reducing(formula: Callable[..., Term]) -> Callable[..., Term]:
-    def expansion(result: Any, x: Term, axis: Any, keep_dims: bool) -> Term:
+    def expansion(result: KnownType, x: Term, axis: int | Sizes, keep_dims: bool) -> Term:
         return formula(x, axes=shapes.axis_set(axis, x.rank)).reshape(*result.shape)
 
     return expansion
@@ -74,8 +75,8 @@ _REDUCTIONS: dict[str, tuple[frozenset[DType], Callable[..., Term]]] = {
     "Sum": (NUMBERS, _sum),
     "Mean": (NUMBERS, _mean),
     "Prod": (NUMBERS, p.reduce_prod),
-    "Max": (NUMBERS, p.reduce_max),
-    "Min": (NUMBERS, p.reduce_min),
+    "Max": (REALS, p.reduce_max),
+    "Min": (REALS, p.reduce_min),
     "All": (BOOL, p.reduce_all),
     "Any": (BOOL, p.reduce_any),
 }
@@ -97,14 +98,15 @@ def _sum_to(result: TensorType, x: Term, shape: Sizes) -> Term:
     return _sum(x, axes).reshape(*shape)
 
 
-def _unreduce(result: TensorType, x: Term, shape: Sizes, axis: Any) -> Term:
-    kept: Any = _reduced_shape(shape, axis, True)
+def _unreduce(result: TensorType, x: Term, shape: Sizes, axis: int | Sizes) -> Term:
+    axes = shapes.axis_set(axis, len(shape))
+    kept = [1 if index in axes else size for index, size in enumerate(shape)]
     if x.size != math.prod(kept):
         raise ValueError(f"{list(x.shape)} is not a reduction of {list(shape)}")
     return x.reshape(*kept).broadcast(shape)
 
 
-def _of_shape(x: TensorType, shape: Shape, *others: Any) -> TensorType:
+def _of_shape(x: TensorType, shape: Shape, *others: object) -> TensorType:
     return TensorType(x.dtype, shapes.checked(shape))
 
 
@@ -156,7 +158,7 @@ def _scanning(primitive: Primitive, identity: int) -> Callable[..., Term]:
 for _name, _primitive in {"ArgMax": p.argmax, "ArgMin": p.argmin}.items():
     Schema(
         _name,
-        {"input": same(NUMBERS | BOOL), "dimension": static(0)},
+        {"input": same(REALS | BOOL), "dimension": static(0)},
         _position,
         _locating(_primitive),
         {"output_type": Kind.DTYPE},
@@ -191,4 +193,4 @@ def _expand_top_k(result: TensorType, x: Term, k: int) -> list[Term]:
     return [take_along_last(x, positions), positions.astype(int32)]
 
 
-Schema("TopKV2", {"input": same(NUMBERS), "k": static(0)}, _top_k, _expand_top_k)
+Schema("TopKV2", {"input": same(REALS), "k": static(0)}, _top_k, _expand_top_k)

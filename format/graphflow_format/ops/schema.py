@@ -10,8 +10,16 @@ from typing import Any, NamedTuple
 
 from graphflow_format.ir import dtypes, shapes
 from graphflow_format.ir.dtypes import INDICES, DType
+from graphflow_format.ir.program import Attrs
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ir.terms import Trait
+from graphflow_format.ir.terms import Sizes, Trait
+
+
+class KnownType(NamedTuple):
+    """The dtype and shape of a tensor whose shape is fully known, as in an expansion."""
+
+    dtype: DType
+    shape: Sizes
 
 
 class Role(enum.Enum):
@@ -31,22 +39,27 @@ class Input(NamedTuple):
 
 
 def same(allowed: frozenset[DType], *ranks: int) -> Input:
+    """An input that has the same dtype as the op's other such inputs, and one of `ranks`."""
     return Input(allowed, True, ranks=ranks or None)
 
 
 def own(allowed: frozenset[DType], *ranks: int) -> Input:
+    """An input whose dtype does not depend on the others'."""
     return Input(allowed, False, ranks=ranks or None)
 
 
 def many(allowed: frozenset[DType], shared: bool = True) -> Input:
+    """An input that is a list of tensors. An op has at most one."""
     return Input(allowed, shared, variadic=True)
 
 
 def static(*ranks: int) -> Input:
+    """An integer input that decides a shape, so rules and expansions get its value."""
     return Input(INDICES, False, Role.STATIC, ranks=ranks)
 
 
 def variable(allowed: frozenset[DType]) -> Input:
+    """A variable that the op may update."""
     return Input(allowed, True, Role.VARIABLE)
 
 
@@ -86,7 +99,7 @@ class Added(NamedTuple):
     """An attribute that is newer than its op. With `default`, the op means what it did before."""
 
     since: int
-    default: Any
+    default: object
 
 
 class Widened(NamedTuple):
@@ -166,12 +179,12 @@ class Schema:
         end = at + len(values) - len(self.inputs) + 1
         return [*values[:at], values[at:end], *values[end:]]
 
-    def stored(self, attrs: Mapping[str, Any]) -> list[str]:
+    def stored(self, attrs: Attrs) -> list[str]:
         """The attributes that a file holds: all but the added ones that have their defaults."""
         added = self.added
         return [x for x in self.attrs if x not in added or attrs[x] != added[x].default]
 
-    def opset(self, inputs: Sequence[TensorType], attrs: Mapping[str, Any]) -> int:
+    def opset(self, inputs: Sequence[TensorType], attrs: Attrs) -> int:
         """The lowest op set that has such a node."""
         needed = [self.added[name].since for name in self.stored(attrs) if name in self.added]
         if self.widened and self.widened.used(*self.arrange(list(inputs)), **attrs):
@@ -180,7 +193,8 @@ class Schema:
 
     def check(self, inputs: Sequence[TensorType]) -> list[Any]:
         """Check a node's input types, and give them as the type rule takes them."""
-        arguments, shared = [], None
+        arguments: list[object] = []
+        shared = None
         for (name, spec), given in zip(self.specs(len(inputs)), inputs, strict=True):
             if spec.shared:
                 shared = shared or (name, given.dtype)
@@ -193,9 +207,7 @@ class Schema:
             arguments.append(_known_part(given) if spec.role is Role.STATIC else given)
         return self.arrange(arguments)
 
-    def infer(
-        self, inputs: Sequence[TensorType], attrs: Mapping[str, Any]
-    ) -> tuple[TensorType, ...]:
+    def infer(self, inputs: Sequence[TensorType], attrs: Attrs) -> tuple[TensorType, ...]:
         """Check a node's input types, and give its output types."""
         result = self.rule(*self.check(inputs), **attrs)
         return (result,) if isinstance(result, TensorType) else tuple(result)
@@ -215,18 +227,18 @@ def _check_input(name: str, spec: Input, given: TensorType) -> None:
         raise ValueError(f"Input '{name}' must be rank {wanted} but is rank {given.rank}")
 
 
-def _known_part(given: TensorType) -> Any:
+def _known_part(given: TensorType) -> object:
     return blank(given.shape) if given.value is None else given.value
 
 
-def blank(shape: shapes.Shape) -> Any:
+def blank(shape: shapes.Shape) -> shapes.Shape:
     """The value of a vector of which only the length is known, and otherwise None."""
     if shape is not None and len(shape) == 1 and (shape[0] or 0) <= 2 * shapes.MAX_RANK:
         return shapes.unknown(shape[0])
     return None
 
 
-def like_first(x: TensorType, *others: Any, **attrs: Any) -> TensorType:
+def like_first(x: TensorType, *others: object, **attrs: object) -> TensorType:
     """The type rule of an op whose result has the dtype and shape of its first input."""
     return TensorType(x.dtype, x.shape)
 

@@ -10,7 +10,7 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, NUMBERS, bool_
 from graphflow_format.ir.shapes import Dim, Dims, Shape, TensorType
 from graphflow_format.ir.terms import Sizes, Term
-from graphflow_format.ops.schema import Kind, Schema, same, static, variable
+from graphflow_format.ops.schema import Kind, KnownType, Schema, same, static, variable
 
 MASKS = ("begin_mask", "end_mask", "ellipsis_mask", "new_axis_mask", "shrink_axis_mask")
 
@@ -104,7 +104,7 @@ def _forwards(spans: list[range]) -> tuple[tuple[range, ...], Sizes]:
     return tuple(span[::-1] if span.step < 0 else span for span in spans), descending
 
 
-def _expand_strided_slice(result: Any, x: Term, *bounds: Dims, **masks: int) -> Term:
+def _expand_strided_slice(result: KnownType, x: Term, *bounds: Dims, **masks: int) -> Term:
     spans, descending = _forwards(_select(x.shape, bounds, masks).spans)
     return p.reverse(p.slice(x, spans=spans), axes=descending).reshape(*result.shape)
 
@@ -116,7 +116,7 @@ def _strided_slice_grad(shape: Shape, *inputs: Any, **masks: int) -> TensorType:
     return whole
 
 
-def _expand_strided_slice_grad(result: Any, shape: Sizes, *inputs: Any, **masks: int) -> Term:
+def _expand_strided_slice_grad(result: KnownType, shape: Sizes, *inputs: Any, **masks: int) -> Term:
     *bounds, gradient = inputs
     spans, descending = _forwards(_select(shape, tuple(bounds), masks).spans)
     ascending = p.reverse(gradient.reshape(*map(len, spans)), axes=descending)
@@ -149,7 +149,7 @@ def _slice_assign(ref: TensorType, *inputs: Any, **masks: int) -> TensorType:
     return TensorType(ref.dtype, ref.shape)
 
 
-def _expand_slice_assign(result: Any, ref: Term, *inputs: Any, **masks: int) -> Term:
+def _expand_slice_assign(result: KnownType, ref: Term, *inputs: Any, **masks: int) -> Term:
     *bounds, value = inputs
     part: Any = _select(ref.shape, tuple(bounds), masks).shape
     covered, placed = (
@@ -187,7 +187,7 @@ def _slice(x: TensorType, begin: Shape, size: Shape) -> TensorType:
     return TensorType(x.dtype, shape, x.value[starts[0] :][: shape[0]] if tracked else None)
 
 
-def _expand_slice(result: Any, x: Term, begin: Sizes, size: Sizes) -> Term:
+def _expand_slice(result: KnownType, x: Term, begin: Sizes, size: Sizes) -> Term:
     spans = (range(start, start + n) for start, n in zip(begin, result.shape, strict=True))
     return p.slice(x, spans=tuple(spans))
 

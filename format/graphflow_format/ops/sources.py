@@ -17,6 +17,7 @@ from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.schema import (
     Input,
     Kind,
+    KnownType,
     Role,
     Schema,
     blank,
@@ -33,11 +34,9 @@ _TRACKED_SIZE = 2 * shapes.MAX_RANK  # the paddings of a tensor of the highest r
 
 def as_tuples(value: Array) -> Any:
     """An array as a Python number, or nested tuples of them."""
-    return tuple(map(as_tuples, value)) if value.ndim > 1 else _vector_or_scalar(value.tolist())
-
-
-def _vector_or_scalar(value: Any) -> Any:
-    return tuple(value) if isinstance(value, list) else value
+    if value.ndim > 1:
+        return tuple(map(as_tuples, value))
+    return tuple(value.tolist()) if value.ndim else value.item()
 
 
 def type_of_array(value: Array) -> TensorType:
@@ -49,11 +48,11 @@ def type_of_array(value: Array) -> TensorType:
     return TensorType(dtype, value.shape, as_tuples(value) if tracked else None)
 
 
-def zero(dtype: DType) -> Any:
+def zero(dtype: DType) -> float | bytes:
     return b"" if dtype is string else dtype.numpy.type(0).item()
 
 
-def _declared(dtype: DType, shape: Shape, **attrs: Any) -> TensorType:
+def _declared(dtype: DType, shape: Shape, **attrs: object) -> TensorType:
     return TensorType(dtype, shapes.checked(shape))
 
 
@@ -63,7 +62,7 @@ def _fill(dims: Shape, value: TensorType) -> TensorType:
     return result._replace(value=unknowns and (value.value,) * len(unknowns))
 
 
-def _first(result: TensorType, x: Any, **attrs: Any) -> Any:
+def _first(result: TensorType, x: Term | list[Term], **attrs: object) -> Term | list[Term]:
     return x
 
 
@@ -108,7 +107,7 @@ Schema(
 )
 
 
-def _inferred_value(result: TensorType, x: Term, **attrs: Any) -> Array:
+def _inferred_value(result: TensorType, x: Term, **attrs: object) -> Array:
     return np.asarray(result.value, result.dtype.numpy)
 
 
@@ -143,13 +142,13 @@ Schema(
 )
 
 
-def _range_length(start: Any, limit: Any, delta: Any, dtype: DType) -> int:
+def _range_length(start: float, limit: float, delta: float, dtype: DType) -> int:
     if delta == 0:
         raise ValueError("A range's delta cannot be 0")
     if (start > limit and delta > 0) or (start < limit and delta < 0):
         raise ValueError(f"A range from {start} by {delta} never reaches {limit}")
     if dtype.is_integer:
-        return len(range(start, limit, delta))
+        return len(range(int(start), int(limit), int(delta)))
     first, last, step = np.array([start, limit, delta], dtype.numpy)
     count = abs((last - first) / step)
     if not np.isfinite(count):
@@ -168,7 +167,9 @@ def _range(start: Any, limit: Any, delta: Any, dtype: DType) -> TensorType:
     return TensorType(dtype, (length,), tuple(range(start, limit, delta)) if tracked else None)
 
 
-def _expand_range(result: Any, start: Any, limit: Any, delta: Any, dtype: DType) -> Array:
+def _expand_range(
+    result: KnownType, start: float, limit: float, delta: float, dtype: DType
+) -> Array:
     first, step = np.array([start, delta], dtype.numpy)
     values: Array = first + step * np.arange(result.shape[0], dtype=dtype.numpy)
     return values

@@ -10,7 +10,7 @@ from graphflow_format.ir.dtypes import ANY, BOOL, INDICES, NUMBERS, float32, flo
 from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.checks import bounded, flat_indices
-from graphflow_format.ops.schema import Effect, Kind, Schema, own, same, static
+from graphflow_format.ops.schema import Effect, Kind, KnownType, Schema, own, same, static
 
 
 def _product(
@@ -29,7 +29,7 @@ def _product(
 
 
 def _expand_product(
-    result: Any,
+    result: KnownType,
     indices: Term,
     values: Term,
     shape: Sizes,

@@ -3,21 +3,29 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from graphflow_format.errors import OutOfRangeError
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import ANY, INDICES, NUMBERS, DType, bool_
+from graphflow_format.ir.dtypes import ANY, INDICES, NUMBERS, REALS, DType, bool_
 from graphflow_format.ir.program import VARIABLE
 from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import bounded, forbid
 from graphflow_format.ops.elementwise import truncated_div
 from graphflow_format.ops.indexing import COMBINERS, groups, scatter_nd_rule, scattering_nd
-from graphflow_format.ops.schema import Kind, Schema, like_first, own, require_dtype, same, variable
+from graphflow_format.ops.schema import (
+    Kind,
+    KnownType,
+    Schema,
+    like_first,
+    own,
+    require_dtype,
+    same,
+    variable,
+)
 from graphflow_format.ops.traits import ACCEPT_UNINITIALIZED, ASSIGNMENTS, INSPECTORS
 
 
@@ -84,7 +92,7 @@ def _scatter(ref: TensorType, indices: TensorType, updates: TensorType) -> Tenso
 
 
 def _scattering(combine: Callable[..., Term]) -> Callable[..., Term]:
-    def expansion(result: Any, ref: Term, indices: Term, updates: Term) -> Term:
+    def expansion(result: KnownType, ref: Term, indices: Term, updates: Term) -> Term:
         rows = updates.broadcast(indices.shape + ref.shape[1:])
         stacked = rows.reshape(indices.size, *ref.shape[1:])
         return combine(ref, bounded(indices, ref.shape[0]), stacked)
@@ -101,7 +109,7 @@ def _divide_rows(x: Term, indices: Term, rows: Term) -> Term:
 
 _SCATTERS = COMBINERS | {"Div": _divide_rows}
 for _how, _combine in _SCATTERS.items():
-    _allowed = ANY if _how == "Update" else NUMBERS
+    _allowed = {"Update": ANY, "Min": REALS, "Max": REALS}.get(_how, NUMBERS)
     _inputs = {"ref": variable(_allowed), "indices": own(INDICES), "updates": same(_allowed)}
     Schema(f"Scatter{_how}", _inputs, _scatter, _scattering(_combine))
     if _how in ("Update", "Add", "Sub"):

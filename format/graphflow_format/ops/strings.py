@@ -48,7 +48,7 @@ def _each(dtype: DType) -> Callable[..., TensorType]:
     return lambda x, *others, **attrs: TensorType(dtype, x.shape)
 
 
-def _broadcast(*inputs: TensorType, **attrs: Any) -> TensorType:
+def _broadcast(*inputs: TensorType, **attrs: object) -> TensorType:
     require_any(inputs)
     return TensorType(string, functools.reduce(shapes.broadcast, (x.shape for x in inputs)))
 
@@ -81,7 +81,7 @@ def _hash_bucket(x: TensorType, num_buckets: int) -> TensorType:
     return TensorType(int64, x.shape)
 
 
-def _split(*inputs: TensorType, **attrs: Any) -> list[TensorType]:
+def _split(*inputs: TensorType, **attrs: object) -> list[TensorType]:
     return [TensorType(int64, (None, 2)), TensorType(string, (None,)), TensorType(int64, (2,))]
 
 
@@ -90,7 +90,7 @@ def _decode_csv(
     defaults: list[TensorType],
     field_delim: str,
     select_cols: tuple[int, ...],
-    **attrs: Any,
+    **attrs: object,
 ) -> list[TensorType]:
     require_any(defaults)
     if len(field_delim.encode()) != 1:

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphflow_format.ir.dtypes import ANY, FLOATS, NUMBERS, STRING, float32, string, uint8
+from graphflow_format.ir.dtypes import ANY, FLOATS, REALS, STRING, float32, string, uint8
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.schema import Effect, Kind, Schema, many, own
 from graphflow_format.ops.sources import require_any
@@ -28,10 +28,8 @@ def _merged(inputs: list[TensorType]) -> TensorType:
 
 
 # As in TensorFlow, a summary of the wrong shape fails only when it is run.
-Schema(
-    "ScalarSummary", {"tags": own(STRING), "values": own(NUMBERS)}, _summary, effects=Effect.HOST
-)
-Schema("HistogramSummary", {"tag": _TAG, "values": own(NUMBERS)}, _summary, effects=Effect.HOST)
+Schema("ScalarSummary", {"tags": own(STRING), "values": own(REALS)}, _summary, effects=Effect.HOST)
+Schema("HistogramSummary", {"tag": _TAG, "values": own(REALS)}, _summary, effects=Effect.HOST)
 Schema(
     "ImageSummary",
     {"tag": _TAG, "tensor": own(FLOATS | {uint8})},

@@ -9,7 +9,6 @@ from __future__ import annotations
 import inspect
 from collections.abc import Callable
 from functools import reduce
-from typing import Any
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
@@ -18,7 +17,7 @@ from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import bounded
 from graphflow_format.ops.indexing import groups
-from graphflow_format.ops.schema import Kind, Schema, own, same, variable
+from graphflow_format.ops.schema import Kind, KnownType, Schema, own, same, variable
 from graphflow_format.ops.state import rows_rule
 from graphflow_format.ops.traits import DENSE_UPDATES, OPTIMIZER_UPDATES, SPARSE_UPDATES
 
@@ -42,7 +41,7 @@ def _update(name: str, sparse: bool = True) -> Callable[[Rule], Rule]:
         def sparse_type(*types: TensorType, **_: bool) -> TensorType:
             return rows_rule(_shared_shape(types[:held]), types[held + 1], types[held])
 
-        def sparse_expansion(result: Any, *terms: Term, **attrs: bool) -> list[Term]:
+        def sparse_expansion(result: KnownType, *terms: Term, **attrs: bool) -> list[Term]:
             tables, (grad, indices, *scalars) = terms[:held], terms[held:]
             rows = bounded(indices, result.shape[0])
             # Every repeat of a row gets the sum of their gradients, so all compute the same update.

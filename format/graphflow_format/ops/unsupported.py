@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Iterable
-from typing import Any
 
 from graphflow_format.ir import shapes as shape_rules
 from graphflow_format.ir.dtypes import ANY, LISTS, DType
@@ -17,7 +16,7 @@ _NAMES_SHOWN = 3
 
 
 def _stated(
-    inputs: list[TensorType], Tout: tuple[DType, ...], shapes: tuple[Shape, ...], **attrs: Any
+    inputs: list[TensorType], Tout: tuple[DType, ...], shapes: tuple[Shape, ...], **attrs: object
 ) -> list[TensorType]:
     return [TensorType(x, shape_rules.checked(y)) for x, y in zip(Tout, shapes, strict=True)]
 

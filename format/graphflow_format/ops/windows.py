@@ -5,16 +5,27 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any
+from typing import Any, Required, TypedDict, Unpack
 
 import numpy as np
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import FLOATS, INDICES, NUMBERS
+from graphflow_format.ir.dtypes import FLOATS, INDICES, REALS
 from graphflow_format.ir.shapes import Dim, Dims, Shape, TensorType
 from graphflow_format.ir.terms import Sizes, Term
-from graphflow_format.ops.schema import Input, Kind, Schema, same, static
+from graphflow_format.ops.schema import AttrKind, Input, Kind, KnownType, Rule, Schema, same, static
+
+
+class Window(TypedDict, total=False):
+    """The attributes of a convolution, which has `dilations`, or of a pool, which has `ksize`."""
+
+    strides: Required[Sizes]
+    padding: Required[str]
+    data_format: Required[str]
+    explicit_paddings: Sizes
+    dilations: Sizes
+    ksize: Sizes
 
 
 class Geometry:
@@ -93,7 +104,7 @@ class Geometry:
         return {"strides": self.strides, "padding": tuple((n // 2, n - n // 2) for n in totals)}
 
 
-def _conv(x: TensorType, kernel: TensorType, **attrs: Any) -> TensorType:
+def _conv(x: TensorType, kernel: TensorType, **attrs: Unpack[Window]) -> TensorType:
     geometry = Geometry(**attrs)
     *window, depth, outputs = shapes.with_rank(kernel.shape, geometry.rank)
     channels = geometry.last(x.shape)[-1]
@@ -106,7 +117,7 @@ def _conv(x: TensorType, kernel: TensorType, **attrs: Any) -> TensorType:
 
 
 def _conv_input_grad(
-    shape: Shape, kernel: TensorType, gradient: TensorType, **attrs: Any
+    shape: Shape, kernel: TensorType, gradient: TensorType, **attrs: Unpack[Window]
 ) -> TensorType:
     x = TensorType(kernel.dtype, shapes.with_rank(shapes.checked(shape), len(attrs["data_format"])))
     shapes.merge(_conv(x, kernel, **attrs).shape, gradient.shape)
@@ -114,78 +125,86 @@ def _conv_input_grad(
 
 
 def _conv_filter_grad(
-    x: TensorType, shape: Shape, gradient: TensorType, **attrs: Any
+    x: TensorType, shape: Shape, gradient: TensorType, **attrs: Unpack[Window]
 ) -> TensorType:
     kernel = TensorType(x.dtype, shapes.with_rank(shapes.checked(shape), len(attrs["data_format"])))
     shapes.merge(_conv(x, kernel, **attrs).shape, gradient.shape)
     return kernel
 
 
-def _conv_attrs(geometry: Geometry, input_shape: Sizes, filter_shape: Sizes) -> dict[str, Any]:
+def _conv_attrs(geometry: Geometry, input_shape: Sizes, filter_shape: Sizes) -> dict[str, object]:
     return geometry.attrs(input_shape, filter_shape[:-2]) | {"dilations": geometry.dilations}
 
 
-def _expand_conv(result: TensorType, x: Term, kernel: Term, **attrs: Any) -> Term:
+def _expand_conv(result: TensorType, x: Term, kernel: Term, **attrs: Unpack[Window]) -> Term:
     g = Geometry(**attrs)
-    attrs = _conv_attrs(g, x.shape, kernel.shape)
+    settings = _conv_attrs(g, x.shape, kernel.shape)
     if x.dtype.is_integer:  # libraries dilate only floats
-        gaps = zip(kernel.shape, (*attrs.pop("dilations"), 1, 1), strict=True)
+        gaps = zip(kernel.shape, (*g.dilations, 1, 1), strict=True)
         spans = tuple(range(0, (taps - 1) * gap + 1, gap) for taps, gap in gaps)
         kernel = p.unslice(kernel, shape=tuple(span.stop for span in spans), spans=spans)
-        attrs["dilations"] = (1,) * len(g.dilations)
-    return g.from_last(p.conv(g.to_last(x), kernel, shape=g.last(result.shape), **attrs))
+        settings["dilations"] = (1,) * len(g.dilations)
+    return g.from_last(p.conv(g.to_last(x), kernel, shape=g.last(result.shape), **settings))
 
 
 def _expand_conv_input_grad(
-    result: TensorType, shape: Sizes, kernel: Term, gradient: Term, **attrs: Any
+    result: TensorType, shape: Sizes, kernel: Term, gradient: Term, **attrs: Unpack[Window]
 ) -> Term:
     g = Geometry(**attrs)
-    attrs = _conv_attrs(g, shape, kernel.shape)
-    return g.from_last(p.conv_input_grad(g.to_last(gradient), kernel, shape=g.last(shape), **attrs))
+    settings = _conv_attrs(g, shape, kernel.shape)
+    return g.from_last(
+        p.conv_input_grad(g.to_last(gradient), kernel, shape=g.last(shape), **settings)
+    )
 
 
 def _expand_conv_filter_grad(
-    result: TensorType, x: Term, shape: Sizes, gradient: Term, **attrs: Any
+    result: TensorType, x: Term, shape: Sizes, gradient: Term, **attrs: Unpack[Window]
 ) -> Term:
     g = Geometry(**attrs)
-    attrs = _conv_attrs(g, x.shape, shape)
-    return p.conv_filter_grad(g.to_last(x), g.to_last(gradient), shape=shape, **attrs)
+    settings = _conv_attrs(g, x.shape, shape)
+    return p.conv_filter_grad(g.to_last(x), g.to_last(gradient), shape=shape, **settings)
 
 
-def _pool(x: TensorType, **attrs: Any) -> TensorType:
+def _pool(x: TensorType, **attrs: Unpack[Window]) -> TensorType:
     g = Geometry(**attrs)
     if any(max(pair) >= size for pair, size in zip(g.explicit, g.window, strict=True)):
         raise ValueError("The padding must be smaller than the window")
     return TensorType(x.dtype, g.output(x.shape, g.window, g.last(x.shape)[-1]))
 
 
-def _max_pool_grad(x: TensorType, y: TensorType, gradient: TensorType, **attrs: Any) -> TensorType:
+def _max_pool_grad(
+    x: TensorType, y: TensorType, gradient: TensorType, **attrs: Unpack[Window]
+) -> TensorType:
     reduce(shapes.merge, (_pool(x, **attrs).shape, y.shape, gradient.shape))
     return TensorType(x.dtype, shapes.with_rank(x.shape, len(attrs["data_format"])))
 
 
-def _max_pool_pick(x: TensorType, y: TensorType, other: TensorType, **attrs: Any) -> TensorType:
+def _max_pool_pick(
+    x: TensorType, y: TensorType, other: TensorType, **attrs: Unpack[Window]
+) -> TensorType:
     either = TensorType(x.dtype, shapes.merge(x.shape, other.shape))
     return TensorType(x.dtype, shapes.merge(_pool(either, **attrs).shape, y.shape))
 
 
-def _avg_pool_grad(shape: Shape, gradient: TensorType, **attrs: Any) -> TensorType:
+def _avg_pool_grad(shape: Shape, gradient: TensorType, **attrs: Unpack[Window]) -> TensorType:
     x = TensorType(gradient.dtype, shapes.checked(shape))
     return _max_pool_grad(x, gradient, gradient, **attrs)
 
 
-def _pool_attrs(g: Geometry, input_shape: Sizes, result: TensorType) -> dict[str, Any]:
+def _pool_attrs(g: Geometry, input_shape: Sizes, result: TensorType) -> dict[str, object]:
     return g.attrs(input_shape, g.window) | {"window": g.window, "shape": g.last(result.shape)}
 
 
-def _expand_max_pool(result: TensorType, x: Term, *others: Term, **attrs: Any) -> Term:
+def _expand_max_pool(result: TensorType, x: Term, *others: Term, **attrs: Unpack[Window]) -> Term:
     """MaxPool of `x`, or with the pooled values and their gradient, MaxPoolGrad."""
     g = Geometry(**attrs)
     primitive = p.max_pool_grad if others else p.max_pool
     return g.from_last(primitive(*map(g.to_last, (x, *others)), **_pool_attrs(g, x.shape, result)))
 
 
-def _expand_max_pool_pick(result: Any, x: Term, y: Term, other: Term, **attrs: Any) -> Term:
+def _expand_max_pool_pick(
+    result: KnownType, x: Term, y: Term, other: Term, **attrs: Unpack[Window]
+) -> Term:
     """The elements of `other` at the places where `x` has the first maximum of each window."""
     g = Geometry(**attrs)
     padding = ((0, 0), *g.attrs(x.shape, g.window)["padding"], (0, 0))
@@ -210,13 +229,15 @@ def _cell_counts(g: Geometry, input_shape: Sizes, pooled: Term) -> Term:
     return pooled.constant(counts[..., None])
 
 
-def _expand_avg_pool(result: TensorType, x: Term, **attrs: Any) -> Term:
+def _expand_avg_pool(result: TensorType, x: Term, **attrs: Unpack[Window]) -> Term:
     g = Geometry(**attrs)
     total = p.sum_pool(g.to_last(x), **_pool_attrs(g, x.shape, result))
     return g.from_last(total / _cell_counts(g, x.shape, total))
 
 
-def _expand_avg_pool_grad(result: TensorType, shape: Sizes, gradient: Term, **attrs: Any) -> Term:
+def _expand_avg_pool_grad(
+    result: TensorType, shape: Sizes, gradient: Term, **attrs: Unpack[Window]
+) -> Term:
     g = Geometry(**attrs)
     pooled = g.to_last(gradient)
     shares = pooled / _cell_counts(g, shape, pooled)
@@ -227,8 +248,8 @@ _FLOAT = same(FLOATS)
 _CONVOLVED = same(FLOATS | INDICES)
 _POOLED = {"orig_input": _FLOAT, "orig_output": _FLOAT, "grad": _FLOAT}
 
-# Names take "2D" or "3D" for a convolution, and "" or "3D" for a pool, as TensorFlow's do.
-_OPS: dict[str, tuple[dict[str, Input], Callable[..., TensorType], Callable[..., Term]]] = {
+_Table = dict[str, tuple[dict[str, Input], Rule, Callable[..., Term]]]
+_CONVOLUTIONS: _Table = {
     "Conv{}": ({"input": _CONVOLVED, "filter": _CONVOLVED}, _conv, _expand_conv),
     "Conv{}BackpropInput": (
         {"input_sizes": static(1), "filter": _FLOAT, "out_backprop": _FLOAT},
@@ -240,7 +261,9 @@ _OPS: dict[str, tuple[dict[str, Input], Callable[..., TensorType], Callable[...,
         _conv_filter_grad,
         _expand_conv_filter_grad,
     ),
-    "MaxPool{}": ({"input": same(NUMBERS)}, _pool, _expand_max_pool),
+}
+_POOLS: _Table = {
+    "MaxPool{}": ({"input": same(REALS)}, _pool, _expand_max_pool),
     "MaxPool{}Grad": (_POOLED, _max_pool_grad, _expand_max_pool),
     "MaxPool{}GradGrad": (_POOLED, _max_pool_pick, _expand_max_pool_pick),
     "AvgPool{}": ({"value": _FLOAT}, _pool, _expand_avg_pool),
@@ -251,14 +274,20 @@ _OPS: dict[str, tuple[dict[str, Input], Callable[..., TensorType], Callable[...,
     ),
 }
 
-for _pattern, (_inputs, _rule, _expansion) in _OPS.items():
-    _is_conv = _pattern.startswith("Conv")
-    for _suffix, _formats in {"2D" * _is_conv: ("NHWC", "NCHW"), "3D": ("NDHWC", "NCDHW")}.items():
-        _attrs: dict[str, Kind | tuple[str, ...]] = {
-            "dilations" if _is_conv else "ksize": Kind.INTS,
-            "strides": Kind.INTS,
-            "padding": ("SAME", "VALID", "EXPLICIT"),
-            "explicit_paddings": Kind.INTS,
-            "data_format": _formats,
-        }
-        Schema(_pattern.format(_suffix), _inputs, _rule, _expansion, _attrs)
+
+def _declare(table: _Table, suffix: str, sizes: str, formats: tuple[str, ...]) -> None:
+    attrs: dict[str, AttrKind] = {
+        sizes: Kind.INTS,
+        "strides": Kind.INTS,
+        "padding": ("SAME", "VALID", "EXPLICIT"),
+        "explicit_paddings": Kind.INTS,
+        "data_format": formats,
+    }
+    for pattern, (inputs, rule, expansion) in table.items():
+        Schema(pattern.format(suffix), inputs, rule, expansion, attrs)
+
+
+_declare(_CONVOLUTIONS, "2D", "dilations", ("NHWC", "NCHW"))
+_declare(_CONVOLUTIONS, "3D", "dilations", ("NDHWC", "NCDHW"))
+_declare(_POOLS, "", "ksize", ("NHWC", "NCHW"))
+_declare(_POOLS, "3D", "ksize", ("NDHWC", "NCDHW"))

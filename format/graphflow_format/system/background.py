@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import threading
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 from graphflow_format.system import cores
 
@@ -16,7 +16,7 @@ Result = TypeVar("Result")
 _BYTES_FOR_A_THREAD = 1 << 22
 
 
-def start(work: Callable[..., Result], *arguments: Any) -> Future[Result]:
+def start(work: Callable[..., Result], *arguments: object) -> Future[Result]:
     """In a thread of its own. An executor would refuse while Python exits, when people save."""
     from concurrent.futures import Future
 

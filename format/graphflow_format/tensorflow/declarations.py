@@ -30,6 +30,17 @@ _RECORDS = {
     "Example": ["single Features features"],
     "SequenceExample": ["single Features context", "single FeatureLists feature_lists"],
 }
+_DOCSTRINGS = {
+    "BytesList": "The strings of one feature.",
+    "FloatList": "The float32 numbers of one feature.",
+    "Int64List": "The integers of one feature.",
+    "Feature": "A list of strings, of floats or of integers.",
+    "Features": "A map from names to features.",
+    "FeatureList": "One feature at each step of a sequence.",
+    "FeatureLists": "A map from names to feature lists.",
+    "Example": "One record of named features, as TFRecord files usually hold.",
+    "SequenceExample": "One record of a sequence: features of the whole, and of each step.",
+}
 
 _FILES = {
     "SavedModel": [
@@ -130,5 +141,6 @@ def _classes(
 _USED = [x.DESCRIPTOR.name for x in (meta_graph_pb2, tensor_shape_pb2, versions_pb2)]
 CLASSES = _classes(_RECORDS, "tensorflow", DescriptorPool())
 CLASSES |= _classes(_FILES, "graphflow", Default(), _USED)
-for _class in CLASSES.values():
+for _name, _class in CLASSES.items():
+    _class.__doc__ = _DOCSTRINGS.get(_name)
     _class.__module__ = "graphflow_format.tensorflow.messages"  # where pickle finds it

@@ -8,6 +8,8 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from graphflow_format.tensorflow import messages
+
 
 class Argument(NamedTuple):
     """An input or an output: one tensor, or several."""
@@ -29,11 +31,20 @@ class Signature(NamedTuple):
     def is_list(self, argument: Argument) -> bool:
         return self.kinds.get(argument.type) == "list(type)"
 
+    def output_counts(self, attrs: Mapping[str, messages.AttrValue]) -> list[int]:
+        """How many tensors each of `outputs` is, in a NodeDef that has these attributes."""
+        counts = []
+        for x in self.outputs:
+            if self.is_list(x):
+                counts.append(len(attrs[x.type].list.type) if x.type in attrs else 0)
+            else:
+                counts.append(attrs[x.length].i if x.length in attrs else 1)
+        return counts
+
 
 @functools.cache
 def _table() -> dict[str, Any]:
-    table: dict[str, Any] = json.loads(Path(__file__).with_suffix(".json").read_bytes())
-    return table
+    return dict(json.loads(Path(__file__).with_suffix(".json").read_bytes()))
 
 
 @functools.lru_cache(maxsize=2048)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from graphflow._src.autodiff.table import by_input, sum_to
 from graphflow._src.core.build import apply
@@ -14,7 +13,17 @@ from graphflow_format.codec.validation import OUTSIDE_OP
 from graphflow_format.ir import primitives
 from graphflow_format.ir.dtypes import FLOATS, INDICES, INTEGERS, NUMBERS
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops.schema import Input, Kind, Schema, like_first, many, own, same, static
+from graphflow_format.ops.schema import (
+    AttrKind,
+    Input,
+    Kind,
+    Schema,
+    like_first,
+    many,
+    own,
+    same,
+    static,
+)
 
 __all__ = [
     "FLOATS", "INDICES", "INTEGERS", "NUMBERS", "Kind", "TensorType", "like_first", "many", "own",
@@ -26,10 +35,10 @@ def register_op(
     name: str,
     inputs: Mapping[str, Input],
     rule: Callable[..., TensorType],
-    expansion: Callable[..., Any],
+    expansion: Callable[..., object],
     *,
-    attrs: Mapping[str, Kind | tuple[str, ...]] | None = None,
-    gradients: Sequence[Callable[..., Any] | None] = (),
+    attrs: Mapping[str, AttrKind] | None = None,
+    gradients: Sequence[Callable[..., Tensor] | None] = (),
 ) -> Callable[..., Tensor]:
     """Define an op that runs on every plugin, and give the function that adds it to a graph.
 

@@ -9,8 +9,8 @@ import pytest
 
 import graphflow as tf
 from graphflow._src.interop.tensorflow.importing.converters import direct
-from graphflow._src.interop.tensorflow.importing.protos import SavedModel
 from graphflow._src.namespaces.stubs import resolve
+from graphflow_format.tensorflow.messages import SavedModel
 from graphtool.commands.convert import convert
 from graphtool.terminal import UsageError
 

@@ -4,30 +4,30 @@ from __future__ import annotations
 
 import itertools
 from collections import defaultdict
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, float32, float64, int64
+from graphflow_format.ir.program import Attrs
 
 _LABELS = [[0, 0], [0, 1], [1, 0]], [1, 1, 0]
-_FLAGS: dict[str, Any] = {
+_FLAGS: Attrs = {
     "preprocess_collapse_repeated": False,
     "ctc_merge_repeated": True,
     "ignore_longer_outputs_than_inputs": False,
 }
 
 
-def _softmax(logits: Array) -> Any:
-    return np.exp(logits) / np.exp(logits).sum(-1, keepdims=True)
+def _softmax(logits: Array) -> Array:
+    return np.asarray(np.exp(logits) / np.exp(logits).sum(-1, keepdims=True))
 
 
-def _paths(logits: Array) -> dict[tuple[int, ...], Any]:
+def _paths(logits: Array) -> dict[tuple[int, ...], Array]:
     """For each label sequence, the probability of giving it through each class at each step."""
     (steps, classes), chances = logits.shape, _softmax(logits)
-    found: dict[tuple[int, ...], Any] = defaultdict(float)
+    found: dict[tuple[int, ...], Array] = defaultdict(lambda: np.zeros((steps, classes)))
     for path in itertools.product(range(classes), repeat=steps):
         labels = tuple(label for label, _ in itertools.groupby(path) if label < classes - 1)
         found[labels] += chances[range(steps), path].prod() * np.eye(classes)[list(path)]

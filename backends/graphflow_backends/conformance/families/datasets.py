@@ -16,7 +16,7 @@ from graphflow_format.ir.program import Program, Ref
 from graphflow_format.tensorflow.records import frame
 
 
-def _constants(s: Sketch, *values: Any) -> list[Ref]:
+def _constants(s: Sketch, *values: object) -> list[Ref]:
     return [s.constant(np.asarray(value)) for value in values]
 
 
@@ -25,7 +25,7 @@ def _range(s: Sketch, start: int = 0, stop: int = 6) -> Ref:
 
 
 def _case(
-    op: str, make: Callable[[Sketch], Ref], *expected: Any, also: tuple[str, ...] = ()
+    op: str, make: Callable[[Sketch], Ref], *expected: object, also: tuple[str, ...] = ()
 ) -> None:
     """`expected` is one batch of all the elements, for each component."""
     outputs = [np.asarray(x) for x in expected]
@@ -45,11 +45,11 @@ def _case(
         return Trial(s.program(*((element, index) for index in range(len(outputs)))), [], outputs)
 
 
-def _of_range(op: str, arguments: tuple[Any, ...], *expected: Any, **attrs: Any) -> None:
+def _of_range(op: str, arguments: tuple[object, ...], *expected: object, **attrs: Any) -> None:
     _case(op, lambda s: s.op(op, _range(s), *_constants(s, *arguments), **attrs), *expected)
 
 
-def _function(op: str, *constants: Any) -> Program:
+def _function(op: str, *constants: object) -> Program:
     """An op of the element, of the op's one capture, and of constants."""
     s = Sketch(op)
     return s.program(s.op(op, s.input(int64, ()), s.input(int64, ()), *_constants(s, *constants)))

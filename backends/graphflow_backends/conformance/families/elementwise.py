@@ -4,17 +4,17 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from graphflow_backends.conformance.samples import Draw, sample
+from graphflow_backends.conformance.samples import Draw, Reference, sample
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import (
     BOOL,
     FLOATS,
     INDICES,
     NUMBERS,
+    Array,
     float32,
     float64,
     int16,
@@ -25,21 +25,24 @@ from graphflow_format.ir.dtypes import (
     uint64,
 )
 
+# Takes a Draw and sizes.
+Drawer = Callable[..., Array]
+
 NAN, INF = math.nan, math.inf
 _SPECIAL = [NAN, -INF, -1000, -1, -0.0, 0, 0.5, 1, 2.5, 1000, INF]
 
 
-def _polygamma(order: int, x: Any) -> Any:
+def _polygamma(order: int, x: Array) -> Array:
     """The defining series, with the integral for its tail."""
     terms = x[..., None] + np.arange(20000)
     edge = terms[..., -1] + 0.5
     if order == 0:
-        return np.log(edge) - (1 / terms).sum(-1) + 1 / (24 * edge**2)
+        return np.asarray(np.log(edge) - (1 / terms).sum(-1) + 1 / (24 * edge**2))
     total = (terms ** -(order + 1.0)).sum(-1) + edge**-order / order
-    return (-1) ** (order + 1) * math.factorial(order) * total
+    return np.asarray((-1) ** (order + 1) * math.factorial(order) * total)
 
 
-def _unary(op: str, reference: Callable[..., Any], low: float = -2, high: float = 2) -> None:
+def _unary(op: str, reference: Reference, low: float = -2, high: float = 2) -> None:
     sample(
         op,
         reference,
@@ -51,7 +54,7 @@ def _unary(op: str, reference: Callable[..., Any], low: float = -2, high: float 
         sample(op, reference, lambda d: [d.of(_SPECIAL)], dtypes=[float32], wrt=())
 
 
-_ANYWHERE: dict[str, Callable[..., Any]] = {
+_ANYWHERE: dict[str, Reference] = {
     "Neg": np.negative,
     "Square": np.square,
     "Round": np.rint,
@@ -77,7 +80,7 @@ _ANYWHERE: dict[str, Callable[..., Any]] = {
         for name in group
     },
 }
-_ON_POSITIVES: dict[str, Callable[..., Any]] = {
+_ON_POSITIVES: dict[str, Reference] = {
     "Log": np.log,
     "Log1p": np.log1p,
     "Sqrt": np.sqrt,
@@ -104,12 +107,14 @@ sample("Digamma", lambda x: _polygamma(0, x), lambda d: [d.of([-0.4, -2.75])])
 sample("Polygamma", _polygamma, lambda d: [1, d.positive(4)], lambda d: [3, d(2, 2, low=1, high=3)])
 
 
-def _nonzero(d: Draw, *shape: int) -> Any:
+def _nonzero(d: Draw, *shape: int) -> Array:
     magnitudes = d.positive(*shape)
     return magnitudes if d.dtype.is_unsigned else np.where(d(*shape) < 0, -magnitudes, magnitudes)
 
 
-def _binary(op: str, reference: Any, left: Any = Draw.__call__, right: Any = Draw.__call__) -> None:
+def _binary(
+    op: str, reference: Reference, left: Drawer = Draw.__call__, right: Drawer = Draw.__call__
+) -> None:
     sample(
         op,
         reference,
@@ -120,15 +125,15 @@ def _binary(op: str, reference: Any, left: Any = Draw.__call__, right: Any = Dra
     )
 
 
-def _every_pair(d: Draw) -> list[Any]:
+def _every_pair(d: Draw) -> list[Array]:
     return [d.of(_SPECIAL)[:, None], d.of(_SPECIAL)]
 
 
-def _truncated(x: Any, y: Any) -> Any:
+def _truncated(x: Array, y: Array) -> Array:
     return np.trunc(x / y)
 
 
-_TOTAL: dict[str, Callable[..., Any]] = {
+_TOTAL: dict[str, Reference] = {
     "Add": np.add,
     "AddV2": np.add,
     "Sub": np.subtract,
@@ -145,12 +150,12 @@ _TOTAL: dict[str, Callable[..., Any]] = {
     "Greater": np.greater,
     "GreaterEqual": np.greater_equal,
 }
-_DIVISIONS: dict[str, Callable[..., Any]] = {
+_DIVISIONS: dict[str, Reference] = {
     "RealDiv": np.divide,
     "DivNoNan": lambda x, y: np.where(y == 0, 0, x / y),
     "Xdivy": lambda x, y: np.where(x == 0, 0, x / y),
 }
-_INTEGER_DIVISIONS: dict[str, Callable[..., Any]] = {
+_INTEGER_DIVISIONS: dict[str, Reference] = {
     "FloorDiv": lambda x, y: np.floor(x / y),
     "FloorMod": np.mod,
     "TruncateDiv": _truncated,
@@ -203,7 +208,7 @@ sample(
 )
 
 
-def _giving(result: Any) -> Callable[[Any], Any]:
+def _giving(result: Array) -> Callable[[Array], Array]:
     return lambda x: result
 
 

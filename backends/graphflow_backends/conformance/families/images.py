@@ -4,22 +4,27 @@ from __future__ import annotations
 
 import io
 import struct
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, float32, int32, string, uint8
+from graphflow_format.ir.program import Attrs
 
 # One row of two pixels, as blue, green and red.
 _BMP = struct.pack("<2s3I3I2H24x6B2x", b"BM", 62, 0, 54, 40, 2, 1, 1, 24, 3, 2, 1, 6, 5, 4)
-_DECODING: dict[str, Any] = {"frames": "one", "ratio": 1}
-_DECODING |= dict.fromkeys(["rough", "truncated", "accurate"], False)
-_JPEG: dict[str, Any] = {"quality": 75, "progressive": False, "optimize": False, "xmp": ""}
+_DECODING: Attrs = {
+    "frames": "one",
+    "ratio": 1,
+    "rough": False,
+    "truncated": False,
+    "accurate": False,
+}
+_JPEG: Attrs = {"quality": 75, "progressive": False, "optimize": False, "xmp": ""}
 
 
-def _saved(pixels: Array, file_format: str, **options: Any) -> Array:
+def _saved(pixels: Array, file_format: str, **options: object) -> Array:
     from PIL import Image
 
     file = io.BytesIO()

@@ -11,9 +11,10 @@ import numpy as np
 
 from graphflow_backends.conformance.samples import sample
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import NUMBERS, int32, int64
+from graphflow_format.ir.dtypes import NUMBERS, Array, int32, int64
+from graphflow_format.ir.terms import Sizes
 
-COMBINATIONS: dict[str, Callable[[Any, Any], Any]] = {
+COMBINATIONS: dict[str, Callable[[Array, Array], Array]] = {
     "Update": lambda old, new: new,
     "Add": operator.add,
     "Sub": operator.sub,
@@ -24,7 +25,7 @@ COMBINATIONS: dict[str, Callable[[Any, Any], Any]] = {
 }
 
 
-def scatter_nd(how: str, x: Any, indices: Any, updates: Any) -> Any:
+def scatter_nd(how: str, x: Array, indices: Array, updates: Array) -> Array:
     """One update at a time, in order."""
     for at in np.ndindex(indices.shape[:-1]):
         where = tuple(indices[at])
@@ -32,19 +33,20 @@ def scatter_nd(how: str, x: Any, indices: Any, updates: Any) -> Any:
     return x
 
 
-def _add_along(gradient: Any, shape: Any, indices: Any, axis: int) -> Any:
+def _add_along(gradient: Array, shape: Sizes, indices: Array, axis: int) -> Array:
     total = np.zeros(shape, gradient.dtype)
-    np.add.at(total, (slice(None),) * (axis % len(shape)) + (indices,), gradient)
+    leading: Any = (slice(None),) * (axis % len(shape))
+    np.add.at(total, (*leading, indices), gradient)
     return total
 
 
-def _add_by_batch(gradient: Any, shape: Any, indices: Any, axis: int) -> Any:
+def _add_by_batch(gradient: Array, shape: Sizes, indices: Array, axis: int) -> Array:
     return np.stack(
         [_add_along(g, shape[1:], i, axis - 1) for g, i in zip(gradient, indices, strict=True)]
     )
 
 
-def _take_by_batch(x: Any, indices: Any, axis: int) -> Any:
+def _take_by_batch(x: Array, indices: Array, axis: int) -> Array:
     return np.stack([np.take(row, i, axis - 1) for row, i in zip(x, indices, strict=True)])
 
 
@@ -100,7 +102,7 @@ for _how in ("Update", "Add", "Sub"):
     sample(_op, InvalidArgumentError, lambda d: [d(3), [[3]], d(1)])
 
 
-def _segments(how: str, x: Any, ids: Any, count: int) -> Any:
+def _segments(how: str, x: Array, ids: Array, count: int) -> Array:
     limits: Any = np.finfo(x.dtype) if x.dtype.kind == "f" else np.iinfo(x.dtype)
     start = {"Add": 0, "Mul": 1, "Max": limits.min, "Min": limits.max}[how]
     totals = np.full((count + 1, *x.shape[ids.ndim :]), start, x.dtype)
@@ -114,7 +116,7 @@ for _name, _how in {"Sum": "Add", "Prod": "Mul", "Max": "Max", "Min": "Min"}.ite
     sample(_op, InvalidArgumentError, lambda d: [d(2), [0, 2], 2])
 
 
-def _one_hot(axis: int, indices: Any, depth: int, on: Any, off: Any) -> Any:
+def _one_hot(axis: int, indices: Array, depth: int, on: Array, off: Array) -> Array:
     return np.moveaxis(np.where(indices[..., None] == np.arange(depth), on, off), -1, axis)
 
 
@@ -129,7 +131,7 @@ for _axis in (-1, 0):
     )
 
 
-def _unique(x: Any) -> list[Any]:
+def _unique(x: Array) -> list[Array]:
     seen = list(dict.fromkeys(x.tolist()))
     return [np.array(seen, x.dtype), np.array([seen.index(item) for item in x.tolist()])]
 

@@ -8,19 +8,20 @@ import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, DType, int32, int64, string
+from graphflow_format.ir.dtypes import ANY, FLOATS, INDICES, Array, DType, int32, int64, string
+from graphflow_format.ir.program import Attrs
 from graphflow_format.ops.slicing import MASKS
 
 
-def _same(x: Any) -> Any:
+def _same(x: Array) -> Array:
     return x
 
 
-def _zero(x: Any) -> Any:
+def _zero(x: Array) -> Array:
     return np.array(b"" if x.dtype.hasobject else 0, x.dtype)
 
 
-def _constant(dtype: DType) -> Any:
+def _constant(dtype: DType) -> Array:
     return Draw(dtype, "Const")(2, 3)
 
 
@@ -131,7 +132,7 @@ sample(
 )
 
 
-def _pad(x: Any, paddings: Any, value: Any) -> Any:
+def _pad(x: Array, paddings: list[list[int]], value: Array) -> Array:
     out = np.array(np.broadcast_to(value, np.add(x.shape, np.sum(paddings, 1))))
     out[
         tuple(
@@ -173,15 +174,15 @@ sample(
 sample("Slice", InvalidArgumentError, lambda d: [d(3), [1], [3]])
 
 
-_UNSET: Any = 0
+_UNSET: Attrs = dict.fromkeys(MASKS[:-1], 0)
 
 
 def _slicing(key: Any, bounds: list[list[int]], **masks: int) -> None:
-    attrs: dict[str, Any] = dict.fromkeys(MASKS, 0) | masks
+    attrs: Attrs = dict.fromkeys(MASKS, 0) | masks
     shape = (3, 4, 2)
     part = np.empty(shape)[key].shape
 
-    def place(whole: Any, values: Any) -> Any:
+    def place(whole: Array, values: Array) -> Array:
         whole[key] = values
         return whole
 
@@ -216,5 +217,5 @@ sample(
     InvalidArgumentError,
     lambda d: [d(3), [3], [4], [1]],
     shrink_axis_mask=1,
-    **dict.fromkeys(MASKS[:-1], _UNSET),
+    **_UNSET,
 )

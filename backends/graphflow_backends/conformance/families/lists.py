@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -13,13 +12,13 @@ from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import float32, int32, variant
-from graphflow_format.ir.program import Ref
+from graphflow_format.ir.program import Attrs, Ref
 
 _ROWS = np.array([[1, 2], [3, 4], [5, 6]], np.float32)
-_ELEMENT: dict[str, Any] = {"dtype": float32, "element_shape": None}
+_ELEMENT: Attrs = {"dtype": float32, "element_shape": None}
 
 
-def _ints(s: Sketch, value: Any) -> Ref:
+def _ints(s: Sketch, value: object) -> Ref:
     return s.constant(np.array(value, np.int32))
 
 
@@ -33,7 +32,7 @@ def _new(s: Sketch, size: int, growing: bool = False) -> Ref:
 
 
 # Each gets a list of _ROWS and that matrix, and gives a list, whose rows are expected, or a tensor.
-_EDITS: dict[str, tuple[Callable[[Sketch, Ref, Ref], Ref], Any]] = {
+_EDITS: dict[str, tuple[Callable[[Sketch, Ref, Ref], Ref], object]] = {
     "ListNew/growing": (
         lambda s, _, x: s.op("ListWrite", _new(s, 0, True), _ints(s, [3, 0, 1]), x),
         [[3, 4], [5, 6], [0, 0], [1, 2]],

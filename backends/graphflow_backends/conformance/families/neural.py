@@ -3,25 +3,27 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import Array, float32
+from graphflow_format.ir.terms import Sizes
 
 
-def _product(turn_a: bool, turn_b: bool, a: Any, b: Any) -> Any:
-    return (a.mT if turn_a else a) @ (b.mT if turn_b else b)
+def _product(transpose_a: bool, transpose_b: bool, a: Array, b: Array) -> Array:
+    return (a.mT if transpose_a else a) @ (b.mT if transpose_b else b)
 
 
-def _factors(turn_a: bool, turn_b: bool, left: Any, right: Any, d: Draw) -> list[Any]:
+def _factors(
+    transpose_a: bool, transpose_b: bool, left: Sizes, right: Sizes, d: Draw
+) -> list[Array]:
     a, b = d(*left), d(*right)
-    return [a.mT if turn_a else a, b.mT if turn_b else b]
+    return [a.mT if transpose_a else a, b.mT if transpose_b else b]
 
 
-_SHAPES: dict[str, list[Any]] = {
+_SHAPES: dict[str, list[tuple[Sizes, Sizes]]] = {
     "MatMul": [((2, 3), (3, 4)), ((3, 1), (1, 2)), ((2, 0), (0, 3))],
     "BatchMatMulV2": [((2, 1, 2, 3), (2, 3, 2)), ((2, 2, 3), (3, 2)), ((2, 3), (0, 3, 2))],
 }
@@ -87,18 +89,18 @@ sample(
 )
 
 
-def _log_softmax(x: Any) -> Any:
+def _log_softmax(x: Array) -> Array:
     return x - np.logaddexp.reduce(x, -1, keepdims=True)
 
 
-def _cross_entropy(logits: Any, labels: Any) -> list[Any]:
+def _cross_entropy(logits: Array, labels: Array) -> list[Array]:
     logs = _log_softmax(logits)
     return [-(labels * logs).sum(-1), np.exp(logs) - labels]
 
 
-def _distributions(d: Draw, *shape: int) -> Any:
+def _distributions(d: Draw, *shape: int) -> Array:
     weights = d.positive(*shape)
-    return weights / weights.sum(-1, keepdims=True)
+    return np.asarray(weights / weights.sum(-1, keepdims=True))
 
 
 for _op, _reference in {

@@ -10,8 +10,9 @@ import numpy as np
 from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
-from graphflow_format.ir.dtypes import Array, bool_, float32, int32
-from graphflow_format.ir.program import Node, Program, Ref
+from graphflow_format.ir.dtypes import Array, DType, bool_, float32, int32
+from graphflow_format.ir.program import Attrs, Node, Program, Ref
+from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops import SCHEMAS
 
 
@@ -29,14 +30,14 @@ class Sketch:
         self.nodes.append(Node(op, name, inputs, attrs, types, tuple(i for i, _ in after)))
         return len(self.nodes) - 1, 0
 
-    def input(self, dtype: Any = float32, shape: Any = None) -> Ref:
+    def input(self, dtype: DType = float32, shape: Shape = None) -> Ref:
         self.inputs.append(self.op("Placeholder", dtype=dtype, shape=shape))
         return self.inputs[-1]
 
     def variable(self, name: str) -> Ref:
         return self.op("VariableV2", dtype=float32, shape=None, shared_name=name)
 
-    def constant(self, value: Any) -> Ref:
+    def constant(self, value: object) -> Ref:
         return self.op("Const", value=value)
 
     def program(self, *outputs: Ref, run: tuple[Ref, ...] = ()) -> Program:
@@ -53,7 +54,7 @@ def _floats(*values: float) -> Array:
     return np.array(values, np.float32)
 
 
-def _int(value: Any) -> Array:
+def _int(value: object) -> Array:
     return np.array(value, np.int32)
 
 
@@ -135,7 +136,7 @@ def _by_a_constant() -> Trial:
 def _branching(condition: bool) -> Trial:
     then, otherwise, s = Sketch("then"), Sketch("else"), Sketch()
     added = then.op("AssignAdd", then.variable("v"), then.input())
-    branches: dict[str, Any] = {
+    branches: Attrs = {
         "then_branch": then.program(added),
         "else_branch": otherwise.program(otherwise.input()),
     }

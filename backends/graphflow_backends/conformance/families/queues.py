@@ -16,8 +16,9 @@ from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Case, Trial
 from graphflow_backends.conformance.samples import PROGRAMS
 from graphflow_format.errors import OutOfRangeError
-from graphflow_format.ir.dtypes import float32, int32, string
-from graphflow_format.ir.program import Ref
+from graphflow_format.ir.dtypes import DType, float32, int32, string
+from graphflow_format.ir.program import Attrs, Ref
+from graphflow_format.ir.shapes import Shape
 
 
 def covers(family: str, *ops: str) -> Callable[[Callable[[], Trial]], None]:
@@ -41,8 +42,8 @@ def file_of(name: str, content: bytes) -> bytes:
     return os.fsencode(path)
 
 
-def _queue(s: Sketch, op: str, dtype: Any, shape: Any, **attrs: Any) -> tuple[Ref, dict[str, Any]]:
-    element: dict[str, Any] = {"component_types": (dtype,), "shapes": (shape,)}
+def _queue(s: Sketch, op: str, dtype: DType, shape: Shape, **attrs: Any) -> tuple[Ref, Attrs]:
+    element: Attrs = {"component_types": (dtype,), "shapes": (shape,)}
     return s.op(op, shared_name="queue", capacity=2, **element, **attrs), element
 
 

@@ -2,15 +2,14 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from graphflow_backends.conformance.samples import sample
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import DType, float16, float32, float64, int32, int64
+from graphflow_format.ir.program import Attrs
 
-_SEEDS: dict[str, Any] = {"seed": 7, "seed2": 11}
+_SEEDS: Attrs = {"seed": 7, "seed2": 11}
 _NORMAL = [1.6056037, 2.2249544, -0.53603446, -0.9164999, 1.2182597]
 _TRUNCATED = [1.6056037, -0.53603446, -0.9164999, 1.2182597, 1.0531543]
 _DRAWS: dict[str, dict[DType, list[float]]] = {

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
-from graphflow_backends.conformance.samples import Maker, sample
+from graphflow_backends.conformance.samples import Maker, Reference, sample
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import FLOATS, NUMBERS, float32, int32, int64
+from graphflow_format.ir.dtypes import FLOATS, NUMBERS, Array, float32, int32, int64
+from graphflow_format.ir.terms import Sizes
 
 
-def _limit(x: Any, sign: int) -> Any:
+def _limit(x: Array, sign: int) -> float:
     return (
         sign * np.inf
         if x.dtype.kind == "f"
@@ -20,13 +20,13 @@ def _limit(x: Any, sign: int) -> Any:
     )
 
 
-def _mean(x: Any, axes: Any, keepdims: bool) -> Any:
+def _mean(x: Array, axes: int | Sizes, keepdims: bool) -> Array:
     total = x.sum(axes, np.float64, keepdims=keepdims)
     mean = total / (x.size / max(total.size, 1))
-    return mean if x.dtype.kind == "f" else np.nan_to_num(mean)
+    return np.asarray(mean if x.dtype.kind == "f" else np.nan_to_num(mean))
 
 
-_REFERENCES: dict[str, Any] = {
+_REFERENCES: dict[str, Reference] = {
     "Sum": np.sum,
     "Prod": np.prod,
     "Mean": _mean,
@@ -46,7 +46,7 @@ _CASES: list[Maker] = [
 ]
 
 
-def _reduce(reference: Any, keep: bool, x: Any, axes: Any) -> Any:
+def _reduce(reference: Reference, keep: bool, x: Array, axes: int | list[int]) -> object:
     return reference(x, axes if isinstance(axes, int) else tuple(axes), keepdims=keep)
 
 
@@ -102,7 +102,7 @@ for _op, _reference in {"ArgMax": np.argmax, "ArgMin": np.argmin}.items():
     sample(_op, InvalidArgumentError, lambda d: [d(0), 0], output_type=int64)
 
 
-def _running(total: Any, exclusive: bool, reverse: bool, x: Any, axis: int) -> Any:
+def _running(total: Reference, exclusive: bool, reverse: bool, x: Array, axis: int) -> Array:
     rows = np.moveaxis(x, axis, 0)
     out = np.empty_like(rows)
     for i in range(len(rows)):
@@ -110,7 +110,8 @@ def _running(total: Any, exclusive: bool, reverse: bool, x: Any, axis: int) -> A
     return np.moveaxis(out, 0, axis)
 
 
-for _op, _reference in {"Cumsum": np.sum, "Cumprod": np.prod}.items():
+_TOTALS: dict[str, Reference] = {"Cumsum": np.sum, "Cumprod": np.prod}
+for _op, _reference in _TOTALS.items():
     for _exclusive, _reverse in ((False, False), (True, False), (True, True)):
         sample(
             _op,
@@ -122,7 +123,7 @@ for _op, _reference in {"Cumsum": np.sum, "Cumprod": np.prod}.items():
         )
 
 
-def _top_k(x: Any, k: int) -> list[Any]:
+def _top_k(x: Array, k: int) -> list[Array]:
     order = np.argsort(-x.astype(np.float64), kind="stable")[..., :k]
     return [np.take_along_axis(x, order, -1), order]
 

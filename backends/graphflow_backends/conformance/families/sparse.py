@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -51,7 +50,7 @@ sample(
 )
 
 
-def _words(*words: bytes) -> list[Any]:
+def _words(*words: bytes) -> list[object]:
     indices = [[row, at] for row, word in enumerate(words) for at in range(len(word))]
     letters = [bytes([letter]) for letter in b"".join(words)]
     return [np.array(indices, np.int64), np.array(letters, object), [len(words), 8]]

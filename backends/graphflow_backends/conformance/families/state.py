@@ -11,6 +11,7 @@ import numpy as np
 from graphflow_backends.conformance.families.indexing import COMBINATIONS, scatter_nd
 from graphflow_backends.conformance.samples import Draw, sample
 from graphflow_format.errors import InvalidArgumentError, OutOfRangeError
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.ops import SCHEMAS
 
 sample("ReadVariable", lambda x: x, lambda d: [d(2, 3)], lambda d: [d()])
@@ -33,7 +34,7 @@ sample("Increment", lambda x: x + 1, lambda d: [d.of(2)], limit=3)
 sample("Increment", OutOfRangeError, lambda d: [d.of(3)], limit=3)
 
 
-def _scatter(how: str, x: Any, indices: Any, updates: Any) -> Any:
+def _scatter(how: str, x: Array, indices: Array, updates: Array) -> Array:
     return scatter_nd(how, x, indices[..., None], updates)
 
 
@@ -55,52 +56,62 @@ for _how in ("Update", "Add", "Sub"):
     sample(f"ScatterNd{_how}", InvalidArgumentError, lambda d: [d(3, 2), [[0, 0], [0, 2]], d(2)])
 
 
-def _soft_threshold(x: Any, amount: Any) -> Any:
-    return x - np.clip(x, -amount, amount)
+def _soft_threshold(x: Array, amount: Array) -> Array:
+    return np.asarray(x - np.clip(x, -amount, amount))
 
 
-def _momentum(nesterov: bool, w: Any, a: Any, g: Any, lr: Any, momentum: Any) -> list[Any]:
+def _momentum(
+    nesterov: bool, w: Array, a: Array, g: Array, lr: Array, momentum: Array
+) -> list[Array]:
     a = momentum * a + g
     return [w - lr * g - lr * momentum * a if nesterov else w - lr * a, a]
 
 
-def _adam(w: Any, m: Any, v: Any, g: Any, *settings: Any) -> list[Any]:
+def _adam(w: Array, m: Array, v: Array, g: Array, *settings: Array) -> list[Array]:
     lr, beta1, beta2, epsilon, power1, power2 = settings
     m, v = beta1 * m + (1 - beta1) * g, beta2 * v + (1 - beta2) * g**2
     return [w - lr * (1 - power2) ** 0.5 / (1 - power1) * m / (v**0.5 + epsilon), m, v]
 
 
-def _adadelta(w: Any, a: Any, u: Any, g: Any, lr: Any, rho: Any, epsilon: Any) -> list[Any]:
+def _adadelta(
+    w: Array, a: Array, u: Array, g: Array, lr: Array, rho: Array, epsilon: Array
+) -> list[Array]:
     a = rho * a + (1 - rho) * g**2
     step = ((u + epsilon) / (a + epsilon)) ** 0.5 * g
     return [w - lr * step, a, rho * u + (1 - rho) * step**2]
 
 
-def _centered_rms_prop(w: Any, ms: Any, mg: Any, mom: Any, g: Any, *settings: Any) -> list[Any]:
+def _centered_rms_prop(
+    w: Array, ms: Array, mg: Array, mom: Array, g: Array, *settings: Array
+) -> list[Array]:
     lr, rho, momentum, epsilon = settings
     ms, mg = rho * ms + (1 - rho) * g**2, rho * mg + (1 - rho) * g
     mom = momentum * mom + lr * g / (ms - mg**2 + epsilon) ** 0.5
     return [w - mom, ms, mg, mom]
 
 
-def _rms_prop(w: Any, ms: Any, mom: Any, g: Any, lr: Any, rho: Any, *settings: Any) -> list[Any]:
+def _rms_prop(
+    w: Array, ms: Array, mom: Array, g: Array, lr: Array, rho: Array, *settings: Array
+) -> list[Array]:
     ms = rho * ms + (1 - rho) * g**2
     mom = settings[0] * mom + lr * g / (ms + settings[1]) ** 0.5
     return [w - mom, ms, mom]
 
 
-def _ftrl(w: Any, n: Any, z: Any, g: Any, *settings: Any) -> list[Any]:
+def _ftrl(w: Array, n: Array, z: Array, g: Array, *settings: Array) -> list[Array]:
     lr, l1, l2, shrinkage, power = settings
     total = n + g**2
     z = z + g + 2 * shrinkage * w - (total**-power - n**-power) / lr * w
     return [-_soft_threshold(z, l1) / (total**-power / lr + 2 * l2), total, z]
 
 
-def _proximal(w: Any, g: Any, lr: Any, l1: Any, l2: Any) -> list[Any]:
+def _proximal(w: Array, g: Array, lr: Array, l1: Array, l2: Array) -> list[Array]:
     return [_soft_threshold(w - lr * g, lr * l1) / (1 + lr * l2)]
 
 
-def _dual_averaging(w: Any, total: Any, squares: Any, g: Any, *settings: Any) -> list[Any]:
+def _dual_averaging(
+    w: object, total: Array, squares: Array, g: Array, *settings: Array
+) -> list[Array]:
     lr, l1, l2, step = settings
     total, squares = total + g, squares + g**2
     return [
@@ -110,11 +121,11 @@ def _dual_averaging(w: Any, total: Any, squares: Any, g: Any, *settings: Any) ->
     ]
 
 
-def _optimizer(name: str, reference: Callable[..., list[Any]], **attrs: Any) -> None:
+def _optimizer(name: str, reference: Callable[..., list[Array]], **attrs: Any) -> None:
     schema = SCHEMAS[f"Apply{name}"]
     held, settings = schema.variable_count, len(schema.inputs) - schema.variable_count - 1
 
-    def make(shape: tuple[int, ...], rows: list[int] | None, d: Draw) -> list[Any]:
+    def make(shape: tuple[int, ...], rows: list[int] | None, d: Draw) -> list[Array]:
         # The first slot is the largest, because for some rules it bounds the square of the second.
         slots = [d(*shape, low=1, high=2)] + [d(*shape, low=0.1, high=0.5) for _ in range(held)]
         gradient = [d(*shape)] if rows is None else [d(len(rows), *shape[1:]), rows]
@@ -125,7 +136,7 @@ def _optimizer(name: str, reference: Callable[..., list[Any]], **attrs: Any) -> 
             *(d(low=0.2, high=0.7) for _ in range(settings)),
         ]
 
-    def on_rows(*inputs: Any) -> list[Any]:
+    def on_rows(*inputs: Array) -> list[Array]:
         tables, (gradient, indices, *scalars) = list(inputs[:held]), inputs[held:]
         for row in set(indices.tolist()):
             new = reference(*(x[row] for x in tables), gradient[indices == row].sum(0), *scalars)

@@ -8,21 +8,24 @@ import numpy as np
 
 from graphflow_backends.conformance.samples import sample
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import Array, bool_, float32, int16, int32, int64, string
+from graphflow_format.ir.dtypes import Array, DType, bool_, float32, int16, int32, int64, string
+from graphflow_format.ir.program import Attrs
 
 
-def texts(value: Any) -> Array:
+def texts(value: object) -> Array:
     return np.array(value, object)
 
 
-def _known(op: str, inputs: list[Any], *outputs: Any, out: Any = (), **attrs: Any) -> None:
+def _known(
+    op: str, inputs: list[object], *outputs: Any, out: tuple[DType, ...] = (), **attrs: Any
+) -> None:
     """A sample whose outputs are written out. An error class stands for all of them."""
     reference = outputs[0] if isinstance(outputs[0], type) else lambda *_: outputs
     sample(op, reference, lambda _: inputs, dtypes=[string], out=out, wrt=(), **attrs)
 
 
 _WORDS, _ACCENTED = texts([b" Ab", b"c,,d "]), texts(["\xe9t\xe9".encode()])
-_PLAIN = {"scientific": False, "shortest": False}
+_PLAIN: Attrs = {"scientific": False, "shortest": False}
 
 _known(
     "AsString",
@@ -77,7 +80,7 @@ _known(
     maxsplit=1,
 )
 
-_CSV = {"field_delim": ",", "use_quote_delim": True, "na_value": "", "select_cols": ()}
+_CSV: Attrs = {"field_delim": ",", "use_quote_delim": True, "na_value": "", "select_cols": ()}
 _DEFAULTS = [texts([]), np.array([7], np.float32)]
 _known(
     "DecodeCSV",

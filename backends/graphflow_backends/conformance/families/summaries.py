@@ -5,16 +5,17 @@ from __future__ import annotations
 import io
 import struct
 import sys
+from collections.abc import Iterable
 from typing import Any
 
 import numpy as np
 
-from graphflow_backends.conformance.samples import sample
+from graphflow_backends.conformance.samples import Maker, Reference, sample
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import NUMBERS, Array, float32, int32, string, uint8
+from graphflow_format.ir.dtypes import NUMBERS, Array, DType, float32, int32, string, uint8
 
 
-def _strings(value: Any) -> Array:
+def _strings(value: object) -> Array:
     return np.array(value, object)
 
 
@@ -61,7 +62,13 @@ def _int_vector(tag: Array, values: Array, metadata: Array) -> bytes:
     return _value(tag.item(), field(8, tensor) + field(9, metadata.item()))
 
 
-def _summary(op: str, reference: Any, *makers: Any, dtypes: Any = (float32,), **attrs: Any) -> None:
+def _summary(
+    op: str,
+    reference: Reference,
+    *makers: Maker,
+    dtypes: Iterable[DType] = (float32,),
+    **attrs: Any,
+) -> None:
     sample(op, reference, *makers, dtypes=dtypes, out=(string,), wrt=(), **attrs)
 
 

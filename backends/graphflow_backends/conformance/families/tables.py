@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from graphflow_backends.conformance.families.programs import Sketch
@@ -11,9 +9,10 @@ from graphflow_backends.conformance.families.queues import covers, file_of
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
 from graphflow_format.ir.dtypes import int64, string
+from graphflow_format.ir.program import Attrs
 from graphflow_format.ops.tables import LINE_NUMBER
 
-_TYPES: dict[str, Any] = {"key_dtype": string, "value_dtype": int64}
+_TYPES: Attrs = {"key_dtype": string, "value_dtype": int64}
 
 
 @covers("tables", "HashTableV2", "LookupTableImportV2", "LookupTableFindV2", "LookupTableSizeV2")
@@ -32,7 +31,7 @@ def _found_and_absent() -> Trial:
 def _a_column_of_a_file() -> Trial:
     s = Sketch()
     table = s.op("HashTableV2", shared_name="table", **_TYPES)
-    layout: dict[str, Any] = {
+    layout: Attrs = {
         "key_index": 1,
         "value_index": LINE_NUMBER,
         "vocab_size": 2,

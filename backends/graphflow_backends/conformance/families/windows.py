@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from typing import Any
 
@@ -10,8 +10,14 @@ import numpy as np
 
 from graphflow_backends.conformance.samples import Draw, sample
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Attrs
 
 Sizes = tuple[int, ...]
+
+Index = tuple[int | slice, ...]
+# An output's position, a position in its window, and the weight of that.
+Weight = tuple[Index, Index, Array | float]
 
 
 @dataclass
@@ -27,7 +33,7 @@ class _Windows:
     dilations: Sizes = ()
     channels_first: bool = False
 
-    def cells(self) -> Iterator[tuple[Any, Sizes, Any]]:
+    def cells(self) -> Iterator[tuple[Index, Sizes, Index]]:
         """The index of each output, the offset of each real cell in its window, and its index."""
         for place in np.ndindex(self.places):
             for offset in np.ndindex(self.window):
@@ -39,18 +45,18 @@ class _Windows:
                 if np.all((at >= 0) & (at < self.shape[1:-1])):
                     yield (slice(None), *place), offset, (slice(None), *at)
 
-    def given(self, x: Any) -> Any:
+    def given(self, x: Array) -> Array:
         """From channels last to the op's own format."""
         return np.moveaxis(x, -1, 1) if self.channels_first else x
 
-    def taken(self, x: Any) -> Any:
+    def taken(self, x: Array) -> Array:
         return np.moveaxis(x, 1, -1) if self.channels_first else x
 
     def output(self, channels: int) -> Sizes:
         return (self.shape[0], *self.places, channels)
 
-    def attrs(self, **sizes: Sizes) -> dict[str, Any]:
-        def every_axis(spatial: Any, other: Any) -> Any:
+    def attrs(self, **sizes: Sizes) -> Attrs:
+        def every_axis(spatial: Iterable[object], other: object) -> tuple[Any, ...]:
             return (other, other, *spatial) if self.channels_first else (other, *spatial, other)
 
         named = isinstance(self.padding, str)
@@ -69,29 +75,29 @@ def _convolution(w: _Windows, depth: int, outputs: int) -> None:
     # A grouped filter is a dense one that is zero off the diagonal blocks.
     blocks = np.kron(np.eye(groups), np.ones((depth, outputs // groups)))
 
-    def dense(kernel: Any) -> Any:
-        return np.tile(kernel, (groups, 1)) * blocks
+    def dense(kernel: Array) -> Array:
+        return np.asarray(np.tile(kernel, (groups, 1)) * blocks)
 
-    def forward(x: Any, kernel: Any) -> Any:
+    def forward(x: Array, kernel: Array) -> Array:
         y = np.zeros(w.output(outputs))
         for place, offset, at in w.cells():
             y[place] += w.taken(x)[at] @ dense(kernel[offset])
         return w.given(y)
 
-    def to_input(sizes: Any, kernel: Any, g: Any) -> Any:
+    def to_input(sizes: object, kernel: Array, g: Array) -> Array:
         total = np.zeros(w.shape)
         for place, offset, at in w.cells():
             total[at] += w.taken(g)[place] @ dense(kernel[offset]).T
         return w.given(total)
 
-    def to_filter(x: Any, sizes: Any, g: Any) -> Any:
+    def to_filter(x: Array, sizes: object, g: Array) -> Array:
         total = np.zeros(filter_shape)
         for place, offset, at in w.cells():
             products = w.taken(x)[at].T @ w.taken(g)[place] * blocks
             total[offset] += products.reshape(groups, depth, outputs).sum(0)
         return total
 
-    def draw(d: Draw, shape: Sizes) -> Any:
+    def draw(d: Draw, shape: Sizes) -> Array:
         return w.given(d(*shape, low=-1, high=1))
 
     op = f"Conv{len(w.window)}D"
@@ -118,35 +124,35 @@ def _pooling(w: _Windows) -> None:
     for place, _, _ in w.cells():
         counts[place] += 1
 
-    def largest(x: Any) -> Any:
+    def largest(x: Array) -> Array:
         y = np.full(pooled, -np.inf)
         for place, _, at in w.cells():
             y[place] = np.maximum(y[place], w.taken(x)[at])
         return w.given(y)
 
-    def winners(x: Any, y: Any) -> Iterator[tuple[Any, Any, Any]]:
+    def winners(x: Array, y: Array) -> Iterator[Weight]:
         waiting = np.ones(pooled, bool)
         for place, _, at in w.cells():
             wins = waiting[place] & (w.taken(x)[at] == w.taken(y)[place])
             waiting[place] &= ~wins
             yield place, at, wins
 
-    def spread(g: Any, weights: Any) -> Any:
+    def spread(g: Array, weights: Iterable[Weight]) -> Array:
         total = np.zeros(w.shape)
         for place, at, weight in weights:
             total[at] += w.taken(g)[place] * weight
         return w.given(total)
 
-    def collect(x: Any, weights: Any) -> Any:
+    def collect(x: Array, weights: Iterable[Weight]) -> Array:
         total = np.zeros(pooled)
         for place, at, weight in weights:
             total[place] += w.taken(x)[at] * weight
         return w.given(total)
 
-    def evenly() -> Iterator[tuple[Any, Any, Any]]:
+    def evenly() -> Iterator[Weight]:
         return ((place, at, 1 / counts[place]) for place, _, at in w.cells())
 
-    def with_ties(d: Draw, other: Sizes) -> list[Any]:
+    def with_ties(d: Draw, other: Sizes) -> list[Array]:
         x = w.given(np.round(d(*w.shape)))
         return [x, d.of(largest(x)), w.given(d(*other))]
 

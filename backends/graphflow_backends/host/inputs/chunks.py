@@ -7,7 +7,7 @@ changes a chunk. A source that may be slow, or have effects, gives chunks of one
 from __future__ import annotations
 
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -29,7 +29,7 @@ class Consumer(NamedTuple):
     # The functions that have run since the iterator was initialized.
     started: set[object]
     # Which lines of text it can use, if it cannot use all.
-    keeps: Callable[[bytes], Any] | None = None
+    keeps: Callable[[bytes], object] | None = None
     stops_early: bool = False
 
 

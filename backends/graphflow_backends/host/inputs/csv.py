@@ -5,7 +5,6 @@ from __future__ import annotations
 import re
 from codecs import BOM_UTF8
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
@@ -155,7 +154,7 @@ class Decoder:
         return f"{place}, column {fault.column + 1}: {fault.problem}. {' '.join(remedies)}"
 
     def _remedies_for_file(
-        self, nearby: list[bytes], line: int, fault_in: Callable[..., Any]
+        self, nearby: list[bytes], line: int, fault_in: Callable[[bytes, bytes], _Fault | None]
     ) -> list[str]:
         """The arguments with which the lines from the faulty one on would be read."""
 

@@ -11,16 +11,18 @@ import numpy as np
 from graphflow_backends.reference.philox import blocks_at
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.dtypes import Array, DType, string
 from graphflow_format.ir.shapes import Shape
 
 # A value for each component: an array, or in place of a scalar array the scalar itself.
-Element = Sequence[Any]
+Element = Sequence[Array | np.generic | bytes]
 
 _MOST_BLOCKS_AT_ONCE = 4096
 
 
-def padded(values: Sequence[Any], dtype: np.dtype[Any], shape: Shape, filler: Any) -> Array:
+def padded(
+    values: Sequence[Array], dtype: np.dtype[np.generic], shape: Shape, filler: object
+) -> Array:
     """The values stacked, each filled out to `shape`, or where that is unknown to the largest."""
     found = {np.shape(x) for x in values}
     if shape is None or any(len(x) != len(shape) for x in found):
@@ -37,6 +39,15 @@ def padded(values: Sequence[Any], dtype: np.dtype[Any], shape: Shape, filler: An
         corner: Any = (index, *map(slice, np.shape(x)))
         out[corner] = x
     return out
+
+
+def sparse_rows(rows: Sequence[Sequence[object]], dtype: DType = string) -> list[Array]:
+    """The indices, values and shape of a sparse matrix, from rows of different lengths."""
+    lengths = np.array([len(row) for row in rows], np.int64)
+    owners = np.repeat(np.arange(len(rows)), lengths)
+    places = np.arange(len(owners)) - (lengths.cumsum() - lengths)[owners]
+    values = np.array([x for row in rows for x in row], dtype.numpy)
+    return [np.stack([owners, places], 1), values, np.array([len(rows), lengths.max(initial=0)])]
 
 
 def random_words(seed: int, seed2: int) -> Iterator[int]:

@@ -18,11 +18,14 @@ from graphflow_format.ir.program import Program
 from graphflow_format.ops import SCHEMAS, Effect
 from graphflow_format.ops.strings import CARRIERS, lines_refused_by
 
+# What a function takes from the graph around it. A dataset may be among them.
+Captures = Sequence[Any]
+
 # Fewer elements are not worth a plan for their number.
 _FEWEST_STACKED = 4
 
 
-def _lines_kept_by(program: Program) -> Callable[[bytes], Any] | None:
+def _lines_kept_by(program: Program) -> Callable[[bytes], object] | None:
     """If the function decodes its argument as CSV, the lines that it can decode."""
     carrying = set(program.inputs[:1])
     for index, node in enumerate(program.nodes):
@@ -46,7 +49,7 @@ class Function:
             and (node.attrs["seed"] or node.attrs["seed2"])
         ]
         self._most = MOST_ELEMENTS
-        self._stacked: Callable[[Chunk, Sequence[Any]], Chunk] | None = None
+        self._stacked: Callable[[Chunk, Captures], Chunk] | None = None
         with contextlib.suppress(NotVectorisable):
             self._stacked = context.stacked_input_function(program)
 
@@ -62,7 +65,7 @@ class Function:
                 self._store.write(node, np.array([0, node.attrs["seed2"]]), self._store.host)
 
     def each(
-        self, chunk: Chunk, captures: Sequence[Any], consumer: Consumer
+        self, chunk: Chunk, captures: Captures, consumer: Consumer
     ) -> Iterator[tuple[int, list[Any]]]:
         """The position and the results of each element for which the function succeeds."""
         self._start(consumer)
@@ -75,7 +78,7 @@ class Function:
                 yield index, results
 
     def over(
-        self, chunks: Iterator[Chunk], captures: Sequence[Any], consumer: Consumer
+        self, chunks: Iterator[Chunk], captures: Captures, consumer: Consumer
     ) -> Iterator[tuple[Chunk, Chunk]]:
         """Chunks of arguments, each with its chunk of results."""
         self._start(consumer)
@@ -96,7 +99,7 @@ class Function:
                         yield part(arguments, index, index + 1), [y[None] for y in ys]
                 start += most
 
-    def _at_once(self, chunk: Chunk, captures: Sequence[Any]) -> Chunk | None:
+    def _at_once(self, chunk: Chunk, captures: Captures) -> Chunk | None:
         if self._stacked is not None and length(chunk) >= _FEWEST_STACKED:
             try:
                 return self._stacked(chunk, captures)

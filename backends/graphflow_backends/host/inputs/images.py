@@ -9,12 +9,18 @@ from __future__ import annotations
 import io
 import struct
 import zlib
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Callable
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from graphflow_format.ir.dtypes import Array, uint8
+from graphflow_format.ir.program import Attrs
+
+if TYPE_CHECKING:
+    from PIL.GifImagePlugin import GifImageFile
+    from PIL.Image import Image as Picture
+    from PIL.ImageFile import ImageFile
 
 _FORMATS = "JPEG", "PNG", "GIF", "BMP"
 _MODES = {1: "L", 2: "LA", 3: "RGB", 4: "RGBA"}
@@ -28,18 +34,18 @@ _PNG_GRAY = np.array([9797, 19234, 3737])
 _SRGB_GAMMA = 0.45455
 
 
-def _converted(image: Any, channels: int) -> Array:
+def _converted(image: Picture, channels: int) -> Array:
     return np.array(image.convert(_MODES[channels])).reshape(image.height, image.width, channels)
 
 
-def _jpeg(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Array:
+def _jpeg(data: bytes, image: ImageFile, channels: int, attrs: Attrs) -> Array:
     import simplejpeg
 
     inks, ratio = image.mode == "CMYK", attrs["ratio"]
     channels = channels or (1 if image.mode == "L" else 3)
 
     def by_pillow() -> Array:
-        image.draft(_MODES[channels], [max(side // ratio, 1) for side in image.size])
+        image.draft(_MODES[channels], (max(image.width // ratio, 1), max(image.height // ratio, 1)))
         return _converted(image, channels)
 
     if channels not in (1, 3) or (inks and channels == 1):  # which TensorFlow refuses
@@ -89,7 +95,7 @@ def _deep_samples(data: bytes) -> Array:
         raise ValueError(error) from None
 
 
-def _png(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Array:
+def _png(data: bytes, image: ImageFile, channels: int, attrs: Attrs) -> Array:
     bits, color_type = _PNG_LAYOUT.unpack_from(data)
     stored, key = _PNG_CHANNELS[color_type], image.info.get("transparency")
     if image.mode == "P" and key is not None:
@@ -123,7 +129,7 @@ def _png(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Ar
     return np.concatenate(planes, -1)
 
 
-def _bmp(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Array:
+def _bmp(data: bytes, image: Any, channels: int, attrs: Attrs) -> Array:
     """TensorFlow gives the bytes of each pixel: a palette's indices, or a fourth as alpha."""
     (bits,) = _BMP_BITS.unpack_from(data)
     if bits == 8 and channels < 2:
@@ -137,7 +143,7 @@ def _bmp(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Ar
     return _converted(image, channels or 3)
 
 
-def _gif(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Array:
+def _gif(data: bytes, image: GifImageFile, channels: int, attrs: Attrs) -> Array:
     from PIL import ImageSequence
 
     if attrs["frames"] == "one" and image.n_frames > 1:
@@ -148,17 +154,23 @@ def _gif(data: bytes, image: Any, channels: int, attrs: Mapping[str, Any]) -> Ar
 
 
 # An MPO is a JPEG with more pictures after the first.
-_DECODERS = {"JPEG": _jpeg, "MPO": _jpeg, "PNG": _png, "BMP": _bmp, "GIF": _gif}
+_DECODERS: dict[str, Callable[..., Array]] = {
+    "JPEG": _jpeg,
+    "MPO": _jpeg,
+    "PNG": _png,
+    "BMP": _bmp,
+    "GIF": _gif,
+}
 
 
-def decode(data: bytes, attrs: Mapping[str, Any]) -> Array:
+def decode(data: bytes, attrs: Attrs) -> Array:
     """`attrs` are those of a DecodeImage op."""
     from PIL import Image
 
     if attrs["truncated"] and data.startswith(_JPEG_START):
         data += _JPEG_END
-    image: Any = Image.open(io.BytesIO(data), formats=_FORMATS)
-    pixels = _DECODERS[image.format](data, image, attrs["channels"], attrs)
+    image = Image.open(io.BytesIO(data), formats=_FORMATS)
+    pixels = _DECODERS[str(image.format)](data, image, attrs["channels"], attrs)
     if attrs["frames"] == "all" and pixels.ndim == 3:
         pixels = pixels[None]
     if pixels.dtype == attrs["dtype"].numpy:

@@ -10,12 +10,13 @@ import copy
 import math
 import threading
 from collections import deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from typing import Any
 
 from graphflow_backends.host.inputs.elements import Element, random_words
 from graphflow_backends.state.waits import Wait, Waits
 from graphflow_format.errors import CancelledError, OpError, OutOfRangeError
+from graphflow_format.ir.program import Attrs
 
 
 class _Request(Wait):
@@ -30,7 +31,7 @@ class _Request(Wait):
 class Queue:
     """First in, first out. `attrs` are those of the op that declares it."""
 
-    def __init__(self, attrs: Mapping[str, Any], waits: Waits, pads: bool = False) -> None:
+    def __init__(self, attrs: Attrs, waits: Waits, pads: bool = False) -> None:
         self.name: str = attrs["shared_name"]
         self.dtypes = [dtype.numpy for dtype in attrs.get("component_types", ())]
         self.shapes = list(attrs.get("shapes", ()))
@@ -176,7 +177,7 @@ class Queue:
 class ShuffleQueue(Queue):
     """Gives its elements in TensorFlow's order for the same seeds and the same contents."""
 
-    def __init__(self, attrs: Mapping[str, Any], waits: Waits) -> None:
+    def __init__(self, attrs: Attrs, waits: Waits) -> None:
         super().__init__(attrs, waits)
         self._elements = []
         self._words = random_words(attrs["seed"], attrs["seed2"])

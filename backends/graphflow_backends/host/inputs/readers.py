@@ -7,7 +7,6 @@ import json
 import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from graphflow_backends.host.inputs.queues import Queue
 from graphflow_backends.state.waits import Waits
@@ -34,7 +33,9 @@ class Reader:
         records = () if work is None else self._records_of(work)
         self._records = itertools.islice(records, position, None)
 
-    def read(self, queue: Queue, count: int, keep: Callable[[bytes], Any] | None) -> list[Record]:
+    def read(
+        self, queue: Queue, count: int, keep: Callable[[bytes], object] | None
+    ) -> list[Record]:
         """Between one and `count` records, all from one piece of work."""
         found: list[Record] = []
         while True:

@@ -9,7 +9,6 @@ import zlib
 from codecs import BOM_UTF8
 from collections import deque
 from collections.abc import Callable, Iterator
-from typing import Any
 
 from graphflow_format import errors
 from graphflow_format.system.os_errors import translated_errors
@@ -19,7 +18,11 @@ _FILES_REMEMBERED = 32
 _WINDOW_BITS = {"GZIP": 16 + zlib.MAX_WBITS, "ZLIB": zlib.MAX_WBITS}
 
 # Whether a line is kept, for each of graphflow_format.ops.queues.SKIPPED_LINES.
-KEEPS: dict[str, Callable[[bytes], Any] | None] = {"none": None, "empty": len, "blank": bytes.strip}
+KEEPS: dict[str, Callable[[bytes], object] | None] = {
+    "none": None,
+    "empty": len,
+    "blank": bytes.strip,
+}
 
 
 def shown(path: bytes) -> str:

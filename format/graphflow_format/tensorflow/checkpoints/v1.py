@@ -39,6 +39,7 @@ def _values_field(dtype: DType) -> str:
 def _encode(array: Array) -> messages.SavedValues:
     dtype = as_dtype(array.dtype)
     field, flat = _values_field(dtype), array.ravel()
+    values: bytes | list[int]
     if dtype in _RAW:
         values = flat.astype(dtype.numpy.newbyteorder("<"), copy=False).tobytes()
     else:

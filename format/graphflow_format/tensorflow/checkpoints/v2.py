@@ -23,11 +23,11 @@ from graphflow_format.tensorflow.tensor_proto import fill_shape, read_sizes
 _MAPPED_BYTES = 1 << 20
 
 
-def _encode(array: Array) -> tuple[list[bytes | Array], int]:
+def _encode(array: Array) -> tuple[list[bytes | memoryview], int]:
     """A tensor's bytes, and their checksum."""
     if not array.dtype.hasobject:
         raw = np.ascontiguousarray(array, array.dtype.newbyteorder("<")).reshape(-1).view(np.uint8)
-        return [raw], masked_crc(raw)
+        return [raw.data], masked_crc(raw)
     items = array.ravel().tolist()
     lengths = np.array([len(x) for x in items], "<u4")
     body = struct.pack("<I", masked_crc(lengths)) + b"".join(items)

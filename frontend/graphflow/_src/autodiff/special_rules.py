@@ -1,6 +1,8 @@
-"""Gradients of gamma draws and of the incomplete gamma and beta functions."""
+"""Gradients of special functions and gamma draws, and of ops whose records hold derivatives."""
 
 from __future__ import annotations
+
+from collections.abc import Callable
 
 import numpy as np
 
@@ -10,8 +12,21 @@ from graphflow._src.core.tensor import Tensor
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.special import gamma_density, log_beta
 from graphflow_format.ir.dtypes import float64
+from graphflow_format.ops.elementwise_op import ELEMENTWISE_OPS
 
 no_gradient("RandomPoissonV2")
+
+
+def _chain_rule(position: int, derivative: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    """A zero gradient stays zero where the derivative is not finite."""
+    return lambda g, z, *inputs: sum_to(
+        m.multiply_no_nan(derivative(apply, *inputs), g), inputs[position]
+    )
+
+
+for _name, _op in ELEMENTWISE_OPS.items():
+    if _op.derivatives:
+        by_input(_name, *(x and _chain_rule(i, x) for i, x in enumerate(_op.derivatives)))
 
 
 def _incomplete_gamma(op_type: str, sign: int) -> None:

@@ -3,41 +3,55 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
-from typing import Any
+
+from graphflow_format.ir.rewriting import reachable
+from graphflow_format.tensorflow import messages
 
 _COLOCATED = b"loc:@"
 
 
-def _node_name(source: str) -> str:
+def every_node(graph_def: messages.GraphDef) -> list[messages.NodeDef]:
+    """Those of its functions included."""
+    return [*graph_def.node, *(x for f in graph_def.library.function for x in f.node_def)]
+
+
+def node_name(source: str) -> str:
+    """The node in an input such as "^a" or "a:1"."""
     return source.removeprefix("^").partition(":")[0]
 
 
-def _colocated(node: Any) -> list[str]:
+def _colocated(node: messages.NodeDef) -> list[str]:
     stated = node.attr["_class"].list.s if "_class" in node.attr else ()
     return [x.removeprefix(_COLOCATED).decode() for x in stated if x.startswith(_COLOCATED)]
 
 
-def _with_nodes(graph_def: Any, nodes: Iterable[Any]) -> Any:
+def _with_nodes(
+    graph_def: messages.GraphDef, nodes: Iterable[messages.NodeDef]
+) -> messages.GraphDef:
     return type(graph_def)(node=nodes, library=graph_def.library, versions=graph_def.versions)
 
 
-def extract_sub_graph(graph_def: Any, dest_nodes: Iterable[str]) -> Any:
+def extract_sub_graph(graph_def: messages.GraphDef, dest_nodes: Iterable[str]) -> messages.GraphDef:
     """The nodes that `dest_nodes` need, in the order that they had."""
     if isinstance(dest_nodes, str):
         raise TypeError("dest_nodes must be a list of names")
-    nodes, pending = {node.name: node for node in graph_def.node}, list(dest_nodes)
-    for name in pending:
+    nodes, wanted = {node.name: node for node in graph_def.node}, list(dest_nodes)
+    for name in wanted:
         if name not in nodes:
             raise AssertionError(f"{name} is not in graph")
-    kept = set()
-    while pending:
-        if (name := pending.pop()) not in kept and name in nodes:
-            kept.add(name)
-            pending += [*map(_node_name, nodes[name].input), *_colocated(nodes[name])]
+
+    def needs(name: str) -> list[str]:
+        return [
+            x for x in (*map(node_name, nodes[name].input), *_colocated(nodes[name])) if x in nodes
+        ]
+
+    kept = reachable(wanted, needs)
     return _with_nodes(graph_def, [node for name, node in nodes.items() if name in kept])
 
 
-def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | None = None) -> Any:
+def remove_training_nodes(
+    input_graph: messages.GraphDef, protected_nodes: Iterable[str] | None = None
+) -> messages.GraphDef:
     """Without CheckNumerics nodes, and the Identity nodes that no control edge touches."""
     removable = [x for x in input_graph.node if x.name not in set(protected_nodes or ())]
     checks = {x.name for x in removable if x.op == "CheckNumerics"}
@@ -51,9 +65,9 @@ def remove_training_nodes(input_graph: Any, protected_nodes: Iterable[str] | Non
 
     def behind(source: str) -> str:
         for _ in sources:
-            if _node_name(source) not in sources:
+            if node_name(source) not in sources:
                 break
-            source = sources[_node_name(source)]
+            source = sources[node_name(source)]
         return source
 
     result = _with_nodes(input_graph, [x for x in input_graph.node if x.name not in sources])

@@ -11,10 +11,12 @@ from graphflow._src.saving import meta
 from graphflow._src.train.saver import BUILT_SAVERS, Saver
 from graphflow_format import codec
 from graphflow_format.ir.program import Bundle
+from graphflow_format.system.atomic import StrPath
+from graphflow_format.tensorflow import messages
 
 
 def import_meta_graph(
-    meta_graph_or_file: Any,
+    meta_graph_or_file: StrPath | bytes | Bundle | messages.MetaGraphDef,
     clear_devices: bool = False,
     import_scope: str | None = None,
     input_map: Mapping[str, Any] | None = None,
@@ -27,8 +29,9 @@ def import_meta_graph(
     """
     source, graph = meta_graph_or_file, get_default_graph()
     path = os.fsdecode(source) if isinstance(source, (str, bytes, os.PathLike)) else None
-    if isinstance(source, Bundle) or (path and not meta.is_tensorflows(path)):
-        bundle, trusted = (codec.read(path), allow_files) if path else (source, True)
+    bundle = codec.read(path) if path and not meta.is_tensorflows(path) else source
+    if isinstance(bundle, Bundle):
+        trusted = allow_files or not path
         scope, mapped = import_scope or "", input_map or {}
         saver_def = meta.add_to(graph, bundle, scope, mapped, clear_devices, trusted)
     else:

@@ -20,11 +20,13 @@ from graphflow._src.interop.tensorflow.importing.table import (
     CONVERTERS,
     TAKE_ANYTHING,
     Alias,
+    Converted,
     Node,
     is_list,
 )
 from graphflow_format.ir.shapes import is_known
 from graphflow_format.system.families import import_all
+from graphflow_format.tensorflow import messages
 
 import_all(converters.__name__)
 
@@ -34,7 +36,7 @@ class File:
     """What a graph and the functions that it calls have in common."""
 
     producer: int
-    functions: Mapping[str, Any]
+    functions: Mapping[str, messages.FunctionDef]
     allow_files: bool
     clear_devices: bool
     overrides: Mapping[str, str]  # of a gradient_override_map around the import
@@ -46,7 +48,7 @@ class File:
 class Made(NamedTuple):
     """What a node has become."""
 
-    values: Sequence[Any]
+    values: Sequence[object]
     # What a control edge from it waits for.
     done: Sequence[Operation] = ()
     # What its users must wait for, if it has no op of its own that does.
@@ -116,7 +118,7 @@ class Builder:
             self.graph.control_dependencies(waits),
             self.graph.device(spec.device) if placed else contextlib.nullcontext(),
         ):
-            inputs: list[Any] = []
+            inputs: list[object] = []
             try:
                 inputs += map(self.value, spec.inputs)
                 self.finish(node, self._result(node, inputs), waits)
@@ -124,7 +126,7 @@ class Builder:
                 reason = str(error).partition("\n")[0]
                 self.finish(node, inert(node, [] if spec.op == "Merge" else inputs, reason))
 
-    def _result(self, node: Node, inputs: list[Any]) -> Any:
+    def _result(self, node: Node, inputs: list[object]) -> Converted:
         op_type = "__call__" if node.spec.op in self.file.functions else node.spec.op
         if op_type not in CONVERTERS:
             return inert(node, inputs, "")
@@ -135,7 +137,7 @@ class Builder:
             node.require_heeded()
         return result
 
-    def finish(self, node: Node, result: Any, waits: Sequence[Operation] = ()) -> None:
+    def finish(self, node: Node, result: object, waits: Sequence[Operation] = ()) -> None:
         """Record a converter's result, under an op that has the node's name if it can be."""
         spec = node.spec
         if isinstance(result, Operation) and result.name != node.name:
@@ -143,12 +145,13 @@ class Builder:
                 result = node.becomes("NoOp")
         elif not isinstance(result, (Operation, Alias)):
             values = list(result) if isinstance(result, (list, tuple)) else [result]
-            if not all(isinstance(x, Tensor) and not is_list(x) for x in values):
+            tensors = [x for x in values if isinstance(x, Tensor) and not is_list(x)]
+            if len(tensors) < len(values):
                 result = Alias(values)
             elif len(values) == 1:
-                result = node.becomes("Identity", *values)
+                result = node.becomes("Identity", *tensors)
             else:
-                result = node.becomes("IdentityN", values)
+                result = node.becomes("IdentityN", tensors)
         if isinstance(result, Alias):
             ops = [x.op for x in result.values if isinstance(x, Tensor)]
             made = Made(result.values, [*ops, *waits], waits)

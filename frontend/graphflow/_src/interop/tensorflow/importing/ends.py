@@ -11,10 +11,10 @@ from graphflow._src.saving.bundles import needed_by
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import variant
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.traits import SHAPE_READERS
+from graphflow_format.ops.traits import PLACEHOLDERS, QUEUE_READS, SHAPE_READERS
 
-PLACEHOLDERS = "Placeholder", "PlaceholderWithDefault"
-_INPUT_PIPELINES = "IteratorGetNext", "QueueDequeue"
+# These match TensorFlow's names too, of ops that could not be imported and so have no traits.
+_INPUT_OPS = re.compile(r"IteratorGetNext|QueueDequeue")
 _BOOKKEEPING_SCOPES = re.compile(r"(^|/)(gradients|save|report_uninitialized_variables)(_\d+)?/")
 _BOOKKEEPING_OPS = re.compile(r"Summary|Assert|Iterator(?!GetNext)|Dataset|Save|Restore")
 
@@ -24,7 +24,7 @@ def _type(op: Operation) -> str:
 
 
 def _gives_input(op: Operation) -> bool:
-    return op.type in PLACEHOLDERS or _type(op).startswith(_INPUT_PIPELINES)
+    return op.type in PLACEHOLDERS or bool(_INPUT_OPS.match(_type(op)))
 
 
 def short_name(x: Tensor) -> str:
@@ -78,7 +78,7 @@ def find_inputs(graph: Graph, roots: Iterable[int], given: Collection[Tensor]) -
     ends = [
         y for op in graph.operations if op.region is None and _gives_input(op) for y in op.outputs
     ]
-    for op in {x.op for x in ends if x.op.type.startswith("QueueDequeue")}:
+    for op in {x.op for x in ends if x.op.type in QUEUE_READS}:
         _add_queue_shapes(op)
     cut = {x.address for x in (*ends, *given)}
     needed = needed_by(graph, roots, cut)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from graphflow._src.core.build import apply, constant, make_op
 from graphflow._src.core.graph import get_default_graph
@@ -23,12 +23,17 @@ from graphflow._src.interop.tensorflow.importing.table import is_list
 from graphflow._src.ops import arrays, flow
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.rewriting import reachable
 
 if TYPE_CHECKING:
     from graphflow._src.interop.tensorflow.importing.builder import Builder
 
-# The ops that give a TensorArray's flow, with or without a version, and those that pass one on.
-_GIVE_FLOW = ("TensorArrayWrite", "TensorArrayScatter", "TensorArraySplit", "TensorArrayUnpack")
+# The ops that give a TensorArray's flow, and those that pass one on.
+_GIVE_FLOW = {
+    f"TensorArray{op}{version}"
+    for op in ("Write", "Scatter", "Split", "Unpack")
+    for version in ("", "V2", "V3")
+}
 _PASS_FLOW = {
     "Identity",
     "Enter",
@@ -42,7 +47,7 @@ _PASS_FLOW = {
 }
 
 
-def once_done(value: Any, ops: Sequence[Operation]) -> Tensor:
+def once_done(value: object, ops: Sequence[Operation]) -> Tensor:
     if not isinstance(value, Tensor):
         raise TypeError("a handle cannot be the result of a branch or of a loop's body")
     if not ops:
@@ -85,9 +90,11 @@ def _result(builder: Builder, source: Source) -> Tensor:
     return once_done(builder.value(source), builder.waits([source]))
 
 
-def _complete(builder: Builder, specs: Sequence[Spec], build: Callable[[], Sequence[Any]]) -> None:
+def _complete(
+    builder: Builder, specs: Sequence[Spec], build: Callable[[], Sequence[object]]
+) -> None:
     """Give the nodes that lead out of a construct its results."""
-    reason, results = "", [None] * len(specs)
+    reason, results = "", list[object]([None] * len(specs))
     try:
         with builder.adding(specs[0]):
             results[:] = build()
@@ -123,7 +130,7 @@ def build_cond(builder: Builder, choices: list[Choice], context: Context) -> Non
         ]
         return results + [constant(x.merge.inputs.index(x.sides[taken])) for x in indexed]
 
-    def build() -> list[Any]:
+    def build() -> list[object]:
         results = two_way(_result(builder, branch.predicate), side)
         indices = iter(results[len(choices) :])
         pairs = zip(choices, results, strict=False)
@@ -160,16 +167,12 @@ def build_pushed(builder: Builder, trigger: Spec, context: Context) -> None:
 
 
 def _is_flow(structure: Structure, source: Source) -> bool:
-    pending, seen = [source], {source}
-    while pending:
-        source = pending.pop()
-        if (op := structure.op_of(source)).startswith(_GIVE_FLOW):
-            return True
-        if op in _PASS_FLOW:
-            inputs = structure.specs[source[0]].inputs[: 1 if op == "Switch" else None]
-            pending += set(inputs) - seen
-            seen.update(inputs)
-    return False
+    def passed_on(source: Source) -> list[Source]:
+        if (op := structure.op_of(source)) not in _PASS_FLOW:
+            return []
+        return structure.specs[source[0]].inputs[: 1 if op == "Switch" else None]
+
+    return any(structure.op_of(x) in _GIVE_FLOW for x in reachable([source], passed_on))
 
 
 def build_loop(builder: Builder, frame: Frame, context: Context) -> None:
@@ -194,6 +197,7 @@ def build_loop(builder: Builder, frame: Frame, context: Context) -> None:
         count, *state = region.parameters
         if frame.forward is not None:
             forward = builder.loops[frame.forward]
+            assert forward.construct is not None
             region.forward = forward.construct.regions[1], forward.outputs[0] - 1 - count
         made[frame.condition] = made[frame.enters[0].name]._replace(done=(), after=())
         pairs = zip(enter(region.parameters, [x.next for x in frame.variables]), state, strict=True)

@@ -1,4 +1,4 @@
-"""tf.import_graph_def"""
+"""Adds a GraphDef to the default graph, with a Variable for each of its variables."""
 
 from __future__ import annotations
 
@@ -14,9 +14,13 @@ from graphflow._src.interop.tensorflow.importing.builder import Builder, File
 from graphflow._src.interop.tensorflow.importing.specs import Source, Spec, source_of, specs_of
 from graphflow._src.ops import arrays, state
 from graphflow._src.variables.variable import Variable
+from graphflow_format.tensorflow import messages
+
+# What is used in place of some of a file's tensors and control inputs, by their names.
+InputMap = Mapping[str, Any]
 
 
-def _given(specs: Mapping[str, Spec], input_map: Mapping[Any, Any]) -> dict[Source, Any]:
+def _given(specs: Mapping[str, Spec], input_map: InputMap) -> dict[Source, Any]:
     given: dict[Source, Any] = {}
     for key, value in input_map.items():
         text = key.decode() if isinstance(key, bytes) else key
@@ -60,8 +64,8 @@ def _add_variables(builder: Builder) -> None:
 
 
 def add_graph(
-    graph_def: Any,
-    input_map: Mapping[Any, Any],
+    graph_def: messages.GraphDef,
+    input_map: InputMap,
     prefix: str,
     allow_files: bool,
     clear_devices: bool = False,
@@ -88,13 +92,19 @@ def element(builder: Builder, name: str) -> Tensor | Operation:
     return found
 
 
+def operation(builder: Builder, name: str) -> Operation:
+    """The operation that had a name in the file, or that gave the tensor of that name."""
+    found = element(builder, name.partition(":")[0])
+    return found.op if isinstance(found, Tensor) else found
+
+
 def import_graph_def(
-    graph_def: Any,
-    input_map: Mapping[Any, Any] | None = None,
-    return_elements: Iterable[Any] | None = None,
+    graph_def: messages.GraphDef,
+    input_map: InputMap | None = None,
+    return_elements: Iterable[str | bytes] | None = None,
     name: str | None = None,
-    op_dict: Any = None,
-    producer_op_list: Any = None,
+    op_dict: object = None,
+    producer_op_list: object = None,
     *,
     allow_files: bool = False,
 ) -> list[Any] | None:

@@ -3,51 +3,73 @@
 from __future__ import annotations
 
 import contextlib
-from typing import Any
+from collections.abc import Sequence
 
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.interop.tensorflow.importing.specs import Spec
 from graphflow._src.interop.tensorflow.importing.table import Node
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import DType, float32, string
+from graphflow_format.ir.dtypes import ANY, DType, as_dtype, float32, string
+from graphflow_format.tensorflow.signatures import signature
 from graphflow_format.tensorflow.tensor_proto import read_dtype
 
-# Attributes that give the dtypes of all of an op's outputs, or else that of its only one.
-_OF_ALL = ("Tout", "dtypes", "component_types")
-_OF_ONE = ("DstT", "dt", "dtype", "out_type", "output_type", "T")
 _MOST_OUTPUTS = 1 << 16
 
 
-def _dtype(number: int) -> DType:
+def _dtype(number_or_name: int | str) -> DType:
     """Handles are strings here, and so is whatever has no dtype of its own."""
     with contextlib.suppress(TypeError):
-        return read_dtype(number)
+        dtype = (
+            read_dtype(number_or_name)
+            if isinstance(number_or_name, int)
+            else as_dtype(number_or_name)
+        )
+        return dtype if dtype in ANY else string
     return string
 
 
+def _declared(spec: Spec) -> list[DType | None]:
+    """The dtype of each output by TensorFlow's signature, or None where the node omits it."""
+    theirs = signature(spec.op)
+    if theirs is None:
+        return []
+    dtypes: list[DType | None] = []
+    for output, count in zip(theirs.outputs, theirs.output_counts(spec.attrs), strict=True):
+        if count > _MOST_OUTPUTS:
+            raise ValueError(f"Node '{spec.name}' cannot have {count} outputs")
+        if theirs.is_list(output):
+            dtypes += map(_dtype, spec.type_numbers(output.type))
+            continue
+        fixed = theirs.defaults.get(output.type) if output.type in theirs.kinds else output.type
+        dtype = next(iter(spec.type_numbers(output.type)), fixed)
+        dtypes += [None if dtype is None else _dtype(dtype)] * count
+    return dtypes
+
+
 def _dtypes(node: Node, fewest: int) -> list[DType]:
+    """What the signature does not say is guessed from the node's users, or from its own T."""
     spec, uses = node.spec, node.builder.structure.consumers[node.spec.name]
-    listed = ("output_types",) if "GetNext" in spec.op else _OF_ALL
-    stated = [number for key in listed for number in spec.type_numbers(key)]
+    declared = _declared(spec)
     # An op's T is nearly always the dtype of its first input.
     wanted = {
-        output: number
+        output: _dtype(number)
         for output, user, position in uses
         for number in user.type_numbers("T") + user.type_numbers("SrcT")
         if position == 0 and user.op not in ("Select", "SelectV2", "Fill", "Split", "Concat")
     }
-    own = next((number for key in _OF_ONE for number in spec.type_numbers(key)), None)
+    own = next(map(_dtype, spec.type_numbers("dtype") + spec.type_numbers("T")), float32)
     count = max(
-        len(stated) or len(spec.attr("_output_shapes", [None])),
+        len(declared) or len(spec.attr("_output_shapes", [None])),
         *(output + 1 for output, _, _ in uses),
         fewest,
     )
     if count > _MOST_OUTPUTS:
         raise ValueError(f"Node '{spec.name}' has no output {count - 1}")
-    numbers = dict(enumerate([own] * count)) | wanted | dict(enumerate(stated))
-    return [float32 if number is None else _dtype(number) for number in numbers.values()]
+    stated = dict(enumerate(declared))
+    return [stated.get(output) or wanted.get(output, own) for output in range(count)]
 
 
-def inert(node: Node, inputs: list[Any], reason: str, fewest_outputs: int = 0) -> Operation:
+def inert(node: Node, inputs: Sequence[object], reason: str, fewest_outputs: int = 0) -> Operation:
     dtypes = _dtypes(node, fewest_outputs)
     stated = node.attr("output_shapes", []) if "GetNext" in node.spec.op else []
     known = [x if x is None or len(x) <= shapes.MAX_RANK else None for x in stated]

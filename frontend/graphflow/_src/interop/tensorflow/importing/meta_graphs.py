@@ -11,10 +11,11 @@ from typing import Any, NamedTuple
 from graphflow._src.core.error_codes import exception_type_from_error_code
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.interop.tensorflow.counterparts import VARIABLE_KEYS
 from graphflow._src.interop.tensorflow.importing.builder import Builder
-from graphflow._src.interop.tensorflow.importing.graphs import add_graph, element
+from graphflow._src.interop.tensorflow.importing.graphs import InputMap, add_graph, operation
 from graphflow._src.interop.tensorflow.importing.inert import inert
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
 from graphflow._src.interop.tensorflow.importing.restoring import (
@@ -28,6 +29,7 @@ from graphflow._src.saving.bundles import guard_assets
 from graphflow._src.saving.meta import SaverDef, queue_runner
 from graphflow._src.train.saver import Saver
 from graphflow_format.errors import UnimplementedError
+from graphflow_format.system.atomic import StrPath
 from graphflow_format.tensorflow import messages
 
 # These describe TensorFlow's own Python objects for its Switch and Merge nodes.
@@ -40,7 +42,7 @@ class Imported(NamedTuple):
     pieces: list[Piece]
 
 
-def read_meta_graph(path: str) -> Any:
+def read_meta_graph(path: str) -> messages.MetaGraphDef:
     meta = read_message(path, messages.MetaGraphDef)
     if not meta.graph_def.node:
         raise damaged(path, "it holds no graph")
@@ -72,7 +74,7 @@ def _named(builder: Builder, name: str) -> Any:
     return graph.variables.get(found.op.index, found) if isinstance(found, Tensor) else found
 
 
-def _variable(builder: Builder, serialized: bytes) -> Any:
+def _variable(builder: Builder, serialized: bytes) -> object:
     stated = messages.parse(messages.VariableDef, serialized)
     variable = _named(builder, stated.variable_name)
     with contextlib.suppress(KeyError, ValueError):  # tools strip initializers
@@ -82,7 +84,7 @@ def _variable(builder: Builder, serialized: bytes) -> Any:
     return variable
 
 
-def _runner(builder: Builder, serialized: bytes) -> Any:
+def _runner(builder: Builder, serialized: bytes) -> object:
     stated = messages.parse(messages.QueueRunnerDef, serialized)
     names = stated.queue_name, stated.close_op_name, stated.cancel_op_name, *stated.enqueue_op_name
     queue, close, cancel, *enqueues = (_named(builder, name) for name in names)
@@ -91,12 +93,12 @@ def _runner(builder: Builder, serialized: bytes) -> Any:
     return queue_runner(errors or "OutOfRangeError", queue.outputs[0], close, cancel, *enqueues)
 
 
-def _described(builder: Builder, stated: Any) -> Imported:
+def _described(builder: Builder, stated: messages.SaverDef) -> Imported:
     """What a SaverDef saves, or if it is empty, a Saver of the global variables."""
     graph, prefix = builder.graph, builder.prefix
     if stated.restore_op_name:
         name = stated.restore_op_name.partition(":")[0]
-        own_op: Any = element(builder, name)
+        own_op = operation(builder, name)
         pieces = pieces_behind(graph.get_operation_by_name(prefix + name)) or pieces_behind(own_op)
         saver_def = SaverDef(
             stated.max_to_keep,
@@ -123,14 +125,14 @@ def _saver(builder: Builder, serialized: bytes) -> Saver:
 
 
 # How the members of these collections are made from their bytes.
-_FROM_BYTES: dict[str, Callable[[Builder, bytes], Any]] = {
+_FROM_BYTES: dict[str, Callable[[Builder, bytes], object]] = {
     GraphKeys.QUEUE_RUNNERS: _runner,
     GraphKeys.SAVERS: _saver,
     **dict.fromkeys(VARIABLE_KEYS, _variable),
 }
 
 
-def _member(builder: Builder, key: str, kind: str, value: Any) -> Any:
+def _member(builder: Builder, key: str, kind: str, value: Any) -> object:
     if kind == "node_list":
         return _named(builder, value)
     if kind == "bytes_list" and key in _FROM_BYTES:
@@ -141,7 +143,7 @@ def _member(builder: Builder, key: str, kind: str, value: Any) -> Any:
     return value
 
 
-def _members(builder: Builder, key: str, stated: Any) -> Iterator[Any]:
+def _members(builder: Builder, key: str, stated: messages.CollectionDef) -> Iterator[object]:
     kind = stated.WhichOneof("kind")
     for value in getattr(stated, kind).value if kind else ():
         try:
@@ -151,7 +153,7 @@ def _members(builder: Builder, key: str, stated: Any) -> Iterator[Any]:
             warnings.warn(problem, stacklevel=1)
 
 
-def _add_collections(builder: Builder, stated: Mapping[str, Any]) -> None:
+def _add_collections(builder: Builder, stated: Mapping[str, messages.CollectionDef]) -> None:
     for key in sorted(set(stated) - _LEFT_OUT):
         held = builder.graph.get_collection_ref(key)
         present = {id(x) for x in held if isinstance(x, (Operand, Operation))}
@@ -161,9 +163,9 @@ def _add_collections(builder: Builder, stated: Mapping[str, Any]) -> None:
 
 
 def add_meta_graph(
-    meta: Any,
+    meta: messages.MetaGraphDef,
     scope: str | None = None,
-    input_map: Mapping[str, Any] | None = None,
+    input_map: InputMap | None = None,
     clear_devices: bool = False,
     allow_files: bool = False,
 ) -> Imported:
@@ -184,11 +186,13 @@ class PartitionedSaver(Saver):
         super().__init__(name=imported.saver_def.name, saver_def=imported.saver_def)
         self._pieces = imported.pieces
 
-    def restore(self, sess: Any, save_path: Any) -> None:
+    def restore(self, sess: Session, save_path: StrPath | bytes | None) -> None:
+        if save_path is None:
+            raise ValueError("There is no checkpoint to restore, as save_path is None")
         self._variables_in(sess)
         restore(sess, os.fsdecode(save_path), self._pieces)
 
-    def save(self, *args: Any, **kwargs: Any) -> None:
+    def save(self, *args: object, **kwargs: object) -> None:
         raise UnimplementedError.because(
             "Partitioned variables can be restored, but not saved as such. A new tf.train.Saver()"
             " saves each part under its own name."

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import dataclasses
 import os
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
 from graphflow._src.core.graph import Graph
@@ -20,11 +20,14 @@ from graphflow._src.interop.tensorflow.saved_model.signature_constants import (
     DEFAULT_SERVING_SIGNATURE_DEF_KEY,
 )
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
+from graphflow._src.interop.tensorflow.saved_model.utils import SPARSE_PARTS, tensor_names
 from graphflow._src.saving.bundles import collections_in, needed_by, to_bundle
 from graphflow._src.train.checkpoint_reading import load_checkpoint
 from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_checkpoint
 from graphflow_format.errors import InvalidArgumentError, NotFoundError, UnimplementedError
-from graphflow_format.ir.program import VARIABLE, Bundle, Node, Program, Signature
+from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import VARIABLE, Bundle, Node, Program, Ref, Signature
+from graphflow_format.ops.traits import PLACEHOLDERS
 from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.tensorflow import messages
 
@@ -45,11 +48,10 @@ class Choices:
     allow_files: bool = False
 
 
-def _tensor_names(infos: Mapping[str, Any]) -> Iterator[tuple[str, str]]:
+def _tensor_names(infos: Mapping[str, messages.TensorInfo]) -> Iterator[tuple[str, str]]:
     for key, info in sorted(infos.items()):
         if info.HasField("coo_sparse"):
-            for part in ("indices", "values", "dense_shape"):
-                yield f"{key}/{part}", getattr(info.coo_sparse, f"{part}_tensor_name")
+            yield from zip((f"{key}/{x}" for x in SPARSE_PARTS), tensor_names(info), strict=True)
         else:
             yield key, info.name
 
@@ -73,7 +75,7 @@ def _open_saved_model(sess: Session, folder: str, choices: Choices) -> tuple[Nam
     inputs: dict[str, str] = {}
     outputs: dict[str, str] = {}
     for key, signature in chosen.items():
-        prefix = f"{key}/" * (len(chosen) > 1)
+        prefix = f"{key}/" if len(chosen) > 1 else ""
         inputs |= {
             prefix + k: x for k, x in _tensor_names(signature.inputs) if x not in inputs.values()
         }
@@ -134,7 +136,7 @@ def _find(graph: Graph, name: str, path: str, is_target: bool = False) -> Any:
         raise NotFoundError.because(f"{path} has no {name} that can be fed or run") from None
 
 
-def _unsupported(graph: Graph, roots: list[int], cut: Any) -> str:
+def _unsupported(graph: Graph, roots: list[int], cut: Collection[Ref]) -> str:
     nodes = [graph.nodes[index] for index in sorted(needed_by(graph, roots, cut))]
     return describe_unsupported(Program(nodes).walk())
 
@@ -154,7 +156,7 @@ def _found(graph: Graph, given: list[Tensor]) -> tuple[dict[str, Tensor], dict[s
     )
 
 
-def _values(sess: Session, kept: set[int], nodes: Any) -> dict[str, Any]:
+def _values(sess: Session, kept: set[int], nodes: Sequence[Node]) -> dict[str, Array]:
     local = sess.graph.get_collection(GraphKeys.LOCAL_VARIABLES)
     sess.run([x.initializer for x in local if x.op.index in kept])
     variables = {x.attrs["shared_name"]: x for x in Program(nodes).walk() if x.op == VARIABLE}
@@ -193,7 +195,7 @@ def read_model(path: str, choices: Choices) -> Bundle:
             {name: y.address for name, y in outputs.items()},
             {name: op.index for name, op in targets.items()},
         )
-        cut = {x.address for x in inputs.values() if x.op.type not in ends.PLACEHOLDERS}
+        cut = {x.address for x in inputs.values() if x.op.type not in PLACEHOLDERS}
         own = {*signature.inputs.values(), *signature.outputs.values()} - cut
         kept = needed_by(graph, [*(index for index, _ in own), *signature.targets.values()], cut)
         bundle = to_bundle(graph, kept, signature, cut, collections_in(graph))

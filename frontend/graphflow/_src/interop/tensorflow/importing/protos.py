@@ -3,15 +3,11 @@
 from __future__ import annotations
 
 import re
-from typing import TypeVar
 
 from google.protobuf import message, text_format
 
 from graphflow_format.errors import DataLossError
-from graphflow_format.tensorflow import messages
 
-SavedModel = messages.SavedModel
-_M = TypeVar("_M", bound=message.Message)
 _TEXT = re.compile(rb"\s*(#[^\n]*\n\s*)*[a-z_]+ ?[:{<]\s")
 _LFS_POINTER = b"version https://git-lfs"
 
@@ -20,7 +16,7 @@ def damaged(path: str, problem: object) -> Exception:
     return DataLossError.because(f"{path} is damaged: {problem}")
 
 
-def read_message(path: str, kind: type[_M]) -> _M:
+def read_message(path: str, kind: type[message.Message]) -> message.Message:
     with open(path, "rb") as file:
         data = file.read()
     if data.startswith(_LFS_POINTER):

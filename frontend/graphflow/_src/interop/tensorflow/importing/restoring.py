@@ -64,9 +64,13 @@ def restore(sess: Session, prefix: str, pieces: Iterable[Piece]) -> None:
     reader.require(by_key)
     for stored, holders in zip(reader.values(list(by_key)), by_key.values(), strict=True):
         for key, variable, part, reshaped in holders:
-            wanted: Any = variable.handle.type
+            wanted = variable.handle.type
             value = stored[part[: stored.ndim]] if part and stored.ndim else stored
-            if reshaped and value.size == shapes.size(wanted.shape):
+            if (
+                reshaped
+                and shapes.is_known(wanted.shape)
+                and value.size == shapes.size(wanted.shape)
+            ):
                 value = value.reshape(wanted.shape)
             if value.dtype != wanted.dtype.numpy or not shapes.compatible(
                 value.shape, wanted.shape

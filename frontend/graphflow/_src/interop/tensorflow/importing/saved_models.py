@@ -8,9 +8,9 @@ from pathlib import PurePath
 from typing import Any
 
 from graphflow._src.core.session import Session
-from graphflow._src.core.tensor import Operation
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.builder import Builder
-from graphflow._src.interop.tensorflow.importing.graphs import element
+from graphflow._src.interop.tensorflow.importing.graphs import element, operation
 from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
 from graphflow._src.interop.tensorflow.importing.restoring import restore
@@ -27,7 +27,7 @@ def main_file(folder: str) -> str | None:
     return next(filter(os.path.isfile, (os.path.join(folder, x) for x in _FILE_NAMES)), None)
 
 
-def read_meta_graphs(folder: str) -> list[Any]:
+def read_meta_graphs(folder: str) -> list[messages.MetaGraphDef]:
     path = main_file(folder)
     if path is None:
         raise OSError(f"SavedModel file does not exist at: {folder}/{{{'|'.join(_FILE_NAMES)}}}")
@@ -37,7 +37,9 @@ def read_meta_graphs(folder: str) -> list[Any]:
     return metas
 
 
-def tagged(metas: list[Any], tags: Iterable[str], folder: str) -> Any:
+def tagged(
+    metas: list[messages.MetaGraphDef], tags: Iterable[str], folder: str
+) -> messages.MetaGraphDef:
     wanted, known = set(tags), [list(meta.meta_info_def.tags) for meta in metas]
     for meta, own in zip(metas, known, strict=True):
         if set(own) == wanted:
@@ -45,11 +47,13 @@ def tagged(metas: list[Any], tags: Iterable[str], folder: str) -> Any:
     raise RuntimeError(f"{folder} has no MetaGraphDef with the tags {sorted(wanted)}, but {known}")
 
 
-def signatures(meta: Any) -> dict[str, Any]:
+def signatures(meta: messages.MetaGraphDef) -> dict[str, messages.SignatureDef]:
     return {key: x for key, x in sorted(meta.signature_def.items()) if not key.startswith("__")}
 
 
-def _assets(builder: Builder, meta: Any, folder: str) -> dict[Any, Any]:
+def _assets(
+    builder: Builder, meta: messages.MetaGraphDef, folder: str
+) -> dict[Tensor | Operation, str | bytes]:
     """Feeds for each asset's path and, so that no op needs to open it, for its contents."""
     packed = meta.collection_def.get(constants.ASSETS_KEY)
     listed = (
@@ -61,7 +65,7 @@ def _assets(builder: Builder, meta: Any, folder: str) -> dict[Any, Any]:
         if (name := PurePath(asset.filename)).anchor or os.pardir in name.parts:
             raise damaged(folder, f"its asset {asset.filename} is outside its folder")
         paths[element(builder, asset.tensor_info.name)] = path
-    feeds: dict[Any, Any] = dict(paths)
+    feeds: dict[Tensor | Operation, str | bytes] = dict(paths)
     for op in builder.graph.operations if paths else ():
         if op.type == "ReadFile" and op.region is None and (source := _path_behind(op, paths)):
             with translated_errors(source), open(source, "rb") as file:
@@ -69,7 +73,7 @@ def _assets(builder: Builder, meta: Any, folder: str) -> dict[Any, Any]:
     return feeds
 
 
-def _path_behind(read: Operation, paths: Mapping[Any, str]) -> str | None:
+def _path_behind(read: Operation, paths: Mapping[Tensor | Operation, str]) -> str | None:
     """The asset that an op reads. TensorFlow 2 passes the path on through a variable."""
     x, seen = read.inputs[0], set()
     while x not in paths and x not in seen:
@@ -81,14 +85,14 @@ def _path_behind(read: Operation, paths: Mapping[Any, str]) -> str | None:
     return paths.get(x)
 
 
-def _init_ops(builder: Builder, meta: Any) -> Iterator[Operation]:
+def _init_ops(builder: Builder, meta: messages.MetaGraphDef) -> Iterator[Operation]:
     """What sets up something that is not supported is left out, as nothing can use that."""
     names: list[str] = []
     for key in (constants.LEGACY_INIT_OP_KEY, constants.MAIN_OP_KEY):
         names = meta.collection_def[key].node_list.value[:] if key in meta.collection_def else names
     if stated := meta.signature_def.get(constants.INIT_OP_SIGNATURE_KEY):
         names = [x.name for x in stated.outputs.values()]
-    pending: list[Any] = [element(builder, name.partition(":")[0]) for name in names]
+    pending: list[Operation] = [operation(builder, name) for name in names]
     for op in pending:
         if op.type == "NoOp":
             pending += [x for x in op.control_inputs if x not in pending]
@@ -96,7 +100,9 @@ def _init_ops(builder: Builder, meta: Any) -> Iterator[Operation]:
             yield op
 
 
-def load_into(sess: Session, meta: Any, folder: str, scope: str | None, **options: Any) -> None:
+def load_into(
+    sess: Session, meta: messages.MetaGraphDef, folder: str, scope: str | None, **options: Any
+) -> None:
     if meta.HasField("object_graph_def") and not signatures(meta):
         raise UnimplementedError.because(
             f"{folder} is a TensorFlow 2 SavedModel without signatures, which holds only Python"

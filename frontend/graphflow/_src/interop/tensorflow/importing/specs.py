@@ -2,12 +2,13 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from graphflow_format.ir.dtypes import as_dtype
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.signatures import signature
 from graphflow_format.tensorflow.tensor_proto import read_dtype, read_shape, read_tensor
 
@@ -15,9 +16,9 @@ from graphflow_format.tensorflow.tensor_proto import read_dtype, read_shape, rea
 Source = tuple[str, int]
 
 RESOURCE = 20  # TensorFlow's number for the dtype of handles
-REQUIRED: Any = object()
+REQUIRED = object()
 
-_READERS: dict[str, Callable[[Any], Any]] = {
+_READERS: dict[str, Callable[..., object]] = {
     "s": lambda text: text.decode(errors="surrogateescape"),
     "type": read_dtype,
     "shape": read_shape,
@@ -26,11 +27,11 @@ _READERS: dict[str, Callable[[Any], Any]] = {
 }
 
 
-def _as_it_is(value: Any) -> Any:
+def _as_it_is(value: object) -> object:
     return value
 
 
-def read_attr(attr: Any) -> Any:
+def read_attr(attr: messages.AttrValue) -> object:
     """The value of an AttrValue that has one."""
     kind = attr.WhichOneof("value")
     value = getattr(attr, kind)
@@ -40,7 +41,7 @@ def read_attr(attr: Any) -> Any:
     return [_READERS.get(field.name, _as_it_is)(x) for field, items in listed for x in items]
 
 
-_FROM_TABLE: dict[str, Callable[[Any], Any]] = {
+_FROM_TABLE: dict[str, Callable[..., object]] = {
     "type": as_dtype,
     "shape": lambda sizes: None if sizes is None else tuple(sizes),
     "tensor": np.array,
@@ -52,10 +53,10 @@ class Spec(NamedTuple):
     op: str
     inputs: list[Source]
     controls: list[str]
-    attrs: Any
+    attrs: Mapping[str, messages.AttrValue]
     device: str = ""
 
-    def attr(self, name: str, otherwise: Any = REQUIRED) -> Any:
+    def attr(self, name: str, otherwise: object = REQUIRED) -> Any:
         """What the file says, or else the op's default. `otherwise` is for an op with neither."""
         if name in self.attrs and self.attrs[name].WhichOneof("value"):
             return read_attr(self.attrs[name])
@@ -64,7 +65,7 @@ class Spec(NamedTuple):
             raise ValueError(f"it lacks the attribute '{name}'")
         return value
 
-    def default(self, name: str, otherwise: Any = REQUIRED) -> Any:
+    def default(self, name: str, otherwise: object = REQUIRED) -> Any:
         theirs = signature(self.op)
         if theirs is None or name not in theirs.defaults:
             return otherwise
@@ -84,7 +85,9 @@ def source_of(text: str) -> Source:
     return name, int(output or 0)
 
 
-def specs_of(nodes: Iterable[Any], parse: Callable[[str], Source] = source_of) -> dict[str, Spec]:
+def specs_of(
+    nodes: Iterable[messages.NodeDef], parse: Callable[[str], Source] = source_of
+) -> dict[str, Spec]:
     specs: dict[str, Spec] = {}
     for node in nodes:
         if node.name in specs:

@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 import numpy as np
 
 from graphflow._src.core.build import make_op
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.interop.tensorflow.importing.specs import REQUIRED, Spec
 from graphflow_format.ir.dtypes import variant
 from graphflow_format.ops.unsupported import UNSUPPORTED
@@ -40,7 +41,7 @@ class Node(NamedTuple):
     builder: Builder
     heeded: set[str]  # the attributes that its converter has read
 
-    def attr(self, name: str, otherwise: Any = REQUIRED) -> Any:
+    def attr(self, name: str, otherwise: object = REQUIRED) -> Any:
         self.heeded.add(name)
         return self.spec.attr(name, otherwise)
 
@@ -63,7 +64,7 @@ class Node(NamedTuple):
                 if not np.array_equal(value, spec.default(name)):
                     raise ValueError(f"its attribute {name} cannot be {value!r}")
 
-    def becomes(self, op_type: str, *inputs: Any, **attrs: Any) -> Operation:
+    def becomes(self, op_type: str, *inputs: TensorLike, **attrs: object) -> Operation:
         """Add the op that has the node's name and outputs."""
         if op_type != UNSUPPORTED:
             self.require_heeded()
@@ -73,20 +74,22 @@ class Node(NamedTuple):
 class Alias(NamedTuple):
     """The outputs of a node that needs no op of its own."""
 
-    values: Sequence[Any]
+    values: Sequence[object]
 
 
 # converter(node, *inputs) gives the result of `node.becomes`, an Alias, or its output or outputs.
 # It raises ValueError or TypeError for a node that it cannot build.
-Converter = Callable[..., Any]
+Converted = Operation | Alias | Tensor | Sequence[Tensor]
+Converter = Callable[..., Converted]
+_C = TypeVar("_C", bound=Converter)
 
 CONVERTERS: dict[str, Converter] = {}
 # The ops whose converters take lists and handles. To all others a TensorArray's flow is a zero.
 TAKE_ANYTHING: set[str] = set()
 
 
-def converts(op_types: str, anything: bool = False) -> Callable[[Converter], Converter]:
-    def register(converter: Converter) -> Converter:
+def converts(op_types: str, anything: bool = False) -> Callable[[_C], _C]:
+    def register(converter: _C) -> _C:
         CONVERTERS.update(dict.fromkeys(op_types.split(), converter))
         TAKE_ANYTHING.update(op_types.split() if anything else ())
         return converter
@@ -94,10 +97,10 @@ def converts(op_types: str, anything: bool = False) -> Callable[[Converter], Con
     return register
 
 
-def formulas(table: dict[str, Any], anything: bool = False) -> None:
+def formulas(table: dict[str, Converter], anything: bool = False) -> None:
     for op_types, converter in table.items():
         converts(op_types, anything)(converter)
 
 
-def is_list(value: Any) -> bool:
+def is_list(value: object) -> bool:
     return isinstance(value, Tensor) and value.dtype is variant

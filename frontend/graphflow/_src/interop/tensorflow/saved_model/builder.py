@@ -7,7 +7,6 @@ import itertools
 import os
 import shutil
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
@@ -17,7 +16,10 @@ from graphflow._src.interop.tensorflow.saved_model import constants
 from graphflow._src.interop.tensorflow.saved_model.signature_constants import (
     DEFAULT_SERVING_SIGNATURE_DEF_KEY,
 )
-from graphflow._src.interop.tensorflow.saved_model.signature_def_utils import predict_signature_def
+from graphflow._src.interop.tensorflow.saved_model.signature_def_utils import (
+    Tensors,
+    predict_signature_def,
+)
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
 from graphflow._src.interop.tensorflow.saved_model.utils import build_tensor_info, tensor_names
 from graphflow._src.io.filesystem import makedirs
@@ -31,7 +33,7 @@ from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow import messages
 
 
-def _asset_path(x: Any) -> str:
+def _asset_path(x: object) -> str:
     if not (isinstance(x, Tensor) and x.op.type == "Const" and x.dtype is string and x.shape == ()):
         raise TypeError(f"An asset must be a constant that holds one path, not {x!r}")
     if isinstance(x.op.node.attrs, Untrusted):
@@ -50,14 +52,14 @@ class SavedModelBuilder:
         if os.path.isdir(self._folder) and os.listdir(self._folder):
             raise AssertionError(f"Export directory already exists, and isn't empty: {export_dir}")
         makedirs(self._folder)
-        self._meta_graphs: list[Any] = []
+        self._meta_graphs: list[messages.MetaGraphDef] = []
         self._assets: dict[str, str] = {}  # the source of each file, by its name in the model
 
     def add_meta_graph_and_variables(
         self,
         sess: Session,
         tags: Iterable[str],
-        signature_def_map: Mapping[str, Any] | None = None,
+        signature_def_map: Mapping[str, messages.SignatureDef] | None = None,
         assets_collection: Sequence[Tensor] | None = None,
         legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
@@ -65,6 +67,7 @@ class SavedModelBuilder:
         strip_default_attrs: bool = False,
         saver: Saver | None = None,
     ) -> None:
+        """Add the session's graph, and save its variables. This must come first, and once."""
         if self._meta_graphs:
             raise AssertionError("The variables have been saved already. Use add_meta_graph.")
         init_op = legacy_init_op if main_op is None else main_op
@@ -79,7 +82,7 @@ class SavedModelBuilder:
     def add_meta_graph(
         self,
         tags: Iterable[str],
-        signature_def_map: Mapping[str, Any] | None = None,
+        signature_def_map: Mapping[str, messages.SignatureDef] | None = None,
         assets_collection: Sequence[Tensor] | None = None,
         legacy_init_op: Operation | None = None,
         clear_devices: bool = False,
@@ -96,7 +99,7 @@ class SavedModelBuilder:
         )
         self._add(meta_graph, strip_default_attrs)
 
-    def _add(self, meta_graph: Any, strip_default_attrs: bool) -> None:
+    def _add(self, meta_graph: messages.MetaGraphDef, strip_default_attrs: bool) -> None:
         from graphflow._src.interop.tensorflow.writing.meta_graphs import strip_defaults
 
         if strip_default_attrs:
@@ -108,12 +111,12 @@ class SavedModelBuilder:
         self,
         graph: Graph,
         tags: Iterable[str],
-        signatures: Mapping[str, Any] | None,
+        signatures: Mapping[str, messages.SignatureDef] | None,
         assets: Sequence[Tensor] | None,
         init_op: Operation | None,
         clear_devices: bool,
         saver: Saver | None,
-    ) -> tuple[Any, Saver]:
+    ) -> tuple[messages.MetaGraphDef, Saver]:
         from graphflow._src.interop.tensorflow.writing.meta_graphs import to_meta_graph
 
         if isinstance(tags, str):
@@ -183,8 +186,8 @@ Builder = SavedModelBuilder
 def simple_save(
     session: Session,
     export_dir: StrPath,
-    inputs: Mapping[str, Any],
-    outputs: Mapping[str, Any],
+    inputs: Tensors,
+    outputs: Tensors,
     legacy_init_op: Operation | None = None,
 ) -> None:
     """Write a SavedModel with one graph, tagged "serve", and one signature."""

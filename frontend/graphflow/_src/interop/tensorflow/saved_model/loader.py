@@ -7,9 +7,12 @@ from collections.abc import Iterable
 from typing import Any
 
 from graphflow._src.core.session import Session
+from graphflow_format.system.atomic import StrPath
+from graphflow_format.tensorflow import messages
 
 
-def contains_saved_model(export_dir: Any) -> bool:
+def contains_saved_model(export_dir: StrPath | bytes) -> bool:
+    """Whether a folder has a saved_model.pb or saved_model.pbtxt. The file is not read."""
     from graphflow._src.interop.tensorflow.importing.saved_models import main_file
 
     return main_file(os.fsdecode(export_dir)) is not None
@@ -21,10 +24,10 @@ maybe_saved_model_directory = contains_saved_model
 def load(
     sess: Session,
     tags: Iterable[str],
-    export_dir: Any,
+    export_dir: StrPath | bytes,
     import_scope: str | None = None,
     **saver_kwargs: Any,
-) -> Any:
+) -> messages.MetaGraphDef:
     """Add the graph with these tags to the session's, restore it, and run its init op.
 
     Gives the MetaGraphDef. `saver_kwargs` are input_map, clear_devices and allow_files.

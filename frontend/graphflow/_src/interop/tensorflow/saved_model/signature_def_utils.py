@@ -3,42 +3,47 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
 
+from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.interop.tensorflow.saved_model import signature_constants as names
 from graphflow._src.interop.tensorflow.saved_model.utils import build_tensor_info
+from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import DType, float32, string
 from graphflow_format.tensorflow import messages
 
+Tensors = Mapping[str, Tensor | Variable | SparseTensor]
+
 
 def build_signature_def(
-    inputs: Mapping[str, Any] | None = None,
-    outputs: Mapping[str, Any] | None = None,
+    inputs: Mapping[str, messages.TensorInfo] | None = None,
+    outputs: Mapping[str, messages.TensorInfo] | None = None,
     method_name: str | None = None,
-) -> Any:
-
+) -> messages.SignatureDef:
+    """A signature, from TensorInfo messages by their keys."""
     return messages.SignatureDef(inputs=inputs, outputs=outputs, method_name=method_name)
 
 
-def _of_tensors(inputs: Mapping[str, Any], outputs: Mapping[str, Any], method_name: str) -> Any:
+def _of_tensors(inputs: Tensors, outputs: Tensors, method_name: str) -> messages.SignatureDef:
     sides = ({key: build_tensor_info(x) for key, x in side.items()} for side in (inputs, outputs))
     return build_signature_def(next(sides), next(sides), method_name)
 
 
-def _required(what: str, x: Any, dtype: DType) -> Tensor:
+def _required(what: str, x: object, dtype: DType) -> Tensor:
     if not isinstance(x, Tensor) or x.dtype is not dtype:
         raise ValueError(f"`{what}` must be a {dtype.name} Tensor, not {x!r}")
     return x
 
 
-def predict_signature_def(inputs: Mapping[str, Any], outputs: Mapping[str, Any]) -> Any:
+def predict_signature_def(inputs: Tensors, outputs: Tensors) -> messages.SignatureDef:
+    """A signature for TensorFlow Serving's Predict, which takes and gives any tensors."""
     if not (inputs and outputs):
         raise ValueError("A prediction needs both inputs and outputs")
     return _of_tensors(inputs, outputs, names.PREDICT_METHOD_NAME)
 
 
-def regression_signature_def(examples: Tensor, predictions: Tensor) -> Any:
+def regression_signature_def(examples: Tensor, predictions: Tensor) -> messages.SignatureDef:
+    """A signature that takes serialized Examples, and gives a number for each."""
     inputs = {names.REGRESS_INPUTS: _required("examples", examples, string)}
     outputs = {names.REGRESS_OUTPUTS: _required("predictions", predictions, float32)}
     return _of_tensors(inputs, outputs, names.REGRESS_METHOD_NAME)
@@ -46,7 +51,8 @@ def regression_signature_def(examples: Tensor, predictions: Tensor) -> Any:
 
 def classification_signature_def(
     examples: Tensor, classes: Tensor | None, scores: Tensor | None
-) -> Any:
+) -> messages.SignatureDef:
+    """A signature that takes serialized Examples, and gives classes, scores or both."""
     inputs, outputs = {names.CLASSIFY_INPUTS: _required("examples", examples, string)}, {}
     if classes is not None:
         outputs[names.CLASSIFY_OUTPUT_CLASSES] = _required("classes", classes, string)
@@ -65,7 +71,7 @@ _OUTPUTS = {
 }
 
 
-def is_valid_signature(signature_def: Any) -> bool:
+def is_valid_signature(signature_def: messages.SignatureDef | None) -> bool:
     """Whether TensorFlow Serving would serve it."""
     if signature_def is None or not (signature_def.inputs and signature_def.outputs):
         return False

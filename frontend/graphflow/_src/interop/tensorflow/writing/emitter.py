@@ -10,7 +10,9 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from graphflow_format.ir.dtypes import BY_NAME, INDICES, int32, int64
+from graphflow_format.ir.program import Attrs
 from graphflow_format.ir.shapes import Shape
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.signatures import Argument, Signature, signature
 from graphflow_format.tensorflow.tensor_proto import fill_shape, fill_tensor
 
@@ -48,7 +50,7 @@ class NoForm(Exception):
 class Document:
     """A GraphDef being written, and what its rules need to know of the whole graph."""
 
-    graph_def: Any
+    graph_def: messages.GraphDef
     taken: set[str]
     has_growing_lists: bool = False
     # The name of the gradient of each op that does not have its usual one.
@@ -64,21 +66,21 @@ class Document:
 
 
 # For each kind of attribute: its field, and the value of that field or a way to fill it.
-_PLAIN: dict[str, tuple[str, Callable[[Any], Any]]] = {
+_PLAIN: dict[str, tuple[str, Callable[..., object]]] = {
     "bool": ("b", bool),
     "int": ("i", int),
     "float": ("f", float),
     "string": ("s", lambda x: x.encode(errors="surrogateescape")),
-    "type": ("type", lambda x: _TYPES.get(x, x).as_datatype_enum),
+    "type": ("type", lambda x: (_TYPES[x] if isinstance(x, str) else x).as_datatype_enum),
 }
-_FILLERS: dict[str, Callable[[Any, Any], None]] = {
+_FILLERS: dict[str, Callable[..., None]] = {
     "shape": fill_shape,
     "tensor": fill_tensor,
     "func": lambda message, name: setattr(message, "name", name),
 }
 
 
-def set_attr(node_def: Any, name: str, kind: str, value: Any) -> None:
+def set_attr(node_def: messages.NodeDef, name: str, kind: str, value: Any) -> None:
     """`kind` is TensorFlow's, such as "int" or "list(shape)"."""
     attr, item = node_def.attr[name], kind.removeprefix("list(").removesuffix(")")
     if item != kind:
@@ -97,12 +99,12 @@ def set_attr(node_def: Any, name: str, kind: str, value: Any) -> None:
             _FILLERS[item](getattr(attr.list, item).add(), x)
 
 
-def _is_default(theirs: Signature, name: str, value: Any) -> bool:
+def _is_default(theirs: Signature, name: str, value: object) -> bool:
     plain = list(value) if isinstance(value, tuple) else value
     return name in theirs.defaults and plain == theirs.defaults[name]
 
 
-def stated_attrs(theirs: Signature, attrs: Mapping[str, Any]) -> dict[str, Any]:
+def stated_attrs(theirs: Signature, attrs: Attrs) -> Attrs:
     """What TensorFlow 1.15 would write: all its attributes, and later ones only if they matter."""
     defaults = {x: value for x, value in theirs.defaults.items() if theirs.kinds[x] != "tensor"}
     return {
@@ -119,7 +121,7 @@ class Emitter:
         self,
         document: Document,
         name: str,
-        function: Any = None,
+        function: messages.FunctionDef | None = None,
         controls: Sequence[str] = (),
         device: str = "",
     ) -> None:
@@ -132,7 +134,7 @@ class Emitter:
             return x.node + x.port
         return f"{x.node}:{x.position}" if x.position else x.node
 
-    def add(self, op: str, inputs: Sequence[Value], attrs: dict[str, Any]) -> Any:
+    def add(self, op: str, inputs: Sequence[Value], attrs: Attrs) -> messages.NodeDef:
         node_def = self.node_defs.add(
             name=self.document.unique(f"{self.name}/{op}"),
             op=op,
@@ -144,13 +146,13 @@ class Emitter:
                 set_attr(node_def, name, theirs.kinds[name], value)
         return node_def
 
-    def typed(self, x: Any, dtype: Any) -> Value:
+    def typed(self, x: object, dtype: Any) -> Value:
         """A tensor, or a Python value as a constant, in that dtype."""
         if not isinstance(x, Value):
             return self("Const", value=np.array(x, dtype.numpy), dtype=dtype)
         return x if x.dtype is dtype else self("Cast", x, DstT=dtype)
 
-    def _bound(self, theirs: Signature, kind: str, x: Any, attrs: dict[str, Any]) -> Value:
+    def _bound(self, theirs: Signature, kind: str, x: object, attrs: dict[str, Any]) -> Value:
         """The first input of a kind settles that attribute, and later ones are cast to it."""
         own = x.dtype if isinstance(x, Value) else int32
         if kind in theirs.later and kind in theirs.defaults:
@@ -159,7 +161,9 @@ class Emitter:
             own = int64
         return self.typed(x, attrs.setdefault(kind, own) if kind in theirs.kinds else _TYPES[kind])
 
-    def _operands(self, theirs: Signature, argument: Argument, x: Any, attrs: Any) -> list[Value]:
+    def _operands(
+        self, theirs: Signature, argument: Argument, x: Any, attrs: dict[str, Any]
+    ) -> list[Value]:
         if theirs.is_list(argument):
             attrs[argument.type] = tuple(each.dtype for each in x)
             return list(x)
@@ -168,7 +172,7 @@ class Emitter:
         listed = x if argument.length else [x]
         return [self._bound(theirs, argument.type, each, attrs) for each in listed]
 
-    def outputs(self, op: str, *operands: Any, **attrs: Any) -> list[Value]:
+    def outputs(self, op: str, *operands: object, **attrs: Any) -> list[Value]:
         theirs = signature(op)
         assert theirs is not None
         pairs = zip(theirs.inputs, operands, strict=True)
@@ -183,7 +187,7 @@ class Emitter:
                 results.append(Value(name, len(results), port, _TYPES.get(dtype, dtype)))
         return results
 
-    def __call__(self, op: str, *operands: Any, **attrs: Any) -> Value:
+    def __call__(self, op: str, *operands: object, **attrs: object) -> Value:
         return self.outputs(op, *operands, **attrs)[0]
 
     def shape(self, x: Value) -> Value:

@@ -3,56 +3,62 @@
 from __future__ import annotations
 
 from collections.abc import Collection, Iterable, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.session import Session
-from graphflow._src.interop.tensorflow.graph_util import extract_sub_graph
+from graphflow._src.interop.tensorflow.graph_util import every_node, extract_sub_graph, node_name
 from graphflow._src.interop.tensorflow.writing import pruning
 from graphflow._src.interop.tensorflow.writing.emitter import set_attr
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.tensorflow import messages
+from graphflow_format.tensorflow.signatures import signature
 
 # An update of a constant gives the value that the variable would have had, and keeps nothing.
-# For each: the op in its place, that op's output, and the first of the inputs that it keeps.
+# For each: the op in its place, and the first of the inputs that it keeps.
 _UPDATES = {
-    "Assign": ("Identity", "output", 1),
-    "AssignAdd": ("AddV2", "z", 0),
-    "AssignSub": ("Sub", "z", 0),
-    "RefSwitch": ("Switch", "", 0),
+    "Assign": ("Identity", 1),
+    "AssignAdd": ("AddV2", 0),
+    "AssignSub": ("Sub", 0),
+    "RefSwitch": ("Switch", 0),
 }
 
 
-def _become(node_def: Any, op: str, inputs: Sequence[str], kept_attr: str) -> None:
+def _become(node_def: messages.NodeDef, op: str, inputs: Sequence[str], kept_attr: str) -> None:
     node_def.op, node_def.input[:] = op, inputs
     for name in set(node_def.attr) - {kept_attr}:
         del node_def.attr[name]
 
 
-def _freeze(node_defs: Iterable[Any], values: Mapping[str, Any]) -> dict[str, str]:
+def _freeze(node_defs: Iterable[messages.NodeDef], values: Mapping[str, Array]) -> dict[str, str]:
     """Gives the new name of the output of each node that has another."""
     ports = {}
     for node_def in node_defs:
-        inputs = list(node_def.input)
+        inputs, former = list(node_def.input), node_def.op
         if node_def.name in values:
             _become(node_def, "Const", inputs, "dtype")
             set_attr(node_def, "value", "tensor", values[node_def.name])
-            ports[node_def.name] = "output"
-        elif not inputs or pruning.source_of(inputs[0]) not in values:
+        elif not inputs or node_name(inputs[0]) not in values:
             continue
         elif node_def.op in _UPDATES:
-            op, ports[node_def.name], first = _UPDATES[node_def.op]
+            op, first = _UPDATES[node_def.op]
             _become(node_def, op, inputs[first:], "T")
         elif node_def.op == "IsVariableInitialized":
             _become(node_def, "Const", inputs[1:], "")
             set_attr(node_def, "value", "tensor", np.array(True))
             set_attr(node_def, "dtype", "type", "bool")
-            ports[node_def.name] = "output"
         elif _updates_its_input(node_def.op):
             raise ValueError(
                 f"{node_def.name} ({node_def.op}) updates {inputs[0]}, so that cannot be a constant"
             )
-    return {name: port for name, port in ports.items() if port}
+        if (
+            node_def.op != former
+            and (theirs := signature(node_def.op))
+            and len(theirs.outputs) == 1
+        ):
+            ports[node_def.name] = theirs.outputs[0].name
+    return ports
 
 
 def _updates_its_input(op: str) -> bool:
@@ -60,7 +66,7 @@ def _updates_its_input(op: str) -> bool:
     return bool(schema and schema.variable_count)
 
 
-def _rename_outputs(function: Any, ports: Mapping[str, str]) -> None:
+def _rename_outputs(function: messages.FunctionDef, ports: Mapping[str, str]) -> None:
     def renamed(reference: str) -> str:
         name = reference.partition(":")[0]
         return f"{name}:{ports[name]}:0" if name in ports else reference
@@ -72,18 +78,18 @@ def _rename_outputs(function: Any, ports: Mapping[str, str]) -> None:
 
 def convert_variables_to_constants(
     sess: Session,
-    input_graph_def: Any,
+    input_graph_def: messages.GraphDef,
     output_node_names: Sequence[str],
     variable_names_whitelist: Collection[str] | None = None,
     variable_names_blacklist: Collection[str] | None = None,
-) -> Any:
+) -> messages.GraphDef:
     """The part of a GraphDef that the outputs need, with its variables' values as constants."""
     frozen = pruning.only(
         input_graph_def, extract_sub_graph(input_graph_def, output_node_names).node
     )
     pruning.require_forms(frozen)
     functions = frozen.library.function
-    every = [*frozen.node, *(x for function in functions for x in function.node_def)]
+    every = every_node(frozen)
     if any(node_def.op == "VarHandleOp" for node_def in every):
         raise ValueError("Resource variables are frozen from sess.graph_def, not from their file")
     names = {x.name for x in every if x.op in ("Variable", "VariableV2")}

@@ -9,15 +9,17 @@ from __future__ import annotations
 from collections.abc import Callable, Mapping
 
 from graphflow_format.ir.program import Node
+from graphflow_format.ir.rewriting import reachable
+from graphflow_format.ops.traits import OPTIMIZER_UPDATES
 
 
 def _computed_before(nodes: Mapping[int, Node], ends: tuple[int, ...], limit: int) -> list[int]:
     """The nodes before position `limit` whose outputs `ends` use, by way of later nodes."""
-    seen, pending = set(), [index for index in ends if index >= limit]
-    while pending:
-        if (index := pending.pop()) not in seen:
-            seen.add(index)
-            pending += [source for source, _ in nodes[index].inputs if index >= limit]
+
+    def sources(index: int) -> list[int]:
+        return [source for source, _ in nodes[index].inputs] if index >= limit else []
+
+    seen = reachable((index for index in ends if index >= limit), sources)
     return sorted(index for index in seen if index < limit)
 
 
@@ -26,7 +28,9 @@ def gated(nodes: Mapping[int, Node], unique: Callable[[str], str]) -> dict[int, 
     gates: dict[int, Node] = {}
     first_of: dict[int, int] = {}
     for node in nodes.values():
-        updates = [i for i in node.controls if "Apply" in nodes[i].op and i not in first_of]
+        updates = [
+            i for i in node.controls if nodes[i].op in OPTIMIZER_UPDATES and i not in first_of
+        ]
         if updates and len(node.controls) > 1:
             first = min(updates)
             ready = tuple(_computed_before(nodes, node.controls, first))

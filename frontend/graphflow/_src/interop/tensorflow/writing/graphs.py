@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 from graphflow._src.autodiff.driver import gradient_overrides
 from graphflow._src.core.graph import Graph
@@ -26,10 +25,9 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.program import VARIABLE, Node, Program
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.tensorflow import messages
+from graphflow_format.tensorflow.signatures import signature
 
 Written = dict[int, list[Value]]  # the outputs of each node, by its position
-# TensorFlow's ops for these have outputs after those that graphflow knows.
-_WITH_MORE_OUTPUTS = ("While", "Svd", "InitializedValue")
 
 
 def _outputs(e: Emitter, node: Node, inputs: list[Value]) -> list[Value]:
@@ -42,7 +40,10 @@ def _outputs(e: Emitter, node: Node, inputs: list[Value]) -> list[Value]:
 
 
 def _write(
-    document: Document, nodes: Mapping[int, Node], written: Written, function: Any = None
+    document: Document,
+    nodes: Mapping[int, Node],
+    written: Written,
+    function: messages.FunctionDef | None = None,
 ) -> Written:
     """Write those of `nodes` that are not in `written` yet."""
     names = {index: outputs[0].node for index, outputs in written.items()}
@@ -162,20 +163,28 @@ def to_document(graph: Graph) -> Document:
     return write_nodes({index: graph.nodes[index] for index in outer}, gradient_overrides(graph))
 
 
-def as_graph_def(graph: Graph, from_version: int = 0, add_shapes: bool = False) -> Any:
+def _has_more_outputs(node_def: messages.NodeDef, count: int) -> bool:
+    """Whether TensorFlow's op has outputs after those that graphflow knows, as a While has."""
+    theirs = signature(node_def.op)
+    return theirs is not None and sum(theirs.output_counts(node_def.attr)) > count
+
+
+def as_graph_def(
+    graph: Graph, from_version: int = 0, add_shapes: bool = False
+) -> messages.GraphDef:
     """`from_version` leaves out what the graph held when its `version` was that."""
     graph_def = to_document(graph).graph_def
     ops = {op.name: op for op in graph.get_operations()}
     owners = [(i, ops[x.name]) for i, x in enumerate(graph_def.node) if x.name in ops]
     for position, op in owners if add_shapes else ():
-        if op.outputs and op.type not in _WITH_MORE_OUTPUTS:
+        if op.outputs and not _has_more_outputs(graph_def.node[position], len(op.outputs)):
             known = [x.type.shape for x in op.outputs]
             set_attr(graph_def.node[position], "_output_shapes", "list(shape)", known)
     del graph_def.node[: max((i + 1 for i, op in owners if op.index < from_version), default=0)]
     return graph_def
 
 
-def as_node_def(op: Operation) -> Any:
+def as_node_def(op: Operation) -> messages.NodeDef:
     """The node as TensorFlow has it or, if that takes several, as TensorBoard is shown it."""
     node, graph = op.node, op.graph
     if not node.subprograms():

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.interop.tensorflow.writing.emitter import Emitter, NoForm, Value
 from graphflow._src.interop.tensorflow.writing.rules import rule
 from graphflow_format.ir.dtypes import DType
 from graphflow_format.ir.shapes import Shape
 
 
-def _sizes(shape: Shape) -> Any:
+def _sizes(shape: Shape) -> int | list[int]:
     """A shape as list ops take it."""
     return -1 if shape is None else [-1 if size is None else size for size in shape]
 
 
-def _get(e: Emitter, items: Value, indices: Value, dtype: DType, sizes: Any) -> Value:
+def _get(e: Emitter, items: Value, indices: Value, dtype: DType, sizes: object) -> Value:
     if indices.rank is None:
         raise NoForm
     op = "TensorListGather" if indices.rank else "TensorListGetItem"
@@ -67,7 +65,7 @@ def _write(e: Emitter, items: Value, indices: Value, value: Value) -> Value:
 
 
 @rule("ListAddAt")
-def _add_at(e: Emitter, items: Value, indices: Value, value: Value) -> Any:
+def _add_at(e: Emitter, items: Value, indices: Value, value: Value) -> Value:
     if indices.rank:
         indices, groups = e.outputs("Unique", indices, out_idx=indices.dtype)
         indices = indices._replace(shape=(None,))
@@ -78,7 +76,7 @@ def _add_at(e: Emitter, items: Value, indices: Value, value: Value) -> Any:
 
 
 @rule("ListClear")
-def _clear(e: Emitter, items: Value, indices: Value) -> Any:
+def _clear(e: Emitter, items: Value, indices: Value) -> Value:
     if indices.shape == (0,):
         return e("Identity", items)._replace(element=items.element)
     if items.element is None:

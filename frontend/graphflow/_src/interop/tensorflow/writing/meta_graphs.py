@@ -5,13 +5,12 @@ from __future__ import annotations
 import os
 from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from graphflow._src.core.graph import GRADIENT_OVERRIDES, Graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.counterparts import VARIABLE_KEYS
-from graphflow._src.interop.tensorflow.graph_util import extract_sub_graph
+from graphflow._src.interop.tensorflow.graph_util import every_node, extract_sub_graph, node_name
 from graphflow._src.interop.tensorflow.writing import pruning
 from graphflow._src.interop.tensorflow.writing.emitter import (
     Document,
@@ -26,11 +25,12 @@ from graphflow._src.queue_runners.queue_runner import QueueRunner
 from graphflow._src.saving.bundles import collections_in, plain, warn_of_lost
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import string
+from graphflow_format.ir.rewriting import reachable
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.signatures import signature
 
 
-def _add_saver(document: Document, variables: Mapping[str, Variable]) -> Any:
+def _add_saver(document: Document, variables: Mapping[str, Variable]) -> messages.SaverDef:
     """TensorFlow's loaders restore a checkpoint by running ops of the graph."""
     e = Emitter(document, document.unique("save"))
     path = e("PlaceholderWithDefault", e.typed(b"model", string), shape=())
@@ -54,19 +54,14 @@ def _add_saver(document: Document, variables: Mapping[str, Variable]) -> Any:
     )
 
 
-def _writable(graph_def: Any) -> set[str]:
+def _writable(graph_def: messages.GraphDef) -> set[str]:
     """The nodes that need no op without a form in TensorFlow."""
     users = defaultdict(list)
     for node_def in graph_def.node:
         for reference in node_def.input:
-            users[pruning.source_of(reference)].append(node_def.name)
-    names = {node_def.name for node_def in graph_def.node}
-    pending = [x.name for x in graph_def.node if pruning.formless(graph_def, [x])]
-    while pending:
-        if (name := pending.pop()) in names:
-            names.remove(name)
-            pending += users[name]
-    return names
+            users[node_name(reference)].append(node_def.name)
+    formless = (x.name for x in graph_def.node if pruning.formless(graph_def, [x]))
+    return {x.name for x in graph_def.node} - reachable(formless, users.__getitem__)
 
 
 def _variable_def(variable: Variable, written: set[str]) -> bytes:
@@ -94,16 +89,16 @@ def _runner_def(runner: QueueRunner) -> bytes:
     return bytes(message.SerializeToString())
 
 
-def _stored(key: str, x: Any, written: set[str]) -> tuple[str, Any]:
+def _stored(key: str, x: object, written: set[str]) -> tuple[str, object]:
     """The kind of list that holds a member, and its entry there. Raises NoForm, saying why."""
     named = [x] if isinstance(x, (Tensor, Variable, Operation)) else getattr(x, "enqueue_ops", ())
-    if any(pruning.source_of(each.name) not in written for each in named):
+    if any(node_name(each.name) not in written for each in named):
         raise NoForm("it is inside a cond or a loop, or needs an op that TensorFlow lacks")
     if isinstance(x, Variable) and key in VARIABLE_KEYS:
         return "bytes_list", _variable_def(x, written)
     if isinstance(x, QueueRunner):
         return "bytes_list", _runner_def(x)
-    if named:
+    if isinstance(x, (Tensor, Variable, Operation)):
         return "node_list", x.name
     value = plain(x)
     if value is None:
@@ -113,7 +108,9 @@ def _stored(key: str, x: Any, written: set[str]) -> tuple[str, Any]:
     return ("float_list", value) if isinstance(value, float) else ("int64_list", int(value))
 
 
-def _add_collection(message: Any, key: str, members: Sequence[Any], written: set[str]) -> None:
+def _add_collection(
+    message: messages.MetaGraphDef, key: str, members: Sequence[object], written: set[str]
+) -> None:
     for x in members:
         try:
             kind, entry = _stored(key, x, written)
@@ -124,10 +121,9 @@ def _add_collection(message: Any, key: str, members: Sequence[Any], written: set
             warn_of_lost(key, x, str(reason))
 
 
-def strip_defaults(graph_def: Any) -> None:
+def strip_defaults(graph_def: messages.GraphDef) -> None:
     """Leave out each attribute that has its default, so that older versions can load the graph."""
-    functions = graph_def.library.function
-    for node_def in (*graph_def.node, *(x for function in functions for x in function.node_def)):
+    for node_def in every_node(graph_def):
         if theirs := signature(node_def.op):
             usual = type(node_def)()
             for name, value in stated_attrs(theirs, {}).items():
@@ -138,21 +134,20 @@ def strip_defaults(graph_def: Any) -> None:
 
 def to_meta_graph(
     graph: Graph, variables: Mapping[str, Variable], needed: Iterable[str], clear_devices: bool
-) -> Any:
+) -> messages.MetaGraphDef:
     """Ops with no form in TensorFlow are left out, unless the `needed` nodes depend on them.
 
     With none needed, there is no telling what may go, so all must be written.
     """
     document = to_document(graph)
     saver_def = _add_saver(document, variables) if variables else None
-    whole, roots = document.graph_def, [pruning.source_of(name) for name in needed]
+    whole, roots = document.graph_def, [node_name(name) for name in needed]
     pruning.require_forms(extract_sub_graph(whole, roots) if roots else whole)
     written = _writable(whole)
     kept = pruning.only(whole, [x for x in whole.node if x.name in written])
     message = messages.MetaGraphDef(graph_def=kept, saver_def=saver_def)
-    functions = message.graph_def.library.function
-    for node_defs in (message.graph_def.node, *(x.node_def for x in functions)):
-        for node_def in node_defs if clear_devices else ():
+    if clear_devices:
+        for node_def in every_node(message.graph_def):
             node_def.device = ""
     for key, members in collections_in(graph).items():
         if key != GraphKeys.SAVERS and not key.startswith(GRADIENT_OVERRIDES):  # stored otherwise

@@ -3,20 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import Any
 
 from graphflow_format.errors import UnimplementedError
+from graphflow_format.tensorflow import messages
 
 # Before the type of an op that has no form in TensorFlow.
 FORMLESS = "Graphflow"
 
 
-def source_of(reference: str) -> str:
-    """The node in an input such as "^a" or "a:1"."""
-    return reference.removeprefix("^").partition(":")[0]
-
-
-def functions_of(graph_def: Any, node_defs: Iterable[Any]) -> Iterator[Any]:
+def functions_of(
+    graph_def: messages.GraphDef, node_defs: Iterable[messages.NodeDef]
+) -> Iterator[messages.FunctionDef]:
     """The functions that some nodes call, and those that they call in turn."""
     pending = [x for x in node_defs if any(attr.func.name for attr in x.attr.values())]
     library = graph_def.library.function if pending else ()
@@ -28,14 +25,16 @@ def functions_of(graph_def: Any, node_defs: Iterable[Any]) -> Iterator[Any]:
                 yield function
 
 
-def formless(graph_def: Any, node_defs: Iterable[Any]) -> list[Any]:
+def formless(
+    graph_def: messages.GraphDef, node_defs: Iterable[messages.NodeDef]
+) -> list[messages.NodeDef]:
     """Those of some nodes, and of their functions' nodes, that TensorFlow has no op for."""
     outer = list(node_defs)
     inner = [x for function in functions_of(graph_def, outer) for x in function.node_def]
     return [x for x in (*outer, *inner) if x.op.startswith(FORMLESS)]
 
 
-def require_forms(graph_def: Any) -> None:
+def require_forms(graph_def: messages.GraphDef) -> None:
     names: dict[str, list[str]] = {}
     for node_def in formless(graph_def, graph_def.node):
         names.setdefault(node_def.op.removeprefix(FORMLESS), []).append(node_def.name)
@@ -44,7 +43,7 @@ def require_forms(graph_def: Any) -> None:
         raise UnimplementedError.because(f"These ops cannot be written for TensorFlow:{listed}")
 
 
-def only(graph_def: Any, node_defs: Sequence[Any]) -> Any:
+def only(graph_def: messages.GraphDef, node_defs: Sequence[messages.NodeDef]) -> messages.GraphDef:
     """A GraphDef of some of its nodes, and of the functions that they call."""
     library = {"function": list(functions_of(graph_def, node_defs))}
     return type(graph_def)(node=node_defs, library=library, versions=graph_def.versions)

@@ -7,8 +7,8 @@ the node's outputs.
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from graphflow._src.interop.tensorflow.counterparts import NEUTRAL, SAME, spelling, update_inputs
 from graphflow._src.interop.tensorflow.writing.emitter import Emitter, NoForm, Value
@@ -17,15 +17,17 @@ from graphflow_format.ir.program import Node, Program
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.composites import DECOMPOSITION
 from graphflow_format.ops.linear import split_equation
+from graphflow_format.ops.traits import OPTIMIZER_UPDATES
 from graphflow_format.tensorflow.signatures import signature
 
-Rule = Callable[..., Any]
+Rule = Callable[..., Value | Sequence[Value]]
+_R = TypeVar("_R", bound=Rule)
 
 
 def _as(op: str, *dropped: str) -> Rule:
     """The rule of an op that differs at most in its name, or in attributes to be dropped."""
 
-    def write(e: Emitter, *inputs: Any, **attrs: Any) -> list[Value]:
+    def write(e: Emitter, *inputs: Value | list[Value], **attrs: object) -> list[Value]:
         if attrs.get("shared_name") == e.name and e.name not in e.document.shared:
             del attrs["shared_name"]  # or two imports of the graph would share their state
         theirs = signature(op)
@@ -49,7 +51,7 @@ RULES: dict[str, Rule] = {op: _as(op) for op in SAME} | {
 }
 
 
-def _is_single(x: Value, *others: Value, data_format: str = "NHWC", **attrs: Any) -> bool:
+def _is_single(x: Value, *others: Value, data_format: str = "NHWC", **attrs: object) -> bool:
     return x.dtype is not float64 and len(data_format) == 4
 
 
@@ -84,8 +86,8 @@ def written_as(e: Emitter, node: Node, inputs: list[Value]) -> list[Value]:
     return [found] if isinstance(found, Value) else list(found)
 
 
-def rule(op: str) -> Callable[[Rule], Rule]:
-    def register(function: Rule) -> Rule:
+def rule(op: str) -> Callable[[_R], _R]:
+    def register(function: _R) -> _R:
         RULES[op] = function
         return function
 
@@ -143,7 +145,7 @@ def _leading(e: Emitter, sizes: Value) -> Value:
 
 
 def _cross_entropy(op: str, e: Emitter, logits: Value, labels: Value) -> list[Value]:
-    is_sparse = op.startswith("Sparse")
+    is_sparse = labels.dtype.is_integer
     if logits.rank == 2 and labels.rank == 2 - is_sparse:
         return e.outputs(op, logits, labels)
     if not is_sparse:
@@ -168,7 +170,7 @@ def _search_sorted(e: Emitter, rows: Value, values: Value, side: str, out_type: 
 
 @rule("MaskedSparseMatMul")
 def _masked_product(
-    e: Emitter, indices: Value, values: Value, shape: Value, b: Value, kept: Value, **attrs: Any
+    e: Emitter, indices: Value, values: Value, shape: Value, b: Value, kept: Value, **attrs: object
 ) -> Value:
     at = e("Reshape", e("Where", kept), [-1])
     entries = (e("GatherV2", x, at, 0) for x in (indices, values))
@@ -203,7 +205,7 @@ def _einsum(e: Emitter, inputs: list[Value], equation: str) -> Value:
     while len(inputs) > 2:
         pair, later = "".join(subscripts[:2]), "".join(subscripts[2:]) + output
         letters = (x for x in dict.fromkeys(pair) if x.isalpha() and x in later)
-        kept = "..." * ("..." in pair) + "".join(letters)
+        kept = ("..." if "..." in pair else "") + "".join(letters)
         product = e("Einsum", inputs[:2], equation=f"{','.join(subscripts[:2])}->{kept}")
         inputs, subscripts = [product, *inputs[2:]], [kept, *subscripts[2:]]
     return e("Einsum", inputs, equation=f"{','.join(subscripts)}->{output}")
@@ -224,7 +226,7 @@ def _increment(e: Emitter, ref: Value, limit: int) -> Value:
     return e("AddV2", e("CountUpTo", ref, limit=limit), 1)
 
 
-def _update(op: str, e: Emitter, *inputs: Value, **attrs: Any) -> Value:
+def _update(op: str, e: Emitter, *inputs: Value, **attrs: object) -> Value:
     named = dict(zip(SCHEMAS[op].inputs, inputs, strict=True))
     if "indices" in named:
         # TensorFlow would update a repeated row several times, and not once by the sum.
@@ -235,7 +237,7 @@ def _update(op: str, e: Emitter, *inputs: Value, **attrs: Any) -> Value:
     return e(op, *(named[name] for name in update_inputs(op)), **attrs)
 
 
-RULES.update({op: functools.partial(_update, op) for op in SCHEMAS if "Apply" in op})
+RULES.update({op: functools.partial(_update, op) for op in OPTIMIZER_UPDATES})
 
 
 # Diagnostics, samplers, records and images
@@ -249,12 +251,12 @@ def _assert(e: Emitter, condition: Value, data: list[Value], **attrs: int) -> li
 
 
 @rule("Require")
-def _require(e: Emitter, condition: Value, message: str) -> Any:
+def _require(e: Emitter, condition: Value, message: str) -> list[Value]:
     return _assert(e, condition, [e.typed(message.encode(), string)])
 
 
 @rule("Print")
-def _print(e: Emitter, data: list[Value], **attrs: Any) -> Value:
+def _print(e: Emitter, data: list[Value], **attrs: object) -> Value:
     return e("Print", 0, data, **attrs)
 
 
@@ -324,7 +326,13 @@ def _decode_image(
 
 @rule("EncodeJpeg")
 def _encode_jpeg(
-    e: Emitter, image: Value, optimize: bool, subsampling: str, dpi: Any, xmp: str, **attrs: Any
+    e: Emitter,
+    image: Value,
+    optimize: bool,
+    subsampling: str,
+    dpi: tuple[int, int],
+    xmp: str,
+    **attrs: object,
 ) -> Value:
     attrs |= dict(zip(("x_density", "y_density"), dpi, strict=True))
     attrs |= {"chroma_downsampling": subsampling == "4:2:0", "xmp_metadata": xmp}

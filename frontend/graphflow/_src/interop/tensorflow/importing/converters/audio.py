@@ -3,20 +3,19 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.core.build import constant
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import through_api, with_rank
-from graphflow._src.interop.tensorflow.importing.table import Node, converts
+from graphflow._src.interop.tensorflow.importing.table import Converted, Node, converts
 from graphflow._src.ops import arrays, parsing, text
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.flow import while_loop
 from graphflow._src.ops.indexing import gather
-from graphflow_format.ir.dtypes import float32, float64, int16, int32, uint8
+from graphflow_format.ir.dtypes import DType, float32, float64, int16, int32, uint8
 
 _LARGEST_WINDOW = 1 << 13
 _LEAST_ENERGY = 1e-12
@@ -26,7 +25,7 @@ _LEAST_ENERGY = 1e-12
 def _decode_wav(node: Node, contents: Tensor) -> list[Tensor]:
     contents = with_rank(contents, 0)
 
-    def number(at: Tensor | int, dtype: object = int32, size: int = 4) -> Any:
+    def number(at: Tensor | int, dtype: DType = int32, size: int = 4) -> Tensor:
         return m.cast(parsing.decode_raw(text.substr(contents, at, size), dtype)[0], int32)
 
     def chunk(kind: str) -> Tensor:
@@ -51,7 +50,7 @@ def _decode_wav(node: Node, contents: Tensor) -> list[Tensor]:
 
 
 @converts("AudioSpectrogram")
-def _spectrogram(node: Node, audio: Tensor) -> Any:
+def _spectrogram(node: Node, audio: Tensor) -> Converted:
     size, stride = node.attr("window_size"), node.attr("stride")
     if not (1 < size <= _LARGEST_WINDOW and stride > 0):
         raise ValueError(f"its window must have from 2 to {_LARGEST_WINDOW} samples")
@@ -66,7 +65,7 @@ def _spectrogram(node: Node, audio: Tensor) -> Any:
     early, late = (gather(channels, starts + each, axis=1) for each in (times, size - times))
     real = (early + late) @ (window[:, None] * np.cos(angles))
     imaginary = (early - late) @ (window[:, None] * np.sin(angles))
-    power = real * real + imaginary * imaginary
+    power: Tensor = real * real + imaginary * imaginary
     return m.cast(power if node.attr("magnitude_squared") else m.sqrt(power), float32)
 
 
@@ -75,7 +74,7 @@ def _mel(hertz: Tensor) -> Tensor:
 
 
 @converts("Mfcc")
-def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
+def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Converted:
     low = node.attr("lower_frequency_limit")
     high = node.attr("upper_frequency_limit")
     bands, count = node.attr("filterbank_channel_count"), node.attr("dct_coefficient_count")
@@ -92,8 +91,9 @@ def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Any:
     weights = triangles * m.cast(heard, float64)
     energies = m.sqrt(m.cast(spectrogram, float64)) @ weights
     cosines = np.cos(np.pi / bands * np.outer(np.arange(bands) + 0.5, np.arange(count)))
-    logs = m.log(m.maximum(energies, _LEAST_ENERGY))
-    return m.cast(logs @ (np.sqrt(2 / bands) * cosines), float32)
+    logs: Tensor = m.log(m.maximum(energies, _LEAST_ENERGY))
+    coefficients: Tensor = logs @ (np.sqrt(2 / bands) * cosines)
+    return m.cast(coefficients, float32)
 
 
 def _decoded(function: str, node: Node, logits: Tensor, lengths: Tensor) -> list[Tensor]:

@@ -2,15 +2,17 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, NoReturn
 
 import numpy as np
 
 from graphflow._src.core.build import apply, constant, get_static_value, make_op
 from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct, through_api
-from graphflow._src.interop.tensorflow.importing.table import Node, converts, formulas
+from graphflow._src.interop.tensorflow.importing.table import Converted, Node, converts, formulas
 from graphflow._src.ops import arrays, callbacks, diagonals, sequences, sparse_layout, sparse_math
 from graphflow._src.ops.elementwise import cast, equal, maximum
 from graphflow._src.ops.indexing import gather_nd, where
@@ -36,8 +38,8 @@ def _unigram_sampler(node: Node, classes: Tensor) -> Operation:
     return direct(node.spec.op, node, classes, weights=padded)
 
 
-def _alignment(node: Node) -> Any:
-    return node.attr("align", "LEFT_LEFT")  # as it is before version 3
+def _alignment(node: Node) -> str:
+    return str(node.attr("align", "LEFT_LEFT"))  # as it is before version 3
 
 
 formulas(
@@ -95,7 +97,7 @@ formulas(
 
 
 @converts("Svd")
-def _svd(node: Node, x: Tensor) -> Any:
+def _svd(node: Node, x: Tensor) -> Converted:
     """TensorFlow's op has empty outputs for the bases that it does not compute."""
     if node.attr("compute_uv"):
         return direct("Svd", node, x)
@@ -104,7 +106,7 @@ def _svd(node: Node, x: Tensor) -> Any:
 
 
 @converts("PyFunc PyFuncStateless EagerPyFunc")
-def _python(node: Node, *inputs: Tensor) -> None:
+def _python(node: Node, *inputs: Tensor) -> NoReturn:
     raise ValueError("it calls Python code, which a file cannot hold")
 
 
@@ -117,7 +119,7 @@ def _bincount(node: Node, values: Tensor, size: Tensor, weights: Tensor) -> Tens
 
 
 # Whether a value is in the result, from whether it is in each set.
-_SET_OPERATIONS: dict[str, Any] = {
+_SET_OPERATIONS: dict[str, Callable[[Tensor, Tensor], Tensor]] = {
     "a-b": lambda a, b: a & ~b,
     "b-a": lambda a, b: b & ~a,
     "intersection": lambda a, b: a & b,
@@ -134,7 +136,10 @@ def _sets(node: Node, *sets: Tensor) -> list[Tensor]:
     kept = _SET_OPERATIONS[node.attr("set_operation")](*members) & ~equal(values, earlier)
     at, counts = where(kept), cumsum(cast(kept, int64), -1)
     indices = arrays.concat([at[:, :-1], gather_nd(counts, at)[:, None] - 1], 1)
-    shape = [arrays.shape(values, out_type=int64)[:-1], [maximum(reduce_max(counts), 0)]]
+    shape: list[TensorLike] = [
+        arrays.shape(values, out_type=int64)[:-1],
+        [maximum(reduce_max(counts), 0)],
+    ]
     return [indices, gather_nd(values, at), arrays.concat(shape, 0)]
 
 
@@ -151,7 +156,7 @@ def _fill_empty_rows(node: Node, *inputs: Tensor) -> list[Tensor]:
 
 
 @converts("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
-def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: Tensor) -> Any:
+def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: Tensor) -> Converted:
     """TensorFlow 2's op can move the averages too."""
     factor = node.attr("exponential_avg_factor")
     if factor == 1 or not node.attr("is_training"):
@@ -163,20 +168,21 @@ def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: T
 
 
 @converts("NonMaxSuppressionV4 NonMaxSuppressionV5")
-def _suppression(node: Node, boxes: Tensor, scores: Tensor, most: Tensor, *limits: Tensor) -> Any:
+def _suppression(
+    node: Node, boxes: Tensor, scores: Tensor, most: Tensor, *limits: Tensor
+) -> Converted:
     if limits[2:] and known(limits[2]):
         raise ValueError("soft_nms_sigma must be 0")
     kept = through_api("image.non_max_suppression", node, boxes, scores, most, *limits[:2])
-    results, count = (
-        [kept, *[apply("GatherV2", scores, kept, 0, batch_dims=0)] * len(limits[2:])],
-        arrays.size(kept),
-    )
+    results, count = [kept], arrays.size(kept)
+    if limits[2:]:  # the fifth version gives the scores too
+        results.append(apply("GatherV2", scores, kept, 0, batch_dims=0))
     if node.attr("pad_to_max_output_size", False):
         results = [arrays.pad(x, [[0, cast(most, int32) - count]]) for x in results]
     return [*results, count]
 
 
-def _parse(node: Node, serialized: Tensor, keys: Any, defaults: Any) -> Operation:
+def _parse(node: Node, serialized: Tensor, keys: Tensor, defaults: Sequence[Tensor]) -> Operation:
     types = node.attr("sparse_types")
     return direct("ParseExample", node, serialized, keys, *defaults, sparse_types=types)
 

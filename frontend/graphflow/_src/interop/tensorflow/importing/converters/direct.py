@@ -8,6 +8,7 @@ from typing import Any
 
 from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.image import resizing
 from graphflow._src.interop.tensorflow.counterparts import NEUTRAL, SAME, spelling
 from graphflow._src.interop.tensorflow.importing.specs import REQUIRED
@@ -47,7 +48,7 @@ RENAMED = {
 }
 
 
-def direct(op_type: str, node: Node, *inputs: Any, **attrs: Any) -> Operation:
+def direct(op_type: str, node: Node, *inputs: TensorLike, **attrs: object) -> Operation:
     """The node as one op, with the attributes that it has for that op, and `attrs`."""
     schema, like = SCHEMAS[op_type], node.spec._replace(op=op_type)
     node.heeded.update(attrs)
@@ -70,7 +71,7 @@ def with_rank(x: Tensor, rank: int) -> Tensor:
     return apply("EnsureShape", x, shape=[None] * rank) if x.type.shape is None else x
 
 
-def through_api(name: str, node: Node, *inputs: Any) -> Any:
+def through_api(name: str, node: Node, *inputs: Tensor) -> Any:
     """Call a function with the op's inputs in order, and those attributes that it has by name."""
     function, theirs = resolve(name), signature(node.spec.op)
     wanted = inspect.signature(function).parameters.keys() & (theirs.kinds if theirs else ())

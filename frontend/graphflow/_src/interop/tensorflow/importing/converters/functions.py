@@ -16,27 +16,19 @@ from graphflow._src.interop.tensorflow.importing.frames import (
     two_way,
 )
 from graphflow._src.interop.tensorflow.importing.specs import RESOURCE, Source, Spec, specs_of
-from graphflow._src.interop.tensorflow.importing.table import Alias, Node, converts, is_list
+from graphflow._src.interop.tensorflow.importing.table import (
+    Alias,
+    Converted,
+    Node,
+    converts,
+    is_list,
+)
 from graphflow._src.ops import elementwise, flow
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import bool_
 from graphflow_format.tensorflow.signatures import signature
 
 _DEEPEST_CALL = 32
-
-
-def _first_of(node_def: Any, output: str) -> int:
-    """The position of an output that has a name, or of the first if the name is of a list."""
-    theirs, position = signature(node_def.op), 0
-    assert theirs is not None
-    for argument in theirs.outputs:
-        if argument.name == output:
-            return position
-        if theirs.is_list(argument):
-            position += len(node_def.attr[argument.type].list.type)
-        else:
-            position += node_def.attr[argument.length].i if argument.length else 1
-    raise ValueError(f"{node_def.op} has no output '{output}'")
 
 
 def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[Source]]:
@@ -56,8 +48,9 @@ def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[
         op = nodes[source].op
         if op in functions:
             names = [x.name for x in functions[op].signature.output_arg]
-        elif signature(op):
-            return source, _first_of(nodes[source], output) + int(index)
+        elif theirs := signature(op):
+            before = [x.name for x in theirs.outputs].index(output)
+            return source, sum(theirs.output_counts(nodes[source].attr)[:before]) + int(index)
         else:
             names = met[source] = list(dict.fromkeys([*met.get(source, ()), output]))
         return source, names.index(output) + int(index)
@@ -70,7 +63,7 @@ def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[
     return specs, parameters, results
 
 
-def _call(node: Node, name: str, arguments: Sequence[Any]) -> tuple[list[Any], list[Operation]]:
+def _call(node: Node, name: str, arguments: Sequence[object]) -> tuple[list[Any], list[Operation]]:
     """A function's results, and the ops that must run whether they need them or not."""
     outer, (specs, parameters, results) = node.builder, _parsed(node, name)
     calling, effects = outer.file.calling, sorted(outer.file.functions[name].control_ret.values())
@@ -89,7 +82,7 @@ def _call(node: Node, name: str, arguments: Sequence[Any]) -> tuple[list[Any], l
 
 
 @converts("PartitionedCall StatefulPartitionedCall __call__", anything=True)
-def _inlined(node: Node, *arguments: Any) -> Any:
+def _inlined(node: Node, *arguments: object) -> Converted:
     results, effects = _call(node, node.attr("f", node.spec.op), arguments)
     if any(map(is_list, results)) or RESOURCE in node.spec.type_numbers("Tout"):
         handles = [x == RESOURCE for x in node.spec.type_numbers("Tout") or [0] * len(results)]
@@ -99,21 +92,21 @@ def _inlined(node: Node, *arguments: Any) -> Any:
         return node.becomes("IdentityN", results) if results else node.becomes("NoOp")
 
 
-def _branch(node: Node, name: str, arguments: Sequence[Any]) -> list[Tensor]:
+def _branch(node: Node, name: str, arguments: Sequence[object]) -> list[Tensor]:
     """The results, and last a tensor that is there even if the function has only effects."""
     results, effects = _call(node, name, arguments)
     return [once_done(x, effects) for x in (*results, constant(True))]
 
 
 @converts("If StatelessIf", anything=True)
-def _if(node: Node, predicate: Tensor, *arguments: Any) -> Alias:
+def _if(node: Node, predicate: Tensor, *arguments: object) -> Alias:
     names = node.attr("else_branch"), node.attr("then_branch")
     wanted = elementwise.cast(predicate, bool_)
     return Alias(two_way(wanted, lambda taken: _branch(node, names[taken], arguments)))
 
 
 @converts("Case StatelessCase", anything=True)
-def _case(node: Node, index: Tensor, *arguments: Any) -> Alias:
+def _case(node: Node, index: Tensor, *arguments: object) -> Alias:
     *names, last = node.attr("branches")
 
     def choose(at: int) -> list[Tensor]:
@@ -145,7 +138,7 @@ def _changed(node: Node) -> list[int]:
 def _while(node: Node, *arguments: Any) -> Alias:
     changed, stated = _changed(node), node.attr("output_shapes", [])
 
-    def with_state(state: Sequence[Tensor]) -> list[Any]:
+    def with_state(state: Sequence[Tensor]) -> list[object]:
         """The first value that a loop carries is the count of its iterations."""
         carried = dict(zip(changed, state[1:], strict=True))
         return [carried.get(position, x) for position, x in enumerate(arguments)]

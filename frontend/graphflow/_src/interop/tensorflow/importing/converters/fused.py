@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.core.build import apply, constant
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct, with_rank
-from graphflow._src.interop.tensorflow.importing.table import Node, converts
+from graphflow._src.interop.tensorflow.importing.table import Converted, Node, converts
 from graphflow._src.namespaces.stubs import resolve
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
@@ -20,14 +18,14 @@ def _padded_conv(node: Node, x: Tensor, paddings: Tensor, kernel: Tensor) -> Ope
 
 
 @converts("FusedResizeAndPadConv2D")
-def _resized_conv(node: Node, x: Tensor, size: Tensor, *rest: Tensor) -> Any:
+def _resized_conv(node: Node, x: Tensor, size: Tensor, *rest: Tensor) -> Converted:
     corners = node.attr("resize_align_corners")
     resized = resolve("image.resize_bilinear")(with_rank(x, 4), with_rank(size, 1), corners)
     return _padded_conv(node, resized, *rest)
 
 
 @converts("FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel")
-def _fake_quant(node: Node, x: Tensor, *limits: Tensor) -> Any:
+def _fake_quant(node: Node, x: Tensor, *limits: Tensor) -> Converted:
     """Rounds to evenly spaced levels, which are shifted so that zero is one of them."""
     low, high = limits or (constant(node.attr("min")), constant(node.attr("max")))
     steps = 2.0 ** node.attr("num_bits") - 1 - node.attr("narrow_range")
@@ -55,8 +53,10 @@ def _lstm_cell(node: Node, x: Tensor, c: Tensor, h: Tensor, *weights: Tensor) ->
 
 
 @converts("BlockLSTM BlockLSTMV2")
-def _lstm(node: Node, length: Tensor, xs: Tensor, c: Tensor, h: Tensor, *weights: Tensor) -> Any:
-    def step(last: list[Tensor], x: Tensor) -> Any:
+def _lstm(
+    node: Node, length: Tensor, xs: Tensor, c: Tensor, h: Tensor, *weights: Tensor
+) -> Converted:
+    def step(last: list[Tensor], x: Tensor) -> list[Tensor]:
         results = _lstm_cell(node, x, last[1], last[-1], *weights)
         return [apply("EnsureShape", y, shape=c.shape) for y in results]
 

@@ -14,7 +14,14 @@ from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct
 from graphflow._src.interop.tensorflow.importing.specs import Source
 from graphflow._src.interop.tensorflow.importing.structure import Structure
-from graphflow._src.interop.tensorflow.importing.table import CONVERTERS, Node, converts, formulas
+from graphflow._src.interop.tensorflow.importing.table import (
+    CONVERTERS,
+    Converted,
+    Converter,
+    Node,
+    converts,
+    formulas,
+)
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.indexing import gather, one_hot, where
@@ -23,12 +30,12 @@ from graphflow_format.ir.dtypes import int32
 from graphflow_format.ops import SCHEMAS
 
 
-def _backward(forward: Callable[[Tensor], Tensor], g: Tensor, x: Tensor) -> Any:
+def _backward(forward: Callable[[Tensor], Any], g: Tensor, x: Tensor) -> Any:
     """The gradient of a function, by computing it again."""
     return pulled_back(lambda x: [forward(x)], [x], [g], [True])
 
 
-def _forward(op_type: str, node: Node, *inputs: Any) -> Tensor:
+def _forward(op_type: str, node: Node, *inputs: Tensor) -> Tensor:
     """The op whose gradient the node is, with the node's attributes."""
     return apply(op_type, *inputs, **{x: node.attr(x) for x in SCHEMAS[op_type].attrs})
 
@@ -47,7 +54,7 @@ def _crops(node: Node, g: Tensor, *inputs: Tensor) -> Tensor:
     return apply("CropAndResize", *inputs, arrays.shape(g)[1:3], **attrs)
 
 
-def _of_output(op_type: str) -> Callable[..., Any]:
+def _of_output(op_type: str) -> Converter:
     """TensorFlow's op for a gradient that follows from the output, which it takes first."""
     return lambda node, y, g: FORMULAS[op_type][0](g, y, None)
 
@@ -88,13 +95,13 @@ formulas(
 @converts(
     " ".join(f"SparseSegment{x}Grad{v}" for x in ("Mean", "SqrtN", "Sum") for v in ("", "V2"))
 )
-def _segments(node: Node, g: Tensor, indices: Tensor, segments: Tensor, rows: Tensor) -> Any:
+def _segments(node: Node, g: Tensor, indices: Tensor, segments: Tensor, rows: Tensor) -> Converted:
     """The second version gives only the rows that were used, and their indices."""
     kind, _, version = node.spec.op.partition("Grad")
     blank = arrays.zeros(arrays.concat([[rows], arrays.shape(g)[1:]], 0), g.dtype)
     (dense,) = _backward(lambda x: CONVERTERS[kind](node, x, indices, segments), g, blank)
     if not version:
-        return dense
+        return [dense]
     used = sort(apply("Unique", indices, out_idx=int32))
     return [gather(dense, used), used]
 
@@ -108,7 +115,7 @@ def _offsets(node: Node, axis: Tensor, *shapes: Tensor) -> list[Tensor]:
 
 @converts("BroadcastGradientArgs")
 def _spread_axes(node: Node, *shapes: Tensor) -> list[Tensor]:
-    rank = m.maximum(*map(arrays.size, shapes))
+    rank = m.maximum(arrays.size(shapes[0]), arrays.size(shapes[1]))
     padded = [arrays.pad(x, [[rank - arrays.size(x), 0]], constant_values=1) for x in shapes]
     return [m.cast(where(m.equal(x, 1))[:, 0], x.dtype) for x in padded]
 

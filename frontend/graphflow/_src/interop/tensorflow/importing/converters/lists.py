@@ -17,6 +17,7 @@ from graphflow._src.interop.tensorflow.importing.specs import RESOURCE
 from graphflow._src.interop.tensorflow.importing.structure import PASS_ON
 from graphflow._src.interop.tensorflow.importing.table import (
     Alias,
+    Converted,
     Node,
     converts,
     formulas,
@@ -25,6 +26,7 @@ from graphflow._src.interop.tensorflow.importing.table import (
 from graphflow._src.ops import arrays
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import string, variant
+from graphflow_format.ir.program import Attrs
 
 
 @dataclasses.dataclass
@@ -75,19 +77,19 @@ def _write(node: Node, handle: _Handle, indices: Tensor, value: Tensor, flow: Te
 
 
 @converts(_versions("Read", "Gather"), anything=True)
-def _read(node: Node, handle: _Handle, indices: Tensor, flow: Tensor) -> Any:
+def _read(node: Node, handle: _Handle, indices: Tensor, flow: Tensor) -> Converted:
     shape = shapes.merge(handle.element_shape, node.attr("element_shape", None))
     return direct("ListRead", node, _contents(node, flow), indices, element_shape=shape)
 
 
 @converts(_versions("Concat"), anything=True)
-def _concat(node: Node, handle: _Handle, flow: Tensor) -> Any:
+def _concat(node: Node, handle: _Handle, flow: Tensor) -> Converted:
     shape = shapes.join((None,), node.attr("element_shape_except0", None))
     return direct("ListConcat", node, _contents(node, flow), element_shape=shape)
 
 
 @converts("Add AddV2 AddN", anything=True)
-def _add(node: Node, *terms: Tensor) -> Any:
+def _add(node: Node, *terms: Tensor) -> Converted:
     if lists := list(filter(is_list, terms)):
         return functools.reduce(functools.partial(apply, "ListAdd"), lists)
     if terms[0].dtype is string:
@@ -96,7 +98,7 @@ def _add(node: Node, *terms: Tensor) -> Any:
 
 
 @converts("Identity RefIdentity", anything=True)
-def _identity(node: Node, x: Any) -> Any:
+def _identity(node: Node, x: object) -> Converted:
     passed_on = node.spec.op == "RefIdentity" or RESOURCE in node.spec.type_numbers("T")
     if passed_on or is_list(x) or not isinstance(x, Tensor):
         return Alias([x])
@@ -112,13 +114,13 @@ def _pop(node: Node, handle: None) -> Any:
 
 
 @converts("Merge", anything=True)
-def _merge(node: Node, *inputs: Any) -> Any:
+def _merge(node: Node, *inputs: Tensor) -> Tensor:
     if len(inputs) != 1:
         raise ValueError("its inputs are not the two branches of one cond")
     return inputs[0]
 
 
-def _element(node: Node, shape: Tensor) -> dict[str, Any]:
+def _element(node: Node, shape: Tensor) -> Attrs:
     sizes = get_static_value(shape)
     known = None if sizes is None or not sizes.ndim else [None if x < 0 else x for x in sizes]
     is_nested = node.spec.type_numbers("element_dtype") == [variant.as_datatype_enum]
@@ -149,7 +151,9 @@ formulas(
         "ZerosLike": lambda node, x: direct(
             "ListZerosLike" if is_list(x) else "ZerosLike", node, x
         ),
-        "StopGradient": lambda node, x: direct("List" * is_list(x) + "StopGradient", node, x),
+        "StopGradient": lambda node, x: direct(
+            "ListStopGradient" if is_list(x) else "StopGradient", node, x
+        ),
         _versions("Grad"): lambda node, handle, flow: Alias(
             [dataclasses.replace(handle, is_gradient=True), flow]
         ),

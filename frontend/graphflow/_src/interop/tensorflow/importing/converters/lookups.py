@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Operation, Tensor
@@ -25,7 +25,7 @@ class _Table(NamedTuple):
     values: Tensor
 
 
-def _codes(keys: Tensor) -> Any:
+def _codes(keys: Tensor) -> Tensor:
     if keys.dtype is string:
         return text.string_to_hash_bucket_fast(keys, 2**63 - 1)
     return m.cast(keys, int64)
@@ -44,14 +44,14 @@ def _table(node: Node) -> Alias:
     return Alias([_Table(*(variables[f"{shared}:{part}"] for part in _Table._fields))])
 
 
-def _filled(table: Any) -> _Table:
+def _filled(table: object) -> _Table:
     if not isinstance(table, _Table):
         raise TypeError("only a HashTable can be imported, and no table that changes")
     return table
 
 
 @converts("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", anything=True)
-def _fill(node: Node, table: Any, keys: Tensor, values: Tensor) -> Operation:
+def _fill(node: Node, table: object, keys: Tensor, values: Tensor) -> Operation:
     columns = [arrays.reshape(x, [-1]) for x in (_codes(keys), keys, values)]
     order = argsort(columns[0])
     pairs = zip(_filled(table), columns, strict=True)
@@ -59,15 +59,15 @@ def _fill(node: Node, table: Any, keys: Tensor, values: Tensor) -> Operation:
 
 
 @converts("InitializeTableFromTextFile InitializeTableFromTextFileV2", anything=True)
-def _fill_from_file(node: Node, table: Any, path: Tensor) -> Operation:
+def _fill_from_file(node: Node, table: object, path: Tensor) -> Operation:
     contents = guarded(node, apply("ReadFile", path).op).outputs[0]
     lines, size = text.string_split([contents], "\r\n").values, node.attr("vocab_size")
     lines = lines if size < 0 else lines[:size]
     offset, delimiter = node.attr("offset"), node.attr("delimiter")
 
-    def column(index: int, dtype: DType) -> Any:
+    def column(index: int, dtype: DType) -> Tensor:
         if index == _LINE_NUMBER:
-            return m.cast(arrays.range(arrays.size(lines)) + offset, dtype)
+            return m.cast(arrays.range(arrays.size(lines)) + int(offset), dtype)
         fields = lines
         if index != _WHOLE_LINE:
             split = text.string_split(lines, delimiter, skip_empty=False)
@@ -76,12 +76,11 @@ def _fill_from_file(node: Node, table: Any, path: Tensor) -> Operation:
 
     _, keys, values = _filled(table)
     wanted = (node.attr("key_index"), keys.dtype), (node.attr("value_index"), values.dtype)
-    filling: Operation = _fill(node, table, *(column(*x) for x in wanted))
-    return filling
+    return _fill(node, table, *(column(*x) for x in wanted))
 
 
 @converts("LookupTableFind LookupTableFindV2", anything=True)
-def _find(node: Node, table: Any, wanted: Tensor, default: Tensor) -> Tensor:
+def _find(node: Node, table: object, wanted: Tensor, default: Tensor) -> Tensor:
     codes, keys, values = _filled(table)
     flat = arrays.reshape(wanted, [-1])
     at = m.minimum(searchsorted(codes, _codes(flat)), arrays.size(codes) - 1)

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, NoReturn
 
 import numpy as np
 
@@ -14,6 +14,7 @@ from graphflow._src.interop.tensorflow.importing.converters.direct import direct
 from graphflow._src.interop.tensorflow.importing.table import (
     CONVERTERS,
     Alias,
+    Converter,
     Node,
     converts,
     formulas,
@@ -21,6 +22,7 @@ from graphflow._src.interop.tensorflow.importing.table import (
 from graphflow._src.ops.elementwise import cast
 from graphflow_format.ir.program import VARIABLE
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.traits import OPTIMIZER_UPDATES
 
 _LARGEST_REPEATED = 1 << 12
 # In graphs from before this version, a placeholder's empty shape stands for any shape.
@@ -63,7 +65,7 @@ def _variable(node: Node) -> Operation | Alias:
     return op
 
 
-def _never_run(node: Node, *inputs: Any) -> None:
+def _never_run(node: Node, *inputs: object) -> NoReturn:
     raise ValueError("a file's own ops for checkpoints never run, so use a tf.train.Saver")
 
 
@@ -88,12 +90,12 @@ def _apply(op_type: str, node: Node, *inputs: Tensor) -> Operation:
     return direct(op_type, node, *(given[name] for name in SCHEMAS[op_type].inputs))
 
 
-for _op in (name for name in SCHEMAS if "Apply" in name):
+for _op in OPTIMIZER_UPDATES:
     for _version in ("", "V2") if "l2_shrinkage" in SCHEMAS[_op].inputs else ("",):
         converts(f"{_op}{_version} Resource{_op}{_version}")(functools.partial(_apply, _op))
 
 
-def _in_both_versions(op_types: str, converter: Any) -> None:
+def _in_both_versions(op_types: str, converter: Converter) -> None:
     for op in op_types.split():
         CONVERTERS[op] = CONVERTERS[f"{op}V2"] = functools.partial(converter, f"{op}V2")
 
@@ -101,7 +103,7 @@ def _in_both_versions(op_types: str, converter: Any) -> None:
 def _resource(op_type: str, node: Node) -> Operation:
     shared = node.resource_name()
     own = node.builder.prefix + shared if node.attr("shared_name") else node.name
-    attrs: dict[str, Any] = {"shared_name": own}
+    attrs: dict[str, object] = {"shared_name": own}
     if "Queue" in op_type:
         attrs["shapes"] = node.attr("shapes") or [None] * len(node.attr("component_types"))
     return direct(op_type, node, **attrs)
