@@ -413,6 +413,7 @@ from graphflow._src.ops.special import betainc as betainc
 from graphflow._src.ops.special import igamma as igamma
 from graphflow._src.ops.special import igammac as igammac
 from graphflow._src.ops.special import lbeta as lbeta
+from graphflow._src.ops.special import zeta as zeta
 from graphflow._src.ops.state import assign as assign
 from graphflow._src.ops.state import assign_add as assign_add
 from graphflow._src.ops.state import assign_sub as assign_sub

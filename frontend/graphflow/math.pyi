@@ -129,6 +129,7 @@ from graphflow._src.ops.special import lbeta as lbeta
 from graphflow._src.ops.special import ndtri as ndtri
 from graphflow._src.ops.special import polyval as polyval
 from graphflow._src.ops.special import reciprocal_no_nan as reciprocal_no_nan
+from graphflow._src.ops.special import zeta as zeta
 
 divide = _elementwise.truediv
 divide_no_nan = _elementwise.div_no_nan

@@ -35,6 +35,21 @@ def _betainc(a: Array, b: Array, x: Array) -> Array:
     return np.where((a > 0) & (b > 0) & np.isfinite(a + b), betainc(a, b, x), np.nan)
 
 
+def _zeta(x: Array, q: Array) -> Array:
+    from scipy.special import zeta
+
+    return np.where((x > 1) & (q == np.inf), np.nan, zeta(x, q))
+
+
+ElementwiseOp(
+    name="Zeta",
+    inputs=["x", "q"],
+    dtypes=_WIDE_FLOATS,
+    kernel=_zeta,
+    derivatives=[None, lambda apply, x, q: -x * apply("Zeta", x + 1, q)],
+    examples={(2, 1): math.pi**2 / 6, (2, 0.5): math.pi**2 / 2, (4, 2): math.pi**4 / 90 - 1},
+    since=2,
+)
 ElementwiseOp(
     name="Igamma",
     inputs=["a", "x"],

@@ -34,6 +34,11 @@ def betainc(a: TensorLike, b: TensorLike, x: TensorLike, name: str | None = None
     return apply("Betainc", a, b, x, name=name)
 
 
+def zeta(x: TensorLike, q: TensorLike, name: str | None = None) -> Tensor:
+    """Hurwitz's zeta function: the sum of `(q + n) ** -x` over n = 0, 1, 2 and so on."""
+    return apply("Zeta", x, q, name=name)
+
+
 def gamma_density(a: Tensor, x: Tensor) -> Tensor:
     return m.exp(m.xlogy(a - 1, x) - x - m.lgamma(a))
 
