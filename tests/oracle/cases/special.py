@@ -31,3 +31,21 @@ def large_triangular_solves(tf):
         return [tf.matrix_triangular_solve(matrix, rhs, x)[:, ::23] for x in (True, False)]
 
     return apply(tf, solve, matrix, rhs)
+
+
+def zeta(tf):
+    x, q = f64(1.5, 2, 3, 11)[:, None], f64(0.25, 1, 7.5)
+    edges = f64(-2.5, -2, 0, 0.5, 1, 2, 2.5, INF, NAN)
+
+    def with_gradient(x, q):
+        y = tf.math.zeta(x, q)
+        by_x, by_q = tf.gradients(y, [x, q])
+        assert by_x is None
+        return y, by_q, tf.gradients(by_q, q)
+
+    return [
+        apply(tf, with_gradient, x, q),
+        apply(tf, with_gradient, f32(2, 3), f32(0.5), static=False),
+        apply(tf, tf.zeta, edges[:, None], edges),
+        tf.zeta(2.0, 1.0).name,
+    ]
