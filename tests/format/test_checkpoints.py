@@ -74,6 +74,8 @@ def test_table_of_many_blocks_and_snappy(tmp_path):
         assert list(table.read(file)) == rows
     # Two literal bytes, then copies of 7 and of 3 bytes that overlap their own output.
     assert table._unsnappy(b"\x0c\x04ab\x0d\x02\x0a\x01\x00") == b"ababababaaaa"
+    with pytest.raises(ValueError, match="cannot be decompressed"):
+        table._unsnappy(b"\x0c\x04ab\x0d\x09")
 
 
 @pytest.mark.parametrize("relative", [False, True])

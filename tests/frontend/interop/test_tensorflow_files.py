@@ -247,3 +247,16 @@ def test_graph_util_prunes():
 def test_each_function_in_the_table_exists():
     for entry in direct._FUNCTIONS.values():
         assert callable(resolve(entry.split()[0]))
+
+
+def test_an_op_that_cannot_be_imported_has_the_outputs_of_its_signature():
+    nodes = [
+        X,
+        node("lu", "Lu", "x", T={"type": 1}),
+        node("pool", "FractionalMaxPool", "x", T={"type": 2}),
+    ]
+    found = tf.import_graph_def(tf.GraphDef(node=nodes), return_elements=["lu", "pool"])
+    assert [[y.dtype for y in op.outputs] for op in found] == [
+        [tf.float32, tf.int32],
+        [tf.float64, tf.int64, tf.int64],
+    ]

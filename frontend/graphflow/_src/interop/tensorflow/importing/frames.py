@@ -6,6 +6,7 @@ from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING
 
 from graphflow._src.core.build import apply, constant, make_op
+from graphflow._src.core.constructs import Construct
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.regions import Region
 from graphflow._src.core.scopes import control_dependencies
@@ -197,8 +198,7 @@ def build_loop(builder: Builder, frame: Frame, context: Context) -> None:
         count, *state = region.parameters
         if frame.forward is not None:
             forward = builder.loops[frame.forward]
-            assert forward.construct is not None
-            region.forward = forward.construct.regions[1], forward.outputs[0] - 1 - count
+            region.forward = Construct.of(forward).regions[1], forward.outputs[0] - 1 - count
         made[frame.condition] = made[frame.enters[0].name]._replace(done=(), after=())
         pairs = zip(enter(region.parameters, [x.next for x in frame.variables]), state, strict=True)
         return [count + 1, *(_as_list(new) if is_list(old) else new for new, old in pairs)]
