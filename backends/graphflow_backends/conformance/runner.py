@@ -48,6 +48,8 @@ class Case(NamedTuple):
 
 
 class Result(NamedTuple):
+    """How one case went: `outcome` is one of OUTCOMES, and `detail` says why it did not pass."""
+
     family: str
     name: str
     outcome: str

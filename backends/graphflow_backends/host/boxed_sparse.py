@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphflow_backends.host.table import HostKernel, checked_kernel
+from graphflow_backends.host.table import checked_kernel
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ops.boxed_sparse import PARTS
@@ -30,11 +30,13 @@ def _require_sparse(indices: Array, values: Array, shape: Array) -> None:
         raise InvalidArgumentError.because(f"Parts of shapes {found} make no sparse tensor")
 
 
+@checked_kernel("SerializeSparse")
 def _serialize(*parts: Array) -> list[Array]:
     _require_sparse(*parts)
     return [np.array([*map(_encoded, parts)], object)]
 
 
+@checked_kernel("SerializeManySparse")
 def _serialize_rows(indices: Array, values: Array, shape: Array) -> list[Array]:
     _require_sparse(indices, values, shape)
     if ((indices < 0) | (indices >= shape)).any():
@@ -49,6 +51,7 @@ def _serialize_rows(indices: Array, values: Array, shape: Array) -> list[Array]:
     return [np.array(rows, object).reshape(-1, PARTS)]
 
 
+@checked_kernel("DeserializeSparse")
 def _deserialize(serialized: Array, dtype: DType) -> list[Array]:
     tensors = [[*map(_decoded, parts)] for parts in serialized.reshape(-1, PARTS)]
     for parts in tensors:
@@ -65,14 +68,3 @@ def _deserialize(serialized: Array, dtype: DType) -> list[Array]:
         np.concatenate(values),
         np.array([*leading, *np.max(shapes, 0)], np.int64),
     ]
-
-
-_FUNCTIONS: dict[str, HostKernel] = {
-    "SerializeSparse": _serialize,
-    "SerializeManySparse": _serialize_rows,
-    "DeserializeSparse": _deserialize,
-}
-
-
-for _op, _function in _FUNCTIONS.items():
-    checked_kernel(_op)(_function)

@@ -6,7 +6,7 @@ import numpy as np
 
 from graphflow_backends import workers
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -18,30 +18,21 @@ def _allreduce(node: Node, context: Context) -> HostKernel:
     return lambda *xs: workers.current().allreduce(node.name, xs, reduction) if xs else []
 
 
-@binder("Allgather")
-def _allgather(node: Node, context: Context) -> HostKernel:
-    def gather(rows: Array) -> list[Array]:
-        result_types(node, rows)
-        return [workers.current().allgather(node.name, rows)]
-
-    return gather
+@kernel("Allgather")
+def _allgather(node: Node, context: Context, rows: Array) -> list[Array]:
+    result_types(node, rows)
+    return [workers.current().allgather(node.name, rows)]
 
 
-@binder("BroadcastFromWorker")
-def _broadcast(node: Node, context: Context) -> HostKernel:
-    def broadcast(x: Array) -> list[Array]:
-        group, root = workers.current(), node.attrs["root_rank"]
-        if not 0 <= root < group.size:
-            raise InvalidArgumentError.because(f"root_rank {root} is not in [0, {group.size})")
-        return [group.broadcast(node.name, x, root)]
-
-    return broadcast
+@kernel("BroadcastFromWorker")
+def _broadcast(node: Node, context: Context, x: Array) -> list[Array]:
+    group, root = workers.current(), node.attrs["root_rank"]
+    if not 0 <= root < group.size:
+        raise InvalidArgumentError.because(f"root_rank {root} is not in [0, {group.size})")
+    return [group.broadcast(node.name, x, root)]
 
 
-@binder("WorkerRank")
-def _rank(node: Node, context: Context) -> HostKernel:
-    def rank() -> list[Array]:
-        group = workers.current()
-        return [np.array(group.rank, np.int32), np.array(group.size, np.int32)]
-
-    return rank
+@kernel("WorkerRank")
+def _rank(node: Node, context: Context) -> list[Array]:
+    group = workers.current()
+    return [np.array(group.rank, np.int32), np.array(group.size, np.int32)]

@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -71,33 +71,32 @@ def _alignments(
     return np.logaddexp.reduce(joint[:1], (0, 2)), joint
 
 
-@binder("CTCLoss")
-def _loss(node: Node, context: Context) -> HostKernel:
-    def loss(logits: Array, indices: Array, values: Array, lengths: Array) -> list[Array]:
-        result_types(node, logits, indices, values, lengths)
-        (steps, batch, classes), logs = logits.shape, _log_probabilities(logits, lengths)
-        collapse = node.attrs["preprocess_collapse_repeated"]
-        targets = _targets(indices[:, 0], values, batch, classes - 1, collapse)
-        counts = np.array([len(labels) for labels in targets], np.int64)
-        crowded = (counts > lengths) & (lengths > 0)
-        if crowded.any() and not node.attrs["ignore_longer_outputs_than_inputs"]:
-            raise InvalidArgumentError.because(
-                f"Example {crowded.argmax()} has more labels than time steps."
-                " ignore_longer_outputs_than_inputs=True would give it no loss."
-            )
-        states = np.full((batch, 2 * counts.max(initial=0) + 1), classes - 1)
-        for row, labels in zip(states, targets, strict=True):
-            row[1 : 2 * len(labels) : 2] = labels
-        lengths = np.where(crowded, 0, lengths)
-        total, joint = _alignments(logs, lengths, states, counts, node.attrs["ctc_merge_repeated"])
+@kernel("CTCLoss")
+def _loss(
+    node: Node, context: Context, logits: Array, indices: Array, values: Array, lengths: Array
+) -> list[Array]:
+    result_types(node, logits, indices, values, lengths)
+    (steps, batch, classes), logs = logits.shape, _log_probabilities(logits, lengths)
+    collapse = node.attrs["preprocess_collapse_repeated"]
+    targets = _targets(indices[:, 0], values, batch, classes - 1, collapse)
+    counts = np.array([len(labels) for labels in targets], np.int64)
+    crowded = (counts > lengths) & (lengths > 0)
+    if crowded.any() and not node.attrs["ignore_longer_outputs_than_inputs"]:
+        raise InvalidArgumentError.because(
+            f"Example {crowded.argmax()} has more labels than time steps."
+            " ignore_longer_outputs_than_inputs=True would give it no loss."
+        )
+    states = np.full((batch, 2 * counts.max(initial=0) + 1), classes - 1)
+    for row, labels in zip(states, targets, strict=True):
+        row[1 : 2 * len(labels) : 2] = labels
+    lengths = np.where(crowded, 0, lengths)
+    total, joint = _alignments(logs, lengths, states, counts, node.attrs["ctc_merge_repeated"])
 
-        times = np.arange(steps)[:, None, None]
-        slope = np.where(times < lengths[:, None], np.exp(logs), 0)
-        shares = np.exp(joint - np.where(total > _NEVER, total, 0)[:, None])
-        np.subtract.at(slope, (times, np.arange(batch)[:, None], states), shares)
-        return [x.astype(logits.dtype) for x in (np.where(lengths > 0, -total, 0), slope)]
-
-    return loss
+    times = np.arange(steps)[:, None, None]
+    slope = np.where(times < lengths[:, None], np.exp(logs), 0)
+    shares = np.exp(joint - np.where(total > _NEVER, total, 0)[:, None])
+    np.subtract.at(slope, (times, np.arange(batch)[:, None], states), shares)
+    return [x.astype(logits.dtype) for x in (np.where(lengths > 0, -total, 0), slope)]
 
 
 def _search(logs: Array, width: int) -> tuple[list[tuple[int, ...]], Array]:
@@ -129,22 +128,18 @@ def _search(logs: Array, width: int) -> tuple[list[tuple[int, ...]], Array]:
     return [beams[row] for row in order], total[order]
 
 
-@binder("CTCBeamSearch")
-def _beam_search(node: Node, context: Context) -> HostKernel:
+@kernel("CTCBeamSearch")
+def _beam_search(node: Node, context: Context, logits: Array, lengths: Array) -> list[Array]:
     wanted = node.attrs["top_paths"]
-
-    def decode(logits: Array, lengths: Array) -> list[Array]:
-        result_types(node, logits, lengths)
-        (steps, batch, _), logs = logits.shape, _log_probabilities(logits, lengths)
-        paths = np.full((wanted, batch, steps), -1, np.int64)
-        scores = np.empty((batch, wanted), logits.dtype)
-        for row, length in enumerate(lengths):
-            beams, totals = _search(logs[:length, row], node.attrs["beam_width"])
-            if len(beams) < wanted:
-                raise InvalidArgumentError.because(f"Example {row} has only {len(beams)} paths")
-            scores[row] = totals[:wanted]
-            for path, beam in zip(paths, beams, strict=False):
-                path[row, : len(beam)] = beam
-        return [paths, scores]
-
-    return decode
+    result_types(node, logits, lengths)
+    (steps, batch, _), logs = logits.shape, _log_probabilities(logits, lengths)
+    paths = np.full((wanted, batch, steps), -1, np.int64)
+    scores = np.empty((batch, wanted), logits.dtype)
+    for row, length in enumerate(lengths):
+        beams, totals = _search(logs[:length, row], node.attrs["beam_width"])
+        if len(beams) < wanted:
+            raise InvalidArgumentError.because(f"Example {row} has only {len(beams)} paths")
+        scores[row] = totals[:wanted]
+        for path, beam in zip(paths, beams, strict=False):
+            path[row, : len(beam)] = beam
+    return [paths, scores]

@@ -11,7 +11,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder
+from graphflow_backends.host.table import HostKernel, binder, kernel
 from graphflow_format import errors
 from graphflow_format.errors import InvalidArgumentError, OpError
 from graphflow_format.ir.dtypes import Array, DType, string
@@ -48,7 +48,7 @@ def _first_elements(x: Array, limit: int) -> str:
         starts = range(0, shown, x[0].size)
         rows = zip(x, starts, strict=False)
         text = "".join(f"[{_first_elements(row, shown - start)}]" for row, start in rows)
-    return text + "..." * (shown < x.size)
+    return f"{text}..." if shown < x.size else text
 
 
 def _edges(x: Array, limit: int, depth: int = 1) -> str:
@@ -62,15 +62,12 @@ def _edges(x: Array, limit: int, depth: int = 1) -> str:
     return f"[{gap.join(parts)}]"
 
 
-@binder("Assert")
-def _assert(node: Node, context: Context) -> HostKernel:
-    def check(condition: Array, *data: Array) -> list[Array]:
-        if condition.all():
-            return []
-        shown = " ".join(f"[{_first_elements(x, node.attrs['summarize'])}]" for x in data)
-        raise InvalidArgumentError.because(f"assertion failed: {shown}")
-
-    return check
+@kernel("Assert")
+def _assert(node: Node, context: Context, condition: Array, *data: Array) -> list[Array]:
+    if condition.all():
+        return []
+    shown = " ".join(f"[{_first_elements(x, node.attrs['summarize'])}]" for x in data)
+    raise InvalidArgumentError.because(f"assertion failed: {shown}")
 
 
 @binder("Print")
@@ -86,14 +83,11 @@ def _print(node: Node, context: Context) -> HostKernel:
     return write
 
 
-@binder("PrintV2")
-def _print_v2(node: Node, context: Context) -> HostKernel:
-    def write(*data: Array) -> list[Array]:
-        text = "".join(_edges(x, node.attrs["summarize"]) for x in data)
-        print(text, end="", file=getattr(sys, node.attrs["output_stream"]), flush=True)
-        return []
-
-    return write
+@kernel("PrintV2")
+def _print_v2(node: Node, context: Context, *data: Array) -> list[Array]:
+    text = "".join(_edges(x, node.attrs["summarize"]) for x in data)
+    print(text, end="", file=getattr(sys, node.attrs["output_stream"]), flush=True)
+    return []
 
 
 def _returned(value: object, position: int, dtype: DType) -> Array:
@@ -116,26 +110,21 @@ def _as_op_error(error: Exception) -> OpError:
     return kind.because(f"{type(error).__name__}: {error}")
 
 
-@binder("PyFunc")
-@binder("PyFuncStateless")
-def _py_func(node: Node, context: Context) -> HostKernel:
+@kernel("PyFunc", "PyFuncStateless")
+def _py_func(node: Node, context: Context, *inputs: Array) -> list[Array]:
     function, dtypes = node.attrs["func"], node.attrs["Tout"]
-
-    def call(*inputs: Array) -> list[Array]:
-        if function is None:
-            raise errors.FailedPreconditionError.because(
-                "The body of a py_func is not saved with its graph. Build the graph again from its"
-                " source, or feed this op's results."
-            )
-        try:
-            result = function(*(x.copy() if x.ndim else x[()] for x in inputs))
-        except Exception as error:
-            raise _as_op_error(error) from error
-        values = result if isinstance(result, (list, tuple)) else [] if result is None else [result]
-        if len(values) != len(dtypes):
-            raise InvalidArgumentError.because(
-                f"The function gave {len(values)} values, but Tout has {len(dtypes)}"
-            )
-        return list(map(_returned, values, itertools.count(), dtypes))
-
-    return call
+    if function is None:
+        raise errors.FailedPreconditionError.because(
+            "The body of a py_func is not saved with its graph. Build the graph again from its"
+            " source, or feed this op's results."
+        )
+    try:
+        result = function(*(x.copy() if x.ndim else x[()] for x in inputs))
+    except Exception as error:
+        raise _as_op_error(error) from error
+    values = result if isinstance(result, (list, tuple)) else [] if result is None else [result]
+    if len(values) != len(dtypes):
+        raise InvalidArgumentError.because(
+            f"The function gave {len(values)} values, but Tout has {len(dtypes)}"
+        )
+    return list(map(_returned, values, itertools.count(), dtypes))

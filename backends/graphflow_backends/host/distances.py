@@ -7,7 +7,7 @@ from collections import defaultdict
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder, known_type
+from graphflow_backends.host.table import kernel, known_type
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -33,16 +33,13 @@ def _levenshtein(first: list[object], second: list[object]) -> int:
     return int(costs[-1])
 
 
-@binder("EditDistance")
-def _edit_distance(node: Node, context: Context) -> HostKernel:
-    def measure(*parts: Array) -> list[Array]:
-        shape = known_type(node, *parts).shape
-        hypotheses, truths = _sequences(*parts[:3]), _sequences(*parts[3:])
-        distances = np.zeros(shape, np.float32)
-        for at in hypotheses.keys() | truths.keys():
-            distances[at] = _levenshtein(hypotheses[at], truths[at])
-            if node.attrs["normalize"]:
-                distances[at] = distances[at] / len(truths[at]) if truths[at] else np.inf
-        return [distances]
-
-    return measure
+@kernel("EditDistance")
+def _edit_distance(node: Node, context: Context, *parts: Array) -> list[Array]:
+    shape = known_type(node, *parts).shape
+    hypotheses, truths = _sequences(*parts[:3]), _sequences(*parts[3:])
+    distances = np.zeros(shape, np.float32)
+    for at in hypotheses.keys() | truths.keys():
+        distances[at] = _levenshtein(hypotheses[at], truths[at])
+        if node.attrs["normalize"]:
+            distances[at] = distances[at] / len(truths[at]) if truths[at] else np.inf
+    return [distances]

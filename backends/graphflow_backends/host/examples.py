@@ -12,7 +12,7 @@ from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs.elements import sparse_rows
 from graphflow_backends.host.inputs.readers import Reader, Record
 from graphflow_backends.host.inputs.tfrecords import tf_records
-from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, handle_binder, kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType, as_dtype, float32, int64, string
 from graphflow_format.ir.program import Node
@@ -91,24 +91,23 @@ def _outputs(
     return [*([parts[i] for parts in sparse] for i in range(3)), dense]
 
 
-@binder("ParseExample")
-def _parse_example(node: Node, context: Context) -> HostKernel:
-    def parse(serialized: Array, keys: Array, *defaults: Array) -> list[Array]:
-        if serialized.ndim > 1:
-            raise InvalidArgumentError.because(f"Examples cannot have shape {serialized.shape}")
-        examples = [example.features.feature for example in _decoded(messages.Example, serialized)]
-        dtypes = [*node.attrs["sparse_types"], *(as_dtype(x.dtype) for x in defaults)]
-        columns = [
-            _Column.of(key, dtype, [example.get(key) for example in examples])
-            for key, dtype in zip(map(bytes.decode, keys), dtypes, strict=True)
-        ]
-        indices, values, shapes, dense = _outputs(columns, node.attrs["dense_shapes"], defaults)
-        if not serialized.ndim:
-            indices, shapes = [x[:, 1:].copy() for x in indices], [x[1:] for x in shapes]
-            dense = [x[0, ...] for x in dense]
-        return [*indices, *values, *shapes, *dense]
-
-    return parse
+@kernel("ParseExample")
+def _parse_example(
+    node: Node, context: Context, serialized: Array, keys: Array, *defaults: Array
+) -> list[Array]:
+    if serialized.ndim > 1:
+        raise InvalidArgumentError.because(f"Examples cannot have shape {serialized.shape}")
+    examples = [example.features.feature for example in _decoded(messages.Example, serialized)]
+    dtypes = [*node.attrs["sparse_types"], *(as_dtype(x.dtype) for x in defaults)]
+    columns = [
+        _Column.of(key, dtype, [example.get(key) for example in examples])
+        for key, dtype in zip(map(bytes.decode, keys), dtypes, strict=True)
+    ]
+    indices, values, shapes, dense = _outputs(columns, node.attrs["dense_shapes"], defaults)
+    if not serialized.ndim:
+        indices, shapes = [x[:, 1:].copy() for x in indices], [x[1:] for x in shapes]
+        dense = [x[0, ...] for x in dense]
+    return [*indices, *values, *shapes, *dense]
 
 
 @binder("ParseFeatureLists")

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import records
-from graphflow_backends.host.table import HostKernel, binder, handle_binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, handle_binder, kernel, result_types
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType, as_dtype, string
 from graphflow_format.ir.program import Node
@@ -52,16 +52,13 @@ class Table:
 handle_binder("HashTableV2")(Table)
 
 
-@binder("LookupTableImportV2")
-def _import(node: Node, context: Context) -> HostKernel:
-    def fill(handle: Array, keys: Array, values: Array) -> list[Array]:
-        result_types(node, handle, keys, values)
-        table = context.store.find(handle, Table)
-        table.require_dtypes(keys.dtype, values.dtype)
-        table.fill(keys.tolist(), values.tolist())
-        return []
-
-    return fill
+@kernel("LookupTableImportV2")
+def _import(node: Node, context: Context, handle: Array, keys: Array, values: Array) -> list[Array]:
+    result_types(node, handle, keys, values)
+    table = context.store.find(handle, Table)
+    table.require_dtypes(keys.dtype, values.dtype)
+    table.fill(keys.tolist(), values.tolist())
+    return []
 
 
 def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> list[Scalar]:
@@ -82,41 +79,34 @@ def _column(lines: list[bytes], index: int, delimiter: bytes, dtype: DType) -> l
     return column
 
 
-@binder("InitializeTableFromTextFileV2")
-def _from_file(node: Node, context: Context) -> HostKernel:
+@kernel("InitializeTableFromTextFileV2")
+def _from_file(node: Node, context: Context, handle: Array, path: Array) -> list[Array]:
     wanted, delimiter = node.attrs["vocab_size"], node.attrs["delimiter"].encode()
     indices = node.attrs["key_index"], node.attrs["value_index"]
-
-    def fill(handle: Array, path: Array) -> list[Array]:
-        result_types(node, handle, path)
-        table = context.store.find(handle, Table)
-        text = records.whole_file(path.item()).replace(b"\r", b"")
-        lines = text.removesuffix(b"\n").split(b"\n")[: wanted if wanted >= 0 else None]
-        if b"" in lines:
-            number = lines.index(b"") + 1
-            raise InvalidArgumentError.because(f"Line {number} of {path.item()!r} is empty")
-        if len(lines) < wanted:
-            raise InvalidArgumentError.because(
-                f"vocab_size is {wanted}, but {path.item()!r} has {len(lines)} lines"
-            )
-        pairs = zip(indices, table.dtypes, strict=True)
-        table.fill(*(_column(lines, index, delimiter, dtype) for index, dtype in pairs))
-        return []
-
-    return fill
+    result_types(node, handle, path)
+    table = context.store.find(handle, Table)
+    text = records.whole_file(path.item()).replace(b"\r", b"")
+    lines = text.removesuffix(b"\n").split(b"\n")[: wanted if wanted >= 0 else None]
+    if b"" in lines:
+        number = lines.index(b"") + 1
+        raise InvalidArgumentError.because(f"Line {number} of {path.item()!r} is empty")
+    if len(lines) < wanted:
+        raise InvalidArgumentError.because(
+            f"vocab_size is {wanted}, but {path.item()!r} has {len(lines)} lines"
+        )
+    pairs = zip(indices, table.dtypes, strict=True)
+    table.fill(*(_column(lines, index, delimiter, dtype) for index, dtype in pairs))
+    return []
 
 
-@binder("LookupTableFindV2")
-def _find(node: Node, context: Context) -> HostKernel:
-    def find(handle: Array, keys: Array, default: Array) -> list[Array]:
-        result_types(node, handle, keys, default)
-        table = context.store.find(handle, Table)
-        table.require_dtypes(keys.dtype, default.dtype)
-        get, absent = table.filled().get, default.item()
-        found = [get(key, absent) for key in keys.ravel().tolist()]
-        return [np.array(found, default.dtype).reshape(keys.shape)]
-
-    return find
+@kernel("LookupTableFindV2")
+def _find(node: Node, context: Context, handle: Array, keys: Array, default: Array) -> list[Array]:
+    result_types(node, handle, keys, default)
+    table = context.store.find(handle, Table)
+    table.require_dtypes(keys.dtype, default.dtype)
+    get, absent = table.filled().get, default.item()
+    found = [get(key, absent) for key in keys.ravel().tolist()]
+    return [np.array(found, default.dtype).reshape(keys.shape)]
 
 
 @binder("LookupTableSizeV2")
@@ -124,12 +114,9 @@ def _size(node: Node, context: Context) -> HostKernel:
     return lambda handle: [np.array(len(context.store.find(handle, Table).entries or ()), np.int64)]
 
 
-@binder("LookupTableExportV2")
-def _export(node: Node, context: Context) -> HostKernel:
-    def export(handle: Array) -> list[Array]:
-        table = context.store.find(handle, Table)
-        table.require_dtypes(node.attrs["key_dtype"], node.attrs["value_dtype"])
-        entries, (keys, values) = table.filled(), table.dtypes
-        return [np.array([*entries], keys.numpy), np.array([*entries.values()], values.numpy)]
-
-    return export
+@kernel("LookupTableExportV2")
+def _export(node: Node, context: Context, handle: Array) -> list[Array]:
+    table = context.store.find(handle, Table)
+    table.require_dtypes(node.attrs["key_dtype"], node.attrs["value_dtype"])
+    entries, (keys, values) = table.filled(), table.dtypes
+    return [np.array([*entries], keys.numpy), np.array([*entries.values()], values.numpy)]

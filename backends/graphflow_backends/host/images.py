@@ -8,7 +8,7 @@ import numpy as np
 
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import images
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -74,25 +74,28 @@ def _apart(extents: Array, first: Array, second: Array, overlap: Array) -> Array
     return np.asarray(shared <= overlap * (a[4] + b[4] - shared))
 
 
-@binder("NonMaxSuppression")
-def _non_max_suppression(node: Node, context: Context) -> HostKernel:
-    def choose(
-        boxes: Array, scores: Array, most: Array, overlap: Array, least: Array
-    ) -> list[Array]:
-        result_types(node, boxes, scores, most, overlap, least)
-        order = np.argsort(-scores, kind="stable")
-        rest, chosen = order[scores[order] > least], list[int]()
-        corners = boxes.T.reshape(2, 2, -1)
-        low, high = corners.min(0), corners.max(0)
-        extents = np.concatenate([low, high, (high - low).prod(0, keepdims=True)])
-        while len(rest) and len(chosen) < most:
-            best, rest = rest[:_BOXES_AT_ONCE], rest[_BOXES_AT_ONCE:]
-            apart, alive = _apart(extents, best, best, overlap), np.ones(len(best), bool)
-            for at in range(len(best)):
-                if alive[at]:
-                    alive[at + 1 :] &= apart[at, at + 1 :]
-            chosen += best[alive].tolist()
-            rest = rest[_apart(extents, best[alive], rest, overlap).all(0)]
-        return [np.array(chosen[: max(int(most), 0)], np.int32)]
-
-    return choose
+@kernel("NonMaxSuppression")
+def _non_max_suppression(
+    node: Node,
+    context: Context,
+    boxes: Array,
+    scores: Array,
+    most: Array,
+    overlap: Array,
+    least: Array,
+) -> list[Array]:
+    result_types(node, boxes, scores, most, overlap, least)
+    order = np.argsort(-scores, kind="stable")
+    rest, chosen = order[scores[order] > least], list[int]()
+    corners = boxes.T.reshape(2, 2, -1)
+    low, high = corners.min(0), corners.max(0)
+    extents = np.concatenate([low, high, (high - low).prod(0, keepdims=True)])
+    while len(rest) and len(chosen) < most:
+        best, rest = rest[:_BOXES_AT_ONCE], rest[_BOXES_AT_ONCE:]
+        apart, alive = _apart(extents, best, best, overlap), np.ones(len(best), bool)
+        for at in range(len(best)):
+            if alive[at]:
+                alive[at + 1 :] &= apart[at, at + 1 :]
+        chosen += best[alive].tolist()
+        rest = rest[_apart(extents, best[alive], rest, overlap).all(0)]
+    return [np.array(chosen[: max(int(most), 0)], np.int32)]

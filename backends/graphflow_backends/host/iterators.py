@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs.chunks import Consumer, Cursor, Dataset
-from graphflow_backends.host.table import HostKernel, binder, handle_binder
+from graphflow_backends.host.table import HostKernel, binder, handle_binder, kernel
 from graphflow_format.errors import (
     AbortedError,
     FailedPreconditionError,
@@ -92,13 +92,10 @@ def _one_shot(node: Node, context: Context) -> Iterator:
     return Iterator(lambda: context.input_function(node.attrs["f"])([])[0])
 
 
-@binder("MakeIterator")
-def _make(node: Node, context: Context) -> HostKernel:
-    def make(dataset: object, handle: Array) -> list[Array]:
-        context.store.find(handle, Iterator).start(dataset)
-        return []
-
-    return make
+@kernel("MakeIterator")
+def _make(node: Node, context: Context, dataset: object, handle: Array) -> list[Array]:
+    context.store.find(handle, Iterator).start(dataset)
+    return []
 
 
 @binder("IteratorGetNext")

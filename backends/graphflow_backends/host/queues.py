@@ -9,7 +9,7 @@ import numpy as np
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs.elements import padded
 from graphflow_backends.host.inputs.queues import Queue, ShuffleQueue
-from graphflow_backends.host.table import BINDERS, HostKernel, binder, handle_binder
+from graphflow_backends.host.table import BINDERS, HostKernel, binder, handle_binder, kernel
 from graphflow_backends.planner.handover import DEFERRED, IN_TURNS
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir import shapes
@@ -120,13 +120,10 @@ BINDERS.update(
 )
 
 
-@binder("QueueCloseV2")
-def _close(node: Node, context: Context) -> HostKernel:
-    def close(handle: Array) -> list[Array]:
-        context.store.find(handle, Queue).close(node.attrs["cancel_pending_enqueues"])
-        return []
-
-    return close
+@kernel("QueueCloseV2")
+def _close(node: Node, context: Context, handle: Array) -> list[Array]:
+    context.store.find(handle, Queue).close(node.attrs["cancel_pending_enqueues"])
+    return []
 
 
 @binder("QueueSizeV2")

@@ -18,6 +18,7 @@ from graphflow_backends.host.table import (
     binder,
     checked_kernel,
     handle_binder,
+    kernel,
 )
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
@@ -45,13 +46,10 @@ def _write_file(path: Array, contents: Array) -> list[Array]:
     return []
 
 
-@binder("MatchingFiles")
-def _matching_files(node: Node, context: Context) -> HostKernel:
-    def match(patterns: Array) -> list[Array]:
-        found = (glob.glob(pattern, include_hidden=True) for pattern in patterns.flat)
-        return [np.array(sorted(itertools.chain(*found)), object)]
-
-    return match
+@kernel("MatchingFiles")
+def _matching_files(node: Node, context: Context, patterns: Array) -> list[Array]:
+    found = (glob.glob(pattern, include_hidden=True) for pattern in patterns.flat)
+    return [np.array(sorted(itertools.chain(*found)), object)]
 
 
 def _numbered(path: bytes, runs: Iterator[list[bytes]], first: int) -> Iterator[Record]:
@@ -119,13 +117,10 @@ def _read_up_to(node: Node, context: Context) -> HostKernel:
 
 
 def _method(op: str, call: Callable[..., object]) -> None:
-    @binder(op)
-    def _bind(node: Node, context: Context) -> HostKernel:
-        def run(handle: Array, *arguments: Array) -> list[Array]:
-            result = call(context.store.find(handle, Reader), *(x.tolist() for x in arguments))
-            return [np.array(result, x.dtype.numpy) for x in node.types]
-
-        return run
+    @kernel(op)
+    def _run(node: Node, context: Context, handle: Array, *arguments: Array) -> list[Array]:
+        result = call(context.store.find(handle, Reader), *(x.tolist() for x in arguments))
+        return [np.array(result, x.dtype.numpy) for x in node.types]
 
 
 _method("ReaderNumRecordsProducedV2", lambda reader: reader.produced)

@@ -8,7 +8,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder, known_type, result_types
+from graphflow_backends.host.table import HostKernel, binder, kernel, known_type, result_types
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.reference.philox import blocks_at
 from graphflow_backends.reference.special import lgamma
@@ -64,43 +64,37 @@ def _truncated_normal(node: Node, context: Context) -> HostKernel:
     return draw
 
 
-@binder("RandomShuffle")
-def _shuffle(node: Node, context: Context) -> HostKernel:
-    def shuffle(x: Array) -> list[Array]:
-        if x.size <= 1 or len(x) <= 1:
-            return [np.array(x)]
-        swaps = np.arange(len(x) - 1)
-        blocks = -(-len(swaps) // 4)
-        words = _reserve(node, context, blocks)(np.arange(blocks))[: len(swaps)]
-        order = list(range(len(x)))
-        for here, there in enumerate((swaps + words % (len(x) - swaps)).tolist()):
-            order[here], order[there] = order[there], order[here]
-        return [x[order]]
-
-    return shuffle
+@kernel("RandomShuffle")
+def _shuffle(node: Node, context: Context, x: Array) -> list[Array]:
+    if x.size <= 1 or len(x) <= 1:
+        return [np.array(x)]
+    swaps = np.arange(len(x) - 1)
+    blocks = -(-len(swaps) // 4)
+    words = _reserve(node, context, blocks)(np.arange(blocks))[: len(swaps)]
+    order = list(range(len(x)))
+    for here, there in enumerate((swaps + words % (len(x) - swaps)).tolist()):
+        order[here], order[there] = order[there], order[here]
+    return [x[order]]
 
 
-@binder("Multinomial")
-def _multinomial(node: Node, context: Context) -> HostKernel:
-    def sample(logits: Array, count: Array) -> list[Array]:
-        (result,) = result_types(node, logits, count)
-        (rows, classes), each = logits.shape, int(count)
-        out = np.empty((rows, each), result.dtype.numpy)
-        if not out.size:
-            return [out]
-        if not classes:
-            raise InvalidArgumentError.because("There are no classes to sample from")
-        words_at = _reserve(node, context, rows * -(-each // 4) * 8 * BLOCKS_PER_ELEMENT)
-        points = _as_floats(unit_floats, words_at(np.arange(-(-out.size // 2))), float64)
-        usable = np.where(np.isfinite(logits), logits, -np.inf).astype(np.float64)
-        peaks = usable.max(1, keepdims=True, initial=np.finfo(np.float32).min)
-        totals = np.exp(usable - peaks).cumsum(1)
-        for row, cumulative in enumerate(totals):
-            targets = points[row * each : (row + 1) * each] * cumulative[-1]
-            out[row] = np.searchsorted(cumulative, targets, side="right")
+@kernel("Multinomial")
+def _multinomial(node: Node, context: Context, logits: Array, count: Array) -> list[Array]:
+    (result,) = result_types(node, logits, count)
+    (rows, classes), each = logits.shape, int(count)
+    out = np.empty((rows, each), result.dtype.numpy)
+    if not out.size:
         return [out]
-
-    return sample
+    if not classes:
+        raise InvalidArgumentError.because("There are no classes to sample from")
+    words_at = _reserve(node, context, rows * -(-each // 4) * 8 * BLOCKS_PER_ELEMENT)
+    points = _as_floats(unit_floats, words_at(np.arange(-(-out.size // 2))), float64)
+    usable = np.where(np.isfinite(logits), logits, -np.inf).astype(np.float64)
+    peaks = usable.max(1, keepdims=True, initial=np.finfo(np.float32).min)
+    totals = np.exp(usable - peaks).cumsum(1)
+    for row, cumulative in enumerate(totals):
+        targets = points[row * each : (row + 1) * each] * cumulative[-1]
+        out[row] = np.searchsorted(cumulative, targets, side="right")
+    return [out]
 
 
 class _Stretches:
@@ -168,20 +162,15 @@ def _poisson(rates: Array, stream: _Stretches) -> Array:
     return out
 
 
-@binder("RandomGamma")
-@binder("RandomPoissonV2")
-def _by_rejection(node: Node, context: Context) -> HostKernel:
+@kernel("RandomGamma", "RandomPoissonV2")
+def _by_rejection(node: Node, context: Context, sizes: Array, parameters: Array) -> list[Array]:
     method = _gamma if node.op == "RandomGamma" else _poisson
-
-    def draw(sizes: Array, parameters: Array) -> list[Array]:
-        result = known_type(node, sizes, parameters)
-        each = math.prod(sizes.tolist())
-        # All the draws for one parameter lie together in the stream.
-        repeated = parameters.astype(np.float64).repeat(each)
-        words_at = _reserve(node, context, repeated.size * BLOCKS_PER_ELEMENT)
-        with np.errstate(all="ignore"):
-            out = method(repeated, _Stretches(words_at, repeated.size))
-            by_draw = out.reshape(parameters.size, each).T.astype(result.dtype.numpy, order="C")
-        return [by_draw.reshape(result.shape)]
-
-    return draw
+    result = known_type(node, sizes, parameters)
+    each = math.prod(sizes.tolist())
+    # All the draws for one parameter lie together in the stream.
+    repeated = parameters.astype(np.float64).repeat(each)
+    words_at = _reserve(node, context, repeated.size * BLOCKS_PER_ELEMENT)
+    with np.errstate(all="ignore"):
+        out = method(repeated, _Stretches(words_at, repeated.size))
+        by_draw = out.reshape(parameters.size, each).T.astype(result.dtype.numpy, order="C")
+    return [by_draw.reshape(result.shape)]

@@ -11,6 +11,7 @@ from graphflow_backends.host.table import (
     HostKernel,
     binder,
     checked_kernel,
+    kernel,
     known_type,
 )
 from graphflow_format.ir.dtypes import Array, DType
@@ -40,10 +41,7 @@ def _search_sorted(
     return [positions]
 
 
-@binder("Bitcast")
-def _bitcast(node: Node, context: Context) -> HostKernel:
-    def reinterpret(x: Array) -> list[Array]:
-        result = known_type(node, x)
-        return [x.flatten().view(result.dtype.numpy).reshape(result.shape)]
-
-    return reinterpret
+@kernel("Bitcast")
+def _bitcast(node: Node, context: Context, x: Array) -> list[Array]:
+    result = known_type(node, x)
+    return [x.flatten().view(result.dtype.numpy).reshape(result.shape)]

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-import functools
-from collections.abc import Callable
-
 import numpy as np
 
-from graphflow_backends.host.table import binder, result_types
+from graphflow_backends.host.context import Context
+from graphflow_backends.host.table import kernel, result_types
 from graphflow_backends.reference.special import lgamma, polygamma
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -58,15 +56,14 @@ def _igamma_grad_a(a: Array, x: Array) -> Array:
     return np.where(tail == 0, 0, np.where(lower, slope, -slope))
 
 
-def _run(function: Callable[..., Array], node: Node, *inputs: Array) -> list[Array]:
+_FUNCTIONS = {name: op.kernel for name, op in ELEMENTWISE_OPS.items() if op.kernel}
+_FUNCTIONS["IgammaGradA"] = _igamma_grad_a
+
+
+@kernel(*_FUNCTIONS)
+def _run(node: Node, context: Context, *inputs: Array) -> list[Array]:
     dtype = result_types(node, *inputs)[0].dtype
     operands = np.broadcast_arrays(*inputs)
     flat = (x.ravel().astype(np.float64) for x in operands)
     with np.errstate(all="ignore"):
-        return [function(*flat).astype(dtype.numpy).reshape(operands[0].shape)]
-
-
-_FUNCTIONS = {name: op.kernel for name, op in ELEMENTWISE_OPS.items() if op.kernel}
-_FUNCTIONS["IgammaGradA"] = _igamma_grad_a
-for _op in _FUNCTIONS:
-    binder(_op)(lambda node, context: functools.partial(_run, _FUNCTIONS[node.op], node))
+        return [_FUNCTIONS[node.op](*flat).astype(dtype.numpy).reshape(operands[0].shape)]

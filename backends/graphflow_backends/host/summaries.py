@@ -10,7 +10,7 @@ from collections.abc import Callable, Iterator
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import HostKernel, binder
+from graphflow_backends.host.table import kernel
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -25,14 +25,11 @@ def _summary_op(op: str) -> Callable[[Callable[..., None]], None]:
     """Bind an op to `fill(summary, *inputs, **attrs)`, which adds values to an empty Summary."""
 
     def register(fill: Callable[..., None]) -> None:
-        @binder(op)
-        def bind(node: Node, context: Context) -> HostKernel:
-            def kernel(*inputs: Array) -> list[Array]:
-                summary = messages.Summary()
-                fill(summary, *inputs, **node.attrs)
-                return [np.array(summary.SerializeToString(), object)]
-
-            return kernel
+        @kernel(op)
+        def _run(node: Node, context: Context, *inputs: Array) -> list[Array]:
+            summary = messages.Summary()
+            fill(summary, *inputs, **node.attrs)
+            return [np.array(summary.SerializeToString(), object)]
 
     return register
 

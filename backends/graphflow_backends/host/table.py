@@ -36,6 +36,16 @@ def binder(op: str) -> Callable[[Binder], Binder]:
     return register
 
 
+def kernel(*ops: str) -> Callable[[HostKernel], None]:
+    """Register `function(node, context, *inputs)`, for ops with nothing to prepare for a plan."""
+
+    def register(function: HostKernel) -> None:
+        for op in ops:
+            BINDERS[op] = lambda node, context: functools.partial(function, node, context)
+
+    return register
+
+
 def handle_binder(*ops: str) -> Callable[[Callable[[Node, Context], object]], None]:
     """Register the maker of a resource, for ops that give its handle: their `shared_name`."""
 

@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from graphflow_backends.conformance.families.programs import Sketch
-from graphflow_backends.conformance.families.queues import covers, file_of
+from graphflow_backends.conformance.families.programs import Sketch, covers
+from graphflow_backends.conformance.families.queues import file_of
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
 from graphflow_format.ir.dtypes import as_dtype, int64, variant

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Callable
 from typing import Any
 
@@ -40,14 +41,21 @@ class Sketch:
     def constant(self, value: object) -> Ref:
         return self.op("Const", value=value)
 
+    def ints(self, value: object) -> Ref:
+        return self.constant(_int(value))
+
     def program(self, *outputs: Ref, run: tuple[Ref, ...] = ()) -> Program:
         return Program(self.nodes, tuple(self.inputs), outputs, tuple(i for i, _ in run))
 
 
-def _case(op: str) -> Callable[[Callable[[], Trial]], None]:
-    return lambda build: PROGRAMS.append(
-        Case("programs", f"{op}/{build.__name__.strip('_')}", build)
+def covers(family: str, *ops: str) -> Callable[[Callable[[], Trial]], None]:
+    """Register one program as the case of each of several ops."""
+    return lambda build: PROGRAMS.extend(
+        Case(family, f"{op}/{build.__name__.strip('_')}", build) for op in ops
     )
+
+
+_case = functools.partial(covers, "programs")
 
 
 def _floats(*values: float) -> Array:
@@ -94,7 +102,7 @@ def _swapped() -> Trial:
 def _updated_from_its_own_transpose() -> Trial:
     s = Sketch()
     v = s.variable("v")
-    write = s.op("AssignSub", v, s.op("Transpose", v, s.constant(_int([1, 0]))))
+    write = s.op("AssignSub", v, s.op("Transpose", v, s.ints([1, 0])))
     start = np.arange(4, dtype=np.float32).reshape(2, 2)
     return Trial(s.program(run=(write,)), [], [], {0: start}, {0: start - start.T})
 
@@ -111,9 +119,9 @@ def _failed_check_writes_nothing() -> Trial:
     dense, table, rows, values = s.variable("dense"), s.variable("table"), s.input(int32), s.input()
     writes = (
         s.op("AssignAdd", dense, values),
-        s.op("ScatterAdd", table, s.constant(_int([0, 1])), values),
+        s.op("ScatterAdd", table, s.ints([0, 1]), values),
     )
-    lookup = s.op("GatherV2", values, rows, s.constant(_int(0)), after=writes, batch_dims=0)
+    lookup = s.op("GatherV2", values, rows, s.ints(0), after=writes, batch_dims=0)
     state = {0: _floats(1, 2), 1: _floats(3, 4, 5)}
     return Trial(
         s.program(lookup), [_int([2]), _floats(10, 20)], state=state, error=InvalidArgumentError
@@ -164,7 +172,7 @@ def _growing() -> Trial:
     items, limit = cond.input(), cond.input(int32, ())
     going = cond.op("Less", cond.op("Size", items, out_type=int32), limit)
     items, _ = body.input(), body.input(int32, ())
-    longer = body.op("ConcatV2", items, body.op("Neg", items), body.constant(_int(0)))
+    longer = body.op("ConcatV2", items, body.op("Neg", items), body.ints(0))
     loop = s.op(
         "While",
         s.input(),

@@ -5,28 +5,18 @@ from __future__ import annotations
 import functools
 import os
 import tempfile
-from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
-from graphflow_backends.conformance.families.programs import Sketch
+from graphflow_backends.conformance.families.programs import Sketch, covers
 from graphflow_backends.conformance.families.strings import texts
-from graphflow_backends.conformance.runner import Case, Trial
-from graphflow_backends.conformance.samples import PROGRAMS
+from graphflow_backends.conformance.runner import Trial
 from graphflow_format.errors import OutOfRangeError
 from graphflow_format.ir.dtypes import DType, float32, int32, string
 from graphflow_format.ir.program import Attrs, Ref
 from graphflow_format.ir.shapes import Shape
-
-
-def covers(family: str, *ops: str) -> Callable[[Callable[[], Trial]], None]:
-    """Register one program as the case of each of several ops."""
-    return lambda build: PROGRAMS.extend(
-        Case(family, f"{op}/{build.__name__.strip('_')}", build) for op in ops
-    )
-
 
 _covers = functools.partial(covers, "queues")
 
@@ -47,15 +37,11 @@ def _queue(s: Sketch, op: str, dtype: DType, shape: Shape, **attrs: Any) -> tupl
     return s.op(op, shared_name="queue", capacity=2, **element, **attrs), element
 
 
-def _count(s: Sketch, value: int) -> Ref:
-    return s.constant(np.array(value, np.int32))
-
-
 @_covers("FIFOQueueV2", "QueueEnqueueManyV2", "QueueDequeueManyV2", "QueueSizeV2")
 def _more_than_the_capacity_in_one_run() -> Trial:
     s = Sketch()
     queue, element = _queue(s, "FIFOQueueV2", float32, ())
-    taken = s.op("QueueDequeueManyV2", queue, _count(s, 5), **element)
+    taken = s.op("QueueDequeueManyV2", queue, s.ints(5), **element)
     put = s.op("QueueEnqueueManyV2", queue, s.op("Neg", s.input()))
     size = s.op("QueueSizeV2", queue, after=(taken, put))
     values = np.arange(5, dtype=np.float32)
@@ -69,7 +55,7 @@ def _padded() -> Trial:
     s = Sketch()
     queue, element = _queue(s, "PaddingFIFOQueueV2", int32, (None,))
     puts = tuple(s.op("QueueEnqueueV2", queue, s.input(int32)) for _ in range(2))
-    taken = s.op("QueueDequeueUpToV2", queue, _count(s, 2), after=puts, **element)
+    taken = s.op("QueueDequeueUpToV2", queue, s.ints(2), after=puts, **element)
     inputs = [np.array([1], np.int32), np.array([2, 3], np.int32)]
     return Trial(s.program(taken), inputs, [np.array([[1, 0], [2, 3]], np.int32)])
 
@@ -81,8 +67,8 @@ def _loses_nothing() -> Trial:
         s, "RandomShuffleQueueV2", int32, (), min_after_dequeue=0, seed=1, seed2=2
     )
     put = s.op("QueueEnqueueManyV2", queue, s.input(int32))
-    taken = s.op("QueueDequeueManyV2", queue, _count(s, 2), after=(put,), **element)
-    total = s.op("Sum", taken, _count(s, 0), keep_dims=False)
+    taken = s.op("QueueDequeueManyV2", queue, s.ints(2), after=(put,), **element)
+    total = s.op("Sum", taken, s.ints(0), keep_dims=False)
     return Trial(s.program(total), [np.array([1, 10], np.int32)], [np.array(11, np.int32)])
 
 
@@ -118,7 +104,7 @@ def _reading(s: Sketch, op: str, content: bytes, **attrs: Any) -> tuple[Ref, Ref
 def _all_records(op: str, content: bytes, records: list[bytes], **attrs: Any) -> Trial:
     s = Sketch()
     reader, queue, ready = _reading(s, op, content, **attrs)
-    read = s.op("ReaderReadUpToV2", reader, queue, _count(s, 9), after=(ready,), skipped="none")
+    read = s.op("ReaderReadUpToV2", reader, queue, s.ints(9), after=(ready,), skipped="none")
     counters = "ReaderNumRecordsProducedV2", "ReaderNumWorkUnitsCompletedV2"
     counts = [s.op(counter, reader, after=(read,)) for counter in counters]
     return Trial(

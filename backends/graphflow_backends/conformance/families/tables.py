@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphflow_backends.conformance.families.programs import Sketch
-from graphflow_backends.conformance.families.queues import covers, file_of
+from graphflow_backends.conformance.families.programs import Sketch, covers
+from graphflow_backends.conformance.families.queues import file_of
 from graphflow_backends.conformance.families.strings import texts
 from graphflow_backends.conformance.runner import Trial
 from graphflow_format.ir.dtypes import int64, string

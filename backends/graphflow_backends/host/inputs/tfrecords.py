@@ -36,8 +36,10 @@ def tf_records(path: bytes, compression: str = "") -> Iterator[bytes]:
         try:
             yield from read_records(file)
         except DataLossError as error:
-            hint = ". It looks compressed: read it with the compression type GZIP." * zipped
-            raise DataLossError.because(error.message + hint) from None
+            if not zipped:
+                raise
+            hint = "It looks compressed: read it with the compression type GZIP."
+            raise DataLossError.because(f"{error.message}. {hint}") from None
 
 
 def runs_of_records(path: bytes, compression: str) -> Iterator[list[bytes]]:

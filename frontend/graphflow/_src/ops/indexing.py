@@ -252,9 +252,9 @@ def one_hot(
         if set(given) - {dtype}:
             raise TypeError(f"on_value and off_value must both be {dtype.name}")
         on = arrays.ones([], dtype, "on_value") if on is None else on
-        off = zero(dtype) if off is None else off
+        fill = zero(dtype) if off is None else off
         return apply(
-            "OneHot", indices, depth, on, off, axis=-1 if axis is None else axis, name=scope
+            "OneHot", indices, depth, on, fill, axis=-1 if axis is None else axis, name=scope
         )
 
 
