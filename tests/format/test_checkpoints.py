@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import graphflow as tf
-from graphflow_format.tensorflow.checkpoints import table
+from graphflow_format.tensorflow.checkpoints import table, v1
 
 FROM_TENSORFLOW = Path(__file__).parents[1] / "data" / "tensorflow_checkpoints"
 WRITTEN = runpy.run_path(str(FROM_TENSORFLOW / "write.py"))
@@ -260,3 +260,10 @@ def test_large_variables_are_restored_all_or_none(tmp_path):
     with pytest.raises(tf.errors.DataLossError, match="checksum"):
         saver.restore(sess, path)
     assert sess.run(firsts) == [1, 2, 3, 4]
+
+
+def test_the_older_format_refuses_a_tensor_that_could_not_be_read_back(tmp_path):
+    huge = np.broadcast_to(np.float32(1), [1 << 29])
+    with pytest.raises(tf.errors.UnimplementedError, match="w is too large"):
+        v1.write(str(tmp_path / "model"), [("w", huge)])
+    assert not list(tmp_path.iterdir())

@@ -27,6 +27,7 @@ _VALUES = {
     dtypes.bool_: "bool_val",
     dtypes.string: "string_val",
 }
+_MESSAGE_BYTES = 1 << 31  # protobuf parses nothing this large
 _RAW = (dtypes.float32, dtypes.float64)  # as bytes, where the others are lists
 
 
@@ -59,9 +60,15 @@ def _decode(stored: messages.SavedValues, dtype: DType) -> Array:
     )
 
 
+def _require_room(name: str, size: int) -> None:
+    if size >= _MESSAGE_BYTES:
+        raise UnimplementedError.because(f"{name} is too large for a V1 checkpoint; use V2")
+
+
 def write(path: str, tensors: Iterable[tuple[str, Array]]) -> None:
     listing, rows = messages.SavedTensorSlices(meta={"versions": {"producer": 1}}), []
     for name, array in tensors:
+        _require_room(name, array.nbytes)
         whole = messages.TensorSliceProto(extent=[{} for _ in array.shape])
         enum = as_dtype(array.dtype).as_datatype_enum
         fill_shape(listing.meta.tensor.add(name=name, type=enum, slice=[whole]).shape, array.shape)
@@ -69,7 +76,9 @@ def write(path: str, tensors: Iterable[tuple[str, Array]]) -> None:
             data={"name": name, "slice": whole, "data": _encode(array)}
         )
         key = slices.key_of(name.encode(), (slices.WHOLE_AXIS,) * array.ndim)
-        rows.append((key, row.SerializeToString()))
+        content = row.SerializeToString()
+        _require_room(name, len(content))  # a varint may be longer than its number
+        rows.append((key, content))
     with atomic.replacing(path) as file:
         table.write(file, [(b"", listing.SerializeToString()), *sorted(rows)])
     # An index would hide the new file.
