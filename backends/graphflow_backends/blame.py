@@ -8,6 +8,7 @@ from collections.abc import Iterable
 from graphflow_format.errors import OpError
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Term
 
 _MOST_INPUTS = 8
 
@@ -29,3 +30,10 @@ def blame(
         if source := linecache.getline(file, line).strip():
             lines.append(f"    {source}")
     return kind(node, None, "\n".join(lines))
+
+
+def blame_check(check: Term, value: int) -> OpError:
+    """The error for a `check` term that met `value`."""
+    assert check.source is not None
+    node, inputs = check.source
+    return blame(check.attrs["error"], node, check.attrs["message"].format(value), inputs)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import abc
 import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -13,6 +13,18 @@ from graphflow_format.ir.terms import Sizes, Term
 
 # kernel(*operands, **attrs), on the plugin's own arrays.
 Kernel = Callable[..., Any]
+
+# Optional primitives with several results, each of which a "result" term picks out by its `index`.
+# Their `bodies` are segments without state, and a check that fails in one fails the whole segment.
+#
+# cond(condition, *operands; bodies): the second body of the operands if the condition is true, and
+#   otherwise the first.
+# while(*values, *fixed; bodies, carried, trips): for as long as the first of the `carried` values
+#   is true, the body makes the next ones from all operands. It runs `trips` times at most.
+# scan(*values, *streams, *fixed; bodies, carried, streamed, trips): the body runs `trips` times,
+#   with the next row of each of the `streamed` streams. It gives the next values, and then further
+#   outputs, which the term gives stacked.
+CONTROL = frozenset({"cond", "while", "scan"})
 
 
 @dataclass(frozen=True, eq=False)
@@ -30,6 +42,20 @@ class Segment:
     writes: Mapping[int, Term]
     # The shape that each piece of state has on entry; None if it has no value yet.
     state: Sequence[Sizes | None]
+
+    def walk(self) -> Iterator[Term]:
+        """Every term, those in the bodies of branches and loops included."""
+        for term in self.terms:
+            for body in term.attrs["bodies"] if term.op in CONTROL else ():
+                yield from body.walk()
+            yield term
+
+
+def may_fail(term: Term) -> bool:
+    """Whether a term is a check, or has one in a body."""
+    if term.op in CONTROL:
+        return any(x.op == "check" for body in term.attrs["bodies"] for x in body.walk())
+    return term.op == "check"
 
 
 @dataclass(slots=True, eq=False, weakref_slot=True)

@@ -6,6 +6,7 @@ from graphflow._src.autodiff import RULES
 from graphflow._src.conformance.suite import uncovered
 from graphflow_backends import registry
 from graphflow_backends.conformance import run_case
+from graphflow_backends.plugin import CONTROL
 from graphflow_backends.reference.kernels import KERNELS
 from graphflow_format.ir.primitives import PRIMITIVES
 
@@ -29,7 +30,7 @@ def test_every_op_and_gradient_rule_has_a_case():
 
 def test_plugin_has_every_required_kernel(backend):
     required = {name for name, primitive in PRIMITIVES.items() if not primitive.expansion}
-    assert required <= registry.create(backend).kernels.keys() <= PRIMITIVES.keys()
+    assert required <= registry.create(backend).kernels.keys() <= PRIMITIVES.keys() | CONTROL
 
 
 def _outcomes(only):

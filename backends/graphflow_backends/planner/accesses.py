@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.state import INSPECTORS
+from graphflow_format.ops.traits import INSPECTORS
 
 
 def _updates(node: Node) -> bool:
@@ -17,6 +17,18 @@ def _updates(node: Node) -> bool:
 
 def writes_variables(program: Program) -> bool:
     return any(map(_updates, program.walk()))
+
+
+def changed_by(program: Program, node: Node) -> set[str]:
+    """The shared names of the variables that a node may change, in its branches and bodies too."""
+    held = node.inputs[: SCHEMAS[node.op].variable_count] if _updates(node) else ()
+    names = {program.nodes[index].attrs["shared_name"] for index, _ in held}
+    return names.union(*map(assigned, node.subprograms()))
+
+
+def assigned(program: Program) -> set[str]:
+    """The shared names of the variables that a program may change."""
+    return {name for node in program.nodes for name in changed_by(program, node)}
 
 
 def variable_behind(nodes: Sequence[Node], index: int) -> int | None:

@@ -3,19 +3,26 @@
 from __future__ import annotations
 
 import math
-from collections.abc import Callable, Container, Mapping, Sequence
-from typing import Any
+from collections.abc import Callable, Container, Hashable, Mapping, Sequence
+from dataclasses import replace
 
 import numpy as np
 
 from graphflow_backends.planner import rewrites
-from graphflow_backends.plugin import Segment
+from graphflow_backends.plugin import CONTROL, Segment, may_fail
 from graphflow_backends.reference import kernels as reference
-from graphflow_format.ir.dtypes import Array, DType, as_dtype
+from graphflow_format.ir.dtypes import Array, DType, as_dtype, bool_
+from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Source, Term
 
 # Larger work on constants is left to the plugin, so that a plan holds no big copies.
 _FOLDED_SIZE = 4096
+# Picks the primitive for the copy of a term.
+Choice = Callable[[Term], Primitive]
+
+
+def _own_primitive(term: Term) -> Primitive:
+    return term.primitive
 
 
 class TermBuilder:
@@ -23,10 +30,10 @@ class TermBuilder:
         self.source: Source | None = None  # what is being expanded
         self._fused = fused
         self._terms: list[Term] = []
-        self._merged: dict[Any, Term] = {}
+        self._merged: dict[Hashable, Term] = {}
         self._computable: set[Term] = set()  # those that depend on constants alone
 
-    def leaf(self, op: str, dtype: DType, shape: Sizes, **attrs: Any) -> Term:
+    def leaf(self, op: str, dtype: DType, shape: Sizes, **attrs: object) -> Term:
         return self._add(op, (), attrs, dtype, shape)
 
     def constant(self, value: Array) -> Term:
@@ -38,14 +45,16 @@ class TermBuilder:
             self._computable.add(term)
         return self._merged[key]
 
-    def emit(self, primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, Any]) -> Term:
+    def emit(
+        self, primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, object]
+    ) -> Term:
         key = (primitive, *inputs, *attrs.items())
         if key not in self._merged:
             self._merged[key] = self._build(primitive, inputs, attrs)
         return self._merged[key]
 
     def _build(
-        self, primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, Any]
+        self, primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, object]
     ) -> Term:
         dtype, shape = primitive.infer(*inputs, **attrs)
         if 0 in shape:
@@ -59,19 +68,68 @@ class TermBuilder:
             return term
         if term.op == "check":
             self._terms.pop()
-            if (value := reference.check(self.evaluate(inputs[0]), **attrs)) is not None:
-                raise attrs["error"].because(attrs["message"].format(value))
+            if (value := reference.check(self.evaluate(inputs[0]), **term.attrs)) is not None:
+                raise term.attrs["error"].because(term.attrs["message"].format(value))
             return inputs[0]
         self._computable.add(term)
         # A broadcast stays as it is: other rules look through it.
         small = max(math.prod(x.shape) for x in (term, *inputs)) <= _FOLDED_SIZE
         return self.constant(self.evaluate(term)) if small and term.op != "broadcast" else term
 
+    def region(
+        self, body: Callable[..., list[Term]], types: Sequence[tuple[DType, Sizes]]
+    ) -> Segment:
+        """What `body` records for inputs of those types, kept apart. It may use earlier terms."""
+        terms, merged = len(self._terms), len(self._merged)
+        try:
+            inputs = [self.leaf("input", *each) for each in types]
+            outputs = body(*inputs)
+            return Segment(self._terms[terms:], inputs, outputs, {}, ())
+        finally:
+            del self._terms[terms:]
+            while len(self._merged) > merged:
+                self._merged.popitem()
+
+    def control(
+        self,
+        op: str,
+        operands: Sequence[Term],
+        regions: Sequence[Segment],
+        attrs: Mapping[str, object],
+        types: Sequence[tuple[DType, Sizes]],
+    ) -> list[Term]:
+        """The results of one of `CONTROL`. Earlier terms that its regions use become operands."""
+        own = {term for region in regions for term in region.terms}
+        used = (x for region in regions for term in region.terms for x in term.inputs)
+        given = (y for region in regions for y in region.outputs)
+        captured = [x for x in dict.fromkeys((*used, *given)) if x not in own]
+        bodies = tuple(
+            TermBuilder(self._fused).rebuilt(replace(x, inputs=[*x.inputs, *captured]))
+            for x in regions
+        )
+        term = self._add(op, [*operands, *captured], {**attrs, "bodies": bodies}, bool_, ())
+        return [
+            self.constant(np.zeros(shape, dtype.numpy))
+            if 0 in shape
+            else self._add("result", [term], {"index": index}, dtype, shape)
+            for index, (dtype, shape) in enumerate(types)
+        ]
+
+    def rebuilt(self, segment: Segment, primitive_of: Choice = _own_primitive) -> Segment:
+        """A segment recorded afresh, with a leaf for each of its inputs."""
+        leaves = [
+            self.leaf("input", x.dtype, x.shape, index=at) for at, x in enumerate(segment.inputs)
+        ]
+        pairs = zip(segment.inputs, leaves, strict=True)
+        new = self.copy(segment, {x: y for x, y in pairs if x.op != "constant"}, primitive_of)
+        writes = {index: new[term] for index, term in segment.writes.items()}
+        return self.finish(leaves, [new[y] for y in segment.outputs], writes, segment.state)
+
     def copy(
         self,
         segment: Segment,
         replaced: Mapping[Term, Term],
-        primitive_of: Callable[[Term], Primitive] = lambda term: PRIMITIVES[term.op],
+        primitive_of: Choice = _own_primitive,
     ) -> dict[Term, Term]:
         """Record another builder's segment, with some terms replaced. Gives each one's copy."""
         new = dict(replaced)
@@ -82,14 +140,28 @@ class TermBuilder:
             elif term.op in PRIMITIVES:
                 new[term] = self.emit(primitive_of(term), [new[x] for x in term.inputs], term.attrs)
             else:
-                new[term] = self.leaf(term.op, term.dtype, term.shape, **term.attrs)
+                attrs, inputs = dict(term.attrs), [new[x] for x in term.inputs]
+                if term.op in CONTROL:
+                    attrs["bodies"] = tuple(
+                        TermBuilder(self._fused).rebuilt(x, primitive_of) for x in attrs["bodies"]
+                    )
+                new[term] = self._add(term.op, inputs, attrs, term.dtype, term.shape)
         return new
 
     def _add(
-        self, op: str, inputs: Sequence[Term], attrs: Mapping[str, Any], dtype: DType, shape: Sizes
+        self,
+        op: str,
+        inputs: Sequence[Term],
+        attrs: Mapping[str, object],
+        dtype: DType,
+        shape: Sizes,
     ) -> Term:
         self._terms.append(Term(op, inputs, attrs, dtype, shape, self, self.source))
         return self._terms[-1]
+
+    def known(self, term: Term) -> Array | None:
+        """The value of a term, if it depends on constants alone."""
+        return self.evaluate(term) if term in self._computable else None
 
     def evaluate(self, wanted: Term) -> Array:
         """The value of a term that depends on constants alone."""
@@ -111,7 +183,7 @@ class TermBuilder:
         state: Sequence[Sizes | None],
     ) -> Segment:
         """Drop what is not needed, and put the writes last, where they can be made in place."""
-        checks = [term for term in self._terms if term.op == "check"]
+        checks = [term for term in self._terms if may_fail(term)]
         urgency = {
             term: rank
             for rank, group in reversed(list(enumerate((checks, outputs, writes.values()))))
@@ -134,7 +206,7 @@ def _evaluate(term: Term, operands: list[Array]) -> Array:
         builder, expansion = TermBuilder(), PRIMITIVES[term.op].expansion
         assert expansion is not None
         return builder.evaluate(expansion(*map(builder.constant, operands), **term.attrs))
-    if term.op.startswith("scatter_"):
+    if term.op in SCATTERS:
         operands[0] = np.array(operands[0])
     with np.errstate(all="ignore"):
         return np.asarray(reference.KERNELS[term.op](*operands, **term.attrs), term.dtype.numpy)

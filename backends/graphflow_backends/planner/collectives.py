@@ -6,7 +6,7 @@ import dataclasses
 import itertools
 
 from graphflow_format.ir.program import Program
-from graphflow_format.ops.collectives import COLLECTIVES
+from graphflow_format.ops.traits import COLLECTIVES
 
 
 def order_collectives(program: Program) -> Program:

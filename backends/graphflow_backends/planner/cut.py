@@ -8,7 +8,7 @@ from __future__ import annotations
 
 import enum
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from graphflow_backends.planner.decompose import decomposed
@@ -16,7 +16,7 @@ from graphflow_format.ir.dtypes import INDICES, string, variant
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS, Effect, Role
-from graphflow_format.ops.sources import SHAPE_READERS
+from graphflow_format.ops.traits import SHAPE_READERS
 
 
 class Place(enum.IntEnum):
@@ -144,10 +144,13 @@ def extract(program: Program, members: list[int], inputs: list[Ref], outputs: li
     return part.finish()
 
 
-def as_one_segment(program: Program) -> Program | None:
-    """The program as one plugin stage, with all its inputs and outputs, if it needs no cut."""
+def as_one_segment(program: Program, lowered: Container[str]) -> Program | None:
+    """The program as one plugin stage, with all its inputs and outputs, if it needs no cut.
+
+    `lowered` names ops that the runtime usually runs, and that are to be part of the stage.
+    """
     program = _with_own_outputs(decomposed(program))
-    places = [_place(program, node) for node in program.nodes]
+    places = [Place.PLUGIN if x.op in lowered else _place(program, x) for x in program.nodes]
     levels = _levels(program, places)
     members = [index for index, place in enumerate(places) if place is not None]
     if {levels[index] for index in members} != {Place.PLUGIN}:

@@ -5,10 +5,11 @@ from __future__ import annotations
 import dataclasses
 import functools
 from collections import defaultdict
-from collections.abc import Container, Sequence
+from collections.abc import Container
 
 from graphflow_backends.planner.prune import prune
 from graphflow_format.ir.program import Node, Program, Ref
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
 
 
@@ -30,41 +31,29 @@ def _used_outputs(program: Program) -> dict[int, set[int]]:
     return used
 
 
-def _inline(nodes: list[Node], part: Program, owner: Node) -> list[Ref]:
+def _inline(rewriter: Rewriter, part: Program, owner: Node) -> tuple[Ref, ...]:
     """Gives the outputs. The ops take their owner's name and line, which errors report."""
-    count, first = len(part.inputs), len(nodes) - len(part.inputs)
-
-    def moved(refs: Sequence[Ref]) -> list[Ref]:
-        return [owner.inputs[i] if i < count else (first + i, output) for i, output in refs]
-
-    for op, _, inputs, attrs, types, controls, *_ in part.nodes[count:]:
-        after = () if op == "Const" else (*owner.controls, *(first + i for i in controls))
-        sources = tuple(moved(inputs))
-        nodes.append(Node(op, owner.name, sources, attrs, types, after, owner.device, owner.origin))
-    return moved(part.outputs)
+    inner = rewriter.inlining(part, owner.inputs, owner.controls)
+    for index, node in inner.remaining():
+        op, _, inputs, attrs, types, controls, *_ = inner.rewired(node)
+        after = () if op == "Const" else controls
+        named = Node(op, owner.name, inputs, attrs, types, after, owner.device, owner.origin)
+        inner.moved[index] = inner.add(named)
+    return inner.refs(part.outputs)
 
 
 def decomposed(program: Program, kept: Container[str] = ()) -> Program:
     """A pruned program, with no composites outside its branches and loops but those in `kept`."""
     if all(DECOMPOSITION not in node.attrs for node in program.nodes):
         return program
-    used = _used_outputs(program)
-    nodes: list[Node] = []
-    moved: list[int] = []  # what stands for each node where it is waited for
-    results: dict[Ref, Ref] = {}
-
-    def relocated(refs: Sequence[Ref]) -> tuple[Ref, ...]:
-        return tuple([results.get(ref) or (moved[ref[0]], ref[1]) for ref in refs])
-
+    used, rewriter = _used_outputs(program), Rewriter(program)
     for index, node in enumerate(program.nodes):
-        controls = tuple([moved[source] for source in node.controls])
-        node = node._replace(inputs=relocated(node.inputs), controls=controls)
         if DECOMPOSITION in node.attrs and node.name not in kept:
             outputs = tuple(sorted(used[index]))
-            made = _inline(nodes, _part(node.attrs[DECOMPOSITION], outputs), node)
-            results.update({(index, k): ref for k, ref in zip(outputs, made, strict=True)})
-            node = Node("NoOp", node.name, (), {}, (), tuple(source for source, _ in made))
-        moved.append(len(nodes))
-        nodes.append(node)
-    targets = tuple(moved[index] for index in program.targets)
-    return Program(nodes, relocated(program.inputs), relocated(program.outputs), targets)
+            part = _part(node.attrs[DECOMPOSITION], outputs)
+            made = _inline(rewriter, part, rewriter.rewired(node))
+            rewriter.replaced.update({(index, k): x for k, x in zip(outputs, made, strict=True)})
+            rewriter.moved[index] = rewriter.add_join((source for source, _ in made), node)
+        else:
+            rewriter.copy(index)
+    return rewriter.finish()

@@ -9,7 +9,7 @@ import dataclasses
 
 from graphflow_format.ir.program import Program
 from graphflow_format.ir.rewriting import Rewriter, reachable
-from graphflow_format.ops.queues import DEQUEUES, ENQUEUES
+from graphflow_format.ops.traits import DEQUEUES, ENQUEUES
 
 # Attributes of an enqueue that no graph has: it does not wait for room, and it shares the room
 # with other enqueues, an element at a time.

@@ -8,20 +8,13 @@ from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import Segment
 from graphflow_format.ir.dtypes import float32
 from graphflow_format.ir.primitives import IN_BFLOAT16
-from graphflow_format.ir.terms import PRIMITIVES, Primitive, Term
+from graphflow_format.ir.terms import Primitive, Term
 
 
 def _rounding(term: Term) -> Primitive:
-    primitive = PRIMITIVES[term.op]
+    primitive = term.primitive
     return IN_BFLOAT16.get(primitive, primitive) if term.dtype is float32 else primitive
 
 
 def in_bfloat16(segment: Segment, fused: Container[str]) -> Segment:
-    builder = TermBuilder(fused)
-    new = builder.copy(segment, {}, _rounding)
-    return builder.finish(
-        [new[x] for x in segment.inputs],
-        [new[y] for y in segment.outputs],
-        {index: new[term] for index, term in segment.writes.items()},
-        segment.state,
-    )
+    return TermBuilder(fused).rebuilt(segment, _rounding)

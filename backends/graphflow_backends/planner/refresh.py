@@ -18,8 +18,7 @@ from graphflow_backends.planner.accesses import Writes, add_read, variable_behin
 from graphflow_format.ir.program import Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter, reachable
 from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.sources import SHAPE_READERS
-from graphflow_format.ops.training import OPTIMIZER_UPDATES
+from graphflow_format.ops.traits import OPTIMIZER_UPDATES, SHAPE_READERS
 
 # Its name is all that marks an op as part of a gradient, in TensorFlow's files as in ours.
 _IN_A_GRADIENT = re.compile(r"(?:^|/)gradients(?:_\d+)?/.*_grad(?:_\d+)?/")

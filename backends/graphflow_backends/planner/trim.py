@@ -15,7 +15,8 @@ def _giving(program: Program, outputs: Iterable[int]) -> Program:
     )
 
 
-def _used_inputs(pruned: Program) -> set[int]:
+def used_inputs(pruned: Program) -> set[int]:
+    """The positions of the inputs whose values a program needs."""
     sources = [*pruned.outputs, *(ref for node in pruned.nodes for ref in node.inputs)]
     return {index for index, _ in sources if index < len(pruned.inputs)}
 
@@ -27,18 +28,18 @@ def _taking(pruned: Program, inputs: Iterable[int]) -> Program:
 def _trim_if(node: Node, used: Collection[int]) -> tuple[Node, list[int], list[int]]:
     outputs = sorted(used)
     branches = {name: _giving(branch, outputs) for name, branch in node.attrs.items()}
-    inputs = sorted(set().union(*map(_used_inputs, branches.values())))
+    inputs = sorted(set().union(*map(used_inputs, branches.values())))
     attrs = {name: _taking(branch, inputs) for name, branch in branches.items()}
     return node._replace(attrs=attrs), [0, *(index + 1 for index in inputs)], outputs
 
 
 def _trim_while(node: Node, used: Collection[int]) -> tuple[Node, list[int], list[int]]:
     carried, cond = node.attrs["carried"], _giving(node.attrs["cond"], [0])
-    needed = _used_inputs(cond) | {index for index in used if index < carried}
+    needed = used_inputs(cond) | {index for index in used if index < carried}
     while True:
         outputs = sorted({*used, *(index for index in needed if index < carried)})
         body = _giving(node.attrs["body"], outputs)
-        more = _used_inputs(body) - needed
+        more = used_inputs(body) - needed
         needed |= more
         if all(index >= carried for index in more):
             break

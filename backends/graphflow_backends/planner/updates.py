@@ -7,10 +7,11 @@ from typing import NamedTuple
 from graphflow_backends.planner.cut import extract
 from graphflow_format.ir import shapes
 from graphflow_format.ir.program import VARIABLE, Program, Ref
+from graphflow_format.ops.traits import ASSIGNMENTS, DENSE_UPDATES
 
 # An optimizer's ops. On shapes that have worked before they cannot fail, so a run that fails
 # still writes nothing.
-_SURE = ("Apply", "Assign", "ReadVariable", "Identity", "Mul")
+_SURE = {*DENSE_UPDATES, *ASSIGNMENTS, "ReadVariable", "Identity", "Mul"}
 
 
 class Parts(NamedTuple):
@@ -30,12 +31,12 @@ def part_updates(stage: Program) -> Parts | None:
     late: set[int] = set()  # the tail, and its variables
     for index, node in enumerate(nodes):
         sources = {source for source, _ in node.inputs}
-        if node.op.startswith("Apply") or sources & late:
+        if node.op in DENSE_UPDATES or sources & late:
             tail.append(index)
             late |= {index, *(source for source in sources if nodes[source].op == VARIABLE)}
         elif node.op not in ("Placeholder", "Const", VARIABLE):
             head.append(index)
-    if not (head and tail and all(nodes[index].op.startswith(_SURE) for index in tail)):
+    if not (head and tail and all(nodes[index].op in _SURE for index in tail)):
         return None
 
     early = set(head)

@@ -36,13 +36,13 @@ def _while(node: Node, runtime: Runtime) -> HostKernel:
 
     def loop(*arguments: Any) -> list[Any]:
         values = list(arguments)
-        steps: list[list[Any]] = []
+        steps: list[list[Array]] = []
         iterations = 0
         while _truth(cond(values)[0]):
             runtime.between_iterations()
             # The first iteration shows the shapes of what the loop writes to its lists.
-            if iterations == 1 and fused and (results := fused.finish(values, steps[0])):
-                return results
+            if iterations == 1 and fused and (whole := fused.finish(values, steps[0])):
+                return whole
             results = body(values)
             values[:carried] = results[:carried]
             if listed or not iterations:

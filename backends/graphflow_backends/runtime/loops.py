@@ -4,22 +4,20 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import numpy as np
 
 from graphflow_backends.host.lists import TensorList
-from graphflow_backends.planner.cut import as_one_segment, shape_determining_inputs
-from graphflow_backends.planner.loops import ON_ROWS, one_iteration
-from graphflow_backends.planner.order import order_variables
-from graphflow_backends.plugin import Executable, Plugin, Segment
+from graphflow_backends.planner.arrays import NotStatic
+from graphflow_backends.planner.loops import may_repeat, one_iteration
+from graphflow_backends.plugin import CONTROL, Executable, Plugin, Segment
 from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.runtime.segments import SegmentStep
 from graphflow_backends.runtime.tiers import Tiers
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import as_dtype, variant
-from graphflow_format.ir.program import Node, Program
-from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.ir.dtypes import Array, as_dtype, variant
+from graphflow_format.ir.program import Node
 
 if TYPE_CHECKING:
     from graphflow_backends.runtime.runtime import Runtime
@@ -31,17 +29,23 @@ _SHORTEST_STRETCH = 16
 _LISTED_BYTES = 1 << 22
 
 
-class _ShapesVary(Exception):
-    pass
+def _trips_within(segment: Segment) -> int:
+    """How often, at most, the bodies of a segment's own loops run."""
+    return sum(
+        term.attrs.get("trips", 1) * max(1, *map(_trips_within, term.attrs["bodies"]))
+        for term in segment.terms
+        if term.op in CONTROL
+    )
 
 
 def _compile(plugin: Plugin, carried: int, segment: Segment) -> Executable:
     inputs = [x.shape for x in segment.inputs[:carried]]
     reshaped = any(segment.state[index] != term.shape for index, term in segment.writes.items())
     if reshaped or inputs != [y.shape for y in segment.outputs[:carried]]:
-        raise _ShapesVary
+        raise NotStatic("The loop changes a shape")
     listed = sum(y.size * y.dtype.size for y in segment.outputs[carried:-1])
-    stretch = min(max(_LISTED_BYTES // max(listed, 1), _SHORTEST_STRETCH), _LONGEST_STRETCH)
+    longest = max(_LONGEST_STRETCH // max(_trips_within(segment), 1), 1)
+    stretch = min(max(_LISTED_BYTES // max(listed, 1), _SHORTEST_STRETCH), longest)
     return plugin.repeat(segment, carried, stretch)
 
 
@@ -54,15 +58,17 @@ class FusedLoop:
 
     @classmethod
     def of(cls, node: Node, runtime: Runtime) -> FusedLoop | None:
-        if type(runtime.policy.loop_plugin).repeat is Plugin.repeat:
-            return None
-        body = node.attrs["body"]
-        inner = list(Program([node]).walk())[1:]
-        on_host = any(Effect.HOST in SCHEMAS[x.op].effects and x.op not in ON_ROWS for x in inner)
-        listed = (body.type_of(ref).dtype for ref in body.outputs[node.attrs["carried"] :])
-        return None if on_host or variant in listed else cls(node, runtime)
+        plugin = runtime.policy.loop_plugin
+        repeats = type(plugin).repeat is not Plugin.repeat
+        return (
+            cls(node, runtime)
+            if repeats and may_repeat(node, plugin.kernels, plugin.dtypes)
+            else None
+        )
 
-    def finish(self, values: Sequence[Any], first_listed: Sequence[Any]) -> list[Any] | None:
+    def finish(
+        self, values: Sequence[Array | TensorList], first_listed: Sequence[Array]
+    ) -> list[Array | TensorList] | None:
         """Run all iterations from the second on, or give None if the runtime has to."""
         lists = [x for x in values if isinstance(x, TensorList)]
         if not self._possible or any(x.growing or x.element is variant for x in lists):
@@ -82,7 +88,7 @@ class FusedLoop:
                 *results, going_on = step.run(arrays)
                 arrays[:carried] = results[:carried]
                 stretches.append(results[carried:])
-        except _ShapesVary:
+        except NotStatic:
             self._possible = False
             return None
         pairs = zip(values[:carried], arrays, strict=False)
@@ -91,21 +97,17 @@ class FusedLoop:
         ]
         return finals + [_joined(column) for column in zip(*stretches, strict=True)]
 
-    def _prepare(self, arrays: Sequence[Any]) -> SegmentStep:
-        iteration = one_iteration(self._node, [as_dtype(x.dtype) for x in arrays])
-        program = as_one_segment(order_variables(iteration))
-        if (
-            program is None
-            or min(shape_determining_inputs(program), default=self._carried) < self._carried
-        ):
-            raise _ShapesVary
+    def _prepare(self, arrays: Sequence[Array]) -> SegmentStep:
+        program = one_iteration(self._node, [as_dtype(x.dtype) for x in arrays])
+        if program is None:
+            raise NotStatic("A shape depends on the loop's values")
         plugin = self._runtime.policy.loop_plugin
         build = functools.partial(_compile, plugin, self._carried)
         self._step = SegmentStep(program, Tiers(Policy(plugin), build), self._runtime.store)
         return self._step
 
 
-def _joined(stretches: Sequence[Any]) -> TensorList:
+def _joined(stretches: Sequence[Array]) -> TensorList:
     if stretches[0].shape[1:] == stretches[1].shape[1:]:
         count, first = sum(map(len, stretches)), stretches[0]
         room = np.zeros((1 << (count - 1).bit_length(), *first.shape[1:]), first.dtype)

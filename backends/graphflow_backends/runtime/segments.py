@@ -7,16 +7,14 @@ import threading
 from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
-from graphflow_backends.blame import blame
+from graphflow_backends.blame import blame, blame_check
 from graphflow_backends.eager import EagerPlugin
-from graphflow_backends.planner.cut import shape_determining_inputs
-from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.planner.updates import Parts, part_updates
 from graphflow_backends.plugin import CheckFailed, Plugin, Segment
-from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.runtime.tiers import Tiers, Variant
+from graphflow_backends.runtime.variants import Variants
 from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_backends.state.store import Store
 from graphflow_backends.templates import function, numbered
@@ -67,16 +65,15 @@ class SegmentStep:
     ) -> None:
         """`lock` is that of the stage that this is a part of."""
         self._program, self._tiers, self._store = program, tiers, store
-        self._state = state_nodes(program)
-        self._determining = shape_determining_inputs(program)
+        cheap = isinstance(tiers.policy.plugin, EagerPlugin)
+        room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
+        self._variants: Variants[Variant] = Variants(program, _VARIANTS_KEPT, room)
+        self._state = self._variants.state
         self._lock = (
             store.lock if self._state else lock or taken_at_fork(threading.RLock(), Rank.KERNEL)
         )
         store.steps[id(self)] = self
         self._has_variables = any(node.op == VARIABLE for node in self._state)
-        cheap = self._state and isinstance(tiers.policy.plugin, EagerPlugin)
-        room = min(_OPS_KEPT // len(program.nodes), _MOST_VARIANTS_KEPT) if cheap else 0
-        self._variants: Cache[Variant] = Cache(max(room, _VARIANTS_KEPT))
         # What runs in place of new variants, once the updates are a stage of their own.
         self._in_parts: _InParts | None = None
         self._may_part = lock is None
@@ -89,9 +86,9 @@ class SegmentStep:
         )
 
     def _key_text(self, each: str) -> str:
-        """Variants differ in the shape of some input, or in a value that decides shapes."""
+        """The key of a variant as source text. The store's epoch vouches for the state's shapes."""
         shapes = numbered(f"{each}.shape", range(len(self._program.inputs)))
-        return f"({shapes}{numbered(f'{each}.tobytes()', self._determining)})"
+        return f"({shapes}{numbered(f'{each}.tobytes()', self._variants.determining)})"
 
     def fast_path(
         self,
@@ -182,7 +179,7 @@ class SegmentStep:
             tiers.advance(variant, len(self._variants) + 1, lower_for)
         if plugin := tiers.policy.device_plugin(variant.segment):
             self._tiers = Tiers(Policy(plugin))
-            self._variants, self._in_parts = Cache(_VARIANTS_KEPT), None
+            self._variants, self._in_parts = Variants(self._program, _VARIANTS_KEPT), None
             return self._run_slowly(key, None, inputs)
         variant.runs_left -= 1
         for cell in cells:
@@ -214,8 +211,7 @@ class SegmentStep:
     def _lower(
         self, inputs: Sequence[Array], state: Sequence[Sizes | None], plugin: Plugin
     ) -> Segment:
-        values = {position: inputs[position] for position in self._determining}
-        segment = lower(self._program, [x.shape for x in inputs], values, state, plugin.kernels)
+        segment = self._variants.lower(inputs, [x.shape for x in inputs], state, plugin.kernels)
         if self._tiers.policy.plugin.precision == "bfloat16":
             segment = in_bfloat16(segment, plugin.kernels)
         for term in segment.terms:
@@ -227,7 +223,4 @@ class SegmentStep:
 
 
 def _explain(failure: CheckFailed) -> OpError:
-    check = failure.term
-    assert check.source is not None
-    node, inputs = check.source
-    return blame(check.attrs["error"], node, check.attrs["message"].format(failure.value), inputs)
+    return blame_check(failure.term, failure.value)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import threading
 from collections import defaultdict
 from collections.abc import Callable, Sequence
@@ -10,13 +11,13 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from graphflow_backends.planner.cut import Place, Stage, cut, shape_determining_inputs
-from graphflow_backends.planner.lower import lower, state_nodes
+from graphflow_backends.planner.cut import Place, Stage, cut
+from graphflow_backends.planner.lower import state_nodes
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.planner.vectorise import NotVectorisable, TooMany, vectorise
 from graphflow_backends.plugin import Executable, Segment
-from graphflow_backends.runtime.cache import Cache
 from graphflow_backends.runtime.plan import single_op
+from graphflow_backends.runtime.variants import Variants
 from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Program
@@ -81,19 +82,14 @@ class _Variant:
     used: bool = False
 
 
-class _SegmentStep:
+class _StackedStage:
     def __init__(self, program: Program, runtime: Runtime) -> None:
-        self._program, self._store = program, runtime.store
-        self._random = state_nodes(program)
-        self._determining = shape_determining_inputs(program)
-        self._variants: Cache[_Variant] = Cache(_VARIANTS_KEPT)
+        self._store = runtime.store
+        self._variants: Variants[_Variant] = Variants(program, _VARIANTS_KEPT)
+        self._random = self._variants.state
         self._lock = taken_at_fork(threading.Lock(), Rank.KERNEL)
 
-    def _prepare(self, values: Sequence[Value], n: int) -> _Variant:
-        stacks = {index for index, (_, stacked) in enumerate(values) if stacked}
-        shapes = [x.shape[stacked:] for x, stacked in values]
-        known = {index: values[index][0] for index in self._determining}
-        single = lower(self._program, shapes, known, [(2,)] * len(self._random), ())
+    def _prepare(self, stacks: Sequence[int], n: int, single: Segment) -> _Variant:
         segment, stacked = vectorise(single, stacks, n)
         varying = (
             x for x in segment.terms if x.op not in ("constant", "input") and x.shape[:1] == (n,)
@@ -126,13 +122,12 @@ class _SegmentStep:
         return [(np.concatenate(ys)[places], True) for ys in zip(*parts, strict=True)]
 
     def __call__(self, values: Sequence[Value], n: int) -> list[Value]:
-        if varying := [index for index in self._determining if values[index][1]]:
+        if varying := [index for index in self._variants.determining if values[index][1]]:
             return self._in_groups(values, n, varying)
-        known = [values[index][0].tobytes() for index in self._determining]
-        key = (n, *((x.shape, stacked) for x, stacked in values), *known)
-        variant = self._variants.get(key) or self._variants.add(key, self._prepare(values, n))
-        variant.used = True
-        inputs = [x for x, _ in values]
+        inputs, shapes = [x for x, _ in values], [x.shape[stacked:] for x, stacked in values]
+        stacks = tuple([index for index, (_, stacked) in enumerate(values) if stacked])
+        streams, make = [(2,) for _ in self._random], functools.partial(self._prepare, stacks, n)
+        variant = self._variants.find(inputs, shapes, streams, (), make, (n, stacks))
         for node, stride in zip(self._random, variant.strides, strict=True):
             start, seed = self._store.advance(node, n * stride)
             inputs.append(np.stack([start + stride * np.arange(n), np.full(n, seed)], 1))
@@ -155,7 +150,7 @@ class StackedPlan:
 
     @staticmethod
     def _step(stage: Stage, runtime: Runtime) -> _Step:
-        make = _host_step if stage.place is Place.RUNTIME else _SegmentStep
+        make = _host_step if stage.place is Place.RUNTIME else _StackedStage
         return make(stage.program, runtime)
 
     def run(self, stacks: Sequence[Array], shared: Sequence[Array]) -> list[Array]:

@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 import jax
 import numpy as np
@@ -27,9 +26,9 @@ from graphflow_format.ir.terms import Term
 _MOVES, _LONGEST_FUSED = VIEWS | {"pad", "unslice", "concat"}, 600
 
 
-def _compiler_options(segment: Segment) -> dict[str, Any]:
+def _compiler_options(segment: Segment) -> dict[str, str]:
     moves: dict[Term, int] = {}
-    for term in segment.terms:
+    for term in segment.walk():
         before = 0 if is_product(term) else max(map(moves.__getitem__, term.inputs), default=0)
         moves[term] = before + (term.op in _MOVES)
     too_long = max(moves.values(), default=0) > _LONGEST_FUSED
@@ -38,7 +37,7 @@ def _compiler_options(segment: Segment) -> dict[str, Any]:
 
 
 @functools.cache
-def _own_cpu_client() -> Any:
+def _own_cpu_client() -> xla_client.Client:
     """A client that runs on the calling thread, which leaves jax's own client as the user set it.
 
     A run waits for its results anyway, and waking a worker costs more than a small step.
@@ -46,7 +45,7 @@ def _own_cpu_client() -> Any:
     return xla_client.make_cpu_client(asynchronous=False)
 
 
-def _device(name: str) -> Any:
+def _device(name: str) -> xla_client.Device:
     platform, _, index = name.partition(":")
     try:
         devices = _own_cpu_client().devices() if platform == "cpu" else jax.devices(platform)
@@ -55,7 +54,7 @@ def _device(name: str) -> Any:
         raise NotFoundError.because(f"jax cannot use device {name!r}: {error}") from None
 
 
-def _raise_if_out_of_memory(error: Exception, device: Any) -> None:
+def _raise_if_out_of_memory(error: Exception, device: xla_client.Device) -> None:
     if "RESOURCE_EXHAUSTED" in str(error) or "Out of memory" in str(error):
         raise ResourceExhaustedError.because(f"Out of memory on {device}: {error}") from None
 
@@ -66,23 +65,24 @@ class JaxPlugin(Plugin):
         self._on_cpu = self.device.platform == "cpu"
         self.kernels = CPU_KERNELS if self._on_cpu else GPU_KERNELS
 
-    def to_device(self, array: Array) -> Any:
+    def to_device(self, array: Array) -> jax.Array:
         # jax may use the memory that it is given, so it is given a copy.
         return self.adopt(np.array(array, order="C"))
 
-    def adopt(self, array: Array) -> Any:
+    def adopt(self, array: Array) -> jax.Array:
         try:
             with jax.enable_x64(True):
-                return jax.device_put(array, self.device)
+                value: jax.Array = jax.device_put(array, self.device)
+                return value
         except jax.errors.JaxRuntimeError as error:
             _raise_if_out_of_memory(error, self.device)
             raise
 
-    def view(self, value: Any) -> Array:
+    def view(self, value: jax.Array) -> Array:
         # Elsewhere jax would keep the copy that it makes for as long as it keeps the value.
         return np.asarray(value if self._on_cpu else value.copy())
 
-    def to_host(self, value: Any) -> Array:
+    def to_host(self, value: jax.Array) -> Array:
         return np.array(value)
 
     def compile(self, segment: Segment) -> Executable:
@@ -109,7 +109,7 @@ class JaxPlugin(Plugin):
         # TF32 also multiplies exactly what the planner has rounded to bfloat16.
         precision = "highest" if self.precision == "float32" else "tensorfloat32"
 
-        def traced(*arguments: Any) -> tuple[Any, ...]:
+        def traced(*arguments: jax.Array) -> list[jax.typing.ArrayLike]:
             with jax.default_matmul_precision(precision):
                 return function(*arguments)
 
@@ -133,7 +133,7 @@ class JaxPlugin(Plugin):
             arguments = [cells[index].value for index in read]
             arguments += constants
             arguments += map(np.array, inputs) if copies_inputs else inputs
-            finished: list[Any] = []
+            finished: list[list[jax.Array]] = []
             position = -1
             try:
                 # With no bytecode between the call and the store, Ctrl-C cannot lose donated state.
@@ -158,5 +158,5 @@ class JaxPlugin(Plugin):
             with jax.enable_x64(True):
                 return run(inputs, cells)
 
-        wide = any(term.dtype.size == 8 for term in (*segment.terms, *segment.inputs))
+        wide = any(term.dtype.size == 8 for term in (*segment.walk(), *segment.inputs))
         return run_in_64_bits if wide or not self._on_cpu else run

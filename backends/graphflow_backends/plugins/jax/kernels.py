@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+from jax import Array, lax
 
 from graphflow_backends.plugin import Kernel
+from graphflow_backends.plugins.jax.control import CONTROL_KERNELS
 from graphflow_backends.reference.patches import result_blocks
 from graphflow_format.ir.dtypes import as_dtype
 from graphflow_format.ir.primitives import Padding, lowest
@@ -52,51 +52,53 @@ _ELEMENTWISE: dict[str, Kernel] = {
 }
 
 
-def _precision() -> Any:
+def _precision() -> str:
     """Unless jax has been told otherwise, exact: on a GPU its own default is TF32."""
     return jax.config.jax_default_matmul_precision or "highest"  # type: ignore[attr-defined]
 
 
-def _broadcasting(function: Kernel) -> Kernel:
-    def kernel(*operands: Any) -> Any:
+def _broadcasting(function: Callable[..., Array]) -> Kernel:
+    def kernel(*operands: Array) -> Array:
         shape = np.broadcast_shapes(*(x.shape for x in operands))
         return function(*(x if x.shape == shape else _broadcast(x, shape) for x in operands))
 
     return kernel
 
 
-def _broadcast(x: Any, shape: Sizes) -> Any:
+def _broadcast(x: Array, shape: Sizes) -> Array:
     return lax.broadcast_in_dim(x, shape, range(len(shape) - x.ndim, len(shape)))
 
 
-def _integer_power(base: Any, exponent: Any) -> Any:
+def _integer_power(base: Array, exponent: Array) -> Array:
     """By squaring, over every bit of the exponent: `jnp.power` looks at the lowest six only."""
 
-    def step(_: Any, state: Any) -> Any:
+    def step(_: Array, state: tuple[Array, Array, Array]) -> tuple[Array, Array, Array]:
         total, square, bits = state
         return jnp.where(bits & 1, total * square, total), square * square, bits >> 1
 
-    return lax.fori_loop(0, 8 * base.dtype.itemsize, step, (jnp.ones_like(base), base, exponent))[0]
+    start = jnp.ones_like(base), base, exponent
+    power: Array = lax.fori_loop(0, 8 * base.dtype.itemsize, step, start)[0]
+    return power
 
 
-def _polygamma(x: Any, order: int) -> Any:
+def _polygamma(x: Array, order: int) -> Array:
     wide = x.astype(jnp.promote_types(x.dtype, np.float32))
     result = lax.polygamma(jnp.full_like(wide, order), wide) if order else lax.digamma(wide)
     return result.astype(x.dtype)
 
 
-def _slice(x: Any, spans: tuple[range, ...]) -> Any:
+def _slice(x: Array, spans: tuple[range, ...]) -> Array:
     starts, limits, steps = zip(*((s.start, s[-1] + 1, s.step) for s in spans), strict=True)
     return lax.slice(x, starts, limits, steps)
 
 
-def _unslice(x: Any, shape: Sizes, spans: tuple[range, ...]) -> Any:
+def _unslice(x: Array, shape: Sizes, spans: tuple[range, ...]) -> Array:
     gaps = [(s.start, size - s[-1] - 1, s.step - 1) for s, size in zip(spans, shape, strict=True)]
     return lax.pad(x, np.zeros((), x.dtype), gaps)
 
 
-def _scatter(scatter: Callable[..., Any]) -> Kernel:
-    def kernel(x: Any, indices: Any, rows: Any) -> Any:
+def _scatter(scatter: Callable[..., Array]) -> Kernel:
+    def kernel(x: Array, indices: Array, rows: Array) -> Array:
         axes = lax.ScatterDimensionNumbers(tuple(range(1, x.ndim)), (0,), (0,))
         # An index out of range is dropped: that is how a segment that failed writes nothing.
         return scatter(x, indices[:, None], rows, axes, mode=lax.GatherScatterMode.FILL_OR_DROP)
@@ -105,8 +107,8 @@ def _scatter(scatter: Callable[..., Any]) -> Kernel:
 
 
 def _integer_conv(
-    x: Any, kernel: Any, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
-) -> Any:
+    x: Array, kernel: Array, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
+) -> Array:
     """A product for each cell of the window, since cuDNN has no convolution of integers."""
     x, total = jnp.pad(x, ((0, 0), *padding, (0, 0))), jnp.zeros(shape, x.dtype)
     channels, groups = kernel.shape[-2], x.shape[-1] // kernel.shape[-2]
@@ -119,8 +121,8 @@ def _integer_conv(
 
 
 def _conv(
-    x: Any, kernel: Any, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
-) -> Any:
+    x: Array, kernel: Array, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
+) -> Array:
     if x.dtype.kind != "f":
         return _integer_conv(x, kernel, shape, strides, padding, dilations)
     spatial = "DHW"[-len(strides) :]
@@ -132,22 +134,30 @@ def _conv(
 
 
 def _window(
-    combine: Any, x: Any, start: Any, padding: Padding, window: Sizes, strides: Sizes
-) -> Any:
+    combine: Callable[..., Array],
+    x: Array,
+    start: float,
+    padding: Padding,
+    window: Sizes,
+    strides: Sizes,
+) -> Array:
     sizes = (1, *window, 1), (1, *strides, 1), ((0, 0), *padding, (0, 0))
-    return lax.reduce_window(x, np.array(start, x.dtype), combine, *sizes)
+    pooled: Array = lax.reduce_window(x, np.array(start, x.dtype), combine, *sizes)
+    return pooled
 
 
-def _max_pool(x: Any, shape: Sizes, **geometry: Any) -> Any:
-    return _window(lax.max, x, lowest(as_dtype(x.dtype)), **geometry)
+def _max_pool(x: Array, shape: Sizes, padding: Padding, **geometry: Sizes) -> Array:
+    return _window(lax.max, x, lowest(as_dtype(x.dtype)), padding, **geometry)
 
 
-def _sum_pool(x: Any, shape: Sizes, **geometry: Any) -> Any:
-    return _window(lax.add, x, 0, **geometry)
+def _sum_pool(x: Array, shape: Sizes, padding: Padding, **geometry: Sizes) -> Array:
+    return _window(lax.add, x, 0, padding, **geometry)
 
 
-def _transposed(linear: Callable[[Any], Any], gradient: Any, shape: Sizes) -> Any:
-    return jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, gradient.dtype))(gradient)[0]
+def _transposed(linear: Callable[[Array], Array], gradient: Array, shape: Sizes) -> Array:
+    result: Array
+    (result,) = jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, gradient.dtype))(gradient)
+    return result
 
 
 KERNELS: dict[str, Kernel] = {
@@ -200,7 +210,7 @@ KERNELS: dict[str, Kernel] = {
 }
 
 
-def _divided_exactly(x: Any, y: Any) -> Any:
+def _divided_exactly(x: Array, y: Array) -> Array:
     """On a GPU, XLA divides float32 so roughly that 41 / 41 is under 1.
 
     LLVM would narrow a quotient in float64 to that again, but not a product.
@@ -211,17 +221,19 @@ def _divided_exactly(x: Any, y: Any) -> Any:
 
 
 def _conv_input_grad_on_cpu(
-    gradient: Any, kernel: Any, shape: Sizes, strides: Sizes, **attrs: Any
-) -> Any:
+    gradient: Array, kernel: Array, shape: Sizes, strides: Sizes, padding: Padding, dilations: Sizes
+) -> Array:
     """With strides XLA makes all patches at once, so for a wide filter zeros stand for them."""
     if max(strides) > 1 and len(result_blocks(shape, kernel.shape, gradient.shape, _IMAGES)) > 1:
-        axes = zip(shape[1:-1], attrs["padding"], kernel.shape, attrs["dilations"], strict=False)
+        axes = zip(shape[1:-1], padding, kernel.shape, dilations, strict=False)
         places = (size + sum(pair) - (n - 1) * gap for size, pair, n, gap in axes)
         dense = (shape[0], *places, gradient.shape[-1])
         spans = tuple(map(range, [0] * len(dense), dense, (1, *strides, 1)))
         gradient, strides = _unslice(gradient, dense, spans), (1,) * len(strides)
-    return KERNELS["conv_input_grad"](gradient, kernel, shape=shape, strides=strides, **attrs)
+    return _transposed(
+        lambda x: _conv(x, kernel, shape, strides, padding, dilations), gradient, shape
+    )
 
 
-CPU_KERNELS = KERNELS | {"conv_input_grad": _conv_input_grad_on_cpu}
-GPU_KERNELS = KERNELS | {"div": _broadcasting(_divided_exactly)}
+CPU_KERNELS = KERNELS | CONTROL_KERNELS | {"conv_input_grad": _conv_input_grad_on_cpu}
+GPU_KERNELS = KERNELS | CONTROL_KERNELS | {"div": _broadcasting(_divided_exactly)}

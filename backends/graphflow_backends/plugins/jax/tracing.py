@@ -2,18 +2,27 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any
+import functools
+from collections.abc import Mapping, Sequence
+from typing import NamedTuple
 
 import jax.numpy as jnp
 import numpy as np
-from jax import lax
+from jax import Array, lax
+from jax.typing import ArrayLike
 
-from graphflow_backends.plugin import Kernel, Segment
+from graphflow_backends.plugin import CONTROL, Kernel, Segment, may_fail
+from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import Term
 
 # A larger constant is an argument, so that XLA neither copies it into code nor tries to fold it.
 _EMBEDDED_SIZE = 1024
+
+
+class _Trace(NamedTuple):
+    values: dict[Term, ArrayLike]
+    failed: ArrayLike
+    status: ArrayLike
 
 
 class SegmentFunction:
@@ -24,10 +33,12 @@ class SegmentFunction:
 
     def __init__(self, segment: Segment, kernels: Mapping[str, Kernel]) -> None:
         self.segment, self._kernels = segment, kernels
-        self.checks = [term for term in segment.terms if term.op == "check"]
+        self.checks = [term for term in segment.walk() if term.op == "check"]
         self.constants = [
-            term for term in segment.terms if term.op == "constant" and term.size > _EMBEDDED_SIZE
+            term for term in segment.walk() if term.op == "constant" and term.size > _EMBEDDED_SIZE
         ]
+        wide = any(check.inputs[0].dtype.size == 8 for check in self.checks)
+        self._passed = np.array([-1, 0], np.int64 if wide else np.int32)
         # State that keeps its shape is updated in the old buffer. After a failure it is unchanged.
         kept = {i for i, term in segment.writes.items() if segment.state[i] == term.shape}
         read = {term.attrs["index"] for term in segment.terms if term.op == "state"}
@@ -37,54 +48,103 @@ class SegmentFunction:
 
     def _guarded_scatters(self) -> set[Term]:
         """Scatters into state. Dropping their indices costs less than choosing between tables."""
-        later = set(self.segment.terms[self.segment.terms.index(self.checks[-1]) :])
+        terms = self.segment.terms
+        later = set(terms[max(at for at, term in enumerate(terms) if may_fail(term)) :])
         guarded: set[Term] = set()
         for index, term in self.segment.writes.items():
             chain = []
-            while term.op.startswith("scatter_") and term in later:
+            while term.op in SCATTERS and term in later:
                 chain.append(term)
                 term = term.inputs[0]
             if term.op == "state" and term.attrs["index"] == index:
                 guarded.update(chain)
         return guarded
 
-    def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+    def __call__(self, *arguments: ArrayLike) -> list[ArrayLike]:
         state = dict(zip(self.state, arguments, strict=False))
-        values = dict(zip(self.constants, arguments[len(state) :], strict=False))
-        inputs = arguments[len(state) + len(values) :]
-        failed: Any = np.False_
-        for term in self.segment.terms:
-            if term.op == "constant":
-                values.setdefault(term, term.attrs["value"])
-            elif term.op in ("input", "state"):
-                values[term] = (inputs if term.op == "input" else state)[term.attrs["index"]]
-            else:
-                operands = [values[x] for x in term.inputs]
-                if term in self._guarded:
-                    operands[1] = jnp.where(failed, term.shape[0], operands[1])
-                values[term] = self._kernels[term.op](*map(jnp.asarray, operands), **term.attrs)
-                if term.op == "check":
-                    failed |= values[term].any()
+        constants = dict(zip(self.constants, arguments[len(state) :], strict=False))
+        inputs = arguments[len(state) + len(constants) :]
+        values, failed, status = self._trace(self.segment, inputs, state, constants)
 
-        def new_state(index: int, term: Term) -> Any:
+        def new_state(index: int, term: Term) -> Array:
             if self.checks and index in self.donated and term not in self._guarded:
                 return jnp.where(failed, state[index], values[term])
             # jax would hand back an argument itself, which may be the caller's own memory.
             return jnp.copy(values[term])
 
-        results = [new_state(*write) for write in self.segment.writes.items()]
-        results += [values[term] for term in self.segment.outputs]
-        return (*results, self._status(values)) if self.checks else tuple(results)
+        written = (new_state(*write) for write in self.segment.writes.items())
+        results = [*written, *(values[term] for term in self.segment.outputs)]
+        return [*results, status] if self.checks else results
 
-    def _status(self, values: dict[Term, Any]) -> Any:
-        status: Any = np.array([-1, 0], np.int32)
-        for position, check in reversed(list(enumerate(self.checks))):
-            outside, checked = values[check].ravel(), jnp.ravel(values[check.inputs[0]])
-            # On a GPU, XLA leaves the argmax of one element to its algebraic simplifier.
-            first = outside.argmax() if outside.size > 1 else 0
-            report = jnp.stack([jnp.asarray(position, checked.dtype), checked[first]])
-            status = jnp.where(outside.any(), report, status)
-        return status
+    def _trace(
+        self,
+        segment: Segment,
+        inputs: Sequence[ArrayLike],
+        state: Mapping[int, ArrayLike],
+        constants: Mapping[Term, ArrayLike],
+    ) -> _Trace:
+        values, results = dict(constants), dict[Term, list[Array]]()
+        failed: ArrayLike = np.False_
+        # For each term that may fail: whether it has, and the status if so.
+        faults: list[tuple[Array, Array]] = []
+        for term in segment.terms:
+            if term.op == "constant":
+                values.setdefault(term, term.attrs["value"])
+            elif term.op in ("input", "state"):
+                values[term] = (inputs if term.op == "input" else state)[term.attrs["index"]]
+            elif term.op == "result":
+                values[term] = results[term.inputs[0]][term.attrs["index"]]
+            else:
+                operands = [jnp.asarray(values[x]) for x in term.inputs]
+                if term in self._guarded:
+                    operands[1] = jnp.where(failed, term.shape[0], operands[1])
+                if term.op in CONTROL:
+                    results[term], status = self._control(term, operands, constants)
+                    fault = status[0] >= 0, status
+                else:
+                    values[term] = result = self._kernels[term.op](*operands, **term.attrs)
+                    if term.op == "check":
+                        fault = self._fault(term, operands[0], result)
+                if may_fail(term):
+                    faults.append(fault)
+                    failed = failed | fault[0]
+        first: ArrayLike = self._passed
+        for has_failed, status in reversed(faults):
+            first = jnp.where(has_failed, status, first)
+        return _Trace(values, failed, first)
+
+    def _fault(self, check: Term, x: Array, outside: Array) -> tuple[Array, Array]:
+        # On a GPU, XLA leaves the argmax of one element to its algebraic simplifier.
+        first = outside.ravel().argmax() if outside.size > 1 else 0
+        position = jnp.asarray(self.checks.index(check), x.dtype)
+        return outside.any(), jnp.stack([position, x.ravel()[first]]).astype(self._passed.dtype)
+
+    def _control(
+        self, term: Term, operands: list[Array], constants: Mapping[Term, ArrayLike]
+    ) -> tuple[list[Array], Array]:
+        """A term's results and status. Its bodies pass the status on after the carried values."""
+        at = term.attrs.get("carried", 0)
+
+        def body(segment: Segment, *arguments: Array) -> list[Array]:
+            before, inputs = arguments[at], arguments[:at] + arguments[at + 1 :]
+            values, _, status = self._trace(segment, inputs, {}, constants)
+            outputs = [jnp.asarray(values[y]) for y in segment.outputs]
+            return [*outputs[:at], jnp.where(before[0] < 0, status, before), *outputs[at:]]
+
+        attrs = {**term.attrs, "bodies": [functools.partial(body, x) for x in term.attrs["bodies"]]}
+        if term.op != "cond":
+            attrs["carried"] = at + 1
+        operands.insert(1 if term.op == "cond" else at, jnp.asarray(self._passed))
+        results = self._kernels[term.op](*operands, **attrs)
+        return results[:at] + results[at + 1 :], results[at]
+
+
+class _Progress(NamedTuple):
+    runs: Array
+    going_on: Array
+    values: list[ArrayLike]
+    stacks: list[Array]
+    status: Array
 
 
 class LoopFunction(SegmentFunction):
@@ -101,35 +161,35 @@ class LoopFunction(SegmentFunction):
         self.state = sorted({*self.state, *segment.writes})
         self.donated = set(segment.writes)
 
-    def __call__(self, *arguments: Any) -> tuple[Any, ...]:
+    def __call__(self, *arguments: ArrayLike) -> list[ArrayLike]:
         segment, once = self.segment, super().__call__
         first_input = len(self.state) + len(self.constants)
         # The arguments that change, in the order of the results that replace them.
         changing = [self.state.index(index) for index in segment.writes]
         changing += range(first_input, first_input + self._carried)
-        wide = any(check.inputs[0].dtype.size == 8 for check in self.checks)
 
-        def step(loop: Any) -> Any:
-            count, _, values, stacks, status = loop
-            latest = dict(zip(changing, values, strict=True))
-            results = list(once(*(latest.get(index, x) for index, x in enumerate(arguments))))
-            status = results.pop() if self.checks else status
-            *rows, going_on = results[len(changing) :]
-            pairs = zip(stacks, rows, strict=True)
-            stacks = [lax.dynamic_update_index_in_dim(stack, row, count, 0) for stack, row in pairs]
-            return count + 1, jnp.asarray(going_on), results[: len(changing)], stacks, status
+        def step(loop: _Progress) -> _Progress:
+            latest = dict(zip(changing, loop.values, strict=True))
+            results = once(*(latest.get(index, x) for index, x in enumerate(arguments)))
+            status = jnp.asarray(results.pop()) if self.checks else loop.status
+            *rows, going_on = map(jnp.asarray, results[len(changing) :])
+            pairs = zip(loop.stacks, rows, strict=True)
+            stacks = [lax.dynamic_update_index_in_dim(x, row, loop.runs, 0) for x, row in pairs]
+            return _Progress(loop.runs + 1, going_on, results[: len(changing)], stacks, status)
 
         listed = segment.outputs[self._carried : -1]
-        count, going_on, values, stacks, status = lax.while_loop(
-            lambda loop: (loop[0] < self._most) & loop[1] & (loop[4][0] < 0),
-            step,
-            (
-                np.int32(0),
-                np.True_,
-                [arguments[index] for index in changing],
-                [jnp.zeros((self._most, *y.shape), y.dtype.numpy) for y in listed],
-                np.array([-1, 0], np.int64 if wide else np.int32),
-            ),
+        start = _Progress(
+            jnp.zeros((), np.int32),
+            jnp.asarray(True),
+            [arguments[index] for index in changing],
+            [jnp.zeros((self._most, *y.shape), y.dtype.numpy) for y in listed],
+            jnp.asarray(self._passed),
         )
-        results = (*values, *stacks, jnp.stack([count, going_on.astype(np.int32)]))
-        return (*results, status) if self.checks else results
+        end = lax.while_loop(
+            lambda loop: (loop.runs < self._most) & loop.going_on & (loop.status[0] < 0),
+            step,
+            start,
+        )
+        last = jnp.stack([end.runs, end.going_on.astype(np.int32)])
+        results = [*end.values, *end.stacks, last]
+        return [*results, end.status] if self.checks else results

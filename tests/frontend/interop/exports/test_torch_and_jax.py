@@ -299,3 +299,18 @@ def test_host_ops_are_all_named(tmp_path):
             tf.errors.UnimplementedError, match=r"Cholesky.*\n.*MatrixInverse.*inv'"
         ):
             export()
+
+
+def test_a_limit_that_the_loop_changes_is_no_trip_count(tmp_path):
+    def shrinking(x):
+        limit = tf.Variable(6, trainable=False)
+
+        def body(i, y):
+            with tf.control_dependencies([limit.assign_sub(1)]):
+                return i + 1, y * 2
+
+        return tf.while_loop(lambda i, y: i < limit, body, [0, x])[1]
+
+    x = floats(2, 3)
+    function, params = of_one_input(tmp_path, shrinking).to_jax()
+    assert_close(function(params, x=x)["y"], x * 8)

@@ -2,13 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING
 
 from graphflow._src.autodiff.driver import gradient_overrides
 from graphflow._src.interop.export.evaluation import Function, unsupported
-from graphflow._src.interop.export.library import Library, NotStatic
-from graphflow._src.interop.export.selection import Names, Selection, assigned, refusal, used_inputs
+from graphflow._src.interop.export.library import Library
+from graphflow._src.interop.export.selection import Names, Selection, refusal
+from graphflow_backends.planner.accesses import assigned
+from graphflow_backends.planner.arrays import NotStatic, Value
+from graphflow_backends.planner.trim import used_inputs
 from graphflow_format.errors import InvalidArgumentError, UnimplementedError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array
@@ -39,7 +42,7 @@ class ModelFunction:
         self.constants: list[Array] = [nodes[i].attrs["value"] for i, _ in self._hoisted]
         self._functions: dict[tuple[str, ...], tuple[list[str], Function]] = {}
 
-    def require_input(self, name: str, is_float: bool, shape: Any) -> None:
+    def require_input(self, name: str, is_float: bool, shape: Sequence[int]) -> None:
         if name not in self.types:
             raise ValueError(
                 f"The model has no input named {name!r}. It has: {', '.join(self.types)}"
@@ -69,8 +72,8 @@ class ModelFunction:
         return outputs, Function(self.selection.program(refs, outputs), self._overrides)
 
     def __call__(
-        self, library: Library, inputs: Mapping[str, Any], constants: Any
-    ) -> dict[str, Any]:
+        self, library: Library, inputs: Mapping[str, Value], constants: Sequence[Value]
+    ) -> dict[str, Value]:
         """Unless outputs were chosen, gives all for which there are inputs."""
         given = tuple(inputs)
         if given not in self._functions:

@@ -4,23 +4,24 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Iterator, Mapping, Sequence
-from typing import Any
 
 import numpy as np
 
-from graphflow._src.interop.export import lists
-from graphflow._src.interop.export.counting import Counting
 from graphflow._src.interop.export.gradients import DISPUTED, Callee, OwnGradient
-from graphflow._src.interop.export.library import Library, NotStatic
+from graphflow._src.interop.export.library import Library
 from graphflow._src.interop.export.stages import Stage
 from graphflow_backends.blame import blame
+from graphflow_backends.planner import lists
+from graphflow_backends.planner.arrays import NotStatic, Value
+from graphflow_backends.planner.control import Loop
 from graphflow_backends.planner.cut import Place, cut
 from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_format.errors import OpError
 from graphflow_format.ir.dtypes import string
-from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
+from graphflow_format.ir.program import Node, Program
+from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.composites import DECOMPOSITION
@@ -28,6 +29,8 @@ from graphflow_format.ops.composites import DECOMPOSITION
 RANDOM = ("RandomUniform", "RandomStandardNormal", "TruncatedNormal")
 # The label of the gradient rule of each op, by name, that does not have its usual one.
 Overrides = Mapping[str, str]
+# Takes the place of a value that is no longer needed, so that its memory can go.
+_FREED = np.empty(0)
 
 
 class Function:
@@ -46,92 +49,59 @@ class Function:
             for index, stage in enumerate(stages)
         ]
 
-    def __call__(self, library: Library, inputs: Sequence[Any]) -> list[Any]:
+    def __call__(self, library: Library, inputs: Sequence[Value]) -> list[Value]:
         values = list(inputs)
         for step, slots, finished in self._steps:
             values += step(library, [values[slot] for slot in slots])
             for slot in finished:
-                values[slot] = None
+                values[slot] = _FREED
         return [values[slot] for slot in self._results]
 
 
-class _Construct:
-    def __init__(self, node: Node) -> None:
-        inner = list(Program([node]).walk())
-        self.name = node.name
-        self.variables = sorted({x.attrs["shared_name"] for x in inner if x.op == VARIABLE})
-        self.draws = any(x.op in RANDOM for x in inner)
+def _if(node: Node, overrides: Overrides) -> Callee:
+    sides = [Function(node.attrs[name], overrides) for name in ("else_branch", "then_branch")]
 
-
-class Branch(_Construct):
-    def __init__(self, node: Node, overrides: Overrides) -> None:
-        super().__init__(node)
-        self.sides = [Function(node.attrs[f"{x}_branch"], overrides) for x in ("else", "then")]
-
-    def __call__(self, library: Library, inputs: Sequence[Any]) -> Sequence[Any]:
+    def call(library: Library, inputs: Sequence[Value]) -> list[Value]:
         condition, *values = inputs
         answer = library.known(condition)
         if answer is None:
-            return library.choose(self, condition, values)
-        return self.sides[bool(answer)](library, values)
+            return library.choose(sides, condition, values)
+        return sides[bool(answer)](library, values)
+
+    return call
 
 
-class Loop(_Construct):
-    def __init__(self, node: Node, overrides: Overrides) -> None:
-        super().__init__(node)
-        self.counting = counting = Counting(node)
-        self.carried = counting.carried
-        self.cond, self.body = (
-            Function(counting.cond, overrides),
-            Function(counting.body, overrides),
-        )
-        self.streamed = Function(counting.streamed(), overrides)
-        self.limits = [(limit, Function(limit.value, overrides)) for limit in counting.limits]
-        self.listed = [
-            counting.body.type_of(y).dtype for y in counting.body.outputs[self.carried :]
-        ]
+def _while(node: Node, overrides: Overrides) -> Callee:
+    loop: Loop[Library] = Loop(node, lambda program: Function(program, overrides))
 
-    def __call__(self, library: Library, inputs: Sequence[Any]) -> Sequence[Any]:
-        if (whole := library.scan(self, inputs)) is not None:
+    def call(library: Library, inputs: Sequence[Value]) -> list[Value]:
+        if (whole := library.scan(loop, inputs)) is not None:
             return whole
-        values, steps = list(inputs), []
-        while answer := library.known(self.cond(library, values)[0]):
-            results = self.body(library, values)
-            values[: self.carried] = results[: self.carried]
-            steps += [results[self.carried :]] * bool(self.listed)
+        values, columns = list(inputs), [list[Value]() for _ in loop.listed]
+        while answer := library.known(going_on := loop.cond(library, values)[0]):
+            results = loop.body(library, values)
+            values[: loop.carried] = results[: loop.carried]
+            for column, element in zip(columns, results[loop.carried :], strict=True):
+                column.append(element)
         if answer is None:
-            return library.repeat(self, values)
-        return values[: self.carried] + [
-            lists.of_items(library, [step[index] for step in steps], dtype)
-            for index, dtype in enumerate(self.listed)
-        ]
+            return library.repeat(loop, going_on, values)
+        listed = map(functools.partial(lists.of_items, library), columns, loop.listed)
+        return [*values[: loop.carried], *listed]
+
+    return call
 
 
-def _new_list(node: Node, library: Library, inputs: Sequence[Any]) -> list[Any]:
-    attrs, size = node.attrs, int(library.needed(inputs[0]))
-    return [
-        lists.ArrayList(library, size, attrs["dtype"], attrs["element_shape"], attrs["growing"])
-    ]
-
-
-def _on_list(node: Node, library: Library, inputs: Sequence[Any]) -> list[Any]:
-    return [lists.METHODS[node.op](*inputs, **node.attrs)]
-
-
-def _draw(node: Node, library: Library, inputs: Sequence[Any]) -> list[Any]:
+def _draw(node: Node, library: Library, inputs: Sequence[Value]) -> list[Value]:
     return [library.draw(node.op, tuple(library.needed(inputs[0]).tolist()), node.attrs["dtype"])]
 
 
-def _stop(node: Node, library: Library, inputs: Sequence[Any]) -> list[Any]:
+def _stop(node: Node, library: Library, inputs: Sequence[Value]) -> list[Value]:
     return [x if isinstance(x, np.ndarray) else library.stop_gradient(x) for x in inputs]
 
 
-_CONSTRUCTS: dict[str, Callable[[Node, Overrides], Callee]] = {"If": Branch, "While": Loop}
-_CALLS: dict[str, Callable[[Node, Library, Sequence[Any]], Sequence[Any]]] = {
-    **dict.fromkeys(lists.METHODS, _on_list),
+_CONSTRUCTS: dict[str, Callable[[Node, Overrides], Callee]] = {"If": _if, "While": _while}
+_CALLS: dict[str, Callable[[Node, Library, Sequence[Value]], Sequence[Value]]] = {
     **dict.fromkeys(RANDOM, _draw),
-    "ListNew": _new_list,
-    "ListConcat": lambda node, library, inputs: inputs[0].joined(node.attrs["element_shape"]),
     "StopGradient": _stop,
     "Where": lambda node, library, inputs: [np.argwhere(library.needed(inputs[0]))],
 }
@@ -140,7 +110,7 @@ _CALLS: dict[str, Callable[[Node, Library, Sequence[Any]], Sequence[Any]]] = {
 def unsupported(program: Program) -> Iterator[tuple[Node, str]]:
     """The ops that cannot be run, each with the reason if that is not the op itself."""
     for node in program.walk():
-        if SCHEMAS[node.op].effects and node.op not in (*_CALLS, *_CONSTRUCTS, "ListSplit"):
+        if SCHEMAS[node.op].effects and node.op not in (*_CALLS, *_CONSTRUCTS, *lists.LIST_OPS):
             yield node, ""
         elif node.op != "Placeholder" and any(x.dtype is string for x in node.types):
             yield node, "of strings"
@@ -151,8 +121,8 @@ def unsupported(program: Program) -> Iterator[tuple[Node, str]]:
 def _callee(node: Node, inputs: list[TensorType], overrides: Overrides) -> Callee | None:
     if node.op in _CONSTRUCTS:
         return _CONSTRUCTS[node.op](node, overrides)
-    if node.op == "ListSplit":
-        return lambda library, xs: [lists.split(library, xs[0], xs[1], inputs[0].dtype)]
+    if node.op in lists.LIST_OPS:
+        return functools.partial(lists.apply, node, inputs)
     if node.op in _CALLS:
         return functools.partial(_CALLS[node.op], node)
     label = overrides.get(node.name, node.op)
@@ -165,27 +135,22 @@ def _callee(node: Node, inputs: list[TensorType], overrides: Overrides) -> Calle
 
 def _with_calls(program: Program, overrides: Overrides) -> Program:
     """Each op that the library has a part in becomes a Python call, so that stages end at it."""
-    nodes: list[Node] = []
-    moved: list[int] = []
+    rewriter = Rewriter(program)
 
     def add(node: Node, callee: Callee | None) -> int:
         call = node._replace(op="PyFunc", attrs={"func": callee, "original": node})
-        nodes.append(node if callee is None else call)
-        return len(nodes) - 1
+        return rewriter.add(node if callee is None else call)
 
-    def relocated(refs: Sequence[Ref]) -> tuple[Ref, ...]:
-        return tuple((moved[index], output) for index, output in refs)
-
-    for node in program.nodes:
-        types, inputs = list(map(program.type_of, node.inputs)), list(relocated(node.inputs))
-        held = SCHEMAS[node.op].variable_count
-        for index in range(held, len(inputs)) if held else ():  # no gradient passes an assignment
-            stop = Node("StopGradient", node.name, (inputs[index],), {}, (types[index],))
-            inputs[index] = add(stop, functools.partial(_stop, stop)), 0
-        controls = tuple(moved[index] for index in node.controls)
+    for index, old in enumerate(program.nodes):
+        node, types = rewriter.rewired(old), list(map(program.type_of, old.inputs))
+        inputs = list(node.inputs)
+        if held := SCHEMAS[node.op].variable_count:  # no gradient passes an assignment
+            for at in range(held, len(inputs)):
+                stop = Node("StopGradient", node.name, (inputs[at],), {}, (types[at],))
+                inputs[at] = add(stop, functools.partial(_stop, stop)), 0
         callee = _callee(node, types, overrides)
-        moved.append(add(node._replace(inputs=tuple(inputs), controls=controls), callee))
-    return Program(nodes, relocated(program.inputs), relocated(program.outputs))
+        rewriter.moved[index] = add(node._replace(inputs=tuple(inputs)), callee)
+    return rewriter.finish()
 
 
 def _call(program: Program) -> Callee:
@@ -194,7 +159,7 @@ def _call(program: Program) -> Callee:
     constants = [source.attrs["value"] for source in sources[len(program.inputs) :]]
     callee, original = node.attrs["func"], node.attrs["original"]
 
-    def step(library: Library, inputs: Sequence[Any]) -> list[Any]:
+    def step(library: Library, inputs: Sequence[Value]) -> list[Value]:
         operands = [*inputs, *constants]
         try:
             results = callee(library, [operands[index] for index, _ in node.inputs])

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow._src.autodiff import gradients
 from graphflow._src.core.build import convert_to_tensor
@@ -12,11 +11,12 @@ from graphflow._src.interop.export.library import Library
 from graphflow._src.interop.export.selection import alone
 from graphflow._src.interop.export.stages import Stage
 from graphflow._src.ops import arrays
+from graphflow_backends.planner.arrays import Value
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS
 
-Callee = Callable[[Library, Sequence[Any]], Sequence[Any]]
+Callee = Callable[[Library, Sequence[Value]], Sequence[Value]]
 
 # Differentiating the expansion of one of these gives something else than TensorFlow does.
 DISPUTED = frozenset(
@@ -51,16 +51,16 @@ class OwnGradient:
         self.float_inputs = [index for index, x in enumerate(inputs) if x.dtype.is_floating]
         self.float_outputs = [index for index, y in enumerate(node.types) if y.dtype.is_floating]
 
-    def __call__(self, library: Library, operands: Sequence[Any]) -> Sequence[Any]:
+    def __call__(self, library: Library, operands: Sequence[Value]) -> Sequence[Value]:
         return library.apply(self, operands)
 
     def backward(
         self,
         library: Library,
         wanted: tuple[int, ...],
-        forward: Sequence[Any],
-        upstream: Sequence[Any],
-    ) -> dict[int, Any]:
+        forward: Sequence[Value],
+        upstream: Sequence[Value],
+    ) -> dict[int, Value]:
         """The gradients of the `wanted` inputs. `forward` has the op's inputs and then outputs."""
         if wanted not in self._backward:
             self._backward[wanted] = self._prepare(self._differentiated(wanted))

@@ -4,24 +4,21 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 
+from graphflow_backends.planner.arrays import Arrays, NotStatic, Value
+from graphflow_backends.planner.control import Function, Loop
 from graphflow_backends.plugin import Kernel
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.terms import Sizes, Term
 
 if TYPE_CHECKING:
-    from graphflow._src.interop.export.evaluation import Branch, Loop
     from graphflow._src.interop.export.gradients import OwnGradient
 
 
-class NotStatic(Exception):
-    """Something needs values or fixed shapes, and the library is tracing without them."""
-
-
-class Library(abc.ABC):
+class Library(Arrays):
     """One call of a model.
 
     Small values that follow from constants and shapes stay numpy arrays, known even in a trace.
@@ -29,69 +26,59 @@ class Library(abc.ABC):
 
     kernels: ClassVar[Mapping[str, Kernel]]
 
-    def __init__(self, state: dict[str, Any]) -> None:
-        self.state = state  # each variable's latest value
-
     @classmethod
     @abc.abstractmethod
-    def kernel(cls, term: Term) -> Callable[..., Any]:
+    def kernel(cls, term: Term) -> Callable[..., Value]:
         """A term as a function of its operands, which it leaves unchanged."""
 
     @abc.abstractmethod
-    def from_numpy(self, array: Array) -> Any: ...
+    def from_numpy(self, array: Array) -> Value: ...
 
     @abc.abstractmethod
-    def to_numpy(self, x: Any) -> Array | None:
+    def to_numpy(self, x: Value) -> Array | None:
         """None if the array has no values."""
 
     @abc.abstractmethod
-    def stop_gradient(self, x: Any) -> Any: ...
-
-    @abc.abstractmethod
-    def apply(self, op: OwnGradient, operands: Sequence[Any]) -> Sequence[Any]:
+    def apply(self, op: OwnGradient, operands: Sequence[Value]) -> Sequence[Value]:
         """`op.forward`, with `op.backward` for its gradient."""
 
     @abc.abstractmethod
-    def draw(self, op: str, shape: Sizes, dtype: DType) -> Any:
+    def draw(self, op: str, shape: Sizes, dtype: DType) -> Value:
         """The result of a random op."""
 
-    def unstack(self, x: Any) -> Sequence[Any] | None:
-        """The rows of an array, if taking them all at once costs less than taking each."""
-        return None
-
-    def scan(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any] | None:
+    def scan(self, loop: Loop[Self], values: Sequence[Value]) -> list[Value] | None:
         """A whole loop, if there is a better way than to run each iteration."""
         return None
 
-    def repeat(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any]:
+    def repeat(self, loop: Loop[Self], going_on: Value, values: Sequence[Value]) -> list[Value]:
         """The rest of a loop whose condition has no value."""
         raise NotStatic("The loop's condition needs values")
 
-    def choose(self, branch: Branch, condition: Any, values: Sequence[Any]) -> Sequence[Any]:
-        """The results of a branch whose condition has no value."""
+    def choose(
+        self, sides: Sequence[Function[Self]], condition: Value, values: Sequence[Value]
+    ) -> list[Value]:
+        """The results of an If whose condition has no value. Its else branch comes first."""
         raise NotStatic("The condition needs values")
 
-    def array(self, x: Any) -> Any:
+    def array(self, x: Value) -> Value:
         return self.from_numpy(x) if isinstance(x, np.ndarray) else x
 
-    def known(self, x: Any) -> Array | None:
+    def known(self, x: Value) -> Array | None:
         return x if isinstance(x, np.ndarray) else self.to_numpy(x)
 
-    def needed(self, x: Any) -> Array:
-        value = self.known(x)
-        if value is None:
-            raise NotStatic("A shape depends on values")
-        return value
+    def run(self, primitive: str, *operands: Value, **attrs: object) -> Value:
+        result: Value = self.kernels[primitive](*map(self.array, operands), **attrs)
+        return result
 
-    def run(self, primitive: str, *operands: Any, **attrs: Any) -> Any:
-        return self.kernels[primitive](*map(self.array, operands), **attrs)
-
-    def spoiled(self, x: Any, failed: Any, dtype: DType) -> Any:
-        """A trace cannot raise, so floats that follow from a failed check become NaN."""
-        if not dtype.is_floating:
+    def checked(self, x: Value, dtype: DType, indices: Value, size: int) -> Value:
+        failed = any_outside(indices, 0, size)
+        if isinstance(failed, np.ndarray) and not failed:
             return x
-        nan, one = (np.array(number, dtype.numpy) for number in (np.nan, 1))
-        return self.run("mul", x, self.run("select", failed, nan, one))
+        return self.nan_if(failed, x, dtype)
 
-    def zeros(self, shape: Sizes, dtype: DType) -> Any:
-        return self.run("broadcast", np.zeros((), dtype.numpy), shape=shape)
+
+def any_outside(x: Any, low: int, high: int) -> Value:
+    """Whether an array of numpy's or of a library's has an element that is not in [low, high)."""
+    limits = np.iinfo(np.int32)  # an index may be held in less than its own dtype
+    failed: Value = ((x < max(low, limits.min)) | (x > min(high - 1, limits.max))).any()
+    return np.asarray(failed) if isinstance(x, np.ndarray) else failed

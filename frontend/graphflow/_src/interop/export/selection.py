@@ -13,8 +13,6 @@ from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops import SCHEMAS
-from graphflow_format.ops.state import INSPECTORS
 
 if TYPE_CHECKING:
     from graphflow._src.saving.named_graph import NamedGraph
@@ -51,8 +49,8 @@ def refusal(system: str, faults: Iterable[tuple[Node, str]]) -> OpError:
     for node, reason in faults:
         users.setdefault(f"{node.op}{reason and f' ({reason})'}", []).append(node.name)
     lines = [
-        f"\n  {kind}: '{names[0]}'" + f" and {len(names) - 1} more" * (len(names) > 1)
-        for kind, names in sorted(users.items())
+        f"\n  {kind}: '{first}'" + (f" and {len(others)} more" if others else "")
+        for kind, (first, *others) in sorted(users.items())
     ]
     return UnimplementedError.because(
         f"These ops have no form in {system}:{''.join(lines)}\n"
@@ -97,19 +95,3 @@ class Selection:
     def program(self, inputs: Iterable[Ref], outputs: Iterable[str]) -> Program:
         results = tuple(self.outputs[name] for name in outputs)
         return prune(Program(self.graph.nodes, tuple(inputs), results, (*self.targets.values(),)))
-
-
-def assigned(program: Program) -> set[str]:
-    """The variables that a program may change."""
-    return {name for node in program.nodes for name in changed_by(program, node)}
-
-
-def changed_by(program: Program, node: Node) -> set[str]:
-    held = () if node.op in INSPECTORS else node.inputs[: SCHEMAS[node.op].variable_count]
-    names = {program.nodes[index].attrs["shared_name"] for index, _ in held}
-    return names.union(*map(assigned, node.subprograms()))
-
-
-def used_inputs(pruned: Program) -> set[int]:
-    sources = (*pruned.outputs, *(ref for node in pruned.nodes for ref in node.inputs))
-    return {index for index, _ in sources if index < len(pruned.inputs)}

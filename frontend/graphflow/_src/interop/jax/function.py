@@ -2,23 +2,24 @@
 
 from __future__ import annotations
 
-import contextlib
 import functools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import lax
+from numpy.typing import ArrayLike, DTypeLike
 
 from graphflow._src.interop.export.calling import ModelFunction
-from graphflow._src.interop.export.evaluation import Branch, Loop
 from graphflow._src.interop.export.gradients import OwnGradient
-from graphflow._src.interop.export.library import Library, NotStatic
+from graphflow._src.interop.export.library import Library
 from graphflow._src.interop.export.selection import Names
-from graphflow._src.interop.jax import flow as jax_flow
+from graphflow_backends.planner.arrays import Body, NotStatic, Tracer, Value
+from graphflow_backends.planner.control import Function, Loop, branch, repeat, scan
+from graphflow_backends.plugins.jax.control import CONTROL_KERNELS
 from graphflow_backends.plugins.jax.kernels import KERNELS
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.terms import Sizes, Term
@@ -26,13 +27,17 @@ from graphflow_format.ir.terms import Sizes, Term
 if TYPE_CHECKING:
     from graphflow._src.saving.named_graph import NamedGraph
 
-_DRAWS: dict[str, Callable[..., Any]] = {
+# Where the state holds the key of random ops. No variable has this name.
+_KEY = ""
+# A loop that may stop early is run up to its bound only if that is no more than this.
+_LONGEST_SCAN = 100_000
+_DRAWS: dict[str, Callable[..., jax.Array]] = {
     "RandomUniform": jax.random.uniform,
     "RandomStandardNormal": jax.random.normal,
     "TruncatedNormal": lambda key, *others: jax.random.truncated_normal(key, -2, 2, *others),
 }
 # These ask for 64 bits, which jax has only in its 64-bit mode.
-_IN_EITHER_MODE: dict[str, Callable[..., Any]] = {
+_IN_EITHER_MODE: dict[str, Callable[..., jax.Array]] = {
     **dict.fromkeys(("cast", "truncate"), lambda x, dtype: x.astype(_held_as(dtype.numpy))),
     "argmax": jnp.argmax,
     "argmin": jnp.argmin,
@@ -40,11 +45,11 @@ _IN_EITHER_MODE: dict[str, Callable[..., Any]] = {
 }
 
 
-def _held_as(dtype: Any) -> Any:
-    return jax.dtypes.canonicalize_dtype(dtype)
+def _held_as(dtype: DTypeLike) -> np.dtype[np.generic]:
+    return np.dtype(jax.dtypes.canonicalize_dtype(dtype))
 
 
-def _from_numpy(array: Array) -> Any:
+def _from_numpy(array: Array) -> jax.Array:
     dtype = _held_as(array.dtype)
     if dtype != array.dtype:
         # The extremes stand for "no limit", and keep that meaning.
@@ -56,90 +61,118 @@ def _from_numpy(array: Array) -> Any:
     return jnp.asarray(array, dtype)
 
 
-class _Jax(Library):
+# What the gradient of an op needs: its traced inputs by position, and its results.
+_Saved = tuple[dict[int, Value], list[Value]]
+_Named = dict[str, Value]
+
+
+class _Jax(Library, Tracer):
     kernels = {**KERNELS, **_IN_EITHER_MODE}  # noqa: RUF012
 
-    def __init__(self, state: dict[str, Any], key: Any) -> None:
+    def __init__(self, state: dict[str, Value], key: jax.Array | None) -> None:
         super().__init__(state)
         self._has_key = key is not None
-        state[jax_flow.KEY] = np.zeros(2, np.uint32) if key is None else key
+        state[_KEY] = np.zeros(2, np.uint32) if key is None else key
 
     @classmethod
-    def kernel(cls, term: Term) -> Callable[..., Any]:
+    def kernel(cls, term: Term) -> Callable[..., Value]:
         return functools.partial(cls.kernels[term.op], **term.attrs)
 
-    def from_numpy(self, array: Array) -> Any:
+    def from_numpy(self, array: Array) -> jax.Array:
         return _from_numpy(array)
 
-    def to_numpy(self, x: Any) -> Array | None:
+    def to_numpy(self, x: Value) -> Array | None:
         return None if isinstance(x, jax.core.Tracer) else np.asarray(x)
 
-    def stop_gradient(self, x: Any) -> Any:
+    def stop_gradient(self, x: Value) -> Value:
         return lax.stop_gradient(x)
 
-    def apply(self, op: OwnGradient, operands: Sequence[Any]) -> Sequence[Any]:
-        traced = {i: x for i, x in enumerate(operands) if isinstance(x, jax.core.Tracer)}
+    def apply(self, op: OwnGradient, operands: Sequence[Value]) -> Sequence[Value]:
+        traced: dict[int, Value] = {
+            i: x for i, x in enumerate(operands) if isinstance(x, jax.core.Tracer)
+        }
         known = {i: x for i, x in enumerate(operands) if i not in traced}
         wanted = tuple(index for index in op.float_inputs if index in traced)
         if not wanted:
             return op.forward(self, operands)
 
-        def merged(traced: dict[int, Any]) -> list[Any]:
+        def merged(traced: dict[int, Value]) -> list[Value]:
             return [x for _, x in sorted((known | traced).items())]
 
         @jax.custom_vjp
-        def function(traced: dict[int, Any]) -> list[Any]:
+        def function(traced: dict[int, Value]) -> list[Value]:
             return list(map(self.array, op.forward(self, merged(traced))))
 
-        def forward(traced: dict[int, Any]) -> Any:
+        def forward(traced: dict[int, Value]) -> tuple[list[Value], _Saved]:
             results = function(traced)
             return results, (traced, results)
 
-        def backward(saved: Any, upstream: Any) -> Any:
+        def backward(saved: _Saved, upstream: list[Value]) -> tuple[dict[int, Value | None]]:
             found = op.backward(self, wanted, [*merged(saved[0]), *saved[1]], upstream)
             return ({index: found.get(index) for index in saved[0]},)
 
         function.defvjp(forward, backward)
         return function(traced)
 
-    def draw(self, op: str, shape: Sizes, dtype: DType) -> Any:
+    def draw(self, op: str, shape: Sizes, dtype: DType) -> jax.Array:
         if not self._has_key:
             problem = f"{op} draws the same numbers in each call: use function(params, key, ...)"
             warnings.warn(problem, stacklevel=1)
-        self.state[jax_flow.KEY], key = jax.random.split(self.state[jax_flow.KEY])
+        self.state[_KEY], key = jax.random.split(jnp.asarray(self.state[_KEY]))
         return _DRAWS[op](key, shape, _held_as(dtype.numpy))
 
-    def scan(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any] | None:
-        with contextlib.suppress(NotStatic):  # and then it is unrolled, if its condition is known
-            return jax_flow.scan(self, loop, values)
-        return None
+    def control(
+        self, primitive: str, operands: Sequence[Value], bodies: Sequence[Body], **attrs: int | None
+    ) -> Sequence[Value]:
+        return CONTROL_KERNELS[primitive](*operands, bodies=bodies, **attrs)
 
-    def repeat(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any]:
-        return jax_flow.repeat(self, loop, values)
+    def trace(self, body: Body, operands: Sequence[Value]) -> None:
+        jax.eval_shape(body, *operands)
 
-    def choose(self, branch: Branch, condition: Any, values: Sequence[Any]) -> Sequence[Any]:
-        return jax_flow.choose(self, branch, condition, values)
+    def scan(self, loop: Loop[Self], values: Sequence[Value]) -> list[Value] | None:
+        """Any loop with a bound, since jax can differentiate only those."""
+        before = dict(self.state)
+        try:
+            trips, is_exact = loop.trips(self, values)
+            if trips is None or not is_exact:
+                bounds = (trips, *loop.room(self, values), _LONGEST_SCAN + 1)
+                if (trips := min(x for x in bounds if x is not None)) > _LONGEST_SCAN:
+                    return None
+            return scan(self, loop, values, trips, is_exact)
+        except NotStatic:  # and then it is unrolled, if its condition is known
+            self.state = before
+            return None
+
+    def repeat(self, loop: Loop[Self], going_on: Value, values: Sequence[Value]) -> list[Value]:
+        return repeat(self, loop, going_on, values)
+
+    def choose(
+        self, sides: Sequence[Function[Self]], condition: Value, values: Sequence[Value]
+    ) -> list[Value]:
+        return branch(self, sides, condition, values)
 
 
 def to_jax(
     model: NamedGraph, outputs: Names, with_updates: bool
-) -> tuple[Callable[..., Any], dict[str, Any]]:
+) -> tuple[Callable[..., Any], dict[str, jax.Array]]:
     run = ModelFunction(model, outputs, "jax")
     values, trainable = run.selection.values, run.selection.trainable
     others = {name: _from_numpy(values.pop(name)) for name in list(values)}
     start = {name: others.pop(name) for name in list(others) if name in trainable}
     needed, constants = set(start), list(map(_from_numpy, run.constants))
 
-    def typed(name: str, value: Any) -> Any:
+    def typed(name: str, value: ArrayLike) -> Value:
         x = value if isinstance(value, jax.Array) else np.asarray(value)
         run.require_input(name, x.dtype.kind == "f" and x.size > 0, x.shape)
         dtype = run.types[name].dtype.numpy
         return x.astype(_held_as(dtype) if isinstance(x, jax.Array) else dtype)
 
-    def function(params: Mapping[str, Any], key: Any = None, /, **inputs: Any) -> Any:
+    def function(
+        params: Mapping[str, ArrayLike], key: jax.Array | None = None, /, **inputs: ArrayLike
+    ) -> _Named | tuple[_Named, _Named]:
         if faults := (needed - params.keys()) | (params.keys() - needed - others.keys()):
             raise ValueError(f"These params are missing or unknown: {', '.join(sorted(faults))}")
-        library = _Jax(others | {name: jnp.asarray(x) for name, x in params.items()}, key)
+        library = _Jax({**others, **{name: jnp.asarray(x) for name, x in params.items()}}, key)
         results = run(library, {name: typed(name, x) for name, x in inputs.items()}, constants)
         updates = {name: library.state[name] for name in run.assigned}
         return (results, updates) if with_updates else results

@@ -6,15 +6,16 @@ import contextlib
 import os
 import warnings
 from collections.abc import Iterator, Mapping
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
-from graphflow._src.interop.export.selection import Names, Selection, refusal, used_inputs
+from graphflow._src.interop.export.selection import Names, Selection, refusal
 from graphflow._src.interop.onnx.graph import OPSET, Builder, Value, element_type
 from graphflow._src.interop.onnx.writer import Writer, used_nodes
+from graphflow_backends.planner.trim import used_inputs
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.system import atomic
@@ -64,7 +65,7 @@ def _save(graph: onnx.GraphProto, constants: Mapping[str, Array], path: str) -> 
         file.write(model.SerializeToString())
 
 
-def _fixed(model: NamedGraph, given: Mapping[str, Any]) -> Iterator[tuple[str, Array]]:
+def _fixed(model: NamedGraph, given: Mapping[str, object]) -> Iterator[tuple[str, Array]]:
     for name, value in given.items():
         if name not in model.inputs:
             raise ValueError(
@@ -73,7 +74,9 @@ def _fixed(model: NamedGraph, given: Mapping[str, Any]) -> Iterator[tuple[str, A
         yield name, np.asarray(model.run(model.inputs[name], **{name: value}))
 
 
-def write(model: NamedGraph, path: atomic.StrPath, names: Names, given: Mapping[str, Any]) -> None:
+def write(
+    model: NamedGraph, path: atomic.StrPath, names: Names, given: Mapping[str, object]
+) -> None:
     selection, fixed = Selection(model, names), dict(_fixed(model, given))
     if selection.targets:
         raise ValueError(f"ONNX has outputs only, not targets: {', '.join(selection.targets)}")

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
 
 import numpy as np
 import onnx
 from onnx import helper
 
-from graphflow._src.interop.export.counting import Counting
-from graphflow._src.interop.export.selection import alone, changed_by
+from graphflow._src.interop.export.selection import alone
 from graphflow._src.interop.onnx.graph import RULES, Builder, NoForm, Value, element_type
 from graphflow._src.interop.onnx.rules.lists import Rows, written
+from graphflow_backends.planner.accesses import changed_by
+from graphflow_backends.planner.counting import Counting
 from graphflow_backends.planner.decompose import decomposed
 from graphflow_backends.planner.lower import lower
 from graphflow_backends.planner.order import order_variables
@@ -170,7 +170,9 @@ class Writer:
         outputs = g.several("Loop", len(kept) + len(streams), None, first, *start, body=body)
         finals = dict(zip(kept, map(_retyped, start, outputs), strict=True))
         for write, rows in zip(writes.values(), outputs[len(kept) :], strict=False):
-            items: Any = inputs[write.items]
+            items = inputs[write.items]
+            if not isinstance(items, Rows):
+                raise NoForm("on a list that has no form")
             offsets = g.Mul(g.count_to(g.length(rows)), counting.steps[write.counter])
             indices = g.Add(g.cast(inputs[write.counter], int64), offsets)
             sides = {"then_branch": Builder(g), "else_branch": Builder(g)}

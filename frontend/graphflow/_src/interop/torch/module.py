@@ -3,22 +3,26 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 import numpy as np
 import torch
+from numpy.typing import ArrayLike
 from torch import Tensor
 
 from graphflow._src.interop.export.calling import ModelFunction
-from graphflow._src.interop.export.evaluation import RANDOM, Branch, Loop
+from graphflow._src.interop.export.evaluation import RANDOM
 from graphflow._src.interop.export.gradients import OwnGradient
-from graphflow._src.interop.export.library import Library, NotStatic
-from graphflow._src.interop.export.lists import ArrayList
+from graphflow._src.interop.export.library import Library
 from graphflow._src.interop.export.selection import Names
+from graphflow_backends.planner.arrays import NotStatic, Value
+from graphflow_backends.planner.control import Function, Loop
 from graphflow_backends.planner.cut import shape_determining_inputs
+from graphflow_backends.planner.lists import ArrayList
 from graphflow_backends.plugins.torch.backend import TorchPlugin
 from graphflow_backends.plugins.torch.kernels import KERNELS, TORCH_DTYPES
 from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops import SCHEMAS
 
@@ -37,12 +41,14 @@ class _Differentiated(torch.autograd.Function):
     generate_vmap_rule = True
 
     @staticmethod
-    def forward(op: OwnGradient, library: Library, *operands: Any) -> tuple[Tensor, ...]:
+    def forward(op: OwnGradient, library: Library, *operands: Value) -> tuple[Value, ...]:
         results = map(library.array, op.forward(library, operands))
-        return tuple(y.view_as(y) if any(y is x for x in operands) else y for y in results)
+        return tuple(
+            library.reshape(y, *y.shape) if any(y is x for x in operands) else y for y in results
+        )
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Any, output: Any) -> None:
+    def setup_context(ctx: Any, inputs: Sequence[object], output: Sequence[Tensor]) -> None:
         ctx.op, ctx.library, *operands = inputs
         ctx.known = {i: x for i, x in enumerate(operands) if isinstance(x, np.ndarray)}
         ctx.save_for_backward(
@@ -50,7 +56,7 @@ class _Differentiated(torch.autograd.Function):
         )
 
     @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> tuple[Tensor | None, ...]:
+    def backward(ctx: Any, *upstream: Tensor) -> tuple[Value | None, ...]:
         needed = ctx.needs_input_grad[2:]
         wanted = tuple(index for index, need in enumerate(needed) if need)
         forward = [ctx.known.get(index, x) for index, x in enumerate(ctx.saved_tensors)]
@@ -58,22 +64,24 @@ class _Differentiated(torch.autograd.Function):
         return None, None, *map(found.get, range(len(needed)))
 
 
-_differentiated: Callable[..., Any] = _Differentiated.apply
+_differentiated: Callable[..., Sequence[Value]] = _Differentiated.apply
+
+
+def _on_a_copy(scatter: Callable[..., Tensor]) -> Callable[..., Tensor]:
+    return lambda x, *others: scatter(x.clone(memory_format=torch.contiguous_format), *others)
 
 
 class _Torch(Library):
-    kernels = KERNELS
+    kernels = KERNELS | {name: _on_a_copy(KERNELS[name]) for name in SCATTERS}
 
-    def __init__(self, state: dict[str, Any], device: torch.device) -> None:
+    def __init__(self, state: dict[str, Value], device: torch.device) -> None:
         super().__init__(state)
         self.device = device
 
     @classmethod
-    def kernel(cls, term: Term) -> Callable[..., Any]:
+    def kernel(cls, term: Term) -> Callable[..., Tensor]:
         kernel = _PLUGIN.kernel(term)
-        if not term.op.startswith("scatter_"):
-            return kernel
-        return lambda x, *others: kernel(x.clone(memory_format=torch.contiguous_format), *others)
+        return _on_a_copy(kernel) if term.op in SCATTERS else kernel
 
     def from_numpy(self, array: Array) -> Tensor:
         if array.ndim:
@@ -82,7 +90,8 @@ class _Torch(Library):
             (), array.item(), dtype=getattr(torch, array.dtype.name), device=self.device
         )
 
-    def to_numpy(self, x: Tensor) -> Array | None:
+    def to_numpy(self, x: Value) -> Array | None:
+        assert isinstance(x, Tensor)
         if type(x) not in (Tensor, torch.nn.Parameter) or x.is_meta:
             return None
         try:
@@ -92,44 +101,47 @@ class _Torch(Library):
         except RuntimeError:  # under vmap
             return None
 
-    def stop_gradient(self, x: Tensor) -> Tensor:
-        return x.detach()
+    def stop_gradient(self, x: Value) -> Value:
+        return x.detach() if isinstance(x, Tensor) else x
 
-    def apply(self, op: OwnGradient, operands: Sequence[Any]) -> Sequence[Any]:
+    def apply(self, op: OwnGradient, operands: Sequence[Value]) -> Sequence[Value]:
         if torch.is_grad_enabled() and any(isinstance(x, Tensor) for x in operands):
-            results: Sequence[Any] = _differentiated(op, self, *operands)
-            return results
+            return _differentiated(op, self, *operands)
         return op.forward(self, operands)
 
     def draw(self, op: str, shape: Sizes, dtype: DType) -> Tensor:
         return _DRAWS[op](torch.empty(shape, dtype=TORCH_DTYPES[dtype], device=self.device))
 
-    def unstack(self, x: Tensor) -> Sequence[Tensor]:
-        return x.unbind()
+    def unstack(self, x: Value) -> Sequence[Value] | None:
+        return x.unbind() if isinstance(x, Tensor) else None
 
     # The meta device has shapes alone, and one pass is enough to show those.
 
-    def repeat(self, loop: Loop, values: Sequence[Any]) -> Sequence[Any]:
+    def repeat(self, loop: Loop[Self], going_on: Value, values: Sequence[Value]) -> list[Value]:
         if self.device.type != "meta" or loop.listed:
-            return super().repeat(loop, values)
+            return super().repeat(loop, going_on, values)
         return self._alike(loop.body(self, values), values[: loop.carried])
 
-    def choose(self, branch: Branch, condition: Any, values: Sequence[Any]) -> Sequence[Any]:
+    def choose(
+        self, sides: Sequence[Function[Self]], condition: Value, values: Sequence[Value]
+    ) -> list[Value]:
         if self.device.type != "meta":
-            return super().choose(branch, condition, values)
-        return self._alike(*(side(self, values) for side in branch.sides))
+            return super().choose(sides, condition, values)
+        return self._alike(*(side(self, values) for side in sides))
 
-    def _alike(self, results: Sequence[Any], others: Sequence[Any]) -> list[Any]:
+    def _alike(self, results: Sequence[Value], others: Sequence[Value]) -> list[Value]:
         for x, y in zip(results, others, strict=True):
             if x.growing if isinstance(x, ArrayList) else x.shape != y.shape:
                 raise NotStatic("A shape depends on the condition")
         return list(map(self.array, results))
 
 
-def _runner(function: ModelFunction) -> Callable[..., Any]:
+def _runner(function: ModelFunction) -> Callable[..., Sequence[Tensor]]:
     """A call of tensors alone, which torch.compile either traces whole or leaves to Python."""
 
-    def run(inputs: Any, state: Any, constants: Any, anchor: Tensor) -> Any:
+    def run(
+        inputs: dict[str, Tensor], state: dict[str, Tensor], constants: list[Tensor], anchor: Tensor
+    ) -> tuple[Value | None, ...]:
         for name, x in inputs.items():
             function.require_input(name, x.is_floating_point(), [*map(int, x.shape)])
         for name, dtype in dtypes.items():
@@ -153,11 +165,11 @@ def _runner(function: ModelFunction) -> Callable[..., Any]:
         SCHEMAS[node.op].effects and node.op not in RANDOM for node in program.nodes
     )
     wrap: Any = torch.compiler.disable if needs_values else torch.compiler.allow_in_graph
-    wrapped: Callable[..., Any] = wrap(run)
+    wrapped: Callable[..., Sequence[Tensor]] = wrap(run)
     return wrapped
 
 
-def _as_tensor(value: Any) -> Tensor:
+def _as_tensor(value: Tensor | ArrayLike) -> Tensor:
     if isinstance(value, Tensor):
         return value
     if isinstance(value, (int, float)):
@@ -193,7 +205,7 @@ class GraphModule(torch.nn.Module):
             else:
                 self.register_buffer(attribute, tensor)
 
-    def forward(self, /, **inputs: Any) -> dict[str, Tensor]:
+    def forward(self, /, **inputs: Tensor | ArrayLike) -> dict[str, Tensor]:
         state = {name: getattr(self, attribute) for name, attribute in self._attributes.items()}
         constants = [getattr(self, name) for name in self._constants]
         tensors = {name: _as_tensor(value) for name, value in inputs.items()}

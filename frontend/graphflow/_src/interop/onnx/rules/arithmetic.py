@@ -14,8 +14,8 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import DType, bool_, int32, int64
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Term
-from graphflow_format.ops.elementwise import BROADCASTING
 from graphflow_format.ops.linear import split_equation
+from graphflow_format.ops.traits import BROADCASTING
 
 
 def _same_as(op: str) -> Callable[..., Value]:

@@ -7,9 +7,11 @@ from collections import Counter
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from graphflow._src.interop.export.selection import used_inputs
+from graphflow_backends.planner.accesses import assigned
 from graphflow_backends.planner.prune import prune
-from graphflow_format.ir.program import Node, Program, Ref
+from graphflow_backends.planner.trim import used_inputs
+from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
+from graphflow_format.ops import SCHEMAS, Effect
 
 # For `counter OP limit`: the direction in which the counter ends the loop, and if it may be equal.
 _COMPARISONS = {"Less": (1, 0), "LessEqual": (1, 1), "Greater": (-1, 0), "GreaterEqual": (-1, 1)}
@@ -54,9 +56,11 @@ class Counting:
         self.cond, self.body = prune(loop.attrs["cond"]), prune(loop.attrs["body"])
         # What each counter gains in an iteration.
         self.steps = {i: step for i in range(self.carried) if (step := self._step(i))}
+        self._assigned = assigned(self.body) | assigned(self.cond)
         limits = list(map(self._limit, _conjuncts(self.cond)))
         self.limits = [limit for limit in limits if limit]
-        self.is_only_limited = all(limits)
+        # Whether the limits are all there is to the condition, which then need not be run.
+        self.is_only_limited = all(limits) and not assigned(self.cond)
         self.reads = list(self._reads())
         # Only those of lists that the loop does nothing else with.
         self.writes = list(self._writes())
@@ -76,10 +80,17 @@ class Counting:
         for side, (counter, other) in ((1, node.inputs), (-1, node.inputs[::-1])):
             position = _origin(self.cond, counter)[0]
             value = prune(dataclasses.replace(self.cond, outputs=(other,)))
-            constant = min(used_inputs(value), default=self.carried) >= self.carried
-            if constant and self.steps.get(position, 0) * direction * side > 0:
+            if self.steps.get(position, 0) * direction * side > 0 and self._is_invariant(value):
                 return Limit(position, value, inclusive)
         return None
+
+    def _is_invariant(self, value: Program) -> bool:
+        """Whether a part of the condition gives the same in each iteration."""
+        nodes = list(value.walk())
+        read = {node.attrs["shared_name"] for node in nodes if node.op == VARIABLE}
+        draws = any(Effect.RANDOM in SCHEMAS[node.op].effects for node in nodes)
+        carried = any(position < self.carried for position in used_inputs(value))
+        return not (carried or draws or read & self._assigned)
 
     def _reads(self) -> Iterator[Access]:
         for index, node in enumerate(self.body.nodes):
