@@ -104,7 +104,7 @@ def _resource(op_type: str, node: Node) -> Operation:
     shared = node.resource_name()
     own = node.builder.prefix + shared if node.attr("shared_name") else node.name
     attrs: dict[str, object] = {"shared_name": own}
-    if "Queue" in op_type:
+    if "shapes" in SCHEMAS[op_type].attrs:  # a queue
         attrs["shapes"] = node.attr("shapes") or [None] * len(node.attr("component_types"))
     return direct(op_type, node, **attrs)
 
