@@ -11,13 +11,13 @@ import numpy as np
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import FLOATS, INDICES, int64
+from graphflow_format.ir.dtypes import INDICES, INEXACT, int64
 from graphflow_format.ir.shapes import Dim, Shape, TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.schema import Kind, KnownType, Schema, many, same
 from graphflow_format.ops.sources import require_any
 
-_MULTIPLIABLE = FLOATS | INDICES
+_MULTIPLIABLE = INEXACT | INDICES
 
 
 def _matrix_sizes(shape: Shape, transposed: bool) -> tuple[Dim, ...]:
