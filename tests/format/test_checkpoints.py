@@ -267,3 +267,15 @@ def test_the_older_format_refuses_a_tensor_that_could_not_be_read_back(tmp_path)
     with pytest.raises(tf.errors.UnimplementedError, match="w is too large"):
         v1.write(str(tmp_path / "model"), [("w", huge)])
     assert not list(tmp_path.iterdir())
+
+
+def test_a_v1_row_that_is_too_large_for_protobuf_is_read_in_pieces(tmp_path, monkeypatch):
+    tensors = {
+        "floats": np.arange(60.0).reshape(3, 20),
+        "integers": np.arange(-300, 300, 7),
+        "strings": np.array([b"", b"x" * 50, b"yz"], object),
+    }
+    v1.write(str(tmp_path / "model"), tensors.items())
+    monkeypatch.setattr(v1, "_MESSAGE_BYTES", 32)
+    for name, value in tensors.items():
+        np.testing.assert_array_equal(tf.train.load_variable(tmp_path / "model", name), value)

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
+from typing import TypeAlias
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from graphflow_format.ir import dtypes
 from graphflow_format.ir.dtypes import Array, DType, as_dtype
 from graphflow_format.system import atomic
 from graphflow_format.tensorflow import messages
-from graphflow_format.tensorflow.checkpoints import files, slices, table
+from graphflow_format.tensorflow.checkpoints import files, slices, table, wire
 from graphflow_format.tensorflow.checkpoints.reader import Reader, Stored
 from graphflow_format.tensorflow.tensor_proto import fill_shape, read_sizes
 
@@ -29,6 +30,9 @@ _VALUES = {
 }
 _MESSAGE_BYTES = 1 << 31  # protobuf parses nothing this large
 _RAW = (dtypes.float32, dtypes.float64)  # as bytes, where the others are lists
+
+# Where a part of a tensor is, and its values in order.
+_Part: TypeAlias = "tuple[messages.TensorSliceProto, list[messages.SavedValues]]"
 
 
 def _values_field(dtype: DType) -> str:
@@ -85,26 +89,59 @@ def write(path: str, tensors: Iterable[tuple[str, Array]]) -> None:
     files.remove(files.index_path(path), *files.data_paths(path))
 
 
+def _fields(message: bytes) -> Iterator[tuple[int, bytes]]:
+    """The number and content of each field of a message that has only strings and messages."""
+    cursor = wire.Cursor(message)
+    while cursor:
+        yield cursor.varint() >> 3, cursor.take(cursor.varint())
+
+
+def _pieces(number: int, content: bytes, dtype: DType) -> Iterator[messages.SavedValues]:
+    """A field of values as messages that are small enough to parse, each of whole values."""
+    start = 0
+    while start < len(content) or not start:
+        stop = len(content) if dtype is dtypes.string else start + _MESSAGE_BYTES // 2
+        while dtype not in _RAW and stop < len(content) and content[stop - 1] >= 0x80:
+            stop += 1  # to the end of a varint
+        piece = content[start:stop]
+        header = wire.varint(number << 3 | 2) + wire.varint(len(piece))
+        yield messages.parse(messages.SavedValues, header + piece)
+        start = max(stop, 1)
+
+
 class V1Reader(Reader):
     """Holds the whole checkpoint in memory."""
 
     def __init__(self, prefix: str) -> None:
         super().__init__(prefix)
-        self._parts: dict[str, list[messages.SavedSlice]] = {}
+        self._parts: dict[str, list[_Part]] = {}
         for path in files.v1_paths(prefix):
             with files.reporting(path), open(path, "rb") as file:
                 for key, value in table.read(file):
+                    if key and len(value) >= _MESSAGE_BYTES:
+                        self._add_huge(value)
+                        continue
                     row = messages.parse(messages.SavedTensorSlices, value)
                     for tensor in row.meta.tensor:
                         self.tensors[tensor.name] = Stored(tensor.type, read_sizes(tensor.shape))
                     if key:
-                        self._parts.setdefault(row.data.name, []).append(row.data)
+                        part = row.data.slice, [row.data.data]
+                        self._parts.setdefault(row.data.name, []).append(part)
+
+    def _add_huge(self, row: bytes) -> None:
+        """TensorFlow writes no such row, but graphflow 0.1.0 did."""
+        ((_, saved_slice),) = _fields(row)
+        label, extents, values = (content for _, content in _fields(saved_slice))
+        name = label.decode()
+        pieces = [x for field in _fields(values) for x in _pieces(*field, self.dtype(name))]
+        part = messages.parse(messages.TensorSliceProto, extents), pieces
+        self._parts.setdefault(name, []).append(part)
 
     def _whole(self, name: str) -> Array:
         dtype = self.dtype(name)
         parts = [
-            (slices.extents_of(part.slice), _decode(part.data, dtype))
-            for part in self._parts.get(name, ())
+            (slices.extents_of(extents), np.concatenate([_decode(x, dtype) for x in pieces]))
+            for extents, pieces in self._parts.get(name, ())
         ]
         return slices.assemble(dtype, self.tensors[name].shape, parts)
 
