@@ -98,7 +98,7 @@ import sys, pytest
 from graphflow import conformance
 from graphflow_backends.plugins.native.machine import this_machine
 
-assert this_machine().vector_bytes <= int(sys.argv[1])
+assert this_machine().profile.vector_bytes <= int(sys.argv[1])
 conformance.check("native", part=(1, 50), graphs=0)
 chosen = "(lanes or special) and float32"
 sys.exit(pytest.main(["-q", "-p", "no:cacheprovider", "-k", chosen, sys.argv[2]]))

@@ -8,8 +8,9 @@ import pytest
 import graphflow as tf
 from graphflow_backends.plugins.native import backend as native
 from graphflow_backends.plugins.native.machine import Library, Machine
+from graphflow_backends.plugins.native.profiles import AVX2, AVX512
 
-MACHINES = {"wide": Machine(64, 32, 2), "narrow": Machine(32, 16, 3), "any": Machine(64, 32, 2)}
+MACHINES = {"wide": Machine(AVX512, 2), "narrow": Machine(AVX2, 3), "any": Machine(AVX512, 2)}
 
 
 @pytest.fixture(params=MACHINES)
@@ -55,13 +56,13 @@ def test_a_few_rows_times_a_large_transposed_matrix(machine, rows):
 
 
 @pytest.mark.parametrize("dtype", [np.float32, np.float64])
-@pytest.mark.parametrize("turned", [(False, True), (True, False)])
-def test_large_batched_products_of_turned_factors(machine, dtype, turned):
+@pytest.mark.parametrize("transposed", [(False, True), (True, False)])
+def test_large_batched_products_of_transposed_factors(machine, dtype, transposed):
     shapes = (
-        (2, 601, 145) if turned[0] else (2, 145, 601),
-        (2, 211, 601) if turned[1] else (2, 601, 211),
+        (2, 601, 145) if transposed[0] else (2, 145, 601),
+        (2, 211, 601) if transposed[1] else (2, 601, 211),
     )
-    agrees_with_numpy(lambda a, b: tf.matmul(a, b, *turned), *shapes, dtype=dtype)
+    agrees_with_numpy(lambda a, b: tf.matmul(a, b, *transposed), *shapes, dtype=dtype)
 
 
 @pytest.mark.parametrize("count", [1, 37, 100_001])

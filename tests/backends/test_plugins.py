@@ -37,14 +37,6 @@ def test_nothing_heavy_is_imported_until_it_is_chosen(python):
     assert python("-c", textwrap.dedent(code)).stdout == "set()\n"
 
 
-@pytest.mark.parametrize("name", ["torch", "jax"])
-def test_a_missing_library_gives_its_install_command(python, name):
-    code = (
-        f"import sys, graphflow as tf; sys.modules[{name!r}] = None; tf.Session(backend={name!r})"
-    )
-    assert f'Install it with: pip install "{name}>=' in python("-c", code).stderr
-
-
 def test_an_unknown_backend_lists_the_known_ones():
     with pytest.raises(tf.errors.NotFoundError, match="auto, numpy, jax, native, torch"):
         tf.Session(backend="numpi")

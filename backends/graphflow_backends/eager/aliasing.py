@@ -5,14 +5,10 @@ from __future__ import annotations
 from collections import defaultdict
 
 from graphflow_backends.plugin import Segment
-from graphflow_format.ir.terms import PRIMITIVES, Term
+from graphflow_format.ir.primitives import SCATTERS, VIEWS
+from graphflow_format.ir.terms import Term
 
-VIEWS = frozenset({"reshape", "transpose", "broadcast", "slice", "reverse"})
 LEAVES = frozenset({"input", "state", "constant"})
-
-
-def is_scatter(term: Term) -> bool:
-    return term.op.startswith("scatter_")
 
 
 class Aliasing:
@@ -56,9 +52,9 @@ class Aliasing:
         if self._last_use[old] > self._position[term]:
             return False
         uses = [x for x in term.inputs if self.root[x] is old]
-        if is_scatter(term):
+        if term.op in SCATTERS:
             return not uses or (uses == [old] and term.inputs[0] is old)
-        return not uses or (PRIMITIVES[term.op].elementwise and set(uses) == {old})
+        return not uses or (term.primitive.elementwise and set(uses) == {old})
 
     def is_last_use(self, term: Term, x: Term) -> bool:
         """Whether nothing after `term` reads the memory of `x`, and `term` does in no other way."""
@@ -69,7 +65,7 @@ class Aliasing:
     def _claim(self, index: int, holder: Term | None, final: Term, fits: bool) -> None:
         """Place the new value of a piece of state, and the scatters that lead to it, if all can."""
         chain = [final]
-        while is_scatter(chain[-1]) and is_scatter(chain[-1].inputs[0]):
+        while chain[-1].op in SCATTERS and chain[-1].inputs[0].op in SCATTERS:
             chain.append(chain[-1].inputs[0])
         for term in reversed(chain):
             computed = term.op not in VIEWS | LEAVES and term not in self.in_place

@@ -5,7 +5,7 @@ from __future__ import annotations
 import threading
 import weakref
 from collections import Counter, defaultdict
-from collections.abc import Callable, MutableMapping, Sequence
+from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from graphflow_backends.plugin import Cell, Executable, Segment
@@ -19,7 +19,7 @@ _SMALLEST_BLOCK = 64
 _SMALLEST_SHARED = 1 << 18
 
 # By their size, and their number among those of that size.
-Blocks = MutableMapping[tuple[int, int], Any]
+Blocks = MutableMapping[tuple[int, int], object]
 
 
 class Arena:
@@ -27,13 +27,13 @@ class Arena:
 
     def __init__(self, plugin: EagerPlugin, shared: Blocks, smallest_shared: int = 0) -> None:
         self._plugin, self._shared, self._smallest_shared = plugin, shared, smallest_shared
-        self.blocks: list[Any] = []
+        self.blocks: list[object] = []
         self.shares = False
         self._made: Counter[int] = Counter()
-        self._free: dict[int, list[Any]] = defaultdict(list)
-        self._lent: dict[Any, tuple[int, Any]] = {}
+        self._free: dict[int, list[object]] = defaultdict(list)
+        self._lent: dict[Hashable, tuple[int, object]] = {}
 
-    def _new_block(self, size: int) -> Any:
+    def _new_block(self, size: int) -> object:
         self._made[size] += 1
         key, pool = (size, self._made[size]), self._shared if size >= self._smallest_shared else {}
         self.shares |= pool is self._shared
@@ -42,19 +42,20 @@ class Arena:
         self.blocks.append(block)
         return block
 
-    def lend(self, holder: Any, length: int) -> Any:
+    def lend(self, holder: Hashable, length: int) -> Any:
+        """A vector of at least that many bytes, as the plugin's own array."""
         size = max(1 << (length - 1).bit_length(), _SMALLEST_BLOCK)
         block = self._free[size].pop() if self._free[size] else self._new_block(size)
         self._lent[holder] = size, block
         return block
 
-    def holds(self, holder: Any) -> bool:
+    def holds(self, holder: Hashable) -> bool:
         return holder in self._lent
 
-    def pass_on(self, old: Any, new: Any) -> None:
+    def pass_on(self, old: Hashable, new: Hashable) -> None:
         self._lent[new] = self._lent.pop(old)
 
-    def take_back(self, holder: Any) -> None:
+    def take_back(self, holder: Hashable) -> None:
         if holder in self._lent:
             size, block = self._lent.pop(holder)
             self._free[size].append(block)

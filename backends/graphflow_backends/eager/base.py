@@ -10,13 +10,13 @@ from typing import Any
 from graphflow_backends.eager.arena import Scratch
 from graphflow_backends.eager.codegen import generate
 from graphflow_backends.eager.interpreter import interpret
-from graphflow_backends.plugin import Executable, Plugin, Segment
+from graphflow_backends.plugin import Executable, Kernel, Plugin, Segment
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.terms import Sizes, Term
 
 # writer(*operands, out) puts the result in `out`, which is contiguous. For an elementwise
 # primitive, `out` may be one of the operands.
-Writer = Callable[..., Any]
+Writer = Callable[..., object]
 
 
 class EagerPlugin(Plugin):
@@ -31,25 +31,25 @@ class EagerPlugin(Plugin):
         self.scratch = Scratch()
 
     @abc.abstractmethod
-    def empty(self, shape: Sizes, dtype: DType) -> Any:
+    def empty(self, shape: Sizes, dtype: DType) -> object:
         """A fresh contiguous array."""
 
     @abc.abstractmethod
-    def carve(self, memory: Any, shape: Sizes, dtype: DType) -> Any:
+    def carve(self, memory: Any, shape: Sizes, dtype: DType) -> object:
         """An array over the start of a vector of uint8."""
 
     @abc.abstractmethod
     def shares_memory(self, view: Any, array: Any) -> bool: ...
 
     @abc.abstractmethod
-    def copy_into(self, out: Any, value: Any) -> Any: ...
+    def copy_into(self, out: Any, value: Any) -> object: ...
 
-    def copy(self, value: Any, term: Term) -> Any:
+    def copy(self, value: object, term: Term) -> object:
         out = self.empty(term.shape, term.dtype)
         self.copy_into(out, value)
         return out
 
-    def borrow(self, array: Array) -> Any:
+    def borrow(self, array: Array) -> object:
         """An input or a constant as the plugin's own array, which is only read."""
         return self.to_device(array)
 
@@ -57,13 +57,13 @@ class EagerPlugin(Plugin):
         """`to_host` for a fresh array that nothing else will use, so that no copy is needed."""
         return self.to_host(value)
 
-    def adopt(self, array: Array) -> Any:
+    def adopt(self, array: Array) -> object:
         return self.borrow(array)
 
-    def view(self, value: Any) -> Array:
+    def view(self, value: object) -> Array:
         return self.release(value)
 
-    def kernel(self, term: Term) -> Callable[..., Any]:
+    def kernel(self, term: Term) -> Kernel:
         """The kernel of a term, with its attributes bound."""
         kernel = self.kernels[term.op]
         return functools.partial(kernel, **term.attrs) if term.attrs else kernel

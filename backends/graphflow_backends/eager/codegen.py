@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import math
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatter
+from graphflow_backends.eager.aliasing import LEAVES, Aliasing
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.plugin import CheckFailed, Executable, Segment
 from graphflow_backends.templates import function
 from graphflow_format.ir.dtypes import string
+from graphflow_format.ir.primitives import SCATTERS, VIEWS
 from graphflow_format.ir.terms import Term
 
 if TYPE_CHECKING:
@@ -26,16 +27,16 @@ class _Generator:
         self.plugin, self.segment, self.arena = plugin, segment, arena
         self.aliasing = Aliasing(segment)
         self.lines: list[str] = []
-        self.globals: dict[str, Any] = {"blocks": self.arena.blocks}
+        self.globals: dict[str, object] = {"blocks": self.arena.blocks}
         self.global_names: dict[int, str] = {}
         self.names: dict[Term, str] = {}
-        self.fixed: dict[Term, Any] = {}  # arrays that are the same object in every run
+        self.fixed: dict[Term, object] = {}  # arrays that are the same object in every run
         self.locals: dict[Term, str] = {}
         self.spare_locals: list[str] = []
         self.local_count = 0
         outputs = (segment.outputs[position] for position in self.aliasing.fresh_outputs)
         self.handed_over = {term for term in outputs if term.size > _COPIED_OUTPUT}
-        self.placed: dict[Term, Any] = {}
+        self.placed: dict[Term, object] = {}
         self.assembled: set[Term] = set()
         for term in segment.terms:
             if term.op == "concat":
@@ -59,16 +60,16 @@ class _Generator:
                 start += x.size
             self.assembled.add(concat)
 
-    def refer(self, value: Any) -> str:
+    def refer(self, value: object) -> str:
         if id(value) not in self.global_names:
             self.global_names[id(value)] = name = f"g{len(self.globals)}"
             self.globals[name] = value
         return self.global_names[id(value)]
 
-    def call(self, callee: Any, *arguments: str) -> str:
+    def call(self, callee: object, *arguments: str) -> str:
         return f"{self.refer(callee)}({', '.join(arguments)})"
 
-    def fix(self, term: Term, array: Any) -> str:
+    def fix(self, term: Term, array: object) -> str:
         self.fixed[term] = array
         self.names[term] = self.refer(array)
         return self.names[term]
@@ -118,7 +119,7 @@ class _Generator:
             self.lines.append(f"if fault is not None: raise {failure}")
         elif term in self.assembled:
             self.destination(term)
-        elif is_scatter(term):
+        elif term.op in SCATTERS:
             if (out := self.destination(term)) != operands[0]:
                 self.lines.append(self.call(plugin.copy_into, out, operands[0]))
             self.lines.append(self.call(plugin.kernel(term), out, *operands[1:]))
@@ -134,7 +135,7 @@ class _Generator:
             if expired in self.locals:
                 self.spare_locals.append(self.locals.pop(expired))
 
-    def fixed_view(self, term: Term) -> Any:
+    def fixed_view(self, term: Term) -> object:
         if term.op not in VIEWS or term.inputs[0] not in self.fixed:
             return None
         array = self.fixed[term.inputs[0]]

@@ -5,11 +5,12 @@ from __future__ import annotations
 import functools
 from collections import Counter
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
-from graphflow_backends.eager.aliasing import LEAVES, Aliasing, is_scatter
+from graphflow_backends.eager.aliasing import LEAVES, Aliasing
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import PRIMITIVES, Term
 
 if TYPE_CHECKING:
@@ -39,12 +40,12 @@ def interpret(plugin: EagerPlugin, segment: Segment) -> Executable:
 
     written = Counter(aliasing.root[term] for term in segment.writes.values())
 
-    def kept(value: Any, term: Term) -> Any:
+    def kept(value: object, term: Term) -> object:
         alone = written[aliasing.root[term]] == 1
         return value if alone and is_own(term) else plugin.copy(value, term)
 
-    def compute(term: Term, operands: list[Any], cells: Sequence[Cell]) -> Any:
-        if is_scatter(term):
+    def compute(term: Term, operands: list[object], cells: Sequence[Cell]) -> object:
+        if term.op in SCATTERS:
             state = cells[aliasing.in_place[term]].value if term in aliasing.in_place else None
             out = state if state is operands[0] else plugin.copy(operands[0], term)
             plugin.kernel(term)(out, *operands[1:])
@@ -60,7 +61,7 @@ def interpret(plugin: EagerPlugin, segment: Segment) -> Executable:
         return result
 
     def run(inputs: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
-        values: dict[Term, Any] = {}
+        values: dict[Term, object] = {}
         for term in segment.terms:
             if term.op == "constant":
                 values[term] = plugin.borrow(term.attrs["value"])

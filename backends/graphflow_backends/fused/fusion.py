@@ -8,15 +8,12 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphflow_backends.eager.aliasing import LEAVES, VIEWS, is_scatter
+from graphflow_backends.eager.aliasing import LEAVES
+from graphflow_backends.fused.tuning import LoopTuning
 from graphflow_backends.plugin import Segment
 from graphflow_format.ir.dtypes import float16
+from graphflow_format.ir.primitives import REDUCTIONS, SCATTERS, VIEWS
 from graphflow_format.ir.terms import Sizes, Term
-
-# Keeps a loop within the registers, and its compile time short.
-_MOST_MEMBERS = 160
-# A reduction walks in its own order and on few cores, so it takes in no large term that is stored.
-_STORED_IN_A_REDUCTION = 4096
 
 
 def squeezed(shape: Sizes) -> Sizes:
@@ -36,16 +33,17 @@ class Abilities(NamedTuple):
     keeps_apart: Callable[[Term], bool] = lambda term: False
     # Whether they also do reductions, scatters and checks.
     accumulates: bool = False
+    tuning: LoopTuning = LoopTuning()
 
     def is_expression(self, term: Term) -> bool:
-        in_halves = any(x.dtype is float16 for x in (term, *term.inputs))
-        return term.op == "take" or (not in_halves and self.computes(term))
+        has_float16 = any(x.dtype is float16 for x in (term, *term.inputs))
+        return term.op == "take" or (not has_float16 and self.computes(term))
 
     def looped_operands(self, term: Term) -> range:
         """The operands that a term which is no expression walks through, in a loop for each."""
         if term.op in ("concat", "pad", "unslice"):
             return range(len(term.inputs))
-        accumulating = is_scatter(term) or term.op.startswith("reduce_")
+        accumulating = term.op in SCATTERS or term.op in REDUCTIONS
         if self.accumulates and accumulating and term.dtype is not float16:
             return range(len(term.inputs))[-1:]
         return range(0)
@@ -111,17 +109,19 @@ class Fusion:
                     (self.loops.get((term, slot), own), (term, slot) in self.loops)
                 )
             # A scatter's first operand is copied, and its indices are read, within its loop.
-            if is_scatter(term):
+            if term.op in SCATTERS:
                 for x in term.inputs[:2]:
                     self._uses[x].append((Group((index, -1)), False))
 
     def _host(self, term: Term, uses: list[tuple[Group, bool]]) -> Group | None:
         first = min((group for group, _ in uses), key=lambda group: group.position)
         direct = all(is_direct for group, is_direct in uses if group is first)
-        if not direct or first.shape != squeezed(term.shape) or len(first.members) >= _MOST_MEMBERS:
+        tuning = self._abilities.tuning
+        is_full = len(first.members) >= tuning.most_fused_terms
+        if not direct or first.shape != squeezed(term.shape) or is_full:
             return None
         shared = any(group is not first for group, _ in uses)
-        if first.serves.startswith("reduce_") and shared and term.size > _STORED_IN_A_REDUCTION:
+        if first.serves in REDUCTIONS and shared and term.size > tuning.largest_stored_in_reduction:
             return None
         apart = self._abilities.keeps_apart(term) or self._reads_state_late(term, first)
         return None if apart else first

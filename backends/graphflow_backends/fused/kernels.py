@@ -40,8 +40,21 @@ def load(view: View) -> Expr:
     return Expr("load", view.dtype, detail=Access(view))
 
 
-def number(value: Any, dtype: DType) -> Expr:
+def number(value: float, dtype: DType) -> Expr:
     return Expr("number", dtype, detail=value)
+
+
+def in_order(roots: Sequence[Expr]) -> list[Expr]:
+    """Some expressions and all that they are made of, each once and after its arguments."""
+    ordered: dict[Expr, None] = {}
+    pending = list(reversed(roots))
+    while pending:
+        expr = pending.pop()
+        if missing := [arg for arg in expr.args if arg not in ordered]:
+            pending += (expr, *reversed(missing))
+        else:
+            ordered[expr] = None
+    return list(ordered)
 
 
 class Store(NamedTuple):
@@ -60,7 +73,7 @@ class Loop:
 
     shape: Sizes
     stores: list[Store]
-    identity: Any = None
+    identity: float | None = None
     # Whether steps along the first axis may touch the same memory, and whether along others may.
     serial: bool = False
     overlaps: bool = False
@@ -68,16 +81,7 @@ class Loop:
     check: tuple[Term, View] | None = None
 
     def expressions(self) -> list[Expr]:
-        """Each once, after its arguments."""
-        ordered: dict[Expr, None] = {}
-        pending = [store.value for store in reversed(self.stores)]
-        while pending:
-            expr = pending.pop()
-            if missing := [arg for arg in expr.args if arg not in ordered]:
-                pending += (expr, *reversed(missing))
-            else:
-                ordered[expr] = None
-        return list(ordered)
+        return in_order([store.value for store in self.stores])
 
     def stores_through(self, change: Callable[[View], View]) -> list[Store]:
         """The stores, with each view in them changed."""

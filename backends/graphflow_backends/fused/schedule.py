@@ -3,11 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
-from graphflow_backends.eager.aliasing import LEAVES, VIEWS, Aliasing, is_scatter
+from graphflow_backends.eager.aliasing import LEAVES, Aliasing
 from graphflow_backends.fused.fusion import Abilities, Fusion, Group, is_same_elements
 from graphflow_backends.fused.kernels import (
     Access,
@@ -17,29 +16,17 @@ from graphflow_backends.fused.kernels import (
     Loop,
     Store,
     copy,
+    in_order,
     load,
     number,
 )
 from graphflow_backends.fused.views import Buffer, View
+from graphflow_backends.planner.rewrites import identity_of
 from graphflow_backends.plugin import Segment
 from graphflow_format.ir import primitives as p
-from graphflow_format.ir.dtypes import DType, bool_
+from graphflow_format.ir.dtypes import bool_
 from graphflow_format.ir.shapes import replace
 from graphflow_format.ir.terms import Sizes, Term
-
-# For each reduction and scatter: the primitive that combines two values, and its identity.
-_COMBINERS: dict[str, tuple[str | None, Callable[[DType], Any]]] = {
-    "sum": ("add", lambda dtype: 0),
-    "add": ("add", lambda dtype: 0),
-    "prod": ("mul", lambda dtype: 1),
-    "mul": ("mul", lambda dtype: 1),
-    "max": ("maximum", p.lowest),
-    "min": ("minimum", p.highest),
-    "all": ("logical_and", lambda dtype: True),
-    "any": ("logical_or", lambda dtype: False),
-    "set": (None, lambda dtype: None),
-}
-_NOWHERE: Any = None
 
 
 def _along(indices: View, axis: int, shape: Sizes) -> View:
@@ -59,7 +46,7 @@ class Schedule:
     """
 
     def __init__(self, segment: Segment, abilities: Abilities) -> None:
-        self._abilities = abilities
+        self._abilities, self.tuning = abilities, abilities.tuning
         self.kernels: list[Kernel] = []
         self.state = segment.state
         self.held = [index for index, shape in enumerate(segment.state) if shape is not None]
@@ -114,7 +101,7 @@ class Schedule:
 
     def view(self, term: Term) -> View:
         chain = [term]
-        while chain[-1] not in self._views and chain[-1].op in VIEWS:
+        while chain[-1] not in self._views and chain[-1].op in p.VIEWS:
             chain.append(chain[-1].inputs[0])
         for x in reversed(chain):
             if x not in self._views:
@@ -129,7 +116,7 @@ class Schedule:
         return View.whole(buffer, term.dtype, term.shape)
 
     def _derived(self, term: Term) -> View:
-        assert term.op in VIEWS
+        assert term.op in p.VIEWS
         source = self._views[term.inputs[0]]
         view: View | None = getattr(source, term.op)(*term.attrs.values())
         return view or View.whole(self.copied(source).buffer, term.dtype, term.shape)
@@ -152,7 +139,7 @@ class Schedule:
 
     def _expressions(self, group: Group) -> Callable[[Term, Sizes], Expr]:
         """A function for a term's value within a group's loop, as an operand of some shape."""
-        built: dict[Any, Expr] = {}
+        built: dict[Term | View, Expr] = {}
 
         def value(term: Term, shape: Sizes) -> Expr:
             member = term
@@ -182,15 +169,17 @@ class Schedule:
         self,
         group: Group,
         own: Callable[[Callable[[Term, Sizes], Expr]], list[Store]],
-        **traits: Any,
+        identity: float | None = None,
+        serial: bool = False,
     ) -> None:
         """Add a group's loop: the stores that `own` makes, and those of members that others use."""
         assert group.shape is not None
         value = self._expressions(group)
         stored = [term for term in reversed(group.members) if term in self._fusion.stored]
         stores = own(value)
-        unplaced = [Store(value(term, term.shape), _NOWHERE) for term in stored]
-        loads = list(Loop(group.shape, stores + unplaced).loads())
+        values = [value(term, term.shape) for term in stored]
+        computed = in_order([*(store.value for store in stores), *values])
+        loads = [expr.detail for expr in computed if expr.op == "load"]
 
         def too_soon(out: View) -> bool:
             return any(
@@ -198,30 +187,28 @@ class Schedule:
                 for x in loads
             )
 
-        for term, store in zip(stored, unplaced, strict=True):
-            stores.append(
-                store._replace(place=Access(self._destination(term, too_soon).squeezed()))
-            )
-        self.kernels.append(Loop(group.shape, stores, **traits))
+        for term, expr in zip(stored, values, strict=True):
+            stores.append(Store(expr, Access(self._destination(term, too_soon).squeezed())))
+        self.kernels.append(Loop(group.shape, stores, identity, serial))
 
-    def _into(
-        self, term: Term, slot: int, place: Access, combine: str | None = None, **traits: Any
-    ) -> None:
-        x = term.inputs[slot]
+    def _into(self, term: Term, slot: int, place: Access) -> None:
+        """Add the loop that puts an operand in a place, or combines it with what is there."""
+        x, combiner = term.inputs[slot], term.primitive.combiner
         self._loop(
             self._fusion.loops[term, slot],
-            lambda value: [Store(value(x, x.shape), place, combine)],
-            **traits,
+            lambda value: [Store(value(x, x.shape), place, combiner.name if combiner else None)],
+            identity_of(term.primitive, term.dtype) if term.op in p.REDUCTIONS else None,
+            serial=term.op in p.SCATTERS,
         )
 
     def _add(self, term: Term) -> None:
         looped = (term, len(term.inputs) - 1) in self._fusion.loops
         if term.op == "check" and self._abilities.accumulates:
             self._check(term)
-        elif is_scatter(term):
+        elif term.op in p.SCATTERS:
             self._scatter(term)
         elif looped:
-            (self._reduce if term.op.startswith("reduce_") else self._assemble)(term)
+            (self._reduce if term.op in p.REDUCTIONS else self._assemble)(term)
         else:
             planned = self.plan(term, list(map(self.view, term.inputs)), self._destination(term))
             self.kernels += planned
@@ -242,16 +229,10 @@ class Schedule:
         )
 
     def _reduce(self, term: Term) -> None:
-        (x,), (combine, identity) = term.inputs, _COMBINERS[term.op.partition("_")[2]]
+        (x,) = term.inputs
         kept = tuple(1 if axis in term.attrs["axes"] else size for axis, size in enumerate(x.shape))
         out = View.whole(self._destination(term).buffer, term.dtype, kept)
-        self._into(
-            term,
-            0,
-            Access(out.broadcast(x.shape).squeezed()),
-            combine,
-            identity=identity(term.dtype),
-        )
+        self._into(term, 0, Access(out.broadcast(x.shape).squeezed()))
 
     def _scatter(self, term: Term) -> None:
         (table, indices), rows = map(self.view, term.inputs[:2]), term.inputs[2]
@@ -264,14 +245,13 @@ class Schedule:
         if out != table:
             self.kernels.append(copy(load(table), out))
         if group:
-            combine, _ = _COMBINERS[term.op.partition("_")[2]]
-            self._into(term, 2, _indexed(out, indices, 0, rows.shape), combine, serial=True)
+            self._into(term, 2, _indexed(out, indices, 0, rows.shape))
         else:
             planned = self.plan(term, [out, indices, self.view(rows)], out)
             self.kernels += planned
 
     def _root(self, term: Term) -> Buffer | None:
-        while term.op in VIEWS:
+        while term.op in p.VIEWS:
             term = term.inputs[0]
         return self.view(term).buffer if term.op in LEAVES or term in self._views else None
 

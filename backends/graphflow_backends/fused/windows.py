@@ -5,18 +5,13 @@ from __future__ import annotations
 import itertools
 import math
 from collections import defaultdict
-from typing import Any
 
 from graphflow_backends.fused.kernels import Access, Expr, Kernel, Loop, Store, copy, load, number
+from graphflow_backends.fused.tuning import LoopTuning
 from graphflow_backends.fused.views import View
 from graphflow_format.ir.dtypes import bool_
 from graphflow_format.ir.primitives import Padding, lowest
 from graphflow_format.ir.terms import Sizes, Term
-
-# Each cell of a window is a load in a pool's loop, and also a store in its gradient's.
-_MOST_CELLS = 27
-# From this size on, a few more loops for an image's edges take less than a pass over all of it.
-LARGE_IMAGE, _MOST_REGIONS = 1 << 19, 9
 
 
 def canvas(image: View, padding: Padding, spread: Sizes = ()) -> tuple[View, View]:
@@ -37,11 +32,16 @@ def canvas(image: View, padding: Padding, spread: Sizes = ()) -> tuple[View, Vie
 
 
 def with_padding(
-    x: View, padding: Padding, value: Any, kernels: list[Kernel], spread: Sizes = ()
+    x: View,
+    padding: Padding,
+    value: float,
+    kernels: list[Kernel],
+    tuning: LoopTuning,
+    spread: Sizes = (),
 ) -> View:
     whole, inside = canvas(x, padding, spread)
     if whole is not x:
-        by_sides = math.prod(x.shape) >= LARGE_IMAGE and max(spread, default=1) == 1
+        by_sides = math.prod(x.shape) >= tuning.large_image and max(spread, default=1) == 1
         kernels += (
             margins(whole, padding, value) if by_sides else [copy(number(value, x.dtype), whole)]
         )
@@ -49,7 +49,7 @@ def with_padding(
     return whole
 
 
-def margins(whole: View, padding: Padding, value: Any) -> list[Loop]:
+def margins(whole: View, padding: Padding, value: float) -> list[Loop]:
     """Fills the sides of a canvas, with one loop for those that are of one shape."""
     sides: dict[Sizes, list[Store]] = defaultdict(list)
     for axis, (before, after) in enumerate(padding, 1):
@@ -111,10 +111,14 @@ def _regions(term: Term) -> list[tuple[tuple[range, range], ...]]:
     return list(itertools.product(*axes))
 
 
-def _pool_by_regions(term: Term, combine: str, x: View, out: View) -> list[Kernel]:
+def _pool_by_regions(
+    term: Term, combine: str, x: View, out: View, tuning: LoopTuning
+) -> list[Kernel]:
     """No kernels if the image is small enough to be copied, or the regions are too many."""
-    regions = _regions(term) if math.prod(x.shape) >= LARGE_IMAGE else []
-    if len(regions) > _MOST_REGIONS or not all(cells for each in regions for _, cells in each):
+    regions = _regions(term) if math.prod(x.shape) >= tuning.large_image else []
+    if len(regions) > tuning.most_edge_regions or not all(
+        cells for each in regions for _, cells in each
+    ):
         return []
     kernels: list[Kernel] = []
     batch, channels = range(x.shape[0]), range(x.shape[-1])
@@ -125,14 +129,14 @@ def _pool_by_regions(term: Term, combine: str, x: View, out: View) -> list[Kerne
     return kernels
 
 
-def pool(term: Term, operands: list[View], out: View) -> list[Kernel]:
+def pool(term: Term, operands: list[View], out: View, tuning: LoopTuning) -> list[Kernel]:
     combine, identity = ("maximum", lowest(out.dtype)) if term.op == "max_pool" else ("add", 0)
     window = term.attrs["window"]
-    is_small = math.prod(window) <= _MOST_CELLS
-    kernels = _pool_by_regions(term, combine, operands[0], out) if is_small else []
+    is_small = math.prod(window) <= tuning.most_window_cells
+    kernels = _pool_by_regions(term, combine, operands[0], out, tuning) if is_small else []
     if kernels:
         return kernels
-    padded = with_padding(operands[0], term.attrs["padding"], identity, kernels)
+    padded = with_padding(operands[0], term.attrs["padding"], identity, kernels, tuning)
     patches = patches_of(padded, out.shape[1:-1], window, term.attrs["strides"])
     if is_small:
         return [*kernels, _joined(combine, patches, out)]
@@ -143,12 +147,12 @@ def pool(term: Term, operands: list[View], out: View) -> list[Kernel]:
     ]
 
 
-def pool_grad(term: Term, operands: list[View], out: View) -> list[Kernel]:
+def pool_grad(term: Term, operands: list[View], out: View, tuning: LoopTuning) -> list[Kernel]:
     gradient, (padding, window, strides) = (
         operands[-1],
         (term.attrs[x] for x in ("padding", "window", "strides")),
     )
-    if math.prod(window) > _MOST_CELLS or out.shape[-1] == 1:
+    if math.prod(window) > tuning.most_window_cells or out.shape[-1] == 1:
         return []
 
     def cells(image: View) -> list[View]:
@@ -158,7 +162,8 @@ def pool_grad(term: Term, operands: list[View], out: View) -> list[Kernel]:
     shares = [load(gradient)] * math.prod(window)
     if term.op == "max_pool_grad":
         waiting, pooled = number(True, bool_), load(operands[1])
-        for index, cell in enumerate(cells(with_padding(operands[0], padding, math.nan, kernels))):
+        padded = with_padding(operands[0], padding, math.nan, kernels, tuning)
+        for index, cell in enumerate(cells(padded)):
             wins = Expr("logical_and", bool_, [waiting, Expr("equal", bool_, [load(cell), pooled])])
             shares[index] = Expr("select", out.dtype, [wins, shares[index], number(0, out.dtype)])
             waiting = Expr("not_equal", bool_, [waiting, wins])

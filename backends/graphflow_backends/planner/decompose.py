@@ -7,6 +7,7 @@ import functools
 from collections import defaultdict
 from collections.abc import Container
 
+from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_format.ir.program import Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter
@@ -57,3 +58,8 @@ def decomposed(program: Program, kept: Container[str] = ()) -> Program:
         else:
             rewriter.copy(index)
     return rewriter.finish()
+
+
+def straight_line(program: Program, kept: Container[str] = ()) -> Program:
+    """Any program as just the nodes that are to run, in their order, and with no composites."""
+    return decomposed(order_variables(prune(program)), kept)

@@ -10,9 +10,7 @@ from graphflow_backends.blame import blame
 from graphflow_backends.planner import control, lists
 from graphflow_backends.planner.arrays import Body, NotStatic, Tracer, Value
 from graphflow_backends.planner.builder import TermBuilder
-from graphflow_backends.planner.decompose import decomposed
-from graphflow_backends.planner.order import order_variables
-from graphflow_backends.planner.prune import prune
+from graphflow_backends.planner.decompose import straight_line
 from graphflow_backends.plugin import Segment
 from graphflow_format.errors import FailedPreconditionError, InvalidArgumentError, OpError
 from graphflow_format.ir.dtypes import Array, DType, int64
@@ -186,7 +184,7 @@ class _Lowering(Tracer):
 
 
 def _prepared(program: Program) -> control.Function[_Lowering]:
-    ordered = decomposed(order_variables(prune(program)))
+    ordered = straight_line(program)
     return lambda lowering, inputs: lowering.evaluate(ordered, inputs)
 
 

@@ -9,7 +9,6 @@ from __future__ import annotations
 import math
 from collections import defaultdict
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir.dtypes import DType, int64
@@ -22,7 +21,7 @@ _RULES: dict[Primitive, list[Rule]] = defaultdict(list)
 def simplify(
     primitive: Primitive,
     inputs: Sequence[Term],
-    attrs: Mapping[str, Any],
+    attrs: Mapping[str, object],
     dtype: DType,
     shape: Sizes,
 ) -> Term | None:
@@ -44,27 +43,34 @@ def _unspread(x: Term, result: Sizes) -> Term:
     return x.reshape() if x.shape and x.size == 1 and math.prod(result) > 1 else x
 
 
-_IDENTITIES: dict[Primitive, Callable[[DType], Any]] = {
+_IDENTITIES: dict[Primitive, Callable[[DType], float]] = {
+    p.reduce_sum: lambda dtype: 0,
     p.reduce_prod: lambda dtype: 1,
     p.reduce_all: lambda dtype: True,
+    p.reduce_any: lambda dtype: False,
     p.reduce_max: p.lowest,
     p.reduce_min: p.highest,
 }
 
 
+def identity_of(reduction: Primitive, dtype: DType) -> float:
+    """What a reduction gives for no elements."""
+    return _IDENTITIES[reduction](dtype)
+
+
 def _of_nothing(
     primitive: Primitive,
     inputs: Sequence[Term],
-    attrs: Mapping[str, Any],
+    attrs: Mapping[str, object],
     dtype: DType,
     shape: Sizes,
 ) -> Term:
     """The result, not itself empty, of a primitive with an empty operand."""
     if primitive is p.concat:
         return p.concat(*(x for x in inputs if x.size), **attrs)
-    if primitive.name.startswith("scatter_"):
+    if primitive.name in p.SCATTERS:
         return inputs[0]
-    value = _IDENTITIES[primitive](dtype) if primitive in _IDENTITIES else attrs.get("value", 0)
+    value = identity_of(primitive, dtype) if primitive in _IDENTITIES else attrs.get("value", 0)
     return inputs[0].constant(value, dtype).broadcast(shape)
 
 
@@ -77,7 +83,7 @@ def _rule(*primitives: Primitive) -> Callable[[Rule], Rule]:
     return register
 
 
-def _scalar(x: Term) -> Any:
+def _scalar(x: Term) -> float | None:
     return x.attrs["value"].item() if x.op == "constant" and x.size == 1 else None
 
 
@@ -212,7 +218,8 @@ def _scale(x: Term, y: Term) -> Term | None:
 @_either_way
 def _scale_twice(x: Term, y: Term) -> Term | None:
     """Doubling is exact, so the 2 in the gradient of a square joins the factor outside it."""
-    if _scalar(y) is None or x.op != "mul" or not x.dtype.is_floating or abs(_scalar(y)) > 1:
+    factor = _scalar(y)
+    if factor is None or x.op != "mul" or not x.dtype.is_floating or abs(factor) > 1:
         return None
     others = [other for other in x.inputs if _scalar(other) != 2]
     return others[0] * (y * 2) if len(others) == 1 else None
@@ -222,7 +229,7 @@ _rule(p.mul)(_either_way(lambda x, y: -(x.inputs[0] * y) if x.op == "neg" else N
 
 
 def _joined(parts: Sequence[Term], axis: int) -> Term:
-    """Matrices joined without being turned, if they are all the transposes of others."""
+    """Matrices joined without being transposed, if they are all the transposes of others."""
     if all(x.op == "transpose" for x in parts):
         return p.concat(*(x.inputs[0] for x in parts), axis=1 - axis).transpose(1, 0)
     return p.concat(*parts, axis=axis)

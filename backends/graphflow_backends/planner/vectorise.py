@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Collection
-from typing import Any
 
 import numpy as np
 
@@ -26,7 +25,7 @@ class TooMany(Exception):
 
 
 # The attributes of a primitive whose operands all have the new axis, of length `n`.
-_SHIFTS: dict[str, Callable[[Any, int], Any]] = {
+_SHIFTS: dict[str, Callable[..., object]] = {
     "axis": lambda axis, n: axis + 1,
     "axes": lambda axes, n: tuple(axis + 1 for axis in axes),
     "order": lambda order, n: (0, *(axis + 1 for axis in order)),
@@ -88,7 +87,7 @@ class _Vectoriser:
             return p.dot(self.merged(self.new[inputs[0]]), self.new[inputs[1]]).reshape(
                 n, *term.shape
             )
-        if term.op.startswith("scatter_"):
+        if term.op in p.SCATTERS:
             x, indices, rows = inputs
             whole, updates = self.merged(self.spread(x)), self.merged(self.spread(rows))
             done = primitive(whole, self.rows_among_all(indices, x.shape[0]), updates)

@@ -5,11 +5,11 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Callable, Iterable, Sequence
 
-from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.work import is_product
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.primitives import VIEWS
 from graphflow_format.ir.terms import Term
 
 # The host must find the very index that the device will, so floats may only meet these.

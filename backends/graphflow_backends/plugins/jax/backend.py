@@ -11,7 +11,6 @@ import numpy as np
 from jaxlib import xla_client
 
 from graphflow_backends import heap
-from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Plugin, Segment
 from graphflow_backends.plugins.feed_checks import checked_on_host
 from graphflow_backends.plugins.jax.kernels import CPU_KERNELS, GPU_KERNELS
@@ -19,6 +18,7 @@ from graphflow_backends.plugins.jax.tracing import LoopFunction, SegmentFunction
 from graphflow_backends.work import is_product
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.primitives import VIEWS
 from graphflow_format.ir.terms import Term
 
 # XLA's CPU compiler recurses through the ops of a fused loop that move elements. In jax 0.10 its

@@ -155,8 +155,8 @@ def _sum_pool(x: Array, shape: Sizes, padding: Padding, **geometry: Sizes) -> Ar
 
 
 def _transposed(linear: Callable[[Array], Array], gradient: Array, shape: Sizes) -> Array:
-    result: Array
-    (result,) = jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, gradient.dtype))(gradient)
+    transpose = jax.linear_transpose(linear, jax.ShapeDtypeStruct(shape, gradient.dtype))
+    result: Array = transpose(gradient)[0]
     return result
 
 

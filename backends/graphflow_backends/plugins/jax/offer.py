@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphflow_backends import extras
 from graphflow_backends.hooks import Offer, hookimpl
 from graphflow_backends.plugin import Plugin
 
@@ -19,4 +20,6 @@ def _create(device: str) -> Plugin:
 
 @hookimpl
 def graphflow_plugin() -> Offer:
-    return Offer("One XLA executable for each segment", "jax", 'pip install "jax>=0.10"', _create)
+    return Offer(
+        "One XLA executable for each segment", "jax", extras.install_command("jax"), _create
+    )

@@ -9,17 +9,15 @@ import math
 import weakref
 from collections import defaultdict
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
-from graphflow_backends.eager.aliasing import is_scatter
 from graphflow_backends.eager.arena import Arena
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
 from graphflow_backends.plugins.native.driver import ROUNDS, UNFIT_ARGUMENT, driver
-from graphflow_backends.plugins.native.kernels import Product, Stock, Transposition
+from graphflow_backends.plugins.native.kernels import GenericKernel, Product, Transposition
 from graphflow_backends.plugins.native.layouts import Layouts
 from graphflow_backends.plugins.native.loops import write_loop
 from graphflow_backends.plugins.native.machine import Code, Machine, linked, this_machine
@@ -29,17 +27,15 @@ from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.reference.kernels import KERNELS
 from graphflow_backends.templates import function, numbered
 from graphflow_format.ir.dtypes import BOOL, NUMBERS, Array
-from graphflow_format.ir.primitives import IN_BFLOAT16
+from graphflow_format.ir.primitives import IN_BFLOAT16, SCATTERS
 from graphflow_format.ir.terms import PRIMITIVES
 
-_WRITERS: dict[type, Callable[[Any, Machine], Code]] = {
+_WRITERS: dict[type, Callable[..., Code]] = {
     Loop: write_loop,
     Product: write_product,
     Transposition: write_transposition,
 }
-# A stretch that touches more elements than this lets other Python threads run meanwhile.
-_BRIEF_ELEMENTS = 1 << 16
-# Repeated runs return to Python after about this many, counting a kernel's call as a few.
+# Repeated runs return to Python after about this many elements, counting a kernel's call as a few.
 _REPEATED_ELEMENTS, _ELEMENTS_PER_STEP = 1 << 24, 64
 
 # step(np.ndarray, *arguments) gives 0, UNFIT_ARGUMENT, or the number from 1 of a failed check.
@@ -86,37 +82,39 @@ class _Program:
 
     def __init__(self, plugin: NumpyPlugin, kernels: list[Kernel], machine: Machine) -> None:
         self._plugin, self.is_long, self.elements = plugin, False, 0
+        self._brief_elements = machine.profile.most_elements_under_gil
         self.table: Array | None = None  # that of the last stretch
         codes = {id(k): _WRITERS[type(k)](k, machine) for k in kernels if type(k) in _WRITERS}
         self._linked = linked(codes.values())
         self._entries = {
             key: (self._linked[x.text][1], x.tasks, x.layout) for key, x in codes.items()
         }
-        self._entries |= {id(k): (k.address, k.tasks, None) for k in kernels if type(k) is Stock}
+        self._entries |= {
+            id(k): (k.address, k.tasks, None) for k in kernels if type(k) is GenericKernel
+        }
         self._tables: dict[int, Array] = {}
-        self.steps: list[tuple[Step, list[Any]]] = []
+        self.steps: list[tuple[Step, list[Kernel]]] = []
         for by_numpy, group in itertools.groupby(kernels, lambda k: isinstance(k, Call)):
-            stretch: list[Any] = list(group)
-            self.steps += (
-                [(self._by_numpy(k), [k]) for k in stretch]
-                if by_numpy
-                else [(self._stretch(stretch), stretch)]
-            )
+            stretch = list(group)
+            if by_numpy:
+                self.steps += [(self._by_numpy(k), [k]) for k in stretch if isinstance(k, Call)]
+            else:
+                self.steps.append((self._stretch(stretch), stretch))
         self.layouts = Layouts(
-            [(self._tables[id(k)], k.lay_out) for k in kernels if isinstance(k, Stock)]
+            [(self._tables[id(k)], k.lay_out) for k in kernels if isinstance(k, GenericKernel)]
         )
 
     def _stretch(self, kernels: list[Kernel]) -> Step:
         rows, elements = [], 0
         for kernel in kernels:
             views, (address, tasks, layout) = kernel.views(), self._entries[id(kernel)]
-            # A stock kernel's layout is filled in by `Layouts`.
+            # A generic kernel's layout is filled in by `Layouts`.
             last = (0, 0) if layout is None else (0, layout.ctypes.data)
             self._tables[id(kernel)] = table = np.array([*map(_location, views), last], np.int64)
             flag = _location(views[0])[1] if isinstance(kernel, Loop) and kernel.check else 0
             rows.append((address, tasks, table.ctypes.data, flag))
             elements += max(math.prod(view.shape) for view in views)
-        is_long = elements > _BRIEF_ELEMENTS or any(tasks > 1 for _, tasks, *_ in rows)
+        is_long = elements > self._brief_elements or any(tasks > 1 for _, tasks, *_ in rows)
         self.is_long |= any(tasks > 1 for _, tasks, *_ in rows)
         self.elements += elements + _ELEMENTS_PER_STEP * len(rows)
         self.table = driver().table(rows, is_long)
@@ -126,14 +124,15 @@ class _Program:
         term = kernel.term
         plain, writer = self._plugin.kernel(term), self._plugin.writer(term)
 
-        def compute(arrays: Sequence[Array], cells: Any) -> Any:
+        def compute(arrays: Sequence[Array], cells: Sequence[Cell]) -> list[Array]:
             *operands, out = arrays
-            if is_scatter(term):
+            if term.op in SCATTERS:
                 plain(*operands)
             elif writer:
                 writer(*arrays)
             else:
                 out[...] = plain(*operands)
+            return []
 
         quietly = self._plugin.guarded(compute)
 
@@ -182,13 +181,16 @@ def _executable(
     def stopped(number: int, status: int, cells: Sequence[Cell], *arguments: Array) -> list[Array]:
         if status == UNFIT_ARGUMENT:
             return again([np.array(x, order="C") for x in arguments[:inputs]], cells)
-        term, view = program.steps[number][1][status - 1].check
+        failed = program.steps[number][1][status - 1]
+        assert isinstance(failed, Loop) and failed.check
+        term, view = failed.check
         raise CheckFailed(term, KERNELS["check"](_as_array(view, arguments), **term.attrs))
 
     inputs, outputs = len(segment.inputs), len(segment.outputs)
     names = {"ndarray": np.ndarray, "empty": np.empty, "stopped": stopped, "helpers": driver()}
     xs, ys = numbered("x{}", range(inputs)), numbered("y{}", range(len(schedule.results)))
-    lines = ["if helpers.asleep: helpers.wake()"] * program.is_long + [f"({xs}) = inputs"]
+    lines = ["if helpers.asleep: helpers.wake()"] if program.is_long else []
+    lines.append(f"({xs}) = inputs")
     for i, term in enumerate(schedule.results):
         names |= {f"shape{i}": term.shape, f"dtype{i}": term.dtype.numpy}
         lines.append(f"y{i} = empty(shape{i}, dtype{i})")

@@ -9,6 +9,7 @@ from graphflow_backends.fused.kernels import Call, Expr, Kernel, copy, load
 from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native import contractions
 from graphflow_backends.plugins.native.kernels import Product
+from graphflow_format.ir.primitives import IN_FULL_PRECISION
 from graphflow_format.ir.shapes import replace
 from graphflow_format.ir.terms import Term
 
@@ -42,7 +43,7 @@ def _halves(x: View, axis: int) -> list[View]:
 
 
 def plan(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
-    term = dataclasses.replace(term, op=term.op.removesuffix("_bfloat16"))
+    term = dataclasses.replace(term, op=IN_FULL_PRECISION[term.op].name)
     summed = list(zip(operands, _SUMMED[term.op], strict=True))
     if schedule.machine.pairs and all(x.shape[axis] % 2 == 0 for x, axis in summed):
         before = len(schedule.kernels)

@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from graphflow_backends.fused.kernels import Access, Expr, Kernel, Loop, Store, copy, load, number
 from graphflow_backends.fused.views import View
 from graphflow_backends.fused.windows import canvas, patches_of, pool, pool_grad
 from graphflow_backends.plugins.native.kernels import Product, Transposition
+from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_backends.reference.patches import result_blocks
 from graphflow_format.ir.dtypes import float32, float64
 from graphflow_format.ir.primitives import Padding
@@ -20,26 +21,28 @@ if TYPE_CHECKING:
     from graphflow_backends.plugins.native.schedule import CpuSchedule
 
 _WIDEST_VECTOR = 16
-# A left factor that is walked down its columns is turned first if it is this deep and wide, and
-# serves this many columns.
-_TURNED_FROM, _TURNED_FOR = 256, 1024
-# A product this deep, with a small result, is summed in halves.
-_HALVED_FROM = 512
-# Storing an element of a patch and adding it into an image takes as long as this many products.
-_PRODUCTS_PER_ADDITION = 40
 
 
 def copying(source: View, out: View) -> Kernel:
-    turns = len(out.shape) == 2 and source.strides[0] == 1 and min(out.shape) >= _WIDEST_VECTOR
-    return Transposition(source, out) if turns and out.dtype.size >= 4 else copy(load(source), out)
+    transposes = len(out.shape) == 2 and source.strides[0] == 1 and min(out.shape) >= _WIDEST_VECTOR
+    return (
+        Transposition(source, out)
+        if transposes and out.dtype.size >= 4
+        else copy(load(source), out)
+    )
 
 
 def _product(left: View, right: View, out: View) -> Product:
     return Product(left, right.broadcast((*left.shape, out.shape[-1])), out)
 
 
-def _is_deep(depth: int, rows: int, columns: int) -> bool:
-    return depth >= _HALVED_FROM and depth % 2 == 0 and columns > 1 and rows * columns <= 2 * depth
+def _is_deep(depth: int, rows: int, columns: int, profile: Profile) -> bool:
+    return (
+        depth >= profile.halved_from_depth
+        and depth % 2 == 0
+        and columns > 1
+        and rows * columns <= 2 * depth
+    )
 
 
 def _in_halves(left: View, right: View, out: View) -> list[Kernel]:
@@ -60,11 +63,13 @@ def _in_halves(left: View, right: View, out: View) -> list[Kernel]:
 
 def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> list[Kernel]:
     (left, right), (*batch, rows, columns) = operands, out.shape
-    depth = left.shape[-1]
-    if not batch and left.strides[0] == 1 == right.strides[1] and _is_deep(depth, rows, columns):
+    depth, profile = left.shape[-1], schedule.machine.profile
+    sums_examples = not batch and left.strides[0] == 1 == right.strides[1]
+    if sums_examples and _is_deep(depth, rows, columns, profile):
         return _in_halves(left, right, out)
-    walks_down = not batch and rows > 1 and min(left.strides[-1], depth) >= _TURNED_FROM
-    if walks_down and columns >= _TURNED_FOR and not schedule.machine.any_shape:
+    is_large = min(left.strides[-1], depth) >= profile.transposed_from_size
+    walks_down = not batch and rows > 1 and is_large
+    if walks_down and columns >= profile.transposed_from_columns and not schedule.machine.any_shape:
         left = schedule.row_major(term.inputs[0], left)
     if (
         columns > 1
@@ -72,14 +77,14 @@ def _dot(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> 
         and schedule.packs(whole := by_rows(left, right, out))
     ):
         return [whole]
-    # Turning the left factor and the result may be less work than turning the right factor.
-    turned_size = rows * (depth + columns) * schedule.right_factors[term.inputs[1]]
-    if not batch and right.strides[-1] != 1 and turned_size < depth * columns:
-        turned = View.scratch(out.dtype, (columns, rows))
+    # Transposing the left factor and the result may be less work than transposing the right factor.
+    transposed_size = rows * (depth + columns) * schedule.right_factors[term.inputs[1]]
+    if not batch and right.strides[-1] != 1 and transposed_size < depth * columns:
+        transposed = View.scratch(out.dtype, (columns, rows))
         first, second = right.transpose([1, 0]), schedule.copied(left.transpose([1, 0]))
         return [
-            _matrix_product(first, second, turned),
-            schedule.copying(turned.transpose([1, 0]), out),
+            _matrix_product(first, second, transposed),
+            schedule.copying(transposed.transpose([1, 0]), out),
         ]
     if right.strides[-1] != 1 and columns > 1:
         right = schedule.row_major(term.inputs[1], right)
@@ -102,7 +107,7 @@ def _matrix_product(left: View, right: View, out: View) -> Kernel:
             *(len(batch) + x for x in ((1, 0) if left.strides[-2] == 1 else (0, 1))),
         ]
         a, b, total = (x.broadcast(left.shape).transpose(order) for x in (left, column, out))
-        return _sum_of_products(a, b, total, identity=0)
+        return _sum_of_products(a, b, total)
     return by_rows(left, right, out)
 
 
@@ -124,9 +129,11 @@ def _by_channel(patches: View, image: View, weights: View) -> list[View]:
     return [patches, spread, taps.broadcast(patches.shape)]
 
 
-def _sum_of_products(a: View, b: View, total: View, **traits: Any) -> Loop:
+def _sum_of_products(a: View, b: View, total: View, *, overlaps: bool = False) -> Loop:
+    """With `overlaps` it adds to `total`. Otherwise it is a reduction that starts from zero."""
     product = Expr("mul", total.dtype, [load(a), load(b)])
-    return Loop(total.shape, [Store(product, Access(total), "add")], **traits)
+    stores = [Store(product, Access(total), "add")]
+    return Loop(total.shape, stores, None if overlaps else 0, overlaps=overlaps)
 
 
 def _windows(term: Term, x: View, result: View, weights: View) -> View:
@@ -148,7 +155,7 @@ def _conv(term: Term, operands: list[View], out: View, schedule: CpuSchedule) ->
     x = schedule.padded(x, term.attrs["padding"])
     if _is_depthwise(x, weights):
         patches, total, taps = _by_channel(_windows(term, x, out, weights), out, weights)
-        return [_sum_of_products(patches, taps, total, identity=0)]
+        return [_sum_of_products(patches, taps, total)]
     if x.shape[-1] != weights.shape[-2]:
         return []
     return [convolution(term, x, _with_unit_columns(weights, schedule), out)]
@@ -161,7 +168,7 @@ def _conv_filter_grad(
     x = schedule.padded(x, term.attrs["padding"])
     if _is_depthwise(x, out):
         patches = _windows(term, x, gradient, out)
-        return [_sum_of_products(*_by_channel(patches, gradient, out), identity=0)]
+        return [_sum_of_products(*_by_channel(patches, gradient, out))]
     if x.shape[-1] != out.shape[-2]:
         return []
     return [filter_gradient(term, x, _with_unit_columns(gradient, schedule), out)]
@@ -178,30 +185,31 @@ def gradient_padding(term: Term) -> Padding:
     return tuple(padding)
 
 
-def input_gradient(term: Term, padded: View, turned: View, out: View) -> Product:
-    window, dilations = turned.shape[:-2], term.attrs["dilations"]
+def input_gradient(term: Term, padded: View, flipped: View, out: View) -> Product:
+    window, dilations = flipped.shape[:-2], term.attrs["dilations"]
     patches = patches_of(padded, out.shape[1:-1], window, (1,) * len(window), dilations)
-    return _product(patches, turned, out)
+    return _product(patches, flipped, out)
 
 
 def _conv_input_grad(
     term: Term, operands: list[View], out: View, schedule: CpuSchedule
 ) -> list[Kernel]:
-    """A convolution of the gradient, spread out by the strides, with the filter turned round."""
+    """A convolution of the gradient, spread out by the strides, with the filter flipped."""
     (gradient, weights), padding = operands, gradient_padding(term)
     window = weights.shape[:-2]
     # That also multiplies the zeros around and within the gradient, and those in idle lanes.
     channels, outputs = weights.shape[-2:]
     work = math.prod(out.shape[:-1]) * (channels + -channels % _WIDEST_VECTOR) * outputs
-    by_patches = math.prod(gradient.shape[:-1]) * channels * (outputs + _PRODUCTS_PER_ADDITION)
+    each = outputs + schedule.machine.profile.products_per_addition
+    by_patches = math.prod(gradient.shape[:-1]) * channels * each
     if out.shape[-1] != channels or by_patches < work or min(map(min, padding)) < 0:
         return _patches_added_up(term, gradient, weights, out, schedule)
     spatial = range(len(window))
-    turned = schedule.copied(
+    flipped = schedule.copied(
         weights.reverse(spatial).transpose([*spatial, len(window) + 1, len(window)])
     )
     padded = schedule.padded(gradient, padding, term.attrs["strides"])
-    return [input_gradient(term, padded, turned, out)]
+    return [input_gradient(term, padded, flipped, out)]
 
 
 def _patches_added_up(
@@ -219,14 +227,14 @@ def _patches_added_up(
         flat = weights.reshape(matrix) or View.whole(
             schedule.copied(weights).buffer, out.dtype, matrix
         )
-        turned = schedule.copied(flat.transpose([1, 0]))
+        transposed = schedule.copied(flat.transpose([1, 0]))
         for block in result_blocks(out.shape, weights.shape, gradient.shape):
             part, target = (
                 x.slice([*block, *map(range, x.shape[len(block) :])]) for x in (gradient, patches)
             )
             shares = View.scratch(out.dtype, (*part.shape[:-1], matrix[0]))
             each = load(View.whole(shares.buffer, out.dtype, target.shape))
-            kernels.append(_product(part, turned, shares))
+            kernels.append(_product(part, transposed, shares))
             kernels.append(Loop(target.shape, [Store(each, Access(target), "add")], overlaps=True))
     else:
         return []
@@ -252,5 +260,5 @@ def plan(term: Term, operands: list[View], out: View, schedule: CpuSchedule) -> 
     if term.dtype not in (float32, float64):
         return []
     if term.op in _POOLS:
-        return _POOLS[term.op](term, operands, out)
+        return _POOLS[term.op](term, operands, out, schedule.tuning)
     return _PLANS[term.op](term, operands, out, schedule) if term.op in _PLANS else []

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -19,25 +18,27 @@ from graphflow_backends.plugins.native.panels import in_panels
 from graphflow_backends.reference.windows import padded
 from graphflow_backends.work import multiplications
 from graphflow_format.ir.dtypes import Array, float32, float64
-from graphflow_format.ir.terms import Term
+from graphflow_format.ir.terms import Sizes, Term
 
 # From here on numpy's BLAS uses threads, which then spin on the cores that the helpers need.
 _FEWEST_MULTIPLICATIONS = 1 << 19
+# The function that runs a kernel, its table of operands, and its layout.
+_Prepared = tuple[Callable[..., int], Array, Layouts]
 
 
 def _multiplier(term: Term, form: Callable[[View, View, View], Product]) -> Writer:
     """Computes the product that `form` makes of three arrays. It keeps its tables for the next."""
-    known: dict[tuple[Any, ...], Any] = {}
+    known: dict[tuple[Sizes, Sizes], _Prepared] = {}
 
-    def prepare(arrays: tuple[Array, ...]) -> Any:
+    def prepare(arrays: tuple[Array, ...]) -> _Prepared:
         views = (
             View(Buffer(0), term.dtype, x.shape, tuple(step // x.itemsize for step in x.strides))
             for x in arrays
         )
-        stock = in_panels(form(*views), this_machine())
+        kernel = in_panels(form(*views), this_machine())
         places = np.zeros((len(arrays) + 1, 2), np.int64)
-        table = driver().table([(stock.address, stock.tasks, places.ctypes.data, 0)], True)
-        return driver().function(table), places, Layouts([(places, stock.lay_out)])
+        table = driver().table([(kernel.address, kernel.tasks, places.ctypes.data, 0)], True)
+        return driver().function(table), places, Layouts([(places, kernel.lay_out)])
 
     def write(left: Array, right: Array, out: Array) -> None:
         if not left.flags.aligned:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow_backends.plugins.native.ir import Function, Vector, scalar_type, splat
 from graphflow_format.ir.dtypes import DType, bool_, float32, int32
@@ -12,8 +11,8 @@ from graphflow_format.ir.dtypes import DType, bool_, float32, int32
 Emitter = Callable[..., "Lanes"]
 
 
-def _binary(op: str, reflected: bool = False) -> Callable[[Lanes, Any], Lanes]:
-    def method(self: Lanes, other: Any) -> Lanes:
+def _binary(op: str, reflected: bool = False) -> Callable[[Lanes, Lanes | float], Lanes]:
+    def method(self: Lanes, other: Lanes | float) -> Lanes:
         operands = self, self.like(other)
         return EXPRESSIONS[op](*operands[:: -1 if reflected else 1])
 
@@ -26,7 +25,7 @@ class Lanes:
     def __init__(self, function: Function, vector: Vector) -> None:
         self.function, self.vector, self.dtype = function, vector, vector.dtype
 
-    def like(self, value: Any) -> Lanes:
+    def like(self, value: Lanes | float) -> Lanes:
         if isinstance(value, Lanes):
             return value
         return Lanes(self.function, splat(value, self.dtype, self.vector.lanes))
@@ -35,7 +34,7 @@ class Lanes:
         name = self.function.value(instruction)
         return Lanes(self.function, Vector(name, dtype or self.dtype, self.vector.lanes))
 
-    def intrinsic(self, name: str, *others: Any) -> Lanes:
+    def intrinsic(self, name: str, *others: Lanes | float) -> Lanes:
         operands = (self.like(x).vector for x in (self, *others))
         return Lanes(self.function, self.function.intrinsic(name, *operands))
 
@@ -64,8 +63,9 @@ def _instruction(*names: str, result: DType | None = None) -> Emitter:
     return lambda x, y: x.result(f"{x.by_kind(*names)} {x.vector}, {y.vector.name}", result)
 
 
-def select(condition: Lanes, if_true: Any, if_false: Any) -> Lanes:
+def select(condition: Lanes, if_true: Lanes | float, if_false: Lanes | float) -> Lanes:
     like = if_true if isinstance(if_true, Lanes) else if_false
+    assert isinstance(like, Lanes)
     chosen = (str(like.like(x).vector) for x in (if_true, if_false))
     return condition.result(f"select {condition.vector}, {', '.join(chosen)}", like.dtype)
 
@@ -118,7 +118,7 @@ def _from_libm(name: str) -> Emitter:
             scalars = [
                 (kind, function.value(f"extractelement {y.vector}, i32 {lane}")) for y in operands
             ]
-            value = function.call(kind, name + "f" * (x.dtype is float32), *scalars)
+            value = function.call(kind, f"{name}f" if x.dtype is float32 else name, *scalars)
             result = x.result(f"insertelement {result.vector}, {kind} {value}, i32 {lane}")
         return result
 

@@ -7,7 +7,7 @@ import itertools
 import struct
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow_format.ir.dtypes import DType, bool_, float16, float32, float64, uint8
 
@@ -25,7 +25,7 @@ def scalar_type(dtype: DType) -> str:
     return "i1" if dtype is bool_ else stored_type(dtype)
 
 
-def literal(value: Any, dtype: DType) -> str:
+def literal(value: float, dtype: DType) -> str:
     exact = dtype.as_numpy_dtype(value)
     if dtype in (float32, float64):
         return "0x" + struct.pack(">d", exact).hex()
@@ -55,7 +55,7 @@ class Vector(NamedTuple):
         return f"{self.type} {self.name}"
 
 
-def splat(value: Any, dtype: DType, lanes: int) -> Vector:
+def splat(value: float, dtype: DType, lanes: int) -> Vector:
     return Vector(f"splat ({scalar_type(dtype)} {literal(value, dtype)})", dtype, lanes)
 
 
@@ -91,7 +91,7 @@ class Function:
         self.do(f"{name} = {instruction}")
         return name
 
-    def call(self, result: str, function: str, *arguments: tuple[str, Any]) -> str:
+    def call(self, result: str, function: str, *arguments: tuple[str, Index]) -> str:
         """Call something from outside the module. Each argument is a type and a value."""
         self.declarations.add(f"declare {result} @{function}({', '.join(t for t, _ in arguments)})")
         call = f"call {result} @{function}({', '.join(f'{t} {x}' for t, x in arguments)})"

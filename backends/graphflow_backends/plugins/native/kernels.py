@@ -38,7 +38,7 @@ class Transposition:
 
 
 @dataclass
-class Stock:
+class GenericKernel:
     """A call of code that serves every shape. It gets what `lay_out` makes as one more operand."""
 
     address: int

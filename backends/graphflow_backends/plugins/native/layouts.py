@@ -1,4 +1,4 @@
-"""The layouts that a program's stock kernels read. Those of a convolution grow with its image."""
+"""The layouts that a program's generic kernels read. Those of a convolution grow with its image."""
 
 from __future__ import annotations
 

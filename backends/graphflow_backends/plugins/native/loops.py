@@ -32,9 +32,6 @@ from graphflow_format.ir.terms import Sizes
 
 # A float32 total of more terms than this for each lane is kept in float64.
 _LONG_SUM = 512
-# About what one expression costs for one vector, in nanoseconds.
-_VECTOR_COST = 0.6
-_COSTLY = {"exp": 8, "log": 10, "tanh": 14, "log1p": 14, "expm1": 12, "div": 2, "sqrt": 3}
 
 Axis = tuple[int, Sizes]  # its size, and each view's stride along it
 Counter = tuple[Index, Sequence[Index]]  # the same, as the code has them
@@ -68,7 +65,8 @@ class _Writer:
         self.sums_lanes = self.reduces and not self.inner[1][0]
 
         vectors = math.prod(loop.shape) / self.inner[0] * -(-self.inner[0] // self.lanes)
-        cost = vectors * _VECTOR_COST * sum(_COSTLY.get(x.op, 1) for x in self.expressions)
+        each = sum(machine.profile.expression_costs.get(x.op, 1) for x in self.expressions)
+        cost = vectors * machine.profile.expression_time * each
         blocks = 1 if self.sums_lanes else -(-self.inner[0] // self.lanes)
         units = self.outer[0][0] if self.outer else blocks
         serial = loop.serial or (loop.overlaps and loop.shape[0] == 1)
@@ -78,7 +76,7 @@ class _Writer:
         self.layout: list[bytes] | None = [] if machine.any_shape else None
         self.layout_at = self.function.operand(len(self.views)) if machine.any_shape else ""
 
-    def given(self, value: Any, dtype: DType) -> str:
+    def given(self, value: float, dtype: DType) -> str:
         """The address of a number in the layout."""
         assert self.layout is not None
         self.layout.append(dtype.as_numpy_dtype(value).tobytes().ljust(8, b"\0"))
@@ -116,10 +114,10 @@ class _Writer:
                     pointers, mask = self.block(pointers, block.index)
                     if self.reduces:
                         self.reduce_into(
-                            pointers, mask, lambda at, total: self.body(at, mask, total)
+                            pointers, mask, lambda at, total: self.accumulate(at, mask, total)
                         )
                     else:
-                        self.body(pointers, mask, None)
+                        self.body(pointers, mask)
         layout = None if self.layout is None else np.frombuffer(b"".join(self.layout), np.int64)
         return Code(function.text(), function.declarations, self.tasks, layout)
 
@@ -138,7 +136,7 @@ class _Writer:
         with self.function.counted(0, self.vectors, 1, [total.vector]) as loop:
             at, mask = self.block(pointers, loop.index)
             before = Lanes(self.function, loop.values[0])
-            after = self.body(at, mask, before)
+            after = self.accumulate(at, mask, before)
             loop.values = [
                 (select(Lanes(self.function, mask), after, before) if mask else after).vector
             ]
@@ -148,6 +146,7 @@ class _Writer:
         self, pointers: Pointers, mask: Vector | None, step: Callable[[Pointers, Lanes], Lanes]
     ) -> None:
         function, (value, place, combine) = self.function, self.loop.stores[0]
+        assert self.loop.identity is not None
         wide = (
             float64
             if (value.dtype, combine) == (float32, "add") and self.terms > _LONG_SUM
@@ -196,7 +195,8 @@ class _Writer:
         scalar = function.value(f"extractelement {index.vector}, i32 0")
         return function.moved(pointer, view.dtype, scalar, access.index_stride), stride
 
-    def body(self, pointers: Pointers, mask: Vector | None, total: Any) -> Any:
+    def body(self, pointers: Pointers, mask: Vector | None) -> dict[Expr, Lanes]:
+        """Compute each expression, and make all stores but that of a reduction."""
         function = self.function
         values: dict[Expr, Lanes] = {}
 
@@ -222,10 +222,14 @@ class _Writer:
         for value, place, combine in self.loop.stores[self.reduces :]:
             result = EXPRESSIONS[combine](read(place), values[value]) if combine else values[value]
             function.store(result.vector, *self.address(place, pointers, mask), mask)
-        if not self.reduces:
-            return None
+        return values
+
+    def accumulate(self, pointers: Pointers, mask: Vector | None, total: Lanes) -> Lanes:
+        """The body of a reduction, which gives the next total."""
         value, _, combine = self.loop.stores[0]
-        term = values[value] if total.dtype is value.dtype else cast(values[value], total.dtype)
+        term = self.body(pointers, mask)[value]
+        if total.dtype is not value.dtype:
+            term = cast(term, total.dtype)
         return EXPRESSIONS[combine or ""](total, term)
 
 

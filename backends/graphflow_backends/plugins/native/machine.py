@@ -13,21 +13,18 @@ import weakref
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import llvmlite.binding as llvm
 
 from graphflow_backends.plugins.native.ir import Function
+from graphflow_backends.plugins.native.profiles import AVX2, AVX512, NEON, SSE, Profile
 from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_format.errors import InternalError, InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.system import atomic, cores
 
 MOST_TASKS = 64
-# Less work than this, in nanoseconds, is not worth telling another core about.
-_SMALLEST_TASK = 1_000
-# More than this is cut up further, so that a core that falls behind holds nobody up.
-_LARGEST_TASK = 200_000
 _CACHED_FILES, _KEPT_KERNELS = 1000, 1000
 # For each setting of GRAPHFLOW_VECTOR_BYTES, the x86 extension to do without. LLVM then also drops
 # those that build on it. ARM's vectors have 16 bytes.
@@ -48,8 +45,7 @@ class Code(NamedTuple):
 
 @dataclass(frozen=True)
 class Machine:
-    vector_bytes: int
-    registers: int
+    profile: Profile
     threads: int
     # Whether one instruction multiplies and adds a pair of bfloat16 in each lane.
     pairs: bool = False
@@ -57,14 +53,16 @@ class Machine:
     any_shape: bool = False
 
     def lanes(self, dtype: DType) -> int:
-        return self.vector_bytes // dtype.size
+        return self.profile.vector_bytes // dtype.size
 
     def tasks(self, nanoseconds: float, units: int) -> int:
         """How many tasks to cut some work into. Their number never changes a result."""
-        if self.threads == 1 or nanoseconds < 2 * _SMALLEST_TASK:
+        shortest, longest = self.profile.shortest_task_time, self.profile.longest_task_time
+        if self.threads == 1 or nanoseconds < 2 * shortest:
             return 1
-        rounds = min(-(-int(nanoseconds) // (_LARGEST_TASK * self.threads)), 4)
-        return int(min(self.threads * rounds, nanoseconds // _SMALLEST_TASK, units, MOST_TASKS))
+        rounds = -(-int(nanoseconds) // (longest * self.threads))
+        rounds = min(rounds, self.profile.most_tasks_per_thread)
+        return int(min(self.threads * rounds, nanoseconds // shortest, units, MOST_TASKS))
 
 
 def _widest_vector() -> str:
@@ -91,14 +89,16 @@ def this_machine() -> Machine:
     limit = os.environ.get("OMP_NUM_THREADS", "")
     threads = min(cores.usable(), (limit.isdigit() and int(limit)) or MOST_TASKS, MOST_TASKS)
     features = _target()[1].split(",")
-    own = 64 if "+avx512vl" in features else 32 if "+avx2" in features else 16
-    if (vector_bytes := min(own, int(_widest_vector()))) == 64:
-        return Machine(64, 32, threads, "+avx512bf16" in features)
+    widest = int(_widest_vector())
+    if "+avx512vl" in features and widest >= AVX512.vector_bytes:
+        return Machine(AVX512, threads, "+avx512bf16" in features)
+    if "+avx2" in features and widest >= AVX2.vector_bytes:
+        return Machine(AVX2, threads)
     is_arm = llvm.get_process_triple().startswith(("aarch64", "arm64"))
-    return Machine(vector_bytes, 32 if is_arm else 16, threads)
+    return Machine(NEON if is_arm else SSE, threads)
 
 
-def _target_machine() -> Any:
+def _target_machine() -> llvm.TargetMachine:
     cpu, features = _target()
     target = llvm.Target.from_triple(llvm.get_process_triple())
     return target.create_target_machine(cpu, features, opt=2, jit=True)
@@ -147,7 +147,7 @@ def _object_code(text: str) -> bytes:
     return code
 
 
-def _engine(imports: Iterable[str]) -> Any:
+def _engine(imports: Iterable[str]) -> llvm.ExecutionEngine:
     """LLVM reports neither of the faults that this looks for, and its code would then crash."""
     llvm.check_jit_execution()
     # The first engine makes the symbols of the process known.
@@ -157,7 +157,7 @@ def _engine(imports: Iterable[str]) -> Any:
     return engine
 
 
-def _close(engine: Any) -> None:
+def _close(engine: llvm.ExecutionEngine) -> None:
     with _LLVM:
         engine.close()
 
@@ -204,8 +204,8 @@ def linked(codes: Iterable[Code]) -> dict[str, tuple[Library, int]]:
     return found
 
 
-def stock_function(function: Function) -> int:
+def generic_function(function: Function) -> int:
     """The address of code that is never freed. The caller compiles each of a few kinds once."""
-    library = Library.of_kernels({"stock": Code(function.text(), function.declarations, 1)})
+    library = Library.of_kernels({"generic": Code(function.text(), function.declarations, 1)})
     ctypes.pythonapi.Py_IncRef(ctypes.py_object(library))
-    return library.address("stock")
+    return library.address("generic")

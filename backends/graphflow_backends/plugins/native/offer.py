@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from graphflow_backends import extras
 from graphflow_backends.hooks import Offer, hookimpl
 from graphflow_backends.plugin import Plugin
 
@@ -14,4 +15,4 @@ def _create(device: str) -> Plugin:
 
 @hookimpl
 def graphflow_plugin() -> Offer:
-    return Offer("Machine code for the CPU", "llvmlite", 'pip install "llvmlite>=0.45"', _create)
+    return Offer("Machine code for the CPU", "llvmlite", extras.install_command("native"), _create)

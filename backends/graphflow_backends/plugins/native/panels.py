@@ -11,27 +11,24 @@ import functools
 import itertools
 import math
 from collections.abc import Callable, Sequence
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.fused.views import merged
 from graphflow_backends.plugins.native.ir import KERNEL_PARAMETERS, Function, Vector, splat
-from graphflow_backends.plugins.native.kernels import Product, Stock
-from graphflow_backends.plugins.native.machine import MOST_TASKS, Machine, stock_function
-from graphflow_backends.plugins.native.products import multiplied, product_cost, tile_cycles, turned
+from graphflow_backends.plugins.native.kernels import GenericKernel, Product
+from graphflow_backends.plugins.native.machine import MOST_TASKS, Machine, generic_function
+from graphflow_backends.plugins.native.products import (
+    multiplied,
+    product_cost,
+    tile_cycles,
+    transposed,
+)
+from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_format.ir.dtypes import Array, DType, int64, uint8
 from graphflow_format.ir.terms import Sizes
 
-# The panels of a block stay in the L2 cache, and a tile's rows of the left factor in the L1 cache.
-_PACKED_BYTES, _GROUP_BYTES, _DEEPEST_BLOCK = 1 << 18, 1 << 9, 1 << 10
-# Each row of a tile takes a general register.
-_TALLEST_TILE = 8
-# Each task packs for itself, which takes as long as multiplying a few rows.
-_ROWS_IN_A_TASK = 256
 _LONGEST_TABLE = 1 << 15
-# Below these, code that is written for the product's own shape is faster.
-_FEWEST_ROWS, _FEWEST_MULTIPLICATIONS = 64, 1 << 24
 
 _PACK = ("ptr %panel", "ptr %right", "ptr %steps", "i64 %count", "i64 %columns", "i64 %stride")
 _TILE = (
@@ -63,11 +60,11 @@ def _pack(dtype: DType, lanes: int, vectors: int) -> int:
         for v, mask in enumerate(masks):
             x = function.load(function.moved(source, dtype, v, lanes), dtype, lanes, 1, mask)
             function.store(x, function.moved(target, dtype, v, lanes))
-    return stock_function(function)
+    return generic_function(function)
 
 
 @functools.cache
-def _pack_turned(dtype: DType, lanes: int) -> int:
+def _pack_transposed(dtype: DType, lanes: int) -> int:
     """For a factor that is contiguous along its depth. The last column fills any idle lanes."""
     function = Function(", ".join(_PACK))
     last = function.value("sub i64 %columns, 1")
@@ -82,10 +79,10 @@ def _pack_turned(dtype: DType, lanes: int) -> int:
             lines.append(function.load(at, dtype, lanes, 1, mask))
         target = function.moved("%panel", dtype, k.index, width)
         target = function.moved(target, dtype, column.index)
-        for line in turned(function, lines):
+        for line in transposed(function, lines):
             function.store(line, target)
             target = function.moved(target, dtype, width)
-    return stock_function(function)
+    return generic_function(function)
 
 
 @functools.cache
@@ -123,7 +120,7 @@ def _tile(dtype: DType, lanes: int, height: int, vectors: int, paired: bool) -> 
         so_far = (function.load(place, dtype, lanes, 1, mask) for place, mask in ends)
         sums = zip(k.values, so_far, strict=True)
         store([x._replace(name=function.value(f"fadd {x}, {y.name}")) for x, y in sums])
-    return stock_function(function)
+    return generic_function(function)
 
 
 _FIELDS = (
@@ -134,10 +131,10 @@ _FIELDS = (
 
 
 @functools.cache
-def _kernel() -> int:
+def _kernel(block_bytes: int) -> int:
     """Its last operand holds `_FIELDS`, of which the last five say where in it a table starts."""
     function = Function(KERNEL_PARAMETERS)
-    packed = function.value(f"alloca i8, i64 {_PACKED_BYTES}, align 64")
+    packed = function.value(f"alloca i8, i64 {block_bytes}, align 64")
     *arrays, layout = map(function.operand, range(4))
     field = {name: _entry(function, layout, at) for at, name in enumerate(_FIELDS)}
 
@@ -147,7 +144,9 @@ def _kernel() -> int:
     def rest(stop: str, start: str, most: str) -> str:
         return str(function.least(function.value(f"sub i64 {stop}, {start}"), most))
 
-    def for_each_panel(name: str, parameters: Sequence[str], arguments: Callable[..., Any]) -> None:
+    def for_each_panel(
+        name: str, parameters: Sequence[str], arguments: Callable[..., Sequence[str]]
+    ) -> None:
         with function.counted(0, columns, field["width"]) as panel:
             used = rest(columns, panel.index, field["width"])
             full = function.value(f"icmp eq i64 {used}, {field['width']}")
@@ -190,7 +189,7 @@ def _kernel() -> int:
                     *(table("rows", row.index, 2), block.index),
                 ),
             )
-    return stock_function(function)
+    return generic_function(function)
 
 
 def _offsets(shape: Sizes, strides: Sequence[Sizes], size: int) -> Array:
@@ -214,54 +213,60 @@ def _batch_rank(product: Product) -> int:
     return max((at for at, (size, step) in enumerate(axes, 1) if size > 1 and step), default=0)
 
 
-def suits(product: Product) -> bool:
+def suits(product: Product, profile: Profile) -> bool:
     first = _batch_rank(product)
     rows = math.prod(product.out.shape[first:-1])
-    return (
-        rows >= _FEWEST_ROWS and math.prod(product.right.shape[first:]) >= _FEWEST_MULTIPLICATIONS
-    )
+    multiplications = math.prod(product.right.shape[first:])
+    is_tall = rows >= profile.generic_from_rows
+    return is_tall and multiplications >= profile.generic_from_multiplications
 
 
 @functools.lru_cache(1024)
-def _tile_shape(rows: int, vectors: int, registers: int) -> tuple[int, int]:
-    shapes = [(min((registers - w - 1) // w, _TALLEST_TILE), w) for w in range(1, 5)]
-    return min(shapes, key=lambda x: tile_cycles(rows + -rows % x[0], vectors, *x))
+def _tile_shape(rows: int, vectors: int, profile: Profile) -> tuple[int, int]:
+    shapes = [
+        (min((profile.registers - width - 1) // width, profile.tallest_generic_tile), width)
+        for width in range(1, profile.widest_tile + 1)
+    ]
+    return min(shapes, key=lambda x: tile_cycles(rows + -rows % x[0], vectors, *x, profile=profile))
 
 
-def in_panels(product: Product, machine: Machine) -> Stock:
+def in_panels(product: Product, machine: Machine) -> GenericKernel:
     """Here `right` may be contiguous along its one axis of depth, and not along its columns."""
     views = left, right, out = product.views()
+    profile, task_rows = machine.profile, machine.profile.generic_task_rows
     dtype, lanes, size = out.dtype, machine.lanes(out.dtype), out.dtype.size
     first, split, columns = _batch_rank(product), len(out.shape) - 1, out.shape[-1]
     # A long table of rows would take much memory, so its first axis counts as a batch.
     while (count := math.prod(out.shape[first:-1])) > _LONGEST_TABLE and first < split - 1:
-        if count < out.shape[first] * _ROWS_IN_A_TASK or 1 < out.shape[first] < MOST_TASKS // 2:
+        if count < out.shape[first] * task_rows or 1 < out.shape[first] < MOST_TASKS // 2:
             break
         first += 1
     batches, rows, depth = map(
         math.prod, (out.shape[:first], out.shape[first:-1], left.shape[split:])
     )
 
-    height, vectors = _tile_shape(rows, -(-columns // lanes), machine.registers)
+    height, vectors = _tile_shape(rows, -(-columns // lanes), profile)
     width = vectors * lanes
-    group = min(_GROUP_BYTES // size // width, -(-columns // width)) * width
-    deepest = min(_PACKED_BYTES // size // group // lanes * lanes, _DEEPEST_BLOCK)
+    group = min(profile.generic_group_bytes // size // width, -(-columns // width)) * width
+    fitting = profile.generic_block_bytes // size // group // lanes * lanes
+    deepest = min(fitting, profile.generic_block_depth)
     block = -(-depth // -(-depth // deepest))
 
-    tasks = machine.tasks(product_cost(product, lanes), batches * rows)
+    tasks = machine.tasks(product_cost(product, machine), batches * rows)
     by_batch = _spans(batches, 1, tasks)
     tasks //= len(by_batch)
     # Tasks that share out the columns pack nothing twice, but each reads all of the left factor.
     few = min(tasks, machine.threads) if columns > rows else 1
     by_column = _spans(columns, width, tasks if columns >= tasks * group else few)
-    rounds = max(rows // _ROWS_IN_A_TASK // machine.threads, 1)
+    rounds = max(rows // task_rows // machine.threads, 1)
     by_row = _spans(rows, height, max(min(tasks, rounds * machine.threads) // len(by_column), 1))
     shares = [(*a, *b, *c) for a in by_batch for b in by_row for c in by_column]
 
     widths = (vectors if columns >= width else 0), -(-(columns % width) // lanes)
     straight = right.strides[-1] == 1 or columns == 1
     packs = [
-        w and (_pack(dtype, lanes, w) if straight else _pack_turned(dtype, lanes)) for w in widths
+        w and (_pack(dtype, lanes, w) if straight else _pack_transposed(dtype, lanes))
+        for w in widths
     ]
     tiles = [w and _tile(dtype, lanes, height, w, product.paired) for w in widths]
     fields = [depth, block, group, height, width, size, right.strides[-1] * size]
@@ -276,4 +281,4 @@ def in_panels(product: Product, machine: Machine) -> Stock:
         starts = itertools.accumulate(map(len, tables[:-1]), initial=len(_FIELDS))
         return np.concatenate([[*fields, *starts], *tables])
 
-    return Stock(_kernel(), len(shares), views, lay_out)
+    return GenericKernel(_kernel(profile.generic_block_bytes), len(shares), views, lay_out)

@@ -9,12 +9,10 @@ import numpy as np
 from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native.expressions import Lanes
 from graphflow_backends.plugins.native.ir import KERNEL_PARAMETERS, Function, Vector, sequence
-from graphflow_backends.plugins.native.kernels import Stock
-from graphflow_backends.plugins.native.machine import Machine, stock_function
+from graphflow_backends.plugins.native.kernels import GenericKernel
+from graphflow_backends.plugins.native.machine import Machine, generic_function
 from graphflow_format.ir.dtypes import int64, uint64
 from graphflow_format.ir.philox import MULTIPLIERS, WORD, round_keys
-
-_NANOSECONDS_A_BLOCK = 2
 
 
 @functools.cache
@@ -48,12 +46,12 @@ def _kernel(lanes: int) -> int:
         left = function.value(f"shl i64 {function.value(f'sub i64 {stop}, {block.index}')}, 2")
         place = function.moved(out, int64, block.index, 4)
         function.store(blocks, place, 1, function.first_lanes(left, blocks.lanes))
-    return stock_function(function)
+    return generic_function(function)
 
 
-def philox(stream: View, out: View, key: int, machine: Machine) -> Stock:
+def philox(stream: View, out: View, key: int, machine: Machine) -> GenericKernel:
     blocks = out.shape[0]
-    tasks = machine.tasks(blocks * _NANOSECONDS_A_BLOCK, blocks)
+    tasks = machine.tasks(blocks * machine.profile.philox_block_time, blocks)
     keys = [word for pair in round_keys(key) for word in pair]
     layout = np.array([*keys, *(blocks * task // tasks for task in range(tasks + 1))], np.int64)
-    return Stock(_kernel(machine.lanes(int64)), tasks, [stream, out], lambda: layout)
+    return GenericKernel(_kernel(machine.lanes(int64)), tasks, [stream, out], lambda: layout)

@@ -5,7 +5,6 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow_backends.fused.views import merged
 from graphflow_backends.plugins.native import narrow
@@ -20,32 +19,28 @@ from graphflow_backends.plugins.native.ir import (
 )
 from graphflow_backends.plugins.native.kernels import Product, Transposition
 from graphflow_backends.plugins.native.machine import Code, Machine
+from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_format.ir.dtypes import bool_
 
-# The depth is taken in blocks whose part of a panel of the right factor stays in the L2 cache.
-_L2_BYTES, _PANEL_BYTES = 1 << 19, 1 << 17
-# Rows this far apart crowd into few cache sets, so a panel that is used often is copied first.
-_FAR_APART = 1024
-_PACKED_FROM_TILES = 4
-_FLOPS_PER_NANOSECOND = 150
-# With fewer sums than this under way, the multipliers wait for each other's results.
-_SUMS_IN_FLIGHT = 8
+# An axis of the depth: its length, and the strides of the two factors along it.
+_Depth = tuple[Index, Sequence[int]]
 
 
-def product_cost(product: Product, lanes: int) -> float:
+def product_cost(product: Product, machine: Machine) -> float:
     """In nanoseconds on one core."""
     columns = product.out.shape[-1]
-    return 2 * math.prod(product.left.shape) * (columns + -columns % lanes) / _FLOPS_PER_NANOSECOND
+    padded = columns + -columns % machine.lanes(product.out.dtype)
+    return 2 * math.prod(product.left.shape) * padded / machine.profile.flops_per_nanosecond
 
 
-def tile_cycles(rows: int, vectors: int, height: int, width: int) -> float:
+def tile_cycles(rows: int, vectors: int, height: int, width: int, profile: Profile) -> float:
     """For one step of the depth over the whole result, in tiles of that height and width."""
 
     def parts(total: int, size: int) -> list[tuple[int, int]]:
         return [(total // size, size), (int(total % size > 0), total % size)]
 
     return sum(
-        across * down * (max(h * w, h + w, _SUMS_IN_FLIGHT) + 0.4 * (h + w))
+        across * down * (max(h * w, h + w, profile.sums_in_flight) + 0.4 * (h + w))
         for down, h in parts(rows, height)
         for across, w in parts(vectors, width)
     )
@@ -61,7 +56,7 @@ def multiplied(function: Function, a: Vector, b: Vector, total: Vector, paired: 
     return total._replace(name=function.call(total.type, name, (total.type, total.name), *factors))
 
 
-def turned(function: Function, lines: list[Vector]) -> list[Vector]:
+def transposed(function: Function, lines: list[Vector]) -> list[Vector]:
     """The transpose of a square of vectors."""
     side = len(lines)
     zips = [
@@ -77,18 +72,19 @@ def turned(function: Function, lines: list[Vector]) -> list[Vector]:
     return lines
 
 
-def _tile_shape(rows: int, vectors: int, registers: int) -> tuple[int, int]:
+def _tile_shape(rows: int, vectors: int, profile: Profile) -> tuple[int, int]:
     fitting = [
         (height, width)
-        for width in range(1, min(vectors, 4) + 1)
-        for height in range(1, min(rows, (registers - width - 1) // width, 14) + 1)
+        for width in range(1, min(vectors, profile.widest_tile) + 1)
+        for height in range(1, min(rows, profile.tallest_tile) + 1)
+        if height * width + width + 1 <= profile.registers
     ]
-    return min(fitting, key=lambda shape: tile_cycles(rows, vectors, *shape))
+    return min(fitting, key=lambda shape: tile_cycles(rows, vectors, *shape, profile=profile))
 
 
 class _Writer:
     def __init__(self, product: Product, machine: Machine) -> None:
-        left, right, out = product.left, product.right, product.out
+        (left, right, out), profile = product.views(), machine.profile
         self.function, self.dtype = Function(KERNEL_PARAMETERS), out.dtype
         self.lanes, self.columns = machine.lanes(out.dtype), out.shape[-1]
         self.paired = product.paired
@@ -101,7 +97,7 @@ class _Writer:
             (1, (0, 0))
         ]
         vectors = -(-self.columns // self.lanes)
-        self.height, width = _tile_shape(self.rows[-1][0], vectors, machine.registers)
+        self.height, width = _tile_shape(self.rows[-1][0], vectors, profile)
         self.width = width * self.lanes
         self.ends_narrow = (
             0 < self.columns % self.lanes <= self.lanes // narrow.GROUP
@@ -109,26 +105,26 @@ class _Writer:
             and not self.paired
         )
         if self.ends_narrow and self.rows[-1][1][0] == 1 and vectors <= 2:
-            self.height = min(self.height + -self.height % narrow.GROUP, machine.registers // 2 - 4)
+            self.height = min(self.height + -self.height % narrow.GROUP, profile.registers // 2 - 4)
         self.tiles = [size for size, _ in self.rows[:-1]] + [-(-self.rows[-1][0] // self.height)]
         self.panels = -(-self.columns // self.width)
 
         self.packs = (
             len(self.depth) == 1
-            and abs(self.depth[0][1][1]) * out.dtype.size >= _FAR_APART
-            and math.prod(self.tiles) >= _PACKED_FROM_TILES
+            and abs(self.depth[0][1][1]) * out.dtype.size >= profile.packed_from_stride
+            and math.prod(self.tiles) >= profile.packed_from_tiles
             and not any(strides[1] for _, strides in self.rows)
         )
         self.streams = (
             len(self.depth) == 1
             and self.depth[0][1][0] == 1
-            and math.prod(left.shape) * out.dtype.size > _L2_BYTES
+            and math.prod(left.shape) * out.dtype.size > profile.l2_bytes
         )
         panel_row = self.width * out.dtype.size * math.prod(size for size, _ in self.depth[1:])
-        blocks = -(-self.depth[0][0] // max(_PANEL_BYTES // panel_row, 1))
+        blocks = -(-self.depth[0][0] // max(profile.panel_bytes // panel_row, 1))
         self.block = -(-self.depth[0][0] // blocks)
 
-        cost = product_cost(product, self.lanes)
+        cost = product_cost(product, machine)
         # Sharing out rows leaves each core with the rows that loops before and after give it.
         self.by_panel = self.panels >= machine.threads and (
             self.columns > math.prod(out.shape[:-1])
@@ -157,7 +153,9 @@ class _Writer:
                     self._panel(left, right, out, packed, columns)
         return Code(function.text(), function.declarations, self.tasks)
 
-    def _sizes(self, index: str, total: int, size: int) -> list[tuple[int, Any]]:
+    def _sizes(
+        self, index: str, total: int, size: int
+    ) -> list[tuple[int, contextlib.AbstractContextManager[None]]]:
         """The sizes of a full part and of a last short one, each with its `when`."""
         full, rest = divmod(total, size)
         if not (full and rest):
@@ -189,7 +187,7 @@ class _Writer:
                     for v, x in enumerate(self._row(source, masks)):
                         function.store(x, function.moved(target, dtype, v, self.lanes))
                 right, right_step = packed, self.width
-            depth = [(count, (left_step, right_step)), *self.depth[1:]]
+            depth: list[_Depth] = [(count, (left_step, right_step)), *self.depth[1:]]
             with function.counted(*self.tile_range) as tile:
                 indices, at = function.unravel(tile.index, self.tiles), [left, right, out]
                 scales = [1] * (len(indices) - 1) + [self.height]
@@ -229,7 +227,12 @@ class _Writer:
         return [multiplied(function, a, b, next(before), self.paired) for a in scalars for b in row]
 
     def _narrow_sums(
-        self, at: list[str], height: int, masks: list[Vector | None], count: Index, steps: Any
+        self,
+        at: list[str],
+        height: int,
+        masks: list[Vector | None],
+        count: Index,
+        steps: Sequence[int],
     ) -> list[Vector]:
         """A tile's sums, if the left factor has groups of neighbours for its narrow end."""
         function, dtype = self.function, self.dtype
@@ -267,12 +270,19 @@ class _Writer:
         return totals
 
     def _tile(
-        self, at: list[str], height: int, masks: list[Vector | None], depth: list[Any], block: Index
+        self,
+        at: list[str],
+        height: int,
+        masks: list[Vector | None],
+        depth: Sequence[_Depth],
+        block: Index,
     ) -> None:
         function, dtype = self.function, self.dtype
         out_row = self.rows[-1][1][2]
 
-        def sums(axes: list[Any], left: str, right: str, totals: list[Vector]) -> list[Vector]:
+        def sums(
+            axes: Sequence[_Depth], left: str, right: str, totals: list[Vector]
+        ) -> list[Vector]:
             if not axes:
                 return self._step(left, self._row(right, masks), height, totals)
             count, steps = axes[0]
@@ -315,11 +325,11 @@ def write_product(product: Product, machine: Machine) -> Code:
 
 
 def write_transposition(kernel: Transposition, machine: Machine) -> Code:
-    """In square blocks, turned in registers. The last block overlaps the one before it."""
+    """In square blocks, transposed in registers. The last block overlaps the one before it."""
     function, (source, out) = Function(KERNEL_PARAMETERS), kernel.views()
     dtype, side = out.dtype, machine.lanes(out.dtype)
     rows, columns = (-(-size // side) for size in out.shape)
-    tasks = machine.tasks(math.prod(out.shape) / 8, rows)
+    tasks = machine.tasks(math.prod(out.shape) * machine.profile.transposed_element_time, rows)
     pointers = [function.operand(0), function.operand(1)]
     with (
         function.counted(*function.share(rows, tasks)) as row,
@@ -337,6 +347,6 @@ def write_transposition(kernel: Transposition, machine: Machine) -> Code:
             function.load(function.moved(pointers[0], dtype, i, source.strides[1]), dtype, side)
             for i in range(side)
         ]
-        for i, line in enumerate(turned(function, lines)):
+        for i, line in enumerate(transposed(function, lines)):
             function.store(line, function.moved(pointers[1], dtype, i, out.strides[0]))
     return Code(function.text(), function.declarations, tasks)

@@ -6,22 +6,20 @@ import math
 
 from graphflow_backends.fused.kernels import Access, Loop, Store, load
 from graphflow_backends.fused.views import View
-
-_FEWEST_ELEMENTS = 1 << 19
-# A part is walked once for each vector of the result, so it is to fit the L1 cache. And it has
-# enough terms for the second reduction to be short.
-_ELEMENTS_IN_A_PART, _FEWEST_TERMS = 1 << 13, 32
+from graphflow_backends.plugins.native.profiles import Profile
 
 
-def in_parts(loop: Loop) -> list[Loop]:
+def in_parts(loop: Loop, profile: Profile) -> list[Loop]:
     """The parts follow from the shape alone, so the number of threads changes no result."""
     size, (_, place, combine) = math.prod(loop.shape), loop.stores[0]
     total = place.view
-    if loop.identity is None or loop.check or size < _FEWEST_ELEMENTS or total.strides[0]:
+    is_small = size < profile.two_stage_reduction_from
+    if loop.identity is None or loop.check or is_small or total.strides[0]:
         return [loop]
     count, *others = loop.shape
     kept = tuple(n if step else 1 for n, step in zip(others, total.strides[1:], strict=True))
-    least = max(_ELEMENTS_IN_A_PART, _FEWEST_TERMS * math.prod(kept)) * count // size or 1
+    part = max(profile.reduction_part_elements, profile.reduction_part_terms * math.prod(kept))
+    least = part * count // size or 1
     steps = next((n for n in range(least, min(4 * least, count // 2) + 1) if not count % n), 0)
     if not steps:
         return [loop]

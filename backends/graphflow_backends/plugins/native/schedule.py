@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,37 +10,43 @@ from graphflow_backends.fused.fusion import Abilities
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
 from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import View
-from graphflow_backends.fused.windows import LARGE_IMAGE, canvas, margins, with_padding
+from graphflow_backends.fused.windows import canvas, margins, with_padding
 from graphflow_backends.plugin import Segment
 from graphflow_backends.plugins.native import bfloat16, contractions, panels
 from graphflow_backends.plugins.native.expressions import EXPRESSIONS, goes_lane_by_lane
 from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.philox import philox
+from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_backends.plugins.native.reductions import in_parts
 from graphflow_backends.plugins.native.short_rows import with_rows_joined
 from graphflow_format.ir.dtypes import float32
-from graphflow_format.ir.primitives import Padding
+from graphflow_format.ir.primitives import CONVOLUTIONS, IN_FULL_PRECISION, PRODUCTS, Padding
 from graphflow_format.ir.terms import Sizes, Term
 
-# Past this size numpy's vectorised functions beat a call to the C library for each element.
-_LANE_BY_LANE_SIZE = 512
 _NOT_VECTORISED_IN_NUMPY = frozenset({"erf", "erfc", "lgamma"})
+_DOTS = PRODUCTS - CONVOLUTIONS
 
 
-def _computes(term: Term) -> bool:
+def _computes(profile: Profile, term: Term) -> bool:
     if term.op not in EXPRESSIONS:
         return False
     if term.op in ("floor_mod", "pow") and term.dtype.is_floating != (term.op == "pow"):
         return False
     slow = goes_lane_by_lane(term.op, term.dtype) and term.op not in _NOT_VECTORISED_IN_NUMPY
-    return not (slow and term.size > _LANE_BY_LANE_SIZE)
+    return not (slow and term.size > profile.largest_lane_by_lane)
 
 
-_ABILITIES = Abilities(_computes, lambda term: goes_lane_by_lane(term.op, term.dtype), True)
+def _abilities(profile: Profile) -> Abilities:
+    return Abilities(
+        computes=functools.partial(_computes, profile),
+        keeps_apart=lambda term: goes_lane_by_lane(term.op, term.dtype),
+        accumulates=True,
+        tuning=profile.loops,
+    )
 
 
-def _frames(segment: Segment) -> dict[Term, Padding]:
+def _frames(segment: Segment, abilities: Abilities) -> dict[Term, Padding]:
     """The large expressions that a convolution pads, which are best computed inside the padding."""
     frames = {}
     for term in segment.terms:
@@ -51,42 +58,40 @@ def _frames(segment: Segment) -> dict[Term, Padding]:
     return {
         x: padding
         for x, padding in frames.items()
-        if x.size >= LARGE_IMAGE and x not in reshaped and _ABILITIES.is_expression(x)
-        if min(map(min, padding)) >= 0
+        if x.size >= abilities.tuning.large_image and x not in reshaped
+        if abilities.is_expression(x) and min(map(min, padding)) >= 0
     }
 
 
 class CpuSchedule(Schedule):
     def __init__(self, segment: Segment, machine: Machine) -> None:
-        self.machine = machine
-        self.right_factors = Counter(
-            term.inputs[1] for term in segment.terms if term.op.startswith("dot")
-        )
-        self._turned: dict[tuple[Term, View], View] = {}
-        self._frames = _frames(segment)
+        self.machine, abilities = machine, _abilities(machine.profile)
+        self.right_factors = Counter(term.inputs[1] for term in segment.terms if term.op in _DOTS)
+        self._row_major: dict[tuple[Term, View], View] = {}
+        self._frames = _frames(segment, abilities)
         self._framed: dict[tuple[View, Padding], View] = {}
-        super().__init__(segment, _ABILITIES)
+        super().__init__(segment, abilities)
         self.kernels = [part for kernel in self.kernels for part in self._recast(kernel)]
 
     def _recast(self, kernel: Kernel) -> Sequence[Kernel]:
         if not isinstance(kernel, Loop):
             return [kernel]
         if kernel.identity is not None or self.machine.any_shape:
-            return in_parts(kernel)
-        return with_rows_joined(kernel, self.machine.lanes(float32))
+            return in_parts(kernel, self.machine.profile)
+        return with_rows_joined(kernel, self.machine.lanes(float32), self.machine.profile)
 
     def plan(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
         if term.op == "philox":
             stream = operands[0] if operands[0].strides == (1,) else self.copied(operands[0])
             return [philox(stream, out, term.attrs["key"], self.machine)]
-        module = bfloat16 if term.op.endswith("_bfloat16") else contractions
+        module = bfloat16 if term.op in IN_FULL_PRECISION else contractions
         return [
             panels.in_panels(x, self.machine) if isinstance(x, Product) and self.packs(x) else x
             for x in module.plan(term, operands, out, self) or [Call(term, operands, out)]
         ]
 
     def packs(self, product: Product) -> bool:
-        return self.machine.any_shape or panels.suits(product)
+        return self.machine.any_shape or panels.suits(product, self.machine.profile)
 
     def copying(self, source: View, out: View) -> Kernel:
         if self.machine.any_shape:
@@ -105,10 +110,10 @@ class CpuSchedule(Schedule):
     def padded(self, x: View, padding: Padding, spread: Sizes = ()) -> View:
         """An image with zeros around it, and between its pixels if they are `spread`."""
         framed = self._framed.get((x, padding)) if max(spread, default=1) == 1 else None
-        return framed or with_padding(x, padding, 0, self.kernels, spread)
+        return framed or with_padding(x, padding, 0, self.kernels, self.tuning, spread)
 
     def row_major(self, term: Term, view: View) -> View:
         """A contiguous copy, made once however many products need it."""
-        if (term, view) not in self._turned:
-            self._turned[term, view] = self.copied(view)
-        return self._turned[term, view]
+        if (term, view) not in self._row_major:
+            self._row_major[term, view] = self.copied(view)
+        return self._row_major[term, view]

@@ -6,11 +6,10 @@ import math
 
 from graphflow_backends.fused.kernels import Loop, copy, load
 from graphflow_backends.fused.views import View, merged
+from graphflow_backends.plugins.native.profiles import Profile
 
-_FEWEST_ROWS, _LEAST_IDLE = 256, 1 / 8
 
-
-def with_rows_joined(loop: Loop, lanes: int) -> list[Loop]:
+def with_rows_joined(loop: Loop, lanes: int, profile: Profile) -> list[Loop]:
     """Only a row that is broadcast, such as a bias, keeps rows apart. So it is written out."""
     views = loop.views()
     axes = merged(loop.shape, [view.strides for view in views])
@@ -18,7 +17,8 @@ def with_rows_joined(loop: Loop, lanes: int) -> list[Loop]:
         return [loop]
     (rows, downs), (width, acrosses) = axes
     together, steps = lanes // math.gcd(width, lanes), list(zip(downs, acrosses, strict=True))
-    gains = rows >= _FEWEST_ROWS and -width % lanes >= width * _LEAST_IDLE
+    idles = -width % lanes >= width * profile.joined_rows_idle_share
+    gains = rows >= profile.joined_rows_from and idles
     if not gains or rows % together or not {(width, 1), (0, 1), (0, 0)}.issuperset(steps):
         return [loop]
     shape, copies, joined = (rows // together, together * width), [], {}

@@ -5,13 +5,11 @@ from __future__ import annotations
 import contextvars
 import math
 import operator
-from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
 from graphflow_backends.eager import EagerPlugin, Writer
-from graphflow_backends.plugin import Executable
+from graphflow_backends.plugin import Executable, Kernel
 from graphflow_backends.plugins.numpy.writers import WRITERS
 from graphflow_backends.reference.kernels import KERNELS
 from graphflow_format.errors import NotFoundError
@@ -62,7 +60,7 @@ class NumpyPlugin(EagerPlugin):
     def release(self, value: Array) -> Array:
         return np.asarray(value, order="C")
 
-    def kernel(self, term: Term) -> Callable[..., Any]:
+    def kernel(self, term: Term) -> Kernel:
         # These two are methods of an array, which cost a third as much without a Python frame.
         if term.op in ("reshape", "transpose"):
             return operator.methodcaller(term.op, *term.attrs.values())

@@ -84,7 +84,7 @@ def _take(term: Term) -> Writer:
 
 
 def _max(term: Term) -> Writer:
-    """numpy starts a loop for each row, so many short rows are faster turned on their side."""
+    """numpy starts a loop for each row, so many short rows are faster transposed."""
     (x,), axes = term.inputs, term.attrs["axes"]
     if axes != (x.rank - 1,) or x.shape[-1] > 32 or math.prod(term.shape) < 32:
         return _reduction(term)

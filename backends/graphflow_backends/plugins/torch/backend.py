@@ -5,25 +5,24 @@ from __future__ import annotations
 import contextlib
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
 
 import numpy as np
 import torch
 
 from graphflow_backends import heap
 from graphflow_backends.eager import EagerPlugin, Writer
-from graphflow_backends.eager.aliasing import VIEWS
 from graphflow_backends.plugin import Cell, Executable, Segment
 from graphflow_backends.plugins.torch.kernels import CPU_KERNELS, KERNELS, TORCH_DTYPES, WRITERS
 from graphflow_backends.plugins.torch.precision import ON_CPU, ON_CUDA
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
 from graphflow_format.ir.dtypes import BOOL, NUMBERS, Array, DType, as_dtype, uint16, uint32, uint64
+from graphflow_format.ir.primitives import POOLS, PRODUCTS, SCATTERS, VIEWS
 from graphflow_format.ir.terms import Sizes, Term
 
 # torch stores these but has almost no arithmetic for them, so their kernels run in int64.
 _WIDENED = {uint16, uint32}
 # CUDA has these for floats alone, so for integers they run on the CPU.
-_FLOATS_ALONE = ("dot", "conv", "max_pool", "sum_pool")
+_FLOATS_ALONE = PRODUCTS | POOLS
 # torch keeps page-locked memory for good, so a larger array is copied without it.
 _MOST_PINNED_BYTES = 1 << 28
 
@@ -36,18 +35,18 @@ def _device(name: str) -> torch.device:
         raise NotFoundError.because(f"torch cannot use device {name!r}: {reason}") from None
 
 
-def _through_int64(kernel: Callable[..., Any], term: Term) -> Callable[..., Any]:
+def _through_int64(kernel: Callable[..., torch.Tensor], term: Term) -> Callable[..., torch.Tensor]:
     def widened(*operands: torch.Tensor) -> torch.Tensor:
         pairs = zip(operands, term.inputs, strict=True)
-        result: torch.Tensor = kernel(*(x.long() if t.dtype in _WIDENED else x for x, t in pairs))
-        if term.op.startswith("scatter_"):
+        result = kernel(*(x.long() if t.dtype in _WIDENED else x for x, t in pairs))
+        if term.op in SCATTERS:
             return operands[0].copy_(result)
         return result.to(TORCH_DTYPES[term.dtype])
 
     return widened
 
 
-def _through_cpu(kernel: Callable[..., Any]) -> Callable[..., Any]:
+def _through_cpu(kernel: Callable[..., torch.Tensor]) -> Callable[..., torch.Tensor]:
     return lambda *operands: kernel(*(x.cpu() for x in operands)).to(operands[0].device)
 
 
@@ -139,9 +138,9 @@ class TorchPlugin(EagerPlugin):
         return not moves_nothing and any(x.dtype in _WIDENED for x in (term, *term.inputs))
 
     def needs_cpu(self, term: Term) -> bool:
-        return not (self._on_cpu or term.dtype.is_floating) and term.op.startswith(_FLOATS_ALONE)
+        return not (self._on_cpu or term.dtype.is_floating) and term.op in _FLOATS_ALONE
 
-    def kernel(self, term: Term) -> Callable[..., Any]:
+    def kernel(self, term: Term) -> Callable[..., torch.Tensor]:
         kernel = super().kernel(term)
         if self.needs_cpu(term):
             kernel = _through_cpu(kernel)

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterator
-from typing import Any
+from collections.abc import Callable, Iterator
 
 import torch
 from torch import Tensor
@@ -17,7 +16,8 @@ from graphflow_format.ir.terms import Sizes
 # oneDNN, which serves float32, makes patches only for odd shapes.
 _IMAGES_IN_PATCHES = {torch.float32: 32} if torch.backends.mkldnn.is_available() else {}
 # The index of each block of the result, and that of the part of the padded image that it covers.
-Parts = Iterator[tuple[Any, Any]]
+Parts = Iterator[tuple[tuple[slice, ...], tuple[slice, ...]]]
+_Convolution = Callable[..., Tensor]
 
 
 def _parts(boxes: list[Box], window: Sizes, strides: Sizes, dilations: Sizes) -> Parts:
@@ -28,7 +28,7 @@ def _parts(boxes: list[Box], window: Sizes, strides: Sizes, dilations: Sizes) ->
 
 
 def _conv(
-    x: Tensor, kernel: Tensor, shape: Sizes, padding: Padding, parts: Parts, one: Kernel
+    x: Tensor, kernel: Tensor, shape: Sizes, padding: Padding, parts: Parts, one: _Convolution
 ) -> Tensor:
     x, out = windows.padded(x, padding), x.new_empty(shape)
     for block, under in parts:
@@ -37,7 +37,7 @@ def _conv(
 
 
 def _conv_filter_grad(
-    x: Tensor, gradient: Tensor, shape: Sizes, padding: Padding, parts: Parts, one: Kernel
+    x: Tensor, gradient: Tensor, shape: Sizes, padding: Padding, parts: Parts, one: _Convolution
 ) -> Tensor:
     x, total = windows.padded(x, padding), x.new_zeros(shape)
     for block, under in parts:
@@ -46,7 +46,12 @@ def _conv_filter_grad(
 
 
 def _conv_input_grad(
-    gradient: Tensor, kernel: Tensor, shape: Sizes, padding: Padding, parts: Parts, one: Kernel
+    gradient: Tensor,
+    kernel: Tensor,
+    shape: Sizes,
+    padding: Padding,
+    parts: Parts,
+    one: _Convolution,
 ) -> Tensor:
     whole = windows.padded(gradient.new_zeros(shape), padding)
     for block, under in parts:
@@ -54,12 +59,14 @@ def _conv_input_grad(
     return windows.unpadded(whole, padding)
 
 
-def _choosing(at_once: Kernel, by_blocks: Kernel, roles: tuple[int, int, int]) -> Kernel:
+def _choosing(
+    at_once: _Convolution, by_blocks: _Convolution, roles: tuple[int, int, int]
+) -> Kernel:
     """`roles` find the image, the filter and the result among the operands and the output."""
 
     def kernel(
         first: Tensor, second: Tensor, shape: Sizes, padding: Padding, **steps: Sizes
-    ) -> Any:
+    ) -> Tensor:
         image, weights, result = ((first.shape, second.shape, shape)[at] for at in roles)
         images = _IMAGES_IN_PATCHES.get(first.dtype, IMAGES_IN_PATCHES)
         if len(boxes := result_blocks(image, weights, result, images)) == 1:

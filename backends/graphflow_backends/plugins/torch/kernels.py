@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import torch
 import torch.nn.functional as F
@@ -64,7 +63,7 @@ def _unslice(x: Tensor, shape: Sizes, spans: tuple[range, ...]) -> Tensor:
     return out
 
 
-def _pad(x: Tensor, padding: Padding, value: Any) -> Tensor:
+def _pad(x: Tensor, padding: Padding, value: float) -> Tensor:
     return F.pad(x, [width for pair in reversed(padding) for width in pair], value=value)
 
 
@@ -84,7 +83,7 @@ def _sparse_dot(rows: Tensor, columns: Tensor, values: Tensor, dense: Tensor, co
     )
 
 
-def _check(x: Tensor, low: int, high: int, **description: Any) -> int | None:
+def _check(x: Tensor, low: int, high: int, **description: object) -> int | None:
     least, most = map(int, torch.aminmax(x))
     if low <= least and most < high:
         return None

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import contextlib
 
+from graphflow_backends import extras
 from graphflow_backends.hooks import Offer, hookimpl
 from graphflow_backends.plugin import Plugin
 
@@ -25,5 +26,5 @@ def _create(device: str) -> Plugin:
 @hookimpl
 def graphflow_plugin() -> Offer:
     return Offer(
-        "torch's kernels, on any torch device", "torch", 'pip install "torch>=2.11"', _create
+        "torch's kernels, on any torch device", "torch", extras.install_command("torch"), _create
     )

@@ -7,7 +7,7 @@ from typing import Any
 
 import torch
 
-Setting = tuple[Any, str, Any]  # the owner, the name and the value
+Setting = tuple[object, str, object]  # the owner, the name and the value
 
 
 class _Turns:
@@ -49,7 +49,7 @@ class Settings:
                 turns.free.notify_all()
 
 
-def _products(value: str, *owners: Any) -> list[Setting]:
+def _products(value: str, *owners: object) -> list[Setting]:
     return [(owner, "fp32_precision", value) for owner in owners]
 
 

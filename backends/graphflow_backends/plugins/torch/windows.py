@@ -23,7 +23,7 @@ def _last(x: Tensor) -> Tensor:
     return x.movedim(1, -1)
 
 
-def padded(x: Tensor, padding: Padding, value: Any = 0) -> Tensor:
+def padded(x: Tensor, padding: Padding, value: float = 0) -> Tensor:
     widths = [width for pair in reversed(padding) for width in pair]
     return F.pad(x, [0, 0, *widths], value=value) if any(widths) else x
 
@@ -51,7 +51,9 @@ def _weights(kernel: Tensor) -> Tensor:
     return _first(kernel.movedim(-1, 0).contiguous())
 
 
-def _settings(x: Tensor, weights: Tensor, even: list[int], strides: Sizes, dilations: Sizes) -> Any:
+def _settings(
+    x: Tensor, weights: Tensor, even: list[int], strides: Sizes, dilations: Sizes
+) -> tuple[object, ...]:
     return strides, even, dilations, False, [0] * len(even), x.shape[1] // weights.shape[1]
 
 

@@ -55,7 +55,7 @@ class Recorder:
     def __call__(self, launches: Launches, arguments: Sequence[torch.Tensor]) -> Callable[[], None]:
         """Runs nothing. Libraries cannot set up in a capture, so this thread has run it before."""
         graph, streams = torch.cuda.CUDAGraph(), _streams(launches.device)
-        # Collecting an old graph would spoil the capture.
+        # Collecting an old graph would break the capture.
         with _ONE_AT_A_TIME, collector_paused(), torch.cuda.device(launches.device):
             for stream in streams:
                 with torch.cuda.stream(stream):

@@ -33,16 +33,16 @@ def _prerequisites(steps: Sequence[Launch]) -> list[set[int]]:
 def spread(steps: Sequence[Launch], lanes: int) -> list[Turn]:
     """The longest chain from a launch keeps its lane. Any other takes the one idle for longest."""
     needs = _prerequisites(steps)
-    chain, heir = [0] * len(steps), {}
+    chain, follower = [0] * len(steps), {}
     for at in reversed(range(len(steps))):
         for earlier in needs[at]:
             if chain[at] + 1 >= chain[earlier]:
-                chain[earlier], heir[earlier] = chain[at] + 1, at
+                chain[earlier], follower[earlier] = chain[at] + 1, at
     latest = [-1] * lanes
     turns: list[Turn] = []
     for at in range(len(steps)):
-        inherited = [x for x in latest if heir.get(x) == at]
-        lane = latest.index(max(inherited) if inherited else min(latest))
+        continued = [x for x in latest if follower.get(x) == at]
+        lane = latest.index(max(continued) if continued else min(latest))
         latest[lane] = at
         turns.append(Turn(lane, sorted(x for x in needs[at] if turns[x].lane != lane)))
     return turns

@@ -8,7 +8,6 @@ from typing import TYPE_CHECKING, NamedTuple, Protocol
 
 import torch
 
-from graphflow_backends.eager.aliasing import is_scatter
 from graphflow_backends.fused import windows
 from graphflow_backends.fused.fusion import Abilities
 from graphflow_backends.fused.kernels import Call, Kernel, Loop
@@ -17,6 +16,7 @@ from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugin import Cell, CheckFailed, Segment
 from graphflow_backends.plugins.torch.cuda import source
 from graphflow_format.ir.dtypes import Array, float16
+from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import Term
 
 if TYPE_CHECKING:
@@ -47,7 +47,7 @@ def _has_independent_steps(kernel: Kernel) -> bool:
 class _GpuSchedule(Schedule):
     def plan(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
         if term.op in _POOLS and term.dtype is not float16:
-            loops = _POOLS[term.op](term, operands, out)
+            loops = _POOLS[term.op](term, operands, out, self.tuning)
             if loops and all(map(_has_independent_steps, loops)):
                 return loops
         # torch has no negative strides.
@@ -116,10 +116,10 @@ class Launches:
             if writer:
                 self._allocate(out, memory)
                 writer(*operands, _tensor(out, memory))
-            elif (result := kernel(*operands)) is None or is_scatter(term):
+            elif (result := kernel(*operands)) is None or term.op in SCATTERS:
                 return
             elif term.op == "check":
-                raise CheckFailed(term, result)
+                raise CheckFailed(term, int(result))
             elif out.buffer in memory:
                 _tensor(out, memory).copy_(result)
             else:

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import math
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -98,7 +98,7 @@ def _type(dtype: DType) -> str:
     return _NAMED_TYPES.get(dtype.name) or f"{sign} {_WIDTHS[dtype.size]}"
 
 
-def _number(value: Any, dtype: DType) -> str:
+def _number(value: float, dtype: DType) -> str:
     if dtype is float16:
         return str(np.float16(value).view(np.uint16))
     if not dtype.is_floating:

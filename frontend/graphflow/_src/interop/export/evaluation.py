@@ -15,9 +15,7 @@ from graphflow_backends.planner import lists
 from graphflow_backends.planner.arrays import NotStatic, Value
 from graphflow_backends.planner.control import Loop
 from graphflow_backends.planner.cut import Place, cut
-from graphflow_backends.planner.decompose import decomposed
-from graphflow_backends.planner.order import order_variables
-from graphflow_backends.planner.prune import prune
+from graphflow_backends.planner.decompose import straight_line
 from graphflow_format.errors import OpError
 from graphflow_format.ir.dtypes import string
 from graphflow_format.ir.program import Node, Program
@@ -35,7 +33,7 @@ _FREED = np.empty(0)
 
 class Function:
     def __init__(self, program: Program, overrides: Overrides) -> None:
-        program = decomposed(order_variables(prune(program)), kept=overrides)
+        program = straight_line(program, kept=overrides)
         stages, self._results = cut(_with_calls(program, overrides))
         last_user = {slot: index for index, stage in enumerate(stages) for slot in stage.slots}
         for slot in self._results:

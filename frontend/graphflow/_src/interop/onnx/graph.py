@@ -2,13 +2,13 @@
 
 from __future__ import annotations
 
-import functools
 import itertools
-from collections.abc import Callable, Sequence
-from typing import Any
+from collections.abc import Callable, Hashable, Iterator, Sequence
+from typing import Any, TypeVar
 
 import numpy as np
 import onnx
+from numpy.typing import ArrayLike
 from onnx import helper
 
 from graphflow_format.ir import shapes
@@ -46,6 +46,10 @@ class Value:
         return self.array.tolist()
 
 
+# An input of a node. Integers stand for constants of int64.
+Operand = Value | int | Sequence[int] | Array
+
+
 def element_type(dtype: DType) -> int:
     return helper.np_dtype_to_tensor_dtype(dtype.numpy)
 
@@ -58,8 +62,8 @@ class Builder:
     def __init__(self, outer: Builder | None = None) -> None:
         self.nodes: list[onnx.NodeProto] = []
         self.constants: dict[str, Array] = outer.constants if outer else {}
-        self._numbers: Any = outer._numbers if outer else itertools.count()
-        self._small: dict[Any, str] = outer._small if outer else {}
+        self._numbers: Iterator[int] = outer._numbers if outer else itertools.count()
+        self._small: dict[Hashable, str] = outer._small if outer else {}
         self.reserved: set[str] = outer.reserved if outer else set()
         if outer:
             self.node = outer.node
@@ -68,7 +72,7 @@ class Builder:
         names = (f"{self.node.name}:{number}" for number in self._numbers)
         return next(name for name in names if name not in self.reserved)
 
-    def constant(self, value: Any, dtype: DType | None = None) -> Value:
+    def constant(self, value: ArrayLike, dtype: DType | None = None) -> Value:
         array = np.asarray(value, dtype.numpy if dtype else None)
         name = self.name()
         if array.size <= shapes.MAX_RANK:
@@ -76,7 +80,7 @@ class Builder:
         self.constants[name] = array
         return Value(name, type_of_array(array), array)
 
-    def several(self, op: str, count: int, *inputs: Any, **attrs: Any) -> list[Value]:
+    def several(self, op: str, count: int, *inputs: Operand | None, **attrs: Any) -> list[Value]:
         names = [
             "" if x is None else (x if isinstance(x, Value) else self.constant(x, int64)).name
             for x in inputs
@@ -88,7 +92,7 @@ class Builder:
     def __getattr__(self, op: str) -> Callable[..., Value]:
         return lambda *inputs, **attrs: self.several(op, 1, *inputs, **attrs)[0]
 
-    def like(self, x: Value, number: Any) -> Value:
+    def like(self, x: Value, number: float) -> Value:
         return self.constant(number, x.type.dtype)
 
     def cast(self, x: Value, dtype: DType) -> Value:
@@ -103,19 +107,19 @@ class Builder:
         wide = self.cast(x, int64)
         return wide if x.type and x.type.rank == 1 else self.Reshape(wide, [-1])
 
-    def join(self, *vectors: Any) -> Value:
+    def join(self, *vectors: Operand) -> Value:
         return self.Concat(*vectors, axis=0)
 
-    def reshape(self, x: Value, shape: Any) -> Value:
+    def reshape(self, x: Value, shape: Operand) -> Value:
         return self.Reshape(x, shape, allowzero=1)
 
-    def length(self, x: Value, axis: Any = 0) -> Value:
+    def length(self, x: Value, axis: Operand = 0) -> Value:
         return self.Gather(self.Shape(x), axis)
 
-    def count_to(self, limit: Any) -> Value:
+    def count_to(self, limit: Operand) -> Value:
         return self.Range(0, limit, 1)
 
-    def filled(self, shape: Any, number: Any, dtype: DType) -> Value:
+    def filled(self, shape: Operand, number: float, dtype: DType) -> Value:
         return self.Expand(self.constant(number, dtype), shape)
 
     def select(self, condition: Value, x: Value, y: Value, dtype: DType) -> Value:
@@ -133,10 +137,14 @@ Rule = Callable[..., Value | Sequence[Value]]
 RULES: dict[str, Rule] = {}
 
 
-def rule(ops: str) -> Callable[[Rule], Rule]:
-    return functools.partial(_register, ops.split())
+_R = TypeVar("_R", bound=Rule)
 
 
-def _register(ops: list[str], function: Rule) -> Rule:
-    RULES.update(dict.fromkeys(ops, function))
-    return function
+def rule(ops: str) -> Callable[[_R], _R]:
+    """Makes a function the rule of some ops, whose names are parted by spaces."""
+
+    def register(function: _R) -> _R:
+        RULES.update(dict.fromkeys(ops.split(), function))
+        return function
+
+    return register

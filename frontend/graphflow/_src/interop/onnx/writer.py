@@ -13,10 +13,8 @@ from graphflow._src.interop.onnx.graph import RULES, Builder, NoForm, Value, ele
 from graphflow._src.interop.onnx.rules.lists import Rows, written
 from graphflow_backends.planner.accesses import changed_by
 from graphflow_backends.planner.counting import Counting
-from graphflow_backends.planner.decompose import decomposed
+from graphflow_backends.planner.decompose import straight_line
 from graphflow_backends.planner.lower import lower
-from graphflow_backends.planner.order import order_variables
-from graphflow_backends.planner.prune import prune
 from graphflow_format.ir.dtypes import Array, bool_, int64, string, variant
 from graphflow_format.ir.program import VARIABLE, Node, Program
 from graphflow_format.ir.shapes import TensorType
@@ -95,7 +93,7 @@ class Writer:
 
     def program(self, g: Builder, program: Program, inputs: Sequence[Value]) -> list[Value]:
         """Write a program into a graph, and give its outputs."""
-        program, given = decomposed(order_variables(prune(program))), iter(inputs)
+        program, given = straight_line(program), iter(inputs)
         results: list[Sequence[Value]] = []
         for node in program.nodes:
             g.node, operands = node, [results[index][output] for index, output in node.inputs]

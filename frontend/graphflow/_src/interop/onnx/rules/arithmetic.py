@@ -5,7 +5,6 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.interop.export.selection import alone
 from graphflow._src.interop.onnx.graph import RULES, Builder, NoForm, Value, rule
@@ -95,7 +94,7 @@ _PRIMITIVES: dict[str, Callable[..., Value]] = {
 }
 
 
-def _by_expansion(g: Builder, *inputs: Value, **attrs: Any) -> Value:
+def _by_expansion(g: Builder, *inputs: Value, **attrs: object) -> Value:
     scalars = [TensorType(x.type.dtype, ()) for x in inputs]
     segment = lower(alone(g.node, scalars), [()] * len(inputs), {}, (), _PRIMITIVES)
 
@@ -122,7 +121,7 @@ for _ops in (
     rule(_ops)(_by_expansion)
 
 
-def _activation(g: Builder, x: Value, **attrs: Any) -> Value:
+def _activation(g: Builder, x: Value, **attrs: object) -> Value:
     """Runtimes fuse these with what comes before, but have them for narrow floats only."""
     if x.type.dtype.is_floating and x.type.dtype.size < 8:
         return _same_as(g.node.op)(g, x, **attrs)
@@ -192,7 +191,7 @@ def _top_k(g: Builder, x: Value, k: Value) -> list[Value]:
 RULES["Cumsum"] = _same_as("CumSum")
 
 
-def _turned(g: Builder, x: Value, transposed: bool, rank: int | None) -> Value:
+def _transposed_if(g: Builder, x: Value, transposed: bool, rank: int | None) -> Value:
     if not transposed:
         return x
     rank = rank or x.rank
@@ -202,7 +201,9 @@ def _turned(g: Builder, x: Value, transposed: bool, rank: int | None) -> Value:
 @rule("MatMul BatchMatMulV2")
 def _matmul(g: Builder, a: Value, b: Value, transpose_a: bool, transpose_b: bool) -> Value:
     rank = 2 if g.node.op == "MatMul" else None
-    return g.MatMul(_turned(g, a, transpose_a, rank), _turned(g, b, transpose_b, rank))
+    return g.MatMul(
+        _transposed_if(g, a, transpose_a, rank), _transposed_if(g, b, transpose_b, rank)
+    )
 
 
 @rule("Einsum")

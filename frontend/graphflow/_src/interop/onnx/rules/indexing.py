@@ -2,15 +2,25 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.interop.onnx.graph import END, RULES, Builder, NoForm, Value, axis_of, rule
 from graphflow._src.interop.onnx.rules.layout import placed, positions
 from graphflow_format.ir.dtypes import DType, bool_, int64
 from graphflow_format.ir.shapes import TensorType
 
-_REDUCTIONS = {"Update": "none", "Add": "add", "Sub": "add", "Min": "min", "Max": "max"}
-_REDUCTIONS |= {"Sum": "add", "Prod": "mul"}
+# How ONNX's ScatterND is to combine values, for each op that becomes one.
+_SCATTERS = {
+    "TensorScatterUpdate": "none",
+    "TensorScatterAdd": "add",
+    "TensorScatterSub": "add",
+    "TensorScatterMin": "min",
+    "TensorScatterMax": "max",
+}
+_SEGMENTS = {
+    "UnsortedSegmentSum": "add",
+    "UnsortedSegmentProd": "mul",
+    "UnsortedSegmentMin": "min",
+    "UnsortedSegmentMax": "max",
+}
 
 
 @rule("GatherV2")
@@ -25,10 +35,12 @@ def _gather(g: Builder, x: Value, indices: Value, axis: Value, batch_dims: int) 
 
 
 @rule("GatherGrad")
-def _gather_grad(g: Builder, gradient: Value, shape: Value, *inputs: Value, **attrs: Any) -> Value:
+def _gather_grad(
+    g: Builder, gradient: Value, shape: Value, indices: Value, axis: Value, batch_dims: int
+) -> Value:
     sizes = g.ints(shape)
     numbered = Value(positions(g, sizes).name, TensorType(int64, g.node.types[0].shape))
-    at: Any = _gather(g, numbered, *inputs, **attrs)
+    at = _gather(g, numbered, indices, axis, batch_dims)
     return placed(g, gradient, at, sizes, gradient.type.dtype)
 
 
@@ -39,11 +51,10 @@ def _gather_nd(g: Builder, x: Value, indices: Value) -> Value:
     return g.GatherND(x, g.cast(indices, int64))
 
 
-@rule("TensorScatterUpdate TensorScatterAdd TensorScatterSub TensorScatterMin TensorScatterMax")
+@rule(" ".join(_SCATTERS))
 def _tensor_scatter(g: Builder, x: Value, indices: Value, updates: Value) -> Value:
-    how = g.node.op.removeprefix("TensorScatter")
-    updates = g.Neg(updates) if how == "Sub" else updates
-    return g.ScatterND(x, g.cast(indices, int64), updates, reduction=_REDUCTIONS[how])
+    updates = g.Neg(updates) if g.node.op == "TensorScatterSub" else updates
+    return g.ScatterND(x, g.cast(indices, int64), updates, reduction=_SCATTERS[g.node.op])
 
 
 @rule("ScatterNd")
@@ -53,15 +64,15 @@ def _scatter_nd(g: Builder, indices: Value, updates: Value, shape: Value) -> Val
     return g.ScatterND(zeros, g.cast(indices, int64), updates, reduction=how)
 
 
-@rule("UnsortedSegmentSum UnsortedSegmentProd UnsortedSegmentMax UnsortedSegmentMin")
+@rule(" ".join(_SEGMENTS))
 def _segments(g: Builder, x: Value, ids: Value, count: Value) -> Value:
     """Rows with a negative id go to a spare segment at the end."""
-    how, dtype = g.node.op.removeprefix("UnsortedSegment"), x.type.dtype
-    start = {"Sum": 0, "Prod": 1, "Max": dtype.min, "Min": dtype.max}[how]
+    how, dtype = _SEGMENTS[g.node.op], x.type.dtype
+    start = {"add": 0, "mul": 1, "max": dtype.min, "min": dtype.max}[how]
     inner = g.Slice(g.Shape(x), g.Shape(g.Shape(ids)), [END])
     empty = g.filled(g.join(g.Add(g.ints(count), 1), inner), start, dtype)
     rows = g.Unsqueeze(g.Max(g.cast(ids, int64), -1), [-1])
-    return g.Slice(g.ScatterND(empty, rows, x, reduction=_REDUCTIONS[how]), [0], [-1])
+    return g.Slice(g.ScatterND(empty, rows, x, reduction=how), [0], [-1])
 
 
 def is_class(g: Builder, indices: Value, depth: Value, axis: int = -1) -> Value:
@@ -99,10 +110,10 @@ def _sparse_matmul(
 
 
 @rule("MaskedSparseMatMul")
-def _masked_matmul(g: Builder, at: Value, values: Value, *rest: Value, adjoint_a: bool) -> Any:
+def _masked_matmul(g: Builder, at: Value, values: Value, *rest: Value, adjoint_a: bool) -> Value:
     shape, dense, kept = rest
-    entries = (Value(g.Compress(x, kept, axis=0).name, x.type) for x in (at, values))
-    return _sparse_matmul(g, *entries, shape, dense, adjoint_a)
+    at, values = (Value(g.Compress(x, kept, axis=0).name, x.type) for x in (at, values))
+    return _sparse_matmul(g, at, values, shape, dense, adjoint_a)
 
 
 RULES["Where"] = lambda g, x: g.Transpose(g.NonZero(g.cast(x, bool_)))

@@ -2,12 +2,10 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from graphflow._src.interop.onnx.graph import END, RULES, Builder, Value, rule
-from graphflow_format.ir.dtypes import DType, int32, int64
+from graphflow_format.ir.dtypes import Array, DType, int32, int64
 from graphflow_format.ops.slicing import MASKS
 
 rule("Identity StopGradient EnsureShape CheckNumerics PlaceholderWithDefault IdentityN")(
@@ -23,8 +21,8 @@ RULES.update(
     ZerosLike=lambda g, x: g.filled(g.Shape(x), 0, x.type.dtype),
     Range=lambda g, *bounds, dtype: g.Range(*(g.cast(x, dtype) for x in bounds)),
     ExpandDims=lambda g, x, axis: g.Unsqueeze(x, g.ints(axis)),
-    Squeeze=lambda g, x, squeeze_dims: g.Squeeze(
-        x, *[sorted({*squeeze_dims})][: len(squeeze_dims)]
+    Squeeze=lambda g, x, squeeze_dims: (
+        g.Squeeze(x, sorted({*squeeze_dims})) if squeeze_dims else g.Squeeze(x)
     ),
     BroadcastTo=lambda g, x, shape: g.Expand(x, g.ints(shape)),
     Tile=lambda g, x, counts: g.Tile(x, g.ints(counts)) if x.type.rank != 0 else x,
@@ -111,12 +109,13 @@ def _strided_slice(
     shrunk &= taken
     steps = np.where(shrunk, 1, steps)
 
-    def axes(counted: Any) -> Any:
+    def axes(counted: Array) -> Array:
         """The axis of each item. After an ellipsis they count from the end, so any rank will do."""
-        behind = np.cumsum(counted) - counted
-        return np.where(np.cumsum(ellipsis) > 0, behind - counted.sum(), behind)
+        behind: Array = np.cumsum(counted) - counted
+        behind[np.cumsum(ellipsis) > 0] -= counted.sum()
+        return behind
 
-    def bound(given: Value, open_ended: Any, far: Any) -> Value:
+    def bound(given: Value, open_ended: Array, far: Array) -> Value:
         if given.array is not None:
             return g.constant(np.where(open_ended, far, given.array)[taken], int64)
         limits = g.Where(g.constant(open_ended), far, g.ints(given))
@@ -147,6 +146,6 @@ def placed(g: Builder, values: Value, at: Value, shape: Value, dtype: DType) -> 
 
 @rule("StridedSliceGrad")
 def _strided_slice_grad(g: Builder, shape: Value, *inputs: Value, **masks: int) -> Value:
-    *bounds, gradient = inputs
-    at: Any = _strided_slice(g, positions(g, g.ints(shape)), *bounds, **masks)
+    begin, end, strides, gradient = inputs
+    at = _strided_slice(g, positions(g, g.ints(shape)), begin, end, strides, **masks)
     return placed(g, gradient, at, g.ints(shape), gradient.type.dtype)

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.interop.onnx.graph import END, RULES, Builder, NoForm, Value, rule
 from graphflow_format.ir.dtypes import DType, int32, int64, variant
 from graphflow_format.ir.shapes import Shape
@@ -39,7 +37,7 @@ def written(g: Builder, items: Rows, indices: Value, rows: Value, how: str = "no
 
 
 @rule("ListWrite ListAddAt")
-def _write(g: Builder, items: Any, indices: Value, value: Value) -> Rows:
+def _write(g: Builder, items: Rows, indices: Value, value: Value) -> Rows:
     if isinstance(value, Rows) or value.type.dtype is variant:
         raise NoForm("of a list of lists")
     rows = value if indices.rank else g.Unsqueeze(value, [0])
@@ -55,13 +53,13 @@ def _read(g: Builder, items: Value, indices: Value, dtype: DType, element_shape:
 
 
 @rule("ListClear")
-def _clear(g: Builder, items: Any, indices: Value) -> Rows:
+def _clear(g: Builder, items: Rows, indices: Value) -> Rows:
     at = g.ints(indices)
     return written(g, items, at, g.filled(g.Shape(g.Gather(items, at)), 0, items.element))
 
 
 @rule("ListConcat")
-def _concat(g: Builder, items: Value, **attrs: Any) -> list[Value]:
+def _concat(g: Builder, items: Value, **attrs: object) -> list[Value]:
     sizes = g.Shape(items)
     joined = g.join(g.ReduceProd(g.Slice(sizes, [0], [2])), g.Slice(sizes, [2], [END]))
     return [g.reshape(items, joined), g.Expand(g.Gather(sizes, 1), g.Gather(sizes, [0]))]

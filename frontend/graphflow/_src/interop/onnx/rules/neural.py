@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Any
 
 from graphflow._src.interop.onnx.graph import RULES, Builder, NoForm, Value, rule
 from graphflow._src.interop.onnx.rules.indexing import is_class
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import DType, int64
+from graphflow_format.ir.shapes import Shape
+from graphflow_format.ir.terms import Sizes
 from graphflow_format.ops.windows import Geometry
 
 
@@ -64,7 +66,7 @@ def _channels_first(
     return g.Transpose(result, perm=[0, *range(2, rank), 1])
 
 
-def _padding(geometry: Geometry, shape: Any, window: Any) -> dict[str, Any]:
+def _padding(geometry: Geometry, shape: Shape, window: Sequence[int]) -> dict[str, object]:
     """Widths, or where they depend on sizes that are not known, ONNX's own rule."""
     shape = shapes.with_rank(shape, geometry.rank)
     axes = list(zip(geometry.last(shape)[1:-1], window, geometry.strides, strict=True))
@@ -72,18 +74,19 @@ def _padding(geometry: Geometry, shape: Any, window: Any) -> dict[str, Any]:
         if max(geometry.dilations) > 1 or any(step > taps + 1 for _, taps, step in axes):
             raise NoForm("with gaps between its windows, over sizes that are not known")
         return {"auto_pad": "SAME_UPPER"}
-    pairs = geometry.attrs(tuple(size or 1 for size in shape), window)["padding"]
+    pairs = geometry.attrs(tuple(size or 1 for size in shape), tuple(window))["padding"]
     return {"pads": [pair[side] for side in (0, 1) for pair in pairs]}
 
 
-def _weights(g: Builder, kernel: Value) -> tuple[Value, Any]:
+def _weights(g: Builder, kernel: Value) -> tuple[Value, Sizes]:
     """A filter in ONNX's layout, and its shape in ours."""
-    if not shapes.is_known(kernel.type.shape):
+    shape = tuple(size for size in kernel.type.shape or () if size is not None)
+    if shape != kernel.type.shape:
         raise NoForm("with a filter of unknown shape")
     order = [kernel.rank - 1, kernel.rank - 2, *range(kernel.rank - 2)]
     if kernel.array is None:
-        return g.Transpose(kernel, perm=order), kernel.type.shape
-    return g.constant(kernel.array.transpose(order)), kernel.type.shape
+        return g.Transpose(kernel, perm=order), shape
+    return g.constant(kernel.array.transpose(order)), shape
 
 
 @rule("Conv2D Conv3D")
@@ -125,7 +128,7 @@ def _pool(g: Builder, x: Value, **attrs: Any) -> Value:
     if not x.type.dtype.is_floating:
         raise NoForm("of integers")
     geometry = Geometry(**attrs)
-    pool = g.MaxPool if g.node.op.startswith("Max") else g.AveragePool
+    pool = g.MaxPool if g.node.op in ("MaxPool", "MaxPool3D") else g.AveragePool
     settings = _padding(geometry, x.type.shape, geometry.window)
     settings |= {"strides": geometry.strides, "kernel_shape": geometry.window}
     return _channels_first(g, x, geometry, lambda x: pool(x, **settings))

@@ -1,0 +1,87 @@
+"""What is known of each kind of CPU: its registers, and the numbers that code is tuned with.
+
+The defaults were measured with AVX-512, and the other architectures have no numbers of their own.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from graphflow_backends.fused.tuning import LoopTuning
+
+_EXPRESSION_COSTS = {"exp": 8, "log": 10, "tanh": 14, "log1p": 14, "expm1": 12, "div": 2, "sqrt": 3}
+
+
+@dataclass(frozen=True, eq=False)
+class Profile:
+    vector_bytes: int
+    registers: int
+    loops: LoopTuning = field(default_factory=LoopTuning)
+
+    # Costs on one core, in nanoseconds: of a simple expression for one vector, of the others as
+    # multiples of that, of one block of random bits, and of transposing one element.
+    expression_time: float = 0.6
+    expression_costs: Mapping[str, int] = field(default_factory=_EXPRESSION_COSTS.copy)
+    philox_block_time: float = 2
+    transposed_element_time: float = 1 / 8
+    flops_per_nanosecond: float = 150
+
+    # Threads. Less work than the shortest task is not worth telling another core about. More than
+    # the longest is cut up further, so that a core that falls behind holds nobody up.
+    shortest_task_time: int = 1_000
+    longest_task_time: int = 200_000
+    most_tasks_per_thread: int = 4
+    # A run of kernels that touches more elements lets other Python threads run meanwhile.
+    most_elements_under_gil: int = 1 << 16
+
+    # Loops. Past this size numpy's vectorised functions beat a call to C for each element.
+    largest_lane_by_lane: int = 512
+    # A reduction of this many elements is made in two stages. A part is walked once for each vector
+    # of the result, so it is to fit the L1 cache, and it has enough terms for a short second stage.
+    two_stage_reduction_from: int = 1 << 19
+    reduction_part_elements: int = 1 << 13
+    reduction_part_terms: int = 32
+    # This many rows are taken several at a time, if each leaves this share of its lanes idle.
+    joined_rows_from: int = 256
+    joined_rows_idle_share: float = 1 / 8
+
+    # Products. With fewer sums than this under way, the multipliers wait for each other's results.
+    sums_in_flight: int = 8
+    # A tile's most vectors across, and its most rows. A generic tile takes a general register for
+    # each row.
+    widest_tile: int = 4
+    tallest_tile: int = 14
+    tallest_generic_tile: int = 8
+    # A larger left factor is prefetched.
+    l2_bytes: int = 1 << 19
+    # The depth is taken in blocks whose part of a panel of the right factor stays in the L2 cache.
+    panel_bytes: int = 1 << 17
+    # Rows this many bytes apart crowd into few cache sets, so a panel is packed if it serves this
+    # many tiles.
+    packed_from_stride: int = 1024
+    packed_from_tiles: int = 4
+    # A left factor that is walked down its columns is transposed first if it is this deep and wide,
+    # and serves this many columns.
+    transposed_from_size: int = 256
+    transposed_from_columns: int = 1024
+    # A product this deep, with a small result, is summed in halves.
+    halved_from_depth: int = 512
+    # Storing an element of a patch and adding it into an image takes as long as this many products.
+    products_per_addition: int = 40
+
+    # Generic products. Below these, code that is written for the product's own shape is faster.
+    generic_from_rows: int = 64
+    generic_from_multiplications: int = 1 << 24
+    # The panels of a block stay in the L2 cache, and a tile's rows of the left factor in the L1.
+    generic_block_bytes: int = 1 << 18
+    generic_group_bytes: int = 1 << 9
+    generic_block_depth: int = 1 << 10
+    # Each task packs for itself, which takes as long as multiplying a few rows.
+    generic_task_rows: int = 256
+
+
+AVX512 = Profile(vector_bytes=64, registers=32)
+AVX2 = Profile(vector_bytes=32, registers=16)
+SSE = Profile(vector_bytes=16, registers=16)
+NEON = Profile(vector_bytes=16, registers=32)
