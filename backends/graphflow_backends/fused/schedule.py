@@ -30,7 +30,7 @@ from graphflow_format.ir.terms import Sizes, Term
 
 
 def _along(indices: View, axis: int, shape: Sizes) -> View:
-    strides = tuple(indices.strides[0] * (other == axis) for other in range(len(shape)))
+    strides = tuple(indices.strides[0] if other == axis else 0 for other in range(len(shape)))
     return indices._replace(shape=shape, strides=strides).squeezed()
 
 
@@ -262,7 +262,7 @@ class Schedule:
             self.kernels.append(copy(number(attrs.get("value", 0), term.dtype), out))
         for slot, x in enumerate(term.inputs):
             if term.op == "concat":
-                before = [start * (axis == attrs["axis"]) for axis in range(x.rank)]
+                before = [start if axis == attrs["axis"] else 0 for axis in range(x.rank)]
                 start += x.shape[attrs["axis"]]
             else:
                 before = [pair[0] for pair in attrs.get("padding", ())]

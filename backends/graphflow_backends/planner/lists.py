@@ -89,6 +89,8 @@ class ArrayList:
         return self.arrays.zeros(self.element_shape, self.element)
 
     def _stacked(self, indices: Sequence[int]) -> Value:
+        if self.element is variant:
+            raise NotStatic("A list holds lists")
         parts = [self._item(index) for index in indices]
         shape, *others = set(map(sizes, parts))
         if others:

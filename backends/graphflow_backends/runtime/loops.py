@@ -59,12 +59,9 @@ class FusedLoop:
     @classmethod
     def of(cls, node: Node, runtime: Runtime) -> FusedLoop | None:
         plugin = runtime.policy.loop_plugin
-        repeats = type(plugin).repeat is not Plugin.repeat
-        return (
-            cls(node, runtime)
-            if repeats and may_repeat(node, plugin.kernels, plugin.dtypes)
-            else None
-        )
+        if type(plugin).repeat is Plugin.repeat:
+            return None
+        return cls(node, runtime) if may_repeat(node, plugin.kernels, plugin.dtypes) else None
 
     def finish(
         self, values: Sequence[Array | TensorList], first_listed: Sequence[Array]

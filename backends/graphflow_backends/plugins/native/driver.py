@@ -321,7 +321,7 @@ class Driver:
 
     def table(self, steps: Sequence[Sequence[int]], is_long: bool) -> Array:
         """While a long one runs, so do the helpers and other Python threads."""
-        header = len(steps), self.pool_address * is_long, 1
+        header = len(steps), self.pool_address if is_long else 0, 1
         return np.array([*header, *itertools.chain(*steps)], np.int64)
 
     def function(self, table: Array) -> Callable[..., int]:

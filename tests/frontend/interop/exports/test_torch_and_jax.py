@@ -314,3 +314,12 @@ def test_a_limit_that_the_loop_changes_is_no_trip_count(tmp_path):
     x = floats(2, 3)
     function, params = of_one_input(tmp_path, shrinking).to_jax()
     assert_close(function(params, x=x)["y"], x * 8)
+
+
+def test_the_graphs_own_gradient_of_nested_loops_runs_under_jit(tmp_path):
+    def slope(x):
+        return tf.gradients(tf.map_fn(lambda row: tf.scan(lambda a, b: a * b + 1, row), x), x)[0]
+
+    model, x = of_one_input(tmp_path, slope), floats(2, 3)
+    function, params = model.to_jax()
+    assert_close(jax.jit(function)(params, x=x)["y"], model.run("y", x=x))

@@ -133,7 +133,8 @@ def write(loop: Loop) -> Source:
         if expr.op == "number":
             return _number(expr.detail, expr.dtype)
         template = _EXPRESSIONS[expr.dtype.numpy.kind][expr.op]
-        return template.format(*(names[x] for x in expr.args), f="f" * (expr.dtype is float32))
+        suffix = "f" if expr.dtype is float32 else ""
+        return template.format(*(names[x] for x in expr.args), f=suffix)
 
     lines, inner = [], size
     for axis, (count, _) in enumerate(axes):
