@@ -227,7 +227,7 @@ def _tile_shape(rows: int, vectors: int, profile: Profile) -> tuple[int, int]:
         (min((profile.registers - width - 1) // width, profile.tallest_generic_tile), width)
         for width in range(1, profile.widest_tile + 1)
     ]
-    return min(shapes, key=lambda x: tile_cycles(rows + -rows % x[0], vectors, *x, profile=profile))
+    return min(shapes, key=lambda x: tile_cycles(profile, rows + -rows % x[0], vectors, *x))
 
 
 def in_panels(product: Product, machine: Machine) -> GenericKernel:

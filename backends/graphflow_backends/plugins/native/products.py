@@ -33,7 +33,7 @@ def product_cost(product: Product, machine: Machine) -> float:
     return 2 * math.prod(product.left.shape) * padded / machine.profile.flops_per_nanosecond
 
 
-def tile_cycles(rows: int, vectors: int, height: int, width: int, profile: Profile) -> float:
+def tile_cycles(profile: Profile, rows: int, vectors: int, height: int, width: int) -> float:
     """For one step of the depth over the whole result, in tiles of that height and width."""
 
     def parts(total: int, size: int) -> list[tuple[int, int]]:
@@ -79,7 +79,7 @@ def _tile_shape(rows: int, vectors: int, profile: Profile) -> tuple[int, int]:
         for height in range(1, min(rows, profile.tallest_tile) + 1)
         if height * width + width + 1 <= profile.registers
     ]
-    return min(fitting, key=lambda shape: tile_cycles(rows, vectors, *shape, profile=profile))
+    return min(fitting, key=lambda shape: tile_cycles(profile, rows, vectors, *shape))
 
 
 class _Writer:
