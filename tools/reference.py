@@ -64,7 +64,7 @@ def _summary(value: object) -> str:
     """The first line of its docstring, or else what it is."""
     if isinstance(value, DType):
         return f"The dtype {value.name}."
-    if isinstance(value, (str, int, float)):
+    if value is None or isinstance(value, (str, int, float)):
         return f"`{value!r}`"
     if isinstance(value, type) and issubclass(value, Message):
         return "A protocol buffer message."

@@ -28,6 +28,8 @@ from graphflow_format.ir import dtypes
 
 
 class _Reuse(enum.Enum):
+    """As the `reuse` of a variable scope: reuse a variable if it exists, or else create it."""
+
     AUTO_REUSE = 1
 
 
