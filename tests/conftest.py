@@ -29,6 +29,17 @@ def backend(request, monkeypatch):
 
 
 @pytest.fixture
+def own_gradients():
+    """Forgets the gradients that a test registers, which the conformance suite has no cases for."""
+    from graphflow._src.autodiff import RULES
+
+    before = dict(RULES)
+    yield
+    RULES.clear()
+    RULES.update(before)
+
+
+@pytest.fixture
 def python(tmp_path):
     """Runs Python in the test's own folder, and gives the finished process."""
 

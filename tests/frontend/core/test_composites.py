@@ -17,9 +17,13 @@ from graphflow_format.ops.composites import Decomposition
 SMOOTH = [x for x in CALLS if not x.startswith(("Resize", "Crop", "Unique", "ListDiff"))]
 
 
-@tf.RegisterGradient("Sevens")
 def _sevens(op, *gradients):
     return [tf.ones_like(x) * 7 if x.dtype.is_floating else None for x in op.inputs]
+
+
+@pytest.fixture(autouse=True)
+def _sevens_by_name(own_gradients):
+    tf.RegisterGradient("Sevens")(_sevens)
 
 
 def run(fetches, feeds):

@@ -56,6 +56,7 @@ def test_py_func_holds_no_lock():
     assert sess.run(v) == 2
 
 
+@pytest.mark.usefixtures("own_gradients")
 def test_py_func_takes_an_overriding_gradient():
     tf.RegisterGradient("Tripled")(lambda op, gradient: 3 * gradient)
     x = tf.constant(2.0)

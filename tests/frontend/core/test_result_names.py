@@ -32,6 +32,7 @@ def test_against_tensorflow(call):
         assert survey.sparse_gradients(tf, call) == recorded["sparse"]
 
 
+@pytest.mark.usefixtures("own_gradients")
 def test_a_gradient_override_follows_a_result_to_its_name():
     @tf.RegisterGradient("ThreeTimesMean")
     def _(op, gradient):
@@ -46,6 +47,7 @@ def test_a_gradient_override_follows_a_result_to_its_name():
 
 
 @pytest.mark.parametrize("fed", [False, True])
+@pytest.mark.usefixtures("own_gradients")
 def test_a_gradient_override_reaches_a_fused_layer(fed):
     @tf.RegisterGradient(f"ThroughBatchNorm{fed}")
     def _(op, gradient, *others):

@@ -162,12 +162,12 @@ def test_devices_are_recorded():
 
 
 def test_hundreds_of_batch_sizes_are_each_planned_once(monkeypatch):
-    from graphflow_backends.runtime import segments
+    from graphflow_backends.runtime import variants
 
     x, total = tf.placeholder(tf.int32, [None]), tf.Variable(0)
-    add, lowered, lower = total.assign_add(tf.reduce_sum(x)), [], segments.lower
+    add, lowered, lower = total.assign_add(tf.reduce_sum(x)), [], variants.lower
     with tf.Session(backend="numpy") as sess:
         sess.run(total.initializer)
-        monkeypatch.setattr(segments, "lower", lambda *xs: lowered.append(1) or lower(*xs))
+        monkeypatch.setattr(variants, "lower", lambda *xs: lowered.append(1) or lower(*xs))
         sums = [sess.run(add, {x: np.ones(size)}) for size in [*range(200)] * 2]
     assert (len(lowered), sums[-1]) == (200, 2 * sum(range(200)))

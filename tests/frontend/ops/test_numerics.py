@@ -6,7 +6,7 @@ from scipy import stats
 
 import graphflow as tf
 from graphflow_backends.reference.kernels import KERNELS
-from graphflow_backends.runtime import segments
+from graphflow_backends.runtime import variants
 
 distributions = tf.contrib.distributions
 LOC, COVARIANCE = np.array([1.0, -1.0]), np.array([[2.0, 0.6], [0.6, 1.0]])
@@ -62,7 +62,7 @@ def test_random_dropout_and_crops_are_planned_once(monkeypatch):
     feed = {sparse: ([[0, i] for i in range(50)], np.ones(50), [1, 50])}
     sess = tf.Session(backend="numpy")
     sess.run(fetches, feed)
-    monkeypatch.delattr(segments, "lower")
+    monkeypatch.delattr(variants, "lower")
     assert len({sess.run(fetches, feed)[0].item() for _ in range(9)}) > 1
 
 

@@ -14,6 +14,7 @@ import numpy as np
 import graphflow as tf
 from graphflow._src.autodiff import RULES
 from graphflow._src.conformance import flow
+from graphflow._src.core.overrides import IMPOSSIBLE
 from graphflow_backends import conformance
 from graphflow_backends.conformance import SAMPLES, Case, Sample
 from graphflow_backends.conformance.runner import Trial
@@ -115,5 +116,5 @@ def uncovered() -> list[str]:
     rules -= {name.partition("/")[0] for name in flow.PROGRAMS}
     # Differences of random draws are not their gradient.
     rules -= {op for op, x in SCHEMAS.items() if x.composite or Effect.RANDOM in x.effects}
-    rules &= SCHEMAS.keys()  # the others are for gradient overrides
+    rules.discard(IMPOSSIBLE)
     return sorted(conformance.uncovered() | {f"{op}/gradient" for op in rules})
