@@ -86,3 +86,38 @@ def test_a_variable_that_a_program_named_after_a_result_is_found():
     mean, _ = tf.nn.moments([[1.0]], [0])
     key = tf.get_variable(f"{mean.op.name}/last", [1], trainable=False).op.name
     assert stored_keys(mean.graph, [key], {"moments/mean_1/last"}) == {key: "moments/mean_1/last"}
+
+
+def _backward(x, lengths=None):
+    cells = tf.nn.rnn_cell.GRUCell(2), tf.nn.rnn_cell.GRUCell(2)
+    return tf.nn.bidirectional_dynamic_rnn(*cells, x, lengths, dtype=tf.float32)[0][1]
+
+
+def _normalized_memory(x):
+    return tf.contrib.rnn.LayerNormBasicLSTMCell(3)(x[0], (x[0], x[0]))[1].c
+
+
+# The name that the first release gave each result, for an input of shape [2, 2, 3].
+FORMER_NAMES = {
+    "bidirectional_rnn/bw/ReverseV2_1": _backward,
+    "bidirectional_rnn/bw/ReverseSequence_1": lambda x: _backward(x, [1, 2]),
+    "layer_norm_basic_lstm_cell/batchnorm_4/add_1": _normalized_memory,
+    "CTCGreedyDecoder/StopGradient": lambda x: tf.nn.ctc_greedy_decoder(x, [2, 2])[1],
+    "CTCBeamSearchDecoder/StopGradient": lambda x: tf.nn.ctc_beam_search_decoder(x, [2, 2])[1],
+    "sub": lambda x: tf.metrics.mean_cosine_distance(x, x, 2)[0],
+    "sort/transpose_1": lambda x: tf.sort(x, 0),
+    "add_1": tf.image.rgb_to_yuv,
+    "resize/ResizeNearestNeighbor": lambda x: tf.image.resize_images(x, [3, 3], 1),
+    "clip_1/mul_1": lambda x: tf.clip_by_global_norm([x], 0.5, name="clip")[0][0],
+    "joined": lambda x: tf.concat([x], 0, name="joined"),
+    "stacked": lambda x: tf.parallel_stack([x, x], name="stacked"),
+    "turned/transpose": lambda x: tf.linalg.adjoint(x, name="turned"),
+    "Reshape": lambda x: tf.contrib.seq2seq.tile_batch(x, 2, name="tiled"),
+}
+
+
+@pytest.mark.parametrize("former", FORMER_NAMES)
+def test_an_average_is_found_by_its_results_former_name(former):
+    result = FORMER_NAMES[former](tf.ones([2, 2, 3]))
+    assert result.op.name != former
+    assert _found([result], {f"{former}/avg"}) == [True]

@@ -75,10 +75,15 @@ def named(x: Tensor, path: str = "", was: str = ".*") -> Tensor:
     return x
 
 
+def was_at(x: Tensor, path: str) -> Tensor:
+    """`x`, which the first release had at `path`, a pattern, in the current scope."""
+    x.graph.former_names[x.op] = re.escape(_prefix(x.graph)) + path
+    return x
+
+
 def formerly(x: Tensor, scope: str) -> Tensor:
     """`x`, which the first release made under another `scope` of the current one."""
-    x.graph.former_names[x.op] = re.escape(_prefix(x.graph) + scope) + r"(_\d+)?(/.*)?"
-    return x
+    return was_at(x, re.escape(scope) + r"(_\d+)?(/.*)?")
 
 
 def named_outputs(tensors: Sequence[Tensor]) -> list[Tensor]:

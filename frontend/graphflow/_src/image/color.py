@@ -7,7 +7,7 @@ from collections.abc import Callable
 import numpy as np
 
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.naming import composite, named, reserve
+from graphflow._src.core.naming import composite, named, reserve, was_at
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
@@ -79,7 +79,9 @@ def _channels(x: Tensor) -> list[Tensor]:
 def _change_basis(images: TensorLike, weights: Array) -> Tensor:
     reserve("kernel")
     with composite(None, "Tensordot", [images]):
-        return named(_mix(images, weights))
+        result = named(_mix(images, weights))
+    result.graph.renumbered.add("add")  # the first release made two of those here
+    return was_at(result, r"add(_\d+)?")
 
 
 def rgb_to_yuv(images: TensorLike) -> Tensor:

@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.composites import decomposition
-from graphflow._src.core.naming import composite
+from graphflow._src.core.naming import composite, was_at
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
@@ -224,7 +224,8 @@ def resize_images(
             return x
         if x.type.rank == 4:
             return _METHODS[method](x, sizes, align_corners)
-        return arrays.squeeze(_METHODS[method](arrays.expand_dims(x, 0), sizes, align_corners), 0)
+        batch = _METHODS[method](arrays.expand_dims(x, 0), sizes, align_corners)
+        return was_at(arrays.squeeze(batch, 0), r"Resize.*")
 
 
 resize = resize_images

@@ -19,7 +19,7 @@ from graphflow._src.core.build import (
     make_op,
 )
 from graphflow._src.core.indexed_slices import IndexedSlices
-from graphflow._src.core.naming import composite, hidden, named, reserve
+from graphflow._src.core.naming import composite, formerly, hidden, named, reserve
 from graphflow._src.core.scopes import graph_of, name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operand, Tensor
@@ -318,7 +318,8 @@ def concat(values: TensorLike, axis: TensorLike, name: str | None = "concat") ->
     parts = list(values) if isinstance(values, (list, tuple)) else [values]
     if len(parts) == 1:
         with name_scope(name, "concat", parts):
-            return apply("Identity", parts[0], name=name)
+            result = apply("Identity", parts[0], name=name)
+        return formerly(result, name or "concat")
     return apply("ConcatV2", parts, axis, name=name)
 
 
@@ -334,7 +335,8 @@ def stack(
 def parallel_stack(values: Sequence[TensorLike], name: str | None = "parallel_stack") -> Tensor:
     """Tensors of one shape joined along a new first axis."""
     with name_scope(name, "parallel_stack", [values]):
-        return stack(values, name="ParallelConcat")
+        result = stack(values, name="ParallelConcat")
+    return formerly(result, name or "stack")
 
 
 def unstack(

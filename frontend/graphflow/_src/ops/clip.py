@@ -7,7 +7,7 @@ from typing import overload
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.indexed_slices import IndexedSlices
-from graphflow._src.core.naming import composite
+from graphflow._src.core.naming import composite, was_at
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import Gradient, TensorLike
@@ -108,6 +108,7 @@ def clip_by_global_norm(
         scale = clip_norm * minimum(1.0 / total, 1.0 / clip_norm) + (total - total)
 
         def scaled(position: int, t: TensorLike) -> Gradient:
-            return _on_values(t, lambda x: multiply(x, scale, f"{scope}{scope}_{position}/"))
+            own = f"{scope}{scope}_{position}/"
+            return _on_values(t, lambda x: was_at(multiply(x, scale, own), r"mul_\d+"))
 
         return [None if t is None else scaled(i, t) for i, t in enumerate(tensors)], norm

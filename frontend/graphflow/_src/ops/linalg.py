@@ -9,7 +9,7 @@ from typing import Any
 
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, either_name
 from graphflow._src.core.graph import get_default_graph
-from graphflow._src.core.naming import composite, named
+from graphflow._src.core.naming import composite, named, was_at
 from graphflow._src.core.overrides import refuse_overrides
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
@@ -122,7 +122,7 @@ def matrix_transpose(
 def adjoint(matrix: TensorLike, name: str | None = None) -> Tensor:
     """The conjugate transpose of each matrix, which for real numbers is its transpose."""
     with name_scope(name, "adjoint", [matrix]):
-        return matrix_transpose(matrix)
+        return was_at(matrix_transpose(matrix), "transpose")
 
 
 def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -> Tensor:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import NamedTuple
 
 from graphflow._src.core.build import apply, convert_to_tensor, either_name, make_op
-from graphflow._src.core.naming import composite, hidden, named, reserve
+from graphflow._src.core.naming import composite, hidden, named, reserve, was_at
 from graphflow._src.core.scopes import graph_of, name_scope
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
@@ -339,7 +339,7 @@ def _sort(values: TensorLike, axis: int, direction: str, name: str, indices: boo
         best, positions = top_k(keys, count)
         if indices:
             return arrays.swap_with_last(positions, axis)
-        return ordered(arrays.swap_with_last(best, axis))
+        return was_at(ordered(arrays.swap_with_last(best, axis)), "transpose_1")
 
 
 def sort(

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from graphflow._src.autodiff.custom_gradients import custom_gradient
 from graphflow._src.core.build import convert_to_tensor, make_op
-from graphflow._src.core.naming import composite, named, named_outputs
+from graphflow._src.core.naming import composite, named, named_outputs, was_at
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Tensor
@@ -98,6 +98,7 @@ def _decoded(paths: list[SparseTensor], scores: Tensor) -> tuple[list[SparseTens
     """As the outputs of one op: the indices of each path, their values and shapes, the scores."""
     parts = [x for kind in zip(*(path.components() for path in paths), strict=True) for x in kind]
     *parts, scores = named_outputs([*parts, arrays.stop_gradient(scores)])
+    was_at(scores, "StopGradient")
     return [SparseTensor(*parts[i :: len(paths)]) for i in range(len(paths))], scores
 
 

@@ -8,7 +8,8 @@ from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import constant, convert_to_tensor
-from graphflow._src.core.naming import composite, hidden, named
+from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.naming import composite, hidden, named, was_at
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import DTypeLike, Nested, TensorLike
@@ -213,7 +214,12 @@ def _bidirectional(
             with variable_scope(name) as own:
                 results.append(run(cell, order(inputs), initial_state=start, scope=own))
     (forward, backward), states = zip(*results, strict=True)
-    return (forward, reverse(backward)), states
+    backward = reverse(backward)
+    with get_default_graph().name_scope(own.original_name_scope):
+        for x in nest.flatten(backward):
+            if x.op.type.startswith("Reverse"):
+                was_at(x, r"Reverse\w+")
+    return (forward, backward), states
 
 
 def bidirectional_dynamic_rnn(

@@ -27,7 +27,6 @@ _WAS = {
     "basic_lstm_cell/Mul": "basic_lstm_cell/mul",
     "BatchGather/Reshape": "GatherV2",
     "BatchGatherND/Reshape": "GatherNd",
-    "clip_by_global_norm/clip_by_global_norm/": "clip_by_global_norm/mul",
     "concat/concat": "concat",
     "cond/Merge InitializedValue": "InitializedValue",
     "cond/Merge Select": "Select",

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Any
 
-from graphflow._src.core.naming import hidden, named
+from graphflow._src.core.naming import hidden, named, was_at
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
@@ -133,6 +133,8 @@ class LayerNormBasicLSTMCell(LSTMCell):
         if not isinstance(self._keep_prob, float) or self._keep_prob < 1:
             candidate = dropout(candidate, self._keep_prob, seed=self._seed)
         c = self._normalized(c * sigmoid(f + self._forget_bias) + sigmoid(i) * candidate, "state")
+        if self._layer_norm:
+            was_at(c, "batchnorm_4/add_1")
         h = self._activation(c) * sigmoid(o)
         return h, LSTMStateTuple(c, h)
 
