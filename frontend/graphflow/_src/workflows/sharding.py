@@ -15,6 +15,7 @@ from graphflow._src.core.calls import feed_array
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.models.model import Model
 from graphflow._src.workflows.batches import BatchError
+from graphflow_backends.planner.accesses import changed_by
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.workers import Group
 from graphflow_format.ir.dtypes import Array, DType
@@ -22,7 +23,7 @@ from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Effect
-from graphflow_format.ops.traits import DENSE_UPDATES, INSPECTORS, SPARSE_UPDATES
+from graphflow_format.ops.traits import DENSE_UPDATES, SPARSE_UPDATES
 
 Feeds = Mapping[Tensor, object]
 
@@ -33,13 +34,6 @@ def _rows_and_indices(node: Node) -> tuple[int, ...]:
     if node.op in SPARSE_UPDATES or node.op == "UnsortedSegmentSum":
         return held, held + 1
     return (held + 1, held) if node.op in ("ScatterAdd", "ScatterSub") else ()
-
-
-def _written(nodes: Sequence[Node], node: Node) -> set[str]:
-    """The variables that a node changes, itself or in its branches and bodies."""
-    held = () if node.op in INSPECTORS else node.inputs[: SCHEMAS[node.op].variable_count]
-    inner = (_written(part.nodes, x) for part in node.subprograms() for x in part.nodes)
-    return {nodes[index].attrs["shared_name"] for index, _ in held}.union(*inner)
 
 
 class _Copy(Rewriter):
@@ -102,7 +96,7 @@ def _data_parallel(
         if is_local or Effect.RANDOM in SCHEMAS[node.op].effects:
             held = node.inputs[: SCHEMAS[node.op].variable_count]
             copy.local.update([index, *(source for source, _ in held)])
-            if names := _written(program.nodes, node).intersection(trainable):
+            if names := changed_by(program, node).intersection(trainable):
                 raise BatchError(
                     f"Workers cannot share this step: '{node.name}' changes {min(names)} in a way"
                     " that tf.train's optimizers do not. Train in one process, or add an Adam step"
