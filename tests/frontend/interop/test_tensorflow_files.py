@@ -260,3 +260,38 @@ def test_an_op_that_cannot_be_imported_has_the_outputs_of_its_signature():
         [tf.float32, tf.int32],
         [tf.float64, tf.int64, tf.int64],
     ]
+
+
+def write_two_signatures(folder, rate):
+    """One takes numbers, and the other parses them from text."""
+    build = tf.saved_model.signature_def_utils
+    with tf.Graph().as_default(), tf.Session() as sess:
+        text = tf.placeholder(tf.string, [None])
+        x = tf.string_to_number(text)
+        y = x * tf.Variable(rate)
+        sess.run(tf.global_variables_initializer())
+        signatures = {
+            "serving_default": build.predict_signature_def({"x": x}, {"y": y}),
+            "parsed": build.regression_signature_def(text, y + 1),
+        }
+        builder = tf.saved_model.builder.SavedModelBuilder(str(folder))
+        builder.add_meta_graph_and_variables(sess, ["serve"], signatures)
+        builder.save()
+
+
+def test_the_highest_version_is_loaded_with_all_its_signatures(tmp_path):
+    write_two_signatures(tmp_path / "9", 2.0)
+    write_two_signatures(tmp_path / "10", 3.0)
+    (tmp_path / "11").mkdir()
+    model = tf.load(tmp_path, "numpy")
+    assert model.run(x=[1])["y"] == model.signatures["serving_default"](x=[1])["y"] == 3
+    parsed = model.signatures["parsed"]
+    assert parsed.method_name == "tensorflow/serving/regress"
+    assert (parsed.inputs["inputs"].dtype, parsed.inputs["inputs"].shape.ndims) == (tf.string, 1)
+    assert parsed(inputs=["2"]) == {"outputs": 7}
+    assert tf.load(tmp_path, "numpy", signature="parsed").run(inputs=["1"]) == {"outputs": 4}
+    with pytest.raises(tf.errors.NotFoundError, match="no signature other, but parsed, serving"):
+        tf.load(tmp_path, signature="other")
+    model.save(tmp_path / "m.gf")
+    (only,) = tf.load(tmp_path / "m.gf", "numpy").signatures.values()
+    assert only(x=[2]) == {"y": 6}

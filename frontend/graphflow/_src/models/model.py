@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from typing import TYPE_CHECKING, Any
 
 from graphflow._src.models.reading import read_bundle
@@ -66,9 +66,15 @@ def load(
     *,
     allow_files: bool = False,
     precision: str | None = None,
+    signature: str | None = None,
+    tags: Iterable[str] = (),
 ) -> Model:
-    """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`."""
-    bundle = read_bundle(path, allow_files=allow_files)
+    """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`.
+
+    Of a SavedModel, `tags` choose the graph and `signature` the inputs and outputs of `run`.
+    A folder of numbered versions stands for the highest.
+    """
+    bundle = read_bundle(path, allow_files=allow_files, signature=signature, tags=tags)
     model = Model(bundle, backend, device, allow_files, precision=precision, adopt=True)
     model.session.runtime.policy.expected_runs = _EXPECTED_RUNS
     return model

@@ -3,8 +3,11 @@
 from __future__ import annotations
 
 import os
+from collections.abc import Iterable
 
+from graphflow._src.saving.signatures import DEFAULT_KEY
 from graphflow_format import codec
+from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.program import Bundle
 from graphflow_format.system.atomic import StrPath
 
@@ -20,10 +23,23 @@ def is_tensorflows(path: str) -> bool:
     return not ours and (path.endswith(_SUFFIXES) or os.path.isfile(f"{path}.meta"))
 
 
-def read_bundle(path: StrPath, skim: bool = False, allow_files: bool = False) -> Bundle:
-    """With `skim`, the weights of a `.gf` file are not read."""
-    if not is_tensorflows(os.fsdecode(path)):
-        return codec.read(path, skim=skim)
+def read_bundle(
+    path: StrPath,
+    skim: bool = False,
+    allow_files: bool = False,
+    signature: str | None = None,
+    tags: Iterable[str] = (),
+) -> Bundle:
+    """With `skim`, the weights of a `.gf` file are not read, and ops need not be able to run."""
+    path, tags = os.fsdecode(path), (tags,) if isinstance(tags, str) else tuple(tags)
+    if not is_tensorflows(path):
+        bundle = codec.read(path, skim=skim)
+        if tags or signature not in (None, DEFAULT_KEY):
+            raise InvalidArgumentError.because(
+                f"{path} is no SavedModel, so it has no tags, and no signature but {DEFAULT_KEY}"
+            )
+        return bundle
     from graphflow._src.interop.tensorflow.importing.models import Choices, read_model
 
-    return read_model(os.fsdecode(path), Choices(allow_files=allow_files))
+    choices = Choices(signature=signature, tags=tags, allow_files=allow_files)
+    return read_model(path, choices, every_signature=True, must_run=not skim)

@@ -18,9 +18,11 @@ from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import Fetches, GraphElement
 from graphflow._src.saving.bundles import guard_assets, needed_by, to_graph
 from graphflow._src.saving.export import save
+from graphflow._src.saving.signatures import DEFAULT_KEY, PREDICT, ModelSignature, take_signatures
 from graphflow._src.variables.variable import Variable
 from graphflow_backends.host.table import without_file_access
 from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Bundle, Program
 from graphflow_format.system.atomic import StrPath
 
@@ -57,6 +59,7 @@ class NamedGraph:
         self.outputs = {name: graph.tensor_at(ref) for name, ref in signature.outputs.items()}
         self.targets = {name: graph.operations[index] for name, index in signature.targets.items()}
         self.variables: dict[str, Variable] = {v.op.name: v for v in graph.variables.values()}
+        self._stated = take_signatures(graph, bundle)
         self._fetchable: dict[str, Tensor | Operation] = {**self.outputs, **self.targets}
         self._gradients: dict[tuple[Tensor, ...], list[Tensor]] = {}
         values = dict(bundle.values)  # a variable has a node in each program that uses it
@@ -66,6 +69,16 @@ class NamedGraph:
             elif node.name in bundle.streams:
                 stream = np.array([bundle.streams[node.name], node.attrs["seed2"]], np.int64)
                 self.session.runtime.load(node, stream)
+
+    @property
+    def signatures(self) -> dict[str, ModelSignature]:
+        """Those of a SavedModel, by key. Any other model has one, of its inputs and outputs."""
+        stated = self._stated or {DEFAULT_KEY: (PREDICT, self.inputs, self.outputs)}
+        return {key: ModelSignature(*x, self._call) for key, x in stated.items()}
+
+    def _call(self, signature: ModelSignature, inputs: Mapping[str, object]) -> dict[str, Array]:
+        results = self._run([*signature.outputs.values()], inputs, signature.inputs)
+        return dict(zip(signature.outputs, results, strict=True))
 
     def _find(self, name: GraphElement, kind: str, *tables: Mapping[str, GraphElement]) -> Any:
         """A name from `tables`, or else that of a variable or of any tensor, such as "relu:0"."""
@@ -86,26 +99,35 @@ class NamedGraph:
 
     def required_inputs(self, fetches: Fetches) -> dict[str, Tensor]:
         """The inputs that must be given in order to run `fetches`."""
+        return self._required(fetches, self.inputs)
+
+    def _required(self, fetches: Fetches, known: Mapping[str, Tensor]) -> dict[str, Tensor]:
         elements = map(self.element, nest.flatten(fetches))
         roots = [(x if isinstance(x, Operation) else x.op).index for x in elements]
         needed = needed_by(self.graph, roots, ())
         return {
             name: x
-            for name, x in self.inputs.items()
+            for name, x in known.items()
             if x.op.index in needed and x.op.type == "Placeholder"
         }
 
-    def _run(self, elements: Fetches, inputs: Mapping[str, object]) -> Any:
+    def _run(
+        self,
+        elements: Fetches,
+        inputs: Mapping[str, object],
+        known: Mapping[str, Tensor] | None = None,
+    ) -> Any:
+        known = self.inputs if known is None else known
         try:
-            feeds = {self.inputs[name]: value for name, value in inputs.items()}
+            feeds = {known[name]: value for name, value in inputs.items()}
         except KeyError as error:
-            raise ValueError(_unknown("input", error.args[0], self.inputs)) from None
+            raise ValueError(_unknown("input", error.args[0], known)) from None
         try:
             return self.session.run(elements, feeds)
         except InvalidArgumentError as error:
             if error.op is None or error.op.type != "Placeholder":
                 raise
-            missing = {k: x for k, x in self.required_inputs(elements).items() if x not in feeds}
+            missing = {k: x for k, x in self._required(elements, known).items() if x not in feeds}
             listed = "".join(f"\n  {name}: {x.type}" for name, x in missing.items())
             message = f"These inputs are needed, but were not given:{listed}"
             raise InvalidArgumentError(

@@ -2,10 +2,11 @@
 
 from __future__ import annotations
 
+import contextlib
 import dataclasses
 import os
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from typing import Any
+from typing import NamedTuple
 
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import GraphKeys
@@ -15,12 +16,10 @@ from graphflow._src.interop.tensorflow.importing import ends, saved_models
 from graphflow._src.interop.tensorflow.importing.any_meta_graph import import_meta_graph
 from graphflow._src.interop.tensorflow.importing.graphs import import_graph_def
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
-from graphflow._src.interop.tensorflow.saved_model.signature_constants import (
-    DEFAULT_SERVING_SIGNATURE_DEF_KEY,
-)
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
 from graphflow._src.interop.tensorflow.saved_model.utils import SPARSE_PARTS, tensor_names
 from graphflow._src.saving.bundles import collections_in, needed_by, to_bundle
+from graphflow._src.saving.signatures import DEFAULT_KEY, NamedSignature, with_signatures
 from graphflow._src.train.checkpoint_reading import load_checkpoint
 from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_checkpoint
 from graphflow._src.train.restoring import restore, whole
@@ -32,6 +31,8 @@ from graphflow_format.ops.unsupported import describe_unsupported
 from graphflow_format.tensorflow import messages
 
 Names = Mapping[str, str]
+# A collection that follows the signatures' tensors to their places in a bundle.
+_ENDS = "__ends__"
 
 
 @dataclasses.dataclass(frozen=True)
@@ -56,37 +57,43 @@ def _tensor_names(infos: Mapping[str, messages.TensorInfo]) -> Iterator[tuple[st
             yield key, info.name
 
 
-def _open_saved_model(sess: Session, folder: str, choices: Choices) -> tuple[Names, Names]:
-    """Gives the inputs and outputs of its signature, or of them all if none is the default."""
+class _Stated(NamedTuple):
+    """What a file says of how its graph is called."""
+
+    signatures: Sequence[NamedSignature] = ()
+    is_tensorflow_2: bool = False
+
+
+def _open_saved_model(sess: Session, folder: str, choices: Choices) -> _Stated:
     metas = saved_models.read_meta_graphs(folder)
     tags = choices.tags or (metas[0].meta_info_def.tags if len(metas) == 1 else [SERVING])
     try:
         meta = saved_models.tagged(metas, tags, folder)
     except RuntimeError as error:
         raise NotFoundError.because(str(error)) from None
-    saved_models.load_into(sess, meta, folder, None, allow_files=choices.allow_files)
     known = saved_models.signatures(meta)
-    if not choices.signature and (not known or choices.outputs):
+    if choices.signature and choices.signature not in known:
+        listed = ", ".join(known) or "none"
+        raise NotFoundError.because(f"{folder} has no signature {choices.signature}, but {listed}")
+    saved_models.load_into(sess, meta, folder, None, allow_files=choices.allow_files)
+    signatures = [
+        NamedSignature(key, x.method_name, *(dict(_tensor_names(y)) for y in (x.inputs, x.outputs)))
+        for key, x in known.items()
+    ]
+    return _Stated(signatures, meta.HasField("object_graph_def"))
+
+
+def _chosen(signatures: Sequence[NamedSignature], choices: Choices) -> tuple[Names, Names]:
+    """The inputs and outputs of one signature, or of them all if none is the default."""
+    if choices.outputs and not choices.signature:
         return {}, {}
-    key = choices.signature or DEFAULT_SERVING_SIGNATURE_DEF_KEY
-    if choices.signature and key not in known:
-        raise NotFoundError.because(f"{folder} has no signature {key}, but {', '.join(known)}")
-    chosen = {key: known[key]} if key in known else known
+    chosen = [x for x in signatures if x.key == (choices.signature or DEFAULT_KEY)] or signatures
     inputs: dict[str, str] = {}
     outputs: dict[str, str] = {}
-    for key, signature in chosen.items():
-        prefix = f"{key}/" if len(chosen) > 1 else ""
-        inputs |= {
-            prefix + k: x for k, x in _tensor_names(signature.inputs) if x not in inputs.values()
-        }
-        outputs |= {prefix + k: x for k, x in _tensor_names(signature.outputs)}
-    if meta.HasField("object_graph_def"):
-        roots = [_find(sess.graph, name, folder).op.index for name in outputs.values()]
-        if listed := _unsupported(sess.graph, roots, ()):
-            raise UnimplementedError.because(
-                f"{folder} is a TensorFlow 2 SavedModel, and its signature has ops that"
-                f" graphflow cannot import:{listed}"
-            )
+    for signature in chosen:
+        prefix = f"{signature.key}/" if len(chosen) > 1 else ""
+        inputs |= {prefix + k: x for k, x in signature.inputs.items() if x not in inputs.values()}
+        outputs |= {prefix + k: x for k, x in signature.outputs.items()}
     return inputs, outputs
 
 
@@ -114,26 +121,46 @@ def _open_checkpoint(sess: Session, path: str, choices: Choices) -> None:
         saver.restore(sess, load_checkpoint(choices.checkpoint or prefix).prefix)
 
 
-def _open(sess: Session, path: str, choices: Choices) -> tuple[Names, Names]:
-    folder = os.path.dirname(path) or "." if os.path.isfile(path) else path
-    main = saved_models.main_file(folder)
-    if main and (folder == path or os.path.samefile(main, path)):
+def _saved_model_at(path: str) -> str | None:
+    if os.path.isdir(path):
+        return path if saved_models.main_file(path) else saved_models.newest_version(path)
+    main = saved_models.main_file(folder := os.path.dirname(path) or ".")
+    return folder if main and os.path.isfile(path) and os.path.samefile(main, path) else None
+
+
+def _open(sess: Session, path: str, choices: Choices) -> _Stated:
+    if folder := _saved_model_at(path):
         if choices.checkpoint:
             raise InvalidArgumentError.because(f"{path} is a SavedModel, which has its own weights")
         return _open_saved_model(sess, folder, choices)
-    if choices.signature or choices.tags:
+    if choices.signature not in (None, DEFAULT_KEY) or choices.tags:
         raise InvalidArgumentError.because(f"{path} is no SavedModel, so has no signature or tags")
     (_open_graph_def if path.endswith((".pb", ".pbtxt")) else _open_checkpoint)(sess, path, choices)
-    return {}, {}
+    return _Stated()
 
 
-def _find(graph: Graph, name: str, path: str, is_target: bool = False) -> Any:
+@contextlib.contextmanager
+def _finding(name: str, path: str) -> Iterator[None]:
     try:
-        if is_target:
-            return graph.get_operation_by_name(name.partition(":")[0])
-        return graph.as_graph_element(name if ":" in name else f"{name}:0")
+        yield
     except (KeyError, ValueError):
         raise NotFoundError.because(f"{path} has no {name} that can be fed or run") from None
+
+
+def _tensors(graph: Graph, names: Names, path: str) -> dict[str, Tensor]:
+    found = {}
+    for key, name in names.items():
+        with _finding(name, path):
+            found[key] = graph.get_tensor_by_name(name if ":" in name else f"{name}:0")
+    return found
+
+
+def _operations(graph: Graph, names: Names, path: str) -> dict[str, Operation]:
+    found = {}
+    for key, name in names.items():
+        with _finding(name, path):
+            found[key] = graph.get_operation_by_name(name.partition(":")[0])
+    return found
 
 
 def _unsupported(graph: Graph, roots: list[int], cut: Collection[Ref]) -> str:
@@ -172,32 +199,97 @@ def _portable(nodes: Sequence[Node]) -> list[Node]:
     return [node._replace(origin=None, device="") for node in nodes]
 
 
-def read_model(path: str, choices: Choices) -> Bundle:
+class _Ends(NamedTuple):
+    inputs: dict[str, Tensor]
+    outputs: dict[str, Tensor]
+    targets: Mapping[str, Operation] = {}
+
+    def roots(self) -> list[int]:
+        return [op.index for op in (*(y.op for y in self.outputs.values()), *self.targets.values())]
+
+    def cut(self) -> set[Ref]:
+        """The inputs that the graph could compute itself."""
+        return {x.address for x in self.inputs.values() if x.op.type not in PLACEHOLDERS}
+
+
+def _main_ends(graph: Graph, path: str, stated: _Stated, choices: Choices) -> _Ends:
+    stated_inputs, stated_outputs = _chosen(stated.signatures, choices)
+    inputs = _tensors(graph, choices.inputs or stated_inputs, path)
+    outputs = _tensors(graph, choices.outputs or stated_outputs, path)
+    targets = _operations(graph, choices.targets, path)
+    if not outputs:
+        outputs, steps = _found(graph, [*inputs.values()])
+        targets = targets or steps
+    main = _Ends(inputs, outputs, targets)
+    for x in ends.find_inputs(graph, main.roots(), [*inputs.values()]):
+        inputs[x.name if ends.short_name(x) in inputs else ends.short_name(x)] = x
+    return main
+
+
+def _whole_signatures(graph: Graph, path: str, stated: _Stated) -> dict[str, _Ends]:
+    """Tools that prune a graph leave signatures that name what is gone."""
+    whole = {}
+    for x in stated.signatures:
+        with contextlib.suppress(NotFoundError):
+            whole[x.key] = _Ends(_tensors(graph, x.inputs, path), _tensors(graph, x.outputs, path))
+    return whole
+
+
+def _bundle(graph: Graph, main: _Ends, others: Mapping[str, _Ends]) -> tuple[Bundle, set[int]]:
+    """An input becomes a placeholder, unless one of the ways to call the model computes it."""
+    every = [main, *others.values()]
+    cut = {ref for x in every for ref in x.cut()}
+    for x in every if len(every) > 1 and cut else ():
+        behind = needed_by(graph, x.roots(), x.cut())
+        used = {ref for index in behind for ref in graph.nodes[index].inputs}
+        cut -= (used | {y.address for y in x.outputs.values()}) - x.cut()
+    own = {y.address for x in every for y in (*x.inputs.values(), *x.outputs.values())} - cut
+    signature = Signature(
+        {name: x.address for name, x in main.inputs.items()},
+        {name: y.address for name, y in main.outputs.items()},
+        {name: op.index for name, op in main.targets.items()},
+    )
+    kept = needed_by(graph, [*(index for index, _ in own), *signature.targets.values()], cut)
+    collections = collections_in(graph) | {
+        _ENDS: [y for x in others.values() for y in (*x.inputs.values(), *x.outputs.values())]
+    }
+    return to_bundle(graph, kept, signature, cut, collections), kept
+
+
+def _with_others(bundle: Bundle, stated: _Stated, others: Mapping[str, _Ends]) -> Bundle:
+    collections = dict(bundle.collections)
+    refs = (item.value for item in collections.pop(_ENDS, ()))
+    names = (f"{bundle.nodes[index].name}:{output}" for index, output in refs)
+    signatures = [
+        x._replace(
+            inputs={key: next(names) for key in x.inputs},
+            outputs={key: next(names) for key in x.outputs},
+        )
+        for x in stated.signatures
+        if x.key in others
+    ]
+    bundle = dataclasses.replace(bundle, collections=collections)
+    return with_signatures(bundle, signatures) if signatures else bundle
+
+
+def read_model(
+    path: str, choices: Choices, every_signature: bool = False, must_run: bool = True
+) -> Bundle:
     """A variable that the files give no value has none in the bundle."""
     with Graph().as_default() as graph, Session(backend="numpy", device="cpu") as sess:
         try:
-            stated_inputs, stated_outputs = _open(sess, path, choices)
+            stated = _open(sess, path, choices)
         except ValueError as error:
             raise damaged(path, error) from None
-        inputs = {
-            key: _find(graph, x, path) for key, x in (choices.inputs or stated_inputs).items()
-        }
-        outputs = {k: _find(graph, x, path) for k, x in (choices.outputs or stated_outputs).items()}
-        targets = {key: _find(graph, x, path, True) for key, x in choices.targets.items()}
-        if not outputs:
-            outputs, steps = _found(graph, [*inputs.values()])
-            targets = targets or steps
-        roots = [op.index for op in (*(y.op for y in outputs.values()), *targets.values())]
-        for x in ends.find_inputs(graph, roots, [*inputs.values()]):
-            inputs[x.name if ends.short_name(x) in inputs else ends.short_name(x)] = x
-        signature = Signature(
-            {name: x.address for name, x in inputs.items()},
-            {name: y.address for name, y in outputs.items()},
-            {name: op.index for name, op in targets.items()},
-        )
-        cut = {x.address for x in inputs.values() if x.op.type not in PLACEHOLDERS}
-        own = {*signature.inputs.values(), *signature.outputs.values()} - cut
-        kept = needed_by(graph, [*(index for index, _ in own), *signature.targets.values()], cut)
-        bundle = to_bundle(graph, kept, signature, cut, collections_in(graph))
+        main = _main_ends(graph, path, stated, choices)
+        is_checked = must_run and stated.is_tensorflow_2
+        if is_checked and (listed := _unsupported(graph, main.roots(), main.cut())):
+            raise UnimplementedError.because(
+                f"{path} is a TensorFlow 2 SavedModel, and its signature has ops that"
+                f" graphflow cannot import:{listed}"
+            )
+        others = _whole_signatures(graph, path, stated) if every_signature else {}
+        bundle, kept = _bundle(graph, main, others)
+        bundle = _with_others(bundle, stated, others)
         values = _values(sess, kept, bundle.nodes)
         return dataclasses.replace(bundle, nodes=_portable(bundle.nodes), values=values)

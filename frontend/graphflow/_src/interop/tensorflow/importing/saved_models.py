@@ -28,6 +28,12 @@ def main_file(folder: str) -> str | None:
     return next(filter(os.path.isfile, (os.path.join(folder, x) for x in _FILE_NAMES)), None)
 
 
+def newest_version(folder: str) -> str | None:
+    """Among subfolders with numbers for names, the highest that holds a SavedModel."""
+    numbers = sorted(filter(str.isdecimal, os.listdir(folder)), key=int, reverse=True)
+    return next(filter(main_file, (os.path.join(folder, x) for x in numbers)), None)
+
+
 def read_meta_graphs(folder: str) -> list[messages.MetaGraphDef]:
     path = main_file(folder)
     if path is None:
