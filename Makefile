@@ -50,6 +50,6 @@ race: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[torch,jax,native,onnx,keras,view,dev]"
+	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[torch,jax,native,onnx,keras,view,serve,dev]"
 	$(BIN)/python -m compileall -q format backends frontend tools
 	touch $@

@@ -15,6 +15,7 @@ LIBRARIES = {
     "keras": "h5py",
     "native": "llvmlite",
     "onnx": "onnx",
+    "serve": "uvicorn",
     "torch": "torch",
     "view": "pygraphviz",
 }

@@ -30,5 +30,10 @@ def trim(segment: Segment) -> None:
 
     glibc could then neither reuse that room for a larger shape nor shrink its heap.
     """
-    if _TRIM and any(term.size * term.dtype.size >= _LARGE_BYTES for term in segment.terms):
+    if any(term.size * term.dtype.size >= _LARGE_BYTES for term in segment.terms):
+        release()
+
+
+def release() -> None:
+    if _TRIM:
         _TRIM(0)

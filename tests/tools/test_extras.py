@@ -102,6 +102,7 @@ def test_commands_on_a_missing_plugin(hide, model, capsys, command, extra):
     ("extra", "command", "status"),
     [
         ("onnx", "convert m.gf m.onnx", 1),
+        ("serve", "serve m.gf --rest_api_port 0", 1),
         ("view", "view m.gf --out m.svg", 1),
         ("conformance", "conform --graphs 1", 2),
         ("conformance", "conform --backend numpy --only Exp/0/float", 0),

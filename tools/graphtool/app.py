@@ -18,7 +18,7 @@ from graphtool.terminal import INTERRUPTED, UsageError, printable
 # Each is the function of that name in the module of that name in `graphtool.commands`.
 COMMANDS = (
     "exec", "run", "grad", "train", "inspect", "view", "check", "bench", "convert",
-    "kernel", "backends", "conform",
+    "serve", "kernel", "backends", "conform",
 )  # fmt: skip
 
 

@@ -13,7 +13,7 @@ from google.protobuf.descriptor_pb2 import DescriptorProto, FileDescriptorProto
 from google.protobuf.descriptor_pb2 import FieldDescriptorProto as Field
 from google.protobuf.descriptor_pool import Default, DescriptorPool
 from google.protobuf.message import Message
-from tensorboard.compat.proto import meta_graph_pb2, tensor_shape_pb2, versions_pb2
+from tensorboard.compat.proto import meta_graph_pb2, tensor_pb2, tensor_shape_pb2, versions_pb2
 
 _RECORDS = {
     "BytesList": ["repeated bytes value"],
@@ -99,6 +99,41 @@ _FILES = {
         "single tensorboard.VersionDef versions",
     ],
     "SavedTensorSlices": ["single SavedTensorSliceMeta meta", "single SavedSlice data"],
+    # TensorFlow Serving's warm-up file, whose tf.Examples are left as bytes
+    "ModelSpec": ["single string signature_name=3"],
+    "ExampleList": ["repeated bytes examples", "single bytes context"],
+    "Input": ["oneof ExampleList example_list", "oneof ExampleList example_list_with_context"],
+    "PredictRequest": ["single ModelSpec model_spec", "map tensorboard.TensorProto inputs"],
+    "ExamplesRequest": ["single ModelSpec model_spec", "single Input input"],
+    "MultiInferenceRequest": ["repeated InferenceTask tasks", "single Input input"],
+    "InferenceTask": ["single ModelSpec model_spec"],
+    "PredictLog": ["single PredictRequest request"],
+    "ExamplesLog": ["single ExamplesRequest request"],
+    "MultiInferenceLog": ["single MultiInferenceRequest request"],
+    "PredictionLog": [
+        "oneof ExamplesLog classify_log=2",
+        "oneof ExamplesLog regress_log",
+        "oneof MultiInferenceLog multi_inference_log",
+        "oneof PredictLog predict_log=6",
+    ],
+    # Its list of models
+    "LatestVersions": ["single uint32 num_versions"],
+    "AllVersions": [],
+    "SpecificVersions": ["repeated int64 versions"],
+    "VersionPolicy": [
+        "oneof LatestVersions latest=100",
+        "oneof AllVersions all",
+        "oneof SpecificVersions specific",
+    ],
+    "ModelConfig": [
+        "single string name",
+        "single string base_path",
+        "single string model_platform=4",
+        "single VersionPolicy model_version_policy=7",
+        "map int64 version_labels",
+    ],
+    "ModelConfigList": ["repeated ModelConfig config"],
+    "ModelServerConfig": ["single ModelConfigList model_config_list"],
 }
 
 
@@ -138,7 +173,7 @@ def _classes(
 
 # Neither group can clash with an installed TensorFlow. The records keep its package name, in a pool
 # of their own. The others must share tensorboard's pool, so they have another package name.
-_USED = [x.DESCRIPTOR.name for x in (meta_graph_pb2, tensor_shape_pb2, versions_pb2)]
+_USED = [x.DESCRIPTOR.name for x in (meta_graph_pb2, tensor_pb2, tensor_shape_pb2, versions_pb2)]
 CLASSES = _classes(_RECORDS, "tensorflow", DescriptorPool())
 CLASSES |= _classes(_FILES, "graphflow", Default(), _USED)
 for _name, _class in CLASSES.items():

@@ -1,0 +1,1 @@
+"""The server behind `graphtool serve`, which speaks TensorFlow Serving's REST protocol."""
