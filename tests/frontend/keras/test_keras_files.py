@@ -1,8 +1,10 @@
 """Keras' models in files."""
 
 import copy
+import gc
 import json
 import pickle
+import weakref
 from pathlib import Path
 
 import h5py
@@ -40,6 +42,7 @@ def test_stored_code_runs_only_if_it_is_allowed(tmp_path, monkeypatch):
     keras.Sequential([marking]).save(path)
     assert keras.models.load_model(path).layers[0].function is marking.function
     monkeypatch.setattr(functions, "_STORED", {})  # as in another process
+    monkeypatch.setattr(functions, "_OWN_CODE", set())
     Path(mark).unlink()
     with pytest.raises(ValueError, match=r"holds Python code.*'triple'.*allow_code=True"):
         keras.models.load_model(path)
@@ -48,6 +51,15 @@ def test_stored_code_runs_only_if_it_is_allowed(tmp_path, monkeypatch):
     assert not Path(mark).exists()
     allowed = keras.models.load_model(path, {"Path": Path}, allow_code=True)
     np.testing.assert_allclose(allowed.predict(X), 3 * X)
+
+
+def test_saving_a_function_does_not_keep_it_alive():
+    config = (layer := L.Lambda(lambda x: 3 * x)).get_config()
+    function = weakref.ref(layer.function)
+    del layer
+    gc.collect()
+    assert function() is None
+    assert L.Lambda.from_config(config).function(2) == 6
 
 
 @pytest.mark.parametrize("name", ["get", "clip", "eval", "os.system"])

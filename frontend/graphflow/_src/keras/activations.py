@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import Activation, TensorLike
@@ -85,15 +83,20 @@ def exponential(x: TensorLike) -> Tensor:
     return m.exp(x)
 
 
-def serialize(activation: Activation) -> Any:
+def serialize(activation: Activation) -> objects.Serialized:
     """An activation's name."""
     return objects.serialize_keras_object(activation)
 
 
-def deserialize(name: objects.Identifier, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(
+    name: objects.Identifier, custom_objects: objects.CustomObjects = None
+) -> Activation | None:
     """The activation of this name."""
     known = objects.defined_in(globals()) | {"softmax_v2": softmax}
-    return objects.deserialize_keras_object(name, known, custom_objects, "activation function")
+    found: Activation | None = objects.deserialize_keras_object(
+        name, known, custom_objects, "activation function"
+    )
+    return found
 
 
 def get(identifier: objects.Identifier) -> Activation:

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
@@ -87,17 +87,22 @@ unit_norm = unitnorm = UnitNorm
 min_max_norm, radial_constraint = MinMaxNorm, RadialConstraint
 
 
-def serialize(constraint: objects.Identifier) -> Any:
+def serialize(constraint: objects.Identifier) -> objects.Serialized:
     """A constraint's class and config."""
     return objects.serialize_keras_object(constraint)
 
 
-def deserialize(config: objects.Identifier, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(
+    config: objects.Identifier, custom_objects: objects.CustomObjects = None
+) -> Callable[[Tensor], Tensor] | None:
     """The constraint of this name or config."""
     known = objects.defined_in(globals())
-    return objects.deserialize_keras_object(config, known, custom_objects, "constraint")
+    found: Constraint | None = objects.deserialize_keras_object(
+        config, known, custom_objects, "constraint"
+    )
+    return found
 
 
-def get(identifier: objects.Identifier) -> Any:
+def get(identifier: objects.Identifier) -> Callable[[Tensor], Tensor] | None:
     """The constraint that an argument stands for."""
     return deserialize(identifier)

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import GraphKeys, add_to_collection
 from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.estimator.config import RunConfig
 from graphflow._src.estimator.estimator import Estimator
 from graphflow._src.estimator.spec import EstimatorSpec, ModeKeys
 from graphflow._src.keras import backend as K
 from graphflow._src.keras import models, objects
+from graphflow._src.keras.objects import Config
 from graphflow._src.keras.optimizers import rules
 from graphflow._src.keras.optimizers.base import TFOptimizer
+from graphflow._src.keras.typing import Tensors
 from graphflow._src.ops.control import group
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.train.checkpoint_state import latest_checkpoint
@@ -23,11 +26,11 @@ from graphflow._src.train.saver import Saver
 from graphflow._src.train.step import get_or_create_global_step
 
 
-def _matched(given: Any, names: list[str], tensors: list[Any], what: str) -> list[Any]:
+def _matched(given: Tensors, names: list[str], tensors: list[Tensor], what: str) -> list[Tensor]:
     """Tensors by position or by name, each with the dtype and the rank that the model has."""
     if isinstance(given, Mapping) and (missing := [x for x in names if x not in given]):
         raise KeyError(f"The {what} lack {missing}: they have {list(given)}")
-    found = [given[x] for x in names] if isinstance(given, Mapping) else nest.flatten(given)
+    found = nest.flatten([given[x] for x in names] if isinstance(given, Mapping) else given)
     pairs = zip(found, tensors, strict=True)
     return [
         cast(x[:, None] if (x.shape.rank, like.shape.rank) == (1, 2) else x, like.dtype)
@@ -41,7 +44,9 @@ class _ModelFunction:
         is_native = isinstance(model.optimizer, TFOptimizer)
         self.optimizer_config = None if is_native else rules.serialize(model.optimizer)
 
-    def clone(self, features: Any, labels: Any, training: bool) -> models.Model:
+    def clone(
+        self, features: Tensors | None, labels: Tensors | None, training: bool
+    ) -> models.Model:
         """A copy in the default graph, which is compiled if there are labels."""
         model = self.model
         K.set_learning_phase(training)
@@ -66,7 +71,7 @@ class _ModelFunction:
                 if labels is None
                 else _matched(labels, model.output_names, model.outputs, "labels")
             )
-            options: dict[str, Any] = vars(model._options) | {"target_tensors": targets}
+            options: Config = vars(model._options) | {"target_tensors": targets}
             for key in ("metrics", "weighted_metrics"):
                 options[key] = nest.map_structure(
                     lambda x: (
@@ -77,7 +82,9 @@ class _ModelFunction:
             clone.compile(optimizer, **options)
         return clone
 
-    def __call__(self, features: Any, labels: Any, mode: str) -> EstimatorSpec:
+    def __call__(
+        self, features: Tensors | None, labels: Tensors | None, mode: str
+    ) -> EstimatorSpec:
         clone = self.clone(
             features, None if mode == ModeKeys.PREDICT else labels, mode == ModeKeys.TRAIN
         )
@@ -94,8 +101,8 @@ class _ModelFunction:
 
 def model_to_estimator(
     keras_model: models.Model | None = None, keras_model_path: str | None = None,
-    custom_objects: objects.CustomObjects = None, model_dir: str | None = None, config: Any = None,
-    checkpoint_format: str = "saver",
+    custom_objects: objects.CustomObjects = None, model_dir: str | None = None,
+    config: RunConfig | None = None, checkpoint_format: str = "saver",
 ) -> Estimator:  # fmt: skip
     """An Estimator that starts from the weights of a compiled model, or of one in a file."""
     if (keras_model is None) == (keras_model_path is None) or checkpoint_format != "saver":

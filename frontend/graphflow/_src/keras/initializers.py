@@ -2,17 +2,16 @@
 
 from __future__ import annotations
 
-import dataclasses
+import copy
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
-from graphflow._src.core.typing import TensorLike
+from graphflow._src.core.typing import Initializer, TensorLike
 from graphflow._src.keras import objects
 from graphflow._src.keras.backend.values import seed_or_draw
 from graphflow._src.variables import initializers as base
-from graphflow_format.ir.dtypes import as_dtype
+from graphflow_format.ir.dtypes import Array, as_dtype
 
 
 @dataclass(eq=False)
@@ -44,20 +43,21 @@ _KNOWN = objects.defined_in(base, globals()) | {"zero": base.Zeros, "one": base.
 del _KNOWN["fans"], _KNOWN["initial_value"]
 
 
-def seeded_by_numpy(initializer: Any, shape: tuple[int, ...]) -> Any:
+def seeded_by_numpy(initializer: Initializer, shape: tuple[int, ...]) -> Initializer | Array:
     """The initializer as Keras 2.2 runs it, where `np.random.seed` decides the weights."""
     if isinstance(initializer, base.Orthogonal):
         if initializer.seed is not None:
             np.random.seed(initializer.seed)
         draws = np.random.normal(size=(int(np.prod(shape[:-1])), shape[-1]))
         left, _, right = np.linalg.svd(draws, full_matrices=False)
-        return initializer.gain * (left if left.shape == draws.shape else right).reshape(shape)
+        return np.reshape(initializer.gain * (left if left.shape == draws.shape else right), shape)
     if type(initializer) in _KNOWN.values() and getattr(initializer, "seed", 0) is None:
-        return dataclasses.replace(initializer, seed=seed_or_draw(None))
+        initializer = copy.copy(initializer)
+        vars(initializer)["seed"] = seed_or_draw(None)
     return initializer
 
 
-def serialize(initializer: Any) -> Any:
+def serialize(initializer: objects.Identifier) -> objects.Serialized:
     """An initializer's class and config."""
     described = objects.serialize_keras_object(initializer)
     if isinstance(described, dict) and "dtype" in (config := described["config"]):
@@ -66,13 +66,16 @@ def serialize(initializer: Any) -> Any:
     return described
 
 
-def deserialize(config: objects.Identifier, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(
+    config: objects.Identifier, custom_objects: objects.CustomObjects = None
+) -> Initializer | None:
     """The initializer of this name or config."""
     found = objects.deserialize_keras_object(config, _KNOWN, custom_objects, "initializer")
     makers = base.he_normal, base.he_uniform, base.lecun_normal, base.lecun_uniform
-    return found() if isinstance(found, type) or found in makers else found
+    made: Initializer | None = found() if isinstance(found, type) or found in makers else found
+    return made
 
 
-def get(identifier: objects.Identifier) -> Any:
+def get(identifier: objects.Identifier) -> Initializer | None:
     """The initializer that an argument stands for."""
     return deserialize(identifier)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import name_scope
@@ -347,17 +346,22 @@ class SparseCategoricalCrossentropy(LossFunctionWrapper):
         super().__init__(sparse_categorical_crossentropy, reduction, name, from_logits=from_logits)
 
 
-def serialize(loss: objects.Identifier) -> Any:
+def serialize(loss: objects.Identifier) -> objects.Serialized:
     """A function's name, or a Loss's class and config."""
     return objects.serialize_keras_object(loss)
 
 
-def deserialize(name: objects.Identifier, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(
+    name: objects.Identifier, custom_objects: objects.CustomObjects = None
+) -> Callable[..., Tensor] | None:
     """The loss of this name or config."""
     known = objects.defined_in(globals())
-    return objects.deserialize_keras_object(name, known, custom_objects, "loss function")
+    found: Loss | None = objects.deserialize_keras_object(
+        name, known, custom_objects, "loss function"
+    )
+    return found
 
 
-def get(identifier: objects.Identifier) -> Any:
+def get(identifier: objects.Identifier) -> Callable[..., Tensor] | None:
     """The loss that an argument stands for."""
     return deserialize(identifier)

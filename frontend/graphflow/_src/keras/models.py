@@ -13,11 +13,14 @@ import numpy as np
 
 from graphflow._src.core import nest
 from graphflow._src.core.scopes import graph_of
+from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import DTypeLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras import objects
 from graphflow._src.keras.engine import topology
 from graphflow._src.keras.engine.inputs import Input, InputLayer
-from graphflow._src.keras.engine.layer import Layer, deserialize, serialize
+from graphflow._src.keras.engine.layer import Layer, deserialize, map_shapes, serialize
 from graphflow._src.keras.engine.nodes import history_of
 from graphflow._src.keras.layers.functions import allowing_code
 from graphflow._src.keras.objects import Config, CustomObjects
@@ -27,6 +30,8 @@ from graphflow._src.keras.saving import hdf5, layouts
 from graphflow._src.keras.settings import settings
 from graphflow._src.keras.training import feeding
 from graphflow._src.keras.training.fitting import Fitting
+from graphflow._src.keras.training.sources import Inputs
+from graphflow._src.keras.typing import Masks, Shapes, StaticShape, Tensors, Training
 from graphflow._src.layers.engine import BaseLayer
 from graphflow._src.train.object_checkpoints import LoadStatus, list_as_latest, write_objects
 from graphflow_format.ir.dtypes import Array
@@ -34,8 +39,8 @@ from graphflow_format.ir.dtypes import Array
 _COMPILE_KEYS = "loss", "metrics", "weighted_metrics", "sample_weight_mode", "loss_weights"
 
 
-def _may_write(path: Any, overwrite: bool) -> bool:
-    if overwrite or not os.path.exists(path):
+def _may_write(path: hdf5.Target, overwrite: bool) -> bool:
+    if overwrite or not isinstance(path, (str, os.PathLike)) or not os.path.exists(path):
         return True
     return input(f"{path} already exists. Overwrite it? [y/n] ").strip().lower() == "y"
 
@@ -46,7 +51,9 @@ class Model(Fitting):
     def _has_config(self) -> bool:
         return self._is_graph_network
 
-    def _traced(self, inputs: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    def _traced(
+        self, inputs: Tensors, args: tuple[object, ...], keywords: dict[str, object]
+    ) -> object:
         outputs = super()._traced(inputs, args, keywords)
         if status := vars(self).pop("_waiting_restore", None):
             self._restore(status)
@@ -56,14 +63,14 @@ class Model(Fitting):
         status.assert_nontrivial_match().run_restore_ops(K.get_session(self.weights))
 
     def save(
-        self, filepath: Any, overwrite: bool = True, include_optimizer: bool = True,
+        self, filepath: hdf5.Target, overwrite: bool = True, include_optimizer: bool = True,
         save_format: str | None = None, signatures: None = None,
     ) -> None:  # fmt: skip
         """Write the architecture, the weights and the state of training to one HDF5 file."""
         save_model(self, filepath, overwrite, include_optimizer, save_format, signatures)
 
     def save_weights(
-        self, filepath: Any, overwrite: bool = True, save_format: str | None = None
+        self, filepath: hdf5.Target, overwrite: bool = True, save_format: str | None = None
     ) -> None:
         """Write the weights: as HDF5 if the name ends in .h5, and otherwise as a checkpoint."""
         if save_format not in (None, "h5", "hdf5", "keras", "tf", "tensorflow"):
@@ -77,13 +84,15 @@ class Model(Fitting):
             or path.endswith((".h5", ".hdf5", ".keras"))
         )
         if save_format in ("tf", "tensorflow") or not (save_format or named_h5):
+            if not isinstance(path, str):
+                raise TypeError(f"A checkpoint needs a path, not {path!r}")
             if _may_write(f"{path}.index", overwrite):
                 list_as_latest(write_objects(self, path, K.get_session(self.weights)))
         elif _may_write(path, overwrite):
             with hdf5.opened(path, "w") as group:
                 hdf5.write_weights(group, self._saved_layers())
 
-    def _saved_layers(self) -> list[Any]:
+    def _saved_layers(self) -> list[Layer]:
         """HDF5 has weights only under layers, so any of the model's own go under its name."""
         self._track_variables()
         if not self._trainable_weights and not self._non_trainable_weights:
@@ -93,7 +102,7 @@ class Model(Fitting):
         return [*self.layers, own]
 
     def load_weights(
-        self, filepath: Any, by_name: bool = False, skip_mismatch: bool = False
+        self, filepath: hdf5.Target, by_name: bool = False, skip_mismatch: bool = False
     ) -> LoadStatus | None:
         """Set the weights from an HDF5 file or a checkpoint.
 
@@ -102,7 +111,7 @@ class Model(Fitting):
         """
         if skip_mismatch and not by_name:
             raise ValueError("skip_mismatch needs by_name=True")
-        if not hdf5.is_hdf5(filepath):
+        if isinstance(filepath, (str, os.PathLike)) and not hdf5.is_hdf5(filepath):
             if not os.path.exists(f"{os.fspath(filepath)}.index"):
                 problem = "is not an HDF5 file" if os.path.exists(filepath) else "does not exist"
                 raise OSError(f"{filepath} {problem}, and is not the prefix of a checkpoint")
@@ -126,7 +135,7 @@ class Model(Fitting):
                 hdf5.load_weights_from_hdf5_group(group, self._saved_layers())
         return None
 
-    def __reduce__(self) -> tuple[Any, ...]:
+    def __reduce__(self) -> tuple[Callable[[bytes], Model], tuple[bytes]]:
         save_model(self, file := io.BytesIO())
         return _unpickled, (file.getvalue(),)
 
@@ -143,14 +152,16 @@ class Model(Fitting):
         return twin
 
 
-def _unpickled(image: bytes) -> Any:
+def _unpickled(image: bytes) -> Model:
     return load_model(io.BytesIO(image), allow_code=True)  # a pickle runs what it likes anyway
 
 
 class Sequential(Model):
     """A model whose layers each take the output of the one before."""
 
-    def __init__(self, layers: Iterable[Layer] | None = None, name: str | None = None) -> None:
+    def __init__(
+        self, layers: Iterable[Layer | Tensor] | None = None, name: str | None = None
+    ) -> None:
         super().__init__(name=name)
         self._chain: list[Layer] = []
         self._build_input_shape: tuple[int | None, ...] | None = None
@@ -158,7 +169,7 @@ class Sequential(Model):
             self.add(layer)
 
     @property
-    def layers(self) -> list[Any]:
+    def layers(self) -> list[Layer]:
         return [x for x in self._chain if not isinstance(x, InputLayer)]
 
     def _tracked_layers(self) -> Sequence[BaseLayer]:
@@ -167,7 +178,7 @@ class Sequential(Model):
     def _has_config(self) -> bool:
         return True
 
-    def add(self, layer: Any) -> None:
+    def add(self, layer: Layer | Tensor) -> None:
         """Put a layer at the end. If the first has an input shape, each is built at once."""
         history = history_of(layer)
         layer = history.layer if history and isinstance(history.layer, InputLayer) else layer
@@ -186,7 +197,7 @@ class Sequential(Model):
                 self._start(first._batch_input_shape, first.dtype, layer)
             self._grow(layer)
 
-    def _start(self, shape: Any, dtype: Any, first: Layer) -> None:
+    def _start(self, shape: StaticShape, dtype: DTypeLike | None, first: Layer) -> None:
         x = Input(batch_shape=shape, dtype=dtype, name=f"{first.name}_input")
         self._connect(x, x)
 
@@ -215,18 +226,19 @@ class Sequential(Model):
             self._layers, self.inputs, self.outputs = list(self._chain), [], []
         self.predict_function = None
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Shapes = None) -> None:
         """Build the layers for inputs of this shape, which includes the batch axis."""
         if self.built or self._current_inputs() is not None:
             return
         if input_shape is None:
             raise ValueError("build needs an input_shape, since the first layer was given none")
-        self._build_input_shape, chain, self._chain = tuple(input_shape), self._chain, []
+        shape = tuple(nest.flatten(map_shapes(TensorShape, input_shape))[0].as_list())
+        self._build_input_shape, chain, self._chain = shape, self._chain, []
         self._start(self._build_input_shape, None, chain[0])
         for layer in chain:
             self._grow(layer)
 
-    def _set_inputs(self, inputs: Any) -> None:
+    def _set_inputs(self, inputs: object) -> None:
         if settings.standalone and not self.built and not isinstance(inputs, dict):
             x = feeding.as_array(
                 inputs[0] if isinstance(inputs, list) and len(inputs) == 1 else inputs
@@ -239,7 +251,7 @@ class Sequential(Model):
             if not isinstance(inputs, dict):
                 self._build_input_shape = K.int_shape(self.inputs[0])
 
-    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+    def call(self, inputs: Tensors, training: Training = None, mask: Masks = None) -> Tensors:
         if self._is_graph_network:
             return super().call(inputs, training, mask)
         if mask is not None and not nest.is_nested(inputs):
@@ -248,12 +260,11 @@ class Sequential(Model):
             inputs = layer(inputs, training=training)
         return inputs
 
-    def predict_proba(self, x: Any, batch_size: int = 32, verbose: int = 0) -> Array:
+    def predict_proba(self, x: Inputs, batch_size: int = 32, verbose: int = 0) -> Array:
         """The same as `predict`, for a model whose outputs are probabilities."""
-        probabilities: Array = self.predict(x, batch_size, verbose)
-        return probabilities
+        return np.asarray(self.predict(x, batch_size, verbose))
 
-    def predict_classes(self, x: Any, batch_size: int = 32, verbose: int = 0) -> Array:
+    def predict_classes(self, x: Inputs, batch_size: int = 32, verbose: int = 0) -> Array:
         """The likeliest class of each example. A single output is the chance of class 1."""
         chances = self.predict_proba(x, batch_size, verbose)
         return np.asarray(
@@ -274,7 +285,9 @@ class Sequential(Model):
         return config
 
     @classmethod
-    def from_config(cls, config: Any, custom_objects: CustomObjects = None) -> Self:
+    def from_config(
+        cls, config: Config | list[Config], custom_objects: CustomObjects = None
+    ) -> Self:
         config = {"layers": config} if isinstance(config, list) else config  # before Keras 2.2.3
         model = cls(name=config.get("name"))
         for described in config["layers"]:
@@ -285,7 +298,7 @@ class Sequential(Model):
 
 
 def save_model(
-    model: Model, filepath: Any, overwrite: bool = True, include_optimizer: bool = True,
+    model: Model, filepath: hdf5.Target, overwrite: bool = True, include_optimizer: bool = True,
     save_format: str | None = None, signatures: None = None,
 ) -> None:  # fmt: skip
     """Write a model's architecture, weights and state of training to one HDF5 file."""
@@ -318,9 +331,9 @@ def save_model(
 
 
 def load_model(
-    filepath: Any, custom_objects: CustomObjects = None, compile: bool = True, *,
+    filepath: hdf5.Target, custom_objects: CustomObjects = None, compile: bool = True, *,
     allow_code: bool = False,
-) -> Any:  # fmt: skip
+) -> Model:  # fmt: skip
     """The model in an HDF5 file, compiled as it was. A Lambda's code needs `allow_code`."""
     with hdf5.opened(filepath, "r") as file, objects.CustomObjectScope(custom_objects or {}):
         if (config := hdf5.read_json(file, "model_config")) is None:
@@ -345,26 +358,29 @@ def load_model(
 
 def model_from_config(
     config: Config, custom_objects: CustomObjects = None, *, allow_code: bool = False
-) -> Any:
+) -> Model:
     """A model with new weights, from its class's name and its config."""
     if not isinstance(config, dict) or "class_name" not in config:
         raise TypeError(
             "Expected a class_name and a config. For a config alone, use Model.from_config"
         )
     with allowing_code(allow_code):
-        return deserialize(layouts.understood(config), custom_objects)
+        model = deserialize(layouts.understood(config), custom_objects)
+    if not isinstance(model, Model):
+        raise ValueError(f"The config is that of the layer {model.name}. Use layers.deserialize")
+    return model
 
 
 def model_from_json(
     json_string: str | bytes, custom_objects: CustomObjects = None, *, allow_code: bool = False
-) -> Any:
+) -> Model:
     """A model with new weights, from what `to_json` gave."""
     return model_from_config(json.loads(json_string), custom_objects, allow_code=allow_code)
 
 
 def model_from_yaml(
     yaml_string: str, custom_objects: CustomObjects = None, *, allow_code: bool = False
-) -> Any:
+) -> Model:
     """A model with new weights, from what `to_yaml` gave. It needs PyYAML."""
     import yaml
 
@@ -374,7 +390,9 @@ def model_from_yaml(
 
 
 def clone_model(
-    model: Model, input_tensors: Any = None, clone_function: Callable[[Any], Layer] | None = None
+    model: Model,
+    input_tensors: Tensors | None = None,
+    clone_function: Callable[[Layer], Layer] | None = None,
 ) -> Model:
     """A model of the same form with new layers, which `clone_function` makes from the old."""
 
@@ -382,8 +400,8 @@ def clone_model(
         with objects.CustomObjectScope(layer._own_objects()):
             return type(layer).from_config(layer.get_config())
 
-    def source(old: Any, new: Any) -> Any:
-        name = old._keras_history.layer.name
+    def source(old: Tensor, new: Tensor | None) -> Tensor:
+        name = model.input_names[model.inputs.index(old)]
         if new is None:
             return Input(batch_shape=K.int_shape(old), dtype=old.dtype, name=name)
         return new if history_of(new) else Input(tensor=new, name=name)

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import inspect
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
 from typing import Any, Self, TypeAlias
 
@@ -13,14 +14,16 @@ from graphflow._src.core.tensor_shape import Dimension, TensorShape
 from graphflow_format.ir.dtypes import DType
 
 Config: TypeAlias = dict[str, Any]
-CustomObjects: TypeAlias = Mapping[str, Any] | None
+Json: TypeAlias = str | float | Sequence["Json"] | Mapping[str, "Json"] | None
+CustomObjects: TypeAlias = Mapping[str, object] | None
 # An object, its name, or {"class_name": ..., "config": ...}.
-Identifier: TypeAlias = str | Mapping[str, Any] | Callable[..., Any] | None
+Identifier: TypeAlias = str | Mapping[str, object] | Callable[..., object] | None
+Serialized: TypeAlias = str | Config | None
 
-_CUSTOM: dict[str, Any] = {}
+_CUSTOM: dict[str, object] = {}
 
 
-def get_custom_objects() -> dict[str, Any]:
+def get_custom_objects() -> dict[str, object]:
     """The program's own classes and functions by name. Additions to it last."""
     return _CUSTOM
 
@@ -28,7 +31,7 @@ def get_custom_objects() -> dict[str, Any]:
 class CustomObjectScope:
     """Within the block, names also stand for the objects in these dicts."""
 
-    def __init__(self, *args: Mapping[str, Any]) -> None:
+    def __init__(self, *args: Mapping[str, object]) -> None:
         self.custom_objects = args
 
     def __enter__(self) -> Self:
@@ -42,7 +45,7 @@ class CustomObjectScope:
         _CUSTOM.update(self._outer)
 
 
-def has_arg(fn: Callable[..., Any], name: str, accept_all: bool = False) -> bool:
+def has_arg(fn: Callable[..., object], name: str, accept_all: bool = False) -> bool:
     """Whether a function has this parameter or, with `accept_all`, takes any keyword."""
     parameters = inspect.signature(fn).parameters
     return name in parameters or (
@@ -50,7 +53,7 @@ def has_arg(fn: Callable[..., Any], name: str, accept_all: bool = False) -> bool
     )
 
 
-def defined_in(*scopes: Mapping[str, Any] | ModuleType) -> dict[str, Any]:
+def defined_in(*scopes: Mapping[str, object] | ModuleType) -> dict[str, object]:
     """The public classes and functions of modules, without those that they import.
 
     Nothing else can be reached by a name in a file.
@@ -65,7 +68,7 @@ def defined_in(*scopes: Mapping[str, Any] | ModuleType) -> dict[str, Any]:
     }
 
 
-def serialize_keras_object(instance: Any) -> Any:
+def serialize_keras_object(instance: object) -> Serialized:
     """An object's class and config, or a function's name."""
     if instance is None or isinstance(instance, str):
         return instance
@@ -73,12 +76,12 @@ def serialize_keras_object(instance: Any) -> Any:
         return {"class_name": type(instance).__name__, "config": instance.get_config()}
     if not hasattr(instance, "__name__"):
         raise ValueError(f"{instance!r} cannot be saved, since it has no get_config and no name")
-    return instance.__name__
+    return str(instance.__name__)
 
 
 def deserialize_keras_object(
-    identifier: Any,
-    module_objects: Mapping[str, Any] | None = None,
+    identifier: object,
+    module_objects: Mapping[str, object] | None = None,
     custom_objects: CustomObjects = None,
     printable_module_name: str = "object",
 ) -> Any:
@@ -86,27 +89,26 @@ def deserialize_keras_object(
     if identifier is None or callable(identifier):
         return identifier
     kind = printable_module_name
-    is_config = isinstance(identifier, Mapping) and {"class_name", "config"} <= identifier.keys()
-    if not is_config and not isinstance(identifier, str):
-        raise ValueError(f"Could not interpret {kind} identifier: {identifier!r}")
-    name = identifier["class_name"] if is_config else identifier
+    match identifier:
+        case {"class_name": str(name), "config": config}:
+            pass
+        case str(name):
+            config = None
+        case _:
+            raise ValueError(f"Could not interpret {kind} identifier: {identifier!r}")
     custom = {**_CUSTOM, **(custom_objects or {})}
-    if (found := custom.get(name, (module_objects or {}).get(name))) is None:
+    if not callable(found := custom.get(name, (module_objects or {}).get(name))):
         raise ValueError(f"Unknown {kind}: {name}. If it is your own, give it in custom_objects")
-    if not is_config:
+    if isinstance(identifier, str):
         return found() if isinstance(found, type) else found
     with CustomObjectScope(custom):
         if not hasattr(found, "from_config"):
-            return found(**identifier["config"])
+            return found(**config)
         extra = {"custom_objects": custom} if has_arg(found.from_config, "custom_objects") else {}
-        return found.from_config(_copied(identifier["config"]), **extra)
+        return found.from_config(copy.copy(config), **extra)
 
 
-def _copied(config: Any) -> Any:
-    return dict(config) if isinstance(config, Mapping) else config
-
-
-def plain(x: Any) -> Any:
+def plain(x: object) -> object:
     """The nearest thing to `x` that JSON can hold: the `default` for `json.dumps`."""
     if isinstance(x, (np.ndarray, np.generic)):
         return x.tolist()

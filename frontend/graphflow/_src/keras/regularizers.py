@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Callable
 
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.keras import backend as K
@@ -43,18 +43,21 @@ def l1_l2(l1: float = 0.01, l2: float = 0.01) -> L1L2:
     return L1L2(l1, l2)
 
 
-def serialize(regularizer: objects.Identifier) -> Any:
+def serialize(regularizer: objects.Identifier) -> objects.Serialized:
     """A regularizer's class and config."""
     return objects.serialize_keras_object(regularizer)
 
 
-def deserialize(config: objects.Identifier, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(
+    config: objects.Identifier, custom_objects: objects.CustomObjects = None
+) -> Callable[[Operand], Tensor] | None:
     """The regularizer of this name or config."""
     known = objects.defined_in(globals()) | {"L1": L1L2, "L2": L1L2}
     found = objects.deserialize_keras_object(config, known, custom_objects, "regularizer")
-    return found() if found in (l1, l2, l1_l2) else found
+    made: Callable[[Operand], Tensor] | None = found() if found in (l1, l2, l1_l2) else found
+    return made
 
 
-def get(identifier: objects.Identifier) -> Any:
+def get(identifier: objects.Identifier) -> Callable[[Operand], Tensor] | None:
     """The regularizer that an argument stands for."""
     return deserialize(identifier)

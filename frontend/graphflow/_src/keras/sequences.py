@@ -8,18 +8,20 @@ import multiprocessing
 import random
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import Executor, Future, ProcessPoolExecutor, ThreadPoolExecutor
-from typing import Any
+from typing import Generic, TypeGuard, TypeVar
 
 import numpy as np
 
+T = TypeVar("T")
+R = TypeVar("R")
 _END = object()
-_forked: dict[str, Any] = {}  # in a worker process, its sequence
+_forked: dict[str, Sequence] = {}  # in a worker process, its sequence
 
 
 class Sequence:
     """Batches by number. A subclass has `__getitem__` and `__len__`."""
 
-    def __getitem__(self, index: int) -> Any:
+    def __getitem__(self, index: int) -> object:
         raise NotImplementedError(f"{type(self).__name__} must define __getitem__")
 
     def __len__(self) -> int:
@@ -28,20 +30,20 @@ class Sequence:
     def on_epoch_end(self) -> None:
         """Called after each pass over the batches."""
 
-    def __iter__(self) -> Iterator[Any]:
+    def __iter__(self) -> Iterator[object]:
         return (self[index] for index in range(len(self)))
 
 
-def is_sequence(x: object) -> bool:
+def is_sequence(x: object) -> TypeGuard[Sequence]:
     """Those of keras-preprocessing have another base class."""
     return all(hasattr(x, name) for name in ("on_epoch_end", "__getitem__", "__len__"))
 
 
 def _ahead(
-    pool: Executor, function: Callable[[Any], Any], items: Iterable[Any], depth: int
-) -> Generator[Any, None, None]:
+    pool: Executor, function: Callable[[T], R], items: Iterable[T], depth: int
+) -> Generator[R, None, None]:
     """`map(function, items)`, with up to `depth` calls under way."""
-    pending: collections.deque[Future[Any]] = collections.deque()
+    pending: collections.deque[Future[R]] = collections.deque()
     try:
         for item in items:
             pending.append(pool.submit(function, item))
@@ -58,17 +60,17 @@ def _start_worker(sequence: Sequence) -> None:
     np.random.seed()  # or all the workers would draw the same numbers
 
 
-def _forked_item(index: int) -> Any:
+def _forked_item(index: int) -> object:
     return _forked["sequence"][index]
 
 
-class SequenceEnqueuer:
+class SequenceEnqueuer(Generic[T]):
     """Makes batches ahead of their use. `start` it, and read from what `get` gives."""
 
-    def __init__(self, sequence: Any, use_multiprocessing: bool = False) -> None:
+    def __init__(self, sequence: T, use_multiprocessing: bool = False) -> None:
         self.sequence, self.use_multiprocessing = sequence, use_multiprocessing
         self.workers, self._depth = 0, 0
-        self._reading: Generator[Any, None, None] | None = None
+        self._reading: Generator[object, None, None] | None = None
 
     def start(self, workers: int = 1, max_queue_size: int = 10) -> None:
         self.workers, self._depth = workers, max_queue_size
@@ -77,7 +79,7 @@ class SequenceEnqueuer:
     def is_running(self) -> bool:
         return self._reading is not None
 
-    def get(self) -> Iterator[Any]:
+    def get(self) -> Iterator[object]:
         if self._reading is None:
             raise RuntimeError("The enqueuer has not been started")
         return self._reading
@@ -88,23 +90,23 @@ class SequenceEnqueuer:
             self._reading.close()
         self._reading = None
 
-    def take(self, count: int | None) -> Generator[Any, None, None]:
+    def take(self, count: int | None) -> Generator[object, None, None]:
         """The next `count` batches, or for None all. No more than that are made."""
         raise NotImplementedError
 
 
-class OrderedEnqueuer(SequenceEnqueuer):
+class OrderedEnqueuer(SequenceEnqueuer[Sequence]):
     """Reads a Sequence over and over, on several threads or processes."""
 
     def __init__(
-        self, sequence: Any, use_multiprocessing: bool = False, shuffle: bool = False
+        self, sequence: Sequence, use_multiprocessing: bool = False, shuffle: bool = False
     ) -> None:
         super().__init__(sequence, use_multiprocessing)
         self.shuffle = shuffle
         self._order: list[int] = []
         self._left: list[int] = []
 
-    def _read(self, indices: list[int]) -> Iterator[Any]:
+    def _read(self, indices: list[int]) -> Iterator[object]:
         if not self.workers:
             return map(self.sequence.__getitem__, indices)
         if self.use_multiprocessing and "fork" in multiprocessing.get_all_start_methods():
@@ -115,7 +117,7 @@ class OrderedEnqueuer(SequenceEnqueuer):
             ThreadPoolExecutor(self.workers), self.sequence.__getitem__, indices, self._depth
         )
 
-    def take(self, count: int | None) -> Generator[Any, None, None]:
+    def take(self, count: int | None) -> Generator[object, None, None]:
         while count != 0 and len(self.sequence):
             if not self._left:
                 if len(self._order) != len(self.sequence):
@@ -131,17 +133,20 @@ class OrderedEnqueuer(SequenceEnqueuer):
                 self.sequence.on_epoch_end()
 
 
-class GeneratorEnqueuer(SequenceEnqueuer):
+class GeneratorEnqueuer(SequenceEnqueuer[Iterator[object]]):
     """Reads a generator ahead, on one thread however many workers are asked for."""
 
     def __init__(
-        self, sequence: Any, use_multiprocessing: bool = False, random_seed: int | None = None
+        self,
+        sequence: Iterator[object],
+        use_multiprocessing: bool = False,
+        random_seed: int | None = None,
     ) -> None:
         if random_seed is not None:
             raise ValueError("random_seed is for worker processes, and a generator runs in none")
         super().__init__(sequence, use_multiprocessing)
 
-    def take(self, count: int | None) -> Generator[Any, None, None]:
+    def take(self, count: int | None) -> Generator[object, None, None]:
         if not self.workers:
             yield from itertools.islice(self.sequence, count)
             return

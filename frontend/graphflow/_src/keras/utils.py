@@ -4,16 +4,22 @@ from __future__ import annotations
 
 import os
 import warnings
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
 
 from graphflow._src.keras.engine.network import Network
+from graphflow._src.layers.typing import Sizes
 from graphflow._src.layers.windows import sizes_for_rank
 from graphflow_backends.extras import require
 from graphflow_format.ir.dtypes import Array
+
+if TYPE_CHECKING:
+    from pygraphviz import AGraph
+
+T = TypeVar("T")
 
 
 def to_categorical(
@@ -33,7 +39,7 @@ def normalize(x: ArrayLike, axis: int = -1, order: float = 2) -> Array:
     return np.asarray(x / np.expand_dims(np.where(norms == 0, 1, norms), axis))
 
 
-def to_list(x: Any) -> list[Any]:
+def to_list(x: T | list[T]) -> list[T]:
     """A list as it is, and anything else in a list."""
     return x if isinstance(x, list) else [x]
 
@@ -48,7 +54,7 @@ def conv_output_length(
     return (input_length + overhang * dilation + stride - 1) // stride
 
 
-def normalize_tuple(value: Any, n: int, name: str) -> tuple[int, ...]:
+def normalize_tuple(value: Sizes, n: int, name: str) -> tuple[int, ...]:
     """`n` sizes, from as many or from one for all."""
     return sizes_for_rank(name, value, n)
 
@@ -72,7 +78,7 @@ class HDF5Matrix:
     def __len__(self) -> int:
         return len(self._rows)
 
-    def __getitem__(self, key: Any) -> Array:
+    def __getitem__(self, key: int | slice | Sequence[int] | Array) -> Array:
         values: Array = self.data[self._rows[key]]
         return values if self.normalizer is None else self.normalizer(values)
 
@@ -84,7 +90,7 @@ def multi_gpu_model(
     raise ValueError("A session runs on one device. graphflow.parallel trains on several")
 
 
-def _draw(graph: Any, model: Network, show_shapes: bool, show_names: bool, nested: bool) -> None:
+def _draw(graph: AGraph, model: Network, show_shapes: bool, show_names: bool, nested: bool) -> None:
     for layer in model._layers or model.layers:
         label = f"{layer.name}: " * show_names + type(layer).__name__
         if show_shapes and layer.inbound_nodes:
@@ -101,7 +107,7 @@ def _draw(graph: Any, model: Network, show_shapes: bool, show_names: bool, neste
 class _Drawing:
     """A graph of pygraphviz, with the methods of pydot's that programs call."""
 
-    def __init__(self, graph: Any) -> None:
+    def __init__(self, graph: AGraph) -> None:
         self.graph = graph
 
     def create(self, prog: str = "dot", format: str = "ps") -> bytes:

@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.tensor import Operand, Tensor
-from graphflow._src.core.typing import Nested
+from graphflow._src.core.typing import DTypeLike, Nested, TensorLike
+from graphflow._src.keras.typing import Tensors
 from graphflow._src.ops import arrays, functional
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.ops.flow import bounded_loop
@@ -27,13 +27,19 @@ def _where(active: Tensor, new: list[Tensor], old: list[Tensor]) -> list[Tensor]
     ]
 
 
-def map_fn(fn: Callable[..., Any], elems: Any, name: str | None = None, dtype: Any = None) -> Any:
+def map_fn(
+    fn: Callable[..., Tensors],
+    elems: Nested[TensorLike],
+    name: str | None = None,
+    dtype: Nested[DTypeLike] | None = None,
+) -> Tensors:
     """`fn` of each row of `elems`. `dtype` is that of the results, if it is another."""
-    return functional.map_fn(fn, elems, dtype, name=name)
+    results: Tensors = functional.map_fn(fn, elems, dtype, name=name)
+    return results
 
 
 def rnn(
-    step_function: Callable[[Any, Any], tuple[Any, Any]],
+    step_function: Callable[..., tuple[Tensors, Tensors]],
     inputs: Nested[Operand],
     initial_states: Sequence[Nested[Operand]],
     go_backwards: bool = False,
@@ -43,7 +49,7 @@ def rnn(
     input_length: int | None = None,
     time_major: bool = False,
     zero_output_for_mask: bool = False,
-) -> tuple[Any, Any, Any]:
+) -> tuple[Tensors, Tensors, list[Tensors]]:
     """The last output, all outputs and the last states of `step_function(inputs, states)`.
 
     A masked step keeps the states, and repeats the output before it unless that is to be zero.
@@ -56,7 +62,7 @@ def rnn(
     count = arrays.dimension(sequences[0], 0)
     states = [convert_to_tensor(x) for x in nest.flatten(initial_states)]
 
-    def call(items: list[Tensor], states: list[Tensor]) -> tuple[Any, Any]:
+    def call(items: list[Tensor], states: list[Tensor]) -> tuple[Tensors, Tensors]:
         x = nest.pack_sequence_as(inputs, items if mask is None else items[:-1])
         return step_function(
             x, (*nest.pack_sequence_as(initial_states, states), *(constants or ()))

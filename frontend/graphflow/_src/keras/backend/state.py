@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from typing import Any
 
+from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.defaults import get_default_session
 from graphflow._src.core.graph import Graph, get_default_graph, reset_default_graph
 from graphflow._src.core.scopes import GraphKeys, graph_of, init_scope, name_scope
@@ -24,7 +25,7 @@ from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.state import is_variable_initialized
 from graphflow._src.variables.variable import Variable
 
-Choice = TensorLike | Callable[[], Any]
+Choice = TensorLike | Callable[[], TensorLike]
 
 
 @dataclass
@@ -216,16 +217,19 @@ def learning_phase_scope(value: int) -> Iterator[None]:
         state.fixed_phase = outer
 
 
-def _made(choice: Choice) -> Any:
+def _made(choice: Choice) -> TensorLike:
     return choice() if callable(choice) else choice
 
 
-def switch(condition: Operand, then_expression: Choice, else_expression: Choice) -> Any:
+def switch(condition: Operand, then_expression: Choice, else_expression: Choice) -> Tensor:
     """One of two tensors, or of two functions' results. The condition covers the leading axes."""
     condition = cast(condition, "bool")
     if not condition.shape.rank:
-        return flow.cond(condition, lambda: _made(then_expression), lambda: _made(else_expression))
-    chosen = _made(then_expression)
+        y: Tensor = flow.cond(
+            condition, lambda: _made(then_expression), lambda: _made(else_expression)
+        )
+        return y
+    chosen = convert_to_tensor(_made(then_expression))
     if (extra := len(chosen.shape) - len(condition.shape)) < 0:
         raise ValueError(f"The condition {condition!r} has more axes than {chosen!r}")
     return where_v2(condition[(..., *[None] * extra)], chosen, _made(else_expression))

@@ -2,9 +2,10 @@
 
 from __future__ import annotations
 
+import math
 import sys
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -14,10 +15,19 @@ from graphflow._src.core import build, nest
 from graphflow._src.core.scopes import control_dependencies, graph_of
 from graphflow._src.core.sparse_tensor import SparseTensor, sparse_placeholder
 from graphflow._src.core.tensor import Operand, Operation, Tensor
-from graphflow._src.core.typing import Constraint, DTypeLike, Nested, ShapeLike, TensorLike
+from graphflow._src.core.typing import (
+    Constraint,
+    DTypeLike,
+    FeedDict,
+    Gradient,
+    Nested,
+    ShapeLike,
+    TensorLike,
+)
 from graphflow._src.keras.backend import state
 from graphflow._src.keras.backend.state import floatx
 from graphflow._src.keras.settings import settings
+from graphflow._src.keras.typing import Arrays, Rows, StaticShape, Symbolic, Tensors, mapped
 from graphflow._src.ops import arrays, callbacks, linalg, random
 from graphflow._src.ops import state as assignments
 from graphflow._src.ops.elementwise import cast
@@ -26,6 +36,10 @@ from graphflow._src.train.moving_averages import assign_moving_average
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import Array
 
+if TYPE_CHECKING:
+    from scipy.sparse import spmatrix
+
+T = TypeVar("T")
 # An op, or a variable and the value to give it.
 Update = Operand | Operation | tuple[Variable, TensorLike]
 
@@ -65,7 +79,7 @@ def placeholder(
     sparse: bool = False,
     name: str | None = None,
     ragged: bool = False,
-) -> Any:
+) -> Tensor | SparseTensor:
     """A tensor to be fed, of this shape or else of this rank."""
     if ragged:
         raise ValueError("graphflow has no ragged tensors; pad, or use sparse=True")
@@ -96,14 +110,14 @@ def to_dense(tensor: Operand | SparseTensor) -> Operand:
     return sparse_tensor_to_dense(tensor) if isinstance(tensor, SparseTensor) else tensor
 
 
-def int_shape(x: Any) -> Any:
+def int_shape(x: Symbolic | Rows) -> StaticShape | None:
     """The static shape as a tuple of ints and Nones, or None if the rank is unknown."""
     if isinstance(x.shape, tuple):
         return x.shape
     return None if x.shape.rank is None else tuple(x.shape.as_list())
 
 
-def ndim(x: Operand) -> Any:
+def ndim(x: Operand) -> int | None:
     """The rank, or None if it is unknown."""
     return x.shape.rank
 
@@ -115,19 +129,19 @@ def dtype(x: Operand) -> str:
 
 def count_params(x: Operand) -> int:
     """The number of elements."""
-    return int(np.prod(int_shape(x)))
+    return math.prod(map(int, x.shape))
 
 
 def _variable_if_sized(x: Tensor, name: str | None) -> Operand:
     return variable(x, x.dtype, name) if x.shape.is_fully_defined() else x
 
 
-def zeros(shape: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
+def zeros(shape: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Operand:
     """A variable of zeros, or a tensor if the shape is not known until a run."""
     return _variable_if_sized(arrays.zeros(shape, dtype or floatx(), name), name)
 
 
-def ones(shape: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Any:
+def ones(shape: TensorLike, dtype: DTypeLike | None = None, name: str | None = None) -> Operand:
     """A variable of ones, or a tensor if the shape is not known until a run."""
     return _variable_if_sized(arrays.ones(shape, dtype or floatx(), name), name)
 
@@ -221,14 +235,14 @@ def moving_average_update(x: Variable, value: TensorLike, momentum: float) -> Te
     return moved
 
 
-def gradients(loss: Tensor, variables: Any) -> list[Any]:
+def gradients(loss: Tensor, variables: Operand | Sequence[Operand]) -> list[Gradient | None]:
     """The gradient of `loss` for each of `variables`."""
     return autodiff.gradients(loss, variables)
 
 
-def stop_gradient(variables: Any) -> Any:
+def stop_gradient(variables: Nested[TensorLike]) -> Tensors:
     """A tensor, or a list of them, that gradients take for constant."""
-    return nest.map_structure(arrays.stop_gradient, variables)
+    return mapped(arrays.stop_gradient, variables)
 
 
 def print_tensor(x: Tensor, message: str = "") -> Tensor:
@@ -245,14 +259,14 @@ def batch_get_value(tensors: Sequence[Operand]) -> list[Array]:
     return state.ready_session(graph_of(tensors)).run(list(tensors)) if tensors else []
 
 
-def get_value(x: Any) -> Any:
+def get_value(x: Symbolic | T) -> Array | T:
     """The value of a tensor or a variable. Anything else is its own value."""
-    return batch_get_value([to_dense(x)])[0] if isinstance(x, (Operand, SparseTensor)) else x
+    return eval(x) if isinstance(x, (Operand, SparseTensor)) else x
 
 
-def eval(x: Any) -> Any:
+def eval(x: Symbolic) -> Array:
     """The value of a tensor or a variable."""
-    return get_value(x)
+    return batch_get_value([to_dense(x)])[0] if isinstance(x, (Operand, SparseTensor)) else x
 
 
 def batch_set_value(tuples: Iterable[tuple[Variable, ArrayLike]]) -> None:
@@ -276,7 +290,7 @@ def set_value(x: Variable, value: ArrayLike) -> None:
     batch_set_value([(x, value)])
 
 
-def _from_scipy(matrix: Any, fed: object) -> Any:
+def _from_scipy(matrix: spmatrix, fed: object) -> object:
     if not isinstance(fed, SparseTensor):
         return matrix.toarray()
     entries = matrix.tocoo()
@@ -291,12 +305,12 @@ class Function:
 
     def __init__(
         self,
-        inputs: Nested[Any],
+        inputs: Nested[Symbolic | int],
         outputs: Nested[Operand],
         updates: Iterable[Update] | None = None,
         name: str | None = None,
         *,
-        feed_dict: Mapping[Any, object] | None = None,
+        feed_dict: FeedDict | None = None,
         fetches: Nested[Operand | Operation] = (),
         **run_options: Any,
     ) -> None:
@@ -310,8 +324,8 @@ class Function:
         self._wanted = self.outputs + [getattr(x, "op", x) for x in self.updates]
         self._flat = isinstance(outputs, list) and not any(map(nest.is_nested, outputs))
 
-    def __call__(self, inputs: Any) -> Any:
-        if type(inputs) is not list or len(inputs) > len(self.inputs):
+    def __call__(self, inputs: Arrays) -> Any:
+        if not isinstance(inputs, list) or len(inputs) > len(self.inputs):
             inputs = self._flattened(inputs)
         feeds = {
             x: v if type(v) is np.ndarray or not hasattr(v, "tocoo") else _from_scipy(v, x)
@@ -325,16 +339,17 @@ class Function:
         del results[len(self.outputs) :]
         return results if self._flat else nest.pack_sequence_as(self._structure, results)
 
-    def _flattened(self, inputs: Any) -> list[Any]:
-        values = nest.flatten(inputs) if isinstance(inputs, Mapping) else inputs
-        values = list(values) if nest.is_nested(values) else [values]
+    def _flattened(self, inputs: Arrays) -> list[Arrays]:
+        values: list[Arrays] = (
+            list(inputs) if isinstance(inputs, (list, tuple)) else nest.flatten(inputs)
+        )
         if len(values) > len(self.inputs) + settings.standalone:  # which lets a phase be given
             raise ValueError(f"Expected {len(self.inputs)} inputs, but got {len(values)}")
         return values
 
 
 def function(
-    inputs: Nested[Any],
+    inputs: Nested[Symbolic | int],
     outputs: Nested[Operand],
     updates: Iterable[Update] | None = None,
     name: str | None = None,

@@ -5,6 +5,10 @@ from __future__ import annotations
 from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
+from graphflow._src.keras.engine.network import Network
+from graphflow._src.keras.typing import Rows
+from graphflow_format.ir.dtypes import Array
+
 Logs = dict[str, Any]
 Hook = Callable[..., object]
 
@@ -15,36 +19,36 @@ class Callback:
     It has `model`, and `params`, which has the numbers of epochs, steps and samples.
     """
 
-    model: Any = None
-    params: Any = None
-    validation_data: Any = None
+    model: Any = None  # the Model, once training starts: it is a layer above this one
+    params: Logs
+    validation_data: list[Rows | None] | None = None
 
     def set_params(self, params: Logs) -> None:
         self.params = params
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Network) -> None:
         self.model = model
 
-    def on_train_batch_begin(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_begin(self, batch: int, logs: Logs | None = None) -> None:
         self.on_batch_begin(batch, logs)
 
-    def on_train_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_train_batch_end(self, batch: int, logs: Logs | None = None) -> None:
         self.on_batch_end(batch, logs)
 
-    def on_batch_begin(self, batch: int, logs: Any = None) -> None: ...
-    def on_batch_end(self, batch: int, logs: Any = None) -> None: ...
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None: ...
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None: ...
-    def on_train_begin(self, logs: Any = None) -> None: ...
-    def on_train_end(self, logs: Any = None) -> None: ...
-    def on_test_begin(self, logs: Any = None) -> None: ...
-    def on_test_end(self, logs: Any = None) -> None: ...
-    def on_test_batch_begin(self, batch: int, logs: Any = None) -> None: ...
-    def on_test_batch_end(self, batch: int, logs: Any = None) -> None: ...
-    def on_predict_begin(self, logs: Any = None) -> None: ...
-    def on_predict_end(self, logs: Any = None) -> None: ...
-    def on_predict_batch_begin(self, batch: int, logs: Any = None) -> None: ...
-    def on_predict_batch_end(self, batch: int, logs: Any = None) -> None: ...
+    def on_batch_begin(self, batch: int, logs: Logs | None = None) -> None: ...
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None: ...
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None: ...
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None: ...
+    def on_train_begin(self, logs: Logs | None = None) -> None: ...
+    def on_train_end(self, logs: Logs | None = None) -> None: ...
+    def on_test_begin(self, logs: Logs | None = None) -> None: ...
+    def on_test_end(self, logs: Logs | None = None) -> None: ...
+    def on_test_batch_begin(self, batch: int, logs: Logs | None = None) -> None: ...
+    def on_test_batch_end(self, batch: int, logs: Logs | None = None) -> None: ...
+    def on_predict_begin(self, logs: Logs | None = None) -> None: ...
+    def on_predict_end(self, logs: Logs | None = None) -> None: ...
+    def on_predict_batch_begin(self, batch: int, logs: Logs | None = None) -> None: ...
+    def on_predict_batch_end(self, batch: int, logs: Logs | None = None) -> None: ...
 
 
 def _own_hook(callback: Callback, name: str) -> Hook | None:
@@ -75,7 +79,7 @@ class CallbackList:
         for callback in self.callbacks:
             callback.set_params(params)
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Network) -> None:
         self.model = model
         for callback in self.callbacks:
             callback.set_model(model)
@@ -89,7 +93,7 @@ class CallbackList:
             raise AttributeError(f"CallbackList has no attribute {name}")
         position = 1 if "batch" in name or "epoch" in name else 0  # of the logs
 
-        def call(*args: Any, logs: Logs | None = None) -> None:
+        def call(*args: object, logs: Logs | None = None) -> None:
             given = args[position] if len(args) > position else logs
             shared = {} if given is None else given
             for hook in self.hooks(name.replace("on_batch", "on_train_batch")):
@@ -103,12 +107,12 @@ class History(Callback):
 
     def __init__(self) -> None:
         self.epoch: list[int] = []
-        self.history: dict[str, list[Any]] = {}
+        self.history: dict[str, list[float | Array]] = {}
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self.epoch, self.history = [], {}
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         self.epoch.append(epoch)
         for name, value in (logs or {}).items():
             self.history.setdefault(name, []).append(value)
@@ -120,7 +124,7 @@ class LambdaCallback(Callback):
     def __init__(
         self, on_epoch_begin: Hook | None = None, on_epoch_end: Hook | None = None,
         on_batch_begin: Hook | None = None, on_batch_end: Hook | None = None,
-        on_train_begin: Hook | None = None, on_train_end: Hook | None = None, **kwargs: Any,
+        on_train_begin: Hook | None = None, on_train_end: Hook | None = None, **kwargs: object,
     ) -> None:  # fmt: skip
         hooks = {name: x for name, x in locals().items() if name.startswith("on_") and x}
         vars(self).update(hooks | kwargs)

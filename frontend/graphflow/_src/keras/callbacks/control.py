@@ -6,7 +6,6 @@ import math
 import os
 import warnings
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -28,17 +27,18 @@ class _Watching(Callback):
         )
         self.monitor, self.verbose, self.min_delta = monitor, verbose, abs(min_delta)
         self._sign = 1 if rises else -1
-        self.best: Any = -self._sign * math.inf
+        self.best: float = -self._sign * math.inf
 
-    def get_monitor_value(self, logs: Logs) -> Any:
-        if (value := logs.get(self.monitor)) is None:
+    def get_monitor_value(self, logs: Logs) -> float | None:
+        value: float | None = logs.get(self.monitor)
+        if value is None:
             message = (
                 f"{type(self).__name__} watches {self.monitor}, but the logs have {list(logs)}"
             )
             warnings.warn(message, stacklevel=2)
         return value
 
-    def _improves(self, value: Any) -> bool:
+    def _improves(self, value: float) -> bool:
         return bool(self._sign * (value - self.best) > self.min_delta)
 
     def _say(self, epoch: int, text: str) -> None:
@@ -58,12 +58,13 @@ class EarlyStopping(_Watching):
         self.restore_best_weights = restore_best_weights
         self.on_train_begin()
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self.wait = self.stopped_epoch = 0
         self.best_weights = None
         self.best = -self._sign * math.inf if self.baseline is None else self.baseline
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         if (value := self.get_monitor_value(logs)) is None:
             return
         if self._improves(value):
@@ -99,23 +100,24 @@ class ModelCheckpoint(_Watching):
         self.load_weights_on_restart = load_weights_on_restart
         self.epochs_since_last_save = self._examples = self._epoch = 0
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         if self.load_weights_on_restart and any(
             os.path.exists(self.filepath + x) for x in ("", ".index")
         ):
             self.model.load_weights(self.filepath)
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         self._epoch = epoch
 
-    def on_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         if isinstance(self.save_freq, int):
             self._examples += logs.get("size", 1)
             if self._examples >= self.save_freq:
                 self._examples = 0
                 self._save(self._epoch, logs)
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         self.epochs_since_last_save += 1
         if self.save_freq == "epoch" and self.epochs_since_last_save >= self.period:
             self.epochs_since_last_save = 0
@@ -149,11 +151,12 @@ class ReduceLROnPlateau(_Watching):
         self.factor, self.patience, self.cooldown, self.min_lr = factor, patience, cooldown, min_lr
         self.on_train_begin()
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self.wait = self.cooldown_counter = 0
         self.best = -self._sign * math.inf
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         rate = logs["lr"] = K.get_value(self.model.optimizer.lr)
         if (value := self.get_monitor_value(logs)) is None:
             return
@@ -176,21 +179,23 @@ class LearningRateScheduler(Callback):
     def __init__(self, schedule: Callable[..., float], verbose: int = 0) -> None:
         self.schedule, self.verbose = schedule, verbose
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         given = epoch, float(K.get_value(self.model.optimizer.lr))
         rate = K.get_value(self.schedule(*given[: len(parameters_of(self.schedule)) or 2]))
         K.set_value(self.model.optimizer.lr, rate)
         if self.verbose:
             print(f"\nEpoch {epoch + 1:05}: LearningRateScheduler setting learning rate to {rate}.")
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         logs["lr"] = K.get_value(self.model.optimizer.lr)
 
 
 class TerminateOnNaN(Callback):
     """Stops training at the first batch whose loss is not finite."""
 
-    def on_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         if not np.isfinite(logs.get("loss", 0)):
             print(f"Batch {batch}: Invalid loss, terminating training")
             self.model.stop_training = True

@@ -9,12 +9,12 @@ import sys
 import time
 import warnings
 from collections.abc import Iterable, Mapping
-from typing import Any
 
 import numpy as np
 
 from graphflow._src.keras import objects
 from graphflow._src.keras.callbacks.base import Callback, Logs
+from graphflow_format.ir.dtypes import Array
 
 
 def _duration(seconds: float) -> str:
@@ -43,26 +43,28 @@ class Progbar:
         self.stateful_metrics, self.unit_name = set(stateful_metrics or ()), unit_name
         on_terminal = getattr(sys.stdout, "isatty", bool)()
         self._redraws = verbose == 1 and (on_terminal or "ipykernel" in sys.modules)
-        self._values: dict[str, list[Any]] = {}  # a total and a count for each
+        self._values: dict[str, tuple[float | Array, int]] = {}  # a total and a count for each
         self._seen_so_far = self._drawn_width = 0
         self._start, self._drawn_at = time.monotonic(), 0.0
 
-    def update(self, current: int, values: Iterable[tuple[str, Any]] | None = None) -> None:
+    def update(
+        self, current: int, values: Iterable[tuple[str, float | Array]] | None = None
+    ) -> None:
         """Move to `current`. `values` are the names and values for the steps since the last."""
         steps, self._seen_so_far = current - self._seen_so_far, current
         for name, value in values or ():
             if name in self.stateful_metrics or (name not in self._values and not steps):
-                self._values[name] = [value, 1]
+                self._values[name] = value, 1
             else:
                 total, count = self._values.get(name, (0, 0))
-                self._values[name] = [total + value * steps, count + steps]
+                self._values[name] = total + value * steps, count + steps
         done = self.target is not None and current >= self.target
         if (done and self.verbose) or (
             self._redraws and time.monotonic() - self._drawn_at > self.interval
         ):
             self._draw(current, done)
 
-    def add(self, n: int, values: Iterable[tuple[str, Any]] | None = None) -> None:
+    def add(self, n: int, values: Iterable[tuple[str, float | Array]] | None = None) -> None:
         """Move on by `n` steps."""
         self.update(self._seen_so_far + n, values)
 
@@ -98,7 +100,7 @@ class ProgbarLogger(Callback):
             raise ValueError(f"count_mode must be samples or steps, not {count_mode!r}")
         self.count_mode, self.stateful_metrics = count_mode, stateful_metrics
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         params, self.seen = self.params, 0
         if params["verbose"] and params["epochs"] > 1:
             print(f"Epoch {epoch + 1}/{params['epochs']}")
@@ -106,15 +108,17 @@ class ProgbarLogger(Callback):
         target, unit = params[self.count_mode], self.count_mode[:-1]
         self.progbar = Progbar(target, 30, params["verbose"], 0.05, stateful, unit)
 
-    def _named(self, logs: Logs) -> list[tuple[str, Any]]:
+    def _named(self, logs: Logs) -> list[tuple[str, float | Array]]:
         return [(name, logs[name]) for name in self.params["metrics"] if name in logs]
 
-    def on_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         self.seen += logs["size"] if self.count_mode == "samples" else 1
         if self.seen != self.progbar.target:  # the last line waits for the validation
             self.progbar.update(self.seen, self._named(logs))
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         self.progbar.target = self.seen
         self.progbar.stateful_metrics.update(logs)
         self.progbar.update(self.seen, self._named(logs))
@@ -123,10 +127,10 @@ class ProgbarLogger(Callback):
 class OnePassLogger(ProgbarLogger):
     """The progress bar of `evaluate` and `predict`."""
 
-    def on_test_begin(self, logs: Any = None) -> None:
+    def on_test_begin(self, logs: Logs | None = None) -> None:
         self.on_epoch_begin(0)
 
-    def on_test_end(self, logs: Any = None) -> None:
+    def on_test_end(self, logs: Logs | None = None) -> None:
         self.on_epoch_end(0, logs)
 
     on_predict_begin, on_predict_end = on_test_begin, on_test_end
@@ -139,18 +143,20 @@ class BaseLogger(Callback):
     def __init__(self, stateful_metrics: Iterable[str] | None = None) -> None:
         self.stateful_metrics = set(stateful_metrics or ())
 
-    def on_epoch_begin(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_begin(self, epoch: int, logs: Logs | None = None) -> None:
         self.seen = 0
         self.totals: Logs = {}
 
-    def on_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         self.seen += (size := logs.get("size", 0))
         for name, x in logs.items():
             self.totals[name] = (
                 x if name in self.stateful_metrics else self.totals.get(name, 0) + x * size
             )
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         for name in self.totals.keys() & set(self.params["metrics"]):
             mean = self.totals[name] / (1 if name in self.stateful_metrics else self.seen)
             logs.setdefault(name, mean)
@@ -162,13 +168,14 @@ class CSVLogger(Callback):
     def __init__(self, filename: str, separator: str = ",", append: bool = False) -> None:
         self.filename, self.sep, self.append = filename, separator, append
 
-    def on_train_begin(self, logs: Any = None) -> None:
+    def on_train_begin(self, logs: Logs | None = None) -> None:
         self.keys: list[str] | None = None
         open(self.filename, "a" if self.append else "w").close()
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         if self.keys is None:
-            self.keys = sorted({*logs, *(self.params or {}).get("metrics", ())})
+            self.keys = sorted({*logs, *vars(self).get("params", {}).get("metrics", ())})
         cells = (logs.get(name, "NA") for name in self.keys)
         with open(self.filename, "a", newline="", encoding="utf-8") as file:
             writer = csv.writer(file, delimiter=self.sep)
@@ -187,10 +194,10 @@ class RemoteMonitor(Callback):
         self.root, self.path, self.field = root, path, field
         self.headers, self.send_as_json = headers, send_as_json
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         from urllib import parse, request
 
-        text = json.dumps({"epoch": epoch, **logs}, default=objects.plain)
+        text = json.dumps({"epoch": epoch, **(logs or {})}, default=objects.plain)
         body = text if self.send_as_json else parse.urlencode({self.field: text})
         headers = {"Content-Type": "application/json"} if self.send_as_json else {}
         post = request.Request(

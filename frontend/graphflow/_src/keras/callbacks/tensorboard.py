@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 from collections.abc import Iterator
-from typing import Any
 
 import numpy as np
 
@@ -12,6 +11,7 @@ from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.callbacks.base import Callback, Logs
+from graphflow._src.keras.engine.network import Network
 from graphflow._src.keras.settings import settings
 from graphflow._src.summary import ops as summaries
 from graphflow._src.summary.writer import FileWriter
@@ -44,7 +44,7 @@ class TensorBoard(Callback):
         self._batches = self._examples = 0
         self._summarize: K.Function | None = None
 
-    def set_model(self, model: Any) -> None:
+    def set_model(self, model: Network) -> None:
         self.model, self.sess, self._summarize = model, K.get_session(model.inputs), None
         self.writer = FileWriter(self.log_dir, self.sess.graph if self.write_graph else None)
 
@@ -57,7 +57,8 @@ class TensorBoard(Callback):
         self.writer.add_summary(summary, step)
         self.writer.flush()
 
-    def on_batch_end(self, batch: int, logs: Any = None) -> None:
+    def on_batch_end(self, batch: int, logs: Logs | None = None) -> None:
+        logs = {} if logs is None else logs
         self._examples += logs.get("size", 1)
         if isinstance(self.update_freq, int) and self._examples >= self.update_freq:
             self._examples = 0
@@ -83,7 +84,7 @@ class TensorBoard(Callback):
                     f"{node.outbound_layer.name}_out", node.output_tensors, []
                 )
 
-    def on_epoch_end(self, epoch: int, logs: Any = None) -> None:
+    def on_epoch_end(self, epoch: int, logs: Logs | None = None) -> None:
         if self.histogram_freq and epoch % self.histogram_freq == 0:
             data = [x if x is None else x[: self.batch_size] for x in self.validation_data or ()]
             if self._summarize is None:
@@ -94,5 +95,5 @@ class TensorBoard(Callback):
                 self.writer.add_summary(summary, epoch)
         self._write(logs or {}, epoch, "epoch_")
 
-    def on_train_end(self, logs: Any = None) -> None:
+    def on_train_end(self, logs: Logs | None = None) -> None:
         self.writer.close()

@@ -3,9 +3,8 @@
 from __future__ import annotations
 
 import inspect
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
 from types import ModuleType
-from typing import Any
 
 from graphflow._src.keras import activations, constraints, initializers, regularizers
 from graphflow._src.keras import backend as K
@@ -51,28 +50,36 @@ _FORMER = {
 _FORMATS = {"th": "channels_first", "tf": "channels_last", "default": None}
 
 
-def resolved(name: str, value: Any) -> Any:
+def data_format_of(value: str | None, rank: int = 2) -> str:
+    """The default data format is that of images, and does not hold for sequences."""
+    given = value and _FORMATS.get(value, value)
+    return K.normalize_data_format(given or ("channels_last" if rank == 1 else None))
+
+
+def resolved(name: str, value: object) -> object:
     """An argument as a layer keeps it: an activation's name becomes the function, and so on."""
     if name == "data_format":
-        return K.normalize_data_format(_FORMATS.get(value, value))
+        return data_format_of(None if value is None else str(value))
     kind = _KINDS.get(name.rpartition("_")[2])
     return value if kind is None else kind.get(value)
 
 
-def described(name: str, value: Any) -> Any:
+def described(name: str, value: object) -> object:
     """What `resolved` gave, as a config holds it."""
     kind = _KINDS.get(name.rpartition("_")[2])
     return value if kind is None else kind.serialize(value)
 
 
-def parameters_of(function: Any) -> list[str]:
+def parameters_of(function: Callable[..., object]) -> list[str]:
     """The names of a method's parameters, without `self` and the starred ones."""
     parameters = inspect.signature(function).parameters.values()
     named = (x for x in parameters if x.kind not in (x.VAR_POSITIONAL, x.VAR_KEYWORD))
     return [x.name for x in named if x.name != "self"]
 
 
-def modernized(function: Any, keywords: Mapping[str, Any]) -> dict[str, Any]:
+def modernized(
+    function: Callable[..., object], keywords: Mapping[str, object]
+) -> dict[str, object]:
     """The keywords for a call of `function`, with today's names in place of Keras 1's."""
     if _FORMER.keys().isdisjoint(keywords):
         return dict(keywords)

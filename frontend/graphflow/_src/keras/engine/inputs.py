@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
+from typing import cast
 
 from graphflow._src.core import nest
+from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import DTypeLike
@@ -35,7 +37,7 @@ class InputLayer(Layer):
                 raise ValueError("Give the shape with the batch axis or without it, not both")
             batch_input_shape = TensorShape([batch_size]).concatenate(TensorShape(input_shape))
         name = name or f"input_{K.get_uid('input')}"
-        x = input_tensor
+        x: Tensor | SparseTensor | None = input_tensor
         if x is None:
             x = K.placeholder(batch_input_shape, None, dtype, sparse, name, ragged)
         elif dtype is not None and x.dtype != dtype:
@@ -48,8 +50,9 @@ class InputLayer(Layer):
         self._batch_input_shape = K.int_shape(x)
         if sparse and input_tensor is None:  # whose static shape is all known, or else not at all
             self._batch_input_shape = tuple(TensorShape(batch_input_shape).as_list())
-        self._record([], x, {})
-        self._inbound_nodes[0].input_tensors = x
+        dense = cast("Tensor", x)  # layers are typed for dense tensors, and few take others
+        self._record([], dense, {})
+        self._inbound_nodes[0].input_tensors = dense
 
     def get_config(self) -> Config:
         shape = {"batch_input_shape": self._batch_input_shape}

@@ -7,8 +7,8 @@ import copy
 import functools
 import threading
 import warnings
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple, Self
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import Any, NamedTuple, Self, TypeGuard, TypeVar
 
 import numpy as np
 
@@ -16,9 +16,10 @@ from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import graph_of, name_scope
+from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operand, OperatorNotAllowedInGraphError, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import DTypeLike, Regularizer
+from graphflow._src.core.typing import DTypeLike, Nested, Regularizer, ShapeLike, TensorLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras import objects, regularizers
 from graphflow._src.keras.engine import arguments
@@ -26,11 +27,13 @@ from graphflow._src.keras.engine.nodes import Called, History, Node, history_of,
 from graphflow._src.keras.engine.weights import Weighted
 from graphflow._src.keras.objects import Config
 from graphflow._src.keras.settings import settings
+from graphflow._src.keras.typing import Masks, Shapes, StaticShape, Tensors, Training, mapped
 from graphflow._src.layers.engine import default_name, numbered
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast
 from graphflow._src.ops.indexing import where_v2
 
+T = TypeVar("T")
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _BUILT_IN: dict[str, type[Layer]] = {}
 _KEYWORDS = (
@@ -40,8 +43,8 @@ _KEYWORDS = (
 
 
 class _Frame(NamedTuple):
-    inputs: Any
-    training: Any
+    inputs: Tensors
+    training: Training
 
 
 class _Calls(threading.local):
@@ -57,11 +60,17 @@ def is_built_in(kind: type) -> bool:
     return kind.__module__.startswith(_PACKAGE)
 
 
-def deserialize(config: Config, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(config: Config, custom_objects: objects.CustomObjects = None) -> Layer:
     """The layer for a class's name and config."""
     later = {"Functional": "Model", "BatchNormalizationV1": "BatchNormalization"}
     known = _BUILT_IN | {new: _BUILT_IN.get(old) for new, old in later.items()}
-    return objects.deserialize_keras_object(config, known, custom_objects, "layer")
+    layer: Layer = objects.deserialize_keras_object(config, known, custom_objects, "layer")
+    return layer
+
+
+def with_layers(config: Config, keys: Sequence[str], custom: objects.CustomObjects) -> Config:
+    """A config in which the layers that some of its keys describe have been made."""
+    return config | {key: deserialize(config[key], custom) for key in keys if config.get(key)}
 
 
 def serialize(layer: Layer) -> Config:
@@ -69,28 +78,30 @@ def serialize(layer: Layer) -> Config:
     return {"class_name": type(layer).__name__, "config": layer.get_config()}
 
 
-def is_shape(x: object) -> bool:
+def is_shape(x: object) -> TypeGuard[ShapeLike]:
     sizes = isinstance(x, (tuple, list)) and not any(map(nest.is_nested, x))
     return isinstance(x, TensorShape) or (sizes and TensorShape not in map(type, nest.flatten(x)))
 
 
-def map_shapes(function: Callable[[TensorShape], Any], shapes: Any) -> Any:
+def map_shapes(function: Callable[[TensorShape], T], shapes: Shapes) -> Nested[T]:
     """`function` of one shape, or of each in a list or a dict. A shape may be a tuple or a list."""
     if is_shape(shapes) or shapes is None:
         return function(TensorShape(shapes))
-    if isinstance(shapes, dict):
+    if isinstance(shapes, Mapping):
         return {key: map_shapes(function, x) for key, x in shapes.items()}
+    if not isinstance(shapes, Sequence):
+        raise TypeError(f"Expected a shape, or a list or a dict of them, not {shapes!r}")
     return [map_shapes(function, x) for x in shapes]
 
 
-def shown(shape: TensorShape) -> Any:
+def shown(shape: TensorShape) -> TensorShape | StaticShape:
     """A shape as the program's own layers expect it."""
     return tuple(shape.as_list()) if settings.standalone and shape.rank is not None else shape
 
 
 def _taking_former_names(init: Callable[..., None]) -> Callable[..., None]:
     @functools.wraps(init)
-    def __init__(self: Layer, *args: Any, **kwargs: Any) -> None:
+    def __init__(self: Layer, *args: object, **kwargs: object) -> None:
         args = self._as_called_today(args, kwargs)
         init(self, *args, **arguments.modernized(init, kwargs))
 
@@ -133,27 +144,25 @@ class Layer(Called, Weighted):
         self._inbound_nodes, self._outbound_nodes = [], []
         self._initial_weights = kwargs.get("weights")
         self._batch_input_shape: tuple[int | None, ...] | None = None
-        shape: Any = kwargs.get(
-            "input_shape", (kwargs["input_dim"],) if "input_dim" in kwargs else None
-        )
+        shape = kwargs.get("input_shape", (kwargs["input_dim"],) if "input_dim" in kwargs else None)
         if (whole := kwargs.get("batch_input_shape")) is not None or shape is not None:
-            whole = [kwargs.get("batch_size"), *shape] if whole is None else whole
+            whole = [kwargs.get("batch_size"), *(shape or ())] if whole is None else whole
             self._batch_input_shape = tuple(TensorShape(list(whole)).as_list())
 
     @classmethod
-    def _as_called_today(cls, args: tuple[Any, ...], kwargs: Config) -> tuple[Any, ...]:
+    def _as_called_today(cls, args: tuple[object, ...], kwargs: Config) -> tuple[object, ...]:
         """A constructor's positional arguments, where Keras 1 had others."""
         return args
 
-    def _keep(self, given: dict[str, Any]) -> None:
+    def _keep(self, given: Mapping[str, object]) -> None:
         """Make attributes of a constructor's `locals()`."""
         for name, value in given.items():
             if name not in ("self", "kwargs", "__class__", "name", "trainable"):
                 setattr(self, name, arguments.resolved(name, value))
 
     @property
-    def _name(self) -> Any:
-        return self.name
+    def _name(self) -> str:
+        return str(self.name)
 
     @_name.setter
     def _name(self, name: str) -> None:
@@ -192,10 +201,9 @@ class Layer(Called, Weighted):
             self._build_for(inputs)
             start, known = len(graph.nodes), len(graph.variables)
             leading = [keywords.pop(name) for name in taken] if rest else []
-            outputs = self._traced(inputs, (*leading, *rest), keywords)
-            if outputs is None:
+            if (made := self._traced(inputs, (*leading, *rest), keywords)) is None:
                 raise ValueError(f"The call of layer {self.name} gave None in place of a tensor")
-            outputs = nest.map_structure(lambda y: self._own(y, start), outputs)
+            outputs = nest.map_structure(lambda y: self._own(y, start), made)
             self._record(inputs, outputs, named)
             if self.activity_regularizer:
                 self._regularize_activity(self.activity_regularizer, outputs)
@@ -209,7 +217,7 @@ class Layer(Called, Weighted):
             self.set_weights(weights)
         return outputs
 
-    def _as_tensor(self, x: Any) -> Any:
+    def _as_tensor(self, x: TensorLike | nest.Composite | None) -> object:
         if isinstance(x, Layer):
             raise ValueError(f"Layer {self.name} takes tensors, but was given the layer {x.name}")
         if isinstance(x, (Operand, nest.Composite, type(None))):
@@ -218,7 +226,7 @@ class Layer(Called, Weighted):
         return convert_to_tensor(x, dtype_hint=self.dtype if is_float else None)
 
     @staticmethod
-    def _training(given: Any) -> Any:
+    def _training(given: Training) -> Training:
         """The mode of a call: its own, or else that of the layer around it, or else the global."""
         if given is None and _calls.frames:
             given = _calls.frames[-1].training
@@ -229,30 +237,32 @@ class Layer(Called, Weighted):
         )
 
     @contextlib.contextmanager
-    def _frame(self, inputs: Any, training: Any) -> Iterator[None]:
+    def _frame(self, inputs: Tensors, training: Training) -> Iterator[None]:
         _calls.frames.append(_Frame(inputs, training))
         try:
             yield
         finally:
             _calls.frames.pop()
 
-    def _current_inputs(self) -> Any:
+    def _current_inputs(self) -> Tensors | None:
         return _calls.frames[-1].inputs if _calls.frames else None
 
-    def _build_for(self, inputs: Any) -> None:
+    def _build_for(self, inputs: Tensors) -> None:
         if self.dtype is None:
             first = next((x.dtype for x in nest.flatten(inputs) if x is not None), None)
             self.dtype = first.name if first is not None and first.is_floating else K.floatx()
         if not self.built:
             self._build_with(nest.map_structure(lambda x: getattr(x, "shape", None), inputs))
 
-    def _build_with(self, shapes: Any) -> None:
+    def _build_with(self, shapes: Nested[TensorShape]) -> None:
         """Build once, in the current name scope, as a wrapper does with the layer that it holds."""
         if not self.built:
             self.build(nest.map_structure(lambda x: x if x is None else shown(x), shapes))
             self.built = True
 
-    def _traced(self, inputs: Any, args: tuple[Any, ...], keywords: dict[str, Any]) -> Any:
+    def _traced(
+        self, inputs: Tensors, args: tuple[object, ...], keywords: dict[str, object]
+    ) -> object:
         """What `call` gives. If it asks `if training:` of a tensor, it is traced both ways."""
         graph, flag = K.get_graph(), keywords.get("training")
         start = len(graph.nodes)
@@ -263,7 +273,7 @@ class Layer(Called, Weighted):
                 raise
         self._revise_since(start, lambda _: None, keep_updates=False)
 
-        def trace(answer: bool) -> Any:
+        def trace(answer: bool) -> object:
             first = len(graph.nodes)
             with self._frame(inputs, answer):
                 outputs = self.call(inputs, *args, **keywords | {"training": answer})
@@ -278,19 +288,19 @@ class Layer(Called, Weighted):
         finally:
             _calls.retracing = outer
 
-    def _own(self, y: Any, start: int) -> Any:
+    def _own(self, y: object, start: int) -> object:
         """An output that the call did not make is copied, so that it has a history of its own."""
-        is_old = isinstance(y, Operand) and (not isinstance(y, Tensor) or y.op.index < start)
-        return arrays.identity(y) if is_old else y
+        is_new = isinstance(y, Tensor) and y.op.index >= start
+        return arrays.identity(y) if isinstance(y, Operand) and not is_new else y
 
-    def _record(self, inputs: Any, outputs: Any, named: dict[str, Any]) -> None:
+    def _record(self, inputs: Tensors, outputs: Tensors, named: dict[str, object]) -> None:
         node = Node(self, copy.copy(inputs) if isinstance(inputs, list) else inputs, outputs, named)
         for source in filter(None, map(history_of, nest.flatten(inputs))):
             source.layer.outbound_nodes.append(node)
         if settings.standalone:
             self._take_declared_shapes(inputs, outputs)
         for position, y in enumerate(nest.flatten(outputs)):
-            if isinstance(y, (Tensor, nest.Composite)):
+            if isinstance(y, (Tensor, SparseTensor)):
                 history = History(self, len(self._inbound_nodes), position)
                 vars(y).update(_keras_history=history, _keras_shape=K.int_shape(y))
         self._inbound_nodes.append(node)
@@ -298,7 +308,7 @@ class Layer(Called, Weighted):
     def _declares_shapes(self) -> bool:
         return type(self).compute_output_shape is not Layer.compute_output_shape
 
-    def _take_declared_shapes(self, inputs: Any, outputs: Any) -> None:
+    def _take_declared_shapes(self, inputs: Tensors, outputs: Tensors) -> None:
         """Keras 2.2 believes `compute_output_shape` about sizes that ops leave unknown."""
         tensors = [y for y in nest.flatten(outputs) if isinstance(y, Tensor)]
         if self._declares_shapes() and not all(y.shape[1:].is_fully_defined() for y in tensors):
@@ -308,13 +318,13 @@ class Layer(Called, Weighted):
                 if y.shape.is_compatible_with(shape):
                     y.set_shape(shape)
 
-    def _regularize_activity(self, regularizer: Regularizer, outputs: Any) -> None:
+    def _regularize_activity(self, regularizer: Regularizer, outputs: Tensors) -> None:
         if settings.standalone:  # which does not divide by the batch size
             self.add_loss([regularizer(y) for y in nest.flatten(outputs)])
         else:
             super()._regularize_activity(regularizer, outputs)
 
-    def _set_masks(self, inputs: Any, outputs: Any, given: Any) -> None:
+    def _set_masks(self, inputs: Tensors, outputs: Tensors, given: Masks) -> None:
         tensors = [y for y in nest.flatten(outputs) if isinstance(y, Tensor)]
         if all(mask_of(y) is not None for y in tensors):
             return
@@ -324,11 +334,11 @@ class Layer(Called, Weighted):
         for y, mask in zip(tensors, masks + [None] * len(tensors), strict=False):
             vars(y)["_keras_mask"] = mask
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Any, mask: Masks = None) -> Masks:
         """Which steps of the outputs count. A layer that supports masking passes its inputs' on."""
         return mask if self.supports_masking else None
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> Shapes:
         """The shape of each output, found by a trial call that leaves the layer as it is."""
         trial = self if self.built else copy.deepcopy(self)
         graph = graph_of(self.weights) if self.built else Graph()
@@ -349,7 +359,7 @@ class Layer(Called, Weighted):
         trial._revise_since(start, lambda _: None, keep_updates=False)
         for layer, count in calls:
             del layer.inbound_nodes[count:]
-        return nest.map_structure(lambda y: shown(y.shape), outputs)
+        return mapped(lambda y: shown(y.shape), outputs)
 
     def _every_layer(self) -> Sequence[Layer]:
         return [x for x in self._with_those_held() if isinstance(x, Layer)]
@@ -361,7 +371,7 @@ class Layer(Called, Weighted):
 
     # Configs
 
-    def _own_objects(self) -> dict[str, Any]:
+    def _own_objects(self) -> dict[str, object]:
         """The program's classes and functions in this layer, which a copy of it needs."""
         held = [
             x
@@ -381,9 +391,9 @@ class Layer(Called, Weighted):
         config["dtype"] = self.dtype
         # A subclass that has its own get_config adds its own arguments.
         own = type(self).get_config is Layer.get_config
-        kind: Any = type(self) if own else next(filter(is_built_in, type(self).__mro__))
-        for name in arguments.parameters_of(kind.__init__):
-            if name in ("weights", "dynamic", *config):
+        kind = type(self) if own else next(filter(is_built_in, type(self).__mro__))
+        for name in arguments.parameters_of(kind):
+            if name in ("weights", "dynamic", "num_constants", *config):
                 continue
             if hasattr(self, name):
                 config[name] = arguments.described(name, getattr(self, name))

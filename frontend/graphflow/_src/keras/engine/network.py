@@ -5,7 +5,7 @@ from __future__ import annotations
 import collections
 import json
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Operation, Tensor
@@ -16,11 +16,12 @@ from graphflow._src.keras import objects
 from graphflow._src.keras.engine import topology
 from graphflow._src.keras.engine.inputs import InputLayer
 from graphflow._src.keras.engine.layer import Layer, map_shapes, serialize
-from graphflow._src.keras.engine.nodes import Node, dependent, history_of, mask_of
+from graphflow._src.keras.engine.nodes import Node, dependent, history_of, mask_of, unlisted
 from graphflow._src.keras.engine.op_layers import AddLoss, AddMetric, give_history
 from graphflow._src.keras.engine.summary import print_summary
 from graphflow._src.keras.objects import Config
 from graphflow._src.keras.settings import VERSION, settings
+from graphflow._src.keras.typing import BuildOptions, Masks, Shapes, Tensors, Training, mapped
 from graphflow._src.layers.engine import BaseLayer, Loss
 from graphflow._src.ops import arrays
 from graphflow._src.variables.variable import Variable
@@ -43,20 +44,25 @@ class Network(Layer):
     _is_graph_network = False
 
     def __init__(
-        self, inputs: Any = None, outputs: Any = None, name: str | None = None, **kwargs: Any
+        self,
+        inputs: Tensors | None = None,
+        outputs: Tensors | None = None,
+        name: str | None = None,
+        trainable: bool = True,
+        **kwargs: Unpack[BuildOptions],
     ) -> None:
-        super().__init__(name=name, **kwargs)
+        super().__init__(trainable, name, **kwargs)
         self._layers: list[Layer] = []
         self._nodes: list[Node] = []
-        self.inputs: list[Any] = []
-        self.outputs: list[Any] = []
-        if inputs is not None or outputs is not None:
+        self.inputs: list[Tensor] = []
+        self.outputs: list[Tensor] = []
+        if inputs is not None and outputs is not None:
             self._connect(inputs, outputs)
+        elif inputs is not None or outputs is not None:
+            raise ValueError(f"Model {self.name} needs both inputs and outputs, or neither")
 
-    def _connect(self, inputs: Any, outputs: Any) -> None:
-        inputs, outputs = (
-            x[0] if isinstance(x, list) and len(x) == 1 else x for x in (inputs, outputs)
-        )
+    def _connect(self, inputs: Tensors, outputs: Tensors) -> None:
+        inputs, outputs = unlisted(inputs), unlisted(outputs)
         for x in nest.flatten(inputs):
             if (history := history_of(x)) is None or not isinstance(history.layer, InputLayer):
                 raise ValueError(f"The inputs of a model must come from Input, but one is {x!r}")
@@ -71,7 +77,7 @@ class Network(Layer):
         self._is_graph_network = self.built = True
         self._inbound_nodes[:1] = [Node(self, inputs, outputs, {})]
 
-    def _include(self, tensors: Sequence[Any]) -> None:
+    def _include(self, tensors: Sequence[Tensor]) -> None:
         """Add the layers behind some tensors."""
         nodes, layers = topology.ordered(tensors)
         for y in tensors:
@@ -91,7 +97,7 @@ class Network(Layer):
                 f"The layers of a model need names of their own, but {repeated} repeat"
             )
 
-    def call(self, inputs: Any, training: Any = None, mask: Any = None) -> Any:
+    def call(self, inputs: Any, training: Training = None, mask: Masks = None) -> Tensors:
         """Call the layers on other inputs. A subclass overrides this."""
         if not self._is_graph_network:
             raise NotImplementedError(f"{type(self).__name__} must define call")
@@ -106,24 +112,24 @@ class Network(Layer):
         values = dict(zip(self.inputs, given, strict=True))
         with self._frame(inputs, self._training(training)):
             topology.replay(self._nodes, values)
-        return nest.map_structure(values.__getitem__, self._nested_outputs)
+        return mapped(values.__getitem__, self._nested_outputs)
 
-    def _own(self, y: Any, start: int) -> Any:
+    def _own(self, y: object, start: int) -> object:
         if (copy := super()._own(y, start)) is not y:
             vars(copy)["_keras_mask"] = mask_of(y)
         return copy
 
-    def _set_masks(self, inputs: Any, outputs: Any, given: Any) -> None:
+    def _set_masks(self, inputs: Tensors, outputs: Tensors, given: Masks) -> None:
         """The outputs keep the masks that the layers gave them, unless a subclass has others."""
         if type(self).compute_mask is not Layer.compute_mask:
             super()._set_masks(inputs, outputs, given)
 
-    def _build_with(self, shapes: Any) -> None:
+    def _build_with(self, shapes: Nested[TensorShape]) -> None:
         if type(self).build is not Network.build:
             super()._build_with(shapes)
         self.built = True
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: Shapes) -> None:
         """Make the weights of the layers, by calling them on placeholders of these shapes."""
         if not self.built and self._current_inputs() is None:
 
@@ -131,7 +137,7 @@ class Network(Layer):
                 return arrays.placeholder(K.floatx(), shape)
 
             inputs = map_shapes(stand_in, input_shape)
-            mode = {"training": False} if objects.has_arg(self.call, "training") else {}
+            mode: Config = {"training": False} if objects.has_arg(self.call, "training") else {}
             with self._frame(inputs, False):
                 self.call(inputs, **mode)
         self.built = True
@@ -148,12 +154,16 @@ class Network(Layer):
         } | super()._checkpoint_children()
 
     @property
-    def layers(self) -> list[Any]:
+    def layers(self) -> list[Layer]:
         """Its own layers, without those inside them."""
         # Keras 2.2 gives the list itself, and programs pop from it.
-        return self._layers if self._is_graph_network else list(self._tracked_layers())
+        return (
+            self._layers
+            if self._is_graph_network
+            else [x for x in self._tracked_layers() if isinstance(x, Layer)]
+        )
 
-    def get_layer(self, name: str | None = None, index: int | None = None) -> Any:
+    def get_layer(self, name: str | None = None, index: int | None = None) -> Layer:
         """The layer at `index`, or else that of this name."""
         layers = self.layers
         if index is not None:

@@ -4,14 +4,18 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, NamedTuple, Self
+from typing import TYPE_CHECKING, NamedTuple, Self, TypeVar
 
 from graphflow._src.core import nest
-from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import Nested
 from graphflow._src.keras import backend as K
+from graphflow._src.keras.typing import Masks, StaticShape, Tensors, mapped
 
 if TYPE_CHECKING:
     from graphflow._src.keras.engine.layer import Layer
+
+Part = TypeVar("Part", bound=Operand | Operation)
 
 
 class History(NamedTuple):
@@ -34,9 +38,14 @@ def mask_of(x: object) -> Tensor | None:
     return getattr(x, "_keras_mask", None)
 
 
-def shapes_of(tensors: Any) -> Any:
+def unlisted(x: Tensors) -> Tensors:
+    """Keras makes no difference between a tensor and a list of just that one."""
+    return x[0] if isinstance(x, list) and len(x) == 1 else x
+
+
+def shapes_of(tensors: object) -> Nested[StaticShape | None]:
     """Static shapes as tuples, nested as the tensors are."""
-    return nest.map_structure(lambda x: K.int_shape(x) if hasattr(x, "shape") else None, tensors)
+    return mapped(lambda x: K.int_shape(x) if hasattr(x, "shape") else None, tensors)
 
 
 @dataclass(eq=False)
@@ -44,9 +53,9 @@ class Node:
     """One call of a layer."""
 
     outbound_layer: Layer
-    input_tensors: Any
-    output_tensors: Any
-    arguments: dict[str, Any]
+    input_tensors: Tensors
+    output_tensors: Tensors
+    arguments: dict[str, object]
 
     def sources(self) -> list[History]:
         """The calls that gave its inputs and arguments."""
@@ -54,7 +63,7 @@ class Node:
         return [x for x in found if x is not None and x.node is not self]
 
     @property
-    def inbound_layers(self) -> Any:
+    def inbound_layers(self) -> Layer | list[Layer]:
         layers = [x.layer for x in self.sources()]
         return layers[0] if len(layers) == 1 and not nest.is_nested(self.input_tensors) else layers
 
@@ -69,7 +78,7 @@ def _operations(items: Iterable[object]) -> Iterable[Operation]:
                 yield op
 
 
-def dependent(items: Sequence[Any], sources: object) -> list[Any]:
+def dependent(items: Sequence[Part], sources: object) -> list[Part]:
     """Those of some tensors or ops that are computed from any of `sources`."""
     reached = {op.index for op in _operations(nest.flatten(sources))}
     ops = list(_operations(items))
@@ -85,7 +94,7 @@ def dependent(items: Sequence[Any], sources: object) -> list[Any]:
 class Called:
     """What a layer tells of its calls. Without an index, that is of the first."""
 
-    name: Any
+    name: str
     _inbound_nodes: list[Node]
     _outbound_nodes: list[Node]
 
@@ -97,52 +106,51 @@ class Called:
     def outbound_nodes(self) -> list[Node]:
         return self._outbound_nodes
 
-    def _at(self, node_index: int, side: str) -> Any:
+    def _at(self, node_index: int, side: str) -> Tensors:
         if not self._inbound_nodes:
             raise AttributeError(f"Layer {self.name} has not been called, so it has no {side}")
         if node_index >= (count := len(self._inbound_nodes)):
             raise ValueError(f"Layer {self.name} has no call {node_index}: it has {count} in all")
-        tensors = getattr(self._inbound_nodes[node_index], f"{side}_tensors")
-        return tensors[0] if isinstance(tensors, list) and len(tensors) == 1 else tensors
+        return unlisted(getattr(self._inbound_nodes[node_index], f"{side}_tensors"))
 
-    def get_input_at(self, node_index: int) -> Any:
+    def get_input_at(self, node_index: int) -> Tensors:
         return self._at(node_index, "input")
 
-    def get_output_at(self, node_index: int) -> Any:
+    def get_output_at(self, node_index: int) -> Tensors:
         return self._at(node_index, "output")
 
-    def get_input_shape_at(self, node_index: int) -> Any:
+    def get_input_shape_at(self, node_index: int) -> Nested[StaticShape | None]:
         return shapes_of(self.get_input_at(node_index))
 
-    def get_output_shape_at(self, node_index: int) -> Any:
+    def get_output_shape_at(self, node_index: int) -> Nested[StaticShape | None]:
         return shapes_of(self.get_output_at(node_index))
 
-    def get_input_mask_at(self, node_index: int) -> Any:
-        return nest.map_structure(mask_of, self.get_input_at(node_index))
+    def get_input_mask_at(self, node_index: int) -> Masks:
+        return mapped(mask_of, self.get_input_at(node_index))
 
-    def get_output_mask_at(self, node_index: int) -> Any:
-        return nest.map_structure(mask_of, self.get_output_at(node_index))
+    def get_output_mask_at(self, node_index: int) -> Masks:
+        return mapped(mask_of, self.get_output_at(node_index))
 
     @property
-    def input(self) -> Any:
+    def input(self) -> Tensors:
         return self.get_input_at(0)
 
     @property
-    def output(self) -> Any:
+    def output(self) -> Tensors:
         return self.get_output_at(0)
 
     @property
-    def input_shape(self) -> Any:
+    def input_shape(self) -> Nested[StaticShape | None]:
         return self.get_input_shape_at(0)
 
     @property
-    def output_shape(self) -> Any:
+    def output_shape(self) -> Nested[StaticShape | None]:
         return self.get_output_shape_at(0)
 
     @property
-    def input_mask(self) -> Any:
+    def input_mask(self) -> Masks:
         return self.get_input_mask_at(0)
 
     @property
-    def output_mask(self) -> Any:
+    def output_mask(self) -> Masks:
         return self.get_output_mask_at(0)

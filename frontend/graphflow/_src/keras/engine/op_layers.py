@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Mapping
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor, get_static_value
@@ -15,6 +15,7 @@ from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.engine.nodes import history_of
 from graphflow._src.keras.objects import Config
+from graphflow._src.keras.typing import LayerOptions, Tensors
 from graphflow._src.ops import arrays
 from graphflow_format.ir.program import Program
 from graphflow_format.ops.composites import DECOMPOSITION
@@ -32,7 +33,7 @@ class TensorFlowOpLayer(Layer):
         self,
         node_def: Operation | Config,
         name: str,
-        constants: Mapping[Any, TensorLike] | None = None,
+        constants: Mapping[int, TensorLike] | Mapping[str, TensorLike] | None = None,
         trainable: bool = True,
         dtype: DTypeLike | None = None,
     ) -> None:
@@ -40,13 +41,13 @@ class TensorFlowOpLayer(Layer):
         self.node_def, self.built = node_def, True
         self.constants = {int(at): value for at, value in (constants or {}).items()}
 
-    def _operands(self, inputs: Any, constants: Mapping[int, Any]) -> list[Any]:
+    def _operands(self, inputs: Tensors, constants: Mapping[int, TensorLike]) -> list[TensorLike]:
         operands = nest.flatten(inputs)
         for at in sorted(constants):
             operands.insert(at, constants[at])
         return operands
 
-    def call(self, inputs: Any) -> Any:
+    def call(self, inputs: Tensors) -> Tensors:
         operands = self._operands(inputs, self.constants)
         if isinstance(self.node_def, Operation):
             outputs = _copy(self.node_def, operands)
@@ -55,13 +56,14 @@ class TensorFlowOpLayer(Layer):
         return outputs[0] if len(outputs) == 1 else outputs
 
     def get_config(self) -> Config:
-        node_def, constants = self.node_def, self.constants
-        if isinstance(node_def, Operation):
-            node_def, constants = self._as_in_tensorflow(node_def)
+        op = self.node_def
+        node_def, constants = (
+            self._as_in_tensorflow(op) if isinstance(op, Operation) else (op, self.constants)
+        )
         name = self.name.removeprefix(_PREFIX)
         return super().get_config() | {"name": name, "node_def": node_def, "constants": constants}
 
-    def _as_in_tensorflow(self, op: Operation) -> tuple[Config, dict[int, Any]]:
+    def _as_in_tensorflow(self, op: Operation) -> tuple[Config, Mapping[int, TensorLike]]:
         """TensorFlow's op may have inputs for what are attributes here."""
         from google.protobuf.json_format import MessageToDict
 
@@ -85,15 +87,17 @@ class TensorFlowOpLayer(Layer):
         return MessageToDict(made[0]), constants
 
 
-def _copy(op: Operation, operands: list[Tensor]) -> list[Tensor]:
+def _copy(op: Operation, operands: list[TensorLike]) -> list[Tensor]:
     attrs = {name: x for name, x in op.node.attrs.items() if name != DECOMPOSITION}
     graph = get_default_graph()
     scope = graph.unique_name(op.type) + "/"
     attrs |= {name: named_under(scope, x) for name, x in attrs.items() if isinstance(x, Program)}
-    return list(graph.add_op(op.type, operands, attrs, scope).outputs)
+    return list(
+        graph.add_op(op.type, [convert_to_tensor(x) for x in operands], attrs, scope).outputs
+    )
 
 
-def _imported(described: Config, operands: list[Any]) -> list[Tensor]:
+def _imported(described: Config, operands: list[TensorLike]) -> list[Tensor]:
     from google.protobuf.json_format import ParseDict
 
     from graphflow._src.interop.tensorflow.importing.graphs import import_graph_def
@@ -120,7 +124,7 @@ def _imported(described: Config, operands: list[Any]) -> list[Tensor]:
     return import_graph_def(graph_def, given, wanted) or []
 
 
-def give_history(tensors: Any) -> None:
+def give_history(tensors: object) -> None:
     """Make a layer of each op on the way from layers' outputs to `tensors`."""
     pending = [x.op for x in nest.flatten(tensors) if isinstance(x, Tensor) and not history_of(x)]
     ops: set[Operation] = set()
@@ -139,7 +143,7 @@ def give_history(tensors: Any) -> None:
 class AddLoss(Layer):
     """Adds its input to the loss of the model."""
 
-    def __init__(self, unconditional: bool = False, **kwargs: Any) -> None:
+    def __init__(self, unconditional: bool = False, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.unconditional = unconditional
 
@@ -152,7 +156,10 @@ class AddMetric(Layer):
     """Reports its input as a metric of the model."""
 
     def __init__(
-        self, aggregation: str | None = None, metric_name: str | None = None, **kwargs: Any
+        self,
+        aggregation: str | None = None,
+        metric_name: str | None = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(**kwargs)
         self.aggregation, self.metric_name = aggregation, metric_name

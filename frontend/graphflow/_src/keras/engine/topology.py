@@ -4,16 +4,17 @@ from __future__ import annotations
 
 import collections
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any
+from typing import Any, NamedTuple
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.inputs import InputLayer
 from graphflow._src.keras.engine.layer import Layer, deserialize, serialize
-from graphflow._src.keras.engine.nodes import Node, history_of
+from graphflow._src.keras.engine.nodes import Node, history_of, unlisted
 from graphflow._src.keras.engine.op_layers import give_history
 from graphflow._src.keras.objects import Config, CustomObjects
+from graphflow._src.keras.typing import Tensors
 
 
 def _sources(node: Node) -> Iterator[Node]:
@@ -22,7 +23,7 @@ def _sources(node: Node) -> Iterator[Node]:
     return (x.node for x in node.sources())
 
 
-def _walk(outputs: Any) -> tuple[list[Node], list[Node]]:
+def _walk(outputs: Tensors) -> tuple[list[Node], list[Node]]:
     """The nodes in the orders in which a depth-first search enters them and leaves them."""
     give_history(outputs)
     entered: dict[Node, None] = {}
@@ -40,7 +41,7 @@ def _walk(outputs: Any) -> tuple[list[Node], list[Node]]:
     return list(entered), left
 
 
-def ordered(outputs: Any) -> tuple[list[Node], list[Layer]]:
+def ordered(outputs: Tensors) -> tuple[list[Node], list[Layer]]:
     """The calls and the layers behind `outputs`, farthest first. Files have this order."""
     entered, left = _walk(outputs)
     depths: dict[Node, int] = {}
@@ -56,8 +57,8 @@ def ordered(outputs: Any) -> tuple[list[Node], list[Layer]]:
 
 
 def get_source_inputs(
-    tensor: Any, layer: Layer | None = None, node_index: int | None = None
-) -> Any:
+    tensor: Tensors, layer: Layer | None = None, node_index: int | None = None
+) -> Tensors:
     """The inputs that a tensor is computed from, or else that of one call of `layer`."""
     if layer is not None:
         tensor = layer.get_output_at(node_index or 0)
@@ -66,11 +67,13 @@ def get_source_inputs(
 
 
 def replay(
-    nodes: Sequence[Node], values: dict[Any, Any], layer_for: Callable[[Layer], Layer] | None = None
+    nodes: Sequence[Node],
+    values: dict[Tensor, Tensor],
+    layer_for: Callable[[Layer], Layer] | None = None,
 ) -> None:
     """Make the calls again. `values` has the new inputs for the old, and gains all the outputs."""
 
-    def current(x: Any) -> Any:
+    def current(x: Tensor) -> Tensor:
         return values.get(x, x) if history_of(x) else x
 
     for node in nodes:
@@ -82,16 +85,18 @@ def replay(
             values.update(zip(*map(nest.flatten, (node.output_tensors, outputs)), strict=True))
 
 
-def _listed(structure: Any) -> Any:
+def _listed(structure: Tensors) -> Tensors:
     return structure if nest.is_nested(structure) else [structure]
 
 
-def to_config(nodes: Sequence[Node], layers: Sequence[Layer], inputs: Any, outputs: Any) -> Config:
+def to_config(
+    nodes: Sequence[Node], layers: Sequence[Layer], inputs: Tensors, outputs: Tensors
+) -> Config:
     """A tensor is written as [the name of its layer, which call of it, which output]."""
     used = set(nodes)
     calls = {layer: [x for x in layer.inbound_nodes if x in used] for layer in layers}
 
-    def reference(x: Any, *more: object) -> Any:
+    def reference(x: object, *more: object) -> list[object]:
         if (history := history_of(x)) is None:
             raise ValueError(
                 f"The model cannot be saved, since {x!r} comes from no Input. Make it in a layer"
@@ -101,7 +106,7 @@ def to_config(nodes: Sequence[Node], layers: Sequence[Layer], inputs: Any, outpu
         first = int(getattr(layer, "_is_graph_network", False))
         return [layer.name, first + calls[layer].index(history.node), history.tensor_index, *more]
 
-    def written(node: Node) -> Any:
+    def written(node: Node) -> object:
         given = {k: x for k, x in node.arguments.items() if x is not K.symbolic_learning_phase()}
         arguments = nest.map_structure(
             lambda x: reference(x) if isinstance(x, Operand) else x, given
@@ -119,50 +124,58 @@ def to_config(nodes: Sequence[Node], layers: Sequence[Layer], inputs: Any, outpu
     }
 
 
-def _map_references(function: Callable[[Sequence[Any]], Any], x: Any) -> Any:
+class _Reference(NamedTuple):
+    """A tensor in a config. The input of a call also has the call's other arguments."""
+
+    name: str
+    call: int
+    output: int
+    arguments: Config | None = None
+
+
+def _map_references(function: Callable[[_Reference], object], x: object) -> Any:
     if isinstance(x, dict):
         return {key: _map_references(function, item) for key, item in x.items()}
     if not isinstance(x, (list, tuple)):
         return x
     if [*map(type, x[:3])] == [str, int, int]:
-        return function(x)
+        return function(_Reference(*x))
     return [_map_references(function, item) for item in x]
 
 
-def _unlisted(x: Any) -> Any:
-    return x[0] if isinstance(x, list) and len(x) == 1 else x
-
-
-def from_config(config: Config, custom_objects: CustomObjects) -> tuple[Any, Any, list[Tensor]]:
+def from_config(
+    config: Config, custom_objects: CustomObjects
+) -> tuple[Tensors, Tensors, list[Tensor]]:
     """The inputs, the outputs, and the results of calls that nothing else in the network uses."""
     entries = {entry["name"]: entry for entry in config["layers"]}
     layers = {name: deserialize(entry, custom_objects) for name, entry in entries.items()}
-    results = {
-        name: [[x.output]] if isinstance(x, InputLayer) else [] for name, x in layers.items()
+    results: dict[str, list[list[Tensor]]] = {
+        name: [nest.flatten(x.output)] if isinstance(x, InputLayer) else []
+        for name, x in layers.items()
     }
     waiting = {name: collections.deque(x["inbound_nodes"]) for name, x in entries.items()}
     # Versions of Keras differ on whether a nested network's calls count from 0 or from 1.
     numbers = collections.defaultdict(set)
 
-    def note(reference: Sequence[Any]) -> None:
-        numbers[reference[0]].add(reference[1])
-        _map_references(note, reference[3:])
+    def note(reference: _Reference) -> None:
+        numbers[reference.name].add(reference.call)
+        _map_references(note, reference.arguments)
 
     _map_references(note, [config["output_layers"], *map(list, waiting.values())])
 
-    def tensor(reference: Sequence[Any]) -> Any:
-        name, call, output = reference[:3]
+    def tensor(reference: _Reference) -> Tensor:
+        name, call, output, _ = reference
         return results[name][call - min(numbers[name], default=0)][output]
 
     def make_next_call(name: str) -> bool:
-        arguments: dict[str, Any] = {}
+        arguments: dict[str, object] = {}
 
-        def argument(reference: Sequence[Any]) -> Any:
-            arguments.update(_map_references(tensor, reference[3]) if reference[3:] else {})
+        def argument(reference: _Reference) -> Tensor:
+            arguments.update(_map_references(tensor, reference.arguments or {}))
             return tensor(reference)
 
         try:
-            inputs = _unlisted(_map_references(argument, waiting[name][0]))
+            inputs = unlisted(_map_references(argument, waiting[name][0]))
         except LookupError:  # no call is left, or an input is yet to be made
             return False
         waiting[name].popleft()
@@ -173,7 +186,7 @@ def from_config(config: Config, custom_objects: CustomObjects) -> tuple[Any, Any
         if not sum(map(make_next_call, layers)):
             stuck = [name for name, calls in waiting.items() if calls]
             raise ValueError(f"The config does not say where the inputs of {stuck} come from")
-    ends = (_unlisted(_map_references(tensor, config[f"{x}_layers"])) for x in ("input", "output"))
+    ends = (unlisted(_map_references(tensor, config[f"{x}_layers"])) for x in ("input", "output"))
     inputs, outputs = ends
     unused = [x for x in layers if x not in numbers and not isinstance(layers[x], InputLayer)]
     return inputs, outputs, [y for name in unused for call in results[name] for y in call]

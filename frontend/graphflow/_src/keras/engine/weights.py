@@ -3,8 +3,8 @@
 from __future__ import annotations
 
 import functools
-from collections.abc import Callable, Sequence
-from typing import Any, TypeVar, cast
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, TypeAlias, TypeVar, cast
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -13,38 +13,42 @@ from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import DTypeLike, Nested, Regularizer, ShapeLike
+from graphflow._src.core.typing import DTypeLike, Nested, Regularizer, ShapeLike, TensorLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras import constraints, initializers, regularizers
-from graphflow._src.keras.engine.nodes import dependent
-from graphflow._src.keras.objects import has_arg
+from graphflow._src.keras.engine.nodes import Part, dependent
+from graphflow._src.keras.objects import Identifier, has_arg
 from graphflow._src.keras.settings import settings
+from graphflow._src.keras.typing import Tensors
 from graphflow._src.layers.engine import BaseLayer, Loss, Update
 from graphflow._src.variables import initializers as base
 from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 from graphflow_format.ir.dtypes import Array, as_dtype
 
-Method = TypeVar("Method", bound=Callable[..., Any])
+# An initializer, its name or its config, or the first value itself.
+Start: TypeAlias = TensorLike | Identifier
+Method = TypeVar("Method", bound=Callable[..., Variable])
 
 
-def first_value(initializer: Any, shape: ShapeLike, dtype: DTypeLike) -> Any:
+def first_value(
+    initializer: Start, shape: ShapeLike, dtype: DTypeLike
+) -> TensorLike | Callable[[], TensorLike]:
     """What a variable starts from, given an initializer, its name, or a value."""
     sizes = TensorShape(shape)
-    if initializer is None:
-        initializer = base.GlorotUniform() if as_dtype(dtype).is_floating else base.Zeros()
-    if isinstance(initializer, (str, dict)) or callable(initializer):
-        initializer = initializers.get(initializer)
-    if not callable(initializer):
+    if not (
+        initializer is None or isinstance(initializer, (str, Mapping)) or callable(initializer)
+    ):
         return initializer
     if not sizes.is_fully_defined():
         raise ValueError(f"The shape of a weight must be fully defined, not {sizes}")
-    known = tuple(map(int, sizes))
-    if settings.standalone and not callable(
-        initializer := initializers.seeded_by_numpy(initializer, known)
-    ):
-        return initializer
-    typed = {"dtype": as_dtype(dtype).name} if has_arg(initializer, "dtype", True) else {}
-    return lambda: initializer(known, **typed)
+    default = base.GlorotUniform if as_dtype(dtype).is_floating else base.Zeros
+    chosen, known = initializers.get(initializer) or default(), tuple(map(int, sizes))
+    make = initializers.seeded_by_numpy(chosen, known) if settings.standalone else chosen
+    if isinstance(make, np.ndarray):
+        return make
+    if has_arg(make, "dtype", True):
+        return lambda: make(known, dtype=as_dtype(dtype).name)
+    return lambda: make(known)
 
 
 def set_checked(variables: Sequence[Variable], values: Sequence[ArrayLike], owner: str) -> None:
@@ -64,7 +68,7 @@ def _taking_the_shape_first(add_weight: Method) -> Method:
     """Keras 1's `add_weight(shape, name=...)`, which many layers for Keras 2.2 still use."""
 
     @functools.wraps(add_weight)
-    def wrapped(self: object, *args: Any, **kwargs: Any) -> Any:
+    def wrapped(self: object, *args: object, **kwargs: object) -> Variable:
         if len(args) == 1 and not isinstance(args[0], (str, type(None))):
             return add_weight(self, shape=args[0], **kwargs)
         return add_weight(self, *args, **kwargs)
@@ -86,7 +90,7 @@ class Weighted(BaseLayer):
         self._conditional: set[Tensor | Operation] = set()  # computed from some call's inputs
         self._added_metrics: list[tuple[str, Tensor]] = []
 
-    def _current_inputs(self) -> Any:
+    def _current_inputs(self) -> Tensors | None:
         """The inputs of the innermost call that is in progress, if there is one."""
         raise NotImplementedError
 
@@ -109,17 +113,17 @@ class Weighted(BaseLayer):
     @_taking_the_shape_first
     def add_weight(  # type: ignore[override]
         self,
-        name: Any = None,
+        name: str | None = None,
         shape: ShapeLike = None,
         dtype: DTypeLike | None = None,
-        initializer: Any = None,
-        regularizer: Any = None,
+        initializer: Start = None,
+        regularizer: Identifier = None,
         trainable: bool | None = None,
-        constraint: Any = None,
-        partitioner: Any = None,
-        use_resource: Any = None,
-        synchronization: Any = VariableSynchronization.AUTO,
-        aggregation: Any = VariableAggregation.NONE,
+        constraint: Identifier = None,
+        partitioner: None = None,
+        use_resource: bool | None = None,
+        synchronization: VariableSynchronization = VariableSynchronization.AUTO,
+        aggregation: VariableAggregation = VariableAggregation.NONE,
         **kwargs: Any,
     ) -> Variable:
         """Make a variable that is one of the layer's weights. With no shape it is a scalar."""
@@ -155,7 +159,7 @@ class Weighted(BaseLayer):
                         self._trainable_weights if v.trainable else self._non_trainable_weights
                     ).append(v)
 
-    def _held(self) -> list[Any]:
+    def _held(self) -> list[object]:
         return nest.flatten([x for name, x in vars(self).items() if name not in _NOT_HELD])
 
     def _checkpoint_children(self) -> dict[str, object]:
@@ -208,8 +212,7 @@ class Weighted(BaseLayer):
 
     def add_update(self, updates: Nested[Update], inputs: object = None) -> None:
         """Add ops, or pairs of a variable and its new value, for each training step to run."""
-        listed: Any = updates if isinstance(updates, list) else [updates]
-        made = [K.update(*x) if _is_assignment(x) else x for x in listed]
+        made = [_assigned(x) for x in (updates if isinstance(updates, list) else [updates])]
         results = nest.flatten([x() if callable(x) else x for x in nest.flatten(made)])
         added = [getattr(x, "op", x) for x in results if x is not None]
         self._updates += added
@@ -237,7 +240,7 @@ class Weighted(BaseLayer):
         """What the regularizers and `add_loss` gave, in all calls."""
         return list(dict.fromkeys(super().losses))
 
-    def _for(self, items: Sequence[Any], inputs: object) -> list[Any]:
+    def _for(self, items: Sequence[Part], inputs: object) -> list[Part]:
         conditional = {x for layer in self._with_those_held() for x in layer._conditional}
         if inputs is None:
             return [x for x in items if x not in conditional]
@@ -247,7 +250,7 @@ class Weighted(BaseLayer):
         """The losses that are computed from `inputs`, or for None those that need no inputs."""
         return self._for(self.losses, inputs)
 
-    def get_updates_for(self, inputs: object) -> list[Operation]:
+    def get_updates_for(self, inputs: object) -> list[Operation | Tensor]:
         """The updates that are computed from `inputs`, or for None those that need no inputs."""
         return self._for(self.updates, inputs)
 
@@ -277,5 +280,8 @@ def _position(x: Tensor | Operation) -> int:
     return (x.op if isinstance(x, Tensor) else x).index
 
 
-def _is_assignment(x: object) -> bool:
-    return isinstance(x, tuple) and len(x) == 2 and isinstance(x[0], Variable)
+def _assigned(update: object) -> object:
+    """The op for a pair of a variable and its new value."""
+    if isinstance(update, tuple) and len(update) == 2 and isinstance(update[0], Variable):
+        return K.update(*update)
+    return update

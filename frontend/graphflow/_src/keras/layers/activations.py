@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Tensor
@@ -11,6 +11,7 @@ from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.keras import activations
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.objects import Identifier
+from graphflow._src.keras.typing import LayerOptions
 from graphflow._src.nn.activations import softmax
 
 
@@ -21,7 +22,7 @@ class _Elementwise(Layer):
 class Activation(_Elementwise):
     """Applies an activation, which is a function or its name."""
 
-    def __init__(self, activation: Identifier, **kwargs: Any) -> None:
+    def __init__(self, activation: Identifier, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.activation = activations.get(activation)
 
@@ -34,7 +35,7 @@ class ReLU(_Elementwise):
 
     def __init__(
         self, max_value: float | None = None, negative_slope: float = 0, threshold: float = 0,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         if (max_value or 0) < 0 or negative_slope < 0:
@@ -48,7 +49,7 @@ class ReLU(_Elementwise):
 class LeakyReLU(_Elementwise):
     """The input where it is positive, and otherwise `alpha` times it."""
 
-    def __init__(self, alpha: float = 0.3, **kwargs: Any) -> None:
+    def __init__(self, alpha: float = 0.3, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.alpha = float(alpha)
 
@@ -64,7 +65,7 @@ class PReLU(_Elementwise):
     def __init__(
         self, alpha_initializer: Identifier = "zeros", alpha_regularizer: Identifier = None,
         alpha_constraint: Identifier = None, shared_axes: int | Sequence[int] | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._keep(locals())
@@ -82,7 +83,7 @@ class PReLU(_Elementwise):
 class ELU(_Elementwise):
     """The input where it is positive, and otherwise `alpha * (exp(x) - 1)`."""
 
-    def __init__(self, alpha: float = 1.0, **kwargs: Any) -> None:
+    def __init__(self, alpha: float = 1.0, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.alpha = float(alpha)
 
@@ -93,7 +94,7 @@ class ELU(_Elementwise):
 class ThresholdedReLU(_Elementwise):
     """The input where it is above `theta`, and otherwise zero."""
 
-    def __init__(self, theta: float = 1.0, **kwargs: Any) -> None:
+    def __init__(self, theta: float = 1.0, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.theta = float(theta)
 
@@ -104,7 +105,7 @@ class ThresholdedReLU(_Elementwise):
 class Softmax(_Elementwise):
     """`exp(x)`, scaled to sum to 1 along `axis`."""
 
-    def __init__(self, axis: int = -1, **kwargs: Any) -> None:
+    def __init__(self, axis: int = -1, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.axis = axis
 

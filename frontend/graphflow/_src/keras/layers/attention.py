@@ -3,12 +3,13 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.layer import Layer
+from graphflow._src.keras.typing import LayerOptions, Masks, Tensors
 from graphflow._src.nn.activations import softmax
 from graphflow._src.ops import arrays, linalg
 from graphflow._src.ops import elementwise as m
@@ -21,7 +22,7 @@ class _Attention(Layer):
 
     supports_masking = True
 
-    def __init__(self, use_scale: bool, causal: bool, **kwargs: Any) -> None:
+    def __init__(self, use_scale: bool, causal: bool, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.use_scale, self.causal = use_scale, causal
 
@@ -42,14 +43,16 @@ class _Attention(Layer):
         y = linalg.matmul(softmax(scores), inputs[1])
         return y if query_mask is None else y * m.cast(query_mask[..., None], y.dtype)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
-        return mask[0] if mask else None
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
+        return mask[0] if isinstance(mask, Sequence) else None
 
 
 class Attention(_Attention):
     """Luong's attention, which scores a key by its product with the query."""
 
-    def __init__(self, use_scale: bool = False, *, causal: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, use_scale: bool = False, *, causal: bool = False, **kwargs: Unpack[LayerOptions]
+    ) -> None:
         super().__init__(use_scale, causal, **kwargs)
 
     def build(self, input_shape: Sequence[TensorShape]) -> None:
@@ -64,7 +67,9 @@ class Attention(_Attention):
 class AdditiveAttention(_Attention):
     """Bahdanau's attention, which scores a key by the sum of `tanh(query + key)`."""
 
-    def __init__(self, use_scale: bool = True, *, causal: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, use_scale: bool = True, *, causal: bool = False, **kwargs: Unpack[LayerOptions]
+    ) -> None:
         super().__init__(use_scale, causal, **kwargs)
 
     def build(self, input_shape: Sequence[TensorShape]) -> None:

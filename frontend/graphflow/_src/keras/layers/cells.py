@@ -2,104 +2,141 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, ClassVar, Self
+from collections.abc import Callable, Mapping, Sequence
+from typing import Any, ClassVar, Protocol, Self, TypeAlias, TypeVar, Unpack
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import Activation, DTypeLike, TensorLike
+from graphflow._src.core.typing import Activation, DTypeLike, Nested, Size, TensorLike
 from graphflow._src.keras import backend as K
-from graphflow._src.keras.engine.layer import Layer, deserialize, serialize
+from graphflow._src.keras.engine.layer import Layer, deserialize, map_shapes
 from graphflow._src.keras.engine.weights import first_value
-from graphflow._src.keras.objects import Config, CustomObjects, Identifier, has_arg
+from graphflow._src.keras.objects import (
+    Config,
+    CustomObjects,
+    Identifier,
+    has_arg,
+    serialize_keras_object,
+)
 from graphflow._src.keras.settings import settings
+from graphflow._src.keras.typing import LayerOptions, Shapes, Tensors, Training, mapped
 from graphflow._src.layers.typing import Sizes
 from graphflow._src.layers.windows import sizes_for_rank
 from graphflow._src.ops import arrays
-from graphflow._src.rnn.base import RNNCell, size_as_shape, zero_states
+from graphflow._src.rnn.base import RNNCell, batch_of_zeros, size_as_shape
 
+T = TypeVar("T")
+StateSize: TypeAlias = Nested[Size | TensorShape]
 Step = tuple[Tensor, list[Tensor]]  # the output, and the next states
+
+
+class Cell(Protocol):
+    """What an RNN needs of a cell, which may be a layer or one of `tf.nn.rnn_cell`."""
+
+    @property
+    def state_size(self) -> StateSize: ...
+    @property
+    def call(self) -> Callable[..., tuple[Tensors, Tensors]]: ...
+
+
+def listed(states: Nested[T]) -> list[Nested[T]]:
+    return list(states) if isinstance(states, (list, tuple)) else [states]
 
 
 class AbstractRNNCell(Layer):
     """One step of an RNN. A subclass has `state_size`, `output_size` and `call(inputs, states)`."""
 
-    state_size: Any
+    state_size: Any  # a size or a shape, or several: a subclass may make it a property
 
-    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Tensors:
         """States of zeros for a batch."""
-        return zero_states(self.state_size, batch_size, dtype)
+        return mapped(lambda size: batch_of_zeros(batch_size, size, dtype), self.state_size)
 
     def get_initial_state(
         self,
         inputs: Tensor | None = None,
         batch_size: TensorLike | None = None,
         dtype: DTypeLike | None = None,
-    ) -> Any:
+    ) -> Tensors:
         """`zero_state`, with the batch size and dtype of `inputs` if they are given."""
-        cell: Any = self
-        return RNNCell.get_initial_state(cell, inputs, batch_size, dtype)
+        if inputs is not None:
+            batch_size, dtype = arrays.dimension(inputs, 0), inputs.dtype
+        if batch_size is None or dtype is None:
+            raise ValueError("get_initial_state needs inputs, or both batch_size and dtype")
+        return self.zero_state(batch_size, dtype)
 
 
-def built_cell(cell: Any, shape: Any) -> None:
+def built_cell(cell: Cell, shape: Nested[TensorShape]) -> None:
     """Build a Keras cell in its owner's name scope. One of `tf.nn.rnn_cell` builds when called."""
     if isinstance(cell, Layer):
         cell._build_with(shape)
 
 
-def stepped(cell: Any, inputs: Any, states: Sequence[Any], **options: Any) -> tuple[Any, list[Any]]:
+def stepped(
+    cell: Cell, inputs: Tensors, states: Tensors, **options: object
+) -> tuple[Tensors, list[Tensors]]:
     """One step of any cell, with the states as a list, and those options that the cell takes."""
     if isinstance(cell, RNNCell):
         output, new = cell(inputs, nest.pack_sequence_as(cell.state_size, nest.flatten(states)))
     else:
         taken = {k: x for k, x in options.items() if x is not None and has_arg(cell.call, k)}
         output, new = cell.call(inputs, states, **taken)
-    return output, list(new) if nest.is_nested(new) else [new]
+    return output, listed(new)
 
 
-def output_size_of(cell: Any) -> Any:
-    size = getattr(cell, "output_size", None)
-    return nest.flatten(cell.state_size)[0] if size is None else size
+def output_size_of(cell: Cell) -> Size | TensorShape:
+    size: Size | TensorShape | None = getattr(cell, "output_size", None)
+    first: Size | TensorShape = nest.flatten(cell.state_size)[0]
+    return first if size is None else size
 
 
 class StackedRNNCells(AbstractRNNCell):
     """Cells that act as one, each taking the output of the one before."""
 
-    def __init__(self, cells: Sequence[Any], **kwargs: Any) -> None:
+    def __init__(self, cells: Sequence[Cell], **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.cells = list(cells)
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> StateSize:
         sizes = tuple(cell.state_size for cell in self.cells)
         return tuple(nest.flatten(sizes)) if settings.standalone else sizes
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Size | TensorShape:
         return output_size_of(self.cells[-1])
 
-    def build(self, input_shape: Any) -> None:
-        shape = TensorShape(input_shape[0] if isinstance(input_shape, list) else input_shape)
+    def build(self, input_shape: Shapes) -> None:
+        shape = nest.flatten(map_shapes(TensorShape, input_shape))[0]
         for cell in self.cells:
             built_cell(cell, shape)
             shape = shape[:1].concatenate(size_as_shape(output_size_of(cell)))
         self.built = True
 
-    def call(self, inputs: Any, states: Any, constants: Any = None, training: Any = None) -> Any:
+    def call(
+        self,
+        inputs: Tensors,
+        states: Tensors,
+        constants: Tensors | None = None,
+        training: Training = None,
+    ) -> tuple[Tensors, Tensors]:
         remaining, new = nest.flatten(states), []
         for cell in self.cells:
             own = [remaining.pop(0) for _ in nest.flatten(cell.state_size)]
-            inputs, own = stepped(cell, inputs, own, constants=constants, training=training)
-            new += nest.flatten(own)
+            inputs, after = stepped(cell, inputs, own, constants=constants, training=training)
+            new += nest.flatten(after)
         return inputs, nest.pack_sequence_as(self.state_size, new)
 
     def get_config(self) -> Config:
-        return super().get_config() | {"cells": [serialize(cell) for cell in self.cells]}
+        return super().get_config() | {
+            "cells": [serialize_keras_object(cell) for cell in self.cells]
+        }
 
     @classmethod
     def from_config(cls, config: Config, custom_objects: CustomObjects = None) -> Self:
-        return cls(**config | {"cells": [deserialize(x, custom_objects) for x in config["cells"]]})
+        made: Config = {"cells": [deserialize(x, custom_objects) for x in config["cells"]]}
+        return cls(**config | made)
 
 
 class GatedCell(AbstractRNNCell):
@@ -114,7 +151,7 @@ class GatedCell(AbstractRNNCell):
     recurrent_activation: Activation
     implementation = 1
 
-    def _take(self, given: dict[str, Any]) -> None:
+    def _take(self, given: Mapping[str, object]) -> None:
         self._keep(given)
         self.units = self.state_size = self.output_size = int(self.units)
         self.reset_dropout_masks()
@@ -137,7 +174,7 @@ class GatedCell(AbstractRNNCell):
         self.bias = self._add_bias() if self.use_bias else None
         self.built = True
 
-    def _dropped(self, x: Tensor, rate_name: str, training: Any) -> list[Tensor]:
+    def _dropped(self, x: Tensor, rate_name: str, training: Training) -> list[Tensor]:
         """`x` for each gate, or one for all where they would be alike."""
         if not 0 < (rate := getattr(self, rate_name)) < 1:
             return [x]
@@ -163,7 +200,7 @@ class GatedCell(AbstractRNNCell):
         parts = zip(xs, arrays.split(kernel, len(xs), -1), strict=True)
         return arrays.concat([self._product(*part, recurrent) for part in parts], axis)
 
-    def _summed(self, inputs: Tensor, state: Tensor, training: Any, axis: int = -1) -> Tensor:
+    def _summed(self, inputs: Tensor, state: Tensor, training: Training, axis: int = -1) -> Tensor:
         xs = self._dropped(inputs, "dropout", training)
         hs = self._dropped(state, "recurrent_dropout", training)
         z = self._products(xs, self.kernel, False, axis)
@@ -184,12 +221,12 @@ class SimpleRNNCell(GatedCell):
         kernel_regularizer: Identifier = None, recurrent_regularizer: Identifier = None,
         bias_regularizer: Identifier = None, kernel_constraint: Identifier = None,
         recurrent_constraint: Identifier = None, bias_constraint: Identifier = None,
-        dropout: float = 0.0, recurrent_dropout: float = 0.0, **kwargs: Any,
+        dropout: float = 0.0, recurrent_dropout: float = 0.0, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._take(locals())
 
-    def call(self, inputs: Tensor, states: Any, training: Any = None) -> Step:
+    def call(self, inputs: Tensor, states: Tensors, training: Training = None) -> Step:
         output = self.activation(self._summed(inputs, nest.flatten(states)[0], training))
         return output, [output]
 
@@ -209,7 +246,7 @@ class GRUCell(GatedCell):
         bias_regularizer: Identifier = None, kernel_constraint: Identifier = None,
         recurrent_constraint: Identifier = None, bias_constraint: Identifier = None,
         dropout: float = 0.0, recurrent_dropout: float = 0.0, implementation: int = 1,
-        reset_after: bool = False, **kwargs: Any,
+        reset_after: bool = False, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._take(locals())
@@ -218,7 +255,7 @@ class GRUCell(GatedCell):
         width = 3 * self.units
         return self._parameter("bias", [2, width] if self.reset_after else [width])
 
-    def call(self, inputs: Tensor, states: Any, training: Any = None) -> Step:
+    def call(self, inputs: Tensor, states: Tensors, training: Training = None) -> Step:
         h, n = nest.flatten(states)[0], self.units
         x = self._products(self._dropped(inputs, "dropout", training), self.kernel)
         hs = self._dropped(h, "recurrent_dropout", training)
@@ -256,7 +293,7 @@ class LSTMCell(GatedCell):
         recurrent_regularizer: Identifier = None, bias_regularizer: Identifier = None,
         kernel_constraint: Identifier = None, recurrent_constraint: Identifier = None,
         bias_constraint: Identifier = None, dropout: float = 0.0, recurrent_dropout: float = 0.0,
-        implementation: int = 1, **kwargs: Any,
+        implementation: int = 1, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._take(locals())
@@ -278,8 +315,8 @@ class LSTMCell(GatedCell):
     def _peeped(self, z: Tensor, gate: str, memory: Tensor) -> Tensor:
         return z
 
-    def call(self, inputs: Tensor, states: Any, training: Any = None) -> Step:
-        (h, c), axis, squashed = states, self._channel_axis, self.recurrent_activation
+    def call(self, inputs: Tensor, states: Tensors, training: Training = None) -> Step:
+        (h, c), axis, squashed = nest.flatten(states), self._channel_axis, self.recurrent_activation
         i, f, new, o = arrays.split(self._summed(inputs, h, training, axis), 4, axis)
         kept = squashed(self._peeped(f, "forget", c)) * c
         c = kept + squashed(self._peeped(i, "input", c)) * self.activation(new)
@@ -307,7 +344,8 @@ class ConvLSTM2DCell(LSTMCell):
 
     def __init__(
         self, filters: int, kernel_size: Sizes, strides: Sizes = (1, 1), padding: str = "valid",
-        data_format: str | None = None, dilation_rate: Sizes = (1, 1), **kwargs: Any,
+        data_format: str | None = None, dilation_rate: Sizes = (1, 1),
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(filters, **kwargs)
         self.filters, self.padding = filters, padding.lower()
@@ -328,8 +366,13 @@ class ConvLSTM2DCell(LSTMCell):
         return K.conv2d(x, kernel, self.strides, self.padding, self.data_format, self.dilation_rate)
 
     def get_initial_state(
-        self, inputs: Any = None, batch_size: Any = None, dtype: Any = None
-    ) -> Any:
+        self,
+        inputs: Tensor | None = None,
+        batch_size: TensorLike | None = None,
+        dtype: DTypeLike | None = None,
+    ) -> list[Tensor]:
         """Zeros like the output for one step's `inputs`."""
+        if inputs is None:
+            raise ValueError("The size of a convolutional cell's states depends on its inputs")
         like = self._product(inputs, self.kernel[..., : self.filters], recurrent=False)
         return [arrays.zeros_like(like)] * 2

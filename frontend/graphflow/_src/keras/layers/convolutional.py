@@ -2,16 +2,19 @@
 
 from __future__ import annotations
 
-from typing import Any
+from collections.abc import Mapping
+from typing import Unpack
 
 import numpy as np
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.keras import backend as K
+from graphflow._src.keras.engine.arguments import data_format_of
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.objects import Config, Identifier
 from graphflow._src.keras.settings import settings
+from graphflow._src.keras.typing import LayerOptions
 from graphflow._src.layers.core import activated
 from graphflow._src.layers.typing import Sizes
 from graphflow._src.layers.windows import (
@@ -23,12 +26,8 @@ from graphflow._src.layers.windows import (
 
 
 class Sliding(SlidingBase, Layer):
-    def _take(self, given: dict[str, Any]) -> None:
-        # The default data format is that of images, and does not hold for sequences.
-        self._keep(
-            given
-            | ({"data_format": given["data_format"] or "channels_last"} if self.rank == 1 else {})
-        )
+    def _take(self, given: Config) -> None:
+        self._keep(given | {"data_format": data_format_of(given["data_format"], self.rank)})
         self._check_window()
 
 
@@ -39,7 +38,8 @@ class _Conv(ConvBase, Sliding):
         use_bias: bool = True, kernel_initializer: Identifier = "glorot_uniform",
         bias_initializer: Identifier = "zeros", kernel_regularizer: Identifier = None,
         bias_regularizer: Identifier = None, activity_regularizer: Identifier = None,
-        kernel_constraint: Identifier = None, bias_constraint: Identifier = None, **kwargs: Any,
+        kernel_constraint: Identifier = None, bias_constraint: Identifier = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._take(locals())
@@ -53,7 +53,7 @@ class _ConvTranspose(ConvTransposeBase, Sliding):
         kernel_initializer: Identifier = "glorot_uniform", bias_initializer: Identifier = "zeros",
         kernel_regularizer: Identifier = None, bias_regularizer: Identifier = None,
         activity_regularizer: Identifier = None, kernel_constraint: Identifier = None,
-        bias_constraint: Identifier = None, **kwargs: Any,
+        bias_constraint: Identifier = None, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._take(locals())
@@ -70,13 +70,13 @@ class _SeparableConv(SeparableConvBase, Sliding):
         depthwise_regularizer: Identifier = None, pointwise_regularizer: Identifier = None,
         bias_regularizer: Identifier = None, activity_regularizer: Identifier = None,
         depthwise_constraint: Identifier = None, pointwise_constraint: Identifier = None,
-        bias_constraint: Identifier = None, **kwargs: Any,
+        bias_constraint: Identifier = None, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**_without_kernel(kwargs))
         self._take(locals())
 
 
-def _without_kernel(kwargs: Config) -> Config:
+def _without_kernel(kwargs: Mapping[str, object]) -> Config:
     """Keras takes, and writes, arguments for a plain kernel that these layers do not have."""
     return {name: x for name, x in kwargs.items() if not name.startswith("kernel_")}
 
@@ -94,7 +94,7 @@ class Conv2D(_Conv):
     rank = 2
 
     @classmethod
-    def _as_called_today(cls, args: tuple[Any, ...], kwargs: Config) -> tuple[Any, ...]:
+    def _as_called_today(cls, args: tuple[object, ...], kwargs: Config) -> tuple[object, ...]:
         """Keras 1 took the window's height and width one after the other."""
         if "nb_row" in kwargs:
             kwargs["kernel_size"] = kwargs.pop("nb_row"), kwargs.pop("nb_col")
@@ -152,7 +152,7 @@ class DepthwiseConv2D(SeparableConvBase, Sliding):
         bias_initializer: Identifier = "zeros", depthwise_regularizer: Identifier = None,
         bias_regularizer: Identifier = None, activity_regularizer: Identifier = None,
         depthwise_constraint: Identifier = None, bias_constraint: Identifier = None, *,
-        dilation_rate: Sizes = (1, 1), **kwargs: Any,
+        dilation_rate: Sizes = (1, 1), **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**_without_kernel(kwargs))
         self._take(locals())
@@ -165,7 +165,7 @@ class _LocallyConnected(Sliding):
         kernel_initializer: Identifier = "glorot_uniform", bias_initializer: Identifier = "zeros",
         kernel_regularizer: Identifier = None, bias_regularizer: Identifier = None,
         activity_regularizer: Identifier = None, kernel_constraint: Identifier = None,
-        bias_constraint: Identifier = None, implementation: int = 1, **kwargs: Any,
+        bias_constraint: Identifier = None, implementation: int = 1, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._take(locals())

@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Mapping, Sequence
-from typing import Any
+from typing import Unpack
+
+from numpy.typing import ArrayLike
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
@@ -12,6 +14,7 @@ from graphflow._src.keras import backend as K
 from graphflow._src.keras import regularizers
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.objects import Config, Identifier
+from graphflow._src.keras.typing import BuildOptions, LayerOptions, Masks, NamedOptions
 from graphflow._src.layers.core import DenseBase, activated
 from graphflow._src.layers.engine import InputSpec
 from graphflow._src.layers.normalization import Adjustment, BatchNormalizationBase
@@ -32,7 +35,7 @@ class Dense(DenseBase, Layer):
         kernel_initializer: Identifier = "glorot_uniform", bias_initializer: Identifier = "zeros",
         kernel_regularizer: Identifier = None, bias_regularizer: Identifier = None,
         activity_regularizer: Identifier = None, kernel_constraint: Identifier = None,
-        bias_constraint: Identifier = None, **kwargs: Any,
+        bias_constraint: Identifier = None, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self._keep(locals())
@@ -45,6 +48,10 @@ class Dense(DenseBase, Layer):
         return activated(self.activation, y if self.bias is None else y + self.bias)
 
 
+class _EmbeddingOptions(NamedOptions, total=False):
+    weights: Sequence[ArrayLike] | None
+
+
 class Embedding(Layer):
     """Looks up a vector for each index. With `mask_zero`, later layers skip the index 0."""
 
@@ -52,7 +59,7 @@ class Embedding(Layer):
         self, input_dim: int, output_dim: int, embeddings_initializer: Identifier = "uniform",
         embeddings_regularizer: Identifier = None, activity_regularizer: Identifier = None,
         embeddings_constraint: Identifier = None, mask_zero: bool = False,
-        input_length: int | Sequence[int] | None = None, **kwargs: Any,
+        input_length: int | Sequence[int] | None = None, **kwargs: Unpack[_EmbeddingOptions],
     ) -> None:  # fmt: skip
         kwargs.setdefault(
             "input_shape", input_length if isinstance(input_length, Sequence) else (input_length,)
@@ -77,7 +84,7 @@ class Embedding(Layer):
             y.set_shape(declared)
         return y
 
-    def compute_mask(self, inputs: Tensor, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Tensor, mask: Masks = None) -> Tensor | None:
         return m.not_equal(inputs, 0) if self.supports_masking else None
 
 
@@ -86,11 +93,11 @@ class Masking(Layer):
 
     supports_masking = True
 
-    def __init__(self, mask_value: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, mask_value: float = 0.0, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.mask_value = mask_value
 
-    def compute_mask(self, inputs: Tensor, mask: Any = None) -> Tensor:
+    def compute_mask(self, inputs: Tensor, mask: Masks = None) -> Tensor:
         return K.any(m.not_equal(inputs, self.mask_value), -1)
 
     def call(self, inputs: Tensor) -> Tensor:
@@ -102,7 +109,7 @@ class ActivityRegularization(Layer):
 
     supports_masking = True
 
-    def __init__(self, l1: float = 0.0, l2: float = 0.0, **kwargs: Any) -> None:
+    def __init__(self, l1: float = 0.0, l2: float = 0.0, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(activity_regularizer=regularizers.L1L2(l1, l2), **kwargs)
         self.l1, self.l2 = l1, l2
 
@@ -125,7 +132,8 @@ class BatchNormalization(BatchNormalizationBase, Layer):
         gamma_constraint: Identifier = None, renorm: bool = False,
         renorm_clipping: Mapping[str, float] | None = None, renorm_momentum: float = 0.99,
         fused: bool | None = None, trainable: bool = True, virtual_batch_size: int | None = None,
-        adjustment: Adjustment | None = None, name: str | None = None, **kwargs: Any,
+        adjustment: Adjustment | None = None, name: str | None = None,
+        **kwargs: Unpack[BuildOptions],
     ) -> None:  # fmt: skip
         super().__init__(trainable, name, **kwargs)
         self._keep(locals())
@@ -158,7 +166,7 @@ class LayerNormalization(Layer):
         gamma_initializer: Identifier = "ones", beta_regularizer: Identifier = None,
         gamma_regularizer: Identifier = None, beta_constraint: Identifier = None,
         gamma_constraint: Identifier = None, trainable: bool = True, name: str | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[BuildOptions],
     ) -> None:  # fmt: skip
         super().__init__(trainable, name, **kwargs)
         self._keep(locals())

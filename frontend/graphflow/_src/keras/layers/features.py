@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import Any, Unpack
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.feature_column import layers
 from graphflow._src.feature_column.base import DenseColumn, Features, Inputs
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.objects import Config
+from graphflow._src.keras.typing import BuildOptions
 from graphflow._src.ops import arrays
 from graphflow._src.variables.variable import Variable
 
@@ -17,12 +18,12 @@ from graphflow._src.variables.variable import Variable
 class _Features(Layer):
     def __init__(
         self, feature_columns: layers.Columns, trainable: bool = True, name: str | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[BuildOptions],
     ) -> None:  # fmt: skip
         super().__init__(trainable, name, **kwargs)
         self._columns = layers.dense_columns(feature_columns)
 
-    def _as_tensor(self, x: Any) -> Any:
+    def _as_tensor(self, x: object) -> object:
         return x  # the columns convert what they read
 
     def _inputs(self, features: Features, column: DenseColumn) -> Inputs:
@@ -42,7 +43,9 @@ class _Features(Layer):
 class DenseFeatures(_Features):
     """From a dict of features, a row for each example: all the columns, in the order of names."""
 
-    def call(self, inputs: Features, cols_to_output_tensors: Any = None) -> Tensor:
+    def call(
+        self, inputs: Features, cols_to_output_tensors: dict[DenseColumn, Tensor] | None = None
+    ) -> Tensor:
         parts = [
             layers.concatenated([x], self._inputs(inputs, x), None, cols_to_output_tensors)
             for x in self._columns

@@ -9,14 +9,16 @@ from __future__ import annotations
 import base64
 import contextlib
 import contextvars
+import hashlib
 import json
 import marshal
 import os
 import re
 import sys
 import types
+import weakref
 from collections.abc import Callable, Iterator, Mapping
-from typing import Any, Self
+from typing import Any, Self, Unpack
 
 import numpy as np
 
@@ -25,10 +27,13 @@ from graphflow._src.keras import backend as K
 from graphflow._src.keras import objects
 from graphflow._src.keras.engine.layer import Layer, map_shapes, shown
 from graphflow._src.keras.objects import Config, CustomObjects
+from graphflow._src.keras.typing import LayerOptions, Masks, Shapes, Tensors, Training
 
 _ALLOWED = contextvars.ContextVar("allow_code", default=False)
-# The functions that this process has stored, by their layer's name and their stored form.
-_STORED: dict[str, Callable[..., Any]] = {}
+# The functions that this process has stored, for as long as they live, by a digest of their form.
+_STORED: weakref.WeakValueDictionary[bytes, Callable[..., object]] = weakref.WeakValueDictionary()
+# The digests of those that can be made again from that form, which is then known to be safe.
+_OWN_CODE: set[bytes] = set()
 # In bytecode, a function's name comes last but for its qualified name and its line numbers.
 _NAME = re.compile(
     rb"[zZ\xda\xfa](.)([\w<>]+?)(?:r....|[zZ\xda\xfa].[\w.<>]+)?..\0\0[s\xf3]..\0\0", re.DOTALL
@@ -46,8 +51,10 @@ def allowing_code(allowed: bool) -> Iterator[None]:
         _ALLOWED.reset(token)
 
 
-def _key(layer_name: str, stored: Any) -> str:
-    return json.dumps([layer_name, stored], default=_roughly)
+def _digest(layer_name: str, module: str | None, stored: object) -> bytes:
+    return hashlib.sha256(
+        json.dumps([layer_name, module, stored], default=_roughly).encode()
+    ).digest()
 
 
 def _roughly(x: object) -> object:
@@ -58,17 +65,22 @@ def _roughly(x: object) -> object:
         return repr(x)
 
 
-def _stored(function: Any, layer_name: str) -> tuple[Any, str]:
+def _stored(function: object, layer_name: str) -> tuple[object, str]:
     """A function's form in a config, and the name of that kind of form."""
     if not callable(function):
         return function, "raw"
     stored, kind = getattr(function, "__name__", type(function).__name__), "function"
+    module = getattr(function, "__module__", None)
     if isinstance(function, types.FunctionType) and not function.__module__.startswith("graphflow"):
         code = base64.encodebytes(marshal.dumps(function.__code__)).decode()
         closure = function.__closure__ and [cell.cell_contents for cell in function.__closure__]
         parts = json.dumps([code, function.__defaults__, closure], default=_roughly)
         stored, kind = json.loads(parts), "lambda"
-    _STORED[_key(layer_name, stored)] = function
+        with contextlib.suppress(TypeError):
+            json.dumps([function.__defaults__, closure])
+            _OWN_CODE.add(_digest(layer_name, module, stored))
+    with contextlib.suppress(TypeError):  # some callables, as numpy's, have no weak references
+        _STORED[_digest(layer_name, module, stored)] = function
     return stored, kind
 
 
@@ -79,28 +91,34 @@ def _name_in(code: bytes) -> str | None:
 
 
 def _restored(
-    stored: Any, kind: str, module: str | None, label: str, config: Config, custom: Config
-) -> Any:
+    stored: Any,
+    kind: str,
+    module: str | None,
+    label: str,
+    config: Config,
+    custom: Mapping[str, object],
+) -> object:
     """`label` is the key under which `custom` may have the function, besides its own name."""
     if kind == "raw":
         return stored
     if callable(custom.get(label)):
         return custom[label]
-    if (own := _STORED.get(_key(config.get("name", ""), stored))) is not None:
+    digest = _digest(config.get("name", ""), module, stored)
+    if (own := _STORED.get(digest)) is not None:
         return own
     if kind == "function":
         return objects.deserialize_keras_object(stored, {}, custom, "function in Lambda layer")
     text, defaults, closure = (stored, None, None) if isinstance(stored, str) else stored
     code = base64.b64decode(text)
-    if (name := _name_in(code)) in custom:
+    if (name := _name_in(code)) and name in custom:
         return custom[name]
     advice = f"Give the function itself, as in custom_objects={{{label!r}: function}}"
-    if not (_ALLOWED.get() or os.environ.get("GRAPHFLOW_ALLOW_CODE") == "1"):
+    if not (digest in _OWN_CODE or _ALLOWED.get() or os.environ.get("GRAPHFLOW_ALLOW_CODE") == "1"):
         raise ValueError(
             f"The layer {config.get('name')} holds Python code, which loading would run. {advice}."
             " Or, if you trust the file, pass allow_code=True or set GRAPHFLOW_ALLOW_CODE=1."
         )
-    scope = {"K": K, "np": np} | vars(sys.modules.get(module or "", types.ModuleType(""))) | custom
+    scope = {"K": K, "np": np, **getattr(sys.modules.get(module or ""), "__dict__", {}), **custom}
     cells = closure and tuple(map(types.CellType, closure))
     try:
         return types.FunctionType(
@@ -117,28 +135,28 @@ class Lambda(Layer):
 
     def __init__(
         self,
-        function: Callable[..., Any],
-        output_shape: Any = None,
-        mask: Any = None,
-        arguments: Mapping[str, Any] | None = None,
-        **kwargs: Any,
+        function: Callable[..., Tensors],
+        output_shape: Shapes | Callable[..., Shapes] = None,
+        mask: Masks | Callable[..., Masks] = None,
+        arguments: Mapping[str, object] | None = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(**kwargs)
         self.function, self.mask, self.arguments = function, mask, dict(arguments or {})
         self.supports_masking, self._output_shape = mask is not None, output_shape
 
-    def call(self, inputs: Any, mask: Any = None, training: Any = None) -> Any:
+    def call(self, inputs: Tensors, mask: Masks = None, training: Training = None) -> Tensors:
         modes = {"mask": mask, "training": training}
         taken = {k: x for k, x in modes.items() if objects.has_arg(self.function, k)}
         return self.function(inputs, **taken | self.arguments)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
         return self.mask(inputs, mask) if callable(self.mask) else self.mask
 
     def _declares_shapes(self) -> bool:
         return self._output_shape is not None
 
-    def compute_output_shape(self, input_shape: Any) -> Any:
+    def compute_output_shape(self, input_shape: Shapes) -> Shapes:
         if self._output_shape is None:
             return super().compute_output_shape(input_shape)
         if callable(self._output_shape):

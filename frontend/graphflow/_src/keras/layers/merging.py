@@ -4,12 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.layer import Layer
+from graphflow._src.keras.typing import LayerOptions, Masks, Tensors
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 
@@ -21,7 +22,7 @@ class _Merge(Layer):
     _broadcasts = True
     _count: int | None = None  # of the inputs, if only one will do
 
-    def __init__(self, **kwargs: Any) -> None:
+    def __init__(self, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
 
     def _merge_function(self, inputs: list[Tensor]) -> Tensor:
@@ -37,7 +38,11 @@ class _Merge(Layer):
             inputs = [x[(slice(None), *[None] * n)] if n else x for x, n in pairs]
         return self._merge_function(list(inputs))
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
+    def _merged(self, inputs: Sequence[Tensor]) -> Tensor:
+        merged: Tensor = self(inputs)
+        return merged
+
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Tensor | None:
         masks = [x for x in nest.flatten(mask) if x is not None]
         return functools.reduce(m.logical_and, masks) if masks else None
 
@@ -91,14 +96,14 @@ class Concatenate(_Merge):
 
     _broadcasts = False
 
-    def __init__(self, axis: int = -1, **kwargs: Any) -> None:
+    def __init__(self, axis: int = -1, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.axis = axis
 
     def _merge_function(self, inputs: list[Tensor]) -> Tensor:
         return K.concatenate(inputs, self.axis)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Tensor | None:
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Tensor | None:
         if all(x is None for x in nest.flatten(mask)):
             return None
 
@@ -107,7 +112,10 @@ class Concatenate(_Merge):
                 own = own[..., None]
             return arrays.broadcast_to(True if own is None else own, K.shape(x))
 
-        return K.all(K.concatenate(list(map(spread, inputs, mask)), self.axis), -1)
+        return K.all(
+            K.concatenate(list(map(spread, nest.flatten(inputs), nest.flatten(mask))), self.axis),
+            -1,
+        )
 
 
 class Dot(_Merge):
@@ -116,7 +124,9 @@ class Dot(_Merge):
     supports_masking = _broadcasts = False
     _count = 2
 
-    def __init__(self, axes: int | Sequence[int], normalize: bool = False, **kwargs: Any) -> None:
+    def __init__(
+        self, axes: int | Sequence[int], normalize: bool = False, **kwargs: Unpack[LayerOptions]
+    ) -> None:
         super().__init__(**kwargs)
         self.axes, self.normalize = axes, normalize
 
@@ -125,47 +135,50 @@ class Dot(_Merge):
         x, y = map(K.l2_normalize, inputs, axes) if self.normalize else inputs
         return K.batch_dot(x, y, axes)
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> None:
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> None:
         return None
 
 
-def add(inputs: Sequence[Tensor], **kwargs: Any) -> Any:
+def add(inputs: Sequence[Tensor], **kwargs: Unpack[LayerOptions]) -> Tensor:
     """The sum of a list of tensors, from a new layer."""
-    return Add(**kwargs)(inputs)
+    return Add(**kwargs)._merged(inputs)
 
 
-def subtract(inputs: Sequence[Tensor], **kwargs: Any) -> Any:
+def subtract(inputs: Sequence[Tensor], **kwargs: Unpack[LayerOptions]) -> Tensor:
     """The first of two tensors minus the second, from a new layer."""
-    return Subtract(**kwargs)(inputs)
+    return Subtract(**kwargs)._merged(inputs)
 
 
-def multiply(inputs: Sequence[Tensor], **kwargs: Any) -> Any:
+def multiply(inputs: Sequence[Tensor], **kwargs: Unpack[LayerOptions]) -> Tensor:
     """The elementwise product of a list of tensors, from a new layer."""
-    return Multiply(**kwargs)(inputs)
+    return Multiply(**kwargs)._merged(inputs)
 
 
-def average(inputs: Sequence[Tensor], **kwargs: Any) -> Any:
+def average(inputs: Sequence[Tensor], **kwargs: Unpack[LayerOptions]) -> Tensor:
     """The mean of a list of tensors, from a new layer."""
-    return Average(**kwargs)(inputs)
+    return Average(**kwargs)._merged(inputs)
 
 
-def maximum(inputs: Sequence[Tensor], **kwargs: Any) -> Any:
+def maximum(inputs: Sequence[Tensor], **kwargs: Unpack[LayerOptions]) -> Tensor:
     """The elementwise maximum of a list of tensors, from a new layer."""
-    return Maximum(**kwargs)(inputs)
+    return Maximum(**kwargs)._merged(inputs)
 
 
-def minimum(inputs: Sequence[Tensor], **kwargs: Any) -> Any:
+def minimum(inputs: Sequence[Tensor], **kwargs: Unpack[LayerOptions]) -> Tensor:
     """The elementwise minimum of a list of tensors, from a new layer."""
-    return Minimum(**kwargs)(inputs)
+    return Minimum(**kwargs)._merged(inputs)
 
 
-def concatenate(inputs: Sequence[Tensor], axis: int = -1, **kwargs: Any) -> Any:
+def concatenate(inputs: Sequence[Tensor], axis: int = -1, **kwargs: Unpack[LayerOptions]) -> Tensor:
     """A list of tensors joined along an axis, from a new layer."""
-    return Concatenate(axis, **kwargs)(inputs)
+    return Concatenate(axis, **kwargs)._merged(inputs)
 
 
 def dot(
-    inputs: Sequence[Tensor], axes: int | Sequence[int], normalize: bool = False, **kwargs: Any
-) -> Any:
+    inputs: Sequence[Tensor],
+    axes: int | Sequence[int],
+    normalize: bool = False,
+    **kwargs: Unpack[LayerOptions],
+) -> Tensor:
     """For each example, the product of two tensors along `axes`, from a new layer."""
-    return Dot(axes, normalize, **kwargs)(inputs)
+    return Dot(axes, normalize, **kwargs)._merged(inputs)

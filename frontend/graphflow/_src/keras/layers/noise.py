@@ -2,21 +2,28 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
-from typing import Any, ClassVar
+import functools
+from collections.abc import Callable, Sequence
+from typing import ClassVar, Unpack
 
 from graphflow._src.core.tensor import Tensor
-from graphflow._src.core.typing import TensorLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.settings import settings
+from graphflow._src.keras.typing import LayerOptions, Training
 from graphflow._src.layers.engine import InputSpec
 from graphflow._src.layers.noise import DropoutBase
+from graphflow._src.nn.activations import dropout
 from graphflow._src.ops.blocks import sizes_of
 from graphflow._src.ops.elementwise import cast
 
 # What SELU gives for very negative inputs.
 _SELU_FLOOR = -1.7580993408473766
+
+
+def _in_training(noised: Callable[[], Tensor], x: Tensor, training: Training) -> Tensor:
+    y: Tensor = K.in_train_phase(noised, x, training)
+    return y
 
 
 class Dropout(DropoutBase, Layer):
@@ -26,25 +33,31 @@ class Dropout(DropoutBase, Layer):
 
     def __init__(
         self, rate: float, noise_shape: Sequence[int | None] | None = None, seed: int | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed
 
-    def call(self, inputs: Tensor, training: TensorLike | None = None) -> Any:
+    def call(self, inputs: Tensor, training: Training = None) -> Tensor:
         if isinstance(self.rate, (int, float)) and not 0 < self.rate < 1 and settings.standalone:
             return inputs
-        if settings.standalone:
-            arguments: Any = self.rate, self.noise_shape, self.seed
-            return K.in_train_phase(lambda: K.dropout(inputs, *arguments), inputs, training)
+        if settings.standalone:  # where numpy gives the seed
+            dropped = functools.partial(dropout, inputs, None, self.noise_shape, rate=self.rate)
+            return _in_training(lambda: dropped(K.seed_or_draw(self.seed)), inputs, training)
         return super().call(inputs, K.learning_phase() if training is None else training)
+
+
+class _DropoutOptions(LayerOptions, total=False):
+    seed: int | None
+    noise_shape: None  # which TensorFlow writes into configs
 
 
 class _SpatialDropout(Dropout):
     rank: ClassVar[int]
 
-    def __init__(self, rate: float, data_format: str | None = None, **kwargs: Any) -> None:
-        kwargs.pop("noise_shape", None)  # which TensorFlow writes into configs, always as None
+    def __init__(
+        self, rate: float, data_format: str | None = None, **kwargs: Unpack[_DropoutOptions]
+    ) -> None:
         super().__init__(rate, **kwargs)
         self.data_format = K.normalize_data_format(data_format)
         spatial = K.spatial_axes(self.rank, self.data_format)
@@ -57,7 +70,7 @@ class SpatialDropout1D(_SpatialDropout):
 
     rank = 1
 
-    def __init__(self, rate: float, **kwargs: Any) -> None:
+    def __init__(self, rate: float, **kwargs: Unpack[_DropoutOptions]) -> None:
         super().__init__(rate, "channels_last", **kwargs)
 
 
@@ -79,16 +92,16 @@ class _Noise(Layer):
     def _noised(self, x: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def call(self, inputs: Tensor, training: TensorLike | None = None) -> Any:
+    def call(self, inputs: Tensor, training: Training = None) -> Tensor:
         if not 0 < getattr(self, "rate", 0.5) < 1:
             return inputs
-        return K.in_train_phase(lambda: self._noised(inputs), inputs, training)
+        return _in_training(lambda: self._noised(inputs), inputs, training)
 
 
 class GaussianNoise(_Noise):
     """In training, adds normal noise."""
 
-    def __init__(self, stddev: float, **kwargs: Any) -> None:
+    def __init__(self, stddev: float, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.stddev = stddev
 
@@ -99,7 +112,7 @@ class GaussianNoise(_Noise):
 class GaussianDropout(_Noise):
     """In training, multiplies by normal noise with mean 1 and variance `rate / (1 - rate)`."""
 
-    def __init__(self, rate: float, **kwargs: Any) -> None:
+    def __init__(self, rate: float, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.rate = rate
 
@@ -112,7 +125,7 @@ class AlphaDropout(_Noise):
 
     def __init__(
         self, rate: float, noise_shape: Sequence[int] | None = None, seed: int | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed

@@ -2,39 +2,36 @@
 
 from __future__ import annotations
 
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.keras import backend as K
-from graphflow._src.keras.engine.arguments import resolved
+from graphflow._src.keras.engine.arguments import data_format_of
 from graphflow._src.keras.engine.layer import Layer
+from graphflow._src.keras.typing import LayerOptions
 from graphflow._src.layers.engine import InputSpec
 from graphflow._src.layers.typing import Sizes
 from graphflow._src.layers.windows import PoolingBase
 from graphflow._src.ops.elementwise import cast
 
 
-def _format(rank: int, data_format: str | None) -> Any:
-    return resolved("data_format", data_format or ("channels_last" if rank == 1 else None))
-
-
 class _Pooling(PoolingBase, Layer):
     def __init__(
         self, pool_size: Sizes = 2, strides: Sizes | None = None, padding: str = "valid",
-        data_format: str | None = None, **kwargs: Any,
+        data_format: str | None = None, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(**kwargs)
         strides = pool_size if strides is None else strides
-        self._set_window(pool_size, strides, padding, _format(self.rank, data_format))
+        self._set_window(pool_size, strides, padding, data_format_of(data_format, self.rank))
 
 
 class _GlobalPooling(Layer):
     rank: ClassVar[int]
     op_type: ClassVar[str]
 
-    def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, data_format: str | None = None, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
-        self.data_format = _format(self.rank, data_format)
+        self.data_format = data_format_of(data_format, self.rank)
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
     def call(self, inputs: Tensor, mask: Tensor | None = None) -> Tensor:

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
+from graphflow._src.core import nest
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.keras import backend as K
-from graphflow._src.keras.engine.arguments import resolved
+from graphflow._src.keras.engine.arguments import data_format_of
 from graphflow._src.keras.engine.layer import Layer
+from graphflow._src.keras.typing import LayerOptions
 from graphflow._src.layers.core import FlattenBase
 from graphflow._src.layers.engine import InputSpec
 from graphflow._src.layers.typing import Sizes
@@ -23,7 +25,7 @@ Margins = int | Sequence[int | Sequence[int]]
 class Flatten(FlattenBase, Layer):
     """Makes each example one vector. Channels that come first are moved last beforehand."""
 
-    def __init__(self, data_format: str | None = None, **kwargs: Any) -> None:
+    def __init__(self, data_format: str | None = None, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.data_format = K.normalize_data_format(data_format)
 
@@ -31,7 +33,7 @@ class Flatten(FlattenBase, Layer):
 class Reshape(Layer):
     """Gives each example another shape, in which one size may be -1."""
 
-    def __init__(self, target_shape: Sequence[int], **kwargs: Any) -> None:
+    def __init__(self, target_shape: Sequence[int], **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.target_shape = tuple(target_shape)
 
@@ -50,7 +52,7 @@ class Reshape(Layer):
 class Permute(Layer):
     """Reorders the axes of each example, which count from 1."""
 
-    def __init__(self, dims: Sequence[int], **kwargs: Any) -> None:
+    def __init__(self, dims: Sequence[int], **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         if sorted(dims) != list(range(1, len(dims) + 1)):
             raise ValueError(f"dims must have each axis from 1 on once, not {dims}")
@@ -63,7 +65,7 @@ class Permute(Layer):
 class RepeatVector(Layer):
     """Makes each vector a sequence of `n` copies."""
 
-    def __init__(self, n: int, **kwargs: Any) -> None:
+    def __init__(self, n: int, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.n, self.input_spec = n, InputSpec(ndim=2)
 
@@ -74,23 +76,30 @@ class RepeatVector(Layer):
 class _Spatial(Layer):
     rank: ClassVar[int]
 
-    def __init__(self, data_format: str | None = "channels_last", **kwargs: Any) -> None:
+    def __init__(
+        self, data_format: str | None = "channels_last", **kwargs: Unpack[LayerOptions]
+    ) -> None:
         super().__init__(**kwargs)
-        self.data_format = resolved("data_format", data_format)
+        self.data_format = data_format_of(data_format)
         self.input_spec = InputSpec(ndim=self.rank + 2)
 
-    def _margins(self, name: str, given: Any) -> Any:
-        """A pair for each axis, or for a sequence just the pair."""
-        if self.rank == 1:
-            return sizes_for_rank(name, given, 2)
-        axes = given if isinstance(given, Sequence) else [given] * self.rank
+    def _pairs(self, name: str, given: Margins) -> tuple[tuple[int, ...], ...]:
+        """The sizes before and after each axis."""
+        axes = given if isinstance(given, Sequence) and self.rank > 1 else [given] * self.rank
         if len(axes) != self.rank:
             raise ValueError(f"{name} must have an item for each of {self.rank} axes, not {given}")
-        return tuple(sizes_for_rank(name, x, 2) for x in axes)
+        return tuple(
+            sizes_for_rank(name, nest.flatten(x) * (1 if nest.is_nested(x) else 2), 2) for x in axes
+        )
+
+    def _margins(self, name: str, given: Margins) -> Margins:
+        """A pair for each axis, or for a sequence just the pair."""
+        pairs = self._pairs(name, given)
+        return pairs[0] if self.rank == 1 else pairs
 
 
 class _UpSampling(_Spatial):
-    size: Any
+    size: Sizes
 
     def call(self, inputs: Tensor) -> Tensor:
         return K.upsampled(inputs, sizes_for_rank("size", self.size, self.rank), self.data_format)
@@ -101,7 +110,7 @@ class UpSampling1D(_UpSampling):
 
     rank = 1
 
-    def __init__(self, size: int = 2, **kwargs: Any) -> None:
+    def __init__(self, size: int = 2, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         (self.size,) = sizes_for_rank("size", size, 1)
 
@@ -113,13 +122,13 @@ class UpSampling2D(_UpSampling):
 
     def __init__(
         self, size: Sizes = (2, 2), data_format: str | None = None, interpolation: str = "nearest",
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(data_format, **kwargs)
         self.size, self.interpolation = sizes_for_rank("size", size, 2), interpolation
 
     def call(self, inputs: Tensor) -> Tensor:
-        height, width = self.size
+        height, width = sizes_for_rank("size", self.size, 2)
         return K.resize_images(inputs, height, width, self.data_format, self.interpolation)
 
 
@@ -129,25 +138,28 @@ class UpSampling3D(_UpSampling):
     rank = 3
 
     def __init__(
-        self, size: Sizes = (2, 2, 2), data_format: str | None = None, **kwargs: Any
+        self,
+        size: Sizes = (2, 2, 2),
+        data_format: str | None = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(data_format, **kwargs)
         self.size = sizes_for_rank("size", size, 3)
 
 
 class _ZeroPadding(_Spatial):
-    padding: Any
+    padding: Margins
 
     def call(self, inputs: Tensor) -> Tensor:
-        margins = [self.padding] if self.rank == 1 else self.padding
+        margins = self._pairs("padding", self.padding)
         return K.spatial_padding(inputs, margins, self.data_format)
 
 
 class _Cropping(_Spatial):
-    cropping: Any
+    cropping: Margins
 
     def call(self, inputs: Tensor) -> Tensor:
-        margins = [self.cropping] if self.rank == 1 else self.cropping
+        margins = self._pairs("cropping", self.cropping)
         leading = [slice(None)] * K.spatial_axes(self.rank, self.data_format)[0]
         return inputs[(*leading, *(slice(before, -after or None) for before, after in margins))]
 
@@ -157,7 +169,7 @@ class ZeroPadding1D(_ZeroPadding):
 
     rank = 1
 
-    def __init__(self, padding: Margins = 1, **kwargs: Any) -> None:
+    def __init__(self, padding: Margins = 1, **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.padding = self._margins("padding", padding)
 
@@ -168,7 +180,10 @@ class ZeroPadding2D(_ZeroPadding):
     rank = 2
 
     def __init__(
-        self, padding: Margins = (1, 1), data_format: str | None = None, **kwargs: Any
+        self,
+        padding: Margins = (1, 1),
+        data_format: str | None = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(data_format, **kwargs)
         self.padding = self._margins("padding", padding)
@@ -180,7 +195,10 @@ class ZeroPadding3D(_ZeroPadding):
     rank = 3
 
     def __init__(
-        self, padding: Margins = (1, 1, 1), data_format: str | None = None, **kwargs: Any
+        self,
+        padding: Margins = (1, 1, 1),
+        data_format: str | None = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(data_format, **kwargs)
         self.padding = self._margins("padding", padding)
@@ -191,7 +209,7 @@ class Cropping1D(_Cropping):
 
     rank = 1
 
-    def __init__(self, cropping: Margins = (1, 1), **kwargs: Any) -> None:
+    def __init__(self, cropping: Margins = (1, 1), **kwargs: Unpack[LayerOptions]) -> None:
         super().__init__(**kwargs)
         self.cropping = self._margins("cropping", cropping)
 
@@ -202,7 +220,10 @@ class Cropping2D(_Cropping):
     rank = 2
 
     def __init__(
-        self, cropping: Margins = ((0, 0), (0, 0)), data_format: str | None = None, **kwargs: Any
+        self,
+        cropping: Margins = ((0, 0), (0, 0)),
+        data_format: str | None = None,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(data_format, **kwargs)
         self.cropping = self._margins("cropping", cropping)
@@ -217,7 +238,7 @@ class Cropping3D(_Cropping):
         self,
         cropping: Margins = ((1, 1), (1, 1), (1, 1)),
         data_format: str | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(data_format, **kwargs)
         self.cropping = self._margins("cropping", cropping)

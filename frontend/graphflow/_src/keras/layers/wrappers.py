@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, Self
+from typing import Self, Unpack
 
 from numpy.typing import ArrayLike
 
@@ -12,12 +12,20 @@ from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.keras import backend as K
-from graphflow._src.keras.engine.layer import Layer, deserialize, map_shapes, serialize
+from graphflow._src.keras.engine.layer import Layer, map_shapes, serialize, with_layers
 from graphflow._src.keras.engine.nodes import mask_of
-from graphflow._src.keras.layers.recurrent import RNN, TakesStates
+from graphflow._src.keras.layers.recurrent import RNN, States, TakesStates
 from graphflow._src.keras.objects import Config, CustomObjects, CustomObjectScope
 from graphflow._src.keras.settings import settings
-from graphflow._src.layers.engine import BaseLayer
+from graphflow._src.keras.typing import (
+    LayerOptions,
+    Masks,
+    NamedOptions,
+    Shapes,
+    Tensors,
+    Training,
+    mapped,
+)
 from graphflow._src.ops import arrays
 from graphflow._src.ops.blocks import sizes_of
 
@@ -33,13 +41,13 @@ _MERGES: dict[str | None, Callable[[Tensor, Tensor], list[Tensor]]] = {
 class Wrapper(Layer):
     """A layer that holds another, and builds it in its own name scope."""
 
-    def __init__(self, layer: Layer, **kwargs: Any) -> None:
+    def __init__(self, layer: Layer, **kwargs: Unpack[LayerOptions]) -> None:
         if not isinstance(layer, Layer):
             raise ValueError(f"{type(self).__name__} takes a layer, not {layer!r}")
         super().__init__(**kwargs)
         self.layer = layer
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Shapes = None) -> None:
         if input_shape is not None:
             self.layer.dtype = self.layer.dtype or self.dtype
             self.layer._build_with(map_shapes(TensorShape, input_shape))
@@ -50,8 +58,7 @@ class Wrapper(Layer):
 
     @classmethod
     def from_config(cls, config: Config, custom_objects: CustomObjects = None) -> Self:
-        held = [x for x in ("layer", "backward_layer") if config.get(x)]
-        return cls(**config | {x: deserialize(config[x], custom_objects) for x in held})
+        return cls(**with_layers(config, ["layer", "backward_layer"], custom_objects))
 
 
 def _steps_as_examples(x: Tensor) -> Tensor:
@@ -63,12 +70,14 @@ class TimeDistributed(Wrapper):
 
     supports_masking = True
 
-    def build(self, input_shape: Any = None) -> None:
-        if len(shape := TensorShape(input_shape)) < 3:
+    def build(self, input_shape: Shapes = None) -> None:
+        if len(shape := nest.flatten(map_shapes(TensorShape, input_shape))[0]) < 3:
             raise ValueError(f"Layer {self.name} expects a batch of sequences, not shape {shape}")
         super().build(shape[:1].concatenate(shape[2:]))
 
-    def call(self, inputs: Tensor, training: Any = None, mask: Tensor | None = None) -> Any:
+    def call(
+        self, inputs: Tensor, training: Training = None, mask: Tensor | None = None
+    ) -> Tensors:
         examples = _steps_as_examples(inputs)
         if mask is not None and len(mask.shape) > 2:
             vars(examples)["_keras_mask"] = _steps_as_examples(mask)
@@ -81,11 +90,11 @@ class TimeDistributed(Wrapper):
             vars(steps)["_keras_mask"] = None if inner is None else in_steps(inner)
             return steps
 
-        return nest.map_structure(with_mask, self.layer(examples, training=training))
+        return mapped(with_mask, self.layer(examples, training=training))
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
         """Unless the layer gave a mask, a step counts if any part of it did."""
-        return mask if mask is None else K.any(mask, list(range(2, len(mask.shape))))
+        return K.any(mask, list(range(2, len(mask.shape)))) if isinstance(mask, Tensor) else None
 
 
 def _twin(layer: RNN, **changes: object) -> RNN:
@@ -101,11 +110,11 @@ class Bidirectional(TakesStates, Wrapper):
     def __init__(
         self, layer: RNN, merge_mode: str | None = "concat",
         weights: Sequence[ArrayLike] | None = None, backward_layer: RNN | None = None,
-        **kwargs: Any,
+        *, num_constants: int | None = None, **kwargs: Unpack[NamedOptions],
     ) -> None:  # fmt: skip
         if merge_mode not in _MERGES:
             raise ValueError(f"merge_mode must be one of {list(_MERGES)}, not {merge_mode!r}")
-        self._num_constants = kwargs.pop("num_constants", None) or 0
+        self._num_constants = num_constants or 0
         super().__init__(layer, weights=weights, **kwargs)
         self.merge_mode, self.stateful = merge_mode, layer.stateful
         self.return_sequences, self.return_state = layer.return_sequences, layer.return_state
@@ -120,13 +129,11 @@ class Bidirectional(TakesStates, Wrapper):
             x.name = f"{prefix}_{x.name}"
             x.zero_output_for_mask = x.return_sequences and not settings.standalone
 
-    def _tracked_layers(self) -> Sequence[Any]:
-        directions: list[BaseLayer | None] = [
-            vars(self).get(f"{x}ward_layer") for x in ("for", "back")
-        ]
+    def _tracked_layers(self) -> Sequence[RNN]:
+        directions: list[RNN | None] = [vars(self).get(f"{x}ward_layer") for x in ("for", "back")]
         return [x for x in directions if x is not None]
 
-    def build(self, input_shape: Any = None) -> None:
+    def build(self, input_shape: Shapes = None) -> None:
         for layer in self._tracked_layers():
             with name_scope(layer.name):
                 layer.dtype, layer._num_constants = layer.dtype or self.dtype, self._num_constants
@@ -134,15 +141,17 @@ class Bidirectional(TakesStates, Wrapper):
         self.built = True
 
     def call(
-        self, inputs: Any, training: Any = None, mask: Any = None, initial_state: Any = None,
-        constants: Any = None,
-    ) -> Any:  # fmt: skip
+        self, inputs: Tensors, training: Training = None, mask: Masks = None,
+        initial_state: States = None, constants: States = None,
+    ) -> Tensors:  # fmt: skip
         inputs, states, constants = self._parts(inputs, initial_state, constants)
-        half = len(states or ()) // 2
+        half = len(states) // 2
         starts = (states[:half], states[half:]) if states else (None, None)
         forward, backward = (
             nest.flatten(
-                layer(inputs, start, constants, training=training, mask=nest.flatten(mask)[0])
+                layer(
+                    inputs, start, constants or None, training=training, mask=nest.flatten(mask)[0]
+                )
             )
             for layer, start in zip(self._tracked_layers(), starts, strict=True)
         )
@@ -155,7 +164,7 @@ class Bidirectional(TakesStates, Wrapper):
         for layer in self._tracked_layers():
             layer.reset_states()
 
-    def compute_mask(self, inputs: Any, mask: Any = None) -> Any:
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
         mask = nest.flatten(mask)[0] if self.return_sequences else None
         return mask if self.merge_mode else [mask, mask]
 

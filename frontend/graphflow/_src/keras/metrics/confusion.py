@@ -3,10 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from graphflow._src.core import nest
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.losses import lined_up
@@ -52,7 +52,7 @@ class _Counting(Metric):
 
     def update_state(
         self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
-    ) -> Any:
+    ) -> Operation:
         truth, scores = m.cast(y_true, "float32"), self._scores(m.cast(y_pred, "float32"))
         if self.class_id is not None:
             truth, scores = truth[..., self.class_id], scores[..., self.class_id]
@@ -218,7 +218,7 @@ class MeanIoU(Metric):
 
     def update_state(
         self, y_true: TensorLike, y_pred: TensorLike, sample_weight: TensorLike | None = None
-    ) -> Any:
+    ) -> Operation:
         guess = m.cast(y_pred, "float64")
         weights = arrays.ones_like(guess) * (
             1 if sample_weight is None else lined_up(sample_weight, guess)

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, Self
+from typing import Any, Self, TypeAlias
 
+import numpy as np
 from numpy.typing import ArrayLike
 
 from graphflow._src.core import nest
@@ -14,8 +15,8 @@ from graphflow._src.core.scopes import control_dependencies, graph_of, init_scop
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import DTypeLike, Gradient, ShapeLike, TensorLike
 from graphflow._src.keras import backend as K
-from graphflow._src.keras.engine.weights import first_value, set_checked
-from graphflow._src.keras.objects import Config, CustomObjects
+from graphflow._src.keras.engine.weights import Start, first_value, set_checked
+from graphflow._src.keras.objects import Config, CustomObjects, Serialized
 from graphflow._src.keras.optimizers import schedules
 from graphflow._src.keras.settings import settings
 from graphflow._src.ops import clip
@@ -24,6 +25,7 @@ from graphflow._src.train import optimizer as training
 from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
 from graphflow_format.ir.dtypes import Array
 
+Update: TypeAlias = Operation | Tensor
 # A number, a tensor, a schedule, or a function that gives a number.
 Hyperparameter = TensorLike | Callable[..., TensorLike]
 
@@ -39,11 +41,11 @@ class Optimizer:
         if unknown := kwargs.keys() - {"clipnorm", "clipvalue", "lr", "decay"}:
             raise TypeError(f"{type(self).__name__} has no argument {', '.join(sorted(unknown))}")
         self._name, self._use_locking = name or type(self).__name__, True
-        self._hyper: dict[str, Any] = {}
+        self._hyper: dict[str, Hyperparameter] = {}
         self._slots: dict[str, dict[Variable, Variable]] = {}
         self._iterations: Variable | None = None
         self._initial_decay = kwargs.get("decay") or 0.0
-        self.updates: list[Any] = []
+        self.updates: list[K.Update] = []
         self.weights: list[Variable] = []
         vars(self).update({x: kwargs[x] for x in ("clipnorm", "clipvalue") if kwargs.get(x)})
 
@@ -62,9 +64,9 @@ class Optimizer:
         else:
             super().__setattr__(name, value)
 
-    def _set_hyper(self, name: str, value: Any) -> None:
+    def _set_hyper(self, name: str, value: Hyperparameter) -> None:
         if isinstance(old := self._hyper.get(name), Variable) and not callable(value):
-            K.set_value(old, K.get_value(value))
+            K.set_value(old, np.asarray(K.get_value(value)))
         else:
             self._hyper[name] = value
 
@@ -73,24 +75,28 @@ class Optimizer:
             if not isinstance(value, Operand) and not callable(value):
                 self._hyper[name] = self.add_weight(name, (), initializer=value)
 
-    def _get_hyper(self, name: str, dtype: DTypeLike | None = None) -> Any:
+    def _get_hyper(self, name: str, dtype: DTypeLike | None = None) -> Hyperparameter:
         self._create_hypers()
         if isinstance(value := self._hyper[name], schedules.LearningRateSchedule):
             return value
         value = value() if callable(value) else value
         return value if dtype is None else cast(value, dtype)
 
-    def _decayed_lr(self, var_dtype: DTypeLike) -> Tensor:
-        rate, step = self._get_hyper("learning_rate"), cast(self.iterations, var_dtype)
-        decayed: Tensor = cast(rate(step) if callable(rate) else rate, var_dtype)
-        if self._initial_decay:
-            decayed /= 1 + self._get_hyper("decay", var_dtype) * step
-        return decayed
+    def _current(self, name: str, dtype: DTypeLike) -> Tensor:
+        """A hyperparameter's value at this step."""
+        value = self._get_hyper(name)
+        return cast(value(cast(self.iterations, dtype)) if callable(value) else value, dtype)
 
-    def _serialize_hyperparameter(self, hyperparameter_name: str) -> Any:
+    def _decayed_lr(self, var_dtype: DTypeLike) -> Tensor:
+        rate = self._current("learning_rate", var_dtype)
+        if self._initial_decay:
+            rate /= 1 + self._current("decay", var_dtype) * cast(self.iterations, var_dtype)
+        return rate
+
+    def _serialize_hyperparameter(self, hyperparameter_name: str) -> float | Serialized:
         if isinstance(value := self._hyper[hyperparameter_name], schedules.LearningRateSchedule):
             return schedules.serialize(value)
-        return float(K.get_value(value() if callable(value) else value))
+        return float(np.asarray(K.get_value(value() if callable(value) else value)))
 
     # State
 
@@ -99,7 +105,7 @@ class Optimizer:
         name: str,
         shape: ShapeLike,
         dtype: DTypeLike | None = None,
-        initializer: Any = "zeros",
+        initializer: Start = "zeros",
         trainable: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
@@ -125,7 +131,7 @@ class Optimizer:
         self.weights = [variable, *(x for x in self.weights if x is not self._iterations)]
         self._iterations = variable
 
-    def add_slot(self, var: Variable, slot_name: str, initializer: Any = "zeros") -> Variable:
+    def add_slot(self, var: Variable, slot_name: str, initializer: Start = "zeros") -> Variable:
         """The state of this name for `var`, which is made if there is none yet."""
         slots = self._slots.setdefault(slot_name, {})
         if var not in slots:
@@ -154,14 +160,14 @@ class Optimizer:
     def _checkpoint_children(self) -> dict[str, object]:
         slots = {slot for by_variable in self._slots.values() for slot in by_variable.values()}
         others = (v for v in self.weights if v not in slots)
-        return {v.op.name.rpartition("/")[2]: v for v in others} | self._hyper
+        return {**{v.op.name.rpartition("/")[2]: v for v in others}, **self._hyper}
 
     def _checkpoint_slots(self) -> dict[str, dict[Variable, Variable]]:
         return self._slots
 
     # Steps
 
-    def _clipped(self, gradients: list[Any]) -> list[Any]:
+    def _clipped(self, gradients: list[Gradient | None]) -> list[Gradient | None]:
         if norm := vars(self).get("clipnorm"):
             if settings.standalone:
                 gradients = list(clip.clip_by_global_norm(gradients, norm)[0])
@@ -173,7 +179,7 @@ class Optimizer:
             ]
         return gradients
 
-    def get_gradients(self, loss: Tensor, params: Sequence[Variable]) -> list[Any]:
+    def get_gradients(self, loss: Tensor, params: Sequence[Variable]) -> list[Gradient | None]:
         """The clipped gradient for each of `params`, all of which must have one."""
         variables = nest.flatten(params)
         with name_scope(f"{self._name}/gradients", values=variables):
@@ -184,10 +190,12 @@ class Optimizer:
                     " and for ops that have no gradient, such as K.argmax and K.round."
                 )
             if settings.standalone:  # whose optimizers move every row at every step
-                gradients = [convert_to_tensor(g) for g in gradients]
+                gradients = [g if g is None else convert_to_tensor(g) for g in gradients]
             return self._clipped(gradients) if gradients else []
 
-    def get_updates(self, loss: Tensor, params: Sequence[Variable], *former: Tensor) -> list[Any]:
+    def get_updates(
+        self, loss: Tensor, params: Sequence[Variable], *former: Tensor
+    ) -> list[Update]:
         """The ops of one step. Keras 1's order, (params, constraints, loss), is taken too."""
         if former:
             loss, params = former[0], nest.flatten(loss)
@@ -207,7 +215,7 @@ class Optimizer:
         return self.apply_gradients(zip(self._clipped(gradients), variables, strict=True), name)
 
     def apply_gradients(
-        self, grads_and_vars: Iterable[tuple[Any, Variable]], name: str | None = None
+        self, grads_and_vars: Iterable[tuple[Gradient | None, Variable]], name: str | None = None
     ) -> Operation:
         """An op that updates each variable whose gradient is not None, and counts the step."""
         given = list(grads_and_vars)
@@ -228,7 +236,7 @@ class Optimizer:
                 with control_dependencies(updates):
                     return iterations.assign_add(1).op
 
-    def _update(self, gradient: Gradient, var: Variable) -> Any:
+    def _update(self, gradient: Gradient, var: Variable) -> Update:
         with name_scope(f"update_{var.op.name}"):
             if isinstance(gradient, IndexedSlices):
                 update = self._resource_apply_sparse_duplicate_indices(
@@ -246,19 +254,19 @@ class Optimizer:
     def _create_slots(self, var_list: list[Variable]) -> None:
         pass
 
-    def _prepare_step(self, var_list: list[Variable]) -> list[Any]:
+    def _prepare_step(self, var_list: list[Variable]) -> list[Update]:
         """Make what all the variables' updates share. Gives any further updates."""
         return []
 
-    def _resource_apply_dense(self, grad: Tensor, var: Variable) -> Any:
+    def _resource_apply_dense(self, grad: Tensor, var: Variable) -> Update:
         raise NotImplementedError(f"{type(self).__name__} has no _resource_apply_dense")
 
-    def _resource_apply_sparse(self, grad: Tensor, var: Variable, indices: Tensor) -> Any:
+    def _resource_apply_sparse(self, grad: Tensor, var: Variable, indices: Tensor) -> Update:
         raise NotImplementedError(f"{type(self).__name__} has no _resource_apply_sparse")
 
     def _resource_apply_sparse_duplicate_indices(
         self, grad: Tensor, var: Variable, indices: Tensor
-    ) -> Any:
+    ) -> Update:
         summed, rows = training.summed_by_row(grad, indices)
         return self._resource_apply_sparse(summed, var, rows)
 
@@ -270,9 +278,8 @@ class Optimizer:
     @classmethod
     def from_config(cls, config: Config, custom_objects: CustomObjects = None) -> Self:
         rates = {x: config[x] for x in ("lr", "learning_rate") if isinstance(config.get(x), dict)}
-        return cls(
-            **config | {x: schedules.deserialize(y, custom_objects) for x, y in rates.items()}
-        )
+        made: Config = {x: schedules.deserialize(y, custom_objects) for x, y in rates.items()}
+        return cls(**config | made)
 
 
 class TFOptimizer(Optimizer):
@@ -286,7 +293,9 @@ class TFOptimizer(Optimizer):
                 K.variable(0, "int64", "iterations") if iterations is None else iterations
             )
 
-    def get_updates(self, loss: Tensor, params: Sequence[Variable], *former: Tensor) -> list[Any]:
+    def get_updates(
+        self, loss: Tensor, params: Sequence[Variable], *former: Tensor
+    ) -> list[Update]:
         if not params:
             return [self.iterations.assign_add(1)]
         known = len(loss.graph.variables)

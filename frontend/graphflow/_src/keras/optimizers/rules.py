@@ -2,15 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
-from typing import Any, Self
+from collections.abc import Mapping, Sequence
+from typing import Self, TypeAlias, TypedDict, TypeVar, Unpack
 
 from graphflow._src.core.build import make_op
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras import objects
 from graphflow._src.keras.objects import Config
-from graphflow._src.keras.optimizers.base import Hyperparameter, Optimizer, TFOptimizer
+from graphflow._src.keras.optimizers.base import Hyperparameter, Optimizer, TFOptimizer, Update
 from graphflow._src.keras.settings import settings
 from graphflow._src.ops import arrays, state
 from graphflow._src.ops import elementwise as m
@@ -20,6 +21,7 @@ from graphflow._src.ops.reductions import unsorted_segment_sum
 from graphflow._src.train import optimizer as training
 from graphflow._src.variables.initializers import Constant
 from graphflow._src.variables.variable import Variable
+from graphflow_format.ir.dtypes import DType
 
 
 class _Default(float):
@@ -34,11 +36,27 @@ class _Default(float):
         return default
 
 
+class _Options(TypedDict, total=False):
+    clipnorm: float | None
+    clipvalue: float | None
+    decay: float | None
+    lr: Hyperparameter
+
+
+class _NadamOptions(_Options, total=False):
+    schedule_decay: float
+
+
+T = TypeVar("T")
+OptimizerLike: TypeAlias = str | Config | Optimizer | training.Optimizer
+# The name of one of tf.train's rules, and the gradient, the settings and the flags that it takes.
+_AsOp: TypeAlias = tuple[str, Tensor, Sequence[TensorLike], Config] | None
+
 _ADAGRAD_RATE, _ADAGRAD_START = _Default.of(0.001, 0.01), _Default.of(0.1, 0.0)
 _ADADELTA_RATE, _ADAMAX_RATE = _Default.of(0.001, 1.0), _Default.of(0.001, 0.002)
 
 
-def _chosen(value: Any) -> Any:
+def _chosen(value: T) -> T | float:
     if isinstance(value, _Default):
         return value.standalone if settings.standalone else float(value)
     return value
@@ -69,37 +87,35 @@ class _Rule(Optimizer):
             for var in var_list:
                 self.add_slot(var, name, Constant(start) if start else "zeros")
 
-    def _prepare_step(self, var_list: list[Variable]) -> list[Any]:
+    def _prepare_step(self, var_list: list[Variable]) -> list[Update]:
         self._scalars = {x: self._scalars_for(x) for x in {var.dtype for var in var_list}}
         return []
 
-    def _scalars_for(self, dtype: Any) -> dict[str, Tensor]:
-        values = {x: self._get_hyper(x, dtype) for x in self._hyper if x != "learning_rate"}
+    def _scalars_for(self, dtype: DType) -> dict[str, Tensor]:
+        values = {x: self._current(x, dtype) for x in self._hyper if x != "learning_rate"}
         return values | {"lr": self._decayed_lr(dtype), "t": m.cast(self.iterations + 1, dtype)}
 
     def _held(self, var: Variable) -> list[Variable]:
         return [var, *(self.get_slot(var, name) for name in self._slot_starts)]
 
-    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Any) -> list[Tensor]:
+    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Tensor) -> list[Tensor]:
         raise NotImplementedError
 
-    def _as_op(
-        self, s: dict[str, Tensor], g: Tensor
-    ) -> tuple[str, Tensor, list[Any], Config] | None:
-        """The rule of tf.train that computes the step, with its gradient, settings and flags."""
+    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> _AsOp:
+        """The step as one op, if tf.train has one for it."""
         return None
 
-    def _resource_apply_dense(self, grad: Tensor, var: Variable) -> Any:
+    def _resource_apply_dense(self, grad: Tensor, var: Variable) -> Update:
         return self._apply(grad, var, None)
 
     def _resource_apply_sparse_duplicate_indices(
         self, grad: Tensor, var: Variable, indices: Tensor
-    ) -> Any:
+    ) -> Update:
         if type(self)._resource_apply_sparse is not Optimizer._resource_apply_sparse:
             return super()._resource_apply_sparse_duplicate_indices(grad, var, indices)
         return self._apply(grad, var, indices)
 
-    def _apply(self, grad: Tensor, var: Variable, rows: Tensor | None) -> Any:
+    def _apply(self, grad: Tensor, var: Variable, rows: Tensor | None) -> Update:
         scalars, held = self._scalars[var.dtype], self._held(var)
         if op := self._as_op(scalars, grad):
             rule, grad, values, flags = op
@@ -148,13 +164,13 @@ class SGD(_Rule):
 
     def __init__(
         self, learning_rate: Hyperparameter = 0.01, momentum: Hyperparameter = 0.0,
-        nesterov: bool = False, name: str = "SGD", **kwargs: Any,
+        nesterov: bool = False, name: str = "SGD", **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         if settings.standalone and isinstance(nesterov, float):  # its third argument is the decay
             kwargs["decay"], nesterov = nesterov, False
         self._start(locals(), {"momentum": 0} if _is_used(momentum) else {}, "nesterov")
 
-    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> Any:
+    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> _AsOp:
         if not self._slot_starts:
             return "GradientDescent", g, [s["lr"]], {}
         # Keras keeps the rate inside the velocity, where tf.train applies it afterwards.
@@ -174,7 +190,7 @@ class RMSprop(_Rule):
     def __init__(
         self, learning_rate: Hyperparameter = 0.001, rho: Hyperparameter = 0.9,
         momentum: Hyperparameter = 0.0, epsilon: float | None = 1e-07, centered: bool = False,
-        name: str = "RMSprop", **kwargs: Any,
+        name: str = "RMSprop", **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         slots = {"rms": True, "momentum": _is_used(momentum), "mg": centered}
         given = {k: x for k, x in locals().items() if k != "slots"}
@@ -184,13 +200,13 @@ class RMSprop(_Rule):
         names = (x for x in ("rms", "mg", "momentum") if x in self._slot_starts)
         return [var, *(self.get_slot(var, name) for name in names)]
 
-    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> Any:
+    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> _AsOp:
         if "momentum" not in self._slot_starts:
             return None
-        values = [s["lr"], s["rho"], s["momentum"], self.epsilon]
+        values: list[TensorLike] = [s["lr"], s["rho"], s["momentum"], self.epsilon]
         return "CenteredRMSProp" if self.centered else "RMSProp", g, values, {}
 
-    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Any) -> list[Tensor]:
+    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Tensor) -> list[Tensor]:
         w, squares, *mean = old
         squares, mean = _towards(squares, g * g, s["rho"]), [_towards(x, g, s["rho"]) for x in mean]
         spread = squares - mean[0] * mean[0] if mean else squares
@@ -207,7 +223,7 @@ class Adagrad(_Rule):
     def __init__(
         self, learning_rate: Hyperparameter = _ADAGRAD_RATE,
         initial_accumulator_value: float = _ADAGRAD_START, epsilon: float | None = 1e-07,
-        name: str = "Adagrad", **kwargs: Any,
+        name: str = "Adagrad", **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         if initial_accumulator_value < 0:
             raise ValueError("initial_accumulator_value must not be negative")
@@ -218,7 +234,7 @@ class Adagrad(_Rule):
             "initial_accumulator_value",
         )
 
-    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Any) -> list[Tensor]:
+    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Tensor) -> list[Tensor]:
         squares = old[1] + g * g
         return [old[0] - s["lr"] * g / (m.sqrt(squares) + self.epsilon), squares]
 
@@ -232,11 +248,11 @@ class Adadelta(_Rule):
 
     def __init__(
         self, learning_rate: Hyperparameter = _ADADELTA_RATE, rho: Hyperparameter = 0.95,
-        epsilon: float | None = 1e-07, name: str = "Adadelta", **kwargs: Any,
+        epsilon: float | None = 1e-07, name: str = "Adadelta", **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         self._start(locals(), {"accum_grad": 0, "accum_var": 0}, "epsilon")
 
-    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> Any:
+    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> _AsOp:
         return "Adadelta", g, [s["lr"], s["rho"], self.epsilon], {}
 
 
@@ -251,21 +267,28 @@ class Adam(_Rule):
     def __init__(
         self, learning_rate: Hyperparameter = 0.001, beta_1: Hyperparameter = 0.9,
         beta_2: Hyperparameter = 0.999, epsilon: float | None = 1e-07, amsgrad: bool = False,
-        name: str = "Adam", **kwargs: Any,
+        name: str = "Adam", **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         self._start(
             locals(), dict.fromkeys(["m", "v", "vhat"][: 2 + amsgrad], 0), "epsilon", "amsgrad"
         )
 
-    def _scalars_for(self, dtype: Any) -> dict[str, Tensor]:
+    def _scalars_for(self, dtype: DType) -> dict[str, Tensor]:
         s = super()._scalars_for(dtype)
         return s | {f"power_{n}": s[f"beta_{n}"] ** s["t"] for n in (1, 2)}
 
-    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> Any:
-        values = [s["lr"], s["beta_1"], s["beta_2"], self.epsilon, s["power_1"], s["power_2"]]
+    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> _AsOp:
+        values: list[TensorLike] = [
+            s["lr"],
+            s["beta_1"],
+            s["beta_2"],
+            self.epsilon,
+            s["power_1"],
+            s["power_2"],
+        ]
         return None if self.amsgrad else ("Adam", g, values, {})
 
-    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Any) -> list[Tensor]:
+    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Tensor) -> list[Tensor]:
         mean, squares = _towards(old[1], g, s["beta_1"]), _towards(old[2], g * g, s["beta_2"])
         peak, rate = (
             m.maximum(old[3], squares),
@@ -282,11 +305,11 @@ class Adamax(_Rule):
     def __init__(
         self, learning_rate: Hyperparameter = _ADAMAX_RATE,
         beta_1: Hyperparameter = 0.9, beta_2: Hyperparameter = 0.999, epsilon: float | None = 1e-07,
-        name: str = "Adamax", **kwargs: Any,
+        name: str = "Adamax", **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         self._start(locals(), {"m": 0, "v": 0}, "epsilon")
 
-    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Any) -> list[Tensor]:
+    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Tensor) -> list[Tensor]:
         mean, peak = _towards(old[1], g, s["beta_1"]), m.maximum(s["beta_2"] * old[2], abs(g))
         rate = s["lr"] / (1 - s["beta_1"] ** s["t"])
         return [old[0] - rate * mean / (peak + self.epsilon), mean, peak]
@@ -300,7 +323,7 @@ class Nadam(_Rule):
     def __init__(
         self, learning_rate: Hyperparameter = _ADAMAX_RATE,
         beta_1: Hyperparameter = 0.9, beta_2: Hyperparameter = 0.999, epsilon: float | None = 1e-07,
-        name: str = "Nadam", **kwargs: Any,
+        name: str = "Nadam", **kwargs: Unpack[_NadamOptions],
     ) -> None:  # fmt: skip
         kwargs["decay"] = kwargs.pop("schedule_decay", kwargs.get("decay", 0.004))
         self._start(locals(), {"m": 0, "v": 0}, "epsilon")
@@ -312,17 +335,17 @@ class Nadam(_Rule):
             self.weights.append(self._product)
         super()._create_slots(var_list)
 
-    def _scalars_for(self, dtype: Any) -> dict[str, Tensor]:
-        s = super()._scalars_for(dtype) | {"lr": self._get_hyper("learning_rate", dtype)}
+    def _scalars_for(self, dtype: DType) -> dict[str, Tensor]:
+        s = super()._scalars_for(dtype) | {"lr": self._current("learning_rate", dtype)}
         now, then = (s["beta_1"] * (1 - 0.5 * 0.96 ** (s["decay"] * (s["t"] + n))) for n in (0, 1))
         return s | {"now": now, "then": then, "product": m.cast(self.weights[1], dtype) * now}
 
-    def _prepare_step(self, var_list: list[Variable]) -> list[Any]:
+    def _prepare_step(self, var_list: list[Variable]) -> list[Update]:
         super()._prepare_step(var_list)
         products = [m.cast(s["product"], "float32") for s in self._scalars.values()]
         return [self.weights[1].assign(x) for x in products[:1]]
 
-    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Any) -> list[Tensor]:
+    def _step(self, s: dict[str, Tensor], g: Tensor, *old: Tensor) -> list[Tensor]:
         mean, squares = _towards(old[1], g, s["beta_1"]), _towards(old[2], g * g, s["beta_2"])
         ahead = s["then"] * mean / (1 - s["product"] * s["then"])
         direction = (1 - s["now"]) * g / (1 - s["product"]) + ahead
@@ -345,7 +368,7 @@ class Ftrl(_Rule):
         self, learning_rate: Hyperparameter = 0.001, learning_rate_power: float = -0.5,
         initial_accumulator_value: float = 0.1, l1_regularization_strength: float = 0.0,
         l2_regularization_strength: float = 0.0, name: str = "Ftrl",
-        l2_shrinkage_regularization_strength: float = 0.0, **kwargs: Any,
+        l2_shrinkage_regularization_strength: float = 0.0, **kwargs: Unpack[_Options],
     ) -> None:  # fmt: skip
         self._start(
             locals(),
@@ -354,7 +377,7 @@ class Ftrl(_Rule):
             "l2_shrinkage_regularization_strength",
         )
 
-    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> Any:
+    def _as_op(self, s: dict[str, Tensor], g: Tensor) -> _AsOp:
         penalties = s["l1_regularization_strength"], s["l2_regularization_strength"]
         shrinkage = self.l2_shrinkage_regularization_strength
         return "Ftrl", g, [s["lr"], *penalties, shrinkage, s["learning_rate_power"]], {}
@@ -364,19 +387,20 @@ sgd, rmsprop, adagrad, adadelta = SGD, RMSprop, Adagrad, Adadelta
 adam, adamax, nadam, ftrl = Adam, Adamax, Nadam, Ftrl
 
 
-def serialize(optimizer: Optimizer) -> Any:
+def serialize(optimizer: Optimizer) -> Config:
     """An optimizer's class and config."""
-    return objects.serialize_keras_object(optimizer)
+    return {"class_name": type(optimizer).__name__, "config": optimizer.get_config()}
 
 
-def deserialize(config: Config, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(config: Config, custom_objects: objects.CustomObjects = None) -> Optimizer:
     """The optimizer of this config."""
     known = objects.defined_in(globals())
     known[config["class_name"]] = known.get(config["class_name"].lower())
-    return objects.deserialize_keras_object(config, known, custom_objects, "optimizer")
+    found: Optimizer = objects.deserialize_keras_object(config, known, custom_objects, "optimizer")
+    return found
 
 
-def get(identifier: str | Config | Optimizer | training.Optimizer) -> Any:
+def get(identifier: OptimizerLike) -> Optimizer:
     """The optimizer that an argument stands for."""
     if isinstance(identifier, training.Optimizer):
         return TFOptimizer(identifier)

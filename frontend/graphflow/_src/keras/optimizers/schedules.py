@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
@@ -123,12 +123,17 @@ class PiecewiseConstantDecay(LearningRateSchedule):
         return schedules.piecewise_constant(step, self.boundaries, self.values, self.name)
 
 
-def serialize(learning_rate_schedule: LearningRateSchedule) -> Any:
+def serialize(learning_rate_schedule: LearningRateSchedule) -> objects.Serialized:
     """A schedule's class and config."""
     return objects.serialize_keras_object(learning_rate_schedule)
 
 
-def deserialize(config: objects.Identifier, custom_objects: objects.CustomObjects = None) -> Any:
+def deserialize(
+    config: objects.Identifier, custom_objects: objects.CustomObjects = None
+) -> LearningRateSchedule:
     """The schedule of this config."""
     known = objects.defined_in(globals())
-    return objects.deserialize_keras_object(config, known, custom_objects, "schedule")
+    found: LearningRateSchedule = objects.deserialize_keras_object(
+        config, known, custom_objects, "schedule"
+    )
+    return found

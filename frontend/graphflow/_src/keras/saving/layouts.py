@@ -9,20 +9,25 @@ import numpy as np
 
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.layer import Layer
-from graphflow._src.keras.layers.cells import GRUCell, LSTMCell
+from graphflow._src.keras.layers.cells import GatedCell, GRUCell, LSTMCell
 from graphflow._src.keras.layers.recurrent import RNN, CuDNNGRU, CuDNNLSTM
+from graphflow._src.keras.objects import Json
 from graphflow._src.keras.optimizers import rules
+from graphflow._src.keras.optimizers.base import Optimizer
 from graphflow._src.keras.settings import settings
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import Array
 
 
-def _gated(layer: Layer) -> list[tuple[RNN, list[int]]]:
+def _gated(layer: Layer) -> list[tuple[RNN, GatedCell, list[int]]]:
     """The LSTMs and GRUs with a bias inside a layer, each with the positions of its weights."""
     weights = layer.trainable_weights + layer.non_trainable_weights
     rnns = (x for x in layer._every_layer() if isinstance(x, RNN) and len(x.weights) == 3)
-    gated = (x for x in rnns if type(x.cell) in (GRUCell, LSTMCell))
-    return [(x, [weights.index(v) for v in x.weights]) for x in gated]
+    return [
+        (x, x.cell, [weights.index(v) for v in x.weights])
+        for x in rnns
+        if isinstance(x.cell, GatedCell) and type(x.cell) in (GRUCell, LSTMCell)
+    ]
 
 
 def _per_gate(kernel: Array, gates: int, to_cudnn: bool) -> Array:
@@ -34,10 +39,10 @@ def _per_gate(kernel: Array, gates: int, to_cudnn: bool) -> Array:
 
 
 def for_file(layer: Layer, values: list[Array]) -> list[Array]:
-    for rnn, (*kernels, bias) in _gated(layer):
+    for rnn, cell, (*kernels, bias) in _gated(layer):
         if isinstance(rnn, (CuDNNGRU, CuDNNLSTM)):
             for at in kernels:
-                values[at] = _per_gate(values[at], rnn.cell.gates, to_cudnn=True)
+                values[at] = _per_gate(values[at], cell.gates, to_cudnn=True)
             is_pair = values[bias].ndim == 2
             values[bias] = values[bias].ravel() if is_pair else np.tile(values[bias] / 2, 2)
     return values
@@ -46,14 +51,10 @@ def for_file(layer: Layer, values: list[Array]) -> list[Array]:
 def from_file(layer: Layer, values: list[Array]) -> list[Array]:
     if len(values) != len(layer.weights):
         return values
-    for rnn, (*kernels, bias) in _gated(layer):
-        gates = rnn.cell.gates
+    for _, cell, (*kernels, bias) in _gated(layer):
+        gates = cell.gates
         # cuDNN has a bias for the input and one for the state.
-        if (
-            values[bias].shape
-            == (2 * gates * rnn.cell.units,)
-            == (2 * values[kernels[0]].shape[-1],)
-        ):
+        if values[bias].shape == (2 * gates * cell.units,) == (2 * values[kernels[0]].shape[-1],):
             for at in kernels:
                 values[at] = _per_gate(values[at], gates, to_cudnn=False)
             pair = values[bias].reshape(2, -1)
@@ -61,7 +62,7 @@ def from_file(layer: Layer, values: list[Array]) -> list[Array]:
     return values
 
 
-def optimizer_for_file(optimizer: Any) -> dict[str, Array]:
+def optimizer_for_file(optimizer: Optimizer) -> dict[str, Array]:
     """Its state by name, and after `import keras` in the form that Keras 2.2 takes."""
     weights, kind = list(optimizer.weights), type(optimizer)
     uncounted = kind in (rules.Adadelta, rules.Adagrad, rules.RMSprop)
@@ -89,7 +90,7 @@ _INITIALIZERS = (
 )
 
 
-def portable(config: Any) -> Any:
+def portable(config: Json) -> Json:
     """A model's config in the terms that every Keras from 2.2 on has."""
     if isinstance(config, (list, tuple)):
         return [portable(x) for x in config]

@@ -4,11 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypeAlias, TypeVar
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.keras import backend as K
 from graphflow._src.keras import losses
 from graphflow._src.keras.engine.layer import Layer
@@ -16,11 +16,16 @@ from graphflow._src.keras.engine.network import Network
 from graphflow._src.keras.engine.nodes import dependent, mask_of
 from graphflow._src.keras.metrics import functions, names
 from graphflow._src.keras.metrics.base import Mean, MeanMetricWrapper, Metric
-from graphflow._src.keras.objects import has_arg
+from graphflow._src.keras.objects import Identifier, has_arg
 from graphflow._src.keras.settings import settings
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.control import with_dependencies
+
+T = TypeVar("T")
+# One for all the outputs, or a list, or a dict by their names.
+PerOutput: TypeAlias = T | Sequence[T | None] | Mapping[str, T | None] | None
+Metrics: TypeAlias = PerOutput[Identifier | Sequence[Identifier]]
 
 # What "accuracy" and "crossentropy" are called in logs, and what they mean for each kind of label.
 _SHORT_NAMES = {"accuracy": "acc", "acc": "acc", "crossentropy": "ce", "ce": "ce"}
@@ -38,12 +43,12 @@ _BY_LABELS: dict[str, dict[str, Callable[..., Tensor]]] = {
 class Options:
     """The arguments of `compile`, as they were given."""
 
-    loss: Any
-    metrics: Any
-    loss_weights: Any
-    sample_weight_mode: Any
-    weighted_metrics: Any
-    target_tensors: Any
+    loss: PerOutput[Identifier]
+    metrics: Metrics
+    loss_weights: PerOutput[float | Operand]
+    sample_weight_mode: PerOutput[str]
+    weighted_metrics: Metrics
+    target_tensors: PerOutput[Tensor]
 
 
 @dataclass
@@ -52,12 +57,12 @@ class Head:
 
     name: str
     output: Tensor
-    loss: Any
+    loss: Callable[..., Tensor]
     target: Tensor
     weights: Tensor  # of the examples, or of their steps; ones unless it is fed
 
     @property
-    def function(self) -> Any:
+    def function(self) -> object:
         return getattr(self.loss, "fn", self.loss)
 
     def counted(self, weighted: bool) -> Tensor | None:
@@ -77,7 +82,7 @@ class Head:
                 loss /= K.mean(m.cast(m.cast(x, "bool"), loss.dtype))
         return K.mean(loss) if loss.shape.rank else loss
 
-    def metric(self, given: Any, prefix: str) -> Any:
+    def metric(self, given: Identifier, prefix: str) -> Layer:
         """A Metric of its own for what `compile` was given."""
         if isinstance(given, str) and given in _SHORT_NAMES:
             binary = self.output.shape[-1] == 1 or self.function is losses.binary_crossentropy
@@ -90,11 +95,15 @@ class Head:
         if isinstance(found := names.get(given), Layer):
             found.name = prefix + found.name.removeprefix(prefix)
             return found
+        if found is None:
+            raise ValueError("A metric must be a name, a function or a Metric, not None")
         name = getattr(found, "name", None) or getattr(found, "__name__", type(found).__name__)
-        return MeanMetricWrapper(found, prefix + name)
+        return MeanMetricWrapper(found, f"{prefix}{name}")
 
 
-def per_output(value: Any, outputs: Sequence[str], what: str, default: Any = None) -> list[Any]:
+def per_output(
+    value: object, outputs: Sequence[str], what: str, default: object = None
+) -> list[Any]:
     """An argument for each output, from one for all, a list, or a dict by name."""
     if isinstance(value, Mapping) and "class_name" not in value:
         if unknown := [key for key in value if key not in outputs]:
@@ -107,22 +116,25 @@ def per_output(value: Any, outputs: Sequence[str], what: str, default: Any = Non
     return list(value)
 
 
-def _metrics_per_output(given: Any, outputs: Sequence[str]) -> list[list[Any]]:
-    if isinstance(given, str):
+def _metrics_per_output(given: Metrics, outputs: Sequence[str]) -> list[list[Identifier]]:
+    if isinstance(given, str) or callable(given):
         raise TypeError(f"metrics must be a list or a dict, such as [{given!r}]")
-    if isinstance(given, Mapping) or any(isinstance(x, list) for x in given or ()):
+    if isinstance(given, Mapping) or any(isinstance(x, (list, tuple)) for x in given or ()):
         each = per_output(given, outputs, "metrics", [])
         return [list(x) if isinstance(x, (list, tuple)) else [x] for x in each]
 
-    def own(x: Any) -> Any:
-        shared = isinstance(x, Metric) and len(outputs) > 1
-        return type(x).from_config(x.get_config()) if shared else x
+    def own(x: Identifier) -> Identifier:
+        if isinstance(x, Metric) and len(outputs) > 1:
+            return type(x).from_config(x.get_config())
+        return x
 
-    return [[own(x) for x in given or ()] for _ in outputs]
+    flat = [x for x in given or () if isinstance(x, str) or not isinstance(x, Sequence)]
+    return [list(map(own, flat)) for _ in outputs]
 
 
-def _as_loss(given: Any) -> Any:
-    found = losses.get(given)
+def _as_loss(given: Identifier) -> Callable[..., Tensor]:
+    if (found := losses.get(given)) is None:
+        raise ValueError("A loss must be a name, a function or a Loss, not None")
     takes_weights = not hasattr(found, "__name__") and has_arg(found, "sample_weight")
     return found if takes_weights else losses.LossFunctionWrapper(found)
 
@@ -167,14 +179,15 @@ class Compiled:
                 raise ValueError(f"sample_weight_mode must be None or temporal, not {modes[at]!r}")
             y, name, target = model.outputs[at], outputs[at], targets[at]
             if target is None:
-                target = K.placeholder(None, y.shape.rank, y.dtype, name=f"{name}_target")
+                shape = None if y.shape.rank is None else [None] * y.shape.rank
+                target = arrays.placeholder(y.dtype, shape, f"{name}_target")
             rank = 2 if modes[at] == "temporal" else 1
             ones = arrays.ones([1] * rank, y.dtype if y.dtype.is_floating else K.floatx())
             weights = arrays.placeholder_with_default(ones, [None] * rank, f"{name}_sample_weights")
             heads[at] = Head(name, y, _as_loss(loss), target, weights)
         return heads
 
-    def _report(self, metric: Any, name: str, result: Tensor) -> None:
+    def _report(self, metric: Layer, name: str, result: Tensor) -> None:
         unique, number = name, 0
         while unique in self.names:
             unique = f"{name}_{(number := number + 1)}"

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Container, Iterable
-from typing import Any
+from collections.abc import Container, Iterable, Mapping
+from typing import TypeVar
 
 import numpy as np
 
@@ -12,14 +12,23 @@ from graphflow._src.core.tensor import Operand
 from graphflow._src.keras.callbacks.base import Callback, CallbackList, History
 from graphflow._src.keras.callbacks.progress import OnePassLogger, ProgbarLogger
 from graphflow._src.keras.training import feeding, sources
+from graphflow._src.keras.training.compiling import PerOutput
+from graphflow._src.keras.training.feeding import Values
 from graphflow._src.keras.training.loops import Loops
-from graphflow._src.keras.training.sources import Data, Reading, Source, Values
+from graphflow._src.keras.training.sources import Data, Inputs, Reading, Source
 from graphflow._src.keras.training.steps import Stepping
+from graphflow._src.keras.typing import Arrays
+from graphflow_format.ir.dtypes import Array
 
 Callbacks = Iterable[Callback] | None
+ClassWeights = PerOutput[Mapping[int, float]]
+# For one output or a loss alone there is one result, and otherwise a list.
+Outputs = Array | list[Array]
+Scores = float | Array | list[float | Array]
+T = TypeVar("T")
 
 
-def _one_or_all(results: list[Any]) -> Any:
+def _one_or_all(results: list[T]) -> T | list[T]:
     return results[0] if len(results) == 1 else results
 
 
@@ -44,7 +53,7 @@ class Fitting(Stepping):
 
     def _source(
         self, data: Data, mode: str, batch_size: int | None, steps: int | None, reading: Reading,
-        shuffle: bool | str = False, class_weight: Any = None,
+        shuffle: bool | str = False, class_weight: ClassWeights = None,
     ) -> Source:  # fmt: skip
         if mode != "predict" and self._options is None:
             self._ready()
@@ -58,7 +67,7 @@ class Fitting(Stepping):
                 values, self._fed(mode), self._batch_size(batch_size), shuffle
             )
 
-        def prepare(batch: Any) -> Values:
+        def prepare(batch: object) -> Values:
             # In a batch to predict on, only a tuple holds targets too.
             is_input = mode == "predict" and not isinstance(batch, tuple)
             return self._prepared(
@@ -76,13 +85,13 @@ class Fitting(Stepping):
         return Loops(self, CallbackList([*bar, *own, *last]), verbose)
 
     def fit(
-        self, x: Any = None, y: Any = None, batch_size: int | None = None, epochs: int = 1,
+        self, x: Inputs = None, y: Inputs = None, batch_size: int | None = None, epochs: int = 1,
         verbose: int = 1, callbacks: Callbacks = None, validation_split: float = 0.0,
-        validation_data: Any = None, shuffle: bool | str = True, class_weight: Any = None,
-        sample_weight: Any = None, initial_epoch: int = 0, steps_per_epoch: int | None = None,
-        validation_steps: int | None = None, validation_freq: int | Container[int] = 1,
-        max_queue_size: int = 10, workers: int = 1, use_multiprocessing: bool = False, *,
-        nb_epoch: int | None = None,
+        validation_data: Inputs = None, shuffle: bool | str = True,
+        class_weight: ClassWeights = None, sample_weight: Arrays = None, initial_epoch: int = 0,
+        steps_per_epoch: int | None = None, validation_steps: int | None = None,
+        validation_freq: int | Container[int] = 1, max_queue_size: int = 10, workers: int = 1,
+        use_multiprocessing: bool = False, *, nb_epoch: int | None = None,
     ) -> History:  # fmt: skip
         """Train from `initial_epoch` until `epochs`, and give the History of each one's logs."""
         reading, data = (
@@ -126,31 +135,31 @@ class Fitting(Stepping):
         return self.history
 
     def evaluate(
-        self, x: Any = None, y: Any = None, batch_size: int | None = None, verbose: int = 1,
-        sample_weight: Any = None, steps: int | None = None, callbacks: Callbacks = None,
+        self, x: Inputs = None, y: Inputs = None, batch_size: int | None = None, verbose: int = 1,
+        sample_weight: Arrays = None, steps: int | None = None, callbacks: Callbacks = None,
         max_queue_size: int = 10, workers: int = 1, use_multiprocessing: bool = False,
-    ) -> Any:  # fmt: skip
+    ) -> Scores:  # fmt: skip
         """The loss, or a list of it and the metrics, in the order of `metrics_names`."""
         reading = Reading(max_queue_size, workers, use_multiprocessing)
         source = self._source(Data(x, y, sample_weight), "test", batch_size, steps, reading)
         return _one_or_all(self._loops(callbacks, source, verbose).evaluate(source))
 
     def predict(
-        self, x: Any, batch_size: int | None = None, verbose: int = 0, steps: int | None = None,
+        self, x: Inputs, batch_size: int | None = None, verbose: int = 0, steps: int | None = None,
         callbacks: Callbacks = None, max_queue_size: int = 10, workers: int = 1,
         use_multiprocessing: bool = False,
-    ) -> Any:  # fmt: skip
+    ) -> Outputs:  # fmt: skip
         """The output for all the examples, or a list of the outputs."""
-        plain = steps is None and not verbose and not callbacks and type(x) is np.ndarray
-        if plain and x.ndim and 0 < len(x) <= (batch_size or 1):  # as an agent asks at each move
+        plain = steps is None and not verbose and not callbacks  # as an agent asks at each move
+        if plain and type(x) is np.ndarray and x.ndim and 0 < len(x) <= (batch_size or 1):
             return self.predict_on_batch(x)
         reading = Reading(max_queue_size, workers, use_multiprocessing)
         source = self._source(Data(x), "predict", batch_size, steps, reading)
         return _one_or_all(self._loops(callbacks, source, verbose).predict(source))
 
     def _on_batch(
-        self, data: Data, mode: str, class_weight: Any = None, reset: bool = False
-    ) -> Any:
+        self, data: Data, mode: str, class_weight: ClassWeights = None, reset: bool = False
+    ) -> Outputs:
         if sources.is_stream(data.x) or _has_tensors(data.x):
             values, _ = next(
                 self._source(data, mode, None, 1, Reading(workers=0), False, class_weight).epoch()
@@ -164,27 +173,27 @@ class Fitting(Stepping):
         return _one_or_all(results)
 
     def train_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, class_weight: Any = None,
-        reset_metrics: bool = True,
-    ) -> Any:  # fmt: skip
+        self, x: Inputs, y: Inputs = None, sample_weight: Arrays = None,
+        class_weight: ClassWeights = None, reset_metrics: bool = True,
+    ) -> Outputs:  # fmt: skip
         """Take one step. Gives the loss before it, or a list of that and the metrics."""
         return self._on_batch(Data(x, y, sample_weight), "train", class_weight, reset_metrics)
 
     def test_on_batch(
-        self, x: Any, y: Any = None, sample_weight: Any = None, reset_metrics: bool = True
-    ) -> Any:
+        self, x: Inputs, y: Inputs = None, sample_weight: Arrays = None, reset_metrics: bool = True
+    ) -> Outputs:
         """The loss of one batch, or a list of that and the metrics."""
         return self._on_batch(Data(x, y, sample_weight), "test", None, reset_metrics)
 
-    def predict_on_batch(self, x: Any) -> Any:
+    def predict_on_batch(self, x: Inputs) -> Outputs:
         """The output for one batch, or a list of the outputs."""
         return self._on_batch(Data(x), "predict")
 
     def fit_generator(
-        self, generator: Any, steps_per_epoch: int | None = None, epochs: int = 1, verbose: int = 1,
-        callbacks: Callbacks = None, validation_data: Any = None,
+        self, generator: Inputs, steps_per_epoch: int | None = None, epochs: int = 1,
+        verbose: int = 1, callbacks: Callbacks = None, validation_data: Inputs = None,
         validation_steps: int | None = None, validation_freq: int | Container[int] = 1,
-        class_weight: Any = None, max_queue_size: int = 10, workers: int = 1,
+        class_weight: ClassWeights = None, max_queue_size: int = 10, workers: int = 1,
         use_multiprocessing: bool = False, shuffle: bool = True, initial_epoch: int = 0, *,
         nb_epoch: int | None = None, samples_per_epoch: int | None = None,
         nb_val_samples: int | None = None,
@@ -200,19 +209,19 @@ class Fitting(Stepping):
         )  # fmt: skip
 
     def evaluate_generator(
-        self, generator: Any, steps: int | None = None, callbacks: Callbacks = None,
+        self, generator: Inputs, steps: int | None = None, callbacks: Callbacks = None,
         max_queue_size: int = 10, workers: int = 1, use_multiprocessing: bool = False,
         verbose: int = 0,
-    ) -> Any:  # fmt: skip
+    ) -> Scores:  # fmt: skip
         """`evaluate`, on a generator or a Sequence."""
         reading = max_queue_size, workers, use_multiprocessing
         return self.evaluate(generator, None, None, verbose, None, steps, callbacks, *reading)
 
     def predict_generator(
-        self, generator: Any, steps: int | None = None, callbacks: Callbacks = None,
+        self, generator: Inputs, steps: int | None = None, callbacks: Callbacks = None,
         max_queue_size: int = 10, workers: int = 1, use_multiprocessing: bool = False,
         verbose: int = 0,
-    ) -> Any:  # fmt: skip
+    ) -> Outputs:  # fmt: skip
         """`predict`, on a generator or a Sequence."""
         reading = max_queue_size, workers, use_multiprocessing
         return self.predict(generator, None, verbose, steps, callbacks, *reading)

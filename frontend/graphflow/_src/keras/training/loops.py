@@ -4,22 +4,23 @@ from __future__ import annotations
 
 import itertools
 import warnings
-from collections.abc import Callable, Container, Iterator, Sequence
-from typing import Any
+from collections.abc import Container, Iterator, Sequence
 
 import numpy as np
 
 from graphflow._src.keras.callbacks.base import CallbackList, Logs
 from graphflow._src.keras.settings import settings
-from graphflow._src.keras.training.sources import Source, Values
-
-Step = Callable[[Values], list[Any]]
+from graphflow._src.keras.training.feeding import Values
+from graphflow._src.keras.training.sources import Source
+from graphflow._src.keras.training.steps import Step, Stepping
+from graphflow._src.keras.typing import Results
+from graphflow_format.ir.dtypes import Array
 
 
 def _batches(
     step: Step, batches: Iterator[tuple[Values, int]], callbacks: CallbackList, mode: str,
     names: Sequence[str] | None,
-) -> Iterator[tuple[list[Any], int]]:  # fmt: skip
+) -> Iterator[tuple[Results, int]]:  # fmt: skip
     """The results and the size of each batch, with the callbacks called around it."""
     before, after = (callbacks.hooks(f"on_{mode}_batch_{x}") for x in ("begin", "end"))
     if not before and not after:
@@ -42,12 +43,12 @@ def _batches(
 def _pass(
     step: Step, source: Source, batches: Iterator[tuple[Values, int]], callbacks: CallbackList,
     mode: str, names: Sequence[str],
-) -> tuple[list[Any], int]:  # fmt: skip
+) -> tuple[list[float | Array], int]:  # fmt: skip
     """The mean loss and the metrics of one pass, and how many batches it had."""
     # tf.keras weights batches by their sizes only here, and Keras 2.2 always.
     by_size = source.samples or (source.is_python and mode == "train") or settings.standalone
     total, weight, count = 0.0, 0, 0
-    results: list[Any] = []
+    results: Results = []
     for results, size in _batches(step, batches, callbacks, mode, names):
         share = size if by_size else 1
         total, weight, count = total + float(results[0]) * share, weight + share, count + 1
@@ -67,7 +68,7 @@ def _params(source: Source, names: Sequence[str], verbose: int, epochs: int = 1)
 class Loops:
     """Runs a model's steps. The model is the one that the callbacks have."""
 
-    def __init__(self, model: Any, callbacks: CallbackList, verbose: int) -> None:
+    def __init__(self, model: Stepping, callbacks: CallbackList, verbose: int) -> None:
         self.model, self.callbacks, self.verbose = model, callbacks, verbose
         callbacks.set_model(getattr(model, "callback_model", None) or model)
 
@@ -77,7 +78,7 @@ class Loops:
         batches = source.epoch()
         return itertools.chain(list(itertools.islice(batches, 1)), batches)
 
-    def evaluate(self, source: Source, within_fit: bool = False) -> list[Any]:
+    def evaluate(self, source: Source, within_fit: bool = False) -> list[float | Array]:
         batches, model = self._started(source), self.model
         step = model._step("test")
         if not within_fit:
@@ -91,7 +92,7 @@ class Loops:
         model.reset_metrics()
         return results
 
-    def predict(self, source: Source) -> list[Any]:
+    def predict(self, source: Source) -> Results:
         batches = self._started(source)
         self.callbacks.set_params(_params(source, [], self.verbose))
         self.callbacks.on_predict_begin()
@@ -117,7 +118,7 @@ class Loops:
             _params(source, logged, self.verbose, epochs.stop) | {"do_validation": bool(validation)}
         )
         for callback in callbacks:
-            callback.validation_data = validation and validation.arrays
+            callback.validation_data = validation.arrays if validation else None
         if self.verbose and source.samples and validation and validation.samples:
             print(f"Train on {source.samples} samples, validate on {validation.samples} samples")
         callbacks.model.stop_training = False

@@ -3,33 +3,37 @@
 from __future__ import annotations
 
 import itertools
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeAlias
 
 import numpy as np
 
 from graphflow._src.core import nest
 from graphflow._src.core.scopes import graph_of
 from graphflow._src.core.tensor import Operand
+from graphflow._src.core.typing import Nested
 from graphflow._src.data import iterator
 from graphflow._src.data.dataset import Dataset
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.sequences import GeneratorEnqueuer, OrderedEnqueuer, is_sequence
 from graphflow._src.keras.settings import settings
-from graphflow._src.keras.training.feeding import batch_size_of
+from graphflow._src.keras.training.feeding import Values, as_array, batch_size_of
+from graphflow._src.keras.typing import Arrays, Rows, Symbolic
 from graphflow_format.errors import OutOfRangeError
+from graphflow_format.ir.dtypes import Array
 
-Values = list[Any]  # one for each tensor that a step is fed, or None
+# What a model is trained, tested or run on.
+Inputs: TypeAlias = Arrays | Nested[Symbolic] | Dataset | iterator.Iterator | Iterable[object]
 
 
 class Data(NamedTuple):
-    x: Any = None
-    y: Any = None
-    sample_weight: Any = None
+    x: object = None
+    y: object = None
+    sample_weight: object = None
 
 
-def as_data(batch: Any) -> Data:
+def as_data(batch: object) -> Data:
     """A generator's batch, or the validation data."""
     if not isinstance(batch, (tuple, list)):
         return Data(batch)
@@ -62,14 +66,14 @@ def is_stream(x: object) -> bool:
     return isinstance(x, (Dataset, iterator.Iterator, Iterator)) or is_sequence(x)
 
 
-def _rows(x: Any, rows: Any) -> Any:
+def _rows(x: Rows, rows: slice | Array) -> Rows:
     if isinstance(rows, slice) or isinstance(x, np.ndarray) or hasattr(x, "tocsr"):
         return x[rows]
     order = np.argsort(rows)  # HDF5 reads only rows that ascend
     return np.asarray(x[rows[order].tolist()])[np.argsort(order)]
 
 
-def _shuffled(order: Any, batch_size: int, shuffle: bool | str) -> Any:
+def _shuffled(order: Array, batch_size: int, shuffle: bool | str) -> Array:
     """Keras 2.2 shuffles the last epoch's order, and tf.keras that of the data."""
     if not settings.standalone:
         order.sort()
@@ -78,10 +82,10 @@ def _shuffled(order: Any, batch_size: int, shuffle: bool | str) -> Any:
     return order
 
 
-def _compact(x: Any, tensor: Any) -> Any:
+def _compact(x: Rows, tensor: Symbolic) -> Rows:
     """Converted once and for all, unless that takes more memory."""
     if hasattr(x, "tocsr"):
-        return x.tocsr()
+        return as_array(x.tocsr())
     dtype = tensor.dtype.numpy
     if (
         type(x) is np.ndarray
@@ -93,7 +97,9 @@ def _compact(x: Any, tensor: Any) -> Any:
     return x
 
 
-def from_arrays(values: Values, tensors: list[Any], batch_size: int, shuffle: bool | str) -> Source:
+def from_arrays(
+    values: Values, tensors: Sequence[Symbolic], batch_size: int, shuffle: bool | str
+) -> Source:
     count = batch_size_of(values)
     if not count or all(x is None for x in values):
         raise ValueError(
@@ -101,7 +107,7 @@ def from_arrays(values: Values, tensors: list[Any], batch_size: int, shuffle: bo
         )
     arrays = [x if x is None else _compact(x, t) for x, t in zip(values, tensors, strict=True)]
     positions = np.arange(count)
-    plain = all(x is None or type(x) is np.ndarray for x in arrays)
+    plain = [x for x in arrays if x is None or type(x) is np.ndarray]
 
     def epoch() -> Iterator[tuple[Values, int]]:
         order = _shuffled(positions, batch_size, shuffle) if shuffle else None
@@ -109,18 +115,17 @@ def from_arrays(values: Values, tensors: list[Any], batch_size: int, shuffle: bo
             order = None
         for start in range(0, count, batch_size):
             end = min(start + batch_size, count)
-            rows = slice(start, end) if order is None else order[start:end]
-            if not plain:
-                yield [x if x is None else _rows(x, rows) for x in arrays], end - start
-            elif order is None:
-                yield [x if x is None else x[rows] for x in arrays], end - start
+            if order is not None and len(plain) == len(arrays):
+                picked = order[start:end]
+                yield [x if x is None else x.take(picked, 0) for x in plain], end - start
             else:
-                yield [x if x is None else x.take(rows, 0) for x in arrays], end - start
+                rows = slice(start, end) if order is None else order[start:end]
+                yield [x if x is None else _rows(x, rows) for x in arrays], end - start
 
     return Source(epoch, None, count, batch_size, values)
 
 
-def _runs(tensors: Any, steps: int | None) -> Iterator[Any]:
+def _runs(tensors: object, steps: int | None) -> Iterator[object]:
     """The values of the tensors among `tensors`, afresh for each step until they run out."""
     leaves = nest.flatten(tensors)
     wanted = [x for x in leaves if isinstance(x, (Operand, nest.Composite))]
@@ -133,7 +138,7 @@ def _runs(tensors: Any, steps: int | None) -> Iterator[Any]:
         yield nest.pack_sequence_as(tensors, filled) if wanted else tensors
 
 
-def _from_dataset(dataset: Dataset, steps: int | None) -> Callable[[], Iterator[Any]]:
+def _from_dataset(dataset: Dataset, steps: int | None) -> Callable[[], Iterator[object]]:
     """With `steps` an epoch goes on from where the last one stopped, and otherwise starts over."""
     if "_keras_reader" not in vars(dataset):
         reader = iterator.make_initializable_iterator(dataset)
@@ -142,7 +147,7 @@ def _from_dataset(dataset: Dataset, steps: int | None) -> Callable[[], Iterator[
     start, element = vars(dataset)["_keras_reader"]
     passes = itertools.count()
 
-    def batches() -> Iterator[Any]:
+    def batches() -> Iterator[object]:
         if next(passes) == 0 or steps is None:
             K.ready_session(start.graph).run(start)
         return _runs(element, steps)
@@ -153,26 +158,25 @@ def _from_dataset(dataset: Dataset, steps: int | None) -> Callable[[], Iterator[
 def from_stream(
     data: Data,
     steps: int | None,
-    prepare: Callable[[Any], Values],
+    prepare: Callable[[object], Values],
     shuffle: bool | str,
     reading: Reading,
     restart: bool = False,
 ) -> Source:
     """With `restart`, as for validation, every pass over a dataset is from its start."""
     x = data.x
-    batches: Callable[[], Iterable[Any]]
+    batches: Callable[[], Iterable[object]]
     if is_stream(x) and (data.y is not None or data.sample_weight is not None):
         raise ValueError("A dataset, a generator or a Sequence gives its own targets and weights")
     if isinstance(x, Dataset):
         batches = (lambda: _from_dataset(x, steps)()) if restart else _from_dataset(x, steps)
     elif is_sequence(x) or isinstance(x, Iterator):
+        reader: OrderedEnqueuer | GeneratorEnqueuer
         if is_sequence(x):
             steps = len(x) if steps is None else steps
-        reader = (
-            OrderedEnqueuer(x, reading.use_multiprocessing, bool(shuffle))
-            if is_sequence(x)
-            else GeneratorEnqueuer(x)
-        )
+            reader = OrderedEnqueuer(x, reading.use_multiprocessing, bool(shuffle))
+        elif isinstance(x, Iterator):
+            reader = GeneratorEnqueuer(x)
         reader.start(reading.workers, reading.max_queue_size)
         batches = lambda: reader.take(steps)  # noqa: E731
     else:
@@ -184,6 +188,6 @@ def from_stream(
     def epoch() -> Iterator[tuple[Values, int]]:
         for batch in batches():
             values = prepare(batch)
-            yield values, next((x.shape[0] for x in values if getattr(x, "shape", ())), 1)
+            yield values, next((x.shape[0] for x in values if x is not None and x.shape), 1)
 
     return Source(epoch, steps, is_python=is_sequence(x) or isinstance(x, Iterator))

@@ -2,30 +2,37 @@
 
 from __future__ import annotations
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping, Sequence
+from operator import attrgetter
 from typing import Any
 
 import numpy as np
 
 from graphflow._src.core import nest
+from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import graph_of, name_scope
-from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.keras import backend as K
+from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.engine.network import Network
-from graphflow._src.keras.objects import has_arg
+from graphflow._src.keras.objects import Identifier, has_arg
 from graphflow._src.keras.optimizers import rules
 from graphflow._src.keras.training import feeding
-from graphflow._src.keras.training.compiling import Compiled, Options
-from graphflow._src.keras.training.loops import Step
-from graphflow._src.keras.training.sources import Data, Values
+from graphflow._src.keras.training.compiling import Compiled, Head, Metrics, Options, PerOutput
+from graphflow._src.keras.training.feeding import Values
+from graphflow._src.keras.training.sources import Data
+from graphflow._src.keras.typing import Results
+from graphflow._src.ops import arrays
+from graphflow._src.variables.variable import Variable
 
+Step = Callable[[Values], Results]
 _TRAINING = np.array(True)
 
 
 class Stepping(Network):
     """A network's compiled state, and its three steps: "train", "test" and "predict"."""
 
-    optimizer: Any = None
+    optimizer: Any = None  # an Optimizer, once it is compiled
     stop_training = False
     _options: Options | None = None
     _compiled: Compiled | None = None
@@ -34,9 +41,10 @@ class Stepping(Network):
     predict_function: K.Function | None = None
 
     def compile(
-        self, optimizer: Any = "rmsprop", loss: Any = None, metrics: Any = None,
-        loss_weights: Any = None, sample_weight_mode: Any = None, weighted_metrics: Any = None,
-        target_tensors: Any = None, distribute: None = None, **kwargs: Any,
+        self, optimizer: rules.OptimizerLike = "rmsprop", loss: PerOutput[Identifier] = None,
+        metrics: Metrics = None, loss_weights: PerOutput[float | Operand] = None,
+        sample_weight_mode: PerOutput[str] = None, weighted_metrics: Metrics = None,
+        target_tensors: PerOutput[Tensor] = None, distribute: None = None, **kwargs: object,
     ) -> None:  # fmt: skip
         """Choose what training does. Which layers are frozen is settled now.
 
@@ -83,7 +91,7 @@ class Stepping(Network):
         return self._compiled.names if self._compiled else ["loss"]
 
     @property
-    def metrics(self) -> list[Any]:
+    def metrics(self) -> list[Layer]:
         return self._compiled.metrics if self._compiled else []
 
     def reset_metrics(self) -> None:
@@ -91,25 +99,23 @@ class Stepping(Network):
         if self._compiled:
             self._compiled.reset()
 
-    def _stand_in(self, value: Any, name: str) -> Tensor:
+    def _stand_in(self, value: object, name: str) -> Tensor:
         x = feeding.as_array(value)
-        kind = x.dtype.kind
-        dtype = K.floatx() if kind == "f" else "string" if kind in "OSU" else x.dtype
-        made: Tensor = K.placeholder([None, *(x.shape[1:] or [1])], dtype=dtype, name=name)
-        return made
+        given = np.dtype(getattr(x, "dtype", float))
+        dtype = K.floatx() if given.kind == "f" else "string" if given.kind in "OSU" else given
+        return arrays.placeholder(dtype, [None, *(x.shape[1:] or [1])], name)
 
-    def _set_inputs(self, inputs: Any) -> None:
+    def _set_inputs(self, inputs: object) -> None:
         """Call a model that has no inputs yet on placeholders for data like `inputs`."""
         if isinstance(inputs, Mapping):
             given = dict(sorted(inputs.items()))
         else:
-            several = isinstance(inputs, (list, tuple)) and all(
-                hasattr(x, "shape") and x.shape for x in inputs
-            )
-            given = {f"input_{at}": x for at, x in enumerate(inputs if several else [inputs], 1)}
+            items = inputs if isinstance(inputs, (list, tuple)) else [inputs]
+            several = all(getattr(x, "shape", None) for x in items)
+            given = {f"input_{at}": x for at, x in enumerate(items if several else [inputs], 1)}
         with graph_of(self.weights).as_default():
             tensors = {
-                name: x if isinstance(x, Operand) else self._stand_in(x, name)
+                name: convert_to_tensor(x) if isinstance(x, Operand) else self._stand_in(x, name)
                 for name, x in given.items()
             }
             fed = list(tensors.values())
@@ -122,19 +128,19 @@ class Stepping(Network):
         if self._options:
             self._finish_compiling(self._options)
 
-    def _fed_inputs(self) -> tuple[list[str], list[Any]]:
+    def _fed_inputs(self) -> tuple[list[str], list[Tensor]]:
         pairs = zip(self.input_names, self.inputs, strict=True)
         fed = {name: x for name, x in pairs if K.is_placeholder(x)}
         return list(fed), list(fed.values())
 
-    def _fed_heads(self) -> list[Any]:
+    def _fed_heads(self) -> list[Head]:
         return [head for head in self._ready().heads.values() if K.is_placeholder(head.target)]
 
-    def _fed(self, mode: str) -> list[Any]:
+    def _fed(self, mode: str) -> list[Tensor]:
         heads = [] if mode == "predict" else self._fed_heads()
         return self._fed_inputs()[1] + [x.target for x in heads] + [x.weights for x in heads]
 
-    def _prepared(self, data: Data, mode: str, class_weight: Any = None) -> Values:
+    def _prepared(self, data: Data, mode: str, class_weight: object = None) -> Values:
         """The value for each of `_fed(mode)`."""
         if not self.inputs:
             self._set_inputs(data.x)
@@ -145,16 +151,18 @@ class Stepping(Network):
             )
         return values
 
-    def _function(self, mode: str, outputs: list[Any], updates: list[Any]) -> K.Function:
+    def _function(
+        self, mode: str, outputs: list[Tensor], updates: Sequence[K.Update]
+    ) -> K.Function:
         options = vars(self).get("_function_kwargs", {})
         phase = K.symbolic_learning_phase() if mode == "train" else None
         fed = self._fed(mode) + ([] if phase is None else [phase])
         return K.function(fed, outputs, updates, f"{mode}_function", **options)
 
-    def _state_updates(self) -> list[Any]:
+    def _state_updates(self) -> list[Operation | Tensor]:
         return self._for(self.state_updates, None) + self._for(self.state_updates, self.inputs)
 
-    def _train_updates(self) -> list[Any]:
+    def _train_updates(self) -> list[Operation | Tensor]:
         loss, trained = self._ready().total_loss, self._to_train
         with name_scope("training", values=[loss]):
             return [
@@ -191,21 +199,21 @@ class Stepping(Network):
 class _Trained:
     """What a training step changes. It is no list, so a layer does not take these for its own."""
 
-    def __init__(self, weights: list[Any], updates: list[Any]) -> None:
+    def __init__(self, weights: list[Variable], updates: list[Operation | Tensor]) -> None:
         self.weights, self.updates = weights, updates
 
 
 # The attributes that a model has once it is compiled.
-_FROM_COMPILE: dict[str, Any] = {
-    "loss": lambda model: model._options.loss,
-    "loss_weights": lambda model: model._options.loss_weights,
-    "sample_weight_mode": lambda model: model._options.sample_weight_mode,
-    "total_loss": lambda model: model._compiled.total_loss,
-    "metrics_tensors": lambda model: model._compiled.results,
-    "targets": lambda model: [x.target for x in model._compiled.heads.values()],
-    "sample_weights": lambda model: [x.weights for x in model._compiled.heads.values()],
-    "loss_functions": lambda model: [x.loss for x in model._compiled.heads.values()],
-    "_collected_trainable_weights": lambda model: model._to_train.weights,
+_FROM_COMPILE: dict[str, Callable[[Stepping], object]] = {
+    "loss": attrgetter("_options.loss"),
+    "loss_weights": attrgetter("_options.loss_weights"),
+    "sample_weight_mode": attrgetter("_options.sample_weight_mode"),
+    "total_loss": attrgetter("_compiled.total_loss"),
+    "metrics_tensors": attrgetter("_compiled.results"),
+    "targets": lambda model: [x.target for x in model._ready().heads.values()],
+    "sample_weights": lambda model: [x.weights for x in model._ready().heads.values()],
+    "loss_functions": lambda model: [x.loss for x in model._ready().heads.values()],
+    "_collected_trainable_weights": attrgetter("_to_train.weights"),
     "_feed_inputs": lambda model: model._fed_inputs()[1],
     "_feed_targets": lambda model: [x.target for x in model._fed_heads()],
     "_feed_sample_weights": lambda model: [x.weights for x in model._fed_heads()],
