@@ -9,7 +9,7 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from graphflow_format.ir.dtypes import BOOL, REALS, Array, DType
+from graphflow_format.ir.dtypes import PORTABLE, Array, DType
 from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import Sizes, Term
 
@@ -123,7 +123,7 @@ class Plugin(abc.ABC):
     # For the names of some host ops, faster versions of their inner parts, on numpy's arrays.
     host_kernels: Mapping[str, Kernel] = {}
     # A segment that holds any other dtype is refused. Strings never reach a plugin.
-    dtypes: frozenset[DType] = REALS | BOOL
+    dtypes: frozenset[DType] = PORTABLE
     # Set by the session. With "bfloat16", the planner puts `dot_bfloat16` and its kin in segments.
     # With that or "tf32", products of float32 may round their factors to TF32.
     precision = "float32"

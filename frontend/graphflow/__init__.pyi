@@ -104,6 +104,7 @@ from graphflow._src.ops.arrays import concat as concat
 from graphflow._src.ops.arrays import ensure_shape as ensure_shape
 from graphflow._src.ops.arrays import expand_dims as expand_dims
 from graphflow._src.ops.arrays import fill as fill
+from graphflow._src.ops.arrays import guarantee_const as guarantee_const
 from graphflow._src.ops.arrays import identity as identity
 from graphflow._src.ops.arrays import identity_n as identity_n
 from graphflow._src.ops.arrays import ones as ones
@@ -258,6 +259,7 @@ from graphflow._src.ops.elementwise import squared_difference as squared_differe
 from graphflow._src.ops.elementwise import subtract as subtract
 from graphflow._src.ops.elementwise import tan as tan
 from graphflow._src.ops.elementwise import tanh as tanh
+from graphflow._src.ops.elementwise import to_bfloat16 as to_bfloat16
 from graphflow._src.ops.elementwise import to_double as to_double
 from graphflow._src.ops.elementwise import to_float as to_float
 from graphflow._src.ops.elementwise import to_int32 as to_int32
@@ -266,13 +268,16 @@ from graphflow._src.ops.elementwise import truediv as truediv
 from graphflow._src.ops.elementwise import truncatediv as truncatediv
 from graphflow._src.ops.elementwise import truncatemod as truncatemod
 from graphflow._src.ops.encodings import decode_base64 as decode_base64
+from graphflow._src.ops.encodings import decode_compressed as decode_compressed
 from graphflow._src.ops.encodings import encode_base64 as encode_base64
 from graphflow._src.ops.encodings import parse_tensor as parse_tensor
 from graphflow._src.ops.encodings import serialize_tensor as serialize_tensor
 from graphflow._src.ops.examples import FixedLenFeature as FixedLenFeature
 from graphflow._src.ops.examples import FixedLenSequenceFeature as FixedLenSequenceFeature
+from graphflow._src.ops.examples import SparseFeature as SparseFeature
 from graphflow._src.ops.examples import TFRecordReader as TFRecordReader
 from graphflow._src.ops.examples import VarLenFeature as VarLenFeature
+from graphflow._src.ops.examples import decode_json_example as decode_json_example
 from graphflow._src.ops.examples import parse_example as parse_example
 from graphflow._src.ops.examples import parse_single_example as parse_single_example
 from graphflow._src.ops.examples import (
@@ -461,7 +466,9 @@ from graphflow._src.ops.text import regex_replace as regex_replace
 from graphflow._src.ops.text import string_join as string_join
 from graphflow._src.ops.text import string_split as string_split
 from graphflow._src.ops.text import string_strip as string_strip
+from graphflow._src.ops.text import string_to_hash_bucket as string_to_hash_bucket
 from graphflow._src.ops.text import string_to_hash_bucket_fast as string_to_hash_bucket_fast
+from graphflow._src.ops.text import string_to_hash_bucket_strong as string_to_hash_bucket_strong
 from graphflow._src.ops.text import string_to_number as string_to_number
 from graphflow._src.ops.text import substr as substr
 from graphflow._src.platform.logging import get_logger as get_logger
@@ -520,6 +527,7 @@ from graphflow_format.errors import OpError as OpError
 from graphflow_format.ir import dtypes as _dtypes
 from graphflow_format.ir.dtypes import DType as DType
 from graphflow_format.ir.dtypes import as_dtype as as_dtype
+from graphflow_format.ir.dtypes import bfloat16 as bfloat16
 from graphflow_format.ir.dtypes import complex64 as complex64
 from graphflow_format.ir.dtypes import complex128 as complex128
 from graphflow_format.ir.dtypes import float16 as float16

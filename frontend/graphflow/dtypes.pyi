@@ -5,6 +5,7 @@ from graphflow._src.ops.text import as_string as as_string
 from graphflow_format.ir import dtypes as _dtypes
 from graphflow_format.ir.dtypes import DType as DType
 from graphflow_format.ir.dtypes import as_dtype as as_dtype
+from graphflow_format.ir.dtypes import bfloat16 as bfloat16
 from graphflow_format.ir.dtypes import complex64 as complex64
 from graphflow_format.ir.dtypes import complex128 as complex128
 from graphflow_format.ir.dtypes import float16 as float16

@@ -5,12 +5,14 @@ from graphflow._src.image.augmentation import random_contrast as random_contrast
 from graphflow._src.image.augmentation import random_flip_left_right as random_flip_left_right
 from graphflow._src.image.augmentation import random_flip_up_down as random_flip_up_down
 from graphflow._src.image.augmentation import random_hue as random_hue
+from graphflow._src.image.augmentation import random_jpeg_quality as random_jpeg_quality
 from graphflow._src.image.augmentation import random_saturation as random_saturation
 from graphflow._src.image.boxes import draw_bounding_boxes as draw_bounding_boxes
 from graphflow._src.image.boxes import non_max_suppression as non_max_suppression
 from graphflow._src.image.boxes import (
     sample_distorted_bounding_box as sample_distorted_bounding_box,
 )
+from graphflow._src.image.codecs import adjust_jpeg_quality as adjust_jpeg_quality
 from graphflow._src.image.codecs import decode_and_crop_jpeg as decode_and_crop_jpeg
 from graphflow._src.image.codecs import decode_bmp as decode_bmp
 from graphflow._src.image.codecs import decode_gif as decode_gif
@@ -55,6 +57,7 @@ from graphflow._src.image.geometry import (
 )
 from graphflow._src.image.geometry import rot90 as rot90
 from graphflow._src.image.geometry import transpose as transpose
+from graphflow._src.image.glimpses import extract_glimpse as extract_glimpse
 from graphflow._src.image.measures import image_gradients as image_gradients
 from graphflow._src.image.measures import psnr as psnr
 from graphflow._src.image.measures import sobel_edges as sobel_edges
@@ -70,6 +73,7 @@ from graphflow._src.image.resizing import resize_image_with_pad as resize_image_
 from graphflow._src.image.resizing import resize_images as resize_images
 from graphflow._src.image.resizing import resize_nearest_neighbor as resize_nearest_neighbor
 from graphflow._src.ops.blocks import extract_image_patches as extract_image_patches
+from graphflow._src.ops.blocks import extract_patches as extract_patches
 from graphflow._src.ops.encodings import is_jpeg as is_jpeg
 from graphflow._src.ops.random import random_crop as random_crop
 

@@ -37,6 +37,7 @@ from graphflow._src.ops.linear_operators import (
     LinearOperatorLowerTriangular as LinearOperatorLowerTriangular,
 )
 from graphflow._src.ops.matrix_functions import expm as expm
+from graphflow._src.ops.matrix_functions import logm as logm
 from graphflow._src.ops.matrix_functions import lu as lu
 from graphflow._src.ops.matrix_functions import normalize as normalize
 from graphflow._src.ops.matrix_functions import sqrtm as sqrtm

@@ -135,6 +135,7 @@ from graphflow._src.ops.special import igamma as igamma
 from graphflow._src.ops.special import igammac as igammac
 from graphflow._src.ops.special import lbeta as lbeta
 from graphflow._src.ops.special import ndtri as ndtri
+from graphflow._src.ops.special import nextafter as nextafter
 from graphflow._src.ops.special import polyval as polyval
 from graphflow._src.ops.special import reciprocal_no_nan as reciprocal_no_nan
 from graphflow._src.ops.special import zeta as zeta

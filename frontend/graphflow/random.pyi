@@ -18,6 +18,11 @@ from graphflow._src.ops.random import set_random_seed as set_random_seed
 from graphflow._src.ops.random import shuffle as shuffle
 from graphflow._src.ops.random import truncated_normal as truncated_normal
 from graphflow._src.ops.random import uniform as uniform
+from graphflow._src.ops.stateless import stateless_categorical as stateless_categorical
+from graphflow._src.ops.stateless import stateless_multinomial as stateless_multinomial
+from graphflow._src.ops.stateless import stateless_normal as stateless_normal
+from graphflow._src.ops.stateless import stateless_truncated_normal as stateless_truncated_normal
+from graphflow._src.ops.stateless import stateless_uniform as stateless_uniform
 
 gamma = _random.random_gamma
 poisson = _random.random_poisson

@@ -30,9 +30,9 @@ def test_schemas_say_what_op_set_1_lacks():
         attrs = {x: kind for x, kind in schema.attrs.items() if x not in schema.added}
         assert attrs.keys() == released["attrs"].keys(), name
         now = {
-            # A complex dtype needs op set 2 in any op.
+            # These dtypes need op set 2 in any op.
             "inputs": [
-                " ".join(sorted(x.name for x in y.dtypes - dtypes.COMPLEX))
+                " ".join(sorted(x.name for x in y.dtypes - dtypes.SINCE_2))
                 for y in schema.inputs.values()
             ],
             "attrs": {

@@ -17,7 +17,16 @@ import numpy as np
 from graphflow_backends.conformance.runner import Case, Mismatch, Trial
 from graphflow_format.errors import OpError
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import COMPLEX, Array, DType, float32, float64, int32, string
+from graphflow_format.ir.dtypes import (
+    COMPLEX,
+    Array,
+    DType,
+    bfloat16,
+    float32,
+    float64,
+    int32,
+    string,
+)
 from graphflow_format.ir.program import VARIABLE, Attrs, Node, Program
 from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
@@ -100,8 +109,8 @@ def sample(
     """Declare an op's samples. Its first runs on all its dtypes, and the rest on common ones."""
     shared = (spec.dtypes for spec in SCHEMAS[op].inputs.values() if spec.shared)
     given = {*(dtypes or next(shared, [float32]))}
-    # No plugin sees a complex number, so only the ops that take nothing else are tried on them.
-    allowed = sorted(given - COMPLEX or given, key=lambda dtype: dtype.name)
+    # No plugin sees these, so only the ops that take nothing else are tried on them.
+    allowed = sorted(given - COMPLEX - {bfloat16} or given, key=lambda dtype: dtype.name)
     common = [x for x in allowed if x in (float32, float64, int32)] or allowed[:1]
     family = sys._getframe(1).f_globals["__name__"].rpartition(".")[2]
     for make in makers:

@@ -51,13 +51,13 @@ def _first_elements(x: Array, limit: int) -> str:
     return f"{text}..." if shown < x.size else text
 
 
-def _edges(x: Array, limit: int, depth: int = 1) -> str:
+def _edges(x: Array, limit: int, depth: int = 1, quoted: bool = False) -> str:
     """At most `limit` elements from either end of each axis, or all if it is negative."""
     if x.ndim == 0:
-        return f'"{_element(x[()])}"' if x.dtype.hasobject and depth > 1 else _element(x[()])
+        return f'"{_element(x[()])}"' if x.dtype.hasobject and quoted else _element(x[()])
     elided = 0 <= 2 * limit < len(x)
     positions = [*range(limit), None, *range(-limit, 0)] if elided else list(range(len(x)))
-    parts = ["..." if i is None else _edges(x[i, ...], limit, depth + 1) for i in positions]
+    parts = ["..." if i is None else _edges(x[i, ...], limit, depth + 1, True) for i in positions]
     gap = " " if x.ndim == 1 else "\n" * (x.ndim - 1) + " " * depth
     return f"[{gap.join(parts)}]"
 
@@ -88,6 +88,14 @@ def _print_v2(node: Node, context: Context, *data: Array) -> list[Array]:
     text = "".join(_edges(x, node.attrs["summarize"]) for x in data)
     print(text, end="", file=getattr(sys, node.attrs["output_stream"]), flush=True)
     return []
+
+
+@kernel("StringFormat")
+def _format(node: Node, context: Context, *data: Array) -> list[Array]:
+    first, *rest = node.attrs["template"].split(node.attrs["placeholder"])
+    shown = (_edges(x, node.attrs["summarize"], quoted=True) for x in data)
+    parts = map(str.__add__, shown, rest)
+    return [np.array("".join([first, *parts]).encode(), object)]
 
 
 def _returned(value: object, position: int, dtype: DType) -> Array:

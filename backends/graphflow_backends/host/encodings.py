@@ -1,18 +1,22 @@
-"""Strings in base64, and tensors as strings."""
+"""Strings in base64, zlib and JSON, and tensors and sounds as strings."""
 
 from __future__ import annotations
 
 import base64
+import io
 import re
+import wave
+import zlib
 
 import numpy as np
 
 from graphflow_backends.host.table import checked_kernel
-from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.errors import DataLossError, InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
+_WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": zlib.MAX_WBITS + 16}
 _WEB_SAFE = re.compile(rb"[\w-]*")
 
 
@@ -59,3 +63,37 @@ def _parse(serialized: Array, out_type: DType) -> list[Array]:
     if value.dtype != out_type.numpy:
         raise InvalidArgumentError.because(f"The tensor is {value.dtype}, not {out_type.name}")
     return [np.array(value)]
+
+
+@checked_kernel("DecodeCompressed")
+def _decompress(x: Array, compression_type: str) -> list[Array]:
+    if not compression_type:
+        return [x.copy()]
+    try:
+        return _like(x, [zlib.decompress(text, _WINDOW_BITS[compression_type]) for text in x.flat])
+    except zlib.error as error:
+        raise DataLossError.because(f"A string is not in {compression_type}: {error}") from None
+
+
+@checked_kernel("DecodeJSONExample")
+def _from_json(x: Array) -> list[Array]:
+    from google.protobuf import json_format
+
+    try:
+        examples = [json_format.Parse(text, messages.Example()) for text in x.flat]
+    except (json_format.ParseError, UnicodeDecodeError) as error:
+        raise InvalidArgumentError.because(f"A string is no Example in JSON: {error}") from None
+    return _like(x, [example.SerializeToString() for example in examples])
+
+
+@checked_kernel("EncodeWav")
+def _encode_wav(audio: Array, sample_rate: Array) -> list[Array]:
+    scaled = np.nan_to_num(audio).astype(np.float64) * 2**15
+    samples = np.trunc(scaled + np.copysign(0.5, scaled)).clip(-(2**15), 2**15 - 1)
+    channels, rate, file = audio.shape[1], int(sample_rate), io.BytesIO()
+    if not (0 < channels < 2**15 and 0 < rate * channels < 2**31):
+        raise InvalidArgumentError.because(f"A WAV cannot have {channels} channels at {rate} Hz")
+    with wave.open(file, "wb") as sound:
+        sound.setparams((channels, 2, rate, len(audio), "NONE", ""))
+        sound.writeframes(samples.astype(np.int16).tobytes())
+    return [np.array(file.getvalue(), object)]

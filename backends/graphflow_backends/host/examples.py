@@ -9,14 +9,15 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.inputs.elements import sparse_rows
+from graphflow_backends.host.inputs.elements import coordinates, sparse_rows
 from graphflow_backends.host.inputs.readers import Reader, Record
 from graphflow_backends.host.inputs.tfrecords import tf_records
-from graphflow_backends.host.table import HostKernel, binder, handle_binder, kernel, result_types
+from graphflow_backends.host.table import handle_binder, kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType, as_dtype, float32, int64, string
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import Dims
+from graphflow_format.ops.sources import zero
 from graphflow_format.tensorflow import messages
 
 if TYPE_CHECKING:
@@ -110,29 +111,50 @@ def _parse_example(
     return [*indices, *values, *shapes, *dense]
 
 
-@binder("ParseFeatureLists")
-def _parse_feature_lists(node: Node, context: Context) -> HostKernel:
+def _steps(
+    node: Node, serialized: Array, keys: Array, optional: Array
+) -> tuple[list[list[Array]], list[Array]]:
+    """`_outputs` for the steps of all examples in a row, and each feature's counts of steps."""
+    result_types(node, serialized, keys, optional)
     sparse_types, dense_types = node.attrs["sparse_types"], node.attrs["dense_types"]
-    no_defaults = [np.zeros(0)] * len(dense_types)
+    lists = [x.feature_lists.feature_list for x in _decoded(messages.SequenceExample, serialized)]
+    names = list(map(bytes.decode, keys))
+    for key, may_lack in zip(names[len(sparse_types) :], optional, strict=True):
+        if not (may_lack or all(key in x for x in lists)):
+            raise InvalidArgumentError.because(
+                f"Feature list '{key}' is required but could not be found. With"
+                " allow_missing=True it would be empty."
+            )
+    columns = [
+        _Column.of(key, dtype, [step for x in lists for step in x[key].feature])
+        for key, dtype in zip(names, (*sparse_types, *dense_types), strict=True)
+    ]
+    counts = [np.array([len(x[key].feature) for x in lists], np.int64) for key in names]
+    return _outputs(columns, node.attrs["dense_shapes"], [np.zeros(0)] * len(dense_types)), counts
 
-    def parse(serialized: Array, keys: Array, optional: Array) -> list[Array]:
-        result_types(node, serialized, keys, optional)
-        lists = _decoded(messages.SequenceExample, serialized)[0].feature_lists.feature_list
-        names = list(map(bytes.decode, keys))
-        for key, may_lack in zip(names[len(sparse_types) :], optional, strict=True):
-            if key not in lists and not may_lack:
-                raise InvalidArgumentError.because(
-                    f"Feature list '{key}' is required but could not be found. With"
-                    " allow_missing=True it would be empty."
-                )
-        columns = [
-            _Column.of(key, dtype, lists[key].feature)
-            for key, dtype in zip(names, (*sparse_types, *dense_types), strict=True)
-        ]
-        groups = _outputs(columns, node.attrs["dense_shapes"], no_defaults)
-        return [x for group in groups for x in group]
 
-    return parse
+@kernel("ParseFeatureLists")
+def _parse_feature_lists(node: Node, context: Context, *inputs: Array) -> list[Array]:
+    groups, _ = _steps(node, *inputs)
+    return [x for group in groups for x in group]
+
+
+def _by_example(steps: Array, counts: Array) -> Array:
+    shape = len(counts), counts.max(initial=0), *steps.shape[1:]
+    padded = np.full(shape, zero(as_dtype(steps.dtype)), steps.dtype)
+    padded[coordinates(counts)] = steps
+    return padded
+
+
+@kernel("ParseFeatureListBatch")
+def _parse_feature_list_batch(node: Node, context: Context, *inputs: Array) -> list[Array]:
+    (indices, values, shapes, dense), counts = _steps(node, *inputs)
+    for at, each in enumerate(counts[: len(values)]):
+        steps, places = indices[at].T
+        indices[at] = np.stack([*(x[steps] for x in coordinates(each)), places], 1)
+        shapes[at] = np.array([len(each), each.max(initial=0), shapes[at][1]])
+    lengths = counts[len(values) :]
+    return [*indices, *values, *shapes, *map(_by_example, dense, lengths), *lengths]
 
 
 @handle_binder("TFRecordReaderV2")

@@ -8,7 +8,7 @@ import numpy as np
 
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import images
-from graphflow_backends.host.table import HostKernel, binder, result_types
+from graphflow_backends.host.table import HostKernel, binder, checked_kernel, result_types
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -54,6 +54,14 @@ def _encode_jpeg(node: Node, context: Context) -> HostKernel:
     options = {**node.attrs, "xmp": node.attrs["xmp"].encode()}
     del options["format"]
     return _encoder(node, "JPEG", **options)
+
+
+@checked_kernel("EncodeJpegVariableQuality")
+def _encode_jpeg_at(image: Array, quality: Array) -> list[Array]:
+    # The check is kept by shapes, so it has not seen every quality.
+    if not 0 <= quality <= 100:
+        raise InvalidArgumentError.because(f"quality must be from 0 to 100, not {quality}")
+    return [np.array(images.encode(image, "JPEG", quality=int(quality), dpi=(300, 300)), object)]
 
 
 @binder("EncodePng")

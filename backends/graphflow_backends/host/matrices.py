@@ -178,7 +178,17 @@ def _square_root(x: Array) -> Array:
     import scipy.linalg
 
     root = scipy.linalg.sqrtm(x) if np.isfinite(x).all() else x * np.nan
-    return np.where(np.allclose(root.imag, 0, atol=1e-6), root.real, np.nan).astype(x.dtype)
+    if x.dtype.kind != "c":
+        root = np.where(np.allclose(root.imag, 0, atol=1e-6), root.real, np.nan)
+    return np.asarray(root, x.dtype)
+
+
+def _logarithm(x: Array) -> Array:
+    import scipy.linalg
+
+    if not np.isfinite(x).all() or not np.linalg.slogdet(x).sign:
+        return x * np.nan
+    return np.asarray(scipy.linalg.logm(x.astype(np.complex128)), x.dtype)
 
 
 def _lu(x: Array, output_idx_type: DType) -> list[Array]:
@@ -214,6 +224,7 @@ _FUNCTIONS: dict[str, Callable[..., Sequence[Array]]] = {
     "Qr": _qr,
     "Svd": _svd,
     "MatrixSquareRoot": lambda x: [_for_each(_square_root, x) if x.size else x],
+    "MatrixLogarithm": lambda x: [_for_each(_logarithm, x) if x.size else x],
     "Lu": _lu,
     "TridiagonalSolve": _tridiagonal_solve,
 }

@@ -16,7 +16,8 @@ from graphflow_format.ir.dtypes import Array, DType, as_dtype, float32, float64
 from graphflow_format.ir.philox import BLOCKS_PER_ELEMENT
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.terms import Term
-from graphflow_format.ops.random import normal_floats, unit_floats
+from graphflow_format.ops.random import from_seed, normal_floats, unit_floats
+from graphflow_format.ops.schema import KnownType
 
 _GROUPS_AT_ONCE = 1 << 15
 _NANOSECONDS_PER_NORMAL = 40
@@ -48,20 +49,34 @@ def _fill_truncated(out: Array, position: int, stretch: int, seed: int, key: int
         pending, position = pending[filled[pending] < width], position + 1
 
 
-@kernel("TruncatedNormal")
-def _truncated_normal(node: Node, context: Context, sizes: Array) -> list[Array]:
-    result = known_type(node, sizes)
+def _truncated(result: KnownType, context: Context, start: int, seed: int, key: int) -> list[Array]:
     count, dtype = math.prod(result.shape), float64 if result.dtype is float64 else float32
     # Each group of outputs has its own stretch of the stream, and a block gives a group's worth.
     width = 16 // dtype.size
     stretch = width * BLOCKS_PER_ELEMENT // 4
-    start, seed = context.store.advance(node, count * BLOCKS_PER_ELEMENT)
     out = np.empty((-(-count // width), width), dtype.numpy)
     for first in range(0, len(out), _GROUPS_AT_ONCE):
         part = out[first : first + _GROUPS_AT_ONCE]
-        fill = context.host_kernel(node.op, _fill_truncated, part.size * _NANOSECONDS_PER_NORMAL)
-        fill(part, start + first * stretch, stretch, seed, node.attrs["seed"])
+        nanoseconds = part.size * _NANOSECONDS_PER_NORMAL
+        fill = context.host_kernel("TruncatedNormal", _fill_truncated, nanoseconds)
+        fill(part, start + first * stretch, stretch, seed, key)
     return [out.ravel()[:count].reshape(result.shape).astype(result.dtype.numpy, copy=False)]
+
+
+@kernel("TruncatedNormal")
+def _truncated_normal(node: Node, context: Context, sizes: Array) -> list[Array]:
+    result = known_type(node, sizes)
+    start, seed = context.store.advance(node, math.prod(result.shape) * BLOCKS_PER_ELEMENT)
+    return _truncated(result, context, start, seed, node.attrs["seed"])
+
+
+@kernel("StatelessTruncatedNormal")
+def _stateless_truncated(node: Node, context: Context, sizes: Array, seed: Array) -> list[Array]:
+    result, builder = known_type(node, sizes, seed), TermBuilder()
+    (key,), (start, second) = (
+        builder.evaluate(x).tolist() for x in from_seed(builder.constant(seed))
+    )
+    return _truncated(result, context, start, second, key)
 
 
 def _after_swaps(partners: Array) -> Array:

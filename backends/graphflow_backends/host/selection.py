@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, checked_kernel, kernel, known_type
-from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.dtypes import Array, DType, kind_of
 from graphflow_format.ir.program import Node
 
 # 2**64 over the golden ratio. Its multiples spread consecutive keys evenly.
@@ -62,7 +62,7 @@ def _first_equal(x: Array) -> Array:
     if x.dtype.hasobject or len(x) < _MANY_KEYS:
         seen: dict[object, int] = {}
         return np.fromiter(map(seen.setdefault, x.tolist(), itertools.count()), np.intp, len(x))
-    if x.dtype.kind != "f":
+    if kind_of(x) != "f":
         return _first_of_key(x.astype(np.uint64))
     # Adding zero gives both zeros the same bits.
     first = _first_of_key((x + 0).view(f"u{x.itemsize}").astype(np.uint64))

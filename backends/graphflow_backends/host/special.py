@@ -5,7 +5,7 @@ from __future__ import annotations
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.table import kernel, result_types
+from graphflow_backends.host.table import checked_kernel, kernel, result_types
 from graphflow_backends.reference.special import lgamma, polygamma
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
@@ -77,3 +77,9 @@ def _run(node: Node, context: Context, *inputs: Array) -> list[Array]:
             block = slice(start, start + _BLOCK)
             out[block] = _FUNCTIONS[node.op](*(x[block].astype(np.float64) for x in flat))
     return [out.reshape(operands[0].shape)]
+
+
+@checked_kernel("NextAfter")
+def _next_after(x: Array, towards: Array) -> list[Array]:
+    with np.errstate(all="ignore"):
+        return [np.asarray(np.nextafter(x, towards))]

@@ -19,7 +19,7 @@ from graphflow_backends.host.inputs.fingerprint import Packed, fingerprints, pac
 from graphflow_backends.host.readers import text_files
 from graphflow_backends.host.table import HostKernel, binder, checked_kernel, kernel
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.dtypes import Array, DType, kind_of
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.terms import Sizes
 
@@ -64,7 +64,6 @@ def _formatted(spec: str, x: Array) -> list[Array]:
     return _texts(((f"{spec}," * x.size).encode() % (*x.ravel().tolist(),)).split(b","), x.shape)
 
 
-@checked_kernel("AsString")
 def _as_string(
     x: Array, precision: int, scientific: bool, shortest: bool, width: int, fill: str
 ) -> list[Array]:
@@ -73,7 +72,13 @@ def _as_string(
         return _texts(np.array([b"false", b"true"], object)[x.ravel().astype(np.intp)], x.shape)
     if x.dtype.hasobject:
         return _each(f"%{fill}{sizes}s".encode().__mod__, x)
-    if x.dtype.kind == "f":
+    if x.dtype.kind == "c":
+        real, imag = (
+            _as_string(part, precision, scientific, shortest, width, fill)[0].flat
+            for part in (x.real, x.imag)
+        )
+        return _texts((b"(%s,%s)" % pair for pair in zip(real, imag, strict=True)), x.shape)
+    if kind_of(x) == "f":
         kind = "e" if scientific else "g" if shortest else "f"
         (texts,) = _formatted(f"%{fill}{sizes}{kind}", x)
         if fill == "0":  # C pads a NaN or an infinity with spaces
@@ -84,6 +89,9 @@ def _as_string(
         return _formatted(f"%{fill}{sizes}d", x)
     rows = _numerals(x.ravel()).T.copy()
     return [np.strings.lstrip(rows.view(f"S{rows.shape[1]}")).astype(object).reshape(x.shape)]
+
+
+checked_kernel("AsString")(_as_string)
 
 
 @checked_kernel("StringToNumber")

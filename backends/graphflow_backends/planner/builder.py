@@ -11,7 +11,8 @@ import numpy as np
 from graphflow_backends.planner import rewrites
 from graphflow_backends.plugin import CONTROL, Segment, may_fail, scatters_behind
 from graphflow_backends.reference import kernels as reference
-from graphflow_format.ir.dtypes import Array, DType, as_dtype, bool_
+from graphflow_format.ir import primitives as p
+from graphflow_format.ir.dtypes import Array, DType, as_dtype, bfloat16, bool_, float32
 from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Source, Term
 
@@ -19,6 +20,19 @@ from graphflow_format.ir.terms import PRIMITIVES, Primitive, Sizes, Source, Term
 _FOLDED_SIZE = 4096
 # Picks the primitive for the copy of a term.
 Choice = Callable[[Term], Primitive]
+# These do no arithmetic, so they can take bfloat16 as it is.
+_MOVING = frozenset({
+    p.broadcast, p.cast, p.concat, p.reshape, p.reverse, p.scatter_set, p.select, p.slice, p.take,
+    p.transpose,
+})  # fmt: skip
+
+
+def _through_float32(
+    primitive: Primitive, inputs: Sequence[Term], attrs: Mapping[str, object], dtype: DType
+) -> Term:
+    """No kernel computes in bfloat16. As in TensorFlow, each result is rounded to it."""
+    wide = (x.astype(float32) if x.dtype is bfloat16 else x for x in inputs)
+    return primitive(*wide, **attrs).astype(dtype)
 
 
 def _own_primitive(term: Term) -> Primitive:
@@ -78,6 +92,8 @@ class TermBuilder:
             return self.constant(np.zeros(shape, dtype.numpy))
         if simpler := rewrites.simplify(primitive, inputs, attrs, dtype, shape):
             return simpler
+        if primitive not in _MOVING and any(x.dtype is bfloat16 for x in inputs):
+            return _through_float32(primitive, inputs, attrs, dtype)
         if primitive.expansion and primitive.name not in self._fused:
             return primitive.expansion(*inputs, **attrs)
         term = self._add(primitive.name, inputs, attrs, dtype, shape)

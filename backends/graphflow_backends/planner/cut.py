@@ -22,7 +22,7 @@ from graphflow_format.ops.traits import SHAPE_READERS
 
 class Place(enum.IntEnum):
     RUNTIME = 0  # host ops and control flow
-    NUMPY = 1  # ordinary ops on strings and complex numbers, which only numpy can hold
+    NUMPY = 1  # ordinary ops on strings, complex numbers and bfloat16, which only numpy can hold
     PLUGIN = 2
 
 

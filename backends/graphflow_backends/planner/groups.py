@@ -8,7 +8,7 @@ from collections.abc import Iterator, Sequence
 from graphflow_backends.planner.accesses import writes_variables
 from graphflow_backends.planner.cut import Place, Stage
 from graphflow_backends.planner.lists import LIST_OPS
-from graphflow_format.ir.dtypes import string, variant
+from graphflow_format.ir.dtypes import NUMPY_ONLY, string, variant
 from graphflow_format.ir.program import Node, Program, Ref
 from graphflow_format.ir.rewriting import Rewriter
 from graphflow_format.ops import SCHEMAS, Effect
@@ -18,7 +18,7 @@ _LOWERED = frozenset({*LIST_OPS, *CONSTRUCTS, "Assert"})
 
 
 def _has_terms(node: Node) -> bool:
-    if any(y.dtype.is_complex for y in node.types):
+    if any(y.dtype in NUMPY_ONLY and y.dtype is not string for y in node.types):
         return False
     if any(y.dtype is string for y in node.types):
         return node.op in ("Const", "Placeholder")  # an assertion's message

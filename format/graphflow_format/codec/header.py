@@ -9,7 +9,7 @@ from typing import Any
 from graphflow_format.codec import fields
 from graphflow_format.codec.tensors import SHARED_BYTES
 from graphflow_format.codec.validation import MAX_NESTING, OUTSIDE_OP
-from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.dtypes import SINCE_2, Array
 from graphflow_format.ir.program import Bundle, Item, Node, Program, Signature, VariableInfo
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Kind
@@ -23,16 +23,13 @@ class OutsideOp(Exception):
     """A node's op is that of a package which has not been imported."""
 
 
-_COMPLEX_SINCE = 2  # the first op set with complex dtypes
-
-
 def lowest_opset(nodes: Sequence[Node]) -> int:
     """The op set that a file of these nodes declares, so that the most readers can open it."""
     lowest = 1
     for node in nodes:
         schema = SCHEMAS[node.op]
-        if any(y.dtype.is_complex for y in node.types):
-            lowest = max(lowest, _COMPLEX_SINCE)
+        if any(y.dtype in SINCE_2 for y in node.types):
+            lowest = max(lowest, 2)
         if schema.since > lowest or schema.added or schema.widened:
             inputs = [nodes[index].types[output] for index, output in node.inputs]
             lowest = max(lowest, schema.opset(inputs, node.attrs))

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -14,15 +15,16 @@ class DType:
     """An element type. There is one instance of each, so `is` compares them."""
 
     def __init__(self, name: str, enum: int, numpy: npt.DTypeLike) -> None:
-        self.name = name
-        self.as_datatype_enum = enum
         self.numpy: np.dtype[Any] = np.dtype(numpy)
-        self.size = self.numpy.itemsize
-        self.is_bool = self.numpy.kind == "b"
-        self.is_floating = self.numpy.kind == "f"
-        self.is_integer = self.numpy.kind in "iu"
-        self.is_unsigned = self.numpy.kind == "u"
-        self.is_complex = self.numpy.kind == "c"
+        self._describe(name, enum, self.numpy.kind, self.numpy.itemsize)
+
+    def _describe(self, name: str, enum: int, kind: str, size: int) -> None:
+        self.name, self.as_datatype_enum, self.kind, self.size = name, enum, kind, size
+        self.is_bool = kind == "b"
+        self.is_floating = kind == "f"
+        self.is_integer = kind in "iu"
+        self.is_unsigned = kind == "u"
+        self.is_complex = kind == "c"
         self.is_numeric = self.is_floating or self.is_integer or self.is_complex
         self.is_quantized = False
 
@@ -37,7 +39,11 @@ class DType:
     @property
     def real_dtype(self) -> DType:
         """That of the parts of a complex number, and otherwise this one."""
-        return as_dtype(np.finfo(self.numpy).dtype) if self.is_complex else self
+        return as_dtype(self.finfo.dtype) if self.is_complex else self
+
+    @property
+    def finfo(self) -> np.finfo[np.floating]:
+        return np.finfo(self.numpy)
 
     @property
     def min(self) -> Any:
@@ -47,10 +53,10 @@ class DType:
     def max(self) -> Any:
         return self._limits().max
 
-    def _limits(self) -> Any:
+    def _limits(self) -> np.finfo[np.floating] | np.iinfo[np.integer]:
         if not (self.is_floating or self.is_integer):
             raise TypeError(f"{self.name} has no smallest or largest value")
-        return np.finfo(self.numpy) if self.is_floating else np.iinfo(self.numpy)
+        return self.finfo if self.is_floating else np.iinfo(self.numpy)
 
     def is_compatible_with(self, other: object) -> bool:
         return self is as_dtype(other)
@@ -73,6 +79,27 @@ class DType:
         return f"<dtype: '{self.name}'>"
 
 
+class _BFloat16(DType):
+    """numpy has it from ml_dtypes, which is slow to import, so that waits for the first use."""
+
+    def __init__(self) -> None:
+        self._describe("bfloat16", 14, "f", 2)
+
+    @cached_property
+    def numpy(self) -> np.dtype[np.generic]:  # type: ignore[override]
+        import ml_dtypes
+
+        scalar: type[np.generic] = ml_dtypes.bfloat16
+        return np.dtype(scalar)
+
+    @property
+    def finfo(self) -> np.finfo[np.floating]:
+        import ml_dtypes
+
+        return ml_dtypes.finfo(self.numpy)  # type: ignore[no-untyped-call]
+
+
+bfloat16: DType = _BFloat16()
 float16 = DType("float16", 19, np.float16)
 float32 = DType("float32", 1, np.float32)
 float64 = DType("float64", 2, np.float64)
@@ -93,7 +120,8 @@ string = DType("string", 7, object)
 variant = DType("variant", 21, "V1")
 
 # An op that orders, rounds or takes signs asks for one of the sets of real numbers.
-FLOATS = frozenset({float16, float32, float64})
+HALVES = frozenset({bfloat16, float16})
+FLOATS = HALVES | {float32, float64}
 INDICES = frozenset({int32, int64})
 SIGNED_REALS = FLOATS | INDICES | {int8, int16}
 INTEGERS = INDICES | {int8, int16, uint8, uint16, uint32, uint64}
@@ -108,7 +136,11 @@ BOOL = frozenset({bool_})
 STRING = frozenset({string})
 ANY = NUMBERS | BOOL | STRING
 # Ops on these run on numpy, whichever plugin is chosen.
-NUMPY_ONLY = STRING | COMPLEX
+NUMPY_ONLY = STRING | COMPLEX | {bfloat16}
+# What any other plugin may be given.
+PORTABLE = ANY - NUMPY_ONLY
+# Those that came with op set 2.
+SINCE_2 = COMPLEX | {bfloat16}
 
 LISTS = frozenset({variant})
 
@@ -117,7 +149,7 @@ BY_NAME = {dtype.name: dtype for dtype in ANY | LISTS}
 _SPELLINGS: dict[object, DType] = {
     **{dtype.name: dtype for dtype in ANY | LISTS},
     **{dtype.as_datatype_enum: dtype for dtype in ANY},
-    **{dtype.numpy: dtype for dtype in ANY | LISTS},
+    **{dtype.numpy: dtype for dtype in (ANY | LISTS) - {bfloat16}},
     "half": float16,
     "float": float32,
     "double": float64,
@@ -137,7 +169,15 @@ def as_dtype(type_value: object) -> DType:
             return string
         if native in _SPELLINGS:
             return _SPELLINGS[native]
+        if native.name == bfloat16.name:
+            return bfloat16
     raise TypeError(f"Cannot convert {type_value!r} to a dtype; there are {names(ANY)}")
+
+
+def kind_of(array: Array | np.generic) -> str:
+    """numpy's letter for the kind of the elements, but "f" for bfloat16 too."""
+    kind = array.dtype.kind
+    return "f" if kind == "V" and array.dtype.name == bfloat16.name else kind
 
 
 def complex_of(part: DType) -> DType:
@@ -145,4 +185,8 @@ def complex_of(part: DType) -> DType:
 
 
 def names(dtypes: frozenset[DType]) -> str:
-    return ", ".join(sorted(dtype.name for dtype in dtypes))
+    """For a message. A whole family is named as one."""
+    families = {"floats": FLOATS, "integers": INTEGERS, "complex numbers": COMPLEX}
+    whole = {name: family for name, family in families.items() if family <= dtypes}
+    others = dtypes.difference(*whole.values())
+    return ", ".join([*whole, *sorted(dtype.name for dtype in others)])

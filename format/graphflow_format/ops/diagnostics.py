@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from graphflow_format.ir.dtypes import ANY, BOOL, DType
+from graphflow_format.ir.dtypes import ANY, BOOL, DType, string
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.checks import forbid
@@ -20,6 +20,14 @@ def _require(result: None, condition: Term, message: str) -> tuple[()]:
 
 def _results(inputs: list[TensorType], Tout: tuple[DType, ...], func: object) -> list[TensorType]:
     return [TensorType(dtype, None) for dtype in Tout]
+
+
+def _formatted(
+    inputs: list[TensorType], template: str, placeholder: str, summarize: int
+) -> TensorType:
+    if not placeholder or template.count(placeholder) != len(inputs):
+        raise ValueError(f"{template!r} must have {placeholder!r} once for each of the inputs")
+    return TensorType(string, ())
 
 
 _DATA = {"data": many(ANY, shared=False)}
@@ -43,6 +51,14 @@ Schema(
     _no_outputs,
     attrs={"output_stream": ("stdout", "stderr"), "summarize": Kind.INT},
     effects=Effect.HOST,
+)
+Schema(
+    "StringFormat",
+    _DATA,
+    _formatted,
+    attrs={"template": Kind.STR, "placeholder": Kind.STR} | _SUMMARIZE,
+    effects=Effect.HOST,
+    since=2,
 )
 for _name in ("PyFunc", "PyFuncStateless"):
     Schema(_name, _DATA, _results, None, {"Tout": Kind.DTYPES, "func": Kind.PYTHON}, Effect.HOST)

@@ -6,7 +6,7 @@ from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import BOOL, STRING, DType, float32, int64, string
 from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ops.queues import COMPRESSIONS, NAMED, host_op, scalar
-from graphflow_format.ops.schema import Kind, own, require_dtype
+from graphflow_format.ops.schema import Effect, Kind, Schema, own, require_dtype
 
 _FEATURE_TYPES = frozenset({float32, int64, string})
 
@@ -55,6 +55,21 @@ def _lists(
     return _parsed((None,), sparse_types, list(dense_types), dense_shapes)
 
 
+def _batch_of_lists(
+    serialized: TensorType,
+    keys: TensorType,
+    optional: TensorType,
+    sparse_types: tuple[DType, ...],
+    dense_types: tuple[DType, ...],
+    dense_shapes: tuple[Shape, ...],
+) -> list[TensorType]:
+    """The features, and then the number of steps of each dense one in each example."""
+    _lists(serialized, keys, optional, sparse_types, dense_types, dense_shapes)
+    batch = shapes.with_rank(serialized.shape, 1)
+    features = _parsed((*batch, None), sparse_types, list(dense_types), dense_shapes)
+    return [*features, *[TensorType(int64, batch)] * len(dense_types)]
+
+
 # `keys` names the sparse features and then the dense ones.
 _LAYOUT = {"sparse_types": Kind.DTYPES, "dense_shapes": Kind.SHAPES}
 # A feature whose default is empty is required. One whose first size is unknown is padded with it.
@@ -73,6 +88,14 @@ host_op(
     {"serialized": own(STRING, 0), "keys": own(STRING, 1), "optional": own(BOOL, 1)},
     _lists,
     _LAYOUT | {"dense_types": Kind.DTYPES},
+)
+Schema(
+    "ParseFeatureListBatch",
+    {"serialized": own(STRING, 1), "keys": own(STRING, 1), "optional": own(BOOL, 1)},
+    _batch_of_lists,
+    attrs=_LAYOUT | {"dense_types": Kind.DTYPES},
+    effects=Effect.HOST,
+    since=2,
 )
 host_op(
     "TFRecordReaderV2", {}, scalar(string), NAMED | {"compression_type": COMPRESSIONS}, files=True

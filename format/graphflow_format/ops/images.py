@@ -89,6 +89,13 @@ Schema(
     },
     effects=Effect.HOST,
 )
+Schema(
+    "EncodeJpegVariableQuality",
+    {"images": own(frozenset({uint8})), "quality": own(frozenset({int32}), 0)},
+    lambda image, quality: _jpeg(image, "", quality.value or 0),
+    effects=Effect.HOST,
+    since=2,
+)
 Schema("EncodePng", {"image": same(_DEPTHS)}, _png, None, {"compression": Kind.INT}, Effect.HOST)
 Schema(
     "NonMaxSuppression",

@@ -10,7 +10,7 @@ from graphflow_format.ir.shapes import Dim, Shape, TensorType
 from graphflow_format.ops.schema import Effect, Kind, Rule, Schema, require_dtype, same
 
 _REALS = frozenset({float32, float64})
-_REAL_ONLY = frozenset({"MatrixSquareRoot", "TridiagonalSolve"})
+_NARROWER = {"MatrixLogarithm": COMPLEX, "TridiagonalSolve": _REALS}
 
 
 def _split(x: TensorType) -> tuple[Shape, Dim, Dim]:
@@ -68,9 +68,7 @@ def _tridiagonal(diagonals: TensorType, rhs: TensorType, partial_pivoting: bool)
 def _declare(
     name: str, inputs: str, rule: Rule, *flags: str, since: int = 1, **attrs: Kind
 ) -> None:
-    operands = dict.fromkeys(
-        inputs.split(), same(_REALS if name in _REAL_ONLY else _REALS | COMPLEX)
-    )
+    operands = dict.fromkeys(inputs.split(), same(_NARROWER.get(name, _REALS | COMPLEX)))
     attrs |= dict.fromkeys(flags, Kind.BOOL)
     Schema(name, operands, rule, None, attrs, Effect.HOST, since=since)
 
@@ -86,5 +84,6 @@ _declare("SelfAdjointEigV2", "input", _of_square(1, 2))
 _declare("Qr", "input", _qr, "full_matrices")
 _declare("Svd", "input", _svd, "compute_uv", "full_matrices")
 _declare("MatrixSquareRoot", "input", _of_square(2), since=2)
+_declare("MatrixLogarithm", "input", _of_square(2), since=2)
 _declare("Lu", "input", _lu, since=2, output_idx_type=Kind.DTYPE)
 _declare("TridiagonalSolve", "diagonals rhs", _tridiagonal, "partial_pivoting", since=2)

@@ -1,20 +1,24 @@
 """Random ops, which turn Philox words into numbers as TensorFlow does.
 
 `seed` and `seed2` are both 0 for an op without a seed. Each session then picks its own stream.
+A stateless op has no stream to move on: its numbers follow from its input `seed` alone.
 """
 
 from __future__ import annotations
 
+import functools
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 
+from graphflow_format.ir import philox, shapes
 from graphflow_format.ir import primitives as p
-from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import (
     ANY,
     FLOATS,
     INDICES,
     DType,
+    bfloat16,
     float16,
     float32,
     float64,
@@ -28,18 +32,21 @@ from graphflow_format.ops.checks import forbid
 from graphflow_format.ops.indexing import take_along_last
 from graphflow_format.ops.schema import (
     Effect,
+    Input,
     Kind,
     KnownType,
     Schema,
     like_first,
+    own,
     require_dtype,
     same,
     static,
 )
 
-_FRACTION_BITS = {float16: 10, float32: 23}
+_FRACTION_BITS = {bfloat16: 7, float16: 10, float32: 23}
 # More draws for each row than this find their classes by bisection.
 _MOST_COMPARED_DRAWS = 8
+_SCRAMBLING_KEY = 0x02461E29_3EC8F720
 
 
 @dataclass
@@ -53,6 +60,26 @@ class Stream:
         blocks = p.philox(self.state, key=self.key, blocks=-(-words // 4))
         self.state += self.state.constant([elements * BLOCKS_PER_ELEMENT, 0])
         return blocks.reshape(blocks.size).narrow(0, 0, words)
+
+
+def from_seed(seed: Term) -> tuple[Term, Term]:
+    """The key and the stream of a stateless op: the halves of one block, counted by its seed."""
+    low, high = _pairs(philox.expand(seed.astype(int64), _SCRAMBLING_KEY, 1).reshape(4))
+    both = p.bit_or(low, p.shift_left(high, 32))
+    return both.narrow(0, 0, 1), both * both.constant([0, 1])
+
+
+@dataclass
+class _StatelessStream:
+    seed: Term
+
+    def draw(self, words: int, elements: int) -> Term:
+        key, stream = from_seed(self.seed)
+        blocks = philox.with_computed_key(stream, key, -(-words // 4))
+        return blocks.reshape(blocks.size).narrow(0, 0, words)
+
+
+_Words = Stream | _StatelessStream
 
 
 def _pairs(x: Term) -> tuple[Term, Term]:
@@ -86,12 +113,12 @@ def _floats(shape: Shape, dtype: DType, **seeds: int) -> TensorType:
     return TensorType(require_dtype(dtype, FLOATS), shapes.checked(shape))
 
 
-def _uniform(result: KnownType, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
+def _uniform(result: KnownType, stream: _Words, shape: Sizes, dtype: DType, **seeds: int) -> Term:
     count = math.prod(shape)
     return unit_floats(stream.draw(count * _words_each(dtype), count), dtype).reshape(*shape)
 
 
-def _normal(result: KnownType, stream: Stream, shape: Sizes, dtype: DType, **seeds: int) -> Term:
+def _normal(result: KnownType, stream: _Words, shape: Sizes, dtype: DType, **seeds: int) -> Term:
     count = math.prod(shape)
     words = stream.draw((count + count % 2) * _words_each(dtype), count)
     return normal_floats(words, dtype).narrow(0, 0, count).reshape(*shape)
@@ -109,8 +136,12 @@ def _unsigned_mod(bits: Term, span: Term) -> Term:
     return p.select(at_least(rest, span), rest - span, rest)
 
 
+def _bounded(shape: Shape, low: TensorType, high: TensorType, **seeds: int) -> TensorType:
+    return TensorType(low.dtype, shapes.checked(shape))
+
+
 def _integers(
-    result: KnownType, stream: Stream, shape: Sizes, low: Term, high: Term, **_: int
+    result: KnownType, stream: _Words, shape: Sizes, low: Term, high: Term, **_: int
 ) -> Term:
     count = math.prod(shape)
     if count:
@@ -146,7 +177,7 @@ def _count_at_most(totals: Term, targets: Term) -> Term:
 
 
 def _categories(
-    result: KnownType, stream: Stream, logits: Term, count: int, output_dtype: DType, **seeds: int
+    result: KnownType, stream: _Words, logits: Term, count: int, output_dtype: DType, **seeds: int
 ) -> Term:
     """A class whose logit is not finite is never drawn."""
     rows, classes = logits.shape
@@ -169,24 +200,48 @@ _TYPED = SEEDS | {"dtype": Kind.DTYPE}
 
 Schema("RandomUniform", _SHAPE, _floats, _uniform, _TYPED, Effect.RANDOM)
 Schema("RandomStandardNormal", _SHAPE, _floats, _normal, _TYPED, Effect.RANDOM)
-Schema(
-    "RandomUniformInt",
-    _SHAPE | {"min": same(INDICES, 0), "max": same(INDICES, 0)},
-    lambda shape, low, high, **seeds: TensorType(low.dtype, shapes.checked(shape)),
-    _integers,
-    SEEDS,
-    Effect.RANDOM,
-)
-Schema(
-    "Multinomial",
-    {"logits": same(FLOATS, 2), "num_samples": static(0)},
-    _multinomial,
-    _categories,
-    SEEDS | {"output_dtype": Kind.DTYPE},
-    Effect.RANDOM,
-)
+_BOUNDS = {"min": same(INDICES, 0), "max": same(INDICES, 0)}
+_LOGITS = {"logits": same(FLOATS, 2), "num_samples": static(0)}
+_OUTPUT_DTYPE = {"output_dtype": Kind.DTYPE}
+Schema("RandomUniformInt", _SHAPE | _BOUNDS, _bounded, _integers, SEEDS, Effect.RANDOM)
+Schema("Multinomial", _LOGITS, _multinomial, _categories, SEEDS | _OUTPUT_DTYPE, Effect.RANDOM)
 
 # These reject samples or work through them in turn, which suits the host.
 _ON_HOST = Effect.RANDOM | Effect.HOST
 Schema("TruncatedNormal", _SHAPE, _floats, None, _TYPED, _ON_HOST)
 Schema("RandomShuffle", {"value": same(ANY)}, like_first, None, SEEDS, _ON_HOST)
+
+
+def _stateless(
+    name: str,
+    inputs: dict[str, Input],
+    rule: Callable[..., TensorType],
+    expansion: Callable[..., Term] | None,
+    **attrs: Kind,
+) -> None:
+    """The counterpart of an op above, with `seed` among its inputs."""
+    at = list(inputs).index("seed")
+
+    def typed(*given: TensorType, **options: DType) -> TensorType:
+        shapes.merge(given[at].shape, (2,))
+        return rule(*given[:at], *given[at + 1 :], **options)
+
+    def expanded(
+        draw: Callable[..., Term], result: KnownType, *given: Term, **options: DType
+    ) -> Term:
+        if 0 in result.shape:
+            return given[at].constant(0, result.dtype).broadcast(result.shape)
+        return draw(result, _StatelessStream(given[at]), *given[:at], *given[at + 1 :], **options)
+
+    if expansion is None:
+        Schema(name, inputs, typed, None, attrs, Effect.HOST, since=2)
+    else:
+        Schema(name, inputs, typed, functools.partial(expanded, expansion), attrs, since=2)
+
+
+_SEED = {"seed": own(INDICES, 1)}
+_stateless("StatelessRandomUniform", _SHAPE | _SEED, _floats, _uniform, dtype=Kind.DTYPE)
+_stateless("StatelessRandomNormal", _SHAPE | _SEED, _floats, _normal, dtype=Kind.DTYPE)
+_stateless("StatelessTruncatedNormal", _SHAPE | _SEED, _floats, None, dtype=Kind.DTYPE)
+_stateless("StatelessRandomUniformInt", _SHAPE | _SEED | _BOUNDS, _bounded, _integers)
+_stateless("StatelessMultinomial", _LOGITS | _SEED, _multinomial, _categories, **_OUTPUT_DTYPE)

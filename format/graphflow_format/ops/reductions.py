@@ -10,11 +10,11 @@ from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import (
     BOOL,
+    HALVES,
     INDICES,
     NUMBERS,
     REALS,
     DType,
-    float16,
     float32,
     int32,
     int64,
@@ -51,13 +51,13 @@ def _product(x: TensorType, axis: Dim | Dims, keep_dims: bool) -> TensorType:
 
 
 def _sum(x: Term, axes: Sizes) -> Term:
-    wide = float32 if x.dtype is float16 else x.dtype
+    wide = float32 if x.dtype in HALVES else x.dtype
     return p.reduce_sum(x.astype(wide), axes=axes).astype(x.dtype)
 
 
 def _mean(x: Term, axes: Sizes) -> Term:
     # The total may overflow the dtype although the mean cannot.
-    wide = float32 if x.dtype is float16 else int64 if x.dtype.is_integer else x.dtype
+    wide = float32 if x.dtype in HALVES else int64 if x.dtype.is_integer else x.dtype
     total = p.reduce_sum(x.astype(wide), axes=axes)
     count = math.prod(x.shape[axis] for axis in axes)
     divisor = total.constant(max(count, 1) if wide.is_integer else count)

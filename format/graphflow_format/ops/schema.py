@@ -228,7 +228,7 @@ SCHEMAS: dict[str, Schema] = {}
 def _check_input(name: str, spec: Input, given: TensorType) -> None:
     if given.dtype not in spec.dtypes:
         raise TypeError(
-            f"Input '{name}' has type {given.dtype.name}, which is not one of"
+            f"Input '{name}' has type {given.dtype.name}, which is not among:"
             f" {dtypes.names(spec.dtypes)}"
         )
     if spec.ranks and given.shape is not None and len(given.shape) not in spec.ranks:
@@ -237,7 +237,12 @@ def _check_input(name: str, spec: Input, given: TensorType) -> None:
 
 
 def _known_part(given: TensorType) -> object:
-    return blank(given.shape) if given.value is None else given.value
+    if given.value is not None:
+        return given.value
+    if given.shape is not None and len(given.shape) == 2:  # as paddings are
+        rows, row = blank(given.shape[:1]), blank(given.shape[1:])
+        return None if rows is None or row is None else (row,) * len(rows)
+    return blank(given.shape)
 
 
 def blank(shape: shapes.Shape) -> shapes.Shape:
@@ -254,5 +259,5 @@ def like_first(x: TensorType, *others: object, **attrs: object) -> TensorType:
 
 def require_dtype(dtype: DType, allowed: frozenset[DType]) -> DType:
     if dtype not in allowed:
-        raise TypeError(f"The type {dtype.name} is not one of {dtypes.names(allowed)}")
+        raise TypeError(f"The type {dtype.name} is not among: {dtypes.names(allowed)}")
     return dtype

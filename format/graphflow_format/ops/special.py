@@ -73,6 +73,14 @@ ElementwiseOp(
     kernel=_betainc,
     examples={(0.5, 0.5, x): math.asin(math.sqrt(x)) * 2 / math.pi for x in (0.1, 0.4, 0.9)},
 )
+# It has no ElementwiseOp, whose kernel would take its step in float64.
+Schema(
+    "NextAfter",
+    dict.fromkeys(["x1", "x2"], same(_WIDE_FLOATS)),
+    broadcast_rule,
+    effects=Effect.HOST,
+    since=2,
+)
 # The derivative of Igamma by `a`.
 Schema("IgammaGradA", dict.fromkeys("ax", same(_WIDE_FLOATS)), broadcast_rule, effects=Effect.HOST)
 

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import (
     ANY,
     BOOL,
     INDICES,
+    INEXACT,
     NUMBERS,
     STRING,
     DType,
@@ -24,9 +24,9 @@ from graphflow_format.ir.dtypes import (
     uint64,
 )
 from graphflow_format.ir.program import Node
-from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.shapes import Dim, Shape, TensorType
 from graphflow_format.ops.queues import host_op, nothing, scalar
-from graphflow_format.ops.schema import Kind, many, own, require_dtype, same, static
+from graphflow_format.ops.schema import Effect, Kind, Schema, many, own, require_dtype, same, static
 from graphflow_format.ops.sources import require_any
 
 # Ops that pass each record of their first input on, and leave a blank one blank.
@@ -56,7 +56,7 @@ def _broadcast(*inputs: TensorType, **attrs: object) -> TensorType:
 def _as_string(
     x: TensorType, precision: int, scientific: bool, shortest: bool, width: int, fill: str
 ) -> TensorType:
-    if not x.dtype.is_floating and (precision >= 0 or scientific or shortest):
+    if x.dtype not in INEXACT and (precision >= 0 or scientific or shortest):
         raise TypeError(f"precision, scientific and shortest are for floats, not {x.dtype.name}")
     if scientific and shortest:
         raise ValueError("Choose scientific or shortest, not both")
@@ -65,8 +65,8 @@ def _as_string(
     return TensorType(string, x.shape)
 
 
-def _reduce_join(x: TensorType, axes: Any, keep_dims: bool, separator: str) -> TensorType:
-    if x.shape is None or axes is None or (isinstance(axes, tuple) and None in axes):
+def _reduce_join(x: TensorType, axes: Dim | Shape, keep_dims: bool, separator: str) -> TensorType:
+    if x.shape is None or not (isinstance(axes, int) or shapes.is_known(axes)):
         return TensorType(string, None)
     joined = shapes.axis_set(axes, len(x.shape))
     sizes = enumerate(x.shape)
@@ -75,7 +75,9 @@ def _reduce_join(x: TensorType, axes: Any, keep_dims: bool, separator: str) -> T
     )
 
 
-def _hash_bucket(x: TensorType, num_buckets: int) -> TensorType:
+def _hash_bucket(x: TensorType, num_buckets: int, key: tuple[int, ...] = (0, 0)) -> TensorType:
+    if len(key) != 2:
+        raise ValueError(f"key must be two integers, not {list(key)}")
     if num_buckets < 1:
         raise ValueError(f"num_buckets must be at least 1, not {num_buckets}")
     return TensorType(int64, x.shape)
@@ -99,7 +101,7 @@ def _decode_csv(
         raise ValueError("select_cols and record_defaults must have the same length")
     if list(select_cols) != sorted(set(select_cols)) or min(select_cols, default=0) < 0:
         raise ValueError("select_cols must be strictly increasing, and not negative")
-    if any((shapes.size(x.shape) or 0) > 1 for x in defaults):
+    if any((shapes.size(x.shape) or 0) > 1 or (x.rank or 0) > 1 for x in defaults):
         raise ValueError("Each of record_defaults is one value, or none for a required column")
     return [TensorType(x.dtype, records.shape) for x in defaults]
 
@@ -157,6 +159,10 @@ host_op(
 )
 host_op("RegexFullMatch", _TEXT | {"pattern": _ONE_TEXT}, _each(bool_))
 host_op("StringToHashBucketFast", _TEXT, _hash_bucket, {"num_buckets": Kind.INT})
+_BUCKETS = {"num_buckets": Kind.INT}
+_SINCE_2 = functools.partial(Schema, effects=Effect.HOST, since=2)
+_SINCE_2("StringToHashBucket", _TEXT, _hash_bucket, attrs=_BUCKETS)
+_SINCE_2("StringToHashBucketStrong", _TEXT, _hash_bucket, attrs=_BUCKETS | {"key": Kind.INTS})
 # The first splits at any of the delimiter's bytes, and the second as Python's `split` does.
 host_op(
     "StringSplit",

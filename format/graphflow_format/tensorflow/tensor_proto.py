@@ -7,13 +7,14 @@ import math
 import numpy as np
 
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import Array, DType, as_dtype
+from graphflow_format.ir.dtypes import HALVES, Array, DType, as_dtype
 from graphflow_format.ir.shapes import Shape
 from graphflow_format.tensorflow import messages
 
 _REFERENCE = 100  # added to a dtype's number, it marks a variable of that dtype
 # The field that lists the values of each dtype, where that is not int_val.
 _LISTS = {
+    "bfloat16": "half_val",
     "complex64": "scomplex_val",
     "complex128": "dcomplex_val",
     "float16": "half_val",
@@ -68,8 +69,8 @@ def read_tensor(message: messages.TensorProto) -> Array:
             raise ValueError(f"{len(content)} bytes are not a {dtype.name} tensor of {shape}")
         return np.frombuffer(content, dtype.numpy).reshape(shape)
     listed = getattr(message, _LISTS.get(dtype.name, "int_val"))[:]
-    if dtype.name == "float16":
-        values = np.array(listed, np.int32).astype(np.uint16).view(np.float16)
+    if dtype in HALVES:
+        values = np.array(listed, np.int32).astype(np.uint16).view(dtype.numpy)
     elif dtype.is_complex:
         values = np.array(listed, dtype.real_dtype.numpy).view(dtype.numpy)
     else:

@@ -15,15 +15,19 @@ from graphflow._src.ops.boxed_sparse import deserialize_many_sparse as deseriali
 from graphflow._src.ops.boxed_sparse import serialize_many_sparse as serialize_many_sparse
 from graphflow._src.ops.boxed_sparse import serialize_sparse as serialize_sparse
 from graphflow._src.ops.encodings import decode_base64 as decode_base64
+from graphflow._src.ops.encodings import decode_compressed as decode_compressed
 from graphflow._src.ops.encodings import encode_base64 as encode_base64
 from graphflow._src.ops.encodings import is_jpeg as is_jpeg
 from graphflow._src.ops.encodings import parse_tensor as parse_tensor
 from graphflow._src.ops.encodings import serialize_tensor as serialize_tensor
 from graphflow._src.ops.examples import FixedLenFeature as FixedLenFeature
 from graphflow._src.ops.examples import FixedLenSequenceFeature as FixedLenSequenceFeature
+from graphflow._src.ops.examples import SparseFeature as SparseFeature
 from graphflow._src.ops.examples import TFRecordReader as TFRecordReader
 from graphflow._src.ops.examples import VarLenFeature as VarLenFeature
+from graphflow._src.ops.examples import decode_json_example as decode_json_example
 from graphflow._src.ops.examples import parse_example as parse_example
+from graphflow._src.ops.examples import parse_sequence_example as parse_sequence_example
 from graphflow._src.ops.examples import parse_single_example as parse_single_example
 from graphflow._src.ops.examples import (
     parse_single_sequence_example as parse_single_sequence_example,

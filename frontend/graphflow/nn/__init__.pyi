@@ -108,11 +108,13 @@ from graphflow._src.ops.blocks import space_to_depth as space_to_depth
 from graphflow._src.ops.elementwise import sigmoid as sigmoid
 from graphflow._src.ops.elementwise import tanh as tanh
 from graphflow._src.ops.reductions import top_k as top_k
+from graphflow._src.rnn.ctc import collapse_repeated as collapse_repeated
 from graphflow._src.rnn.ctc import ctc_beam_search_decoder as ctc_beam_search_decoder
 from graphflow._src.rnn.ctc import ctc_beam_search_decoder_v2 as ctc_beam_search_decoder_v2
 from graphflow._src.rnn.ctc import ctc_greedy_decoder as ctc_greedy_decoder
 from graphflow._src.rnn.ctc import ctc_loss as ctc_loss
 from graphflow._src.rnn.ctc import ctc_loss_v2 as ctc_loss_v2
+from graphflow._src.rnn.ctc import ctc_unique_labels as ctc_unique_labels
 from graphflow._src.rnn.recurrence import bidirectional_dynamic_rnn as bidirectional_dynamic_rnn
 from graphflow._src.rnn.recurrence import dynamic_rnn as dynamic_rnn
 from graphflow._src.rnn.recurrence import raw_rnn as raw_rnn

@@ -48,6 +48,15 @@ known(
     dense_shapes=((),),
     **_RESULTS,
 )
+known(
+    "ParseFeatureListBatch",
+    [texts([b"", _SEQUENCE.item()]), _KEYS, np.array([True])],
+    *([[1, 0, 0], [1, 1, 0]], [5, 6], [2, 2, 1], [[0, 0], [5, 6]], [0, 2]),
+    out=(int64,) * 5,
+    sparse_types=(int64,),
+    dense_types=(int64,),
+    dense_shapes=((),),
+)
 
 
 @_covers("TFRecordReaderV2")

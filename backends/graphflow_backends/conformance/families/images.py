@@ -71,6 +71,13 @@ sample(
     dpi=(72, 72),
     **_JPEG,
 )
+sample(
+    "EncodeJpegVariableQuality",
+    lambda x, quality: _saved(x, "JPEG", quality=40, dpi=(300, 300)),
+    lambda d: [d(2, 3, 3), 40],
+    dtypes=[uint8],
+    out=(string,),
+)
 _BOXES = [[0, 0, 1, 1], [1, 1.1, 0, 0.1], [5, 5, 6, 6], [8, 8, 9, 9]]
 sample(
     "NonMaxSuppression",

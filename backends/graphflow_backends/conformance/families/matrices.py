@@ -55,6 +55,12 @@ sample("Svd", _svd, lambda d: [d(3, 2)], compute_uv=True, full_matrices=False)
 sample("Svd", np.linalg.svdvals, lambda d: [d(2, 3)], compute_uv=False, full_matrices=False)
 sample("MatrixSquareRoot", _square_root, lambda d: [_regular(d)])
 sample(
+    "MatrixLogarithm",
+    lambda x: np.array([[0, np.pi / 2], [-np.pi / 2, 0]]),
+    lambda d: [d.of([[0, 1], [-1, 0]])],
+    wrt=(),
+)
+sample(
     "Lu",
     lambda x: [np.array([[4, 2], [0.25, 2.5]]), np.array([1, 0])],
     lambda d: [d.of([[1, 3], [4, 2]])],

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import numpy as np
 
+from graphflow_backends.conformance.families.strings import known
 from graphflow_backends.conformance.samples import sample
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import DType, float16, float32, float64, int32, int64
@@ -68,3 +69,16 @@ sample(
     out=(int64,),
     **_SEEDS,
 )
+
+
+def _stateless(op: str, numbers: object, *inputs: object, **attrs: DType) -> None:
+    (result,) = attrs.values() or [int32]
+    known(op, list(inputs), numbers, out=(result,), **attrs)
+
+
+_SEED, _LOGITS = [7, 11], np.array([[0, 1, 2]], np.float32)
+_stateless("StatelessRandomUniform", [0.72513735, 0.0771507], [2], _SEED, dtype=float32)
+_stateless("StatelessRandomNormal", [0.37360248, 0.70937264], [2], _SEED, dtype=float32)
+_stateless("StatelessTruncatedNormal", [0.37360248, 0.70937264], [2], _SEED, dtype=float32)
+_stateless("StatelessRandomUniformInt", [80, 10, 71, 93], [4], _SEED, -3, 100)
+_stateless("StatelessMultinomial", [[2, 2]], _LOGITS, 2, _SEED, output_dtype=int64)

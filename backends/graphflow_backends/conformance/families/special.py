@@ -58,3 +58,4 @@ sample(
     seed=7,
     seed2=11,
 )
+sample("NextAfter", lambda x, y: x, lambda d: [d(2, 3), d.of([9, -9, 9])])

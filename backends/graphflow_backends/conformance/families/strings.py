@@ -52,6 +52,11 @@ known(
     replace_global=True,
 )
 known("RegexFullMatch", [_WORDS, texts(b" [[:alpha:]]+")], [True, False], out=(bool_,))
+_HASHED = texts([b"", b"a", b"graph flow in"])
+known("StringToHashBucket", [_HASHED], [899, 868, 618], out=(int64,), num_buckets=1000)
+known(
+    "StringToHashBucketStrong", [_HASHED], [1, 511, 206], out=(int64,), num_buckets=1000, key=(3, 5)
+)
 known(
     "StringToHashBucketFast",
     [texts([b"Hello", b"TensorFlow", b"2.x"])],

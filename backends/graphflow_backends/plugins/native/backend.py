@@ -16,7 +16,7 @@ from graphflow_backends.plugins.native.program import Program, executable
 from graphflow_backends.plugins.native.weights import Cache, Weights
 from graphflow_backends.plugins.numpy.backend import NumpyPlugin
 from graphflow_backends.reference.kernels import KERNELS
-from graphflow_format.ir.dtypes import BOOL, REALS
+from graphflow_format.ir.dtypes import PORTABLE
 from graphflow_format.ir.primitives import IN_BFLOAT16
 from graphflow_format.ir.terms import PRIMITIVES
 
@@ -33,7 +33,7 @@ class NativePlugin(NumpyPlugin):
         "MatrixTriangularSolve": triangular.solve,
         "TruncatedNormal": truncated_normal.fill,
     }
-    dtypes = REALS | BOOL
+    dtypes = PORTABLE
     any_shape = False
 
     def interpret(self, segment: Segment) -> None:  # type: ignore[override]

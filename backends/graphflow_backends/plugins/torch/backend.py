@@ -21,7 +21,15 @@ from graphflow_backends.plugins.torch.kernels import (
 )
 from graphflow_backends.plugins.torch.precision import ON_CPU, ON_CUDA
 from graphflow_format.errors import NotFoundError, ResourceExhaustedError
-from graphflow_format.ir.dtypes import BOOL, REALS, Array, DType, as_dtype, uint16, uint32, uint64
+from graphflow_format.ir.dtypes import (
+    PORTABLE,
+    Array,
+    DType,
+    as_dtype,
+    uint16,
+    uint32,
+    uint64,
+)
 from graphflow_format.ir.primitives import POOLS, PRODUCTS, SCATTERS, VIEWS
 from graphflow_format.ir.terms import Sizes, Term
 
@@ -63,7 +71,7 @@ def _raise_if_out_of_memory(error: RuntimeError, device: torch.device) -> None:
 
 class TorchPlugin(EagerPlugin):
     kernels = KERNELS
-    dtypes = (REALS | BOOL) - {uint64}
+    dtypes = PORTABLE - {uint64}
 
     def __init__(self, device: str) -> None:
         super().__init__()

@@ -15,11 +15,11 @@ from graphflow_backends.plugins.torch import blocks, windows
 from graphflow_backends.reference.kernels import CPU_TRUNCATES
 from graphflow_backends.reference.patches import slices
 from graphflow_backends.reference.sorting import top_k
-from graphflow_format.ir.dtypes import BOOL, REALS, DType
+from graphflow_format.ir.dtypes import PORTABLE, DType
 from graphflow_format.ir.primitives import Padding, holding_integer
 from graphflow_format.ir.terms import Sizes, Term
 
-TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in REALS | BOOL}
+TORCH_DTYPES = {dtype: getattr(torch, dtype.name) for dtype in PORTABLE}
 
 # Functions that take `out`.
 _ELEMENTWISE: dict[str, Kernel] = {

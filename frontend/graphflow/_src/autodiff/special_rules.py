@@ -4,12 +4,11 @@ from __future__ import annotations
 
 from collections.abc import Callable
 
-import numpy as np
-
 from graphflow._src.autodiff.table import by_input, no_gradient, sum_to
 from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.arrays import zeros_like
 from graphflow._src.ops.special import gamma_density, log_beta
 from graphflow_format.ir.dtypes import float64
 from graphflow_format.ops.elementwise_op import ELEMENTWISE_OPS
@@ -44,10 +43,11 @@ def _beta(g: Tensor, z: Tensor, a: Tensor, b: Tensor, x: Tensor) -> Tensor:
 def _gamma_draws(g: Tensor, draws: Tensor, shape: Tensor, alpha: Tensor) -> Tensor:
     """Each draw keeps its quantile as `alpha` moves."""
     a, x = m.cast(alpha, float64), m.cast(draws, float64)
-    x = m.maximum(x, np.finfo(draws.dtype.numpy).tiny)
+    x = m.maximum(x, draws.dtype.finfo.tiny)
     return sum_to(g * m.cast(-apply("IgammaGradA", a, x) / gamma_density(a, x), g.dtype), alpha)
 
 
+by_input("NextAfter", lambda g, z, x, y: sum_to(g, x), lambda g, z, x, y: zeros_like(y))
 by_input("RandomGamma", None, _gamma_draws)
 _incomplete_gamma("Igamma", 1)
 _incomplete_gamma("Igammac", -1)

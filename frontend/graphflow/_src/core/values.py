@@ -77,8 +77,8 @@ def to_array(value: object, dtype: DType | None) -> Array:
         elif not from_numpy and dtype is dtypes.int64 and (array == array.astype(np.int32)).all():
             dtype = dtypes.int32
     elif array.size:
-        numeric = _ACCEPTED_KINDS.get(dtype.numpy.kind, "") + ("fiub" if from_numpy else "")
-        if array.dtype.kind not in ("O" if dtype is dtypes.string else numeric):
+        numeric = _ACCEPTED_KINDS.get(dtype.kind, "") + ("fiub" if from_numpy else "")
+        if dtypes.kind_of(array) not in ("O" if dtype is dtypes.string else numeric):
             raise TypeError(f"Expected {dtype.name}, but got {reprlib.repr(value)}")
     with np.errstate(all="ignore"):
         return array.astype(dtype.numpy, order="C")

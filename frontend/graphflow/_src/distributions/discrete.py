@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
@@ -43,7 +41,7 @@ class Choice(Family):
             self.logits, self.probs = given, (softmax if multiclass else m.sigmoid)(given)
             return
         excess = abs(reduce_sum(given, -1, True) - 1) if multiclass else given - 1
-        tolerance = 20 * np.finfo(given.dtype.numpy).eps if multiclass else 0
+        tolerance = 20 * given.dtype.finfo.eps if multiclass else 0
         valid = (given >= 0) & (excess <= tolerance)
         self.probs = self._valid(given, valid, "probs must be probabilities")
         self.logits = m.log(self.probs) if multiclass else m.log(self.probs) - m.log1p(-self.probs)

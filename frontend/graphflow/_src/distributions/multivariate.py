@@ -226,7 +226,7 @@ class RelaxedOneHotCategorical(Choice):
         self.temperature = self._valid(t, t > 0, "temperature must be positive")
 
     def _sample_n(self, n: Extent, seed: int | None) -> Tensor:
-        u = random.uniform(self._shape_of(n), np.finfo(self.dtype.numpy).tiny, 1, self.dtype, seed)
+        u = random.uniform(self._shape_of(n), self.dtype.finfo.tiny, 1, self.dtype, seed)
         return softmax((self.logits - m.log(-m.log(u))) / self.temperature[..., None])
 
     def _log_prob(self, x: Tensor) -> Tensor:

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-import numpy as np
-
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
@@ -83,7 +81,7 @@ class Exponential(Gamma):
         super().__init__(arrays.ones([], rate.dtype), rate, *options)
 
     def _sample_n(self, n: Extent, seed: int | None) -> Tensor:
-        least = np.finfo(self.dtype.numpy).tiny
+        least = self.dtype.finfo.tiny
         return -m.log(random.uniform(self._shape_of(n), least, 1, self.dtype, seed)) / self.rate
 
     def _cdf(self, x: Tensor) -> Tensor:
@@ -185,7 +183,7 @@ class Dirichlet(Family):
         return draws / reduce_sum(draws, -1, True)
 
     def _log_prob(self, x: Tensor) -> Tensor:
-        whole = abs(reduce_sum(x, -1, True) - 1) <= 20 * np.finfo(self.dtype.numpy).eps
+        whole = abs(reduce_sum(x, -1, True) - 1) <= 20 * self.dtype.finfo.eps
         x = self._valid(x, whole & (x > 0), "A sample must be positive, and sum to 1")
         return reduce_sum(m.xlogy(self.concentration - 1, x), -1) - special.lbeta(
             self.concentration

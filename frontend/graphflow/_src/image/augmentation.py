@@ -8,10 +8,12 @@ from graphflow._src.core.naming import composite, named
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.image import color
+from graphflow._src.image.codecs import adjust_jpeg_quality
 from graphflow._src.image.geometry import HEIGHT, as_image, flip_left_right, flip_up_down
 from graphflow._src.ops import arrays
 from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.random import uniform
+from graphflow_format.ir.dtypes import int32
 
 
 def _flip_at_random(
@@ -71,3 +73,12 @@ def random_saturation(
 ) -> Tensor:
     """`adjust_saturation` by a random factor between `lower` and `upper`."""
     return color.adjust_saturation(image, _factor(lower, upper, seed))
+
+
+def random_jpeg_quality(
+    image: TensorLike, min_jpeg_quality: int, max_jpeg_quality: int, seed: int | None = None
+) -> Tensor:
+    """`adjust_jpeg_quality` to a random quality, from the first bound up to the second."""
+    if not 0 <= min_jpeg_quality < max_jpeg_quality <= 100:
+        raise ValueError("The bounds must satisfy 0 <= min_jpeg_quality < max_jpeg_quality <= 100")
+    return adjust_jpeg_quality(image, uniform([], min_jpeg_quality, max_jpeg_quality, int32, seed))

@@ -148,6 +148,18 @@ def encode_jpeg(
     )
 
 
+def adjust_jpeg_quality(
+    image: TensorLike, jpeg_quality: TensorLike, name: str | None = None
+) -> Tensor:
+    """The image after a round trip through a JPEG file of a quality from 0 to 100."""
+    with name_scope(name, "adjust_jpeg_quality", [image]):
+        x = convert_to_tensor(image, name="image")
+        file = apply("EncodeJpegVariableQuality", convert_image_dtype(x, uint8), jpeg_quality)
+        result = convert_image_dtype(decode_jpeg(file), x.dtype)
+        result.set_shape(x.shape)
+        return result
+
+
 def encode_png(image: TensorLike, compression: int = -1, name: str | None = None) -> Tensor:
     """The bytes of a PNG file for a uint8 or uint16 image. `compression` is zlib's level."""
     return apply("EncodePng", image, compression=compression, name=name)

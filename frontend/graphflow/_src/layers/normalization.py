@@ -90,7 +90,7 @@ class BatchNormalizationBase(BaseLayer):
         return rank == 4 and self.axis in ([1], [rank - 1])
 
     def _add_variables(self, shape: list[int]) -> None:
-        self.dtype = "float32" if self.dtype == "float16" else self.dtype
+        self.dtype = "float32" if self.dtype in ("float16", "bfloat16") else self.dtype
         self._add_parameters(shape)
         self.moving_mean = self._statistic("moving_mean", shape, self.moving_mean_initializer)
         self.moving_variance = self._statistic(

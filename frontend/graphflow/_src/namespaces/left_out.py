@@ -30,9 +30,6 @@ FAMILIES = {
     "ragged tensors are left out; pad, or use a SparseTensor": (
         "RaggedTensor.* python.ops.ragged.* ragged.*"
     ),
-    "bfloat16 is left out as a dtype; build in float32, and pass Session(precision='bfloat16')": (
-        "bfloat16.* dtypes.bfloat16.* to_bfloat16"
-    ),
     "quantized types are left out; convert the model to ONNX, and quantize that": (
         "contrib.lite.* contrib.quantization.* contrib.quantize.* contrib.tensorrt.* dequantize "
         "dtypes.qint8.* dtypes.qint16.* dtypes.qint32.* dtypes.quint8.* dtypes.quint16.* "

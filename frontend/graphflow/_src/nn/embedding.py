@@ -21,7 +21,7 @@ from graphflow._src.ops.reductions import (
     unsorted_segment_sum,
 )
 from graphflow._src.ops.typing import Extent
-from graphflow_format.ir.dtypes import float16, float32
+from graphflow_format.ir.dtypes import HALVES, float32
 
 
 def _interleaved(shards: list[Tensor], ids: Tensor) -> Tensor:
@@ -72,9 +72,9 @@ _DIVISORS: dict[str, Callable[[Tensor, Callable[[Tensor], Tensor]], Tensor] | No
 def _rows(
     params: TensorLike, ids: TensorLike, partition_strategy: str, max_norm: TensorLike | None
 ) -> Tensor:
-    """Rows that are to be added up. Sums of float16 are taken, and given, in float32."""
+    """Rows that are to be added up. Sums of 16 bits are taken, and given, in float32."""
     rows = embedding_lookup(params, ids, partition_strategy, max_norm=max_norm)
-    return cast(rows, float32) if rows.dtype is float16 else rows
+    return cast(rows, float32) if rows.dtype in HALVES else rows
 
 
 def combined(

@@ -13,7 +13,7 @@ from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.arguments import required
 from graphflow._src.ops.indexing import where_v2
-from graphflow_format.ir.dtypes import float16
+from graphflow_format.ir.dtypes import HALVES
 
 
 def _required(
@@ -51,7 +51,7 @@ def softmax_cross_entropy_with_logits_v2(
         # TensorFlow's op takes matrices, and its loss is then reshaped.
         flat = scores.type.rank == 2 and along in (None, -1)
         loss = apply("SoftmaxCrossEntropyWithLogits", *inputs, name=scope if flat else None)
-        return named(arrays.identity(loss), "Cast_2" if scores.dtype is float16 else "Reshape_2")
+        return named(arrays.identity(loss), "Cast_2" if scores.dtype in HALVES else "Reshape_2")
 
 
 def softmax_cross_entropy_with_logits(

@@ -67,6 +67,11 @@ def identity_n(input: Sequence[TensorLike], name: str | None = None) -> list[Ten
     return make_op("IdentityN", input, name=name).outputs
 
 
+def guarantee_const(input: TensorLike, name: str | None = None) -> Tensor:
+    """The same value. That it will not change is a hint, which changes no result."""
+    return identity(input, name or "GuaranteeConst")
+
+
 def stop_gradient(input: TensorLike, name: str | None = None) -> Tensor:
     """The same value, treated as a constant by gradients."""
     return apply("StopGradient", input, name=name)
@@ -201,7 +206,7 @@ def ones_like(
         return ones(dims, dtype or x.dtype, scope)
 
 
-_RANGE_DTYPES = [int32, dtypes.int64, dtypes.float16, float32, dtypes.float64]
+_RANGE_DTYPES = [int32, dtypes.int64, dtypes.bfloat16, dtypes.float16, float32, dtypes.float64]
 
 
 def range(

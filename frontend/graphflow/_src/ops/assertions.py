@@ -242,7 +242,7 @@ def assert_near(
     """
     with name_scope(name, "assert_near", [x, y, rtol, atol]):
         x, y = convert_alike(x, y)
-        rtol, atol = (10 * np.finfo(x.dtype.numpy).eps if t is None else t for t in (rtol, atol))
+        rtol, atol = (10 * x.dtype.finfo.eps if t is None else t for t in (rtol, atol))
         claim = f"x and y are not equal to tolerance: x is {x.name}, y is {y.name}"
         return _holds(abs(x - y) <= atol + rtol * abs(y), claim, data, summarize, message)
 

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from graphflow._src.core.build import constant, convert_to_tensor
+from graphflow._src.core.build import apply, constant, convert_to_tensor
 from graphflow._src.core.naming import composite, named, named_outputs
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
@@ -41,6 +41,11 @@ def decode_wav(
                 decoded_wav(convert_to_tensor(contents), desired_channels, desired_samples)
             )
         )
+
+
+def encode_wav(audio: TensorLike, sample_rate: TensorLike, name: str | None = None) -> Tensor:
+    """The bytes of a 16-bit WAV file for samples from -1 to 1, as [time, channel]."""
+    return apply("EncodeWav", audio, sample_rate, name=name)
 
 
 def decoded_wav(contents: Tensor, wanted: int, length: int) -> list[Tensor]:

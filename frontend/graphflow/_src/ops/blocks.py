@@ -262,6 +262,18 @@ def extract_image_patches(
     return apply("ExtractImagePatches", images, name=name, **attrs)
 
 
+def extract_patches(
+    images: TensorLike,
+    sizes: Sequence[int],
+    strides: Sequence[int],
+    rates: Sequence[int],
+    padding: str,
+    name: str | None = None,
+) -> Tensor:
+    """`extract_image_patches`, under its later name."""
+    return extract_image_patches(images, sizes, strides, rates, padding, name)
+
+
 def extract_volume_patches(
     input: TensorLike,
     ksizes: Sequence[int],

@@ -1,4 +1,4 @@
-"""Strings in base64, and tensors as strings."""
+"""Strings in base64 and zlib, and tensors as strings."""
 
 from __future__ import annotations
 
@@ -18,6 +18,13 @@ def encode_base64(input: TensorLike, pad: bool = False, name: str | None = None)
 def decode_base64(input: TensorLike, name: str | None = None) -> Tensor:
     """Each string decoded from web-safe base64, with or without padding."""
     return apply("DecodeBase64", input, name=name)
+
+
+def decode_compressed(
+    bytes: TensorLike, compression_type: str = "", name: str | None = None
+) -> Tensor:
+    """Each string decompressed from "ZLIB" or "GZIP", or with "" as it is."""
+    return apply("DecodeCompressed", bytes, compression_type=compression_type, name=name)
 
 
 def serialize_tensor(tensor: TensorLike, name: str | None = None) -> Tensor:

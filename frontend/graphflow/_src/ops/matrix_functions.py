@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.scopes import name_scope
@@ -19,7 +19,7 @@ from graphflow._src.ops.linalg import eye, matmul, matrix_transpose, norm
 from graphflow._src.ops.reductions import reduce_max, reduce_sum
 from graphflow._src.ops.sequences import roll
 from graphflow._src.ops.solvers import matrix_solve
-from graphflow_format.ir.dtypes import float16, float32, int32
+from graphflow_format.ir.dtypes import HALVES, float32, int32
 
 # Padé's approximant of this degree is exact in float64 up to this 1-norm (Higham, 2005).
 _DEGREE, _LARGEST_NORM = 7, 0.95
@@ -30,11 +30,11 @@ def expm(input: TensorLike, name: str | None = None) -> Tensor:
     """The exponential of each matrix, by scaling and squaring."""
     with name_scope(name, "matrix_exponential", [input]):
         given = convert_to_tensor(input, name="input")
-        x = m.cast(given, float32) if given.dtype is float16 else given
+        x = m.cast(given, float32) if given.dtype in HALVES else given
         size = arrays.stop_gradient(reduce_max(reduce_sum(abs(x), -2, True), -1, True))
         halvings = m.ceil(m.log(size / _LARGEST_NORM) / math.log(2))
         halvings = where_v2(m.is_finite(halvings) & (halvings > 0), halvings, 0)
-        scaled = x * 0.5**halvings
+        scaled = x * m.cast(0.5**halvings, x.dtype)
         square, power = matmul(scaled, scaled), eye(arrays.dimension(x, -1), dtype=x.dtype)
         even, odd = _PADE[0] * power, _PADE[1] * power
         for k in range(2, _DEGREE, 2):
@@ -47,14 +47,19 @@ def expm(input: TensorLike, name: str | None = None) -> Tensor:
             result.set_shape(y.shape)
             return done + 1, result
 
-        start = arrays.zeros([], x.dtype), matrix_solve(even - odd, even + odd)
+        start = arrays.zeros([], size.dtype), matrix_solve(even - odd, even + odd)
         _, result = while_loop(lambda done, y: done < reduce_max(halvings), squared, start)
         exponential: Tensor = m.cast(result, given.dtype)
         return exponential
 
 
+def logm(input: TensorLike, name: str | None = None) -> Tensor:
+    """The principal logarithm of each complex matrix, or NaN for a singular one."""
+    return apply("MatrixLogarithm", input, name=name)
+
+
 def sqrtm(input: TensorLike, name: str | None = None) -> Tensor:
-    """The principal square root of each matrix, or NaN for one that has no real root."""
+    """The principal square root of each matrix, or NaN for a real one that has no real root."""
     return apply("MatrixSquareRoot", input, name=name)
 
 
@@ -89,7 +94,7 @@ def _padded(x: Tensor, before: int, after: int) -> Tensor:
     return arrays.concat([*[zero] * before, x, *[zero] * after], -1)
 
 
-def _compact(diagonals: Any, diagonals_format: str) -> Tensor:
+def _compact(diagonals: TensorLike, diagonals_format: str) -> Tensor:
     """[..., 3, side]: the diagonal above with a spare end, the main one, and that below."""
     if diagonals_format == "compact":
         return convert_to_tensor(diagonals)
@@ -98,6 +103,8 @@ def _compact(diagonals: Any, diagonals_format: str) -> Tensor:
         return arrays.stack([matrix_diag_part(roll(x, shift, -1)) for shift in (-1, 0, 1)], -2)
     if diagonals_format != "sequence":
         raise ValueError(f"There is no diagonals_format {diagonals_format!r}")
+    if not isinstance(diagonals, (list, tuple)) or len(diagonals) != 3:
+        raise ValueError("The format 'sequence' needs a list of three diagonals")
     above, main, below = map(convert_to_tensor, diagonals)
     is_short = [not x.shape[-1].is_compatible_with(main.shape[-1]) for x in (above, below)]
     return arrays.stack([_padded(above, 0, is_short[0]), main, _padded(below, is_short[1], 0)], -2)
@@ -110,7 +117,10 @@ def neighbours(x: Tensor) -> Tensor:
 
 
 def tridiagonal_matmul(
-    diagonals: Any, rhs: TensorLike, diagonals_format: str = "compact", name: str | None = None
+    diagonals: TensorLike,
+    rhs: TensorLike,
+    diagonals_format: str = "compact",
+    name: str | None = None,
 ) -> Tensor:
     """The product of tridiagonal matrices, in a format of `tridiagonal_solve`, with `rhs`."""
     with name_scope(name, "TridiagonalMatMul", [diagonals, rhs]):
@@ -119,7 +129,7 @@ def tridiagonal_matmul(
 
 
 def tridiagonal_solve(
-    diagonals: Any,
+    diagonals: TensorLike,
     rhs: TensorLike,
     diagonals_format: str = "compact",
     transpose_rhs: bool = False,

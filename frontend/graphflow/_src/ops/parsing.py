@@ -8,6 +8,7 @@ from graphflow._src.core.build import apply, make_op
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops.arguments import required_name
+from graphflow._src.ops.text import string_join, substr
 from graphflow_format.ops.strings import CARRIERS, lines_refused_by
 from graphflow_format.ops.traits import ENQUEUES, QUEUE_READS, READER_READS
 
@@ -33,11 +34,18 @@ def decode_raw(
     little_endian: bool = True,
     name: str | None = None,
     bytes: TensorLike | None = None,
+    *,
+    fixed_length: int | None = None,
 ) -> Tensor:
-    """The bytes of each string read as numbers of `out_type`, along a new last axis."""
+    """The bytes of each string read as numbers of `out_type`, along a new last axis.
+
+    With `fixed_length`, each string is first cut or padded with zeros to that many bytes.
+    """
     data = required_name("input_bytes", input_bytes, "bytes", bytes)
     if out_type is None:
         raise ValueError("decode_raw needs an out_type")
+    if fixed_length is not None:
+        data = substr(string_join([data, b"\0" * fixed_length]), 0, fixed_length)
     return apply("DecodeRaw", data, out_type=out_type, little_endian=little_endian, name=name)
 
 

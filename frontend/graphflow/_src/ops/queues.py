@@ -232,7 +232,7 @@ class RandomShuffleQueue(QueueBase):
         shared_name: str | None = None,
         name: str | None = "random_shuffle_queue",
     ) -> None:
-        attrs = seed_attrs(seed)
+        attrs = dict(seed_attrs(seed))
         if seed is None and shared_name is not None and any(attrs.values()):
             import hashlib
 

@@ -2,10 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
-import numpy as np
-
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.naming import composite, named
@@ -17,6 +13,7 @@ from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.elementwise import add, maximum
 from graphflow._src.ops.indexing import take
 from graphflow_format.ir.dtypes import as_dtype, float32, int32, int64
+from graphflow_format.ir.program import Attrs
 
 _SEED_MODULUS = 2**31 - 1
 _DEFAULT_GRAPH_SEED = 87654321
@@ -40,10 +37,17 @@ def get_seed(op_seed: int | None) -> tuple[int, int] | tuple[None, None]:
     return first, second if first or second else _SEED_MODULUS
 
 
-def seed_attrs(op_seed: int | None) -> dict[str, Any]:
+def seed_attrs(op_seed: int | None) -> Attrs:
     """The two seeds as the attributes of a random op."""
     first, second = get_seed(op_seed)
     return {"seed": first or 0, "seed2": second or 0}
+
+
+def bounds(minval: TensorLike, maxval: TensorLike | None, dtype: DTypeLike) -> list[Tensor]:
+    if as_dtype(dtype).is_integer and maxval is None:
+        raise ValueError("Random integers need a maxval")
+    ends = {"min": minval, "max": 1 if maxval is None else maxval}
+    return [convert_to_tensor(x, dtype, label) for label, x in ends.items()]
 
 
 def uniform(
@@ -55,32 +59,27 @@ def uniform(
     name: str | None = None,
 ) -> Tensor:
     """Draws spread evenly over [minval, maxval). For floats, `maxval` is 1 by default."""
-    integers = as_dtype(dtype).is_integer
-    if integers and maxval is None:
-        raise ValueError("Random integers need a maxval")
     with name_scope(name, "random_uniform", [shape, minval, maxval]) as scope:
-        low = convert_to_tensor(minval, dtype, "min")
-        high = convert_to_tensor(1 if maxval is None else maxval, dtype, "max")
-        if integers:
+        low, high = bounds(minval, maxval, dtype)
+        if low.dtype.is_integer:
             return apply("RandomUniformInt", shape, low, high, name=scope, **seed_attrs(seed))
         unit = apply("RandomUniform", shape, dtype=dtype, **seed_attrs(seed))
         return add(unit * (high - low), low, scope)
 
 
-def _normal(
+def scaled(
     op_type: str,
-    default_name: str,
-    shape: TensorLike,
+    inputs: list[TensorLike],
     mean: TensorLike,
     stddev: TensorLike,
     dtype: DTypeLike,
-    seed: int | None,
-    name: str | None,
+    scope: str,
+    **seeds: int,
 ) -> Tensor:
-    with name_scope(name, default_name, [shape, mean, stddev]) as scope:
-        centre = convert_to_tensor(mean, dtype, "mean")
-        spread = convert_to_tensor(stddev, dtype, "stddev")
-        return add(apply(op_type, shape, dtype=dtype, **seed_attrs(seed)) * spread, centre, scope)
+    """An op's standard draws, given a mean and a standard deviation."""
+    centre = convert_to_tensor(mean, dtype, "mean")
+    spread = convert_to_tensor(stddev, dtype, "stddev")
+    return add(apply(op_type, *inputs, name=None, dtype=dtype, **seeds) * spread, centre, scope)
 
 
 def normal(
@@ -92,7 +91,9 @@ def normal(
     name: str | None = None,
 ) -> Tensor:
     """Draws from a normal distribution."""
-    return _normal("RandomStandardNormal", "random_normal", shape, mean, stddev, dtype, seed, name)
+    with name_scope(name, "random_normal", [shape, mean, stddev]) as scope:
+        seeds = seed_attrs(seed)
+        return scaled("RandomStandardNormal", [shape], mean, stddev, dtype, scope, **seeds)
 
 
 def truncated_normal(
@@ -104,7 +105,8 @@ def truncated_normal(
     name: str | None = None,
 ) -> Tensor:
     """Draws from a normal distribution, redrawn if over two standard deviations from the mean."""
-    return _normal("TruncatedNormal", "truncated_normal", shape, mean, stddev, dtype, seed, name)
+    with name_scope(name, "truncated_normal", [shape, mean, stddev]) as scope:
+        return scaled("TruncatedNormal", [shape], mean, stddev, dtype, scope, **seed_attrs(seed))
 
 
 def shuffle(value: TensorLike, seed: int | None = None, name: str | None = None) -> Tensor:
@@ -153,7 +155,7 @@ def random_gamma(
         rate = convert_to_tensor(1 if beta is None else beta, dtype, "beta")
         each = alpha + arrays.zeros_like(rate)
         draws = apply("RandomGamma", shape, each, dtype=dtype, **seed_attrs(seed))
-        return named(maximum(np.finfo(rate.dtype.numpy).tiny, draws / rate), "Maximum")
+        return named(maximum(rate.dtype.finfo.tiny, draws / rate), "Maximum")
 
 
 def random_poisson(

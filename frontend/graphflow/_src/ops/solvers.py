@@ -4,8 +4,6 @@ from __future__ import annotations
 
 from typing import Any, NamedTuple
 
-import numpy as np
-
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, make_op
 from graphflow._src.core.composites import decomposition
 from graphflow._src.core.naming import composite, hidden, named
@@ -132,7 +130,7 @@ def self_adjoint_eigvals(tensor: TensorLike, name: str | None = None) -> Tensor:
 def _relative_error(matrix: Tensor) -> Tensor:
     """The error of a singular value, as a share of the largest."""
     longer = m.cast(reduce_max(arrays.shape(matrix)[-2:]), matrix.dtype.real_dtype)
-    return longer * float(np.finfo(matrix.dtype.numpy).eps)
+    return longer * float(matrix.dtype.finfo.eps)
 
 
 def _pseudo_inverse(matrix: Tensor, cutoff: TensorLike, ridge: TensorLike = 0) -> Tensor:

@@ -39,6 +39,11 @@ def zeta(x: TensorLike, q: TensorLike, name: str | None = None) -> Tensor:
     return apply("Zeta", x, q, name=name)
 
 
+def nextafter(x1: TensorLike, x2: TensorLike, name: str | None = None) -> Tensor:
+    """The float that follows `x1` in the direction of `x2`."""
+    return apply("NextAfter", x1, x2, name=name)
+
+
 def gamma_density(a: Tensor, x: Tensor) -> Tensor:
     return m.exp(m.xlogy(a - 1, x) - x - m.lgamma(a))
 

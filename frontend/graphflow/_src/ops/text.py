@@ -10,7 +10,7 @@ from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays
-from graphflow._src.ops.arguments import required_name
+from graphflow._src.ops.arguments import required, required_name
 from graphflow_format.ir.dtypes import float32, string
 
 
@@ -115,6 +115,38 @@ def string_to_hash_bucket_fast(
 ) -> Tensor:
     """A hash of each string modulo `num_buckets`, which is the same in every process."""
     return apply("StringToHashBucketFast", input, num_buckets=num_buckets, name=name)
+
+
+def string_to_hash_bucket(
+    string_tensor: TensorLike | None = None,
+    num_buckets: int | None = None,
+    name: str | None = None,
+    input: TensorLike | None = None,
+) -> Tensor:
+    """The older and slower counterpart of `string_to_hash_bucket_fast`, with other buckets."""
+    text = required_name("input", input, "string_tensor", string_tensor)
+    count = required("num_buckets", num_buckets)
+    return apply("StringToHashBucket", text, num_buckets=count, name=name)
+
+
+def string_to_hash_bucket_strong(
+    input: TensorLike, num_buckets: int, key: Sequence[int], name: str | None = None
+) -> Tensor:
+    """SipHash of each string modulo `num_buckets`. Without the `key`, it cannot be predicted."""
+    return apply("StringToHashBucketStrong", input, num_buckets=num_buckets, key=key, name=name)
+
+
+def format(
+    template: str,
+    inputs: TensorLike,
+    placeholder: str = "{}",
+    summarize: int = 3,
+    name: str | None = None,
+) -> Tensor:
+    """`template` with a tensor, as `tf.print` shows it, in place of each `placeholder`."""
+    tensors = inputs if isinstance(inputs, (list, tuple)) else [inputs]
+    attrs = {"template": template, "placeholder": placeholder, "summarize": summarize}
+    return apply("StringFormat", tensors, name=name, **attrs)
 
 
 def _split(

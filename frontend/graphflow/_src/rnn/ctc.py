@@ -14,8 +14,10 @@ from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.arguments import required, required_name
-from graphflow._src.ops.indexing import gather_nd, sequence_mask, where, where_v2
+from graphflow._src.ops.indexing import gather, gather_nd, one_hot, sequence_mask, where, where_v2
 from graphflow._src.ops.reductions import argmax, cumsum, reduce_max, reduce_sum
+from graphflow._src.ops.sequences import roll
+from graphflow._src.ops.sparse_layout import sparse_tensor_to_dense
 from graphflow_format.ir.dtypes import int64
 
 
@@ -92,6 +94,31 @@ def ctc_loss_v2(
         shifted = where_v2(ids < m.cast(blank, ids.dtype), ids, ids - 1)
         labels = SparseTensor(labels.indices, shifted, labels.dense_shape)
         return ctc_loss(labels, x, logit_length, time_major=logits_time_major)
+
+
+def collapse_repeated(
+    labels: TensorLike, seq_length: TensorLike, name: str | None = None
+) -> tuple[Tensor, Tensor]:
+    """Each row with its runs of equal labels made one, padded with zeros, and the new lengths."""
+    with name_scope(name, "collapse_repeated_labels", [labels, seq_length]):
+        ids = convert_to_tensor(labels, name="labels")
+        lengths, width = convert_to_tensor(seq_length, name="seq_length"), arrays.dimension(ids, 1)
+        is_new = m.not_equal(ids, roll(ids, 1, 1)) | m.equal(arrays.range(width), 0)
+        kept = sequence_mask(lengths, width) & is_new
+        collapsed = sparse_tensor_to_dense(_packed(ids, kept), validate_indices=False)
+        return collapsed, reduce_sum(m.cast(kept, lengths.dtype), 1)
+
+
+def ctc_unique_labels(labels: TensorLike, name: str | None = None) -> tuple[Tensor, Tensor]:
+    """The distinct labels of each row, padded with zeros, and each label's place among them."""
+    with name_scope(name, "ctc_unique_labels", [labels]):
+        ids = m.cast(convert_to_tensor(labels, name="labels"), int64)
+        width = arrays.shape(ids, out_type=int64)[1]
+        first = argmax(m.to_int32(m.equal(ids[:, :, None], ids[:, None])), 2)
+        is_first = m.to_int64(m.equal(first, arrays.range(width)))
+        places = gather(cumsum(is_first, 1) - 1, first, batch_dims=1)
+        slots = one_hot(places, width, dtype=int64)
+        return reduce_sum(slots * (ids * is_first)[..., None], 1), m.to_int32(places)
 
 
 def _decoded(paths: list[SparseTensor], scores: Tensor) -> tuple[list[SparseTensor], Tensor]:

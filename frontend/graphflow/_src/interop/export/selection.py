@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from graphflow._src.core.tensor import Operation
 from graphflow_backends.planner.prune import prune
 from graphflow_format.errors import FailedPreconditionError, OpError, UnimplementedError
-from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.dtypes import COMPLEX, Array, bfloat16
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
 from graphflow_format.ir.rewriting import placeholder
 from graphflow_format.ir.shapes import TensorType
@@ -78,8 +78,9 @@ class Selection:
         self.required = [k for k, x in model.inputs.items() if x.op.type == "Placeholder"]
         # All that can run, whichever of the inputs that have defaults are given.
         self.whole = self.program([self.inputs[name] for name in self.required], self.outputs)
-        if faults := [x for x in self.whole.walk() if any(y.dtype.is_complex for y in x.types)]:
-            raise refusal("an export", ((x, "complex numbers") for x in faults))
+        for what, refused in {"complex numbers": COMPLEX, "bfloat16": {bfloat16}}.items():
+            if faults := [x for x in self.whole.walk() if any(y.dtype in refused for y in x.types)]:
+                raise refusal("an export", ((x, what) for x in faults))
         held = {x.attrs["shared_name"]: x for x in self.whole.walk() if x.op == VARIABLE}
         self.values: dict[str, Array] = {}
         for name, value in zip(

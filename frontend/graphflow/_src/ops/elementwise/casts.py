@@ -79,6 +79,11 @@ def to_int64(x: TensorLike | SparseTensor, name: str | None = "ToInt64") -> Tens
     return _cast_if_needed(x, dtypes.int64, name)
 
 
+def to_bfloat16(x: TensorLike, name: str | None = "ToBFloat16") -> Tensor:
+    """`x` rounded to bfloat16."""
+    return cast(x, dtypes.bfloat16, name)
+
+
 def saturate_cast(value: TensorLike, dtype: DTypeLike, name: str | None = None) -> Tensor:
     """`value` clamped to the range of `dtype`, and then cast to it."""
     with name_scope(name, "saturate_cast", [value]) as scope:
