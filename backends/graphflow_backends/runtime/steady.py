@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import sys
 from collections.abc import Iterator
 
 from graphflow_backends.plugin import Plugin, Segment
@@ -42,3 +43,11 @@ def warming_up(runtime: Runtime) -> Iterator[None]:
         yield
     finally:
         policy.is_warming = False
+
+
+def spare_a_core(is_spared: bool) -> None:
+    """Have native's kernels leave one core to the calling thread, or take it back."""
+    if "graphflow_backends.plugins.native.program" in sys.modules:
+        from graphflow_backends.plugins.native.driver import driver
+
+        driver().spare_a_core(is_spared)

@@ -8,12 +8,14 @@ import gc
 import math
 import signal
 import socket
+import time
 from collections.abc import Callable, Sequence
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
 from graphflow_backends import heap
+from graphflow_backends.runtime.steady import spare_a_core
 from graphtool.server.application import Application, error_body
 from graphtool.server.settings import Settings, Source
 from graphtool.terminal import UsageError
@@ -23,6 +25,8 @@ Announce = Callable[[dict[str, str]], None]
 MOST_HEADER_BYTES = 1 << 16
 # Longer than load balancers keep an idle connection, so that they are the ones to close it.
 _IDLE_SECONDS = 75
+# The event loop counts as busy if it works for this share of so many seconds.
+_BUSY_SHARE, _LOAD_SECONDS = 0.35, 0.25
 _REFUSAL = (
     b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
     b"content-length: %d\r\n\r\n%b"
@@ -99,6 +103,14 @@ async def _watch(application: Application, seconds: float) -> None:
             _settle_memory()
 
 
+async def _share_cores() -> None:
+    """While reading requests is much of the work, the kernels' threads would get in its way."""
+    while True:
+        before = time.thread_time()
+        await asyncio.sleep(_LOAD_SECONDS)
+        spare_a_core(time.thread_time() - before > _BUSY_SHARE * _LOAD_SECONDS)
+
+
 class _Server(uvicorn.Server):
     def __init__(
         self, sources: Sequence[Source], settings: Settings, on_start: Callable[[], None]
@@ -125,11 +137,13 @@ class _Server(uvicorn.Server):
         _settle_memory()
         # Once it has answered all that it had taken, uvicorn raises the signal again.
         signal.signal(signal.SIGTERM, lambda number, frame: setattr(self, "should_exit", True))
-        watcher = asyncio.create_task(_watch(self._application, self._settings.poll_seconds))
+        chores = asyncio.gather(
+            _watch(self._application, self._settings.poll_seconds), _share_cores()
+        )
         try:
             await super().serve(sockets)
         finally:
-            watcher.cancel()
+            chores.cancel()
             self._application.close()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:

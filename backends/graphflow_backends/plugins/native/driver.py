@@ -26,6 +26,7 @@ import numpy as np
 from graphflow_backends.plugins.native import markers
 from graphflow_backends.plugins.native.machine import MOST_TASKS, Library, this_machine
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.system import cores
 
 # What a run gives if an argument is not a plain, aligned, contiguous array. It has done nothing.
 UNFIT_ARGUMENT = -1
@@ -54,7 +55,7 @@ entry:
   %tasks.at = getelementptr i8, ptr %pool, i64 {_TASKS}
   %tasks = load atomic i64, ptr %tasks.at monotonic, align 8
   %threads.at = getelementptr i8, ptr %pool, i64 {_THREADS}
-  %threads = load i64, ptr %threads.at
+  %threads = load atomic i64, ptr %threads.at monotonic, align 8
   %scaled = mul i64 %tasks, %thread
   %first = udiv i64 %scaled, %threads
   %flags = getelementptr i8, ptr %pool, i64 {_UNCLAIMED}
@@ -124,6 +125,11 @@ entry:
 turn:
   %seen = load atomic i64, ptr %signal acquire, align 8
   call void @help(ptr %pool, i64 %thread)
+  %threads.at = getelementptr i8, ptr %pool, i64 {_THREADS}
+  %threads = load atomic i64, ptr %threads.at monotonic, align 8
+  %wanted = icmp ult i64 %thread, %threads
+  br i1 %wanted, label %wait, label %sleep
+wait:
   %called = call i1 @await(ptr %signal, i64 %seen, i1 false, i64 {_PATIENCE})
   br i1 %called, label %turn, label %idle
 idle:
@@ -322,7 +328,8 @@ class Driver:
 
     def _reset(self) -> None:
         self._pool[:] = 0
-        self._pool[_TASKS // 8], self._pool[_THREADS // 8] = 1, this_machine().threads
+        self._pool[_TASKS // 8], self._has_every_core = 1, threading.Event()
+        self.spare_a_core(False)
         # For each helper that is not awake, what wakes it.
         self.asleep: list[Callable[[], None]] = [
             threading.Thread(target=self._serve, args=[number], name="graphflow", daemon=True).start
@@ -337,8 +344,20 @@ class Driver:
         bell.acquire()
         while True:
             serve(self.pool_address, number)
+            if number >= self._pool[_THREADS // 8]:
+                self._has_every_core.wait()
             self.asleep.append(bell.release)
             bell.acquire()
+
+    def spare_a_core(self, is_spared: bool) -> None:
+        """Rest the last helper, which would only take turns with some other busy thread."""
+        threads = this_machine().threads
+        is_spared = is_spared and threads == cores.usable() > 1
+        self._pool[_THREADS // 8] = threads - is_spared
+        if is_spared:
+            self._has_every_core.clear()
+        else:
+            self._has_every_core.set()
 
     def wake(self) -> None:
         """Runs go on without a helper whose thread cannot start, as under a limit on processes."""
