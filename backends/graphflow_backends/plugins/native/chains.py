@@ -20,7 +20,7 @@ from graphflow_backends.plugins.native.kernels import Convolution, Product, thro
 from graphflow_backends.plugins.native.memory import is_scratch
 from graphflow_backends.plugins.native.panels import rows_of
 from graphflow_backends.plugins.native.profiles import Profile
-from graphflow_backends.plugins.native.tables import offsets
+from graphflow_backends.plugins.native.tables import byte_strides, offsets
 from graphflow_format.ir.dtypes import uint8
 from graphflow_format.ir.terms import Sizes
 
@@ -47,7 +47,10 @@ class Chain:
 
 
 class _Part(NamedTuple):
-    """A view as the first block has it, and the sizes and strides that lead to the other blocks."""
+    """A view as the first block has it, and the sizes and strides that lead to the other blocks.
+
+    Distances are in bytes, since a buffer may be seen as more than one dtype.
+    """
 
     view: View
     steps: tuple[tuple[int, Sizes], ...]
@@ -58,11 +61,11 @@ class _Part(NamedTuple):
         return self.steps[0][1][0] if len(self.steps) == 1 else 0
 
     def bounds(self) -> tuple[int, int]:
-        reaches = [
-            (n - 1) * step for n, step in zip(self.view.shape, self.view.strides, strict=True)
-        ]
+        """Its first byte and its last."""
+        view, size = self.view, self.view.dtype.size
+        reaches = [(n - 1) * step for n, step in zip(view.shape, view.strides, strict=True)]
         low, high = sum(x for x in reaches if x < 0), sum(x for x in reaches if x > 0)
-        return self.view.offset + low, self.view.offset + high
+        return (view.offset + low) * size, (view.offset + high + 1) * size - 1
 
 
 def _leading(kernel: Kernel) -> Sizes:
@@ -95,7 +98,7 @@ def _cut(sizes: Sizes, count: int) -> Sizes | None:
 
 def _part(view: View, cut: Sizes) -> _Part:
     sizes = tuple(size // parts for size, parts in zip(view.shape, cut, strict=False))
-    strides = tuple(size * stride for size, stride in zip(sizes, view.strides, strict=False))
+    strides = tuple(size * stride for size, stride in zip(sizes, byte_strides(view), strict=False))
     return _Part(view._replace(shape=sizes + view.shape[len(cut) :]), tuple(merged(cut, [strides])))
 
 
@@ -151,7 +154,8 @@ class _Search:
             return False
         for access in kernel.loads() if isinstance(kernel, Loop) else ():
             buffer = access.view.buffer
-            self._indexed[buffer] = max(self._indexed[buffer], abs(access.index_stride))
+            reach = abs(access.index_stride) * access.view.dtype.size
+            self._indexed[buffer] = max(self._indexed[buffer], reach)
         views, stored = _split_views(kernel), {view.buffer for view in written(kernel)}
         handed = {view.buffer for view in views} & self._written - stored
         self._written |= stored
@@ -202,16 +206,16 @@ def _chain(
             and _are_apart(alike)
         ):
             lows, highs = zip(*(part.bounds() for part in alike), strict=True)
-            local = Buffer((max(highs) - min(lows) + 1) * some.view.dtype.size)
-            seen |= {
-                x: x.view._replace(buffer=local, offset=x.view.offset - min(lows)) for x in alike
-            }
+            local = Buffer(max(highs) - min(lows) + 1)
+            for part in alike:
+                start = part.view.offset - min(lows) // part.view.dtype.size
+                seen[part] = part.view._replace(buffer=local, offset=start)
             continue
         for steps in {part.steps for part in alike}:
             sizes, strides = zip(*((size, stride) for size, (stride,) in steps), strict=True)
             place = buffer
             if any(strides):
-                place = Moving.of(some.view, offsets(sizes, [strides])[:, 0])
+                place = Moving(0, whole=buffer, offsets=offsets(sizes, [strides])[:, 0])
                 moving.add(place)
             seen |= {x: x.view._replace(buffer=place) for x in alike if x.steps == steps}
 

@@ -13,6 +13,7 @@ from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.planner.arrays import NotStatic
 from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.plugin import CONTROL, Segment
+from graphflow_backends.plugins.native.bfloat16 import with_narrowings
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.markers import Advance, Jump, Label
 from graphflow_backends.plugins.native.schedule import CpuSchedule
@@ -78,7 +79,10 @@ class ControlSchedule(CpuSchedule):
                 self.kernels.append(self.copying(start, operands[at]))
         written = [*operands[:carried], *results.values()]
         end = Label([*operands, *results.values()], [view.buffer for view in written])
-        bodies = [_in_place(body, carried, list(results)) for body in term.attrs["bodies"]]
+        bodies = [
+            with_narrowings(_in_place(body, carried, list(results)), self.machine)
+            for body in term.attrs["bodies"]
+        ]
         outputs, state = list(results.values()), [x.buffer for x in operands[:carried]]
         if term.op == "cond":
             otherwise = Label()

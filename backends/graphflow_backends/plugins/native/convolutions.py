@@ -47,6 +47,13 @@ def of_term(
     return Convolution(image, weights, result, strides, dilations, padding, paired)
 
 
+def of_shapes(term: Term) -> Convolution:
+    """The same on arrays that are in no memory, for choices that come before the kernels."""
+    arrays = (View.scratch(term.dtype, x.shape) for x in (*term.inputs, term))
+    image, weights, result = convolved(term, *arrays)
+    return of_term(term, image, weights, Result(result))
+
+
 def _groups(conv: Convolution) -> int:
     return conv.image.shape[-1] // conv.weights.shape[-2]
 
@@ -412,12 +419,8 @@ def filter_gradient(job: Contraction, lowering: Lowering) -> list[Kernel]:
 
 def wanted_padding(term: Term, profile: Profile) -> Padding | None:
     """What the first operand of a `conv` or `conv_input_grad` is likely to be padded with."""
-    (first, weights), out = (
-        (View.scratch(x.dtype, x.shape) for x in term.inputs),
-        View.scratch(term.dtype, term.shape),
-    )
-    image, _, result = convolved(term, first, weights, out)
-    if winograd.suits(of_term(term, image, weights, Result(result)), profile):
+    is_paired = term.inputs[0].dtype is not term.dtype
+    if not is_paired and winograd.suits(of_shapes(term), profile):
         return None
     if term.op == "conv":
         return tuple(term.attrs["padding"])

@@ -91,6 +91,8 @@ def _joined(contraction: Contraction, loop: Loop, is_last_use: bool) -> Result |
     spare = [x for x in written(epilogue) if x.dtype is out.dtype and x.buffer not in read]
     if not is_last_use:
         return Result(out, epilogue, keeps_sums=True)
+    if all(x.dtype.size < out.dtype.size for x in written(epilogue)):
+        return Result(out, epilogue)
     if not spare:  # as in an optimizer's update, which a chain serves with less memory
         return None
     # The sums go where a value made of them will go, and need no memory of their own.

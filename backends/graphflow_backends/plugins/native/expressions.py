@@ -20,20 +20,28 @@ from graphflow_backends.plugins.native.lanes import (
     select,
     through_float32,
 )
-from graphflow_format.ir.dtypes import float16, float32, int32, uint32, uint64
+from graphflow_format.ir.dtypes import float16, float32, int32, uint16, uint32, uint64
 
 __all__ = ["EXPRESSIONS", "Lanes", "cast", "computed", "evaluate", "select"]
 
 
-def _bfloat16_bits(x: Lanes) -> Lanes:
-    """The nearest bfloat16, with ties to the even one, in the upper half of an int32."""
+def _rounded(x: Lanes) -> Lanes:
+    """To the nearest bfloat16, with ties to the even one."""
     bits = x.converted("bitcast", int32)
-    return select(x.differs(x), 0x7FC00000, (bits + 0x7FFF + ((bits >> 16) & 1)) & -0x10000)
+    nearest = (bits + 0x7FFF + ((bits >> 16) & 1)) & -0x10000
+    return select(x.differs(x), x, nearest.converted("bitcast", float32))
 
 
-def _pair(high: Lanes, low: Lanes) -> Lanes:
-    both = _bfloat16_bits(high) | ((_bfloat16_bits(low) >> 16) & 0xFFFF)
-    return both.converted("bitcast", float32)
+def _bfloat16(x: Lanes) -> Lanes:
+    """In one instruction, which each CPU that multiplies pairs has."""
+    kind = f"<{x.vector.lanes} x bfloat>"
+    narrow = x.function.value(f"fptrunc {x.vector} to {kind}")
+    return x.result(f"bitcast {kind} {narrow} to <{x.vector.lanes} x i16>", uint16)
+
+
+def _pair(first: Lanes, second: Lanes) -> Lanes:
+    low, high = (cast(_bfloat16(x), uint32) for x in (first, second))
+    return (low | (high << 16)).converted("bitcast", float32)
 
 
 def _sort_key(x: Lanes) -> Lanes:
@@ -82,7 +90,8 @@ EXPRESSIONS: dict[str, Emitter] = {
     # No primitives: these serve sorts, depthwise filters, and products in bfloat16.
     "sort_key": _sort_key,
     "multiply_add": Lanes.times_plus,
-    "rounded": lambda x: _bfloat16_bits(x).converted("bitcast", float32),
+    "rounded": _rounded,
+    "bfloat16": _bfloat16,
     "pair": _pair,
 }
 # These take fewer instructions where the limit is known not to be NaN.

@@ -11,6 +11,7 @@ from graphflow_backends.fused.schedule import Schedule
 from graphflow_backends.fused.views import View
 from graphflow_backends.fused.windows import canvas, margins, with_padding
 from graphflow_backends.plugin import Segment
+from graphflow_backends.plugins.native.bfloat16 import as_pairs, in_full_precision, with_narrowings
 from graphflow_backends.plugins.native.convolutions import wanted_padding
 from graphflow_backends.plugins.native.expressions import EXPRESSIONS
 from graphflow_backends.plugins.native.kernels import Contraction, Result
@@ -19,7 +20,7 @@ from graphflow_backends.plugins.native.plans import PLANS
 from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_backends.plugins.native.reductions import in_parts
 from graphflow_backends.plugins.native.short_rows import with_rows_joined
-from graphflow_format.ir.dtypes import float16, float32, float64
+from graphflow_format.ir.dtypes import float16, float32, float64, uint16
 from graphflow_format.ir.primitives import POOLS, PRODUCTS, Padding
 from graphflow_format.ir.terms import Term
 
@@ -32,7 +33,7 @@ def _frames(segment: Segment, abilities: Abilities, profile: Profile) -> dict[Te
     """The large expressions that a convolution pads, which are best computed inside the padding."""
     reshaped = {term.inputs[0] for term in segment.terms if term.op == "reshape"}
     frames = {}
-    for term in segment.terms:
+    for term in map(in_full_precision, segment.terms):
         if term.op in ("conv", "conv_input_grad") and term.dtype in (float32, float64):
             image = term.inputs[0]
             may_frame = image.size >= profile.framed_from_size and image not in reshaped
@@ -48,6 +49,7 @@ def _frames(segment: Segment, abilities: Abilities, profile: Profile) -> dict[Te
 class CpuSchedule(Schedule):
     def __init__(self, segment: Segment, machine: Machine) -> None:
         self.machine, abilities = machine, _abilities(machine.profile)
+        segment = with_narrowings(segment, machine)
         self._frames = _frames(segment, abilities, machine.profile)
         self._framed: dict[tuple[View, Padding], View] = {}
         super().__init__(segment, abilities)
@@ -65,7 +67,8 @@ class CpuSchedule(Schedule):
         if term.op in PLANS:
             return PLANS[term.op](term, operands, out, self.machine) or [Call(term, operands, out)]
         if term.op in PRODUCTS and term.dtype in (float32, float64):
-            return [Contraction(term, operands, Result(out))]
+            factors = [as_pairs(x) if x.dtype is uint16 else x for x in operands]
+            return [Contraction(term, factors, Result(out))]
         return [Call(term, operands, out)]
 
     def _in_float32(self, term: Term, operands: list[View], out: View) -> list[Kernel]:
@@ -82,7 +85,8 @@ class CpuSchedule(Schedule):
             return plain
         whole, inside = canvas(plain, padding)
         self.kernels += margins(whole, padding, 0)
-        self._framed[inside, padding] = whole
+        seen, around = map(as_pairs, (inside, whole)) if term.dtype is uint16 else (inside, whole)
+        self._framed[seen, padding] = around
         return inside
 
     def padded(self, image: View, padding: Padding, kernels: list[Kernel]) -> View:
