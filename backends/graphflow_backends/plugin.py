@@ -16,6 +16,8 @@ from graphflow_format.ir.terms import Sizes, Term
 # kernel(*operands, **attrs), on the plugin's own arrays.
 Kernel = Callable[..., Any]
 
+LEAVES = frozenset({"input", "state", "constant"})
+
 # Optional primitives with several results, each of which a "result" term picks out by its `index`.
 # Their `bodies` are segments without state, and a check that fails in one fails the whole segment.
 #

@@ -4,8 +4,7 @@ from __future__ import annotations
 
 import math
 
-from graphflow_backends.eager.aliasing import LEAVES
-from graphflow_backends.plugin import Segment
+from graphflow_backends.plugin import LEAVES, Segment
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir.terms import Term
 

@@ -1,14 +1,21 @@
 """What the planner makes of a graph."""
 
+import itertools
+
 import numpy as np
+import pytest
 
 import graphflow as tf
+from graphflow_backends import work
 from graphflow_backends.eager.aliasing import Aliasing
+from graphflow_backends.planner import demand
+from graphflow_backends.planner.builder import TermBuilder
 from graphflow_backends.planner.cut import Place, cut
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.order import order_variables
 from graphflow_backends.planner.prune import prune
 from graphflow_backends.runtime.cache import Cache
+from graphflow_format.ir import primitives as p
 from graphflow_format.ir.program import Program
 
 
@@ -99,3 +106,71 @@ def test_ops_under_many_updates_share_one_edge(backend):
     with tf.Session() as sess:
         sess.run(counter.initializer)
         assert sess.run(total) == 30 * 60
+
+
+def weights(*shape):
+    return np.random.default_rng(shape).normal(size=shape).astype(np.float32) / shape[-2]
+
+
+def first_token(x):
+    def dense(x):
+        return tf.reshape(x, [-1, 32]) @ weights(32, 32)
+
+    def heads(x):
+        return tf.transpose(tf.reshape(x, [2, 16, 4, 8]), [0, 2, 1, 3])
+
+    scores = tf.nn.softmax(tf.matmul(heads(dense(x)), heads(x), transpose_b=True))
+    y = dense(tf.tanh(dense(tf.transpose(scores @ heads(x), [0, 2, 1, 3]))))
+    return tf.reshape(y - tf.reduce_mean(y, 1, True), [2, 16, 32])[:, 0]
+
+
+def strided_shortcuts(x):
+    y = tf.nn.relu(tf.nn.conv2d(x, weights(3, 3, 8, 8), 1, "SAME"))
+    y = tf.nn.relu(x + tf.nn.conv2d(y, weights(1, 1, 8, 8), 1, "SAME") + weights(1, 8))
+    return tf.concat([tf.nn.conv2d(y, weights(1, 1, 8, n), 2, "SAME") for n in (2, 3)], 3)
+
+
+def two_parts(x):
+    y = x @ weights(8, 8)
+    return y[:2] + y[2:]
+
+
+@pytest.mark.parametrize(
+    ("build", "shape", "share"),
+    [
+        (first_token, (2, 16, 32), 1 / 16),
+        (strided_shortcuts, (2, 7, 8, 8), 0.3),
+        (two_parts, (4, 8), 1),
+    ],
+)
+def test_less_is_multiplied_for_the_same_result(build, shape, share, monkeypatch):
+    x, given = tf.placeholder(tf.float32, shape), weights(*shape) * 8
+    y = build(x)
+    want = tf.Session(backend="numpy").run(y, {x: given})
+    monkeypatch.setattr(demand, "_FEWEST_SAVED", 1)
+    for backend in ("numpy", "native"):
+        np.testing.assert_allclose(tf.Session(backend=backend).run(y, {x: given}), want, atol=1e-5)
+    whole = segment([shape], [x], [y])
+    before, after = (
+        sum(work.multiplications(term) for term in each.terms if work.is_product(term))
+        for each in (whole, demand.only_what_is_used(whole, ()))
+    )
+    assert after / before == pytest.approx(share, abs=0.015)
+
+
+def test_a_part_of_a_reshaped_array_has_the_same_elements():
+    shapes = [(24,), (2, 12), (4, 6), (6, 4), (2, 3, 4), (3, 1, 8), (2, 2, 6)]
+    random, found = np.random.default_rng(0), 0
+    for before, after in itertools.permutations(shapes, 2):
+        term = p.reshape(TermBuilder().leaf("input", tf.float32, before), shape=after)
+        for _ in range(30):
+            cuts = [slice(random.integers(n), None, random.integers(1, 5)) for n in after]
+            spans = tuple(
+                range(n)[cut][: random.integers(1, 9)] for n, cut in zip(after, cuts, strict=True)
+            )
+            if needs := demand._reshape(term, spans):
+                want = np.arange(24).reshape(after)[np.ix_(*spans)]
+                got = np.arange(24).reshape(before)[np.ix_(*needs.operands[0])]
+                assert got.ravel().tolist() == want.ravel().tolist()
+                found += 1
+    assert found > 600

@@ -4,11 +4,9 @@ from __future__ import annotations
 
 from collections import defaultdict
 
-from graphflow_backends.plugin import Segment, may_fail, scatters_behind, unreshaped
+from graphflow_backends.plugin import LEAVES, Segment, may_fail, scatters_behind, unreshaped
 from graphflow_format.ir.primitives import SCATTERS, VIEWS
 from graphflow_format.ir.terms import Term
-
-LEAVES = frozenset({"input", "state", "constant"})
 
 
 class Aliasing:

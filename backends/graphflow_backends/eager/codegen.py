@@ -5,9 +5,9 @@ from __future__ import annotations
 import math
 from typing import TYPE_CHECKING
 
-from graphflow_backends.eager.aliasing import LEAVES, Aliasing
+from graphflow_backends.eager.aliasing import Aliasing
 from graphflow_backends.eager.arena import Arena
-from graphflow_backends.plugin import CheckFailed, Executable, Segment
+from graphflow_backends.plugin import LEAVES, CheckFailed, Executable, Segment
 from graphflow_backends.templates import function
 from graphflow_format.ir.dtypes import string
 from graphflow_format.ir.primitives import SCATTERS, VIEWS

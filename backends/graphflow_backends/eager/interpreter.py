@@ -7,8 +7,8 @@ from collections import Counter
 from collections.abc import Sequence
 from typing import TYPE_CHECKING
 
-from graphflow_backends.eager.aliasing import LEAVES, Aliasing
-from graphflow_backends.plugin import Cell, CheckFailed, Executable, Segment
+from graphflow_backends.eager.aliasing import Aliasing
+from graphflow_backends.plugin import LEAVES, Cell, CheckFailed, Executable, Segment
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.primitives import SCATTERS
 from graphflow_format.ir.terms import PRIMITIVES, Term

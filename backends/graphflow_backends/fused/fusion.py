@@ -8,10 +8,9 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from graphflow_backends.eager.aliasing import LEAVES
 from graphflow_backends.fused.tuning import LoopTuning
 from graphflow_backends.fused.views import View, refined
-from graphflow_backends.plugin import Segment, scatters_behind
+from graphflow_backends.plugin import LEAVES, Segment, scatters_behind
 from graphflow_format.ir.primitives import REDUCTIONS, SCATTERS, VIEWS
 from graphflow_format.ir.terms import Sizes, Term
 

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 
 import numpy as np
 
-from graphflow_backends.eager.aliasing import LEAVES, Aliasing
+from graphflow_backends.eager.aliasing import Aliasing
 from graphflow_backends.fused.fusion import Abilities, Fusion, Group
 from graphflow_backends.fused.kernels import (
     Access,
@@ -24,7 +24,7 @@ from graphflow_backends.fused.kernels import (
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.fused.windows import around
 from graphflow_backends.planner.rewrites import identity_of
-from graphflow_backends.plugin import Segment, unreshaped
+from graphflow_backends.plugin import LEAVES, Segment, unreshaped
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir.dtypes import bool_
 from graphflow_format.ir.shapes import replace

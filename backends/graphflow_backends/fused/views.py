@@ -8,6 +8,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
+from graphflow_backends.strides import contiguous_strides, merged
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.terms import Sizes
 
@@ -19,10 +20,6 @@ class Buffer:
     size: int
     argument: int | None = None
     array: Array | None = None
-
-
-def contiguous_strides(shape: Sizes) -> Sizes:
-    return tuple(math.prod(shape[axis + 1 :]) for axis in range(len(shape)))
 
 
 class View(NamedTuple):
@@ -98,14 +95,3 @@ def refined(first: Sizes, second: Sizes) -> Sizes | None:
     cuts = {math.prod(shape[axis:]) for shape in (first, second) for axis in range(len(shape) + 1)}
     pairs = list(itertools.pairwise(sorted(cuts, reverse=True)))
     return None if any(a % b for a, b in pairs) else tuple(a // b for a, b in pairs)
-
-
-def merged(shape: Sizes, strides: Sequence[Sizes]) -> list[tuple[int, Sizes]]:
-    """The fewest axes that walk several views in the same order: each size, and its strides."""
-    axes: list[tuple[int, Sizes]] = []
-    for axis, size in enumerate(shape):
-        steps = tuple(each[axis] for each in strides)
-        if size != 1:
-            joins = axes and axes[-1][1] == tuple(step * size for step in steps)
-            axes.append((axes.pop()[0] * size if joins else size, steps))
-    return axes

@@ -236,6 +236,12 @@ class TermBuilder:
             scratch.clear()
         return Segment(terms, inputs, outputs, writes, state)
 
+    def finish_like(self, segment: Segment, new: Mapping[Term, Term]) -> Segment:
+        """The segment that has the `new` form of another's inputs, outputs and writes."""
+        inputs, outputs = ([new[x] for x in terms] for terms in (segment.inputs, segment.outputs))
+        writes = {index: new[term] for index, term in segment.writes.items()}
+        return self.finish(inputs, outputs, writes, segment.state)
+
 
 def _evaluate(term: Term, operands: list[Array]) -> Array:
     if term.op == "constant":

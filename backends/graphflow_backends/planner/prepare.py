@@ -78,7 +78,4 @@ def with_constants(
     given = {
         x: builder.leaf("constant", x.dtype, x.shape, value=array) for x, array in arrays.items()
     }
-    new = builder.copy(segment, given)
-    writes = {index: new[term] for index, term in segment.writes.items()}
-    inputs, outputs = ([new[x] for x in terms] for terms in (segment.inputs, segment.outputs))
-    return builder.finish(inputs, outputs, writes, segment.state)
+    return builder.finish_like(segment, builder.copy(segment, given))

@@ -9,6 +9,7 @@ import numpy as np
 from graphflow_backends.blame import blame
 from graphflow_backends.planner.arrays import Value
 from graphflow_backends.planner.cut import shape_determining_inputs
+from graphflow_backends.planner.demand import only_what_is_used
 from graphflow_backends.planner.lower import lower, state_nodes
 from graphflow_backends.planner.precision import in_bfloat16
 from graphflow_backends.planner.speculation import Speculation
@@ -48,6 +49,7 @@ class Variants(Cache[Entry]):
         self, inputs: Sequence[Array], state: Sequence[Sizes | None], plugin: Plugin, precision: str
     ) -> Segment:
         segment = self.lower(inputs, [x.shape for x in inputs], state, plugin.kernels)
+        segment = only_what_is_used(segment, plugin.kernels)
         if precision == "bfloat16":
             segment = in_bfloat16(segment, plugin.kernels)
         for term in segment.walk():

@@ -9,10 +9,9 @@ from __future__ import annotations
 import dataclasses
 from typing import TYPE_CHECKING
 
-from graphflow_backends.eager.aliasing import LEAVES
 from graphflow_backends.fused.kernels import Expr, Kernel, copy, load
 from graphflow_backends.fused.views import View
-from graphflow_backends.plugin import Segment, unreshaped
+from graphflow_backends.plugin import LEAVES, Segment, unreshaped
 from graphflow_backends.plugins.native import contractions, winograd
 from graphflow_backends.plugins.native.convolutions import of_shapes
 from graphflow_backends.plugins.native.kernels import Contraction

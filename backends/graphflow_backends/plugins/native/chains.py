@@ -14,13 +14,14 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphflow_backends.fused.kernels import Kernel, Loop
-from graphflow_backends.fused.views import Buffer, View, merged
+from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugins.native.blocks import Moving
 from graphflow_backends.plugins.native.kernels import Convolution, Product, through, written
 from graphflow_backends.plugins.native.memory import is_scratch
 from graphflow_backends.plugins.native.panels import rows_of
 from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_backends.plugins.native.tables import byte_strides, offsets
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import uint8
 from graphflow_format.ir.terms import Sizes
 

@@ -7,9 +7,10 @@ import math
 from collections.abc import Sequence
 
 from graphflow_backends.fused.kernels import Access, Loop
-from graphflow_backends.fused.views import View, merged
+from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native.ir import LONGEST_SHUFFLED_STRIDE
 from graphflow_backends.plugins.native.machine import Machine
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import bool_, float32
 from graphflow_format.ir.terms import Sizes
 

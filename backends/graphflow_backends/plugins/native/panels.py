@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from graphflow_backends.fused.kernels import Loop, copy, load
-from graphflow_backends.fused.views import View, merged
+from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native import tiles
 from graphflow_backends.plugins.native.epilogues import FINISH, RESULT, Finish
 from graphflow_backends.plugins.native.ir import KERNEL_PARAMETERS, Function
@@ -36,6 +36,7 @@ from graphflow_backends.plugins.native.tables import (
     offsets,
     spans,
 )
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import Array, DType, int64, uint8
 from graphflow_format.ir.terms import Sizes
 

@@ -6,7 +6,6 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 
-from graphflow_backends.fused.views import merged
 from graphflow_backends.plugins.native import narrow
 from graphflow_backends.plugins.native.epilogues import write_vector
 from graphflow_backends.plugins.native.ir import (
@@ -20,6 +19,7 @@ from graphflow_backends.plugins.native.ir import (
 from graphflow_backends.plugins.native.kernels import Product
 from graphflow_backends.plugins.native.machine import Code, Machine
 from graphflow_backends.plugins.native.profiles import Profile
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import bool_
 
 # An axis of the depth: its length, and the strides of the two factors along it.

@@ -7,9 +7,10 @@ import math
 import numpy as np
 
 from graphflow_backends.fused.kernels import Access, Expr, Kernel, Loop, Store, copy, load, number
-from graphflow_backends.fused.views import Buffer, View, merged
+from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.profiles import Profile
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import bool_, int32, int64
 from graphflow_format.ir.primitives import highest, lowest
 from graphflow_format.ir.shapes import replace

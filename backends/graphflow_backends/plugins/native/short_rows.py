@@ -5,8 +5,9 @@ from __future__ import annotations
 import math
 
 from graphflow_backends.fused.kernels import Loop, copy, load
-from graphflow_backends.fused.views import View, merged
+from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native.profiles import Profile
+from graphflow_backends.strides import merged
 
 
 def with_rows_joined(loop: Loop, lanes: int, profile: Profile) -> list[Loop]:

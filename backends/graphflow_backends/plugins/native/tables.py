@@ -7,9 +7,10 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
-from graphflow_backends.fused.views import View, merged
+from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native.ir import Function, Index
 from graphflow_backends.plugins.native.kernels import GenericKernel
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import Array, int64, uint8
 from graphflow_format.ir.terms import Sizes
 

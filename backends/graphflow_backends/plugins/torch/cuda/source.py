@@ -8,7 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from graphflow_backends.fused.kernels import Access, Expr, Loop
-from graphflow_backends.fused.views import View, merged
+from graphflow_backends.fused.views import View
+from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import DType, float16, float32
 from graphflow_format.ir.terms import Term
 

@@ -9,9 +9,8 @@ import numpy as np
 
 from graphflow._src.interop.export.library import Library, any_outside
 from graphflow_backends.blame import blame_check
-from graphflow_backends.eager.aliasing import LEAVES
 from graphflow_backends.planner.arrays import NotStatic, Value, sizes
-from graphflow_backends.plugin import Segment
+from graphflow_backends.plugin import LEAVES, Segment
 from graphflow_backends.reference import kernels as reference
 from graphflow_backends.runtime.variants import Variants
 from graphflow_format.ir.dtypes import Array
