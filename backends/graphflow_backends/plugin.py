@@ -106,8 +106,9 @@ class CheckFailed(Exception):
 #
 # No executable is called twice at once, and a session calls those that have state one at a time.
 #
-# It may have an attribute `atomic`, which is true if it makes all its writes in one call to
-# compiled code and keeps nothing between calls. Then signals need not be held back for it.
+# It may have an attribute `is_atomic_for`, if it makes all its writes in one call to compiled code.
+# is_atomic_for(*values) says whether those are plain arrays of its inputs' dtypes and shapes. Then
+# they need no conversion, and signals need not be held back.
 #
 # It may have an attribute `repeatedly`: repeatedly(inputs, cells, most) does the same from once to
 # `most` times in a row, for about 10 ms at the longest, and gives how often.
@@ -115,6 +116,10 @@ class CheckFailed(Exception):
 # It may have an attribute `watches`: the indices of cells that it only reads, and keeps something
 # made of. It may look at their `version`.
 Executable = Callable[[Sequence[Array], Sequence[Cell]], list[Array]]
+
+
+def atomicity(executable: Executable) -> Callable[..., bool] | None:
+    return getattr(executable, "is_atomic_for", None)
 
 
 class Plugin(abc.ABC):

@@ -10,6 +10,8 @@ from collections.abc import Callable, Iterable
 from types import CodeType, FunctionType
 from typing import Any
 
+Names = dict[str, object]
+
 _SHORT = 4096
 
 

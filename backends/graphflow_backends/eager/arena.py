@@ -8,7 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, MutableMapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from graphflow_backends.plugin import Cell, Executable, Segment
+from graphflow_backends.plugin import Cell, Executable, Segment, atomicity
 from graphflow_format.ir.dtypes import Array, uint8
 
 if TYPE_CHECKING:
@@ -102,5 +102,5 @@ class Scratch:
             finally:
                 space.lock.release()
 
-        vars(run).update(atomic=getattr(built[first], "atomic", False))
+        vars(run).update(is_atomic_for=atomicity(built[first]))
         return run

@@ -31,9 +31,9 @@ class Fed(Protocol):
 
 AnyFed = TypeVar("AnyFed", bound=Fed)
 
-_IS_READY = "type(x{0}) is ndarray and x{0}.dtype is d{0}"
 _CONVERSION = (
-    "if not (" + _IS_READY + " and x{0}.shape == t{0}.accepted_shape): x{0} = convert(t{0}, x{0})"
+    "if not (type(x{0}) is ndarray and x{0}.dtype is d{0} and x{0}.shape == t{0}.accepted_shape):"
+    " x{0} = convert(t{0}, x{0})"
 )
 
 
@@ -77,8 +77,7 @@ def entry_point(
     lines, result = [f"({xs}) = values"], f"[{', '.join(results)}]"
     if plan.whole:
         # The shapes that it takes have been accepted before.
-        ready = " and ".join(["steps == 1", *map(_IS_READY.format, inputs)])
-        text, more = plan.whole.fast_path(ready, "x{}", f"[{xs}]", f"({ys})", result, atomic=True)
+        text, more = plan.whole.atomic_path("steps == 1", f"({ys})", result)
         lines.append(text)
         names |= more
     lines += [

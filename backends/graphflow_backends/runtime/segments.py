@@ -4,14 +4,14 @@ from __future__ import annotations
 
 import functools
 import threading
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import NamedTuple
 
 from graphflow_backends.blame import blame_check
 from graphflow_backends.eager import EagerPlugin
 from graphflow_backends.planner.speculation import Speculation
 from graphflow_backends.planner.updates import Parts, part_updates
-from graphflow_backends.plugin import CheckFailed, Plugin, Segment
+from graphflow_backends.plugin import CheckFailed, Plugin, Segment, atomicity
 from graphflow_backends.runtime.changing import StandIn
 from graphflow_backends.runtime.policy import Policy
 from graphflow_backends.runtime.sequence import Step
@@ -19,7 +19,7 @@ from graphflow_backends.runtime.tiers import Tiers, Variant
 from graphflow_backends.runtime.variants import Variants
 from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_backends.state.store import Store
-from graphflow_backends.templates import function, numbered
+from graphflow_backends.templates import Names, function, numbered
 from graphflow_backends.work import computed
 from graphflow_format.errors import OpError
 from graphflow_format.ir.dtypes import Array
@@ -49,16 +49,17 @@ class _InParts(NamedTuple):
         return [slots[at] for at in self.parts.results]
 
 
-# A run with the key of the last one, whose variant is in its last tier, takes this path.
-_FAST_PATH = """last_key, variant = segment._settled
-    if {condition} and {key} == last_key{and_then}:
-        with segment._lock:
+# A run like the last one, whose variant is in its last tier, takes this path.
+_FAST_PATH = """last_key, variant, is_atomic_for = segment._settled
+    if {is_alike}:
+        with lock:
             if variant.epoch == store.epoch and (not turn.holder or segment._has_turn()):
                 try:
                     {outputs} = variant.call({inputs}, variant.cells)
                 except CheckFailed as failure:
                     raise explain(failure) from None
                 return {result}"""
+_UNSETTLED = None, None, None
 
 
 class SegmentStep:
@@ -86,35 +87,33 @@ class SegmentStep:
         self._in_parts: _InParts | None = None
         self._may_part = lock is None and speculation is None
         self._stand_in = None if speculation else StandIn(self._part, may_share)
-        # The key of the last run, if its variant is in its last tier.
-        self._settled: tuple[object, Variant | None] = None, None
-        self._key = function("x", [f"return {self._key_text('x[{}]')}"], {})
-        fast_path, names = self.fast_path("True", "x[{}]", "x", "y", "y")
+        # The key, variant and atomicity of the last run, if that variant is in its last tier.
+        self._settled: tuple[object, Variant | None, Callable[..., bool] | None] = _UNSETTLED
+        # The store's epoch vouches for the state's shapes.
+        shapes = numbered("x[{}].shape", range(len(program.inputs)))
+        key = f"({shapes}{numbered('x[{}].tobytes()', self._variants.determining)})"
+        self._key = function("x", [f"return {key}"], {})
+        fast_path, names = self._fast_path(f"{key} == last_key", "x", "y", "y")
         self.run: Step = function("x", [fast_path, "return segment._run(x)"], names)
 
-    def _key_text(self, each: str) -> str:
-        """The key of a variant as source text. The store's epoch vouches for the state's shapes."""
-        shapes = numbered(f"{each}.shape", range(len(self._program.inputs)))
-        return f"({shapes}{numbered(f'{each}.tobytes()', self._variants.determining)})"
+    def atomic_path(self, condition: str, outputs: str, result: str) -> tuple[str, Names]:
+        """Text that makes most runs that no signal can cut short, and returns, and its names.
 
-    def fast_path(
-        self,
-        condition: str,
-        each: str,
-        inputs: str,
-        outputs: str,
-        result: str,
-        atomic: bool = False,
-    ) -> tuple[str, dict[str, object]]:
-        """Text that makes most runs and returns, for a caller's own function, and its names.
-
-        With `atomic` it makes only those that no signal can cut short.
+        It is for a caller's own function, whose values `x0, x1...` may be anything.
         """
-        given = {"condition": condition, "inputs": inputs, "outputs": outputs, "result": result}
-        given["and_then"] = " and variant.atomic" if atomic else ""
-        names = {"store": self._store, "CheckFailed": CheckFailed, "explain": _explain}
-        names["turn"] = self._store.turn
-        return _FAST_PATH.format(key=self._key_text(each), **given), names | {"segment": self}
+        count = len(self._program.inputs)
+        xs, values = numbered("x{}", range(count)), enumerate(self._variants.determining, count)
+        tests = [condition, "is_atomic_for", f"is_atomic_for({xs})"]
+        tests += [f"x{index}.tobytes() == last_key[{at}]" for at, index in values]
+        return self._fast_path(" and ".join(tests), f"[{xs}]", outputs, result)
+
+    def _fast_path(
+        self, test: str, inputs: str, outputs: str, result: str
+    ) -> tuple[str, Names]:
+        text = _FAST_PATH.format(is_alike=test, inputs=inputs, outputs=outputs, result=result)
+        names = {"segment": self, "lock": self._lock, "store": self._store}
+        names |= {"turn": self._store.turn, "CheckFailed": CheckFailed, "explain": _explain}
+        return text, names
 
     def _has_turn(self) -> bool:
         """Whether it can run now, without seeing a part of another thread's step."""
@@ -123,7 +122,7 @@ class SegmentStep:
     def release(self) -> None:
         """Free the executables and their memory, without waiting for the cycle collector."""
         self._variants.discard(list(self._variants))
-        self._settled, self._in_parts, self._stand_in = (None, None), None, None
+        self._settled, self._in_parts, self._stand_in = _UNSETTLED, None, None
 
     def _run(self, inputs: Sequence[Array]) -> list[Array]:
         key = self._key(inputs)
@@ -143,8 +142,7 @@ class SegmentStep:
         variant.used = True
         variant.runs_left -= 1
         if variant.runs_left < 0:
-            variant.atomic = getattr(variant.call, "atomic", False)
-            self._settled = key, variant
+            self._settled = key, variant, atomicity(variant.call)
         return variant.call(inputs, variant.cells)
 
     def repeat(self, inputs: Sequence[Array], most: int) -> int:

@@ -38,7 +38,6 @@ class Variant:
     # The store's epoch, for as long as `call` can be used without looking at the cells.
     epoch: int = -1
     used: bool = False
-    atomic: bool = False  # that of `call`, in the last tier
 
 
 class Tiers:

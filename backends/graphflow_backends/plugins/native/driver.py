@@ -26,14 +26,17 @@ import numpy as np
 from graphflow_backends.plugins.native import markers
 from graphflow_backends.plugins.native.machine import MOST_TASKS, Library, this_machine
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.terms import Term
 from graphflow_format.system import cores
 
 # What a run gives if an argument is not a plain, aligned, contiguous array. It has done nothing.
 UNFIT_ARGUMENT = -1
 ROUNDS, _CURSORS = 2, 3  # where a table has those numbers
 
-# Where CPython and numpy keep an object's type and an array's data and flags, by their ABIs.
-_TYPE, _DATA, _FLAGS = (object.__basicsize__ + offset for offset in (-8, 0, 48))
+# Where CPython and numpy keep an object's type and an array's fields, by their ABIs.
+_TYPE, _DATA, _RANK, _SHAPE, _DTYPE, _FLAGS = (
+    object.__basicsize__ + offset for offset in (-8, 0, 8, 16, 40, 48)
+)
 _CONTIGUOUS_AND_ALIGNED = 0x101
 _METH_FASTCALL = 0x80
 # The pool's fields, in bytes. Those that different threads write are in different cache lines.
@@ -45,6 +48,7 @@ _YIELD = "SwitchToThread" if sys.platform == "win32" else "sched_yield"
 
 _TEXT = f"""
 declare ptr @PyLong_FromLong(i64)
+declare ptr @PyBool_FromLong(i64)
 declare ptr @PyEval_SaveThread()
 declare void @PyEval_RestoreThread(ptr)
 declare i32 @{_YIELD}()
@@ -295,6 +299,64 @@ end:
   %result = call ptr @PyLong_FromLong(i64 %status)
   ret ptr %result
 }}
+
+; A Python function whose `self` has, for each argument, its type, its dtype, the length
+; of its shape in bytes, and that shape.
+define ptr @matches(ptr %self, ptr %arguments, i64 %count) #0 {{
+entry:
+  %table.at = getelementptr i8, ptr %self, i64 {_DATA}
+  %table = load ptr, ptr %table.at
+  br label %next
+next:
+  %index = phi i64 [0, %entry], [%index.next, %axes]
+  %row = phi ptr [%table, %entry], [%wanted.at, %axes]
+  %index.next = add i64 %index, 1
+  %more = icmp ult i64 %index, %count
+  br i1 %more, label %object, label %end
+object:
+  %argument.at = getelementptr ptr, ptr %arguments, i64 %index
+  %argument = load ptr, ptr %argument.at
+  %is.array = call i1 @holds(ptr %argument, i64 {_TYPE}, ptr %row, i64 0)
+  br i1 %is.array, label %array, label %end
+array:
+  %same.dtype = call i1 @holds(ptr %argument, i64 {_DTYPE}, ptr %row, i64 8)
+  %rank.at = getelementptr i8, ptr %argument, i64 {_RANK}
+  %rank = load i32, ptr %rank.at
+  %bytes = mul i32 %rank, 8
+  %length = zext i32 %bytes to i64
+  %wanted.length.at = getelementptr i64, ptr %row, i64 2
+  %wanted.length = load i64, ptr %wanted.length.at
+  %same.rank = icmp eq i64 %length, %wanted.length
+  %shape.at = getelementptr i8, ptr %argument, i64 {_SHAPE}
+  %shape = load ptr, ptr %shape.at
+  %sizes = getelementptr i64, ptr %row, i64 3
+  %alike = and i1 %same.dtype, %same.rank
+  br i1 %alike, label %axes, label %end
+axes:
+  %offset = phi i64 [0, %array], [%offset.next, %axis]
+  %wanted.at = getelementptr i8, ptr %sizes, i64 %offset
+  %left = icmp ult i64 %offset, %length
+  br i1 %left, label %axis, label %next
+axis:
+  %same.size = call i1 @holds(ptr %shape, i64 %offset, ptr %sizes, i64 %offset)
+  %offset.next = add i64 %offset, 8
+  br i1 %same.size, label %axes, label %end
+end:
+  %all = phi i64 [1, %next], [0, %object], [0, %array], [0, %axis]
+  %result = call ptr @PyBool_FromLong(i64 %all)
+  ret ptr %result
+}}
+
+; Whether the words at two addresses, each a base and an offset, are the same.
+define internal i1 @holds(ptr %a, i64 %a.offset, ptr %b, i64 %b.offset) alwaysinline {{
+entry:
+  %x.at = getelementptr i8, ptr %a, i64 %a.offset
+  %x = load i64, ptr %x.at
+  %y.at = getelementptr i8, ptr %b, i64 %b.offset
+  %y = load i64, ptr %y.at
+  %same = icmp eq i64 %x, %y
+  ret i1 %same
+}}
 """
 
 
@@ -315,7 +377,10 @@ class _MethodDefinition(ctypes.Structure):
 class Driver:
     def __init__(self) -> None:
         self._library = Library(_TEXT + markers.TEXT)
-        self._method = _MethodDefinition(b"run", self._library.address("run"), _METH_FASTCALL, None)
+        self._run, self._matches = (
+            _MethodDefinition(x.encode(), self._library.address(x), _METH_FASTCALL, None)
+            for x in ("run", "matches")
+        )
         self.unless, self.advance = map(self._library.address, ("unless", "advance"))
         memory = np.zeros((_UNCLAIMED + 64 * MOST_TASKS + 64) // 8, np.int64)
         self._pool = memory[-memory.ctypes.data % 64 // 8 :]
@@ -372,7 +437,14 @@ class Driver:
 
     def function(self, table: Array) -> Callable[..., int]:
         """function(np.ndarray, *arrays) runs the table. A builtin is far cheaper than ctypes."""
-        builtin: Callable[..., int] = _NEW_BUILTIN(ctypes.addressof(self._method), table, None)
+        builtin: Callable[..., int] = _NEW_BUILTIN(ctypes.addressof(self._run), table, None)
+        return builtin
+
+    def matcher(self, terms: Sequence[Term]) -> Callable[..., bool]:
+        """Says whether its arguments, one for each term, are arrays of their dtypes and shapes."""
+        rows = ((id(np.ndarray), id(x.dtype.numpy), 8 * x.rank, *x.shape) for x in terms)
+        table = np.array([*itertools.chain(*rows)], np.uint64)
+        builtin: Callable[..., bool] = _NEW_BUILTIN(ctypes.addressof(self._matches), table, None)
         return builtin
 
     def run_kernel(self, address: int, tasks: int, *operands: Array) -> None:

@@ -188,7 +188,7 @@ def executable(segment: Segment, schedule: Schedule, program: Program, arena: Ar
         return rounds
 
     if len(program.steps) == 1 and program.table is not None and not schedule.replaced:
-        vars(run).update(repeatedly=repeatedly, atomic=True)
+        vars(run).update(repeatedly=repeatedly, is_atomic_for=driver().matcher(segment.inputs))
     # The tables hold addresses within these.
     vars(run).update(program=program, arena=arena)
     return run

@@ -17,7 +17,7 @@ from graphflow_backends.eager.interpreter import interpret
 from graphflow_backends.fused.kernels import Kernel
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.planner.prepare import computed_weights, steady_state, with_constants
-from graphflow_backends.plugin import Cell, Executable, Segment
+from graphflow_backends.plugin import Cell, Executable, Segment, atomicity
 from graphflow_backends.plugins.native.driver import driver
 from graphflow_backends.plugins.native.machine import Machine
 from graphflow_backends.plugins.native.memory import is_scratch
@@ -167,7 +167,7 @@ class Weights:
                 seen[:] = versions
             return run(inputs, cells)
 
-        vars(prepared_run).update(watches=watches, atomic=getattr(run, "atomic", False))
+        vars(prepared_run).update(watches=watches, is_atomic_for=atomicity(run))
         return prepared_run
 
 
