@@ -269,3 +269,21 @@ right = sess.run(y, feed) == 256**3
 print(right, os.wait()[1]) if child else os._exit(int(not right))
 """
     assert python("-c", code, timeout=60).stdout.split() == ["True", "0"]
+
+
+def test_a_settled_run_still_converts_other_feeds_and_refuses_wrong_ones():
+    x, count = tf.placeholder(tf.float32, [None, 2]), tf.placeholder(tf.int32, [])
+    total, sess = tf.reduce_sum(tf.tile(x, [count, 1])), tf.Session(backend="native")
+    usual, once = np.ones((3, 2), np.float32), np.array(1, np.int32)
+
+    def after_usual_runs(value, times=once):
+        assert [sess.run(total, {x: usual, count: once}) for _ in range(3)] == [6] * 3
+        return sess.run(total, {x: value, count: times})
+
+    assert after_usual_runs(np.ones((4, 2), np.float32)) == 8
+    assert after_usual_runs(usual, np.array(2, np.int32)) == 12
+    for other in (usual.astype(np.int32), usual.astype(">f4"), usual.tolist(), usual[::-1]):
+        assert after_usual_runs(other) == 6
+    for wrong in (usual.T.copy(), usual[:, :, None], usual[:, 0].copy()):
+        with pytest.raises(ValueError, match="shape"):
+            after_usual_runs(wrong)

@@ -146,6 +146,61 @@ def test_a_network_goes_block_by_block_alike_on_any_threads(on, calls):
     assert max(len(chain.kernels) for _, chain in chains) > 5
 
 
+def second_derivatives(x, first, second, bias):
+    y = x
+    for weights in (first, second, second):
+        y = tf.tanh(y @ weights / 3 + bias)
+    return tf.square(tf.gradients(y, x)[0]) + y[:, :1]
+
+
+def unrolled_cell(x, first, second, bias):
+    state = tf.tanh(x @ first)
+    for step in range(4):
+        gate = tf.sigmoid(tf.concat([x * step, state], 1) @ tf.concat([first, second], 0) + bias)
+        state = tf.tanh(state @ second / 3) * gate
+    return state
+
+
+def centred_halfway(x, first, second, bias):
+    y = second_derivatives(x, first, second, bias) @ first
+    return unrolled_cell((y - tf.reduce_mean(y, 0))[:, :3], first, second, bias)
+
+
+@pytest.mark.parametrize(
+    ("build", "rows"), [(second_derivatives, 720), (unrolled_cell, 32), (centred_halfway, 72)]
+)
+def test_small_layers_take_a_few_examples_at_a_time_alike_on_any_threads(on, calls, build, rows):
+    chains = calls(lowering.Lowering, "_in_blocks")
+    arrays = normal((rows, 3), (3, 10), (10, 10), (10,))
+    one, other = (agrees(on(AVX2, n), build, arrays, gradients=True) for n in (1, 7))
+    assert all(map(np.array_equal, one, other))
+    assert all(chain.is_fine_grained for _, chain in chains)
+    assert max(len(chain.kernels) for _, chain in chains) > 20
+
+
+def test_a_check_among_small_layers_guards_what_follows(on):
+    x, w = normal((64, 10), (10, 10))
+    fed, weights = tf.placeholder(tf.float32, x.shape), tf.Variable(w)
+    rows = tf.cast(unrolled_cell(fed, weights, w, 0.0)[:, 0] + fed[:, 0] * 1e3, tf.int32)
+    loss = tf.reduce_sum(unrolled_cell(tf.gather(w, rows), weights, w, 0.0))
+    train, sess = tf.train.GradientDescentOptimizer(1).minimize(loss), on(AVX2)
+    sess.run(weights.initializer)
+    with pytest.raises(tf.errors.InvalidArgumentError, match="not in"):
+        sess.run(train, {fed: x})
+    assert np.array_equal(sess.run(weights), w)
+
+
+def test_a_small_product_updates_its_weights_itself(on, calls):
+    x, w, g = normal((50, 96), (96, 40), (50, 40))
+    fed, slopes, weights = *(tf.placeholder(tf.float32, a.shape) for a in (x, g)), tf.Variable(w)
+    train = tf.train.GradientDescentOptimizer(0.5).minimize(fed @ weights, grad_loss=slopes)
+    sess, updates = on(AVX2), calls(products, "write_vector")
+    sess.run(weights.initializer)
+    sess.run(train, {fed: x, slopes: g})
+    np.testing.assert_allclose(sess.run(weights), w - 0.5 * x.T @ g, atol=1e-4)
+    assert updates
+
+
 def test_attention_goes_head_by_head(on, calls):
     def build(q, k, v, penalty):
         q, k, v = (tf.transpose(tf.reshape(x, [2, 30, 3, 8]), [0, 2, 1, 3]) for x in (q, k, v))

@@ -107,9 +107,7 @@ class SegmentStep:
         tests += [f"x{index}.tobytes() == last_key[{at}]" for at, index in values]
         return self._fast_path(" and ".join(tests), f"[{xs}]", outputs, result)
 
-    def _fast_path(
-        self, test: str, inputs: str, outputs: str, result: str
-    ) -> tuple[str, Names]:
+    def _fast_path(self, test: str, inputs: str, outputs: str, result: str) -> tuple[str, Names]:
         text = _FAST_PATH.format(is_alike=test, inputs=inputs, outputs=outputs, result=result)
         names = {"segment": self, "lock": self._lock, "store": self._store}
         names |= {"turn": self._store.turn, "CheckFailed": CheckFailed, "explain": _explain}

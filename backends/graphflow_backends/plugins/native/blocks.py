@@ -7,6 +7,7 @@ waits between them.
 
 from __future__ import annotations
 
+import dataclasses
 import functools
 import math
 from collections.abc import Collection, Container, Sequence
@@ -177,6 +178,12 @@ def _of_block(kernel: Kernel, block: int, moving: Container[Moving]) -> Kernel:
 
 def _is_shared_out(count: int, machine: Machine) -> bool:
     return count > 1 and count >= _BUSY * (count + -count % machine.threads)
+
+
+def with_a_thread_for_each(count: int, machine: Machine) -> Machine:
+    """The machine with no more threads than `count` blocks keep busy."""
+    fewer = (dataclasses.replace(machine, threads=n) for n in range(machine.threads, 0, -1))
+    return next(x for x in fewer if _is_shared_out(count, x))
 
 
 def for_each_block(count: int, machine: Machine) -> Machine:

@@ -7,6 +7,8 @@ blocks there are follows from the shapes alone.
 from __future__ import annotations
 
 import bisect
+import functools
+import itertools
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -16,7 +18,13 @@ from typing import NamedTuple
 from graphflow_backends.fused.kernels import Kernel, Loop
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugins.native.blocks import Moving
-from graphflow_backends.plugins.native.kernels import Convolution, Product, through, written
+from graphflow_backends.plugins.native.kernels import (
+    Convolution,
+    Product,
+    buffers_of,
+    through,
+    written,
+)
 from graphflow_backends.plugins.native.memory import is_scratch
 from graphflow_backends.plugins.native.panels import rows_of
 from graphflow_backends.plugins.native.profiles import Profile
@@ -25,7 +33,7 @@ from graphflow_backends.strides import merged
 from graphflow_format.ir.dtypes import uint8
 from graphflow_format.ir.terms import Sizes
 
-_MOST_BLOCKS = 256
+MOST_BLOCKS = 256
 # The search gives up on a chain that gains nothing from this many kernels.
 _PATIENCE = 4
 # A block of a product has this many rows, and more if its weights come from far for each block.
@@ -41,6 +49,8 @@ class Chain:
     moving: set[Moving]
     # The buffers that are the same for every block, and that no block writes.
     shared: set[Buffer]
+    # Whether the kernels of one block are too short for threads to share them.
+    is_fine_grained: bool = False
 
     def views(self) -> list[View]:
         """Those of the buffers that it may write."""
@@ -67,6 +77,11 @@ class _Part(NamedTuple):
         reaches = [(n - 1) * step for n, step in zip(view.shape, view.strides, strict=True)]
         low, high = sum(x for x in reaches if x < 0), sum(x for x in reaches if x > 0)
         return (view.offset + low) * size, (view.offset + high + 1) * size - 1
+
+    def whole_bounds(self) -> tuple[int, int]:
+        """Those of all blocks together."""
+        (low, high), reaches = self.bounds(), [(n - 1) * step for n, (step,) in self.steps]
+        return low + sum(x for x in reaches if x < 0), high + sum(x for x in reaches if x > 0)
 
 
 def _leading(kernel: Kernel) -> Sizes:
@@ -131,73 +146,91 @@ def _are_apart(parts: set[_Part]) -> bool:
     return len(strides) == 1 and max(highs) - min(lows) < strides.pop()
 
 
-class _Search:
-    """How far a chain of `count` blocks can go, and what it gains."""
+def _by_region(parts: set[_Part]) -> list[set[_Part]]:
+    """Views of one buffer, in groups that have no byte in common over all their blocks."""
+    regions, end = list[set[_Part]](), -1
+    for part in sorted(parts, key=_Part.whole_bounds):
+        low, high = part.whole_bounds()
+        if low > end:
+            regions.append(set())
+        regions[-1].add(part)
+        end = max(end, high)
+    return regions
 
-    def __init__(self, count: int, profile: Profile) -> None:
-        self.count, self._profile = count, profile
-        self.cuts: list[Sizes] = []
-        self.gain = 0
+
+class Members:
+    """The kernels of a chain of `count` blocks, as they are found."""
+
+    def __init__(self, count: int) -> None:
+        self.count = count
+        self.kernels: list[Kernel] = []
+        self.written: set[Buffer] = set()
         self._parts: dict[Buffer, set[_Part]] = defaultdict(set)
-        self._written: set[Buffer] = set()
         # For each table that is indexed, the largest stride of an index.
         self._indexed: Counter[Buffer] = Counter()
 
-    def _distance(self, size: int) -> int:
-        """Which cache holds a buffer of that size."""
-        return bisect.bisect_left(self._profile.cache_shares, size)
-
     def takes(self, kernel: Kernel) -> bool:
-        cut = _cut(_leading(kernel), self.count)
-        if cut is None or not _stays_efficient(kernel, self.count, self._profile):
+        """Add a kernel, if the blocks stay independent."""
+        if (cut := _cut(_leading(kernel), self.count)) is None:
             return False
-        if isinstance(kernel, Convolution) and kernel.weights.buffer in self._written:
+        if isinstance(kernel, Convolution) and kernel.weights.buffer in self.written:
             return False
-        for access in kernel.loads() if isinstance(kernel, Loop) else ():
-            buffer = access.view.buffer
-            reach = abs(access.index_stride) * access.view.dtype.size
-            self._indexed[buffer] = max(self._indexed[buffer], reach)
-        views, stored = _split_views(kernel), {view.buffer for view in written(kernel)}
-        handed = {view.buffer for view in views} & self._written - stored
-        self._written |= stored
-        for view in views:
-            self._parts[view.buffer].add(_part(view, cut))
-        for buffer in {view.buffer for view in views} & self._written:
-            parts, reach = self._parts[buffer], self._indexed[buffer]
-            if not _are_apart(parts) or (reach and any(reach >= x.stride for x in parts)):
-                return False
-        self.cuts.append(cut)
-        for size in (buffer.size for buffer in handed):
-            if size > 2 * self._profile.cache_shares[0]:
-                self.gain += size * (self._distance(size) - self._distance(size // self.count))
+        parts, indexed = dict[Buffer, set[_Part]](), Counter[Buffer]()
+        for view in _split_views(kernel):
+            parts.setdefault(view.buffer, {*self._parts[view.buffer]}).add(_part(view, cut))
+        for view, _, index_stride in kernel.loads() if isinstance(kernel, Loop) else ():
+            indexed |= {view.buffer: abs(index_stride) * view.dtype.size}
+        stored = {view.buffer for view in written(kernel)}
+        for buffer, alike in parts.items():
+            if buffer in stored or buffer in self.written:
+                reach = max(indexed[buffer], self._indexed[buffer])
+                if reach and any(reach >= x.stride for x in alike):
+                    return False
+                if not all(map(_are_apart, [alike] if reach else _by_region(alike))):
+                    return False
+        self.kernels.append(kernel)
+        self.written |= stored
+        self._parts |= parts
+        self._indexed += indexed - self._indexed
         return True
+
+
+def _gain(kernel: Kernel, members: Members, profile: Profile) -> int:
+    """The bytes that the members hand a kernel, times how many caches nearer those then are."""
+    distance = functools.partial(bisect.bisect_left, profile.cache_shares)
+    read = {x.buffer for x in _split_views(kernel)} - {x.buffer for x in written(kernel)}
+    sizes = (x.size for x in read & members.written if x.size > 2 * profile.cache_shares[0])
+    return sum(size * (distance(size) - distance(size // members.count)) for size in sizes)
 
 
 def _candidates(
     kernels: Sequence[Kernel], start: int, profile: Profile
-) -> Iterator[tuple[int, int, list[Sizes]]]:
-    """For each count of blocks that gains: how much, that count, and each kernel's cut."""
+) -> Iterator[tuple[int, int, int]]:
+    """For each count of blocks that gains: how much, that count, and how many kernels it has."""
     leading = _leading(kernels[start])
-    for count in range(2, min(math.prod(leading), _MOST_BLOCKS) + 1):
+    for count in range(2, min(math.prod(leading), MOST_BLOCKS) + 1):
         if _cut(leading, count):
-            search, gain, length = _Search(count, profile), 0, 0
+            members, gain, length = Members(count), 0, 0
             for kernel in map(kernels.__getitem__, range(start, len(kernels))):
-                if len(search.cuts) - length > _PATIENCE or not search.takes(kernel):
+                is_worth_trying = len(members.kernels) - length <= _PATIENCE
+                if not (is_worth_trying and _stays_efficient(kernel, count, profile)):
                     break
-                if search.gain > gain:
-                    gain, length = search.gain, len(search.cuts)
+                if not members.takes(kernel):
+                    break
+                if more := _gain(kernel, members, profile):
+                    gain, length = gain + more, len(members.kernels)
             if gain:
-                yield gain, count, search.cuts[:length]
+                yield gain, count, length
 
 
-def _chain(
-    kernels: Sequence[Kernel], count: int, cuts: list[Sizes], users: Counter[Buffer]
-) -> Chain:
+def chain_of(kernels: Sequence[Kernel], count: int, users: Counter[Buffer]) -> Chain:
+    """`users` counts the kernels that use each buffer, these included."""
+    cuts = [_cut(_leading(kernel), count) or () for kernel in kernels]
     parts: dict[Buffer, set[_Part]] = defaultdict(set)
     for kernel, cut in zip(kernels, cuts, strict=True):
         for view in _split_views(kernel):
             parts[view.buffer].add(_part(view, cut))
-    seen, moving, own_users = dict[_Part, View](), set[Moving](), _users(kernels)
+    seen, moving, own_users = dict[_Part, View](), set[Moving](), users_of(kernels)
     for buffer, alike in parts.items():
         some = next(iter(alike))
         if (
@@ -224,23 +257,22 @@ def _chain(
         return through(kernel, lambda view: seen[_part(view, cut)])
 
     members = list(map(for_one_block, kernels, cuts))
-    return Chain(members, count, moving, own_users.keys() & _users(members).keys())
+    return Chain(members, count, moving, own_users.keys() & users_of(members).keys())
 
 
-def _users(kernels: Sequence[Kernel]) -> Counter[Buffer]:
-    checked = (x.check[1].buffer for x in kernels if isinstance(x, Loop) and x.check)
-    used = (buffer for kernel in kernels for buffer in {view.buffer for view in kernel.views()})
-    return Counter([*used, *checked])
+def users_of(kernels: Sequence[Kernel]) -> Counter[Buffer]:
+    shared = (x.shared for x in kernels if isinstance(x, Chain))
+    return Counter(itertools.chain(*map(buffers_of, kernels), *shared))
 
 
 def chained(kernels: Sequence[Kernel], profile: Profile, shared: set[Buffer]) -> list[Kernel]:
     """Some of the kernels are joined into chains. Other kernels use the `shared` buffers too."""
-    result, start, users = list[Kernel](), 0, _users(kernels) + Counter(shared)
+    result, start, users = list[Kernel](), 0, users_of(kernels) + Counter(shared)
     while start < len(kernels):
         is_large = any(x.buffer.size > 2 * profile.cache_shares[0] for x in written(kernels[start]))
         found = _candidates(kernels, start, profile) if is_large else ()
-        _, count, cuts = max(found, key=lambda x: x[0], default=(0, 1, []))
-        members = kernels[start : start + max(len(cuts), 1)]
-        result.append(_chain(members, count, cuts, users) if cuts else members[0])
-        start += len(members)
+        gain, count, length = max(found, key=lambda x: x[0], default=(0, 1, 1))
+        members = kernels[start : start + length]
+        result.append(chain_of(members, count, users) if gain else members[0])
+        start += length
     return result

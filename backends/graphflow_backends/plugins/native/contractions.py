@@ -39,10 +39,9 @@ def _swapped(view: View) -> View:
 def _dot(left: View, right: View, result: Result, paired: bool, lowering: Lowering) -> list[Kernel]:
     out, machine = result.view, lowering.machine
     (*batch, rows, columns), depth, profile = out.shape, left.shape[-1], machine.profile
-    sums_examples = not batch and left.strides[0] == 1 == right.strides[1]
     whole = batch_product(left, right, result, paired)
-    if sums_examples and deep_products.is_deep(whole, profile):
-        return deep_products.in_parts(whole, profile)
+    if deep_products.sums_examples(whole) and deep_products.is_deep(whole, profile):
+        return [whole]
     is_large = min(left.strides[-1], depth) >= profile.transposed_from_size
     walks_down = not batch and rows > 1 and is_large
     if walks_down and columns >= profile.transposed_from_columns and not machine.any_shape:

@@ -7,7 +7,7 @@ from __future__ import annotations
 
 import math
 
-from graphflow_backends.fused.kernels import Kernel, load
+from graphflow_backends.fused.kernels import Access, Kernel, Loop, Store, load
 from graphflow_backends.fused.views import View
 from graphflow_backends.plugins.native.epilogues import of_value
 from graphflow_backends.plugins.native.kernels import Product, Result, added
@@ -24,23 +24,44 @@ def is_deep(product: Product, profile: Profile) -> bool:
     return is_small and depth >= profile.parted_from_depth and depths[0] > 1
 
 
-def in_parts(product: Product, profile: Profile) -> list[Kernel]:
-    out, axis = product.out, len(product.out.shape) - 1
-    depths = product.left.shape[axis:]
-    wanted = max(math.prod(depths) // max(profile.part_depth, 4 * math.prod(out.shape)), 2)
-    count = 1 << min(wanted, depths[0], _MOST_PARTS).bit_length() - 1
-    size, rest = divmod(depths[0], count)
+def sums_examples(product: Product) -> bool:
+    """Whether it is of two matrices, which both have a row for each step of the depth."""
+    left, right = product.left.strides, product.right.strides
+    return len(right) == 3 and left[0] == 1 == right[2]
+
+
+def _parts(product: Product, sums: View, steps: int, start: int = 0) -> Product:
+    """Each of `sums` is over so many steps along the first axis of the depth."""
+    axis = len(product.out.shape) - 1
+
+    def cut(x: View) -> View:
+        stride, shape = x.strides[axis], (sums.shape[0], *replace(x.shape, axis, steps))
+        strides = steps * stride, *x.strides
+        return View(x.buffer, x.dtype, shape, strides, x.offset + start * stride)
+
+    return Product(cut(product.left), cut(product.right), Result(sums), product.paired)
+
+
+def in_so_many_parts(product: Product, count: int) -> list[Kernel]:
+    """One kernel makes the parts, perhaps another what is left over, and the rest add them."""
+    out = product.out
+    size, rest = divmod(product.left.shape[len(out.shape) - 1], count)
     sums = View.scratch(out.dtype, (count + bool(rest), *out.shape))
+    kernels: list[Kernel] = [_parts(product, sums._replace(shape=(count, *out.shape)), size)]
+    each = [
+        View.whole(sums.buffer, out.dtype, out.shape)._replace(offset=at * sums.strides[0])
+        for at in range(sums.shape[0])
+    ]
+    if rest:
+        kernels.append(_parts(product, each[-1].broadcast((1, *out.shape)), rest, count * size))
+    if count <= _MOST_PARTS:
+        return [*kernels, of_value(product.result, added(list(map(load, each))))]
+    total = Loop(sums.shape, [Store(load(sums), Access(out.broadcast(sums.shape)), "add")], 0)
+    return product.result.after(*kernels, total)
 
-    def some(first: int, parts: int, steps: int) -> Product:
-        def cut(x: View) -> View:
-            stride, shape = size * x.strides[axis], (parts, *replace(x.shape, axis, steps))
-            return View(x.buffer, x.dtype, shape, (stride, *x.strides), x.offset + first * stride)
 
-        own = sums.slice([range(first, first + parts), *map(range, out.shape)])
-        return Product(cut(product.left), cut(product.right), Result(own), product.paired)
-
-    each = View.whole(sums.buffer, out.dtype, out.shape)
-    parts = [load(each._replace(offset=at * sums.strides[0])) for at in range(sums.shape[0])]
-    products = [some(0, count, size), *([some(count, 1, rest)] if rest else [])]
-    return [*products, of_value(product.result, added(parts))]
+def in_parts(product: Product, profile: Profile) -> list[Kernel]:
+    depths = product.left.shape[len(product.out.shape) - 1 :]
+    wanted = math.prod(depths) // max(profile.part_depth, 4 * math.prod(product.out.shape))
+    count = 1 << min(max(wanted, 2), depths[0], _MOST_PARTS).bit_length() - 1
+    return in_so_many_parts(product, count)

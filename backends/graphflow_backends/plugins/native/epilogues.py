@@ -34,6 +34,10 @@ RESULT = 2
 # A product may itself bring a few more views to its epilogue.
 _MOST_VIEWS = SLOTS - RESULT - 5
 
+# Whether a contraction takes an epilogue in. It is given that loop if the loop only updates what is
+# there already, as an optimizer does.
+Takes = Callable[[Contraction, Loop | None], bool]
+
 
 def substituted(loop: Loop, change: Callable[[Expr], Expr | None]) -> Loop:
     """A loop in which each expression that `change` gives another for is replaced."""
@@ -77,7 +81,7 @@ def _aligned(loop: Loop, out: View) -> Loop | None:
     return Loop(out.shape, loop.stores_through((changed | {reads[0]: out}).__getitem__))
 
 
-def _joined(contraction: Contraction, loop: Loop, is_last_use: bool) -> Result | None:
+def _joined(contraction: Contraction, loop: Loop, is_last_use: bool, takes: Takes) -> Result | None:
     out = contraction.result.view
     if not {view.buffer for view in written(loop)}.isdisjoint(
         x.buffer for x in contraction.operands
@@ -89,12 +93,12 @@ def _joined(contraction: Contraction, loop: Loop, is_last_use: bool) -> Result |
         return None
     read = {access.view.buffer for access in epilogue.loads()}
     spare = [x for x in written(epilogue) if x.dtype is out.dtype and x.buffer not in read]
-    if not is_last_use:
-        return Result(out, epilogue, keeps_sums=True)
-    if all(x.dtype.size < out.dtype.size for x in written(epilogue)):
-        return Result(out, epilogue)
-    if not spare:  # as in an optimizer's update, which a chain serves with less memory
+    narrows = all(x.dtype.size < out.dtype.size for x in written(epilogue))
+    is_update = is_last_use and not spare and not narrows
+    if not takes(contraction, epilogue if is_update else None):
         return None
+    if not is_last_use or not spare:
+        return Result(out, epilogue, keeps_sums=not is_last_use)
     # The sums go where a value made of them will go, and need no memory of their own.
     stores = epilogue.stores_through(lambda view: spare[0] if view == out else view)
     changes = [x for x in stores if x.value.detail != x.place]
@@ -102,9 +106,7 @@ def _joined(contraction: Contraction, loop: Loop, is_last_use: bool) -> Result |
     return Result(spare[0], epilogue, keeps_sums=len(changes) < len(stores))
 
 
-def with_epilogues(
-    kernels: Sequence[Kernel], takes_one: Callable[[Contraction], bool]
-) -> list[Kernel]:
+def with_epilogues(kernels: Sequence[Kernel], takes: Takes) -> list[Kernel]:
     """A contraction moves down to the first loop that reads it, and takes that loop in."""
     users = Counter(b for kernel in kernels for b in {view.buffer for view in kernel.views()})
     ordered: dict[int, Kernel] = {}
@@ -116,7 +118,7 @@ def with_epilogues(
             for at, contraction in sorted(met, reverse=True) if _is_plain(kernel) else ():
                 sums = contraction.result.view.buffer
                 is_last_use = sums.argument is None and users[sums] == 2
-                if result := _joined(contraction, kernel, is_last_use):
+                if result := _joined(contraction, kernel, is_last_use, takes):
                     del ordered[at]
                     ordered[position] = Contraction(contraction.term, contraction.operands, result)
                     break
@@ -128,7 +130,7 @@ def with_epilogues(
             for sums, (at, contraction) in waiting.items()
             if buffers.isdisjoint(x.buffer for x in contraction.operands)
         }
-        if isinstance(kernel, Contraction) and takes_one(kernel):
+        if isinstance(kernel, Contraction):
             waiting[kernel.result.view.buffer] = position, kernel
     return list(ordered.values())
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from graphflow_backends.fused.kernels import Expr, Kernel, Loop, in_pairs
-from graphflow_backends.fused.views import View
+from graphflow_backends.fused.views import Buffer, View
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.primitives import Padding
 from graphflow_format.ir.terms import Sizes, Term
@@ -127,6 +127,12 @@ def written(kernel: Kernel) -> list[View]:
     if isinstance(kernel, Contraction | Convolution | Product):
         return kernel.result.written()
     return kernel.views()
+
+
+def buffers_of(kernel: Kernel) -> set[Buffer]:
+    """Those that it uses. A check that fails has one more, for its message."""
+    checked = [kernel.check[1]] if isinstance(kernel, Loop) and kernel.check else []
+    return {view.buffer for view in (*kernel.views(), *checked)}
 
 
 def through(kernel: Kernel, change: Change) -> Kernel:

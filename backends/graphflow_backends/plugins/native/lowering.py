@@ -13,11 +13,16 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import TYPE_CHECKING
 
-from graphflow_backends.fused.kernels import Kernel, copy, load
+from graphflow_backends.fused.kernels import Kernel, Loop, copy, load
 from graphflow_backends.fused.views import Buffer, View
 from graphflow_backends.plugins.native import bfloat16, contractions, panels, winograd
-from graphflow_backends.plugins.native.blocks import for_each_block, in_blocks
+from graphflow_backends.plugins.native.blocks import (
+    for_each_block,
+    in_blocks,
+    with_a_thread_for_each,
+)
 from graphflow_backends.plugins.native.chains import Chain, chained
+from graphflow_backends.plugins.native.deep_products import in_parts, is_deep, sums_examples
 from graphflow_backends.plugins.native.epilogues import with_epilogues
 from graphflow_backends.plugins.native.kernels import (
     Contraction,
@@ -28,7 +33,8 @@ from graphflow_backends.plugins.native.kernels import (
 )
 from graphflow_backends.plugins.native.markers import Advance, Jump, Label, Marker
 from graphflow_backends.plugins.native.memory import is_scratch
-from graphflow_backends.plugins.native.products import fits_l1, takes_epilogue
+from graphflow_backends.plugins.native.minibatches import in_minibatches
+from graphflow_backends.plugins.native.products import fits_l1, is_inlined, takes_epilogue
 from graphflow_backends.plugins.native.weights import Weights
 from graphflow_backends.work import multiplications
 from graphflow_format.ir.primitives import IN_FULL_PRECISION, Padding
@@ -75,8 +81,12 @@ class Lowering:
     def lowered(self) -> list[Kernel]:
         kernels = with_epilogues(self._schedule.kernels, self._takes_epilogue)
         kernels = self._each(kernels, self._contracted)
-        if not self.machine.any_shape:
-            kernels = chained(kernels, self.machine.profile, set())
+        profile, has_own_shapes = self.machine.profile, not self.machine.any_shape
+        if has_own_shapes:
+            kernels = in_minibatches(kernels, profile)
+        kernels = [part for x in kernels for part in self._in_parts_if_deep(x)]
+        if has_own_shapes:
+            kernels = chained(kernels, profile, set())
         return self._each(kernels, self._compilable)
 
     def _each(
@@ -124,6 +134,12 @@ class Lowering:
         plan = bfloat16.plan if kernel.term.op in IN_FULL_PRECISION else contractions.plan
         return plan(kernel, self)
 
+    def _in_parts_if_deep(self, kernel: Kernel) -> Sequence[Kernel]:
+        profile = self.machine.profile
+        if isinstance(kernel, Product) and sums_examples(kernel) and is_deep(kernel, profile):
+            return in_parts(kernel, profile)
+        return [kernel]
+
     def _compilable(self, kernel: Kernel) -> Sequence[Kernel]:
         if isinstance(kernel, Chain):
             return self._in_blocks(kernel)
@@ -143,7 +159,10 @@ class Lowering:
         return [part for x in kernel.result.after(plain) for part in self._schedule.recast(x)]
 
     def _in_blocks(self, chain: Chain) -> list[Kernel]:
-        inner, outermost = for_each_block(chain.count, self.machine), self._before_chain is None
+        machine = self.machine
+        if chain.is_fine_grained:
+            machine = with_a_thread_for_each(chain.count, machine)
+        inner, outermost = for_each_block(chain.count, machine), self._before_chain is None
         if outermost:
             self._before_chain, self._shared = self.kernels, chain.shared
         kernels: list[Kernel] = []
@@ -158,19 +177,20 @@ class Lowering:
             for x in each.values()
         }
         local = set(filter(is_scratch, _buffers(kernels))) - chain.shared - made
-        return in_blocks(kernels, chain.count, chain.moving, local, self.machine)
+        return in_blocks(kernels, chain.count, chain.moving, local, machine)
 
     # Products
 
-    def _takes_epilogue(self, job: Contraction) -> bool:
+    def _takes_epilogue(self, job: Contraction, update: Loop | None) -> bool:
         profile, work = self.machine.profile, multiplications(job.term)
         is_plain = job.term.op == "dot" and not self.is_fixed(job.operands[1])
-        least = (
-            profile.generic_from_multiplications
-            if is_plain
-            else profile.packed_from_multiplications
-        )
-        return work >= least and job.term.shape[-1] > 1
+        is_small = is_plain and work < profile.generic_from_multiplications
+        if job.term.shape[-1] == 1 or work < profile.packed_from_multiplications:
+            return False
+        if update is None:
+            return not is_small
+        # Generic code would store all the sums, so a chain serves its update with less memory.
+        return is_small and is_inlined(update, job.operands[0].shape[-1], profile)
 
     def _is_shallow(self, product: Product) -> bool:
         """Whether generic code would spend much of its time between tiles."""

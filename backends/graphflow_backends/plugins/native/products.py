@@ -6,6 +6,7 @@ import contextlib
 import math
 from collections.abc import Iterator, Sequence
 
+from graphflow_backends.fused.kernels import Loop
 from graphflow_backends.plugins.native import narrow
 from graphflow_backends.plugins.native.epilogues import write_vector
 from graphflow_backends.plugins.native.ir import (
@@ -39,11 +40,15 @@ def fits_l1(product: Product, profile: Profile) -> bool:
     return size * product.right.dtype.size <= profile.l1_bytes
 
 
-def takes_epilogue(product: Product, profile: Profile) -> bool:
+def is_inlined(epilogue: Loop | None, depth: int, profile: Profile) -> bool:
     """Whether the depth is one block, and the epilogue is light enough to repeat for each sum."""
-    loop, depth = product.result.epilogue, product.left.shape[len(product.out.shape) - 1 :]
-    cost = profile.vector_cost(loop.expressions()) if loop else 0
-    return cost <= profile.inlined_epilogue_cost and math.prod(depth) <= profile.shallow_depth
+    cost = profile.vector_cost(epilogue.expressions()) if epilogue else 0
+    return cost <= profile.inlined_epilogue_cost and depth <= profile.shallow_depth
+
+
+def takes_epilogue(product: Product, profile: Profile) -> bool:
+    depth = math.prod(product.left.shape[len(product.out.shape) - 1 :])
+    return is_inlined(product.result.epilogue, depth, profile)
 
 
 def tile_cycles(profile: Profile, rows: int, vectors: int, height: int, width: int) -> float:

@@ -129,6 +129,8 @@ class Profile:
     roomy_scratch_bytes: int = 1 << 24
     # Chains of kernels are run block by block, if what one hands the next then fits a faster cache.
     cache_shares: tuple[int, ...] = (1 << 18, 1 << 21, 1 << 23)
+    # A network whose weights take no more runs as one chain, in blocks whose activations do not.
+    network_bytes: int = 1 << 20
 
     def vector_cost(self, expressions: Iterable[Expr]) -> int:
         return sum(self.expression_costs.get(x.op, 1) for x in expressions)

@@ -35,12 +35,12 @@ def in_parts(given: Loop, profile: Profile) -> list[Loop]:
     if math.prod(given.shape) < profile.two_stage_reduction_from:
         return [given]
     loop = _with_axes_merged(given)
-    _, (total, *_), combine = loop.stores[0]
+    total = loop.stores[0].place.view
     if all(total.strides):
         return [given]
     # The first axis that is reduced is cut into parts of so many steps.
     axis = total.strides.index(0)
-    kept = tuple(n if step else 1 for n, step in zip(loop.shape, total.strides, strict=True))
+    kept = _kept(total)
     count, each = loop.shape[axis], math.prod(loop.shape[axis + 1 :])
     before, after = math.prod(kept[:axis]), math.prod(kept[axis:])
     if before >= profile.one_stage_from_rows and after <= profile.one_stage_up_to_columns:
@@ -49,8 +49,17 @@ def in_parts(given: Loop, profile: Profile) -> list[Loop]:
     if 2 * least > count:
         return [given]
     even = (n for n in range(least, min(4 * least, count // 2) + 1) if not count % n)
-    steps = next(even, least)
-    partial = View.scratch(total.dtype, replace(kept, axis, -(-count // steps)))
+    return in_stages(loop, axis, next(even, least))
+
+
+def _kept(total: View) -> Sizes:
+    return tuple(n if step else 1 for n, step in zip(total.shape, total.strides, strict=True))
+
+
+def in_stages(loop: Loop, axis: int, steps: int) -> list[Loop]:
+    """Loops that reduce so many steps along an axis at a time, and one that joins their results."""
+    count, (_, (total, *_), combine) = loop.shape[axis], loop.stores[0]
+    partial = View.scratch(total.dtype, replace(_kept(total), axis, -(-count // steps)))
 
     def stage(first: int, parts: int, length: int) -> Loop:
         shape = replace(loop.shape, axis, parts, length)
