@@ -12,7 +12,7 @@ import itertools
 import time
 from collections import deque
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import Executor
+from concurrent import futures
 from typing import NamedTuple
 
 import numpy as np
@@ -26,6 +26,9 @@ from graphtool.server.independence import picked
 _PATIENCE, _LEAST_PATIENCE, _MOST_PATIENCE = 4, 0.05, 1.0
 # A shared run is given up after so many times that, so that no request waits out another's loop.
 _SHARED_PATIENCE = 5
+# A run of cheap rows is mostly Python. The event loop waits this long for it, rather than contend
+# for the interpreter's lock.
+_BRIEF_SECONDS = 0.01
 
 
 class _Job(NamedTuple):
@@ -45,7 +48,11 @@ def _pieces(function: Function, rows: int) -> Iterator[tuple[int, int, int]]:
     sizes, start = function.batch_sizes, 0
     while start < rows:
         count = min(rows - start, sizes[-1])
-        at = bisect.bisect_left(sizes, count) if function.pads else bisect.bisect(sizes, count) - 1
+        at = (
+            bisect.bisect_left(sizes, count)
+            if function.has_cheap_rows
+            else bisect.bisect(sizes, count) - 1
+        )
         yield start, min(count, sizes[at]), sizes[at]
         start += sizes[at]
 
@@ -99,7 +106,7 @@ class Batcher:
     """It belongs to the event loop's thread. Only the runs are on the `executor`."""
 
     def __init__(
-        self, function: Function, executor: Executor, on_run: Callable[[int], None]
+        self, function: Function, executor: futures.Executor, on_run: Callable[[int], None]
     ) -> None:
         """`on_run` is told how many requests each run has."""
         self.function, self._executor, self._on_run = function, executor, on_run
@@ -116,8 +123,15 @@ class Batcher:
         rows = function.rows_in(feeds) if function.batch_sizes else 0
         form = [feeds[name].shape[1:] for name in function.by_row] if rows else None
         self._waiting.append(job := _Job(feeds, rows, form, deadline, loop.create_future()))
-        self._next = self._next or loop.call_soon(self._start)
+        self._next = self._next or loop.call_soon(self._gather)
         return job.answer
+
+    def _gather(self, counted: int = 0) -> None:
+        """Let the requests that have reached the process join, while there is room."""
+        if counted < (count := len(self._waiting)) < max(self.function.batch_sizes, default=0):
+            self._next = asyncio.get_running_loop().call_soon(self._gather, count)
+        else:
+            self._start()
 
     def _take(self) -> list[_Job]:
         while self._again:
@@ -145,15 +159,21 @@ class Batcher:
         deadline = now + min(_SHARED_PATIENCE * patience, left / 2)
         self._next = loop.call_later(min(patience, _MOST_PATIENCE), self._start)
         self._on_run(len(jobs))
-        run = loop.run_in_executor(self._executor, _outcome, self.function, jobs, deadline)
-        run.add_done_callback(functools.partial(self._finish, jobs, now, self._next))
+        finish = functools.partial(self._finish, jobs, now, self._next)
+        run = self._executor.submit(_outcome, self.function, jobs, deadline)
+        if self.function.has_cheap_rows:
+            futures.wait([run], _BRIEF_SECONDS)
+        if run.done():
+            finish(run)
+        else:
+            asyncio.wrap_future(run).add_done_callback(lambda _: finish(run))
 
     def _finish(
         self,
         jobs: list[_Job],
         started: float,
         successor: asyncio.Handle,
-        run: asyncio.Future[list[Results] | OpError],
+        run: futures.Future[list[Results] | OpError],
     ) -> None:
         outcome = run.result()
         if not isinstance(outcome, OpError):
@@ -169,4 +189,4 @@ class Batcher:
             jobs[0].answer.set_exception(outcome)
         if self._next in (None, successor):
             successor.cancel()
-            self._start()
+            self._next = asyncio.get_running_loop().call_soon(self._gather)

@@ -101,8 +101,8 @@ class Function:
         self.by_row = [name for name, x in self.inputs.items() if x.shape and x.shape[0] is None]
         # The counts of rows that it runs with, once its rows have proved to be independent.
         self.batch_sizes: tuple[int, ...] = ()
-        # Whether rows are so cheap that it is better to run a few in vain than to run twice.
-        self.pads = True
+        # Whether a row takes less time than it does to start a run.
+        self.has_cheap_rows = False
 
     def _value(self, nodes: Program, ref: Ref) -> Array | None:
         """That of a tensor which needs no input."""

@@ -19,7 +19,6 @@ from graphtool.server.settings import Settings
 _TRIAL_ROWS = 8
 # A batch has at most so many rows and, unless it has very few, so many bytes of input and FLOPs.
 _MOST_ROWS, _FEW_ROWS, _MOST_BYTES, _MOST_FLOPS = 64, 4, 4 << 20, 4e9
-# A row of fewer FLOPs than this takes less time than it does to start a run.
 _CHEAP_FLOPS = 5e6
 # Each run of the warm-up may compile, so it gets this many seconds more than a request does.
 _TO_COMPILE = 10.0
@@ -31,10 +30,12 @@ def _row_flops(function: Function, sample: Feeds) -> int:
 
 
 def _batch_sizes(row_bytes: int, row_flops: int, most: int | None) -> tuple[int, ...]:
-    """The powers of two, and the limit itself if the user has set one."""
+    """The powers of two, and the user's limit. Cheap rows do without the smallest batches."""
     fitting = int(min(_MOST_ROWS, _MOST_BYTES / max(row_bytes, 1), _MOST_FLOPS / max(row_flops, 1)))
     limit = most or max(fitting, _FEW_ROWS)
-    return tuple(sorted({most or 1, *(1 << power for power in range(limit.bit_length()))}))
+    powers = (1 << power for power in range(limit.bit_length()))
+    is_cheap = row_flops < _CHEAP_FLOPS and limit >= _TRIAL_ROWS
+    return tuple(sorted({1, most or 1, *(x for x in powers if x >= _TRIAL_ROWS or not is_cheap)}))
 
 
 class _Warmer:
@@ -94,13 +95,14 @@ class _Warmer:
         sizes = _batch_sizes(row_bytes, row_flops, self._settings.max_batch_size)
         try:
             for sample in trials:
-                if reason := next(objections(function, sample, sizes, self.run), None):
+                tried = sizes if sample is trials[0] else sizes[-1:]
+                if reason := next(objections(function, sample, tried, self.run), None):
                     return reason
             for size in sizes:
                 self.heat(picked(function, trials[0], range(size)))
         except OpError as error:
             return f"a trial failed: {error}"
-        function.batch_sizes, function.pads = sizes, row_flops < _CHEAP_FLOPS
+        function.batch_sizes, function.has_cheap_rows = sizes, row_flops < _CHEAP_FLOPS
         return None
 
 
