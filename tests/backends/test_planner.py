@@ -174,3 +174,36 @@ def test_a_part_of_a_reshaped_array_has_the_same_elements():
                 assert got.ravel().tolist() == want.ravel().tolist()
                 found += 1
     assert found > 600
+
+
+@pytest.mark.parametrize("also_used", [None, "distinct", "positions", "rows"])
+def test_a_sparse_embedding_looks_its_ids_up_directly(also_used):
+    ids, table = tf.placeholder(tf.int64, [None]), np.arange(8.0).reshape(4, 2)
+    distinct, positions = tf.unique(ids)
+    rows = tf.identity(tf.gather(table, distinct))
+    others = {"distinct": [distinct], "positions": [positions], "rows": [rows]}.get(also_used, [])
+    fetches = [tf.sparse.segment_sum(rows, positions, [0, 0, 1]), *others]
+    ops = {node.op for stage in stages([ids], fetches) for node in stage.program.nodes}
+    assert ("Unique" in ops) == bool(also_used)
+    assert tf.Session().run(fetches, {ids: [3, 1, 3]})[0].tolist() == [[8, 10], [6, 7]]
+
+
+@pytest.mark.parametrize(
+    ("sizes", "expected"),
+    [
+        (lambda s: [tf.cast(s, tf.int32)[0], -1], [2, 3]),
+        (lambda s: [tf.reduce_prod(tf.slice(s, [0], [1])), tf.gather(s, 1)], [2, 3]),
+        (lambda s: [s[1], -1], [3, 2]),
+        (lambda s: [s[-1], s[0]], [3, 2]),
+        (lambda s: [tf.reduce_prod(s), -1], [6, 1]),
+        (lambda s: [tf.slice(s, [1], [1])[0], -1], [3, 2]),
+    ],
+)
+def test_a_sparse_reshape_that_changes_nothing_is_left_out(sizes, expected):
+    shape = tf.placeholder(tf.int64, [2])
+    x = tf.SparseTensor([[1, 1]], [1.0], shape)
+    y = tf.sparse.reshape(x, tf.cast(tf.stack(sizes(shape)), tf.int64))
+    assert (y.indices is x.indices) == (expected == [2, 3])
+    result = tf.Session().run(y, {shape: [2, 3]})
+    assert result.dense_shape.tolist() == expected
+    assert result.indices.tolist() == [[*np.unravel_index(4, expected)]]

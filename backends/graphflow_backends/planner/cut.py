@@ -12,6 +12,7 @@ from collections.abc import Container, Iterator, Sequence
 from typing import NamedTuple
 
 from graphflow_backends.planner.decompose import decomposed
+from graphflow_backends.planner.lookups import looking_up_directly
 from graphflow_backends.planner.numerals import hashing_integers
 from graphflow_format.ir.dtypes import INDICES, NUMPY_ONLY, variant
 from graphflow_format.ir.program import VARIABLE, Node, Program, Ref
@@ -165,7 +166,7 @@ def as_one_segment(program: Program, lowered: Container[str]) -> Program | None:
 
 def cut(program: Program) -> tuple[list[Stage], list[int]]:
     """The stages in order, and the slot of each output. Every node in a stage is to be run."""
-    program = _with_own_outputs(hashing_integers(decomposed(program)))
+    program = _with_own_outputs(looking_up_directly(hashing_integers(decomposed(program))))
     nodes = program.nodes
     places = [_place(program, node) for node in nodes]
     stage_of: dict[int, tuple[int, int]] = {}

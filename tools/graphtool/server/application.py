@@ -55,6 +55,7 @@ class _Route(NamedTuple):
     label: str | None
 
 
+@functools.lru_cache(maxsize=64)
 def _route(verb: str, path: str) -> _Route:
     found = _MODEL_PATH.fullmatch(path)
     if not (found and (method := _ROUTES.get((verb, (found[4] or "").lower())))):
@@ -67,7 +68,7 @@ def _route(verb: str, path: str) -> _Route:
 
 
 def _bytes_in(arrays: Iterable[Array]) -> int:
-    return sum(x.nbytes + (sum(map(len, x.flat)) if x.dtype.hasobject else 0) for x in arrays)
+    return sum([x.nbytes + (sum(map(len, x.flat)) if x.dtype.hasobject else 0) for x in arrays])
 
 
 async def _in_good_time(size: int, work: Callable[[], Result]) -> Result:

@@ -14,9 +14,17 @@ from graphtool.server.tensors import as_bytes, decode
 
 
 def _fill(feature: messages.Feature, name: str, value: Json, is_float: bool) -> None:
-    if isinstance(value, np.ndarray):
-        value = value.tolist()
-    items = value if isinstance(value, list) else [value]
+    if isinstance(value, float):
+        feature.float_list.value.append(value)
+    elif isinstance(value, str):
+        feature.bytes_list.value.append(as_bytes(value, name))
+    elif isinstance(value, np.ndarray):
+        _extend(feature, name, value.tolist(), is_float)
+    else:
+        _extend(feature, name, value if isinstance(value, list) else [value], is_float)
+
+
+def _extend(feature: messages.Feature, name: str, items: list[Json], is_float: bool) -> None:
     kinds = set(map(type, items))
     if kinds & {list, np.ndarray}:
         raise invalid(f"Feature {name} must be a value or a flat list, and not a list of lists")
@@ -24,8 +32,6 @@ def _fill(feature: messages.Feature, name: str, value: Json, is_float: bool) -> 
         feature.SetInParent()
     elif kinds & {str, dict}:
         feature.bytes_list.value.extend([as_bytes(x, f"Feature {name}") for x in items])
-    elif kinds == {float}:
-        feature.float_list.value.extend(items)
     elif float in kinds or is_float:
         feature.float_list.value.extend(decode(items, float32, f"Feature {name}").tolist())
     else:
@@ -47,7 +53,7 @@ def serialized(features: Json, floats: Container[str] = ()) -> bytes:
 def of_request(request: Mapping[str, Json], floats: Container[str], most_bytes: int) -> Array:
     """Each example with the context's features. Joining two messages' bytes merges them."""
     context, examples = request.get("context", {}), request.get("examples")
-    shared = serialized(context, floats)
+    shared = serialized(context, floats) if "context" in request else b""
     if not isinstance(examples, list) or not examples:
         raise invalid("'examples' must be a list/array of one or more objects")
     if len(shared) * len(examples) > most_bytes:

@@ -100,8 +100,8 @@ def _classes(count: int, results: Results) -> object:
         raise _misshapen("scores", scores, "a row of floats for each example")
     if labels.shape != shape or not labels.dtype.hasobject:
         raise _misshapen("classes", labels, "a string for each score")
-    rows = zip(encodable(labels, "classes"), encodable(scores, "scores"), strict=True)
-    return {"results": [[*zip(*row, strict=True)] for row in rows]}
+    pairs = [*zip(encodable(labels, "classes").flat, encodable(scores, "scores").flat, strict=True)]
+    return {"results": [pairs[row * shape[1] : (row + 1) * shape[1]] for row in range(count)]}
 
 
 def _regressions(count: int, results: Results) -> object:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import binascii
 import itertools
 import json
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import orjson
@@ -122,24 +122,24 @@ def _text(data: bytes) -> Json:
         return binary(data)
 
 
-def _nested(items: Sequence[object], shape: Sequence[int]) -> Array:
-    return np.fromiter(items, object, len(items)).reshape(shape)
+def _nested(items: Iterable[object], like: Array) -> Array:
+    return np.fromiter(items, object, like.size).reshape(like.shape)
 
 
 def encodable(array: Array, name: str) -> Array:
     """The same values as numbers that orjson takes, or as objects."""
     if array.dtype.hasobject:
         convert = binary if name.endswith("_bytes") else _text
-        return _nested([*map(convert, array.flat)], array.shape)
+        return _nested(map(convert, array.flat), array)
     if array.dtype.kind == "c":
         raise invalid(f"Output {name} is {array.dtype}, for which JSON has no form")
     if array.dtype.kind not in "biu":
         array = array if array.itemsize >= 4 else array.astype(np.float32)
-        if not (finite := np.isfinite(array)).all():  # orjson would write null
+        if np.count_nonzero(finite := np.isfinite(array)) < array.size:  # orjson would write null
             items: list[object] = list(array.flat)
             for at in np.flatnonzero(~finite).tolist():
                 items[at] = _NOT_FINITE[json.dumps(array.item(at))]
-            return _nested(items, array.shape)
+            return _nested(items, array)
     return array
 
 

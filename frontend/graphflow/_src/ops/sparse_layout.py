@@ -27,6 +27,7 @@ from graphflow._src.ops.reductions import (
     unsorted_segment_sum,
 )
 from graphflow._src.ops.sequences import ravel, setdiff1d, unravel
+from graphflow._src.ops.size_vectors import restates
 from graphflow._src.ops.typing import SparseLike
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import float32, int64
@@ -152,6 +153,8 @@ def sparse_reshape(
     """The same entries in another shape, in row-major order. One size may be -1, for the rest."""
     sp = as_sparse(sp_input)
     with name_scope(name, "SparseReshape", [sp, shape]):
+        if isinstance(shape, Tensor) and restates(shape, sp.dense_shape):
+            return sp  # as feature columns do twice for each feature
         wanted, count = _as_int64(shape), reduce_prod(sp.dense_shape)
         inferred = count // m.maximum(reduce_prod(abs(wanted)), 1)
         sizes = where_v2(wanted < 0, inferred, wanted)
