@@ -7,7 +7,6 @@ of them moves after it. A sum over the examples, as a weight's gradient is, is m
 
 from __future__ import annotations
 
-import dataclasses
 import math
 from collections import Counter, deque
 from collections.abc import Iterable, Sequence
@@ -24,8 +23,9 @@ from graphflow_backends.plugins.native.profiles import Profile
 from graphflow_backends.plugins.native.reductions import in_stages
 
 _FEWEST_BLOCKS, _FEWEST_ROWS = 4, 8
-# So many blocks keep the cores of most machines busy. Fewer will do if they are short.
-_ENOUGH_BLOCKS, _MOST_ROWS_OF_FEW_BLOCKS = 16, 32
+# So many blocks keep the cores of most machines busy. Fewer will do if each has so few rows that it
+# is soon done, or so many that threads can share it.
+_ENOUGH_BLOCKS, _FEW_ROWS, _MANY_ROWS = 16, 32, 512
 _FEWEST_KERNELS, _MOST_KERNELS = 12, 512
 # The search gives up after this many kernels in a row that stay out of the chain.
 _PATIENCE = 16
@@ -51,6 +51,10 @@ class _Group:
 
 def _is_layer(kernel: Kernel) -> bool:
     return isinstance(kernel, Product) and len(kernel.right.shape) == 3
+
+
+def _rows(layer: Kernel) -> int:
+    return written(layer)[0].shape[0]
 
 
 def _summed_by_block(kernel: Kernel, count: int) -> Sequence[Kernel]:
@@ -105,11 +109,12 @@ class _Network:
     def _takes_whole(self, kernel: Kernel) -> bool:
         if not isinstance(kernel, Product):
             return isinstance(kernel, Loop) and self.members.takes(kernel)
-        right = kernel.right
         # Each block reads all the weights, so they are to stay in the cache.
-        weights = self._weights | {right.buffer: math.prod(right.shape[1:]) * right.dtype.size}
-        has_room = sum(weights.values()) <= self._profile.network_bytes
-        if not (_is_layer(kernel) and has_room and self.members.takes(kernel)):
+        right, weights = kernel.right, self._weights
+        if not right.strides[0]:
+            size = math.prod(right.shape[len(kernel.out.shape) - 1 :])
+            weights = weights | {right.buffer: size * right.dtype.size}
+        if sum(weights.values()) > self._profile.network_bytes or not self.members.takes(kernel):
             return False
         self._weights = weights
         return True
@@ -123,12 +128,12 @@ def _counts(rows: int) -> list[int]:
     most = min(rows // _FEWEST_ROWS, MOST_BLOCKS)
     counts = [n for n in range(_FEWEST_BLOCKS, most + 1) if not rows % n]
     counts = [n for n in counts if not n % 2] or counts
-    few = [n for n in counts[-1:] if rows // n <= _MOST_ROWS_OF_FEW_BLOCKS]
+    few = [n for n in counts[-1:] if not _FEW_ROWS < rows // n < _MANY_ROWS]
     return [n for n in counts if n >= _ENOUGH_BLOCKS] or few
 
 
 def _network(kernels: Sequence[Kernel], profile: Profile) -> _Network | None:
-    if not _is_layer(kernels[0]) or not (counts := _counts(written(kernels[0])[0].shape[0])):
+    if not _is_layer(kernels[0]) or not (counts := _counts(_rows(kernels[0]))):
         return None
     network = _Network(kernels, counts[0], profile)
     if len(network.members.kernels) < _FEWEST_KERNELS:
@@ -150,6 +155,7 @@ def in_minibatches(kernels: Sequence[Kernel], profile: Profile) -> list[Kernel]:
         users.subtract(users_of([left.popleft() for _ in range(network.length)]))
         users.update(users_of([*network.before, *members.kernels, *network.after]))
         chain = chain_of(members.kernels, members.count, users)
-        done += *network.before, dataclasses.replace(chain, is_fine_grained=True)
+        chain.is_fine_grained = _rows(members.kernels[0]) < _MANY_ROWS * members.count
+        done += *network.before, chain
         left.extendleft(reversed(network.after))
     return done
