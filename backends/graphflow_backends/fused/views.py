@@ -51,6 +51,10 @@ class View(NamedTuple):
         )
         return self._replace(shape=shape, strides=(*[0] * (len(shape) - len(self.shape)), *own))
 
+    def unbroadcast(self) -> View:
+        sizes = (size if step else 1 for size, step in zip(self.shape, self.strides, strict=True))
+        return self._replace(shape=tuple(sizes))
+
     def slice(self, spans: Sequence[range]) -> View:
         axes = list(zip(spans, self.strides, strict=True))
         return self._replace(

@@ -153,6 +153,11 @@ class Lowering:
             return [panels.in_panels(self._with_panels(kernel), self.machine)]
         if self.is_generic(kernel):
             return [panels.in_panels(kernel, self.machine)]
+        if kernel.right.strides[-1] != 1 and kernel.out.shape[-1] > 1:
+            # Generic code would have read it as it is, but a block of the product is too small.
+            own = kernel.right.unbroadcast()
+            own = own._replace(shape=(*own.shape[:-1], kernel.out.shape[-1]))
+            kernel = dataclasses.replace(kernel, right=self.row_major(own))
         if takes_epilogue(kernel, self.machine.profile):
             return [kernel]
         plain = dataclasses.replace(kernel, result=Result(kernel.out))

@@ -90,6 +90,7 @@ class _Writer:
     def __init__(self, product: Product, machine: Machine) -> None:
         self.views, self.result, profile = product.views(), product.result, machine.profile
         left, right, out, *_ = self.views
+        assert out.shape[-1] == 1 or right.strides[-1] == out.strides[-1] == 1
         self.function, self.dtype = Function(KERNEL_PARAMETERS), out.dtype
         self.lanes, self.columns = machine.lanes(out.dtype), out.shape[-1]
         self.paired = product.paired

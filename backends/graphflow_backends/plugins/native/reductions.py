@@ -40,7 +40,7 @@ def in_parts(given: Loop, profile: Profile) -> list[Loop]:
         return [given]
     # The first axis that is reduced is cut into parts of so many steps.
     axis = total.strides.index(0)
-    kept = _kept(total)
+    kept = total.unbroadcast().shape
     count, each = loop.shape[axis], math.prod(loop.shape[axis + 1 :])
     before, after = math.prod(kept[:axis]), math.prod(kept[axis:])
     if before >= profile.one_stage_from_rows and after <= profile.one_stage_up_to_columns:
@@ -52,14 +52,12 @@ def in_parts(given: Loop, profile: Profile) -> list[Loop]:
     return in_stages(loop, axis, next(even, least))
 
 
-def _kept(total: View) -> Sizes:
-    return tuple(n if step else 1 for n, step in zip(total.shape, total.strides, strict=True))
-
-
 def in_stages(loop: Loop, axis: int, steps: int) -> list[Loop]:
     """Loops that reduce so many steps along an axis at a time, and one that joins their results."""
     count, (_, (total, *_), combine) = loop.shape[axis], loop.stores[0]
-    partial = View.scratch(total.dtype, replace(_kept(total), axis, -(-count // steps)))
+    partial = View.scratch(
+        total.dtype, replace(total.unbroadcast().shape, axis, -(-count // steps))
+    )
 
     def stage(first: int, parts: int, length: int) -> Loop:
         shape = replace(loop.shape, axis, parts, length)
