@@ -203,27 +203,27 @@ def optimizers():
     return [results, shadow + 0]
 
 
-if __name__ == "__main__":
+def numeric(y):
+    return tf.strings.to_hash_bucket_fast(y, 997) if y.dtype == tf.string else y
+
+
+def write(file_name, *cases):
     tf.disable_v2_behavior()
     arrays = {}
-    for case in (
-        activations,
-        layouts,
-        vision,
-        speech,
-        text,
-        fused,
-        loops,
-        branches_as_functions,
-        optimizers,
-    ):
+    for case in cases:
         with tf.Graph().as_default() as graph, tf.Session() as sess:
-            outputs = [tf.identity(y, f"output_{i}") for i, y in enumerate(tf.nest.flatten(case()))]
+            results = map(numeric, tf.nest.flatten(case(), expand_composites=True))
+            outputs = [tf.identity(y, f"output_{i}") for i, y in enumerate(results)]
             init = tf.global_variables_initializer()
-            stripped = tf.train.export_meta_graph(strip_default_attrs=True).graph_def
+            stripped = tf.train.export_meta_graph(graph=graph, strip_default_attrs=True).graph_def
             arrays[case.__name__] = np.frombuffer(stripped.SerializeToString(), np.uint8)
             sess.run(init)
             values = sess.run(outputs)
             arrays[f"{case.__name__}_shapes"] = repr([list(np.shape(y)) for y in values])
             arrays[f"{case.__name__}_values"] = np.concatenate([np.ravel(y) for y in values])
-    np.savez_compressed(Path(__file__).with_name("ops.npz"), **arrays)
+    np.savez_compressed(Path(__file__).with_name(file_name), **arrays)
+
+
+if __name__ == "__main__":
+    cases = activations, layouts, vision, speech, text, fused, loops, branches_as_functions
+    write("ops.npz", *cases, optimizers)

@@ -73,7 +73,7 @@ def test_the_ends_of_a_training_graph_are_found(model):
     assert (list(loaded.outputs), list(loaded.targets)) == (["loss"], ["train"])
 
 
-OPS = np.load(DATA / "ops.npz")
+OPS = {**np.load(DATA / "ops.npz"), **np.load(DATA / "exports.npz")}
 
 
 @pytest.mark.parametrize("case", [name for name in OPS if f"{name}_values" in OPS])
@@ -295,3 +295,33 @@ def test_the_highest_version_is_loaded_with_all_its_signatures(tmp_path):
     model.save(tmp_path / "m.gf")
     (only,) = tf.load(tmp_path / "m.gf", "numpy").signatures.values()
     assert only(x=[2]) == {"y": 6}
+
+
+def test_tensorflow_2_trains_its_trainable_variables_through_if_and_while(tmp_path):
+    convert(DATA / "tuned", tmp_path / "m.gf")
+    values, model = expected("tuned"), tf.load(tmp_path / "m.gf", "numpy")
+    assert {k: x.trainable for k, x in model.variables.items()} == {"rate": True, "shift": False}
+    close(model.run("y", x=[1, -2]), values["y"])
+    with model.graph.as_default():
+        step = tf.train.GradientDescentOptimizer(1.0).minimize(model.outputs["y"])
+    model.run(step, x=[1, -2])
+    close(model.run(["rate", "shift"]), [0.5 - values["slope"], 0.25])
+
+
+def test_a_mutable_table_is_restored():
+    found = tf.load(DATA / "tuned", "numpy", signature="find").run(words=["b", "", "a"])
+    assert found["values"].tolist() == [2, -1, 1]
+
+
+def test_an_op_that_fails_for_want_of_another_is_not_listed():
+    shape = {"output_shapes": {"list": {"shape": [{}]}}, "output_types": {"list": {"type": [9]}}}
+    nodes = [
+        node("rows", "OddDataset"),
+        node("some", "TakeDataset", "rows", "count", **shape),
+        const("count", np.int64(2)),
+        node("place", "IteratorV2", shared_name={"s": b""}, container={"s": b""}, **shape),
+        node("start", "MakeIterator", "some", "place"),
+    ]
+    tf.import_graph_def(tf.GraphDef(node=nodes), name="")
+    with pytest.raises(tf.errors.UnimplementedError, match=r":\n  OddDataset \(rows\)$"):
+        tf.Session().run("start")

@@ -111,3 +111,27 @@ def tables_with_one_shared_name_are_one(tf):
     with tf.Session() as sess:
         sess.run(first.initializer)
         return sess.run([second.lookup(tf.constant(["b", "c"])), other.size()])
+
+
+def ops_of_contrib(tf):
+    assert tf.contrib.seq2seq.gather_tree and tf.contrib.image.rotate  # which registers their ops
+    draw = np.random.RandomState(0)
+    ids, parents = draw.randint(0, 3, (2, 4, 2, 3)).astype(np.int32)
+    whole = 'attr { key: "T" value { type: DT_INT32 } }'
+    image, turn = draw.rand(1, 3, 4, 1).astype(np.float32), [[0.9, -0.3, 1, 0.4, 0.8, -1, 0, 0.1]]
+    smooth = (
+        FLOAT.replace('"T"', '"dtype"') + 'attr { key: "interpolation" value { s: "BILINEAR" } }'
+    )
+    results = [
+        _imported(tf, "GatherTree", [ids, parents, [4, 3], 0], whole),
+        _imported(tf, "ImageProjectiveTransform", [image, turn], smooth),
+        _imported(tf, "ImageProjectiveTransformV2", [image, turn, [2, 5]], smooth),
+    ]
+    return _run(tf, results)
+
+
+def soft_suppression_before_tensorflow_2(tf):
+    boxes = np.float32([[0, 0, 1, 1], [0, 0.1, 1, 1.1], [0, 0.6, 1, 1.6]])
+    return _run(
+        tf, _imported(tf, "NonMaxSuppressionV5", [boxes, [0.9, 0.8, 0.7], 3, 0.5, 0.0, 0.5])
+    )

@@ -21,7 +21,7 @@ from graphflow._src.ops.reductions import argmax, reduce_any, reduce_prod, reduc
 from graphflow_format.ir.dtypes import float32, int32
 
 
-def _filled(x: Tensor, length: TensorLike, value: float = 0) -> Tensor:
+def filled(x: Tensor, length: TensorLike, value: float = 0) -> Tensor:
     """A vector, padded at its end."""
     padded = arrays.pad(x, [[0, length - arrays.size(x)]], constant_values=value)
     return arrays.reshape(padded, [length])
@@ -40,7 +40,7 @@ def non_max_suppression_padded(
     with name_scope(name, "non_max_suppression_padded", [boxes, scores]):
         chosen = non_max_suppression(boxes, scores, max_output_size, iou_threshold, score_threshold)
         count = arrays.size(chosen)
-        return _filled(chosen, max_output_size) if pad_to_max_output_size else chosen, count
+        return filled(chosen, max_output_size) if pad_to_max_output_size else chosen, count
 
 
 def _one_by_one(
@@ -140,7 +140,7 @@ def combined_non_max_suppression(
 
         def of_class(pair: tuple[Tensor, Tensor]) -> tuple[Tensor, Tensor]:
             chosen = non_max_suppression(*pair, each, iou_threshold, score_threshold)
-            return _filled(chosen, each), _filled(gather(pair[1], chosen), each, -math.inf)
+            return filled(chosen, each), filled(gather(pair[1], chosen), each, -math.inf)
 
         chosen, kept = map_fn(of_class, (corners, given), (int32, float32))
         corners = arrays.reshape(gather(corners, chosen, batch_dims=1), [images, -1, 4])

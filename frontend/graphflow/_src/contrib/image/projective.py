@@ -17,12 +17,11 @@ from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.image.geometry import extent
+from graphflow._src.image.projective import INTERPOLATIONS, projected
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
-from graphflow._src.ops.indexing import gather, where_v2
 from graphflow._src.ops.linalg import matmul
 from graphflow._src.ops.solvers import matrix_inverse
-from graphflow._src.ops.typing import Extent
 from graphflow_format.ir.dtypes import float32, int32
 
 # Where an image of each rank lacks the axes of a batch: rows, columns and channels, or less.
@@ -43,54 +42,6 @@ def _rows(values: TensorLike, width: int) -> Tensor:
     return arrays.reshape(convert_to_tensor(values, float32), [-1, width])
 
 
-def pixels_at(images: Tensor, rows: Tensor, columns: Tensor) -> Tensor:
-    """[batch, ..., channel], for positions of rank 3 that lie within each image."""
-    height, width = extent(images)
-    numbers = arrays.range(arrays.dimension(images, 0))[:, None, None]
-    flat = arrays.reshape(images, [-1, arrays.dimension(images, 3)])
-    return gather(flat, (numbers * height + rows) * width + columns)
-
-
-def _or_zero(images: Tensor, y: Tensor, x: Tensor) -> Tensor:
-    height, width = (m.cast(size, float32) for size in extent(images))
-    inside = (y >= 0) & (y < height) & (x >= 0) & (x < width)
-    found = pixels_at(images, *(m.cast(where_v2(inside, z, 0), int32) for z in (y, x)))
-    return where_v2(inside[..., None], found, arrays.zeros([], images.dtype))
-
-
-def _nearest(images: Tensor, y: Tensor, x: Tensor) -> Tensor:
-    return _or_zero(images, *(m.sign(z) * m.floor(abs(z) + 0.5) for z in (y, x)))
-
-
-def _bilinear(images: Tensor, y: Tensor, x: Tensor) -> Tensor:
-    top, left, values = m.floor(y), m.floor(x), m.cast(images, float32)
-    down, across = (y - top)[..., None], (x - left)[..., None]
-    upper, lower = (
-        (1 - across) * _or_zero(values, row, left) + across * _or_zero(values, row, left + 1)
-        for row in (top, top + 1)
-    )
-    blended: Tensor = m.cast((1 - down) * upper + down * lower, images.dtype)
-    return blended
-
-
-_INTERPOLATIONS = {"NEAREST": _nearest, "BILINEAR": _bilinear}
-
-
-def _projected(
-    images: Tensor, transforms: Tensor, interpolation: str, height: Extent, width: Extent
-) -> Tensor:
-    a0, a1, a2, b0, b1, b2, c0, c1 = arrays.unstack(transforms[:, None, None], 8, 3)
-    y, x = (m.cast(arrays.range(size), float32) for size in (height, width))
-    y = y[:, None]
-    scale = c0 * x + c1 * y + 1
-    # A point at infinity lies outside the image.
-    source_y, source_x = (
-        where_v2(m.equal(scale, 0), -2, z / scale)
-        for z in (b0 * x + b1 * y + b2, a0 * x + a1 * y + a2)
-    )
-    return _INTERPOLATIONS[interpolation](images, source_y, source_x)
-
-
 def transform(
     images: TensorLike,
     transforms: TensorLike,
@@ -103,7 +54,7 @@ def transform(
     As in TensorFlow, the gradient is the inverse transform of the result's.
     """
     kind = interpolation.upper()
-    if kind not in _INTERPOLATIONS:
+    if kind not in INTERPOLATIONS:
         raise ValueError(f"interpolation must be NEAREST or BILINEAR, not {interpolation!r}")
     with name_scope(name, "transform", [images, transforms]):
         batch, restored = _as_batch(images)
@@ -112,16 +63,16 @@ def transform(
             height, width = arrays.unstack(convert_to_tensor(output_shape, int32), 2)
 
         @custom_gradient
-        def projected(x: Tensor, flat: Tensor) -> tuple[Tensor, Callable[[Tensor], object]]:
+        def transformed(x: Tensor, flat: Tensor) -> tuple[Tensor, Callable[[Tensor], object]]:
             def backward(g: Tensor) -> object:
                 inverse = matrices_to_flat_transforms(
                     matrix_inverse(flat_transforms_to_matrices(flat))
                 )
-                return _projected(g, inverse, kind, *extent(x)), None
+                return projected(g, inverse, kind, *extent(x)), None
 
-            return _projected(x, flat, kind, height, width), backward
+            return projected(x, flat, kind, height, width), backward
 
-        result: Tensor = projected(batch, _rows(transforms, 8))
+        result: Tensor = transformed(batch, _rows(transforms, 8))
         result.set_shape([batch.shape[0], None, None, batch.shape[3]])
         return restored(result)
 

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import numpy as np
 
-from graphflow._src.contrib.image.projective import pixels_at
 from graphflow._src.core.build import convert_alike, convert_to_tensor
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.image.geometry import extent
+from graphflow._src.image.projective import pixels_at
 from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.linalg import eye, matmul, matrix_transpose

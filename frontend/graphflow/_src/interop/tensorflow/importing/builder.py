@@ -13,7 +13,7 @@ from graphflow._src.core.overrides import GRADIENT_ATTRIBUTE, IMPOSSIBLE
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing import converters, frames
 from graphflow._src.interop.tensorflow.importing.converters.direct import RENAMED
-from graphflow._src.interop.tensorflow.importing.inert import inert
+from graphflow._src.interop.tensorflow.importing.inert import inert, why
 from graphflow._src.interop.tensorflow.importing.specs import Source, Spec, in_order
 from graphflow._src.interop.tensorflow.importing.structure import Context, Frame, Structure
 from graphflow._src.interop.tensorflow.importing.table import (
@@ -22,6 +22,7 @@ from graphflow._src.interop.tensorflow.importing.table import (
     Alias,
     Converted,
     Node,
+    Table,
     is_list,
 )
 from graphflow_format.ir.shapes import is_known
@@ -42,6 +43,8 @@ class File:
     overrides: Mapping[str, str]  # of a gradient_override_map around the import
     variables: dict[str, Tensor] = dataclasses.field(default_factory=dict)  # by shared name
     resources: set[Tensor] = dataclasses.field(default_factory=set)  # those of VarHandleOps
+    # Each table that a restore op would fill, by the keys of its two tensors in the checkpoint.
+    saved_tables: dict[tuple[str, str], Table] = dataclasses.field(default_factory=dict)
     calling: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -123,7 +126,7 @@ class Builder:
                 inputs += map(self.value, spec.inputs)
                 self.finish(node, self._result(node, inputs), waits)
             except (ValueError, TypeError, LookupError, NotImplementedError) as error:
-                reason = str(error).partition("\n")[0]
+                reason = why(error, inputs)
                 self.finish(node, inert(node, [] if spec.op == "Merge" else inputs, reason))
 
     def _result(self, node: Node, inputs: list[object]) -> Converted:
@@ -166,10 +169,21 @@ class Builder:
         """A gradient written for the node needs an op with the node's inputs."""
         label = self.file.overrides.get(spec.op) or spec.attr(GRADIENT_ATTRIBUTE, "")
         is_call = "f" in spec.attrs or spec.op in self.file.functions  # TensorFlow labels each
-        if label and not is_call:
+        if label and not is_call and not _is_swish(op):
             is_whole = op.type == RENAMED.get(spec.op, spec.op)
             key = GRADIENT_OVERRIDES + (label if is_whole else IMPOSSIBLE)
             self.graph.add_to_collection(key, op.name)
+
+
+def _is_swish(op: Operation) -> bool:
+    """tf.nn.swish has a custom gradient only to save memory. It is the one that its ops have."""
+    if op.type != "IdentityN" or len(op.inputs) < 2 or op.inputs[0].op.type != "Mul":
+        return False
+    (x, gate), given = op.inputs[0].op.inputs, set(op.inputs[1:])
+    if x not in given or gate.op.type != "Sigmoid":
+        return False
+    (scaled,) = gate.op.inputs
+    return scaled is x or (scaled.op.type == "Mul" and x in set(scaled.op.inputs))
 
 
 def _add_stated_shapes(spec: Spec, op: Operation) -> None:

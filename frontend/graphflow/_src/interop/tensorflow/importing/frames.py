@@ -23,7 +23,7 @@ from graphflow._src.interop.tensorflow.importing.structure import (
 from graphflow._src.interop.tensorflow.importing.table import is_list
 from graphflow._src.ops import arrays, flow
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import DType, float32
 from graphflow_format.ir.rewriting import reachable
 
 if TYPE_CHECKING:
@@ -61,9 +61,13 @@ def as_scalar(x: Tensor) -> Tensor:
     return x if x.type.shape == () else arrays.reshape(x, [])
 
 
+def blank_list(dtype: DType = float32) -> Tensor:
+    return apply("ListNew", 0, dtype=dtype, element_shape=None, growing=True)
+
+
 def _as_list(x: Tensor) -> Tensor:
     """The gradient of a flow starts as the number zero."""
-    return x if is_list(x) else apply("ListNew", 0, dtype=float32, element_shape=None, growing=True)
+    return x if is_list(x) else blank_list()
 
 
 def two_way(predicate: Tensor, side: Callable[[int], list[Tensor]]) -> list[Tensor]:

@@ -7,9 +7,11 @@ from collections.abc import Sequence
 
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.specs import Spec
-from graphflow._src.interop.tensorflow.importing.table import Node
+from graphflow._src.interop.tensorflow.importing.table import Node, Refusal
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, DType, as_dtype, float32, string
+from graphflow_format.ir.rewriting import reachable
+from graphflow_format.ops.unsupported import FOLLOWS, UNSUPPORTED
 from graphflow_format.tensorflow.signatures import signature
 from graphflow_format.tensorflow.tensor_proto import read_dtype
 
@@ -69,12 +71,33 @@ def _dtypes(node: Node, fewest: int) -> list[DType]:
     return [stated.get(output) or wanted.get(output, own) for output in range(count)]
 
 
+def culprit(*values: object) -> str:
+    """The unsupported op that leaves the dtype or the rank of one of some tensors in doubt."""
+
+    def in_doubt(x: Tensor) -> Sequence[Tensor]:
+        is_vague = x.type.rank is None or x.op.type in ("Identity", "IdentityN")
+        return x.op.inputs if is_vague and x.op.type != UNSUPPORTED else ()
+
+    behind = reachable((x for x in values if isinstance(x, Tensor)), in_doubt)
+    found = (x.op for x in behind if x.op.type == UNSUPPORTED)
+    if (first := min(found, key=lambda op: op.index, default=None)) is None:
+        return ""
+    reason: str = first.node.attrs["reason"]
+    return reason[len(FOLLOWS) :] if reason.startswith(FOLLOWS) else first.node.attrs["original"]
+
+
+def why(error: Exception, inputs: Sequence[object]) -> str:
+    """The reason to give for a node whose converter failed."""
+    cause = "" if isinstance(error, Refusal) else culprit(*inputs)
+    return FOLLOWS + cause if cause else str(error).partition("\n")[0] or repr(error)
+
+
 def inert(node: Node, inputs: Sequence[object], reason: str, fewest_outputs: int = 0) -> Operation:
     dtypes = _dtypes(node, fewest_outputs)
     stated = node.attr("output_shapes", []) if "GetNext" in node.spec.op else []
     known = [x if x is None or len(x) <= shapes.MAX_RANK else None for x in stated]
     return node.becomes(
-        "Unsupported",
+        UNSUPPORTED,
         [x for x in inputs if isinstance(x, Tensor)],
         original=node.spec.op,
         reason=reason,

@@ -7,12 +7,15 @@ import warnings
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, NamedTuple
 
+from graphflow._src.core.build import constant
 from graphflow._src.core.error_codes import exception_type_from_error_code
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.interop.tensorflow.counterparts import VARIABLE_KEYS
 from graphflow._src.interop.tensorflow.importing.builder import Builder
+from graphflow._src.interop.tensorflow.importing.converters.lookups import fill
 from graphflow._src.interop.tensorflow.importing.graphs import InputMap, add_graph, operation
 from graphflow._src.interop.tensorflow.importing.inert import inert
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
@@ -168,6 +171,12 @@ def add_meta_graph(
     if not allow_files:
         guard_assets(graph, first)
     return _described(builder, meta.saver_def)
+
+
+def restore_tables(sess: Session, reader: Reader, builder: Builder) -> None:
+    with sess.graph.as_default():
+        for keys, table in builder.file.saved_tables.items():
+            sess.run(fill(table, *(constant(reader.get_tensor(key)) for key in keys)))
 
 
 class PartitionedSaver(Saver):

@@ -5,21 +5,24 @@ from __future__ import annotations
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
-from typing import Any
 
+from graphflow._src.core.graph import Graph
+from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.builder import Builder
-from graphflow._src.interop.tensorflow.importing.graphs import element, operation
-from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph
+from graphflow._src.interop.tensorflow.importing.graphs import InputMap, element, operation
+from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph, restore_tables
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
 from graphflow._src.interop.tensorflow.saved_model import constants
 from graphflow._src.train.checkpoint_reading import NewCheckpointReader
-from graphflow._src.train.restoring import restore
+from graphflow._src.train.object_graphs import stored_graph
+from graphflow._src.train.restoring import Piece, restore
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ops.unsupported import UNSUPPORTED
 from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow import messages
+from graphflow_format.tensorflow.checkpoints.reader import Reader
 
 _FILE_NAMES = constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT
 
@@ -107,8 +110,44 @@ def _init_ops(builder: Builder, meta: messages.MetaGraphDef) -> Iterator[Operati
             yield op
 
 
+def _trainable_keys(meta: messages.MetaGraphDef, reader: Reader) -> set[str]:
+    """The objects of TensorFlow 2 have the same numbers in a model and in its checkpoint.
+
+    A frozen Keras layer's variables keep their flag, but its model does not list them.
+    """
+    objects = meta.object_graph_def.nodes
+    if not objects or (stored := stored_graph(reader)) is None:
+        return set()
+    numbers = {at for at, x in enumerate(objects[: len(stored.nodes)]) if x.variable.trainable}
+    for child in objects[0].children:
+        if child.local_name == "trainable_variables" and 0 <= child.node_id < len(objects):
+            numbers &= {x.node_id for x in objects[child.node_id].children}
+    return {x.checkpoint_key for at in numbers for x in stored.nodes[at].attributes}
+
+
+def _collect_variables(
+    graph: Graph, meta: messages.MetaGraphDef, reader: Reader, pieces: Iterable[Piece]
+) -> None:
+    """TensorFlow 2 has no collections, in which optimizers and Savers look for variables."""
+    keys, listed = (
+        _trainable_keys(meta, reader),
+        set(graph.get_collection(GraphKeys.GLOBAL_VARIABLES)),
+    )
+    for variable, key in {x.variable: x.key for x in pieces if x.variable not in listed}.items():
+        variable.trainable = key in keys
+        graph.add_to_collection(GraphKeys.GLOBAL_VARIABLES, variable)
+        if variable.trainable:
+            graph.add_to_collection(GraphKeys.TRAINABLE_VARIABLES, variable)
+
+
 def load_into(
-    sess: Session, meta: messages.MetaGraphDef, folder: str, scope: str | None, **options: Any
+    sess: Session,
+    meta: messages.MetaGraphDef,
+    folder: str,
+    scope: str | None,
+    input_map: InputMap | None = None,
+    clear_devices: bool = False,
+    allow_files: bool = False,
 ) -> None:
     if meta.HasField("object_graph_def") and not signatures(meta):
         raise UnimplementedError.because(
@@ -116,9 +155,13 @@ def load_into(
             " objects. Save it again with tf.saved_model.save(..., signatures=...)."
         )
     with sess.graph.as_default():
-        builder, _, pieces = add_meta_graph(meta, scope, **options)
-    if pieces:
+        builder, _, pieces = add_meta_graph(meta, scope, input_map, clear_devices, allow_files)
+    if pieces or builder.file.saved_tables:
         weights = constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME
-        restore(sess, NewCheckpointReader(os.path.join(folder, *weights)), pieces)
+        reader = NewCheckpointReader(os.path.join(folder, *weights))
+        restore(sess, reader, pieces)
+        restore_tables(sess, reader, builder)
+        if meta.HasField("object_graph_def"):
+            _collect_variables(sess.graph, meta, reader, pieces)
     if ops := list(_init_ops(builder, meta)):
         sess.run(ops, _assets(builder, meta, folder))

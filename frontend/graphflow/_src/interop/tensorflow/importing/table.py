@@ -33,6 +33,10 @@ _HINTS = frozenset(
 )
 
 
+class Refusal(ValueError):
+    """A node cannot be imported for a reason of its own, whatever its inputs are."""
+
+
 class Node(NamedTuple):
     """A node that is being imported."""
 
@@ -51,6 +55,11 @@ class Node(NamedTuple):
         own = self.spec.name if shared in ("", _ANONYMOUS) else shared
         return f"{container}/{own}" if container else own
 
+    def session_name(self) -> str:
+        """The name under which a session keeps the node's queue, reader or iterator."""
+        shared = self.resource_name()
+        return self.builder.prefix + shared if self.attr("shared_name") else self.name
+
     def require_heeded(self) -> None:
         """Raises for an attribute that could change the results, and that nothing has read."""
         spec, theirs = self.spec, signature(self.spec.op)
@@ -62,13 +71,21 @@ class Node(NamedTuple):
             if not (is_type or name.startswith("_")):
                 value = spec.attr(name)
                 if not np.array_equal(value, spec.default(name)):
-                    raise ValueError(f"its attribute {name} cannot be {value!r}")
+                    raise Refusal(f"its attribute {name} cannot be {value!r}")
 
     def becomes(self, op_type: str, *inputs: TensorLike, **attrs: object) -> Operation:
         """Add the op that has the node's name and outputs."""
         if op_type != UNSUPPORTED:
             self.require_heeded()
         return make_op(op_type, *inputs, name=f"{self.name}/", **attrs)
+
+
+class Table(NamedTuple):
+    """A hash table, as three variables. Each ends with a spare row, which no key matches."""
+
+    codes: Tensor  # a number for each key, in rising order
+    keys: Tensor
+    values: Tensor
 
 
 class Alias(NamedTuple):

@@ -5,8 +5,10 @@ from __future__ import annotations
 import functools
 
 from graphflow._src.core.tensor import Tensor
-from graphflow._src.interop.tensorflow.importing.converters.direct import through_api, with_rank
+from graphflow._src.interop.tensorflow.importing.converters.direct import options_of, with_rank
+from graphflow._src.interop.tensorflow.importing.converters.sparse import by_part
 from graphflow._src.interop.tensorflow.importing.table import Converted, Node, converts
+from graphflow._src.namespaces.stubs import resolve
 from graphflow._src.ops import audio
 
 
@@ -30,11 +32,8 @@ def _mfcc(node: Node, spectrogram: Tensor, sample_rate: Tensor) -> Converted:
 
 
 def _decoded(function: str, node: Node, logits: Tensor, lengths: Tensor) -> list[Tensor]:
-    paths, scores = through_api(function, node, with_rank(logits, 3), lengths)
-    return [
-        *(x for part in zip(*(path.components() for path in paths), strict=True) for x in part),
-        scores,
-    ]
+    paths, scores = resolve(function)(with_rank(logits, 3), lengths, **options_of(function, node))
+    return [*by_part(paths), scores]
 
 
 converts("CTCBeamSearchDecoder")(functools.partial(_decoded, "nn.ctc_beam_search_decoder"))

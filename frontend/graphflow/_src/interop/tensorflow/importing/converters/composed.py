@@ -2,38 +2,55 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Sequence
-from typing import Any, NoReturn
+from collections.abc import Callable
+from typing import NoReturn
 
 import numpy as np
 
-from graphflow._src.core.build import apply, constant, get_static_value, make_op
-from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.build import apply, constant, make_op
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import TensorLike
-from graphflow._src.interop.tensorflow.importing.converters.direct import direct, through_api
-from graphflow._src.interop.tensorflow.importing.table import Converted, Node, converts, formulas
-from graphflow._src.ops import arrays, callbacks, diagonals, sequences, sparse_layout, sparse_math
+from graphflow._src.interop.tensorflow.importing.converters.direct import (
+    direct,
+    known,
+    known_rank,
+    through_api,
+)
+from graphflow._src.interop.tensorflow.importing.table import (
+    Converted,
+    Node,
+    Refusal,
+    converts,
+    formulas,
+)
+from graphflow._src.ops import arrays, callbacks, diagonals
 from graphflow._src.ops.crosses import bucketize
-from graphflow._src.ops.elementwise import cast, equal, maximum
-from graphflow._src.ops.indexing import gather_nd, where
-from graphflow._src.ops.reductions import cumsum, reduce_any, reduce_max, sort
-from graphflow_format.ir.dtypes import int32, int64, string
+from graphflow._src.ops.elementwise import cast, equal, log1p, maximum
+from graphflow._src.ops.indexing import (
+    gather,
+    gather_nd,
+    tensor_scatter_nd_add,
+    tensor_scatter_nd_sub,
+    tensor_scatter_nd_update,
+    where,
+    where_v2,
+)
+from graphflow._src.ops.reductions import (
+    cumsum,
+    reduce_any,
+    reduce_euclidean_norm,
+    reduce_max,
+    sort,
+)
+from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import bool_, int32, int64, string
 from graphflow_format.ops import SCHEMAS
-
-
-def known(x: Tensor) -> Any:
-    value = get_static_value(x)
-    if value is None:
-        raise ValueError(f"its input '{x.name}' must be a constant")
-    x.graph.prevent_feeding(x)
-    return value.tolist()
 
 
 @converts("FixedUnigramCandidateSampler")
 def _unigram_sampler(node: Node, classes: Tensor) -> Operation:
     if node.attr("vocab_file") or node.attr("num_shards") != 1:
-        raise ValueError("its weights must be in the graph, and in one shard")
+        raise Refusal("its weights must be in the graph, and in one shard")
     weights = np.array(node.attr("unigrams"), np.float32) ** node.attr("distortion")
     padded = np.pad(weights, (node.attr("num_reserved_ids"), 0))
     return direct(node.spec.op, node, classes, weights=padded)
@@ -43,16 +60,30 @@ def _alignment(node: Node) -> str:
     return str(node.attr("align", "LEFT_LEFT"))  # as it is before version 3
 
 
+def _empty(node: Node, shape: Tensor) -> Tensor:
+    node.heeded.add("init")  # zeros serve where any values would
+    return arrays.zeros(shape, node.attr("dtype"))
+
+
 formulas(
     {
+        "ApproximateEqual": lambda node, x, y: abs(x - y) < node.attr("tolerance"),
         "Bucketize": lambda node, x: bucketize(x, node.attr("boundaries")),
         "Concat": lambda node, axis, *xs: direct("ConcatV2", node, *xs, axis),
+        "ConjugateTranspose": lambda node, x, order: arrays.transpose(x, order, conjugate=True),
         "Div": lambda node, x, y: direct(
             "TruncateDiv" if x.dtype.is_integer else "RealDiv", node, x, y
         ),
         "DynamicStitch": lambda node, *xs: direct("DynamicStitch", node, *xs),
+        "Empty": _empty,
+        "EuclideanNorm": lambda node, x, axes: reduce_euclidean_norm(
+            x, axes, node.attr("keep_dims")
+        ),
         "Gather": lambda node, x, indices: direct("GatherV2", node, x, indices, 0),
         "InTopK": lambda node, x, targets: direct("InTopKV2", node, x, targets, node.attr("k")),
+        "InplaceAdd": lambda node, x, rows, y: tensor_scatter_nd_add(x, rows[:, None], y),
+        "InplaceSub": lambda node, x, rows, y: tensor_scatter_nd_sub(x, rows[:, None], y),
+        "InplaceUpdate": lambda node, x, rows, y: tensor_scatter_nd_update(x, rows[:, None], y),
         "LowerBound UpperBound": lambda node, rows, values: direct(
             "SearchSorted", node, rows, values, side="left" if "Lower" in node.spec.op else "right"
         ),
@@ -71,6 +102,9 @@ formulas(
         "MaxPoolGradV2": lambda node, x, y, g, size, strides: direct(
             "MaxPoolGrad", node, x, y, g, ksize=known(size), strides=known(strides)
         ),
+        "NthElement": lambda node, x, n: gather(
+            sort(x, direction="DESCENDING" if node.attr("reverse") else "ASCENDING"), n, axis=-1
+        ),
         "Polygamma": lambda node, a, x: direct("Polygamma", node, cast(a, int32), x),
         "Print": lambda node, x, *data: callbacks.Print(
             x, data, node.attr("message"), node.attr("first_n"), node.attr("summarize")
@@ -79,24 +113,52 @@ formulas(
             "ReverseV2", node, x, np.flatnonzero(known(flags))
         ),
         "ShapeN": lambda node, *xs: [through_api("shape", node, x) for x in xs],
-        "SparseCross": lambda node, *xs: direct("SparseCross", node, *xs),
-        "SparseReorder": lambda node, *x: sparse_layout.sparse_reorder(
-            SparseTensor(*x)
-        ).components()[:2],
-        "SparseTensorDenseMatMul": lambda node, *xs: sparse_math.sparse_tensor_dense_matmul(
-            SparseTensor(cast(xs[0], int64), *xs[1:3]),
-            xs[3],
-            *(node.attr(f"adjoint_{x}") for x in "ab"),
-        ),
-        "StaticRegexFullMatch": lambda node, x: direct(
-            "RegexFullMatch", node, x, node.attr("pattern")
-        ),
-        "StaticRegexReplace": lambda node, x: direct(
-            "RegexReplace", node, x, node.attr("pattern"), node.attr("rewrite")
-        ),
         "TopK": lambda node, x: direct("TopKV2", node, x, node.attr("k")),
+        "Xlog1py": lambda node, x, y: where_v2(equal(x, 0), x, x * log1p(y)),
     }
 )
+
+
+@converts("Equal NotEqual")
+def _compare(node: Node, x: Tensor, y: Tensor) -> Converted:
+    """TensorFlow 2's == and != give one answer for shapes that do not broadcast.
+
+    Where the graph does not show that they differ so, a run that meets such shapes fails.
+    """
+    if not node.attr("incompatible_shape_error"):
+        try:
+            shapes.broadcast(x.type.shape, y.type.shape)
+        except ValueError:
+            return constant(node.spec.op == "NotEqual")
+    return direct(node.spec.op, node, x, y)
+
+
+@converts("ToBool")
+def _truth(node: Node, x: Tensor) -> Tensor:
+    """A scalar is true unless it is zero or empty, and any other tensor if it has elements."""
+    if known_rank(x):
+        return arrays.size(x) > 0
+    return ~equal(x, b"") if x.dtype is string else cast(x, bool_)
+
+
+@converts("UniqueV2 UniqueWithCountsV2")
+def _unique(node: Node, x: Tensor, axis: Tensor) -> Converted:
+    if known(axis) and x.type.rank != 1:
+        raise Refusal("it can take only a vector")
+    return direct(node.spec.op.removesuffix("V2"), node, x)
+
+
+@converts("TensorStridedSliceUpdate")
+def _with_slice(node: Node, x: Tensor, *rest: Tensor) -> Tensor:
+    begin, end, strides, value = rest
+    masks = {name: node.attr(name) for name in SCHEMAS["StridedSlice"].attrs}
+    positions = arrays.reshape(arrays.range(arrays.size(x)), arrays.shape(x))
+    chosen = apply("StridedSlice", positions, begin, end, strides, **masks)
+    values = arrays.reshape(arrays.broadcast_to(value, arrays.shape(chosen)), [-1])
+    flat = tensor_scatter_nd_update(
+        arrays.reshape(x, [-1]), arrays.reshape(chosen, [-1, 1]), values
+    )
+    return arrays.reshape(flat, arrays.shape(x))
 
 
 @converts("Svd")
@@ -110,15 +172,7 @@ def _svd(node: Node, x: Tensor) -> Converted:
 
 @converts("PyFunc PyFuncStateless EagerPyFunc")
 def _python(node: Node, *inputs: Tensor) -> NoReturn:
-    raise ValueError("it calls Python code, which a file cannot hold")
-
-
-@converts("Bincount DenseBincount")
-def _bincount(node: Node, values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
-    if node.spec.op == "DenseBincount" and (values.type.rank == 2 or node.attr("binary_output")):
-        raise ValueError("it can count only a vector, without binary_output")
-    given = None if weights.shape.num_elements() == 0 else weights
-    return sequences.bincount(values, given, size, size, weights.dtype)
+    raise Refusal("it calls Python code, which a file cannot hold")
 
 
 # Whether a value is in the result, from whether it is in each set.
@@ -146,18 +200,6 @@ def _sets(node: Node, *sets: Tensor) -> list[Tensor]:
     return [indices, gather_nd(values, at), arrays.concat(shape, 0)]
 
 
-@converts("SparseReshape")
-def _sparse_reshape(node: Node, indices: Tensor, shape: Tensor, new_shape: Tensor) -> list[Tensor]:
-    result = sparse_layout.sparse_reshape(SparseTensor(indices, indices[:, 0], shape), new_shape)
-    return [result.indices, result.dense_shape]
-
-
-@converts("SparseFillEmptyRows")
-def _fill_empty_rows(node: Node, *inputs: Tensor) -> list[Tensor]:
-    result, empty = sparse_layout.sparse_fill_empty_rows(SparseTensor(*inputs[:3]), inputs[3])
-    return [result.indices, result.values, empty]
-
-
 @converts("FusedBatchNorm FusedBatchNormV2 FusedBatchNormV3")
 def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: Tensor) -> Converted:
     """TensorFlow 2's op can move the averages too."""
@@ -168,43 +210,3 @@ def _batch_norm(node: Node, x: Tensor, scale: Tensor, offset: Tensor, *moving: T
     y, *statistics = make_op(node.spec.op, x, scale, offset, *moving, **attrs).outputs
     pairs = zip(moving, statistics, strict=False)
     return [y, *(old * (1 - factor) + new * factor for old, new in pairs), *statistics[2:]]
-
-
-@converts("NonMaxSuppressionV4 NonMaxSuppressionV5")
-def _suppression(
-    node: Node, boxes: Tensor, scores: Tensor, most: Tensor, *limits: Tensor
-) -> Converted:
-    if limits[2:] and known(limits[2]):
-        raise ValueError("soft_nms_sigma must be 0")
-    kept = through_api("image.non_max_suppression", node, boxes, scores, most, *limits[:2])
-    results, count = [kept], arrays.size(kept)
-    if limits[2:]:  # the fifth version gives the scores too
-        results.append(apply("GatherV2", scores, kept, 0, batch_dims=0))
-    if node.attr("pad_to_max_output_size", False):
-        results = [arrays.pad(x, [[0, cast(most, int32) - count]]) for x in results]
-    return [*results, count]
-
-
-def _parse(node: Node, serialized: Tensor, keys: Tensor, defaults: Sequence[Tensor]) -> Operation:
-    types = node.attr("sparse_types")
-    return direct("ParseExample", node, serialized, keys, *defaults, sparse_types=types)
-
-
-@converts("ParseExample")
-def _parse_example(node: Node, serialized: Tensor, names: Tensor, *rest: Tensor) -> Operation:
-    count = node.attr("Nsparse") + node.attr("Ndense")
-    return _parse(node, serialized, arrays.stack(rest[:count]), rest[count:])
-
-
-@converts("ParseExampleV2")
-def _parse_example_v2(node: Node, serialized: Tensor, names: Tensor, *rest: Tensor) -> Operation:
-    sparse, dense, _, *defaults = rest
-    if node.attr("ragged_value_types"):
-        raise ValueError("ragged features are left out")
-    return _parse(node, serialized, arrays.concat([sparse, dense], 0), defaults)
-
-
-@converts("ParseSingleExample")
-def _parse_single_example(node: Node, serialized: Tensor, *defaults: Tensor) -> Operation:
-    keys = constant([*node.attr("sparse_keys"), *node.attr("dense_keys")], string)
-    return _parse(node, arrays.reshape(serialized, []), keys, defaults)

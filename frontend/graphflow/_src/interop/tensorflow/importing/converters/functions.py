@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow._src.core.build import constant
 from graphflow._src.core.regions import Region
 from graphflow._src.core.scopes import control_dependencies
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.interop.tensorflow.importing.converters.lists import Popped
 from graphflow._src.interop.tensorflow.importing.frames import (
     as_scalar,
     choice,
@@ -64,7 +64,9 @@ def _parsed(node: Node, name: str) -> tuple[dict[str, Spec], list[Source], list[
     return specs, parameters, results
 
 
-def _call(node: Node, name: str, arguments: Sequence[object]) -> tuple[list[Any], list[Operation]]:
+def call(
+    node: Node, name: str, arguments: Sequence[object]
+) -> tuple[list[object], list[Operation]]:
     """A function's results, and the ops that must run whether they need them or not."""
     outer, (specs, parameters, results) = node.builder, _parsed(node, name)
     calling, effects = outer.file.calling, sorted(outer.file.functions[name].control_ret.values())
@@ -84,18 +86,30 @@ def _call(node: Node, name: str, arguments: Sequence[object]) -> tuple[list[Any]
 
 @converts("PartitionedCall StatefulPartitionedCall __call__", anything=True)
 def _inlined(node: Node, *arguments: object) -> Converted:
-    results, effects = _call(node, node.attr("f", node.spec.op), arguments)
-    if any(map(is_list, results)) or RESOURCE in node.spec.type_numbers("Tout"):
-        handles = [x == RESOURCE for x in node.spec.type_numbers("Tout") or [0] * len(results)]
-        pairs = zip(results, handles, strict=True)
-        return Alias([x if is_handle else once_done(x, effects) for x, is_handle in pairs])
+    results, effects = call(node, node.attr("f", node.spec.op), arguments)
+    pairs = zip(results, node.spec.type_numbers("Tout") or [0] * len(results), strict=True)
+    handles = [dtype == RESOURCE or not isinstance(x, Tensor) for x, dtype in pairs]
+    if any(map(is_list, results)) or any(handles):
+        marked = zip(results, handles, strict=True)
+        return Alias([x if is_handle else once_done(x, effects) for x, is_handle in marked])
     with control_dependencies(effects):
-        return node.becomes("IdentityN", results) if results else node.becomes("NoOp")
+        return (
+            node.becomes("IdentityN", [once_done(x, ()) for x in results])
+            if results
+            else node.becomes("NoOp")
+        )
+
+
+@converts("BatchFunction", anything=True)
+def _batched(node: Node, *arguments: object) -> Converted:
+    """Its attributes tell a server how to join requests, which changes no row's result."""
+    node.heeded.update(node.spec.attrs)
+    return _inlined(node, *arguments)
 
 
 def _branch(node: Node, name: str, arguments: Sequence[object]) -> list[Tensor]:
     """The results, and last a tensor that is there even if the function has only effects."""
-    results, effects = _call(node, name, arguments)
+    results, effects = call(node, name, arguments)
     return [once_done(x, effects) for x in (*results, constant(True))]
 
 
@@ -113,38 +127,43 @@ def _case(node: Node, index: Tensor, *arguments: object) -> Alias:
     return Alias(choice(index, lambda taken: _branch(node, names[taken], arguments), labels))
 
 
-def _changed(node: Node) -> list[int]:
-    """The positions of the values that a loop's body does not pass on as they are."""
+def _roles(node: Node) -> tuple[list[int], list[int]]:
+    """The positions of the values that a loop's body changes, and of the lists that it pops."""
     specs, parameters, results = _parsed(node, node.attr("body"))
-    changed = []
+    changed, popped = [], []
     for position, (parameter, result) in enumerate(zip(parameters, results, strict=True)):
         for _ in specs:
             if result[0] not in specs or specs[result[0]].op != "Identity":
                 break
             result = specs[result[0]].inputs[0]
-        if result != parameter and node.spec.type_numbers("T")[position] != RESOURCE:
+        last = specs.get(result[0])
+        if last and (last.op, last.inputs[:1], result[1]) == ("TensorListPopBack", [parameter], 0):
+            popped.append(position)
+        elif result != parameter and node.spec.type_numbers("T")[position] != RESOURCE:
             changed.append(position)
-    return changed
+    return changed, popped
 
 
 @converts("While StatelessWhile", anything=True)
-def _while(node: Node, *arguments: Any) -> Alias:
-    changed, stated = _changed(node), node.attr("output_shapes", [])
+def _while(node: Node, *arguments: object) -> Alias:
+    (changed, popped), stated = _roles(node), node.attr("output_shapes", [])
 
     def with_state(state: Sequence[Tensor]) -> list[object]:
         """The first value that a loop carries is the count of its iterations."""
-        carried = dict(zip(changed, state[1:], strict=True))
+        carried: dict[int, object] = dict(zip(changed, state[1:], strict=True))
+        carried |= {position: Popped.of(arguments[position], state[0]) for position in popped}
         return [carried.get(position, x) for position, x in enumerate(arguments)]
 
     def going_on(state: list[Tensor]) -> Tensor:
-        (wanted,), effects = _call(node, node.attr("cond"), with_state(state))
-        return as_scalar(once_done(elementwise.cast(wanted, bool_), effects))
+        (wanted,), effects = call(node, node.attr("cond"), with_state(state))
+        return as_scalar(elementwise.cast(once_done(wanted, effects), bool_))
 
     def step(region: Region) -> list[Tensor]:
-        results, effects = _call(node, node.attr("body"), with_state(region.parameters))
+        results, effects = call(node, node.attr("body"), with_state(region.parameters))
         state = [region.parameters[0] + 1, *(results[position] for position in changed)]
         return [once_done(x, effects) for x in state]
 
-    kept = [shapes.unknown(0), *(invariant(arguments[i], stated[i : i + 1]) for i in changed)]
-    op = flow.loop([constant(0), *(arguments[i] for i in changed)], kept, going_on, step)
+    start = [once_done(arguments[position], ()) for position in changed]
+    kept = [invariant(x, stated[at : at + 1]) for at, x in zip(changed, start, strict=True)]
+    op = flow.loop([constant(0), *start], [shapes.unknown(0), *kept], going_on, step)
     return Alias(with_state(op.outputs))

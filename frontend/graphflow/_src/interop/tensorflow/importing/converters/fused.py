@@ -2,12 +2,12 @@
 
 from __future__ import annotations
 
-from graphflow._src.core.build import apply, constant
+from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct, with_rank
 from graphflow._src.interop.tensorflow.importing.table import Converted, Node, converts
 from graphflow._src.namespaces.stubs import resolve
-from graphflow._src.ops import arrays, quantization
+from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.functional import scan
 
@@ -24,10 +24,12 @@ def _resized_conv(node: Node, x: Tensor, size: Tensor, *rest: Tensor) -> Convert
     return _padded_conv(node, resized, *rest)
 
 
-@converts("FakeQuantWithMinMaxArgs FakeQuantWithMinMaxVars FakeQuantWithMinMaxVarsPerChannel")
-def _fake_quant(node: Node, x: Tensor, *limits: Tensor) -> Converted:
-    low, high = limits or (constant(node.attr("min")), constant(node.attr("max")))
-    return quantization.rounded(x, low, high, node.attr("num_bits"), node.attr("narrow_range"))
+@converts("GRUBlockCell")
+def _gru_cell(node: Node, x: Tensor, h: Tensor, *weights: Tensor) -> list[Tensor]:
+    of_gates, of_candidate, gate_bias, candidate_bias = weights
+    r, u = arrays.split(m.sigmoid(arrays.concat([x, h], 1) @ of_gates + gate_bias), 2, 1)
+    c = m.tanh(arrays.concat([x, h * r], 1) @ of_candidate + candidate_bias)
+    return [r, u, c, u * (h - c) + c]
 
 
 @converts("LSTMBlockCell")

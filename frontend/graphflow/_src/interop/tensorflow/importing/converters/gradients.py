@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.autodiff.composite_rules import pulled_back
 from graphflow._src.autodiff.nn_rules import of_bias
 from graphflow._src.autodiff.table import FORMULAS
-from graphflow._src.core.build import apply
+from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct
+from graphflow._src.interop.tensorflow.importing.converters.sparse import SEGMENTS
 from graphflow._src.interop.tensorflow.importing.specs import Source
 from graphflow._src.interop.tensorflow.importing.structure import Structure
 from graphflow._src.interop.tensorflow.importing.table import (
-    CONVERTERS,
     Converted,
     Converter,
     Node,
@@ -30,9 +29,10 @@ from graphflow_format.ir.dtypes import int32
 from graphflow_format.ops import SCHEMAS
 
 
-def _backward(forward: Callable[[Tensor], Any], g: Tensor, x: Tensor) -> Any:
+def _backward(forward: Callable[[Tensor], Tensor], g: Tensor, x: Tensor) -> Tensor:
     """The gradient of a function, by computing it again."""
-    return pulled_back(lambda x: [forward(x)], [x], [g], [True])
+    (gradient,) = pulled_back(lambda x: [forward(x)], [x], [g], [True])
+    return arrays.zeros_like(x) if gradient is None else convert_to_tensor(gradient)
 
 
 def _forward(op_type: str, node: Node, *inputs: Tensor) -> Tensor:
@@ -40,7 +40,7 @@ def _forward(op_type: str, node: Node, *inputs: Tensor) -> Tensor:
     return apply(op_type, *inputs, **{x: node.attr(x) for x in SCHEMAS[op_type].attrs})
 
 
-def _resized(node: Node, g: Tensor, image: Tensor) -> Any:
+def _resized(node: Node, g: Tensor, image: Tensor) -> Tensor:
     op_type = node.spec.op.removesuffix("Grad")
     return _backward(lambda x: _forward(op_type, node, x, arrays.shape(g)[1:3]), g, image)
 
@@ -99,7 +99,7 @@ def _segments(node: Node, g: Tensor, indices: Tensor, segments: Tensor, rows: Te
     """The second version gives only the rows that were used, and their indices."""
     kind, _, version = node.spec.op.partition("Grad")
     blank = arrays.zeros(arrays.concat([[rows], arrays.shape(g)[1:]], 0), g.dtype)
-    (dense,) = _backward(lambda x: CONVERTERS[kind](node, x, indices, segments), g, blank)
+    dense = _backward(lambda x: SEGMENTS[kind](x, indices, segments), g, blank)
     if not version:
         return [dense]
     used = sort(apply("Unique", indices, out_idx=int32))

@@ -8,11 +8,12 @@ from __future__ import annotations
 
 import dataclasses
 import functools
-from typing import Any
+from typing import NamedTuple
 
-from graphflow._src.core.build import apply, get_static_value
+from graphflow._src.core.build import apply, constant, get_static_value
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct
+from graphflow._src.interop.tensorflow.importing.frames import blank_list
 from graphflow._src.interop.tensorflow.importing.specs import RESOURCE
 from graphflow._src.interop.tensorflow.importing.structure import PASS_ON
 from graphflow._src.interop.tensorflow.importing.table import (
@@ -24,9 +25,11 @@ from graphflow._src.interop.tensorflow.importing.table import (
     is_list,
 )
 from graphflow._src.ops import arrays
+from graphflow._src.ops.elementwise import maximum
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import string, variant
 from graphflow_format.ir.program import Attrs
+from graphflow_format.tensorflow.tensor_proto import read_dtype
 
 
 @dataclasses.dataclass
@@ -34,6 +37,21 @@ class _Handle:
     element_shape: shapes.Shape
     is_even: bool  # whether one element's shape is that of all
     is_gradient: bool = False
+
+
+class Popped(NamedTuple):
+    """A list without its last `taken` elements. A loop's gradient pops what the loop pushed."""
+
+    items: Tensor
+    taken: Tensor | int
+
+    @classmethod
+    def of(cls, value: object, more: Tensor | int) -> Popped:
+        if isinstance(value, Popped):
+            return cls(value.items, value.taken + more)
+        if not (isinstance(value, Tensor) and is_list(value)):
+            raise TypeError("its input is not a list")
+        return cls(value, more)
 
 
 def _versions(*op_types: str) -> str:
@@ -106,11 +124,12 @@ def _identity(node: Node, x: object) -> Converted:
 
 
 @converts("StackPopV2", anything=True)
-def _pop(node: Node, handle: None) -> Any:
+def _pop(node: Node, handle: None) -> Converted:
     """A gradient's loop gets what its forward loop computed in the matching iteration."""
     if node.spec.name not in node.builder.structure.pushes:
         raise ValueError("only the stacks of a loop's gradient can be imported")
-    return node.builder.value((node.builder.structure.pushes[node.spec.name], 0))
+    pushed: Converted = node.builder.value((node.builder.structure.pushes[node.spec.name], 0))
+    return pushed
 
 
 @converts("Merge", anything=True)
@@ -134,6 +153,40 @@ def _resize(node: Node, items: Tensor, size: Tensor) -> Alias:
     if size.op.type != "Maximum" or not users <= writes:
         raise ValueError("a list can be resized only to make room for a write")
     return Alias([items])
+
+
+@converts("TensorListPopBack", anything=True)
+def _pop_back(node: Node, items: object, shape: Tensor) -> Alias:
+    rest = Popped.of(items, 1)
+    last = apply("ListSize", rest.items) - rest.taken
+    return Alias([rest, apply("ListRead", rest.items, last, **_element(node, shape))])
+
+
+@converts("OptionalFromValue", anything=True)
+def _optional(node: Node, value: Tensor) -> Tensor:
+    """A branch keeps each value for its gradient in an optional, which is a list of one here."""
+    return apply("ListWrite", blank_list(value.dtype), 0, value)
+
+
+@converts("OptionalGetValue", anything=True)
+def _value_of(node: Node, optional: Tensor) -> Tensor:
+    (number,), (shape,) = node.spec.type_numbers("output_types"), node.attr("output_shapes")
+    dtype = variant if number == variant.as_datatype_enum else read_dtype(number)
+    return apply("ListRead", optional, 0, dtype=dtype, element_shape=shape)
+
+
+@converts("FakeParam")
+def _unused(node: Node) -> Tensor:
+    if node.spec.type_numbers("dtype") == [variant.as_datatype_enum]:
+        return blank_list()
+    return arrays.zeros([size or 0 for size in node.attr("shape") or ()], node.attr("dtype"))
+
+
+def _scattered(node: Node, x: Tensor, indices: Tensor, shape: Tensor, *size: Tensor) -> Tensor:
+    blank = apply(
+        "ListNew", maximum(size[0], 0) if size else 0, growing=True, **_element(node, shape)
+    )
+    return apply("ListWrite", blank, indices, x)
 
 
 def _from_tensor(node: Node, x: Tensor, shape: Tensor) -> Tensor:
@@ -186,6 +239,11 @@ formulas(
         "TensorListScatterIntoExistingList": lambda node, items, x, indices: apply(
             "ListWrite", items, indices, x
         ),
+        "TensorListScatter TensorListScatterV2": _scattered,
+        # Only ops that make a list take this, and they can do without.
+        "TensorListElementShape": lambda node, items: constant(-1, node.attr("shape_type")),
+        "OptionalNone": lambda node: blank_list(),
+        "OptionalHasValue": lambda node, optional: apply("ListSize", optional) > 0,
         "TensorListResize": _resize,
         "TensorListSplit": lambda node, x, shape, lengths: apply("ListSplit", x, lengths),
         "TensorListConcatV2": lambda node, items, shape, lengths: node.becomes(

@@ -2,12 +2,11 @@
 
 from __future__ import annotations
 
-from typing import NamedTuple
-
-from graphflow._src.core.build import apply
+from graphflow._src.core.build import apply, constant
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.converters.direct import guarded
-from graphflow._src.interop.tensorflow.importing.table import Alias, Node, converts, formulas
+from graphflow._src.interop.tensorflow.importing.restoring import restored_key
+from graphflow._src.interop.tensorflow.importing.table import Alias, Node, Table, converts, formulas
 from graphflow._src.ops import arrays, control, state, text
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.indexing import gather, where_v2
@@ -19,43 +18,44 @@ from graphflow_format.ir.program import VARIABLE
 _WHOLE_LINE, _LINE_NUMBER = -2, -1
 
 
-class _Table(NamedTuple):
-    codes: Tensor  # a number for each key, in rising order
-    keys: Tensor
-    values: Tensor
-
-
 def _codes(keys: Tensor) -> Tensor:
     if keys.dtype is string:
         return text.string_to_hash_bucket_fast(keys, 2**63 - 1)
     return m.cast(keys, int64)
 
 
-@converts("HashTable HashTableV2")
+@converts("HashTable HashTableV2 MutableHashTable MutableHashTableV2")
 def _table(node: Node) -> Alias:
     variables, shared = node.builder.file.variables, node.resource_name()
     dtypes = int64, node.attr("key_dtype"), node.attr("value_dtype")
-    for part, dtype in zip(_Table._fields, dtypes, strict=True):
+    for part, dtype in zip(Table._fields, dtypes, strict=True):
         if f"{shared}:{part}" not in variables:
             name = f"{node.name}/_/{part}"
             with node.builder.graph.inside(None):
                 x = apply(VARIABLE, dtype=dtype, shape=[None], shared_name=name, name=f"{name}/")
             variables[f"{shared}:{part}"] = x
-    return Alias([_Table(*(variables[f"{shared}:{part}"] for part in _Table._fields))])
+    return Alias([Table(*(variables[f"{shared}:{part}"] for part in Table._fields))])
 
 
-def _filled(table: object) -> _Table:
-    if not isinstance(table, _Table):
-        raise TypeError("only a HashTable can be imported, and no table that changes")
+def _filled(table: object) -> Table:
+    if not isinstance(table, Table):
+        raise TypeError("its input is not a hash table")
     return table
+
+
+def fill(table: Table, keys: Tensor, values: Tensor) -> Operation:
+    columns = [arrays.reshape(x, [-1]) for x in (_codes(keys), keys, values)]
+    order = argsort(columns[0])
+    spare = constant([int64.max], int64), *(arrays.zeros([1], x.dtype) for x in (keys, values))
+    rows = (arrays.concat([gather(x, order), y], 0) for x, y in zip(columns, spare, strict=True))
+    return control.group([state.assign(x, y, False) for x, y in zip(table, rows, strict=True)])
 
 
 @converts("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", anything=True)
 def _fill(node: Node, table: object, keys: Tensor, values: Tensor) -> Operation:
-    columns = [arrays.reshape(x, [-1]) for x in (_codes(keys), keys, values)]
-    order = argsort(columns[0])
-    pairs = zip(_filled(table), columns, strict=True)
-    return control.group([state.assign(x, gather(column, order), False) for x, column in pairs])
+    if (of_keys := restored_key(keys)) and (of_values := restored_key(values)):
+        node.builder.file.saved_tables[of_keys[0], of_values[0]] = _filled(table)
+    return fill(_filled(table), keys, values)
 
 
 @converts("InitializeTableFromTextFile InitializeTableFromTextFileV2", anything=True)
@@ -76,23 +76,24 @@ def _fill_from_file(node: Node, table: object, path: Tensor) -> Operation:
 
     _, keys, values = _filled(table)
     wanted = (node.attr("key_index"), keys.dtype), (node.attr("value_index"), values.dtype)
-    return _fill(node, table, *(column(*x) for x in wanted))
+    return fill(_filled(table), *(column(*x) for x in wanted))
 
 
 @converts("LookupTableFind LookupTableFindV2", anything=True)
 def _find(node: Node, table: object, wanted: Tensor, default: Tensor) -> Tensor:
     codes, keys, values = _filled(table)
     flat = arrays.reshape(wanted, [-1])
-    at = m.minimum(searchsorted(codes, _codes(flat)), arrays.size(codes) - 1)
-    found = where_v2(m.equal(gather(keys, at), flat), gather(values, at), default)
+    at = searchsorted(codes, _codes(flat))
+    is_held = m.equal(gather(keys, at), flat) & (at < arrays.size(codes) - 1)
+    found = where_v2(is_held, gather(values, at), arrays.reshape(default, [-1]))
     return arrays.reshape(found, arrays.shape(wanted))
 
 
 formulas(
     {
-        "LookupTableExport LookupTableExportV2": lambda node, x: list(_filled(x)[1:]),
+        "LookupTableExport LookupTableExportV2": lambda node, x: [y[:-1] for y in _filled(x)[1:]],
         "LookupTableSize LookupTableSizeV2": lambda node, x: arrays.size(
-            _filled(x).keys, None, int64
+            _filled(x).keys[:-1], None, int64
         ),
     },
     anything=True,

@@ -2,8 +2,9 @@
 
 from __future__ import annotations
 
+import copy
 import functools
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import numpy as np
 
@@ -16,24 +17,38 @@ from graphflow._src.interop.tensorflow.importing.table import (
     Alias,
     Converter,
     Node,
+    Refusal,
     converts,
     formulas,
 )
 from graphflow._src.ops.elementwise import cast
+from graphflow_format.ir.dtypes import Array, int8, int16, int32, uint8, uint16
 from graphflow_format.ir.program import VARIABLE
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.traits import OPTIMIZER_UPDATES
+from graphflow_format.tensorflow.tensor_proto import read_tensor
 
 _LARGEST_REPEATED = 1 << 12
 # In graphs from before this version, a placeholder's empty shape stands for any shape.
 _SCALAR_PLACEHOLDERS = 22
+# TensorFlow's numbers for its quantized dtypes, whose constants are plain integers here.
+_QUANTIZED = {11: int8, 12: uint8, 13: int32, 15: int16, 16: uint16}
+
+
+def _stored(node: Node) -> Array:
+    stored = node.spec.attrs["value"].tensor if "value" in node.spec.attrs else None
+    if stored is None or stored.dtype not in _QUANTIZED:
+        return np.asarray(node.attr("value"))
+    plain = copy.copy(stored)
+    plain.dtype = _QUANTIZED[stored.dtype].as_datatype_enum
+    return read_tensor(plain)
 
 
 @converts("Const HostConst")
 def _const(node: Node) -> Operation:
     if "_too_large_attrs" in node.spec.attrs:
-        raise ValueError("its value was left out of the file, which is meant for TensorBoard")
-    value = node.attr("value")
+        raise Refusal("its value was left out of the file, which is meant for TensorBoard")
+    value = _stored(node)
     if value.size > _LARGEST_REPEATED and not any(value.strides):
         one = constant_op(np.array(value.flat[0], value.dtype), None)
         return node.becomes("Fill", np.array(value.shape), one)
@@ -66,7 +81,7 @@ def _variable(node: Node) -> Operation | Alias:
 
 
 def _never_run(node: Node, *inputs: object) -> NoReturn:
-    raise ValueError("a file's own ops for checkpoints never run, so use a tf.train.Saver")
+    raise Refusal("a file's own ops for checkpoints never run, so use a tf.train.Saver")
 
 
 formulas(
@@ -83,11 +98,12 @@ formulas(
 
 
 def _apply(op_type: str, node: Node, *inputs: Tensor) -> Operation:
+    """The one input that an op's first version may lack is l2_shrinkage."""
     names = update_inputs(node.spec.op)
-    given: dict[str, Any] = {"l2_shrinkage": 0.0, **dict(zip(names, inputs, strict=True))}
+    given = dict(zip(names, inputs, strict=True))
     if "step" in given:
         given["step"] = cast(given["step"], given["var"].dtype)
-    return direct(op_type, node, *(given[name] for name in SCHEMAS[op_type].inputs))
+    return direct(op_type, node, *(given.get(name, 0.0) for name in SCHEMAS[op_type].inputs))
 
 
 for _op in OPTIMIZER_UPDATES:
@@ -101,9 +117,7 @@ def _in_both_versions(op_types: str, converter: Converter) -> None:
 
 
 def _resource(op_type: str, node: Node) -> Operation:
-    shared = node.resource_name()
-    own = node.builder.prefix + shared if node.attr("shared_name") else node.name
-    attrs: dict[str, object] = {"shared_name": own}
+    attrs: dict[str, object] = {"shared_name": node.session_name()}
     if "shapes" in SCHEMAS[op_type].attrs:  # a queue
         attrs["shapes"] = node.attr("shapes") or [None] * len(node.attr("component_types"))
     return direct(op_type, node, **attrs)
