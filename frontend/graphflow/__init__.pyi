@@ -1,5 +1,6 @@
 from tensorboard.compat.proto.attr_value_pb2 import AttrValue as AttrValue
 from tensorboard.compat.proto.attr_value_pb2 import NameAttrList as NameAttrList
+from tensorboard.compat.proto.config_pb2 import RunMetadata as RunMetadata
 from tensorboard.compat.proto.event_pb2 import Event as Event
 from tensorboard.compat.proto.event_pb2 import LogMessage as LogMessage
 from tensorboard.compat.proto.event_pb2 import SessionLog as SessionLog
@@ -23,9 +24,11 @@ from graphflow._src.autodiff.driver import UnconnectedGradients as UnconnectedGr
 from graphflow._src.autodiff.driver import gradients as gradients
 from graphflow._src.compat.function import recompute_grad as recompute_grad
 from graphflow._src.compat.module import Module as Module
-from graphflow._src.compat.module import TensorSpec as TensorSpec
 from graphflow._src.compat.old import op_scope as op_scope
 from graphflow._src.compat.old import variable_op_scope as variable_op_scope
+from graphflow._src.compat.py_functions import py_function as py_function
+from graphflow._src.compat.traced import GradientTape as GradientTape
+from graphflow._src.compat.traced import function as function
 from graphflow._src.core.build import constant as constant
 from graphflow._src.core.build import convert_to_tensor as convert_to_tensor
 from graphflow._src.core.build import get_static_value as get_static_value
@@ -37,7 +40,6 @@ from graphflow._src.core.config import ConfigProto as ConfigProto
 from graphflow._src.core.config import GPUOptions as GPUOptions
 from graphflow._src.core.config import GraphOptions as GraphOptions
 from graphflow._src.core.config import OptimizerOptions as OptimizerOptions
-from graphflow._src.core.config import RunMetadata as RunMetadata
 from graphflow._src.core.config import RunOptions as RunOptions
 from graphflow._src.core.defaults import get_default_session as get_default_session
 from graphflow._src.core.devices import DeviceSpec as DeviceSpec
@@ -81,6 +83,10 @@ from graphflow._src.core.sparse_tensor import (
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
 )
 from graphflow._src.core.sparse_tensor import sparse_placeholder as sparse_placeholder
+from graphflow._src.core.specs import IndexedSlicesSpec as IndexedSlicesSpec
+from graphflow._src.core.specs import SparseTensorSpec as SparseTensorSpec
+from graphflow._src.core.specs import TensorSpec as TensorSpec
+from graphflow._src.core.specs import TypeSpec as TypeSpec
 from graphflow._src.core.tensor import Operation as Operation
 from graphflow._src.core.tensor import Tensor as Tensor
 from graphflow._src.core.tensor_protos import make_ndarray as make_ndarray
@@ -522,6 +528,9 @@ from graphflow._src.variables.variable import trainable_variables as trainable_v
 from graphflow._src.variables.variable import variable_creator_scope as variable_creator_scope
 from graphflow._src.variables.variable import variables_initializer as variables_initializer
 from graphflow._src.version import GIT_VERSION as GIT_VERSION
+from graphflow._src.version import GRAPH_DEF_VERSION as GRAPH_DEF_VERSION
+from graphflow._src.version import GRAPH_DEF_VERSION_MIN_CONSUMER as GRAPH_DEF_VERSION_MIN_CONSUMER
+from graphflow._src.version import GRAPH_DEF_VERSION_MIN_PRODUCER as GRAPH_DEF_VERSION_MIN_PRODUCER
 from graphflow._src.version import VERSION as VERSION
 from graphflow_format.errors import OpError as OpError
 from graphflow_format.ir import dtypes as _dtypes

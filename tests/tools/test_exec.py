@@ -254,11 +254,13 @@ def test_check_lists_missing_names_and_runs_nothing(write, graphtool, tmp_path):
 
 def test_check_of_one_file(write, graphtool):
     write("good.py", "import horovod.tensorflow as hvd, tensorflow as tf\ntf.mul, hvd.init")
-    write("bad.py", "import tensorflow as tf\ntf.GradientTape")
+    write("bad.py", "import tensorflow as tf\ntf.enable_eager_execution")
     assert graphtool("exec", "--check", "good.py").returncode == 0
     done = graphtool("exec", "--check", "bad.py")
     assert done.returncode == 1
-    assert done.stdout.startswith("bad.py:2: graphflow has no tf.GradientTape: eager mode")
+    assert done.stdout.startswith(
+        "bad.py:2: graphflow has no tf.enable_eager_execution: eager mode"
+    )
     assert "No such file" in graphtool("exec", "--check", "absent").stderr
 
 

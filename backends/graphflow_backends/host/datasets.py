@@ -11,8 +11,15 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.inputs import records, transforms
-from graphflow_backends.host.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, Dataset, split
+from graphflow_backends.host.inputs import caches, records, transforms
+from graphflow_backends.host.inputs.chunks import (
+    MOST_ELEMENTS,
+    Chunk,
+    Consumer,
+    Dataset,
+    as_chunk,
+    split,
+)
 from graphflow_backends.host.inputs.elements import random_words
 from graphflow_backends.host.inputs.functions import Captures, Function
 from graphflow_backends.host.inputs.tfrecords import runs_of_records
@@ -101,7 +108,9 @@ def _range(context: Context, start: int, stop: int, step: int) -> Read:
 
 @_dataset("GeneratorDataset")
 def _generated(
-    context: Context, args: list[Array], generator: Callable[..., Iterable[Sequence[Array]]] | None
+    context: Context,
+    args: list[Array],
+    generator: Callable[..., Iterable[Sequence[Array] | OpError]] | None,
 ) -> Read:
     def read(consumer: Consumer) -> Chunks:
         if generator is None:
@@ -110,7 +119,10 @@ def _generated(
                 " source, or feed the iterator's results."
             )
         for element in generator(*(x.copy()[()] for x in args)):
-            yield [x[None] for x in element]
+            if isinstance(element, OpError):
+                consumer.report(element)
+            else:
+                yield [x[None] for x in element]
 
     return read
 
@@ -193,6 +205,37 @@ def _fixed_records(
 
 
 # Transformations
+
+
+@_dataset("NestedDataset")
+def _nested(context: Context, sources: list[Dataset]) -> Read:
+    return lambda _: ([as_chunk(x)] for x in sources)
+
+
+@_dataset("WindowDataset")
+def _window(
+    context: Context, source: Dataset, size: int, shift: int, stride: int, drop_remainder: bool
+) -> Read:
+    _require(min(size, shift, stride) > 0, "A window's size, shift and stride must be positive")
+
+    def as_dataset(*components: Array) -> Array:
+        return as_chunk(Dataset(lambda _: ([x] for x in components)))
+
+    def read(consumer: Consumer) -> Chunks:
+        chunks = source.read(consumer._replace(keeps=None))
+        for window in transforms.windows(chunks, size, shift, stride, drop_remainder):
+            yield [*map(as_dataset, *window)]
+
+    return read
+
+
+@_dataset("DirectedInterleaveDataset")
+def _directed(context: Context, selector: Dataset, sources: list[Dataset]) -> Read:
+    def read(consumer: Consumer) -> Chunks:
+        choices = selector.read(consumer._replace(keeps=None))
+        return transforms.directed(choices, [x.read(consumer) for x in sources])
+
+    return read
 
 
 @_dataset("ZipDataset")
@@ -305,7 +348,6 @@ def _take(context: Context, source: Dataset, count: int) -> Read:
     return lambda consumer: transforms.take(source.read(consumer._replace(stops_early=True)), count)
 
 
-@_dataset("CacheDataset")
 def _cache(context: Context, source: Dataset) -> Read:
     complete: list[Chunk] | None = None
 
@@ -321,6 +363,16 @@ def _cache(context: Context, source: Dataset) -> Read:
         complete = seen
 
     return read
+
+
+_dataset("CacheDataset")(_cache)
+
+
+@_dataset("FileCacheDataset")
+def _file_cache(context: Context, source: Dataset, prefix: bytes) -> Read:
+    if not prefix:
+        return _cache(context, source)
+    return lambda consumer: caches.cached(prefix, lambda: source.read(consumer))
 
 
 @_dataset("IgnoreErrorsDataset")

@@ -13,7 +13,7 @@ import numpy as np
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.table import HostKernel, binder, kernel
 from graphflow_format import errors
-from graphflow_format.errors import InvalidArgumentError, OpError
+from graphflow_format.errors import InternalError, InvalidArgumentError, OpError
 from graphflow_format.ir.dtypes import Array, DType, string
 from graphflow_format.ir.program import Node
 
@@ -102,7 +102,8 @@ def _returned(value: object, position: int, dtype: DType) -> Array:
     array = np.array(value, object if dtype is string else None, order="C")
     items = array.ravel().tolist() if dtype is string else []
     if array.dtype != dtype.numpy or not all(isinstance(x, (str, bytes)) for x in items):
-        raise InvalidArgumentError.because(
+        is_tensor = array.dtype.kind not in "OV" or dtype is string
+        raise (InvalidArgumentError if is_tensor else InternalError).because(
             f"Result {position} of the function is {array.dtype}, but Tout has {dtype.name}"
         )
     if dtype is string:

@@ -9,24 +9,33 @@ import numpy as np
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs.elements import padded
 from graphflow_backends.host.inputs.queues import Queue, ShuffleQueue
-from graphflow_backends.host.table import BINDERS, HostKernel, binder, handle_binder, kernel
+from graphflow_backends.host.table import BINDERS, HostKernel, binder, kernel
 from graphflow_backends.planner.handover import DEFERRED, IN_TURNS
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, as_dtype
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import Dims, Shape, TensorType
+from graphflow_format.ops.random import SEEDS
 from graphflow_format.ops.sources import zero
 
 
-@handle_binder("FIFOQueueV2", "PaddingFIFOQueueV2")
-def _fifo(node: Node, context: Context) -> Queue:
-    return Queue(node.attrs, context.waits, pads=node.op == "PaddingFIFOQueueV2")
-
-
-@handle_binder("RandomShuffleQueueV2")
-def _shuffling(node: Node, context: Context) -> Queue:
-    return ShuffleQueue(node.attrs, context.waits)
+def _declare(node: Node, context: Context) -> HostKernel:
+    """Ops with one `shared_name` give one queue, so they must agree on all else."""
+    kind = ShuffleQueue if node.op == "RandomShuffleQueueV2" else Queue
+    name = node.attrs["shared_name"].encode()
+    handle = np.array(name, object)
+    context.store.resource(
+        name, lambda: kind(node.attrs, context.waits, node.op == "PaddingFIFOQueueV2")
+    )
+    queue = context.store.find(handle, Queue)
+    for key in ("capacity", "min_after_dequeue", "component_types", "shapes", "seed", "seed2"):
+        mine, first = node.attrs.get(key), queue.attrs.get(key)
+        if mine != first and not (key in SEEDS and not any(map(node.attrs.get, SEEDS))):
+            raise InvalidArgumentError.because(
+                f"The shared queue '{queue.name}' has {key} {first}, and not {mine}"
+            )
+    return lambda: [handle.copy()]
 
 
 def _require_fit(queue: Queue, found: Sequence[tuple[np.dtype[np.generic], Shape]]) -> None:
@@ -113,6 +122,9 @@ def _dequeue_batch(node: Node, context: Context) -> HostKernel:
 
 
 BINDERS.update(
+    FIFOQueueV2=_declare,
+    PaddingFIFOQueueV2=_declare,
+    RandomShuffleQueueV2=_declare,
     QueueEnqueueV2=_enqueue,
     QueueEnqueueManyV2=_enqueue,
     QueueDequeueManyV2=_dequeue_batch,

@@ -97,6 +97,9 @@ host_op(
     since=2,
 )
 
+# Its elements are these datasets. A function's parameter or result can be a dataset too.
+host_op("NestedDataset", {"input_datasets": many(LISTS)}, _of_some, since=2)
+
 host_op("ZipDataset", {"input_datasets": many(LISTS)}, _of_some)
 host_op("ConcatenateDataset", _SOURCE | {"another_dataset": _ONE}, _dataset)
 host_op("MapDataset", _APPLIED, lambda *_, f: _of_some([*map(f.type_of, f.outputs)]), _FUNCTION)
@@ -124,6 +127,17 @@ for _name in ("Repeat", "Skip", "Take"):
     host_op(f"{_name}Dataset", _SOURCE | _counts("count"), _dataset)
 for _name in ("Unbatch", "Cache", "IgnoreErrors"):
     host_op(f"{_name}Dataset", _SOURCE, _dataset)
+
+# An element has a dataset for each of the source's components.
+host_op(
+    "WindowDataset",
+    _SOURCE | _counts("size", "shift", "stride") | {"drop_remainder": _FLAG},
+    _dataset,
+    since=2,
+)
+# Each element of the selector is the position of the dataset that is to give the next.
+host_op("DirectedInterleaveDataset", {"selector": _ONE, "datasets": many(LISTS)}, _dataset, since=2)
+host_op("FileCacheDataset", _SOURCE | {"filename": own(STRING, 0)}, _dataset, files=True, since=2)
 
 host_op("IteratorV2", {}, scalar(string), NAMED)
 # Its function, of no inputs, makes its dataset on first use.

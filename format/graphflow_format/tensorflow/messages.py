@@ -26,6 +26,7 @@ _IN_TENSORBOARD = {
     name: f"{module}_pb2"
     for module, names in {
         "attr_value": ["AttrValue"],
+        "config": ["RunMetadata"],
         "event": ["Event", "SessionLog"],
         "function": ["FunctionDef"],
         "graph": ["GraphDef"],
@@ -38,11 +39,13 @@ _IN_TENSORBOARD = {
         ],
         "node_def": ["NodeDef"],
         "saver": ["SaverDef"],
+        "step_stats": ["StepStats"],
         "summary": ["Summary", "SummaryMetadata"],
         "tensor": ["TensorProto"],
         "tensor_shape": ["TensorShapeProto"],
         "trackable_object_graph": ["TrackableObjectGraph"],
         "variable": ["VariableDef"],
+        "versions": ["VersionDef"],
     }.items()
     for name in names
 }

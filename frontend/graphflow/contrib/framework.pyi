@@ -2,9 +2,6 @@ from graphflow import nest as nest
 from graphflow._src.compat import decorators as _decorators
 from graphflow._src.compat.decorators import deprecated as deprecated
 from graphflow._src.compat.inner import get_graph_from_inputs as get_graph_from_inputs
-from graphflow._src.compat.inner import prepend_name_scope as prepend_name_scope
-from graphflow._src.compat.inner import strip_name_scope as strip_name_scope
-from graphflow._src.compat.module import TensorSpec as TensorSpec
 from graphflow._src.contrib.framework.arguments import add_arg_scope as add_arg_scope
 from graphflow._src.contrib.framework.arguments import arg_scope as arg_scope
 from graphflow._src.contrib.framework.arguments import arg_scoped_arguments as arg_scoped_arguments
@@ -53,11 +50,15 @@ from graphflow._src.contrib.framework.variables import local_variable as local_v
 from graphflow._src.contrib.framework.variables import model_variable as model_variable
 from graphflow._src.contrib.framework.variables import variable as variable
 from graphflow._src.core.build import is_tensor as is_tensor
+from graphflow._src.core.names import prepend_name_scope as prepend_name_scope
+from graphflow._src.core.names import strip_name_scope as strip_name_scope
 from graphflow._src.core.sparse_tensor import (
     convert_to_tensor_or_sparse_tensor as convert_to_tensor_or_sparse_tensor,
 )
+from graphflow._src.core.specs import TensorSpec as TensorSpec
 from graphflow._src.ops.assertions import assert_same_float_dtype as assert_same_float_dtype
 from graphflow._src.ops.assertions import assert_scalar as assert_scalar
+from graphflow._src.ops.flow import smart_case as smart_case
 from graphflow._src.ops.flow import smart_cond as smart_cond
 from graphflow._src.ops.flow import smart_constant_value as smart_constant_value
 from graphflow._src.ops.reductions import argsort as argsort
@@ -66,6 +67,18 @@ from graphflow._src.train.step import assert_global_step as assert_global_step
 from graphflow._src.train.step import create_global_step as create_global_step
 from graphflow._src.train.step import get_global_step as get_global_step
 from graphflow._src.train.step import get_or_create_global_step as get_or_create_global_step
+from graphflow._src.variables.orthogonal_filters import (
+    convolutional_delta_orthogonal as convolutional_delta_orthogonal,
+)
+from graphflow._src.variables.orthogonal_filters import (
+    convolutional_orthogonal_1d as convolutional_orthogonal_1d,
+)
+from graphflow._src.variables.orthogonal_filters import (
+    convolutional_orthogonal_2d as convolutional_orthogonal_2d,
+)
+from graphflow._src.variables.orthogonal_filters import (
+    convolutional_orthogonal_3d as convolutional_orthogonal_3d,
+)
 
 deprecated_args = _decorators.deprecated
 deprecated_arg_values = _decorators.deprecated

@@ -54,6 +54,7 @@ from graphflow._src.train.hooks import CheckpointSaverHook as CheckpointSaverHoo
 from graphflow._src.train.hooks import CheckpointSaverListener as CheckpointSaverListener
 from graphflow._src.train.hooks import FeedFnHook as FeedFnHook
 from graphflow._src.train.hooks import FinalOpsHook as FinalOpsHook
+from graphflow._src.train.hooks import GlobalStepWaiterHook as GlobalStepWaiterHook
 from graphflow._src.train.hooks import LoggingTensorHook as LoggingTensorHook
 from graphflow._src.train.hooks import NanLossDuringTrainingError as NanLossDuringTrainingError
 from graphflow._src.train.hooks import NanTensorHook as NanTensorHook

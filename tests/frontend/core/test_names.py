@@ -109,7 +109,7 @@ def test_what_is_left_out_imports_and_fails_when_used():
     for use in (lambda: tfe.defun, Model, Own, lambda: gen_sdca_ops.sdca_fprint):
         with pytest.raises(AttributeError, match=r"^graphflow has no tf.* left out; \w"):
             use()
-    assert not hasattr(tf, "GradientTape")
+    assert not hasattr(tf, "enable_eager_execution")
     assert not isinstance(X, tf.RaggedTensor)
     assert tf.float32 != tf.qint8 and not tf.qint8.is_compatible_with(tf.float32)
     with pytest.raises(TypeError, match="quantized types are left out"):
@@ -234,8 +234,7 @@ def test_tools_that_are_imported_and_seldom_used(tmp_path, capsys):
     from graphflow.python.tools.inspect_checkpoint import print_tensors_in_checkpoint_file
     from graphflow.python.training import slot_creator
 
-    with pytest.warns(UserWarning, match="timeline is empty"):
-        trace = timeline.Timeline(tf.RunMetadata().step_stats).generate_chrome_trace_format()
+    trace = timeline.Timeline(tf.RunMetadata().step_stats).generate_chrome_trace_format()
     assert trace == '{"traceEvents": []}'
     slot_creator.create_zeros_slot(tf.Variable([3], name="w"), "sum")
     with tf.Session() as sess:

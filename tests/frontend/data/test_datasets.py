@@ -119,3 +119,24 @@ def test_a_saved_model_trains_from_its_own_dataset(tmp_path, backend):
     model = tf.load(tmp_path / "m.gf")
     model.run("start")
     assert [model.run("step"), model.run("step")] == [1, 14]
+
+
+def test_a_cache_file_appears_only_when_it_is_whole(tmp_path):
+    dataset = tf.data.Dataset.range(3).cache(str(tmp_path / "kept"))
+    first, second = (dataset.make_initializable_iterator() for _ in range(2))
+    with tf.Session() as sess:
+        sess.run([first.initializer, second.initializer])
+        sess.run(first.get_next())
+        with pytest.raises(tf.errors.AlreadyExistsError, match="Another iterator is writing"):
+            sess.run(second.get_next())
+        sess.run(first.initializer)
+        assert not [*tmp_path.iterdir()]
+        (tmp_path / "kept.cache").write_bytes(b"not a cache, though it has the name")
+        with pytest.raises(tf.errors.DataLossError):
+            sess.run(first.get_next())
+
+
+def test_a_generator_goes_on_after_a_value_that_does_not_fit():
+    dataset = tf.data.Dataset.from_generator(lambda: [1, [2, 2], 3], tf.int32, [])
+    kept = dataset.apply(tf.data.experimental.ignore_errors()).batch(9)
+    assert tf.Session().run(kept.make_one_shot_iterator().get_next()).tolist() == [1, 3]

@@ -90,6 +90,6 @@ def test_profiler_hook_times_every_so_many_steps(train, tmp_path):
     with tf.train.MonitoredSession(hooks=[tf.train.ProfilerHook(2, None, tmp_path)]) as sess:
         for _ in range(4):
             sess.run(train)
-    assert sorted(x.name for x in tmp_path.iterdir()) == ["timeline-1.json", "timeline-3.json"]
-    (event,) = json.loads((tmp_path / "timeline-3.json").read_text())["traceEvents"]
+    assert sorted(x.name for x in tmp_path.iterdir()) == ["timeline-2.json", "timeline-4.json"]
+    (event,) = json.loads((tmp_path / "timeline-4.json").read_text())["traceEvents"]
     assert event["dur"] > 0

@@ -175,3 +175,36 @@ def _grouped(s: Sketch) -> Ref:
 
 
 _case("GroupByWindowDataset", _grouped, [0, 2, 1, 3])
+
+
+def _flattened(s: Sketch, datasets: Ref) -> Ref:
+    same = Sketch("same")
+    f = same.program(same.input(variant, ()))
+    return s.op("InterleaveDataset", datasets, *_constants(s, 1, 1), f=f)
+
+
+_case(
+    "NestedDataset",
+    lambda s: _flattened(s, s.op("NestedDataset", _range(s, 4), _range(s, 5))),
+    [4, 5, 5],
+)
+_case(
+    "WindowDataset",
+    lambda s: _flattened(s, s.op("WindowDataset", _range(s), *_constants(s, 2, 3, 2, False))),
+    [0, 2, 3, 5],
+)
+_case(
+    "DirectedInterleaveDataset",
+    lambda s: s.op(
+        "DirectedInterleaveDataset",
+        s.op("TensorSliceDataset", *_constants(s, [1, 0, 1, 0])),
+        _range(s),
+        _range(s, 5),
+    ),
+    [5, 0, 1],
+)
+_case(
+    "FileCacheDataset",
+    lambda s: s.op("FileCacheDataset", _range(s), s.constant(texts(file_of("kept", b"")))),
+    range(6),
+)

@@ -42,6 +42,15 @@ class Dataset:
         self.read = read
 
 
+def as_chunk(value: Array | Dataset) -> Array:
+    """One component of one element, with an axis in front."""
+    return np.array([value], object) if isinstance(value, Dataset) else value[None]
+
+
+def holds_datasets(component: Array) -> bool:
+    return component.dtype.hasobject and component.ndim == 1 and isinstance(component[0], Dataset)
+
+
 def length(chunk: Chunk) -> int:
     return len(chunk[0])
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.reference.philox import blocks_at
-from graphflow_format.errors import InvalidArgumentError
+from graphflow_format.errors import DataLossError, InvalidArgumentError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, DType, string
 from graphflow_format.ir.shapes import Shape
@@ -33,7 +33,7 @@ def padded(
     largest = [max(sizes) for sizes in zip(*found, strict=True)]
     sizes = [most if size is None else size for size, most in zip(shape, largest, strict=True)]
     if any(most > size for size, most in zip(sizes, largest, strict=True)):
-        raise InvalidArgumentError.because(f"Cannot pad {largest} to the smaller shape {sizes}")
+        raise DataLossError.because(f"Cannot pad {largest} to the smaller shape {sizes}")
     out = np.empty((len(values), *sizes), dtype)
     out.fill(filler)
     for index, x in enumerate(values):

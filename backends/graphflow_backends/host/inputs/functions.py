@@ -9,7 +9,15 @@ from typing import Any
 import numpy as np
 
 from graphflow_backends.host.context import Context
-from graphflow_backends.host.inputs.chunks import MOST_ELEMENTS, Chunk, Consumer, length, part
+from graphflow_backends.host.inputs.chunks import (
+    MOST_ELEMENTS,
+    Chunk,
+    Consumer,
+    as_chunk,
+    holds_datasets,
+    length,
+    part,
+)
 from graphflow_backends.host.inputs.records import KEEPS
 from graphflow_backends.planner.vectorise import NotVectorisable, TooMany
 from graphflow_backends.plugin import CheckFailed
@@ -69,9 +77,11 @@ class Function:
     ) -> Iterator[tuple[int, list[Any]]]:
         """The position and the results of each element for which the function succeeds."""
         self._start(consumer)
+        nested = [*map(holds_datasets, chunk)]
         for index in range(length(chunk)):
+            element = [x[index] if y else x[index, ...] for x, y in zip(chunk, nested, strict=True)]
             try:
-                results = self._run_one([*[x[index, ...] for x in chunk], *captures])
+                results = self._run_one([*element, *captures])
             except OpError as error:
                 consumer.report(error)
             else:
@@ -96,10 +106,12 @@ class Function:
                     continue
                 else:
                     for index, ys in self.each(arguments, captures, consumer):
-                        yield part(arguments, index, index + 1), [y[None] for y in ys]
+                        yield part(arguments, index, index + 1), [*map(as_chunk, ys)]
                 start += most
 
     def _at_once(self, chunk: Chunk, captures: Captures) -> Chunk | None:
+        if any(map(holds_datasets, chunk)):
+            return None
         if self._stacked is not None and length(chunk) >= _FEWEST_STACKED:
             try:
                 return self._stacked(chunk, captures)

@@ -32,6 +32,7 @@ class Queue:
     """First in, first out. `attrs` are those of the op that declares it."""
 
     def __init__(self, attrs: Attrs, waits: Waits, pads: bool = False) -> None:
+        self.attrs = attrs
         self.name: str = attrs["shared_name"]
         self.dtypes = [dtype.numpy for dtype in attrs.get("component_types", ())]
         self.shapes = list(attrs.get("shapes", ()))
@@ -177,8 +178,8 @@ class Queue:
 class ShuffleQueue(Queue):
     """Gives its elements in TensorFlow's order for the same seeds and the same contents."""
 
-    def __init__(self, attrs: Attrs, waits: Waits) -> None:
-        super().__init__(attrs, waits)
+    def __init__(self, attrs: Attrs, waits: Waits, pads: bool = False) -> None:
+        super().__init__(attrs, waits, pads)
         self._elements = []
         self._words = random_words(attrs["seed"], attrs["seed2"])
 

@@ -174,3 +174,31 @@ def interleave(series: Iterator[Chunks], cycle_length: int, block_length: int) -
                         break
                 ready.append(cursor.take(wanted))
                 wanted -= length(ready[-1])
+
+
+def windows(
+    chunks: Chunks, size: int, shift: int, stride: int, drop_remainder: bool
+) -> Iterator[list[Chunk]]:
+    """The elements of each window, as chunks of one."""
+    singles = itertools.chain.from_iterable(split(chunk, 1) for chunk in chunks)
+    span, held = (size - 1) * stride + 1, list[Chunk]()
+    while True:
+        held += itertools.islice(singles, span - len(held))
+        if len(held) < (span if drop_remainder else 1):
+            return
+        yield held[::stride]
+        for _ in itertools.islice(singles, max(shift - len(held), 0)):
+            pass
+        del held[:shift]
+
+
+def directed(choices: Chunks, series: Sequence[Chunks]) -> Chunks:
+    """The next element of each chosen series. One that has ended is passed over, until all have."""
+    cursors = dict(enumerate(map(Cursor, series)))
+    for choice in itertools.chain.from_iterable(chunk[0].tolist() for chunk in choices):
+        if choice not in range(len(series)):
+            raise InvalidArgumentError.because(f"{choice} chooses none of {len(series)} datasets")
+        if choice in cursors and cursors[choice].refill():
+            yield cursors[choice].take(1)
+        elif cursors.pop(choice, None) and not cursors:
+            return

@@ -5,11 +5,11 @@ from __future__ import annotations
 import functools
 import inspect
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from graphflow._src.autodiff import gradients
 from graphflow._src.autodiff.driver import behind
-from graphflow._src.autodiff.table import Rule, register
+from graphflow._src.autodiff.table import register
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor, make_op
 from graphflow._src.core.graph import get_default_graph
@@ -19,10 +19,11 @@ from graphflow._src.core.typing import Gradient, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.functional import map_fn
 
+Result = TypeVar("Result")
 Function = TypeVar("Function", bound=Callable[..., object])
 
 
-def _as_rule(function: Callable[..., object]) -> Rule:
+def _as_rule(function: Callable[..., object]) -> Callable[..., list[Gradient | None]]:
     def rule(
         op: Operation, upstream: Sequence[Gradient | None], needed: Sequence[bool]
     ) -> list[Gradient | None]:
@@ -50,11 +51,28 @@ def NotDifferentiable(op_type: str) -> None:
 NoGradient = NotDifferentiable
 
 
-def custom_gradient(f: Callable[..., tuple[object, Callable[..., object]]]) -> Callable[..., Any]:
+def with_gradient(
+    outputs: Sequence[Tensor], inputs: Sequence[Operand], backward: Callable[..., object]
+) -> list[Tensor]:
+    """`outputs`, whose gradients `backward` turns into those of `inputs`."""
+
+    def rule(op: Operation, *upstream: Tensor) -> list[Gradient | None]:
+        return [None] * len(outputs) + nest.flatten(backward(*upstream[: len(outputs)]))
+
+    graph = get_default_graph()
+    label = graph.unique_name("CustomGradient")
+    graph.custom_gradients[label] = _as_rule(rule)
+    with graph.gradient_override_map({"IdentityN": label}):
+        return make_op("IdentityN", [*outputs, *inputs]).outputs[: len(outputs)]
+
+
+def custom_gradient(
+    f: Callable[..., tuple[Result, Callable[..., object]]],
+) -> Callable[..., Result]:
     """A decorator for a function that gives its result and a function for the gradient of that."""
 
     @functools.wraps(f)
-    def decorated(*args: object, **kwargs: object) -> object:
+    def decorated(*args: object, **kwargs: object) -> Result:
         graph = get_default_graph()
         structure = nest.map_structure(convert_to_tensor, args)
         inputs, first = nest.flatten(structure), len(graph.nodes)
@@ -72,21 +90,15 @@ def custom_gradient(f: Callable[..., tuple[object, Callable[..., object]]]) -> C
                 f"{f.__name__} uses variables, so its gradient needs an argument `variables`"
             )
 
-        def rule(op: Operation, *upstream: Tensor) -> list[Gradient | None]:
-            given = upstream[: len(outputs)]
-            found = backward(*given, variables=variables) if variables else backward(*given)
-            return [None] * len(outputs) + nest.flatten(found)
-
-        label = graph.unique_name("CustomGradient")
-        graph.custom_gradients[label] = _as_rule(rule)
-        with graph.gradient_override_map({"IdentityN": label}):
-            op = make_op("IdentityN", [*outputs, *inputs, *variables])
-        return nest.pack_sequence_as(result, op.outputs[: len(outputs)])
+        gradient = functools.partial(backward, variables=variables) if variables else backward
+        attached = with_gradient(outputs, [*inputs, *variables], gradient)
+        packed: Result = nest.pack_sequence_as(result, attached)
+        return packed
 
     return decorated
 
 
-def grad_pass_through(f: Callable[..., object]) -> Callable[..., Any]:
+def grad_pass_through(f: Callable[..., Result]) -> Callable[..., Result]:
     """`f`, with the gradient of the identity."""
 
     def backward(*upstream: Tensor, variables: Sequence[Operand] | None = None) -> object:

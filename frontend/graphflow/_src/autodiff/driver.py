@@ -6,7 +6,7 @@ import contextlib
 import enum
 import functools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Container, Iterable, Sequence
 from typing import Any
 
 from graphflow._src.autodiff.sums import Contribution, has_gradient, total, zero_gradient
@@ -113,15 +113,15 @@ def _is_holomorphic(op: Operation, label: str) -> bool:
     return is_plain and all(x.dtype is not variant for x in op.inputs)
 
 
-def _conjugated(gradient: Any) -> Any:
+def _conjugated(gradient: Contribution | None) -> Contribution | None:
     if isinstance(gradient, IndexedSlices):
         return gradient.with_values(conj(gradient.values))
-    return gradient if gradient is None else conj(gradient)
+    return conj(gradient) if isinstance(gradient, Tensor) else gradient
 
 
 def _input_gradients(
     op: Operation, label: str, upstream: list[Gradient | None], needed: list[bool]
-) -> list[Any]:
+) -> list[Contribution | None]:
     """The gradient of each input of an op, given those of its outputs."""
     rule = _rule(op, label)
     if rule is None:
@@ -159,6 +159,7 @@ def backpropagate(
     xs: Sequence[Tensor],
     passable: Callable[[Operation], bool],
     gate: bool = False,
+    colocate: bool = False,
 ) -> dict[Tensor, list[Contribution]]:
     """The parts of the gradient of each of `xs` that has any. Seeds are made only if needed."""
     wanted, ops = {x for x in xs if has_gradient(x)}, []
@@ -175,7 +176,11 @@ def backpropagate(
         if any(y in parts for y in op.outputs):
             label = overrides.get(op.name, op.type)
             public = label != op.type or label in _SAME_OPS_AS_TENSORFLOW
-            with name_scope(f"{op.name}_grad"), contextlib.nullcontext() if public else hidden():
+            with (
+                name_scope(f"{op.name}_grad"),
+                contextlib.nullcontext() if public else hidden(),
+                op.graph.colocate_with(op) if colocate else contextlib.nullcontext(),
+            ):
                 sums = {y: total(y, parts[y]) for y in op.outputs if y in parts}
                 parts.update({y: [g] for y, g in sums.items()})
                 upstream = [sums.get(y) for y in op.outputs]
@@ -222,7 +227,26 @@ def gradients(
     It is None where no differentiable path joins them, and IndexedSlices where all paths are
     lookups of rows.
     """
-    fill = UnconnectedGradients(unconnected_gradients) is UnconnectedGradients.ZERO
+    stops = {x.op for x in ([] if stop_gradients is None else _as_list(stop_gradients))}
+    return gradients_within(
+        ys, xs, grad_ys, lambda op: op not in stops, unconnected_gradients, None, name,
+        gate_gradients, colocate_gradients_with_ops,
+    )  # fmt: skip
+
+
+def gradients_within(
+    ys: TensorLike,
+    xs: TensorLike,
+    grad_ys: TensorLike | Sequence[TensorLike | None] | None,
+    passable: Callable[[Operation], bool],
+    unconnected: UnconnectedGradients | str,
+    watched: Container[Tensor] | None = None,
+    name: str = "gradients",
+    gate: bool = False,
+    colocate: bool = False,
+) -> list[Gradient | None]:
+    """`gradients`, by way of the passable ops alone, and only for the watched `xs`."""
+    fill = UnconnectedGradients(unconnected) is UnconnectedGradients.ZERO
     outputs = _as_list(ys)
     weights = [None] * len(outputs) if grad_ys is None else _as_list(grad_ys)
     if len(weights) != len(outputs):
@@ -232,11 +256,11 @@ def gradients(
         inputs = [
             x.handle if isinstance(x, Operand) else convert_to_tensor(x) for x in _as_list(xs)
         ]
-        stops = {x.op for x in ([] if stop_gradients is None else _as_list(stop_gradients))}
+        wanted = [x for x in inputs if watched is None or x in watched]
         first = min((x.op.index for x in inputs), default=0)
         seeds = [(y, functools.partial(_seed, y, w)) for y, w in zip(outputs, weights, strict=True)]
         parts = backpropagate(
-            seeds, inputs, lambda op: op.index > first and op not in stops, gate_gradients
+            seeds, wanted, lambda op: op.index > first and passable(op), gate, colocate
         )
         return [
             total(x, parts[x]) if x in parts else zero_gradient(x) if fill else None for x in inputs

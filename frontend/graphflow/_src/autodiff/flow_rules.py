@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow._src.autodiff.array_rules import gathered_rows
 from graphflow._src.autodiff.driver import backpropagate, behind
@@ -96,12 +95,12 @@ def _if(
     xs = [x for x in xs if any(x in side for side in found)]
     sparse = {x for x in xs if not any(isinstance(side.get(x), Tensor) for side in found)}
 
-    def complete(x: Tensor, gradient: Any) -> Gradient:
+    def complete(x: Tensor, gradient: Gradient | None) -> Gradient:
         """As in TensorFlow, an untaken branch gives zeros for all rows, so momentum moves them."""
-        if gradient is None or x not in sparse or all(x in side for side in found):
-            gradient = zero_gradient(x) if gradient is None else convert_to_tensor(gradient)
-            gradient = _as_rows(gradient) if x in sparse else gradient
-        return _with_wide_indices(gradient, x) if x in sparse else gradient
+        if isinstance(gradient, IndexedSlices) and x in sparse and any(x not in y for y in found):
+            return _with_wide_indices(gradient, x)
+        dense = zero_gradient(x) if gradient is None else convert_to_tensor(gradient)
+        return _with_wide_indices(_as_rows(dense), x) if x in sparse else dense
 
     results = []
     for region, side in zip(regions, found, strict=True):
@@ -134,11 +133,14 @@ def _is_of_rows(part: Contribution) -> bool:
     return part.op.inputs[3].type.value == -part.type.rank and not part.op.get_attr("batch_dims")
 
 
-def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> list[Gradient | None]:
+def _while(
+    op: Operation, given: Sequence[Gradient | None], needed: Sequence[bool]
+) -> list[Gradient | None]:
     """A loop that runs the body's gradient from the last iteration to the first."""
     construct, inputs = Construct.of(op), op.inputs
     forward, count = construct.regions[1], construct.leading
-    live = {index for index, g in enumerate(upstream) if g is not None}
+    upstream = {index: convert_to_tensor(g) for index, g in enumerate(given) if g is not None}
+    live = set(upstream)
     reached = _reaching(forward, live)
     carried, listed = sorted(i for i in live if i < count), sorted(i for i in live if i >= count)
     pairs = zip(inputs[count:], needed[count:], strict=True)
@@ -184,10 +186,7 @@ def _while(op: Operation, upstream: Sequence[Any], needed: Sequence[bool]) -> li
 
     # Like every loop, this one counts its iterations first, for the sake of its own gradient.
     start = [constant(0), op.outputs[0] - 1]
-    start += [
-        zero_gradient(op.outputs[i]) if upstream[i] is None else convert_to_tensor(upstream[i])
-        for i in carried
-    ]
+    start += [upstream[i] if i in upstream else zero_gradient(op.outputs[i]) for i in carried]
     start += map(zero_gradient, captures)
     kept = [x.type.shape for x in (*(forward.parameters[i] for i in carried), *captures)]
     outputs = flow.loop(start, [(), (), *kept], lambda values: values[1] >= 0, step).outputs

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from graphflow._src.core import devices as placement
@@ -96,6 +96,12 @@ def set_log_device_placement(enabled: bool) -> None:
 
 def set_jit(enabled: bool) -> None:
     """A hint with no effect: a session compiles what is worth compiling."""
+
+
+def set_experimental_options(options: Mapping[str, object]) -> None:
+    """Hints with no effect, but for mixed precision, which a Session's `precision` chooses."""
+    if options.get("auto_mixed_precision"):
+        raise NotImplementedError("For mixed precision, pass Session(precision='bfloat16')")
 
 
 def set_inter_op_parallelism_threads(num_threads: int) -> None:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.autodiff.custom_gradients import custom_gradient
 from graphflow._src.core import nest
@@ -13,6 +13,8 @@ from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.variables.scopes import AUTO_REUSE, get_variable_scope, variable_scope
+
+Results = Tensor | tuple[Tensor, ...]
 
 
 class _Call(NamedTuple):
@@ -43,7 +45,7 @@ class Defun:
         if grad_func is not None:
             self._gradient = lambda call, *upstream: grad_func(*call.inputs, *upstream)
 
-    def __call__(self, func: Callable[..., object]) -> Callable[..., Any]:
+    def __call__(self, func: Callable[..., object]) -> Callable[..., Results]:
         def forward(*inputs: Tensor) -> _Call:
             # TensorFlow builds the body once, so all calls share its variables.
             with variable_scope(get_variable_scope(), reuse=AUTO_REUSE, auxiliary_name_scope=False):
@@ -54,12 +56,14 @@ class Defun:
                 y.set_shape(shape)
             return call
 
-        def differentiable(gradient: Callable[..., object], *inputs: Tensor) -> tuple[object, Any]:
+        def differentiable(
+            gradient: Callable[..., object], *inputs: Tensor
+        ) -> tuple[Sequence[Tensor], Callable[..., object]]:
             call = forward(*inputs)
             return call.outputs, lambda *upstream: gradient(call, *upstream)
 
         @functools.wraps(func)
-        def defined(*args: TensorLike, name: str | None = None) -> object:
+        def defined(*args: TensorLike, name: str | None = None) -> Results:
             with name_scope(name, self._name or func.__name__, args):
                 typed = zip(args, self._types or [None] * len(args), strict=True)
                 inputs = [convert_to_tensor(*pair) for pair in typed]
@@ -78,6 +82,6 @@ def recompute_grad(
     f: Callable[..., object] | None = None,
     use_data_dep: object = None,
     tupleize_grads: bool = False,
-) -> Callable[..., Any]:
+) -> Callable[..., object]:
     """`f` itself. Recomputing it for the gradient would save memory, and change no result."""
     return recompute_grad if f is None else f

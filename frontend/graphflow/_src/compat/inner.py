@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
+import functools
 import os
 from collections.abc import Iterable, Sequence
-from contextlib import AbstractContextManager
-from typing import Any
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.graph import Graph
@@ -19,7 +18,7 @@ from graphflow._src.ops.arrays import shape, zeros
 from graphflow._src.summary.writer import FileWriter
 from graphflow._src.train import optimizer
 from graphflow._src.train.checkpoint_reading import NewCheckpointReader
-from graphflow._src.variables.scopes import ScopeLike, VariableScope, variable_scope
+from graphflow._src.variables.scopes import variable_scope
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir import shapes
 
@@ -61,10 +60,11 @@ def convert_with_ref(
     dtype: DTypeLike | None = None,
     name: str | None = None,
     as_ref: bool = False,
-    **options: Any,
+    preferred_dtype: DTypeLike | None = None,
+    dtype_hint: DTypeLike | None = None,
 ) -> Tensor:
     """`convert_to_tensor`. No tensor is a reference, so `as_ref` changes nothing."""
-    return convert_to_tensor(value, dtype, name, **options)
+    return convert_to_tensor(value, dtype, name, preferred_dtype, dtype_hint)
 
 
 def convert_n_to_tensor(
@@ -111,9 +111,12 @@ def create_zeros_slot(
     primary: Variable, name: str, dtype: DTypeLike | None = None, colocate_with_primary: bool = True
 ) -> Variable:
     """`create_slot` with zeros in the shape of `primary`."""
-    return optimizer.create_slot(
-        primary, lambda: zeros(primary.shape, dtype or primary.dtype), name
-    )
+
+    def start() -> Tensor:
+        sizes = primary.shape if primary.shape.is_fully_defined() else shape(primary)
+        return zeros(sizes, dtype or primary.dtype)
+
+    return optimizer.create_slot(primary, start, name)
 
 
 def shape_internal(
@@ -155,21 +158,8 @@ def get_graph_from_inputs(op_input_list: Iterable[object], graph: Graph | None =
     return graph or graph_of(op_input_list)
 
 
-def pure_variable_scope(
-    name_or_scope: ScopeLike, **options: Any
-) -> AbstractContextManager[VariableScope]:
-    """A `variable_scope` that opens no name scope."""
-    return variable_scope(name_or_scope, **options, auxiliary_name_scope=False)
-
-
-def prepend_name_scope(name: str, import_scope: str | None) -> str:
-    """A name as it is after an import into a scope."""
-    return f"{import_scope.rstrip('/')}/{name}" if import_scope else name
-
-
-def strip_name_scope(name: str, export_scope: str | None) -> str:
-    """A name as it is after an export from a scope."""
-    return name.removeprefix(f"{export_scope.rstrip('/')}/") if export_scope else name
+# A `variable_scope` that opens no name scope.
+pure_variable_scope = functools.partial(variable_scope, auxiliary_name_scope=False)
 
 
 def register_proto_function(collection_name: str, *converters: object, **named: object) -> None:

@@ -3,16 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import InitializerLike
+from graphflow._src.core.typing import InitializerLike, ShapeLike
 from graphflow._src.ops import arrays
-from graphflow._src.rnn.base import affine, require_cell, size_as_shape, width
+from graphflow._src.rnn.base import affine, require_cell, width
 from graphflow._src.variables.initializers import Zeros
 from graphflow._src.variables.scopes import get_variable
+from graphflow_format.ir.shapes import Dim
 
 
 class Linear:
@@ -41,16 +41,15 @@ def assert_like_rnncell(cell_name: str, cell: object) -> None:
     require_cell(cell, cell_name)
 
 
-def _sizes(given: Any) -> list[Any]:
-    return (TensorShape(given) if nest.is_nested(given) else size_as_shape(given)).as_list()
-
-
-def joined_shapes(prefix: Any, suffix: Any, static: bool = False) -> Tensor | list[Any]:
+def joined_shapes(
+    prefix: Tensor | ShapeLike, suffix: Tensor | ShapeLike, static: bool = False
+) -> Tensor | list[Dim]:
     """Two sizes or shapes as one shape: a tensor, or with `static` a list of what is known."""
     parts = [
-        arrays.reshape(x, [-1]) if isinstance(x, Tensor) else _sizes(x) for x in (prefix, suffix)
+        arrays.reshape(x, [-1]) if isinstance(x, Tensor) else TensorShape(x)
+        for x in (prefix, suffix)
     ]
     if not static:
         return arrays.concat(parts, 0)
-    shapes = (arrays.zeros(x).shape.as_list() if isinstance(x, Tensor) else x for x in parts)
-    return [size for shape in shapes for size in shape]
+    shapes = (arrays.zeros(x).shape if isinstance(x, Tensor) else x for x in parts)
+    return [size for shape in shapes for size in shape.as_list()]

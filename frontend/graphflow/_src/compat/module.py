@@ -1,4 +1,4 @@
-"""tf.Module and tf.TensorSpec, which programs use that are written for both versions."""
+"""tf.Module, which programs use that are written for both versions."""
 
 from __future__ import annotations
 
@@ -6,16 +6,13 @@ import functools
 import re
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
-from typing import Any, Self
+from typing import TypeVar
 
 from graphflow._src.core import nest
 from graphflow._src.core.graph import get_default_graph
-from graphflow._src.core.tensor import Tensor
-from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import DTypeLike, ShapeLike
 from graphflow._src.variables.variable import Variable
-from graphflow_format.ir.dtypes import as_dtype, float32
+
+Result = TypeVar("Result")
 
 
 class Module:
@@ -32,11 +29,11 @@ class Module:
         return get_default_graph().name_scope(self._scope_name)
 
     @classmethod
-    def with_name_scope(cls, method: Callable[..., Any]) -> Callable[..., Any]:
+    def with_name_scope(cls, method: Callable[..., Result]) -> Callable[..., Result]:
         """A decorator for a method that runs in the module's name scope."""
 
         @functools.wraps(method)
-        def scoped(self: Module, *args: object, **kwargs: object) -> object:
+        def scoped(self: Module, *args: object, **kwargs: object) -> Result:
             with self.name_scope:
                 return method(self, *args, **kwargs)
 
@@ -70,29 +67,3 @@ class Module:
     @property
     def submodules(self) -> tuple[Module, ...]:
         return tuple(x for x in self._held({id(self)}) if isinstance(x, Module))
-
-
-@dataclass(init=False)
-class TensorSpec:
-    """The shape and dtype that a tensor is to have."""
-
-    shape: TensorShape
-    dtype: DTypeLike
-    name: str | None
-
-    def __init__(
-        self, shape: ShapeLike, dtype: DTypeLike = float32, name: str | None = None
-    ) -> None:
-        self.shape, self.dtype, self.name = TensorShape(shape), as_dtype(dtype), name
-
-    def __hash__(self) -> int:
-        return hash((self.shape.sizes, self.dtype))
-
-    @classmethod
-    def from_tensor(cls, tensor: Tensor, name: str | None = None) -> Self:
-        return cls(tensor.shape, tensor.dtype, name or tensor.op.name)
-
-    def is_compatible_with(self, spec_or_tensor: Tensor | TensorSpec) -> bool:
-        return self.dtype == spec_or_tensor.dtype and self.shape.is_compatible_with(
-            spec_or_tensor.shape
-        )

@@ -2,13 +2,15 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.nest import Composite, is_nested
 
 is_sequence = is_nested
+
+Path = tuple[Hashable, ...]
 
 
 def _expanded(structure: object) -> object:
@@ -31,6 +33,8 @@ def pack_sequence_as(
     structure: object, flat_sequence: Iterable[object], expand_composites: bool = False
 ) -> Any:
     """The inverse of `flatten`: `structure`, with these values in place of its leaves."""
+    if isinstance(flat_sequence, (str, bytes)):
+        raise TypeError(f"flat_sequence must be a sequence of leaves, not {flat_sequence!r}")
     if not expand_composites:
         return nest.pack_sequence_as(structure, flat_sequence)
     parts = iter(nest.pack_sequence_as(flatten(structure, True), flat_sequence))
@@ -58,23 +62,45 @@ def _kind(value: object) -> object:
     return (type(value).__name__, fields) if fields else type(value)
 
 
-def _paired(first: Any, second: Any, check_types: bool) -> list[tuple[object, object]]:
-    """The items of two containers side by side, in the order that `flatten` has."""
+def _children(container: object) -> list[tuple[Hashable, object]]:
+    """Each item with its key, field name or position, in the order that `flatten` has."""
+    if isinstance(container, Mapping):
+        return [(key, container[key]) for key in nest.sorted_keys(container)]
+    items = container if isinstance(container, (list, tuple)) else ()
+    return list(zip(getattr(container, "_fields", range(len(items))), items, strict=True))
+
+
+def _outermost(container: object) -> object:
+    """The same container, with leaves in place of its items."""
+    if isinstance(container, Mapping):
+        return dict.fromkeys(container)
+    kind: Callable[..., object] = type(container)
+    blanks = [None] * len(_children(container))
+    return kind(*blanks) if hasattr(container, "_fields") else kind(blanks)
+
+
+def _paired(
+    first: object, second: object, check_types: bool, same_length: bool = True
+) -> list[tuple[Hashable, object, object]]:
+    """The items of two containers side by side, each pair with its key."""
+
+    def differ() -> ValueError:
+        return ValueError(f"The structures differ: {first!r} stands against {second!r}")
+
     if not (is_nested(first) and is_nested(second)):
-        raise ValueError(f"The structures differ: {first!r} stands against {second!r}")
+        raise differ()
     keyed = isinstance(first, Mapping) and isinstance(second, Mapping)
     if check_types and not keyed and _kind(first) != _kind(second):
         raise TypeError(f"The structures differ: {type(first)} stands against {type(second)}")
-    if len(first) != len(second) or (keyed and set(first) != set(second)):
-        raise ValueError(f"The structures differ: {first!r} stands against {second!r}")
-    return list(zip(_items(first), _items(second), strict=True))
-
-
-def _items(container: Iterable[object]) -> list[object]:
-    if not isinstance(container, Mapping):
-        return list(container)
-    values = list(container.values())
-    return [values[i] for i in flatten({key: i for i, key in enumerate(container)})]
+    left, right = _children(first), _children(second)
+    if len(left) > len(right) or (same_length and len(left) < len(right)):
+        raise differ()
+    if keyed:
+        by_key = dict(right)
+        if not all(key in by_key for key, _ in left):
+            raise differ()
+        right = [(key, by_key[key]) for key, _ in left]
+    return [(key, x, y) for (key, x), (_, y) in zip(left, right, strict=False)]
 
 
 def assert_same_structure(
@@ -84,16 +110,114 @@ def assert_same_structure(
     if expand_composites:
         nest1, nest2 = _expanded(nest1), _expanded(nest2)
     if is_nested(nest1) or is_nested(nest2):
-        for pair in _paired(nest1, nest2, check_types):
-            assert_same_structure(*pair, check_types=check_types)
+        for _, first, second in _paired(nest1, nest2, check_types):
+            assert_same_structure(first, second, check_types)
+
+
+def flatten_with_tuple_paths_up_to(
+    shallow_tree: object,
+    input_tree: object,
+    check_types: bool = True,
+    expand_composites: bool = False,
+    check_subtrees_length: bool = True,
+) -> list[tuple[Path, object]]:
+    """`flatten_up_to`, with the keys and positions that lead to each part."""
+
+    def walk(path: Path, shallow: object, tree: object) -> Iterator[tuple[Path, object]]:
+        if not is_nested(shallow):
+            yield path, tree
+        elif not is_nested(tree):
+            raise TypeError(f"The shallow structure has {shallow!r} where the input has {tree!r}")
+        else:
+            for key, x, y in _paired(shallow, tree, check_types, check_subtrees_length):
+                yield from walk((*path, key), x, y)
+
+    if expand_composites:
+        shallow_tree, input_tree = _expanded(shallow_tree), _expanded(input_tree)
+    return list(walk((), shallow_tree, input_tree))
 
 
 def flatten_up_to(shallow_tree: object, input_tree: object, check_types: bool = True) -> list[Any]:
     """The parts of `input_tree` that stand where `shallow_tree` has its leaves."""
-    if not is_nested(shallow_tree):
-        return [input_tree]
-    pairs = _paired(shallow_tree, input_tree, check_types)
-    return [part for pair in pairs for part in flatten_up_to(*pair, check_types=check_types)]
+    return [x for _, x in flatten_with_tuple_paths_up_to(shallow_tree, input_tree, check_types)]
+
+
+def flatten_with_tuple_paths(
+    structure: object, expand_composites: bool = False
+) -> list[tuple[Path, object]]:
+    """Each leaf, after the keys, field names and positions that lead to it."""
+    return flatten_with_tuple_paths_up_to(structure, structure, False, expand_composites)
+
+
+def flatten_with_joined_string_paths(
+    structure: object, separator: str = "/", expand_composites: bool = False
+) -> list[tuple[str, object]]:
+    """Each leaf, after its path as text."""
+    leaves = flatten_with_tuple_paths(structure, expand_composites)
+    return [(separator.join(map(str, path)), leaf) for path, leaf in leaves]
+
+
+def yield_flat_paths(nest: object, expand_composites: bool = False) -> Iterator[Path]:
+    """The path of each leaf, as a tuple."""
+    return (path for path, _ in flatten_with_tuple_paths(nest, expand_composites))
+
+
+def map_structure_with_tuple_paths_up_to(
+    shallow_tree: object,
+    func: Callable[..., object],
+    *inputs: object,
+    check_types: bool = True,
+    expand_composites: bool = False,
+) -> object:
+    """`map_structure_up_to`, where `func` gets the path of the parts first."""
+    if not inputs:
+        raise ValueError("There must be at least one structure to map over")
+    columns = (
+        [
+            x
+            for _, x in flatten_with_tuple_paths_up_to(
+                shallow_tree, tree, check_types, expand_composites
+            )
+        ]
+        for tree in inputs
+    )
+    results = map(func, yield_flat_paths(shallow_tree, expand_composites), *columns)
+    return pack_sequence_as(shallow_tree, results, expand_composites)
+
+
+def map_structure_with_tuple_paths(
+    func: Callable[..., object], *structure: object, **kwargs: bool
+) -> object:
+    """`map_structure`, where `func` gets the path of the leaves first, as a tuple."""
+    return map_structure_with_tuple_paths_up_to(structure[0], func, *structure, **kwargs)
+
+
+def map_structure_with_paths(
+    func: Callable[..., object], *structure: object, **kwargs: bool
+) -> object:
+    """`map_structure`, where `func` gets the path of the leaves first, as text such as "a/0"."""
+    return map_structure_with_tuple_paths(
+        lambda path, *leaves: func("/".join(map(str, path)), *leaves), *structure, **kwargs
+    )
+
+
+def get_traverse_shallow_structure(
+    traverse_fn: Callable[[object], object], structure: object, expand_composites: bool = False
+) -> object:
+    """A shallow tree of bools. `traverse_fn` says whether to enter a part, or each of its items."""
+    structure = _expanded(structure) if expand_composites else structure
+    answer, items = traverse_fn(structure), [x for _, x in _children(structure)]
+    if isinstance(answer, bool) and not (answer and is_nested(structure)):
+        return answer
+    enter = [True] * len(items) if answer is True else [x for _, x in _children(answer)]
+    fits = is_nested(structure) and (answer is True or is_nested(answer))
+    if not (fits and len(enter) == len(items) and all(isinstance(x, bool) for x in enter)):
+        raise TypeError(f"traverse_fn must give a bool, or one for each item, not {answer!r}")
+    inner = (
+        y and get_traverse_shallow_structure(traverse_fn, x)
+        for x, y in zip(items, enter, strict=True)
+    )
+    return nest.pack_sequence_as(_outermost(structure), inner)
 
 
 def map_structure_up_to(
@@ -111,8 +235,10 @@ def assert_shallow_structure(
     flatten_up_to(shallow_tree, input_tree, check_types)
 
 
-def flatten_dict_items(dictionary: Mapping[Any, object]) -> dict[Any, Any]:
+def flatten_dict_items(dictionary: object) -> dict[Hashable, object]:
     """A dict of the leaves of each key, paired with those of its value."""
+    if not isinstance(dictionary, Mapping):
+        raise TypeError(f"Expected a dict, but got {dictionary!r}")
     pairs = [
         x
         for key, value in dictionary.items()

@@ -2,21 +2,18 @@
 
 from __future__ import annotations
 
-import json
 import math
 import sys
-import warnings
-from collections.abc import Mapping
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypedDict
 
-from graphflow._src.core.config import RunMetadata, StepStats
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Operation
 from graphflow_format.flops import flops_of_node
 from graphflow_format.ir import shapes
+from graphflow_format.tensorflow import messages
 
-_NO_TIMES = "graphflow fuses ops, so a run records no times. Session.explain measures them."
+_NO_TIMES = "graphflow fuses ops, so a run records no times of ops. Session.explain measures them."
 
 # The operations that TensorFlow counts for each element of a result, beside those of products.
 _PER_ELEMENT = {
@@ -38,22 +35,27 @@ class GraphNodeProto(NamedTuple):
     children: tuple[GraphNodeProto, ...] = ()
 
 
+class Options(TypedDict, total=False):
+    select: list[str]
+    output: str
+
+
 class ProfileOptionBuilder:
     """Says what `profile` counts, and where it prints."""
 
-    def __init__(self, options: Mapping[str, Any] | None = None) -> None:
-        self._options = dict(options or {})
+    def __init__(self, options: Options | None = None) -> None:
+        self._options = options.copy() if options else Options()
 
     @staticmethod
-    def trainable_variables_parameter() -> dict[str, Any]:
+    def trainable_variables_parameter() -> Options:
         return {"select": ["params"], "output": "stdout"}
 
     @staticmethod
-    def float_operation() -> dict[str, Any]:
+    def float_operation() -> Options:
         return {"select": ["float_ops"], "output": "stdout"}
 
     @staticmethod
-    def time_and_memory(*least: int, **limits: int) -> dict[str, Any]:
+    def time_and_memory(*least: int, **limits: int) -> Options:
         return {"select": ["micros", "bytes"], "output": "stdout"}
 
     def with_empty_output(self) -> Self:
@@ -64,8 +66,8 @@ class ProfileOptionBuilder:
         self._options["output"] = f"file:outfile={outfile}"
         return self
 
-    def build(self) -> dict[str, Any]:
-        return dict(self._options)
+    def build(self) -> Options:
+        return self._options.copy()
 
 
 def _float_ops(op: Operation) -> int:
@@ -77,10 +79,10 @@ def _float_ops(op: Operation) -> int:
 
 def profile(
     graph: Graph | None = None,
-    run_meta: RunMetadata | None = None,
+    run_meta: messages.RunMetadata | None = None,
     op_log: None = None,
     cmd: str = "scope",
-    options: Mapping[str, Any] | None = None,
+    options: Options | None = None,
 ) -> GraphNodeProto:
     """Count and print the trainable parameters, or the floating-point operations.
 
@@ -109,15 +111,3 @@ def profile(
     elif where == "stdout":
         sys.stdout.writelines(lines)
     return root
-
-
-class Timeline:
-    """The trace of a run. It has no events, so that a program that saves one can go on."""
-
-    def __init__(self, step_stats: StepStats, graph: Graph | None = None) -> None:
-        warnings.warn(f"The timeline is empty: {_NO_TIMES}", stacklevel=2)
-
-    def generate_chrome_trace_format(
-        self, show_dataflow: bool = True, show_memory: bool = False
-    ) -> str:
-        return json.dumps({"traceEvents": []})

@@ -20,6 +20,7 @@ from graphflow._src.core.values import to_array
 from graphflow_format.ir import dtypes, shapes
 from graphflow_format.ir.dtypes import Array, DType, as_dtype
 from graphflow_format.ir.program import VARIABLE
+from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops import SCHEMAS, Kind, Role, Schema
 from graphflow_format.ops.schema import Input
 
@@ -33,7 +34,7 @@ T = TypeVar("T")
 _CONVERSIONS: list[tuple[int, type | tuple[type, ...], Callable[..., Tensor]]] = []
 _TENSOR_TYPES: list[type | tuple[type, ...]] = [Operand]
 
-_ATTRIBUTES: dict[Kind, Callable[[Any], object]] = {
+_ATTRIBUTES: dict[Kind, Callable[..., object]] = {
     Kind.BOOL: bool,
     Kind.INT: operator.index,
     Kind.FLOAT: float,
@@ -46,7 +47,7 @@ _ATTRIBUTES: dict[Kind, Callable[[Any], object]] = {
 }
 
 # The ops whose values TensorFlow works out from those of their inputs, beside shape arithmetic.
-_STATIC_FUNCTIONS: dict[str, Callable[..., Any]] = {
+_STATIC_FUNCTIONS: dict[str, Callable[..., Array]] = {
     "Cast": np.asarray,
     "CheckNumerics": np.asarray,
     "Equal": np.equal,
@@ -93,7 +94,7 @@ def constant_op(array: Array, name: str | None) -> Tensor:
     return get_default_graph().add_op("Const", (), {"value": array}, name or "Const").outputs[0]
 
 
-def _fit(array: Array, shape: Any, exactly: bool) -> Array:
+def _fit(array: Array, shape: Shape, exactly: bool) -> Array:
     if not shapes.is_known(shape):
         raise TypeError(f"A constant's shape must be fully known, not {shapes.describe(shape)}")
     if exactly and array.shape != shape:
@@ -136,9 +137,13 @@ def convert_to_tensor(
         tensor = value.as_tensor()
     elif isinstance(value, (list, tuple)) and (first := _first_tensor(value)) is not None:
         with name_scope(name, "packed", [first]) as scope:
-            dtypes_of = [None if is_tensor(x) else wanted or first.dtype for x in value]
-            items = map(convert_to_tensor, value, dtypes_of, map(str, range(len(value))))
-            tensor = apply("Pack", list(items), axis=0, name=scope)
+            items = [
+                convert_to_tensor(x, None if is_tensor(x) else wanted or first.dtype, str(position))
+                for position, x in enumerate(value)
+            ]
+            if wanted not in (None, first.dtype):  # as in TensorFlow, a list's tensors are cast
+                items = [x if x.dtype is wanted else apply("Cast", x, dtype=wanted) for x in items]
+            tensor = apply("Pack", items, axis=0, name=scope)
     else:
         fitting = (convert for _, kind, convert in _CONVERSIONS if isinstance(value, kind))
         tries = (convert(value, dtype=wanted, name=name, as_ref=False) for convert in fitting)
@@ -211,7 +216,7 @@ def _convert_inputs(specs: Sequence[tuple[str, Input]], values: list[Any]) -> No
             continue
         label = f"{name}_{position}" if spec.variadic else name
         counts = spec.dtypes <= dtypes.INTEGERS and not isinstance(value, (np.ndarray, np.generic))
-        wanted = shared if spec.shared and _first_tensor([value]) is None else None
+        wanted = shared if spec.shared else None
         values[position] = convert_to_tensor(value, wanted, label, dtypes.int32 if counts else None)
         if spec.shared:
             shared = shared or values[position].dtype

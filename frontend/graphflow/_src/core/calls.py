@@ -3,14 +3,14 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 
 from graphflow._src.core import nest
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import FeedDict
 from graphflow._src.core.values import as_strings
 from graphflow_backends.planner.accesses import variable_behind
 from graphflow_backends.runtime import Runtime
@@ -21,16 +21,27 @@ from graphflow_format.ir.program import VARIABLE, Program, Ref
 from graphflow_format.system.garbage import collector_paused
 
 
-def flat_feeds(feeds: Mapping[Any, Any]) -> dict[Any, Any]:
+def _parts_fed(
+    key: tuple[object, ...] | nest.Composite, value: object
+) -> list[tuple[object, object]]:
+    """The last part of a composite may be left out, if it is absent or its shape is constant."""
+    keys = key if isinstance(key, tuple) else key.components()
+    values = list(value) if isinstance(value, Iterable) else [value]
+    if isinstance(key, nest.Composite) and len(values) == len(keys) - 1:
+        last = key.components()[-1]
+        keys = keys[:-1] if last is None or last.op.type != "Placeholder" else keys
+    if len(keys) != len(values):
+        raise ValueError(f"{key!r} needs {len(keys)} values, but {len(values)} were fed")
+    return [pair for pair in zip(keys, values, strict=True) if pair[0] is not None]
+
+
+def flat_feeds(feeds: FeedDict) -> dict[object, object]:
     """A feed_dict whose keys may be tuples or composites, with a key for each tensor."""
     flat = {}
-    pending = list(feeds.items())
+    pending: list[tuple[object, object]] = list(feeds.items())
     for key, value in pending:
         if isinstance(key, (tuple, nest.Composite)):
-            keys = key if isinstance(key, tuple) else key.components()
-            if len(keys) != len(value):
-                raise ValueError(f"{key!r} needs {len(keys)} values, but {len(value)} were fed")
-            pending += [pair for pair in zip(keys, value, strict=True) if pair[0] is not None]
+            pending += _parts_fed(key, value)
         else:
             flat[key] = value
     return flat
@@ -39,7 +50,6 @@ def flat_feeds(feeds: Mapping[Any, Any]) -> dict[Any, Any]:
 def _fetched(graph: Graph, fetch: object) -> Tensor | Operation:
     try:
         element: Tensor | Operation = graph.as_graph_element(fetch)
-        return element
     except TypeError:
         raise TypeError(
             f"Fetch argument {fetch!r} has invalid type {type(fetch).__name__}: it must be a"
@@ -47,6 +57,9 @@ def _fetched(graph: Graph, fetch: object) -> Tensor | Operation:
         ) from None
     except KeyError as error:
         raise ValueError(f"Cannot fetch {fetch!r}: {error.args[0]}") from None
+    if not graph.is_fetchable(element):
+        raise ValueError(f"{element!r} has been marked as not fetchable")
+    return element
 
 
 def _updated_reference(x: Tensor, fed: Sequence[Tensor]) -> Operand | None:
@@ -68,7 +81,7 @@ def _fed(graph: Graph, key: object) -> Tensor:
     return tensor
 
 
-def feed_array(tensor: Tensor, value: Any) -> Array:
+def feed_array(tensor: Tensor, value: object) -> Array:
     """A fed value in the tensor's dtype, once its shape is known to fit."""
     if isinstance(value, Operand):
         raise TypeError(f"The value fed for '{tensor.name}' cannot be a tensor, but is {value!r}")

@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
+from graphflow._src.core.tensor import Tensor
 from graphflow_format.ir import shapes
 from graphflow_format.ir.program import Program
 from graphflow_format.ir.rewriting import placeholder
@@ -14,9 +15,9 @@ from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
 from graphflow_format.system.families import import_all
 
-Formula = TypeVar("Formula", bound=Callable[..., Any])
+Formula = TypeVar("Formula", bound=Callable[..., Tensor | Sequence[Tensor]])
 
-_FORMULAS: dict[str, Callable[..., Any]] = {}
+_FORMULAS: dict[str, Callable[..., Tensor | Sequence[Tensor]]] = {}
 _PACKAGES_WITH_FORMULAS = "ops", "nn", "image"
 
 
@@ -37,7 +38,7 @@ def decomposition(op_type: str) -> Callable[[Formula], Formula]:
 def _traced(
     op_type: str,
     types: tuple[TensorType, ...],
-    attrs: tuple[tuple[str, Any], ...],
+    attrs: tuple[tuple[str, object], ...],
 ) -> Decomposition:
     from graphflow._src.core.graph import Graph  # which builds on this module
 
@@ -57,15 +58,15 @@ def _traced(
         made = _FORMULAS[op_type](*schema.arrange(inputs), **dict(attrs))
         results = [
             graph.add_op("Identity", [y], {}, "result").outputs[0] if y in parameters else y
-            for y in (made if isinstance(made, (list, tuple)) else [made])
+            for y in ([made] if isinstance(made, Tensor) else made)
         ]
     sources, ends = (tuple(x.address for x in side) for side in (parameters, results))
     return Decomposition(Program(graph.nodes, sources, ends))
 
 
 def with_decomposition(
-    op_type: str, types: Sequence[TensorType], attrs: Mapping[str, Any]
-) -> Mapping[str, Any]:
+    op_type: str, types: Sequence[TensorType], attrs: Mapping[str, object]
+) -> Mapping[str, object]:
     """The attributes of a new node. Composites that are alike share one decomposition."""
     if not SCHEMAS[op_type].composite or DECOMPOSITION in attrs:
         return attrs

@@ -3,22 +3,22 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, ClassVar, NamedTuple
+from typing import ClassVar, NamedTuple
 
 
 class Message:
     """Its fields are the lower-case attributes of its class, and it refuses any other."""
 
-    def __init__(self, **values: Any) -> None:
+    def __init__(self, **values: object) -> None:
         for field, default in self._defaults().items():
             setattr(self, field, copy.deepcopy(default))
         for field, value in values.items():
             if field not in vars(self):
                 raise ValueError(f'{type(self).__name__} has no "{field}" field.')
             if value is not None:
-                nested = isinstance(getattr(self, field), Message) and isinstance(value, dict)
-                own = type(getattr(self, field))(**value) if nested else copy.deepcopy(value)
-                setattr(self, field, own)
+                if isinstance(default := getattr(self, field), Message) and isinstance(value, dict):
+                    value = type(default)(**value)
+                setattr(self, field, copy.deepcopy(value))
 
     @classmethod
     def _defaults(cls) -> dict[str, object]:
@@ -81,7 +81,7 @@ class RewriterConfig(Message):
 
 
 class GraphOptions(Message):
-    """Settings of how TensorFlow prepares a graph, which have no effect here."""
+    """Settings of how TensorFlow prepares a graph. Only `infer_shapes` has an effect."""
 
     optimizer_options = OptimizerOptions()
     rewrite_options = RewriterConfig()
@@ -90,7 +90,7 @@ class GraphOptions(Message):
 
 
 class ConfigProto(Message):
-    """The timeout and the choice of GPUs have an effect. The rest tune TensorFlow's engine."""
+    """The timeout and the choice of devices have an effect. The rest tune TensorFlow's engine."""
 
     device_count: ClassVar[dict[str, int]] = {}
     device_filters: ClassVar[list[str]] = []
@@ -103,25 +103,11 @@ class ConfigProto(Message):
 
 
 class RunOptions(Message):
-    """The options of one run. Only `timeout_in_ms` has an effect."""
+    """The options of one run. Only `timeout_in_ms` and `trace_level` have an effect."""
 
     NO_TRACE, SOFTWARE_TRACE, HARDWARE_TRACE, FULL_TRACE = range(4)
     trace_level = timeout_in_ms = inter_op_thread_pool = 0
     output_partition_graphs = report_tensor_allocations_upon_oom = False
-
-
-class StepStats(Message):
-    dev_stats: ClassVar[list[Message]] = []
-
-
-class RunMetadata(Message):
-    """Stays empty: a run's ops are fused, so they have no times of their own."""
-
-    step_stats = StepStats()
-    partition_graphs: ClassVar[list[Message]] = []
-
-    def SerializeToString(self) -> bytes:
-        return b""
 
 
 class DeviceAttributes(NamedTuple):

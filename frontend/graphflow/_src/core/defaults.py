@@ -32,7 +32,7 @@ stacks = _Stacks()
 
 
 @contextlib.contextmanager
-def pushed(stack: list[Any], item: T) -> Iterator[T]:
+def pushed(stack: list[T], item: T) -> Iterator[T]:
     stack.append(item)
     try:
         yield item

@@ -4,8 +4,8 @@ from __future__ import annotations
 
 import dataclasses
 import re
-from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, Self
 
 from graphflow._src.core.tensor import Operation
 from graphflow._src.core.typing import DeviceLike
@@ -29,16 +29,40 @@ class DeviceSpec:
     device_type: str | None = None
     device_index: int | None = None
 
+    def __post_init__(self) -> None:
+        if self.device_type and self.device_type.upper() in ("CPU", "GPU", "TPU"):
+            self.device_type = self.device_type.upper()
+
+    def __hash__(self) -> int:
+        return hash(self.to_string())
+
     @classmethod
     def from_string(cls, spec: str) -> Self:
-        fields: dict[str, Any] = {}
+        texts: dict[str, str] = {}
         for part in filter(None, spec.split("/")):
             if not (match := _PART.fullmatch(part)):
                 raise ValueError(f"Unknown attribute {part!r} in the device name {spec!r}")
-            fields |= {key: text for key, text in match.groupdict().items() if text is not None}
-        for key in fields.keys() - {"job"}:
-            fields[key] = fields[key].upper() if key == "device_type" else int(fields[key])
-        return cls(**fields)
+            if match["device_type"] and "device_type" in texts:
+                raise ValueError(f"Cannot specify multiple device types: {spec}")
+            texts |= {key: text for key, text in match.groupdict().items() if text is not None}
+        replica, task, index = (
+            int(texts[key]) if key in texts else None for key in ("replica", "task", "device_index")
+        )
+        return cls(texts.get("job"), replica, task, texts.get("device_type"), index)
+
+    def parse_from_string(self, spec: str) -> Self:
+        """Set all the parts to those of a name."""
+        vars(self).update(vars(self.from_string(spec)))
+        return self
+
+    def merge_from(self, dev: DeviceSpec) -> None:
+        """Take over the parts that `dev` sets."""
+        vars(self).update(vars(self.make_merged_spec(dev)))
+
+    def replace(self, **kwargs: str | int | None) -> Self:
+        """A copy with other values for some parts."""
+        kind: Callable[..., Self] = type(self)
+        return kind(**(vars(self) | kwargs))
 
     def make_merged_spec(self, dev: DeviceSpec) -> Self:
         """This one, with what `dev` sets in place of its own."""
@@ -52,7 +76,7 @@ class DeviceSpec:
         ]
         if self.device_type is not None:
             index = "*" if self.device_index is None else self.device_index
-            parts.append(f"/device:{self.device_type.upper()}:{index}")
+            parts.append(f"/device:{self.device_type}:{index}")
         return "".join(parts)
 
 

@@ -9,15 +9,17 @@ import sys
 import threading
 import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Protocol
 
 from graphflow._src.core import defaults
+from graphflow._src.core.collection import Collections
 from graphflow._src.core.composites import with_decomposition
 from graphflow._src.core.devices import DeviceSpec, place
 from graphflow._src.core.overrides import applicable
 from graphflow._src.core.supplied import supplied
 from graphflow._src.core.tensor import Operand, Operation, Tensor
-from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike
+from graphflow._src.core.typing import Dependency, DeviceLike, DTypeLike, Gradient
+from graphflow._src.version import GRAPH_DEF_VERSION
 from graphflow_backends.blame import describe_op
 from graphflow_format.ir.program import NODE_NAME, Node, Program, Ref
 from graphflow_format.ops import SCHEMAS
@@ -42,6 +44,10 @@ def _users_line() -> tuple[str, int]:
     return frame.f_code.co_filename, frame.f_lineno
 
 
+class _Placeable(Protocol):
+    def _set_device(self, device: DeviceSpec) -> None: ...
+
+
 class _Context(threading.local):
     """The `with` blocks that one thread is inside."""
 
@@ -49,16 +55,19 @@ class _Context(threading.local):
         self.name_scope = ""
         self.controls: tuple[int, ...] = ()
         self.region: Region | None = None
+        self.keeps_effects = False  # see effects.py
         self.devices: tuple[DeviceLike, ...] = ()
+        self.colocated: tuple[bytes, ...] = ()
         self.gradient_overrides: dict[str, str] = {}
         self.variable_scope: Any = None
-        self.variable_creators: tuple[Callable[..., Any], ...] = ()
+        self.variable_creators: tuple[Callable[..., object], ...] = ()
 
 
-class Graph:
+class Graph(Collections):
     """The ops that sessions run. It only grows, so a plan made from it stays valid."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.nodes: list[Node] = []
         self.operations: list[Operation] = []
         self.context = _Context()
@@ -68,7 +77,7 @@ class Graph:
         # The variables made by `get_variable`, and how often each variable scope has been opened.
         self.shared_variables: dict[str, Any] = {}
         self.scope_counts: dict[str, int] = {}
-        self.custom_gradients: dict[str, Callable[..., Any]] = {}
+        self.custom_gradients: dict[str, Callable[..., Sequence[Gradient | None]]] = {}
         self.stale: set[Construct] = (
             set()
         )  # the conds and loops whose nodes lack their newest outputs
@@ -80,9 +89,8 @@ class Graph:
         self.slot_outputs: dict[tuple[Operation, str], int] = {}  # which output each slot is of
         self._by_name: dict[str, Operation] = {}
         self._name_counts: dict[str, int] = {}
-        self._collections: dict[CollectionKey, list[Any]] = {}
         self._unfeedable: set[Tensor] = set()
-        self._finalized = False
+        self._unfetchable: set[Operation] = set()
         self._lock = threading.RLock()
 
     def as_default(self) -> contextlib.AbstractContextManager[Graph]:
@@ -107,21 +115,20 @@ class Graph:
         self._seed = seed
 
     @property
-    def finalized(self) -> bool:
-        return self._finalized
-
-    def finalize(self) -> None:
-        """Refuse further ops and additions to collections."""
-        self._finalized = True
-
-    def _require_unfinalized(self) -> None:
-        if self._finalized:
-            raise RuntimeError("Graph is finalized and cannot be modified.")
-
-    @property
     def version(self) -> int:
         """A number that grows with each op added."""
         return len(self.nodes)
+
+    @property
+    def graph_def_versions(self) -> messages.VersionDef:
+        return messages.VersionDef(producer=GRAPH_DEF_VERSION)
+
+    def container(self, container_name: str) -> contextlib.AbstractContextManager[str]:
+        """A container is for sharing state between sessions. Here each session has its own."""
+        return contextlib.nullcontext(container_name)
+
+    def switch_to_thread_local(self) -> None:
+        """Does nothing, as each thread always has scopes of its own."""
 
     def as_graph_def(
         self, from_version: int | None = None, add_shapes: bool = False
@@ -136,9 +143,10 @@ class Graph:
     # Building
 
     def add_op(
-        self, op_type: str, inputs: Sequence[Tensor], attrs: Mapping[str, object], name: str
+        self, op_type: str, inputs: Sequence[Tensor], attrs: Mapping[str, object], name: str | bytes
     ) -> Operation:
         """Add a node under the current scopes. A name that ends in "/" is taken as it is."""
+        name = name.decode() if isinstance(name, bytes) else name
         name = name[:-1] if name.endswith("/") else self.unique_name(name)
         context = self.context
         for x in inputs:
@@ -154,11 +162,30 @@ class Graph:
         refs = tuple([x.address for x in inputs])
         node = Node(op_type, name, refs, attrs, outputs, context.controls, "", _users_line())
         op = self.append(node)
-        if context.devices:
+        if any(context.devices):
             place(op, context.devices)
+        if context.colocated:
+            op.colocated = context.colocated
         if op_type in context.gradient_overrides:
             self.add_to_collection(GRADIENT_OVERRIDES + context.gradient_overrides[op_type], name)
         return op
+
+    def create_op(
+        self,
+        op_type: str,
+        inputs: Sequence[Tensor],
+        dtypes: Sequence[DTypeLike] | None = None,
+        input_types: Sequence[DTypeLike] | None = None,
+        name: str | None = None,
+        attrs: Mapping[str, messages.AttrValue] | None = None,
+        op_def: object = None,
+        compute_shapes: bool = True,
+        compute_device: bool = True,
+    ) -> Operation:
+        """Add one of TensorFlow's ops, as `import_graph_def` would add its node."""
+        create: Callable[..., Operation] = supplied("create_op")
+        with self.as_default(), contextlib.nullcontext() if compute_device else self.device(None):
+            return create(op_type, inputs, dtypes, input_types, name or op_type, attrs or {})
 
     def append(self, node: Node) -> Operation:
         """Add a finished node as it is, whatever scopes are open."""
@@ -224,9 +251,12 @@ class Graph:
         with self.inside(None) if control_inputs is None else self.setting("controls", controls):
             yield
 
-    def _control_op(self, element: Dependency) -> Operation:
+    def _op_of(self, element: Dependency) -> Operation:
         found = self._element(getattr(element, "op", element), True, True)
-        op = found.op if isinstance(found, Tensor) else found
+        return found.op if isinstance(found, Tensor) else found
+
+    def _control_op(self, element: Dependency) -> Operation:
+        op = self._op_of(element)
         return op if op.region is None else op.region.reach_op(op)
 
     @contextlib.contextmanager
@@ -252,17 +282,22 @@ class Graph:
         with self.setting("devices", () if given is None else (*self.context.devices, given)):
             yield
 
-    def _apply_device_functions(self, op: Any) -> None:
+    def _apply_device_functions(self, op: _Placeable) -> None:
         """Keras 2.2 asks this for the innermost named device, with a stand-in for an op."""
         for name in (x for x in self.context.devices if isinstance(x, str)):
             op._set_device(DeviceSpec.from_string(name))
 
     @contextlib.contextmanager
-    def colocate_with(
-        self, op: Operand | Operation | None, ignore_existing: bool = False
-    ) -> Iterator[None]:
-        """Record the device of `op` for the ops made in the block."""
-        with self.setting("devices", (op.device,) if op is not None and op.device else ()):
+    def colocate_with(self, op: Dependency | None, ignore_existing: bool = False) -> Iterator[None]:
+        """Put the ops made in the block on the device of `op`, and in its colocation groups."""
+        if op is None and not ignore_existing:
+            raise ValueError("colocate_with(None) needs ignore_existing=True")
+        groups = () if ignore_existing else self.context.colocated
+        other = None if op is None else self._op_of(op)
+        if other is not None:
+            groups = tuple(sorted({*groups, *other.colocation_groups()}))
+        devices = () if other is None else (other.device,)
+        with self.setting("devices", devices), self.setting("colocated", groups):
             yield
 
     @contextlib.contextmanager
@@ -319,6 +354,8 @@ class Graph:
             element = obj.handle
         elif isinstance(obj, Operation) and allow_operation:
             element = obj
+        elif stand_in := getattr(obj, "_as_graph_element", None):  # how libraries wrap tensors
+            return self._element(stand_in(), allow_tensor, allow_operation)
         else:
             allowed = {"Tensor": allow_tensor, "Operation": allow_operation}
             kinds = " or ".join(kind for kind, allow in allowed.items() if allow)
@@ -333,44 +370,13 @@ class Graph:
     def is_feedable(self, tensor: Tensor) -> bool:
         return tensor not in self._unfeedable
 
+    def prevent_fetching(self, op: Operation) -> None:
+        self._unfetchable.add(op)
+
     def is_fetchable(self, tensor_or_op: Operand | Operation) -> bool:
-        """False for what is inside a cond or a loop."""
+        """False for what is inside a cond or a loop, or was given to `prevent_fetching`."""
         op = tensor_or_op if isinstance(tensor_or_op, Operation) else tensor_or_op.handle.op
-        return op.region is None
-
-    # Collections
-
-    def add_to_collection(self, name: CollectionKey, value: object) -> None:
-        self._require_unfinalized()
-        self.get_collection_ref(name).append(value)
-
-    def add_to_collections(self, names: Iterable[CollectionKey], value: object) -> None:
-        for name in [names] if isinstance(names, str) else dict.fromkeys(names):
-            self.add_to_collection(name, value)
-
-    def get_collection_ref(self, name: CollectionKey) -> list[Any]:
-        """The list that is the collection itself, so that changes to it last."""
-        return self._collections.setdefault(name, [])
-
-    def get_collection(self, name: CollectionKey, scope: str | None = None) -> list[Any]:
-        """A copy of a collection. `scope` is a pattern for the start of its members' names."""
-        members = self._collections.get(name, [])
-        if scope is None:
-            return list(members)
-        pattern = re.compile(scope)
-        return [x for x in members if hasattr(x, "name") and pattern.match(x.name)]
-
-    def clear_collection(self, name: CollectionKey) -> None:
-        self._require_unfinalized()
-        self._collections.pop(name, None)
-
-    def get_all_collection_keys(self) -> list[str]:
-        return [key for key in self._collections if isinstance(key, str)]
-
-    @property
-    def collections(self) -> list[CollectionKey]:
-        """The keys of the collections."""
-        return list(self._collections)
+        return op.region is None and op not in self._unfetchable
 
 
 _global_graph = Graph()

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
+from graphflow._src.version import GRAPH_DEF_VERSION
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ir.shapes import Shape
@@ -17,7 +18,7 @@ if TYPE_CHECKING:
 
 # TensorBoard shows no attribute larger than this, so a larger constant keeps only its type.
 _LARGEST_CONSTANT_BYTES = 1024
-PRODUCER = 134  # the GraphDef version of TensorFlow 1.15
+PRODUCER = GRAPH_DEF_VERSION
 
 
 def _set_shapes(attr: messages.AttrValue, shapes: Sequence[Shape]) -> None:
@@ -30,7 +31,7 @@ def _is_large(value: Array) -> bool:
     return size > _LARGEST_CONSTANT_BYTES
 
 
-_SETTERS: dict[Kind, Callable[[messages.AttrValue, Any], None]] = {
+_SETTERS: dict[Kind, Callable[..., None]] = {
     Kind.BOOL: lambda attr, x: setattr(attr, "b", x),
     Kind.INT: lambda attr, x: setattr(attr, "i", x),
     Kind.FLOAT: lambda attr, x: setattr(attr, "f", x),

@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from collections.abc import Sequence
+from typing import NamedTuple
 
 from graphflow._src.core.build import apply, convert_to_tensor, register_tensor_conversion_function
 from graphflow._src.core.graph import Graph
@@ -64,8 +65,9 @@ class IndexedSlices(Composite):
     def components(self) -> tuple[Tensor | None, ...]:
         return self.values, self.indices, self.dense_shape
 
-    def as_value(self, arrays: list[Any]) -> IndexedSlicesValue:
-        return IndexedSlicesValue(*arrays)
+    def as_value(self, arrays: Sequence[Array]) -> IndexedSlicesValue:
+        values, indices, *dense_shape = arrays
+        return IndexedSlicesValue(values, indices, dense_shape[0] if dense_shape else None)
 
     def __repr__(self) -> str:
         return f"IndexedSlices(indices={self.indices}, values={self.values})"

@@ -4,11 +4,15 @@ from __future__ import annotations
 
 import abc
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from typing import TYPE_CHECKING, Any, Self
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from typing import TYPE_CHECKING, Any, Self, TypeVar
+
+from graphflow_format.ir.dtypes import Array
 
 if TYPE_CHECKING:
     from graphflow._src.core.tensor import Tensor
+
+Key = TypeVar("Key")
 
 
 class Composite(abc.ABC):
@@ -19,8 +23,8 @@ class Composite(abc.ABC):
         """Its tensors, with None for one that is absent."""
 
     @abc.abstractmethod
-    def as_value(self, arrays: list[Any]) -> tuple[object, ...]:
-        """What a run gives for it, from the arrays of its components."""
+    def as_value(self, arrays: Sequence[Array]) -> tuple[object, ...]:
+        """What a run gives for it, from the arrays of those components that it has."""
 
     def rebuilt(self, parts: Iterator[object]) -> Self:
         """Another of its kind, with the next of `parts` in place of each of its tensors."""
@@ -33,20 +37,22 @@ def is_nested(seq: object) -> bool:
     return isinstance(seq, (list, tuple, Mapping))
 
 
-def _keys(mapping: Mapping[Any, Any]) -> list[Any]:
+def sorted_keys(mapping: Mapping[Key, object]) -> list[Key]:
     """Equal dicts flatten alike, whatever order they were filled in."""
+    keys: list[Any] = list(mapping)
     try:
-        return sorted(mapping)
+        return sorted(keys)
     except TypeError:
-        return list(mapping)
+        return keys
 
 
-def flatten(structure: Any) -> list[Any]:
+def flatten(structure: object) -> list[Any]:
     """The leaves in order, with those of a dict sorted by key."""
-    if not is_nested(structure):
-        return [structure]
-    items = map(structure.get, _keys(structure)) if isinstance(structure, Mapping) else structure
-    return [leaf for item in items for leaf in flatten(item)]
+    if isinstance(structure, (list, tuple)):
+        return [leaf for item in structure for leaf in flatten(item)]
+    if isinstance(structure, Mapping):
+        return [leaf for key in sorted_keys(structure) for leaf in flatten(structure[key])]
+    return [structure]
 
 
 def pack_sequence_as(structure: object, flat_sequence: Iterable[object]) -> Any:
@@ -56,16 +62,18 @@ def pack_sequence_as(structure: object, flat_sequence: Iterable[object]) -> Any:
         raise ValueError(f"The structure has {wanted} leaves, but {len(leaves)} were given")
     remaining = iter(leaves)
 
-    def rebuild(like: Any) -> object:
+    def rebuild(like: object) -> object:
         if isinstance(like, Mapping):
-            rebuilt = {key: rebuild(like[key]) for key in _keys(like)}
+            rebuilt = {key: rebuild(like[key]) for key in sorted_keys(like)}
             factory = [like.default_factory] if isinstance(like, defaultdict) else []
             kind: Callable[..., object] = type(like)
             return kind(*factory, {key: rebuilt[key] for key in like})
         if hasattr(like, "_fields") and isinstance(like, tuple):
             named: Callable[..., object] = type(like)
             return named(*map(rebuild, like))
-        return type(like)([rebuild(item) for item in like]) if is_nested(like) else next(remaining)
+        if isinstance(like, (list, tuple)):
+            return type(like)([rebuild(item) for item in like])
+        return next(remaining)
 
     return rebuild(structure)
 

@@ -2,11 +2,11 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Container, Iterable
-from typing import Any
+from collections.abc import Container, Iterable
 
 from graphflow._src.core import nest
 from graphflow._src.core.calls import flat_feeds
+from graphflow._src.core.defaults import Runner
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import FeedDict, Fetches
@@ -44,19 +44,21 @@ class PartialRun:
         self._values: dict[Tensor, object] = {}
         self._done: set[Operation] = set()
 
-    def _elements(self, structure: object) -> set[Any]:
+    def _elements(self, structure: object) -> set[Element]:
         leaves = nest.flatten(structure)
         parts = (x.components() if isinstance(x, nest.Composite) else [x] for x in leaves)
         return {self._graph.as_graph_element(x) for part in parts for x in part if x is not None}
 
-    def step(self, run: Callable[..., Any], fetches: Fetches, feed_dict: FeedDict | None) -> Any:
+    def step(self, runner: Runner, fetches: Fetches, feed_dict: FeedDict | None) -> object:
         fed = {self._graph.as_graph_element(k): x for k, x in flat_feeds(feed_dict or {}).items()}
         wanted, values = self._elements(fetches), self._values | fed
         if stray := (fed.keys() - self._feeds) | (wanted - self._fetches):
             problem = "was not given to partial_run_setup, or was already fed or fetched"
             raise InvalidArgumentError.because(f"{stray.pop().name} {problem}")
         now = _behind(wanted, values)
-        if lacking := [x.name for x in self._feeds - fed.keys() if x.op in now]:
+        if lacking := [
+            x.name for x in self._feeds - fed.keys() if isinstance(x, Tensor) and x.op in now
+        ]:
             raise InvalidArgumentError.because(f"These fetches need {lacking[0]} to be fed")
         for op in now & self._done:
             if op.type != VARIABLE and (
@@ -65,9 +67,9 @@ class PartialRun:
                 raise UnimplementedError.because(f"'{op.name}' would run twice in this partial run")
         later = self._fetches - wanted
         used = later | {x for op in _behind(later, values) - now for x in op.inputs}
-        shared = [x for x in used - values.keys() if isinstance(x, Tensor) and x.op in now]
-        shared = sorted(filter(_can_be_kept, shared), key=lambda x: x.address)
-        results, kept = run([fetches, shared], values)
+        computed = (x for x in used - values.keys() if isinstance(x, Tensor) and x.op in now)
+        shared = sorted(filter(_can_be_kept, computed), key=lambda x: x.address)
+        results, kept = runner.run([fetches, shared], values)
         self._values, self._fetches = values | dict(zip(shared, kept, strict=True)), later
         self._feeds -= fed.keys()
         self._done |= now

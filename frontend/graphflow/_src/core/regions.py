@@ -36,14 +36,14 @@ def enclosing(region: Region | None) -> Iterator[Region]:
         region = region.parent
 
 
-def _variable_read_by(x: Tensor) -> Operation | None:
+def variable_read_by(x: Tensor) -> Operation | None:
     """The variable that a tensor stands for: as its handle, or as the output of its `read` op."""
     op = x.op.inputs[0].op if x.op.type == "Identity" and not x.op.node.controls else x.op
     return op if op.type == VARIABLE else None
 
 
 def _is_among(x: Tensor, names: Container[str]) -> bool:
-    variable = _variable_read_by(x)
+    variable = variable_read_by(x)
     return variable is not None and variable.node.attrs["shared_name"] in names
 
 
@@ -51,7 +51,7 @@ def _variables_in(nodes: Sequence[Node]) -> set[str]:
     return {x.attrs["shared_name"] for x in Program(nodes).walk() if x.op == VARIABLE}
 
 
-def _has_side_effects(node: Node) -> bool:
+def has_side_effects(node: Node) -> bool:
     if SCHEMAS[node.op].variable_count:
         return node.op not in INSPECTORS
     if node.op in CONSTRUCTS:
@@ -71,6 +71,7 @@ class Region:
     ) -> None:
         self.graph, self.parent = graph, parent
         self.in_function: bool = is_function or (parent is not None and parent.in_function)
+        self._keeps_effects = self.in_function or graph.context.keeps_effects
         self._first_op = len(graph.operations)
         self.name = graph.unique_name(label)
         self.parameters: list[Tensor] = []
@@ -124,7 +125,7 @@ class Region:
         graph, op = self.graph, x.op
         *_, outermost = (r for r in enclosing(self) if r not in enclosing(user))
         if self._can_recompute(op, outermost):
-            inputs = [outermost._as_read(y) if _variable_read_by(y) else y for y in op.inputs]
+            inputs = [outermost._as_read(y) if variable_read_by(y) else y for y in op.inputs]
             return graph.add_op(op.type, inputs, op.node.attrs, op.type).outputs[x.value_index]
         iteration = user.forward[1] if user and user.forward and user.forward[0] is self else None
         if self.construct is None or (self.construct.op.type == "While" and iteration is None):
@@ -211,8 +212,8 @@ class Region:
 
     def _effects(self) -> list[Operation]:
         """The ops that run whether or not the outputs need them."""
-        later = self.graph.operations[self._first_op :] if self.in_function else []
-        return [op for op in later if op.region is self and _has_side_effects(op.node)]
+        later = self.graph.operations[self._first_op :] if self._keeps_effects else []
+        return [op for op in later if op.region is self and has_side_effects(op.node)]
 
     def members(self) -> list[Operation]:
         """The ops of this region that are to run, in order."""
@@ -235,8 +236,8 @@ class Region:
         controls = [x for op in members for x in op.control_inputs if x.region is not self]
         held = [x.op for op in members for x in op.inputs[: SCHEMAS[op.type].variable_count]]
         if self.in_function:
-            held += filter(None, map(_variable_read_by, tensors))
-            tensors = [x for x in tensors if not _variable_read_by(x)]
+            held += filter(None, map(variable_read_by, tensors))
+            tensors = [x for x in tensors if not variable_read_by(x)]
         return tensors, controls, _variables_in([op.node for op in (*held, *members)])
 
     def to_program(self, captures: Sequence[Tensor], afresh: set[str]) -> Program:
@@ -249,7 +250,7 @@ class Region:
         variables: dict[Operation, Ref] = {}
 
         def ref(x: Tensor) -> Ref:
-            op = _variable_read_by(x)
+            op = variable_read_by(x)
             if op is None or op.node.attrs["shared_name"] not in afresh:
                 return moved[x]
             if op not in variables:

@@ -8,7 +8,7 @@ from typing import Any
 
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.nest import Composite
-from graphflow._src.core.tensor import Operand, Operation
+from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import CollectionKey, Dependency, DeviceLike
 
 
@@ -64,7 +64,12 @@ def name_scope(
     """Prefix the names of the ops made in the block, in the graph of `values`."""
     if not isinstance(default_name, (str, type(None))):
         raise TypeError("default_name must be a string; tensors go in `values`")
-    graph = graph_of(values or ())
+    if name is None and default_name is None and values is not None:
+        raise ValueError("With `values`, a name_scope needs a name or a default_name")
+    given = list(values or ())
+    graph = graph_of(given)
+    if strays := [x for x in given if isinstance(x, (Tensor, Operation)) and x.graph is not graph]:
+        raise ValueError(f"{strays[0]!r} must be from the same graph as the other arguments")
     with graph.name_scope(default_name if name is None else name) as scope:
         scope = name if name and name.endswith("/") else scope
         if graph is get_default_graph():
@@ -120,4 +125,4 @@ def get_collection_ref(key: CollectionKey) -> list[Any]:
 
 def container(container_name: str) -> contextlib.AbstractContextManager[str]:
     """A container is for sharing state between sessions. Here each session has its own."""
-    return contextlib.nullcontext(container_name)
+    return get_default_graph().container(container_name)

@@ -9,18 +9,21 @@ import warnings
 from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, Any, Self, TypeVar, overload
 
+import numpy as np
+
 from graphflow._src.core import defaults, growth, nest
 from graphflow._src.core.calls import Call, feed_array, flat_feeds
-from graphflow._src.core.config import ConfigProto, DeviceAttributes, RunMetadata, RunOptions
+from graphflow._src.core.config import ConfigProto, DeviceAttributes, RunOptions
 from graphflow._src.core.devices import visible_gpus
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.partial_runs import PartialRun
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Operand
+from graphflow._src.core.tracing import LOCAL_TASK, traced
 from graphflow._src.core.typing import FeedDict, Fetches, GraphElement
 from graphflow_backends.runtime import Runtime
 from graphflow_backends.runtime.cache import Cache
-from graphflow_format.errors import OpError, ResourceExhaustedError
+from graphflow_format.errors import InvalidArgumentError, OpError, ResourceExhaustedError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.tensorflow import messages
 
@@ -29,6 +32,7 @@ if TYPE_CHECKING:
 
 
 Key = TypeVar("Key")
+Fetch = TypeVar("Fetch")
 
 _CALLS_KEPT = 256
 _NO_FEEDS: FeedDict = {}
@@ -47,6 +51,7 @@ class Session:
     """
 
     sess_str = ""  # the target, which is always this process
+    _entered = False
 
     def __init__(
         self,
@@ -58,6 +63,8 @@ class Session:
         device: str | None = None,
         precision: str | None = None,
     ) -> None:
+        if not isinstance(target, (str, bytes, type(None))):
+            raise TypeError(f"target must be a string, not {type(target).__name__}")
         if target:
             raise ValueError(f"graphflow runs in this process, so it cannot connect to {target!r}")
         if not isinstance(graph, (Graph, type(None))):
@@ -70,6 +77,8 @@ class Session:
         self.runtime.waits.has_runner = functools.partial(_has_runner, self.graph)
         if config is not None and config.operation_timeout_in_ms > 0:
             self.runtime.waits.timeout = config.operation_timeout_in_ms / 1000
+        self._cpus = 1 if config is None else config.device_count.get("CPU", 1)
+        self._states_shapes = config is not None and config.graph_options.infer_shapes
         self._calls: Cache[Call] = Cache(_CALLS_KEPT)
         self._nodes, self._nodes_seen = self.graph.nodes, 0
         self._as_default = contextlib.ExitStack()
@@ -77,25 +86,25 @@ class Session:
     @overload
     def run(
         self, fetches: Operand, feed_dict: FeedDict | None = None,
-        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        options: RunOptions | None = None, run_metadata: messages.RunMetadata | None = None,
         *, steps: int = 1,
     ) -> Array: ...  # fmt: skip
     @overload
     def run(
-        self, fetches: list[Any], feed_dict: FeedDict | None = None,
-        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        self, fetches: list[Fetch], feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None, run_metadata: messages.RunMetadata | None = None,
         *, steps: int = 1,
     ) -> list[Any]: ...  # fmt: skip
     @overload
     def run(
-        self, fetches: dict[Key, Any], feed_dict: FeedDict | None = None,
-        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        self, fetches: dict[Key, Fetch], feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None, run_metadata: messages.RunMetadata | None = None,
         *, steps: int = 1,
     ) -> dict[Key, Any]: ...  # fmt: skip
     @overload
     def run(
         self, fetches: Fetches, feed_dict: FeedDict | None = None,
-        options: RunOptions | None = None, run_metadata: RunMetadata | None = None,
+        options: RunOptions | None = None, run_metadata: messages.RunMetadata | None = None,
         *, steps: int = 1,
     ) -> Any: ...  # fmt: skip
     def run(
@@ -103,7 +112,7 @@ class Session:
         fetches: Any,
         feed_dict: FeedDict | None = None,
         options: RunOptions | None = None,
-        run_metadata: RunMetadata | None = None,
+        run_metadata: messages.RunMetadata | None = None,
         *,
         steps: int = 1,
     ) -> Any:
@@ -111,8 +120,12 @@ class Session:
 
         A tensor gives an array, or at rank 0 a numpy scalar or bytes. An operation gives None.
         """
-        if options is not None and options.timeout_in_ms > 0:
-            with self.runtime.waits.limited_to(options.timeout_in_ms / 1000):
+        if options is not None:
+            with contextlib.ExitStack() as stack:
+                if options.timeout_in_ms > 0:
+                    stack.enter_context(self.runtime.waits.limited_to(options.timeout_in_ms / 1000))
+                if options.trace_level and run_metadata is not None:
+                    stack.enter_context(traced(run_metadata))
                 return Session.run(self, fetches, feed_dict, steps=steps)
         if len(self._nodes) != self._nodes_seen:
             self._nodes_seen = growth.notice(self.graph)
@@ -139,6 +152,8 @@ class Session:
     def _call(self, wanted: list[GraphElement | nest.Composite], feeds: FeedDict) -> Call:
         if self.runtime.closed:
             raise RuntimeError("Attempted to use a closed Session.")
+        if not self.graph.version and all(isinstance(x, str) for x in wanted):
+            raise RuntimeError("The Session graph is empty. Add ops to it before calling run().")
         leaves: list[GraphElement] = []
         for fetch in wanted:
             if isinstance(fetch, nest.Composite):
@@ -161,9 +176,8 @@ class Session:
         def value_of(fetch: object) -> object:
             if not isinstance(fetch, nest.Composite):
                 return next(results)
-            return fetch.as_value(
-                [None if x is None else next(results) for x in fetch.components()]
-            )
+            parts = (next(results) for x in fetch.components() if x is not None)
+            return fetch.as_value([*map(np.asarray, parts)])
 
         return nest.pack_sequence_as(fetches, map(value_of, wanted))
 
@@ -175,7 +189,9 @@ class Session:
         self, handle: PartialRun, fetches: Fetches, feed_dict: FeedDict | None = None
     ) -> Any:
         """One step of such a run. No op that an earlier step ran is run again."""
-        return handle.step(self.run, fetches, feed_dict)
+        if not isinstance(handle, PartialRun):
+            raise InvalidArgumentError.because("The handle must come from partial_run_setup")
+        return handle.step(self, fetches, feed_dict)
 
     def explain(self, fetches: Fetches, feed_dict: FeedDict | None = None) -> Explanation:
         """The stages of a run, where each runs, and how long it and its ops take.
@@ -198,23 +214,29 @@ class Session:
         """A function that runs `fetches`, with an argument for each tensor of `feed_list`."""
         keys = list(feed_list or ())
 
-        def call(*values: object, **options: Any) -> object:
-            return self.run(fetches, dict(zip(keys, values, strict=True)), **options)
+        def call(
+            *values: object,
+            options: RunOptions | None = None,
+            run_metadata: messages.RunMetadata | None = None,
+        ) -> object:
+            return self.run(fetches, dict(zip(keys, values, strict=True)), options, run_metadata)
 
         return call if accept_options else lambda *values: call(*values)
 
     @property
     def graph_def(self) -> messages.GraphDef:
-        return self.graph.as_graph_def()
+        return self.graph.as_graph_def(add_shapes=self._states_shapes)
 
     def list_devices(self) -> list[DeviceAttributes]:
-        """The CPU, and each GPU that this session may use."""
-        names = ["CPU:0", *(f"GPU:{index}" for index in range(self.runtime.gpu_count()))]
+        """As many CPUs as `device_count` asks for, and each GPU that this session may use."""
+        counts = {"CPU": self._cpus, "GPU": self.runtime.gpu_count()}
         return [
-            DeviceAttributes(f"/job:localhost/replica:0/task:0/device:{x}", x[:3]) for x in names
+            DeviceAttributes(f"{LOCAL_TASK}/device:{kind}:{index}", kind)
+            for kind, count in counts.items()
+            for index in range(count)
         ]
 
-    def as_default(self) -> contextlib.AbstractContextManager[Self]:
+    def as_default(self) -> contextlib.AbstractContextManager[Session]:
         """Have `eval` and `run` use this session within the block, which does not close it."""
         return defaults.pushed(defaults.stacks.sessions, self)
 
@@ -229,10 +251,18 @@ class Session:
             self.runtime.close()
 
     def __enter__(self) -> Self:
+        if self._entered:
+            raise RuntimeError(
+                "`with session` is not re-entrant, as leaving it closes the session."
+                " Use `with session.as_default()`."
+            )
+        self._entered = True
         self._as_default.enter_context(self.graph.as_default())
-        return self._as_default.enter_context(self.as_default())
+        self._as_default.enter_context(self.as_default())
+        return self
 
     def __exit__(self, *exception: object) -> None:
+        self._entered = False
         self._as_default.close()
         self.close()
 

@@ -2,8 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import TYPE_CHECKING, Any, NamedTuple
+from collections.abc import Callable, Sequence
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphflow._src.core import defaults
 from graphflow._src.core.build import apply, convert_to_tensor, is_tensor
@@ -15,7 +15,7 @@ from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape, as_shape
 from graphflow._src.core.typing import DTypeLike, FeedDict, ShapeLike, TensorLike
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import DType, int64
+from graphflow_format.ir.dtypes import Array, DType, int64
 
 if TYPE_CHECKING:
     from typing_extensions import TypeIs
@@ -24,9 +24,9 @@ if TYPE_CHECKING:
 class SparseTensorValue(NamedTuple):
     """The indices, values and shape that a SparseTensor is fed or fetched as."""
 
-    indices: Any
-    values: Any
-    dense_shape: Any
+    indices: Array
+    values: Array
+    dense_shape: Array
 
 
 class SparseTensor(Composite):
@@ -115,7 +115,11 @@ class SparseTensor(Composite):
     def components(self) -> tuple[Tensor, ...]:
         return self.indices, self.values, self.dense_shape
 
-    def as_value(self, arrays: list[Any]) -> SparseTensorValue:
+    def consumers(self) -> list[Operation]:
+        """The ops that take any of its tensors."""
+        return list(dict.fromkeys(op for x in self.components() for op in x.consumers()))
+
+    def as_value(self, arrays: Sequence[Array]) -> SparseTensorValue:
         return SparseTensorValue(*arrays)
 
     def eval(
@@ -148,7 +152,7 @@ def convert_to_tensor_or_sparse_tensor(
 
 
 def sparse_placeholder(
-    dtype: DTypeLike, shape: Any = None, name: str | None = None
+    dtype: DTypeLike, shape: ShapeLike | Tensor = None, name: str | None = None
 ) -> SparseTensor:
     """To be fed a SparseTensorValue, or a tuple of indices, values and shape."""
 
@@ -158,9 +162,10 @@ def sparse_placeholder(
     if is_tensor(shape):
         dense_shape = convert_to_tensor(shape, int64)
         sizes = shapes.merge(dense_shape.type.value, shapes.unknown(dense_shape.shape[0].value))
+    elif isinstance(shape, (list, tuple)):
+        sizes = as_shape([None if size == -1 else size for size in shape])
     else:
-        listed = isinstance(shape, (list, tuple))
-        sizes = as_shape([None if size == -1 else size for size in shape] if listed else shape)
+        sizes = as_shape(shape)
     rank = None if sizes is None else len(sizes)
     if not is_tensor(shape) and shapes.is_known(sizes):
         default = convert_to_tensor(TensorShape(sizes), int64)

@@ -13,7 +13,9 @@ from typing import Any
 _SUPPLIERS = {
     "operators": "ops.operators:OPERATORS",
     "as_graph_def": "interop.tensorflow.writing.graphs:as_graph_def",
+    "as_meta_graph": "interop.tensorflow.writing.meta_graphs:to_meta_graph",
     "as_node_def": "interop.tensorflow.writing.graphs:as_node_def",
+    "create_op": "interop.tensorflow.importing.single:create_op",
     "read_attr": "interop.tensorflow.importing.specs:read_attr",
     "picture": "picture:for_notebook",
 }

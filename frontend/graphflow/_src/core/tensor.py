@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import dataclasses
+import linecache
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, NamedTuple, NoReturn
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 from graphflow._src.core import defaults
 from graphflow._src.core.defaults import Runner
@@ -14,6 +16,7 @@ from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.tensorflow import messages
+from graphflow_format.tensorflow.signatures import Argument, signature
 
 if TYPE_CHECKING:
     from graphflow._src.core.constructs import Construct
@@ -28,6 +31,16 @@ def _operator(name: str) -> Callable[..., Tensor]:
 
 class OperatorNotAllowedInGraphError(TypeError):
     """Python asked for the value of a tensor, which exists only while a session runs."""
+
+
+@dataclasses.dataclass(frozen=True)
+class Reference:
+    """Stands for a tensor or a variable, and equals any other that stands for the same."""
+
+    _operand: Operand
+
+    def deref(self) -> Operand:
+        return self._operand
 
 
 class Operand:
@@ -59,6 +72,10 @@ class Operand:
 
     def get_shape(self) -> TensorShape:
         return self.shape
+
+    def experimental_ref(self) -> Reference:
+        """A key for a dict or a set, as programs use that are written for version 2 as well."""
+        return Reference(self)
 
     def __add__(self, other: TensorLike) -> Tensor:
         return _operator("add")(self, other)
@@ -158,7 +175,7 @@ class Operand:
             )
         return (self[index] for index in range(sizes[0]))
 
-    def __array__(self, dtype: object = None, copy: object = None) -> NoReturn:
+    def __array__(self, dtype: object = None, copy: object = None) -> Array:
         raise NotImplementedError(f"{self!r} is symbolic: run it in a session to get an array")
 
 
@@ -203,7 +220,7 @@ class Tensor(Operand):
         value: Array = defaults.session_for(self, session).run(self, feed_dict)
         return value
 
-    def __bool__(self) -> NoReturn:
+    def __bool__(self) -> bool:
         raise OperatorNotAllowedInGraphError(
             f"{self!r} cannot be used as a Python bool. Test `is not None`, or use tf.cond."
         )
@@ -220,15 +237,18 @@ class Tensor(Operand):
 
 
 class OpDef(NamedTuple):
-    """The name of an op's type."""
+    """The name of an op's type, and the inputs and outputs that it has in TensorFlow."""
 
     name: str
+    input_arg: tuple[Argument, ...] = ()
+    output_arg: tuple[Argument, ...] = ()
 
 
 class Operation:
     """A node of a graph."""
 
     has_own_gradient_ops = False  # whether `gradients` has built other ops for it than TensorFlow's
+    colocated: tuple[bytes, ...] = ()  # the groups of the `colocate_with` blocks around it
 
     def __init__(self, graph: Graph, index: int, node: Node) -> None:
         self.graph = graph
@@ -269,7 +289,8 @@ class Operation:
                 " TensorFlow, so a program that walks it, as K-FAC does, would find the wrong"
                 " tensors. Use tf.gradients(loss, op.outputs) for those, and op.type for the name."
             )
-        return OpDef(self.type)
+        theirs = signature(self.type)
+        return OpDef(self.type, theirs.inputs, theirs.outputs) if theirs else OpDef(self.type)
 
     @property
     def _outputs(self) -> list[Tensor]:
@@ -279,6 +300,16 @@ class Operation:
     def values(self) -> tuple[Tensor, ...]:
         """Its outputs."""
         return tuple(self.outputs)
+
+    @property
+    def traceback(self) -> list[tuple[str, int, str, str]]:
+        """The one frame that is kept: the program's line that built the op."""
+        file, line = self.node.origin or ("", 0)
+        return [(file, line, "<unknown>", linecache.getline(file, line).strip())] if file else []
+
+    def colocation_groups(self) -> list[bytes]:
+        """The ops that it was to be placed with, or else itself, each as b"loc:@name"."""
+        return list(self.colocated) or [f"loc:@{self.name}".encode()]
 
     def _written_attr(self, name: str) -> Any:
         """An attribute that only TensorFlow's op has, such as "T"."""

@@ -2,20 +2,18 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 
 from graphflow._src.core.build import constant
 from graphflow._src.core.graph import Graph
-from graphflow._src.core.typing import DTypeLike, ShapeLike
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
 
 def make_tensor_proto(
-    values: Any,
+    values: TensorLike | messages.TensorProto,
     dtype: DTypeLike | None = None,
     shape: ShapeLike = None,
     verify_shape: bool = False,
@@ -29,8 +27,8 @@ def make_tensor_proto(
         return values
     with Graph().as_default():
         array = constant(values, dtype, shape, verify_shape=verify_shape).op.node.attrs["value"]
-    if allow_broadcast and np.ndim(values) and np.size(values) != array.size:
-        raise TypeError(f"Expected a value of shape {array.shape}, but got {np.shape(values)}")
+    if allow_broadcast and (given := np.asarray(values, object)).ndim and given.size != array.size:
+        raise TypeError(f"Expected a value of shape {array.shape}, but got {given.shape}")
     message = messages.TensorProto()
     fill_tensor(message, array)
     return message

@@ -4,22 +4,28 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable, Iterator
-from typing import TYPE_CHECKING, Any, SupportsIndex, overload
+from typing import TYPE_CHECKING, Any, SupportsIndex, TypeVar, overload
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.shapes import Dim, Shape
+from graphflow_format.tensorflow import messages
+from graphflow_format.tensorflow.tensor_proto import fill_shape, read_shape
 
 if TYPE_CHECKING:
     from graphflow._src.core.typing import ShapeLike
 
+T = TypeVar("T")
 
-def _as_dim(value: Any) -> Dim:
+
+def _as_dim(value: object) -> Dim:
     if value is None or isinstance(value, Dimension):
         return dimension_value(value)
-    try:
+    if hasattr(value, "__int__") or isinstance(value, (str, bytes)):
         size = int(value)
-    except TypeError:
-        raise TypeError(f"A dimension must be an integer or None, not {value!r}") from None
+    elif hasattr(value, "__index__"):
+        size = operator.index(value)
+    else:
+        raise TypeError(f"A dimension must be an integer or None, not {value!r}")
     if size != value and not isinstance(value, (str, bytes)):
         raise ValueError(f"A dimension must be a whole number, not {value!r}")
     if size < 0:
@@ -27,24 +33,20 @@ def _as_dim(value: Any) -> Dim:
     return size
 
 
-def _lifted(function: Callable[[int, int], object], left: object, right: object) -> Any:
+def _lifted(function: Callable[[int, int], T], left: object, right: object) -> T | None:
     """`function` of two sizes: None if either is unknown, NotImplemented if either is no size."""
     try:
         m, n = _as_dim(left), _as_dim(right)
     except (TypeError, ValueError):
-        return NotImplemented
+        unknown: T = NotImplemented
+        return unknown
     return None if m is None or n is None else function(m, n)
 
 
 def _computed(function: Callable[[int, int], int], left: object, right: object) -> Dimension:
     size = _lifted(function, left, right)
-    result: Dimension = size if size is NotImplemented else Dimension(size)
+    result: Dimension = NotImplemented if size is NotImplemented else Dimension(size)
     return result
-
-
-def _compared(function: Callable[[int, int], bool], left: object, right: object) -> bool | None:
-    answer: bool | None = _lifted(function, left, right)
-    return answer
 
 
 class Dimension:
@@ -68,6 +70,9 @@ class Dimension:
 
     def __repr__(self) -> str:
         return f"Dimension({self.value})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return Dimension, (self.value,)
 
     def __str__(self) -> str:
         return "?" if self.value is None else str(self.value)
@@ -120,16 +125,16 @@ class Dimension:
         return _lifted(operator.ne, self, other)
 
     def __lt__(self, other: SupportsIndex | None) -> bool | None:
-        return _compared(operator.lt, self, other)
+        return _lifted(operator.lt, self, other)
 
     def __le__(self, other: SupportsIndex | None) -> bool | None:
-        return _compared(operator.le, self, other)
+        return _lifted(operator.le, self, other)
 
     def __gt__(self, other: SupportsIndex | None) -> bool | None:
-        return _compared(operator.gt, self, other)
+        return _lifted(operator.gt, self, other)
 
     def __ge__(self, other: SupportsIndex | None) -> bool | None:
-        return _compared(operator.ge, self, other)
+        return _lifted(operator.ge, self, other)
 
 
 def dimension_value(dimension: Dimension | Dim) -> Dim:
@@ -149,6 +154,8 @@ def as_shape(value: Any) -> Shape:
     try:
         items = [value] if isinstance(value, (str, bytes)) else list(value)
     except TypeError:
+        if hasattr(value, "unknown_rank"):  # a TensorShapeProto
+            return read_shape(value)
         items = [value]
     return tuple(map(_as_dim, items))
 
@@ -178,6 +185,11 @@ class TensorShape:
         if self.sizes is None:
             raise ValueError("This shape's rank is unknown")
         return list(self.sizes)
+
+    def as_proto(self) -> messages.TensorShapeProto:
+        proto = messages.TensorShapeProto()
+        fill_shape(proto, self.sizes)
+        return proto
 
     def __len__(self) -> int:
         return len(self.as_list())
@@ -265,6 +277,9 @@ class TensorShape:
 
     def __repr__(self) -> str:
         return f"TensorShape({self.dims})"
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return TensorShape, (self.dims,)
 
     def __str__(self) -> str:
         if self.sizes is None:

@@ -6,19 +6,18 @@ Arguments that only tune TensorFlow's threads, such as `num_parallel_calls`, cha
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any, NoReturn
-
-import numpy as np
+from typing import NoReturn, TypeVar
 
 from graphflow._src.core import subgraph
 from graphflow._src.core.build import apply, convert_to_tensor, get_static_value, is_tensor
 from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operand, Tensor
-from graphflow._src.core.tensor_shape import as_shape
-from graphflow._src.core.typing import Size, TensorLike
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.data import iterator
 from graphflow._src.data.generators import elements_of
-from graphflow._src.data.structure import Structure, Structured, flatten_up_to, layout_of
+from graphflow._src.data.options import Options
+from graphflow._src.data.padding import padding_for
+from graphflow._src.data.structure import Nestable, Structure, flatten_up_to, layout_of
 from graphflow._src.ops import arrays
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.elementwise import cast
@@ -27,9 +26,9 @@ from graphflow._src.ops.random import seed_attrs
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import int64
 from graphflow_format.ir.shapes import Shape
-from graphflow_format.ops.sources import zero
 
 AUTOTUNE = -1
+Result = TypeVar("Result")
 
 # What a traced function gives: the structure of the new dataset, and the function's outputs.
 _Result = tuple[Structure, Sequence[Tensor]]
@@ -47,34 +46,27 @@ def _require_dataset(value: object) -> Dataset:
     return value
 
 
+def common_structure(datasets: Sequence[Dataset]) -> Structure:
+    """What is known of an element that may be from any of them."""
+    first, *others = (_require_dataset(x).structure for x in datasets)
+    for other in others:
+        first = first.with_shapes([shapes.either(*pair) for pair in first.paired_shapes(other)])
+    return first
+
+
 def _batch_dimension(batch_size: TensorLike, drop_remainder: TensorLike) -> Shape:
     size = get_static_value(batch_size) if get_static_value(drop_remainder) else None
     return (None if size is None else int(size),)
 
 
-def _padded_shape(given: Any, own: Shape) -> tuple[TensorLike, Shape]:
-    """A component's padded shape as the op takes it, and what is known of it."""
-    if is_tensor(given):
-        value = convert_to_tensor(given).type.value
-        return given, value and _known(value)
-    sizes = _known(given) if isinstance(given, (list, tuple)) else as_shape(given)
-    if sizes is None:
-        raise ValueError("A padded shape must have a known rank")
-    pairs = zip(shapes.with_rank(own, len(sizes)), sizes, strict=True)
-    if any(size is not None and (have or 0) > size for have, size in pairs):
-        raise ValueError(f"Cannot pad {shapes.describe(own)} to {shapes.describe(sizes)}")
-    return np.array([-1 if size is None else size for size in sizes], np.int64), sizes
-
-
-def _known(sizes: Sequence[Size | None]) -> Shape:
-    return as_shape([None if size == -1 else size for size in sizes])
-
-
-class Dataset(Structured):
+class Dataset(Nestable):
     """A recipe for a series of elements, each a tensor or tuples and dicts of tensors."""
 
     def __init__(self, tensor: Tensor, structure: Structure) -> None:
         self.tensor, self.structure = tensor, structure
+
+    def with_tensor(self, tensor: Tensor) -> Dataset:
+        return Dataset(tensor, self.structure)
 
     def __repr__(self) -> str:
         return f"<{type(self).__name__} shapes: {self.output_shapes}, types: {self.output_types}>"
@@ -98,12 +90,18 @@ class Dataset(Structured):
     @staticmethod
     def from_tensors(tensors: object) -> Dataset:
         """A dataset whose one element is `tensors`."""
+        if isinstance(tensors, Dataset):
+            return Dataset.from_tensor_slices([tensors])
         structure, components = Structure.of_value(tensors)
         return Dataset(apply("TensorDataset", components), structure)
 
     @staticmethod
     def from_tensor_slices(tensors: object) -> Dataset:
         """An element for each row of `tensors`, with the same structure."""
+        if isinstance(tensors, list) and tensors and isinstance(tensors[0], Dataset):
+            like = Dataset(tensors[0].tensor, common_structure(tensors))
+            nested = apply("NestedDataset", [x.tensor for x in tensors])
+            return Dataset(nested, Structure.of_value(like)[0])
         structure, components = Structure.of_value(tensors, by_rows=True)
         return Dataset(apply("TensorSliceDataset", components), structure.without_first_axis())
 
@@ -169,8 +167,8 @@ class Dataset(Structured):
     def _calling(
         self,
         op_type: str,
-        function: Callable[..., object],
-        finish: Callable[[Any], _Result],
+        function: Callable[..., Result],
+        finish: Callable[[Result], _Result],
         *counts: TensorLike,
     ) -> Dataset:
         """A dataset whose op calls `function`, with a tuple spread over its parameters."""
@@ -207,7 +205,9 @@ class Dataset(Structured):
 
         return self._calling("MapDataset", map_func, finish)
 
-    def filter(self, predicate: Callable[..., object]) -> Dataset:
+    map_with_legacy_function = map
+
+    def filter(self, predicate: Callable[..., TensorLike]) -> Dataset:
         """The elements for which `predicate` gives True."""
         return self._calling(
             "FilterDataset", predicate, lambda keep: (self.structure, [convert_to_tensor(keep)])
@@ -259,29 +259,10 @@ class Dataset(Structured):
         """Like `batch`, with each axis padded to `padded_shapes`, or else to its longest."""
         if self.structure.has_sparse:
             raise TypeError("padded_batch takes only dense tensors. `batch` pads sparse ones.")
-        layout, types = self.structure.layout, self.structure.types
-        given = (
-            [x.shape for x in types]
-            if padded_shapes is None
-            else flatten_up_to(layout, padded_shapes)
-        )
-        targets, known = zip(*map(_padded_shape, given, (x.shape for x in types)), strict=True)
-        values: list[Any] = (
-            flatten_up_to(layout, padding_values)
-            if layout_of(padding_values)
-            else [padding_values] * len(types)
-        )
         with self.tensor.graph.as_default():
-            fillers = [
-                convert_to_tensor(zero(x.dtype) if value is None else value, x.dtype)
-                for value, x in zip(values, types, strict=True)
-            ]
-        if any(x.type.shape not in ((), None) for x in fillers):
-            raise ValueError("Each of padding_values must be a scalar")
+            known, padding = padding_for(self.structure, padded_shapes, padding_values)
         padded = self.structure.with_shapes(known)
-        return self._batched(
-            "PaddedBatchDataset", padded, batch_size, drop_remainder, [*targets, *fillers]
-        )
+        return self._batched("PaddedBatchDataset", padded, batch_size, drop_remainder, padding)
 
     def unbatch(self) -> Dataset:
         """The rows of each element."""
@@ -326,17 +307,34 @@ class Dataset(Structured):
 
     def concatenate(self, dataset: Dataset) -> Dataset:
         """These elements, and then those of `dataset`."""
-        pairs = self.structure.paired_shapes(_require_dataset(dataset).structure)
-        structure = self.structure.with_shapes([shapes.either(*pair) for pair in pairs])
+        structure = common_structure([self, dataset])
         return Dataset(apply("ConcatenateDataset", self.tensor, dataset.tensor), structure)
 
-    def cache(self, filename: str = "") -> Dataset:
-        """The same elements, kept in memory after the first whole pass."""
-        if is_tensor(filename) or filename:
-            raise NotImplementedError(
-                "graphflow caches a dataset only in memory. Call cache() with no filename."
-            )
-        return self._then("CacheDataset")
+    def cache(self, filename: TensorLike = "") -> Dataset:
+        """The same elements, kept after the first whole pass: in memory, or in `filename`.cache."""
+        if not (is_tensor(filename) or filename):
+            return self._then("CacheDataset")
+        return self.with_tensor(apply("FileCacheDataset", self.tensor, filename))
+
+    def window(
+        self,
+        size: TensorLike,
+        shift: TensorLike | None = None,
+        stride: TensorLike = 1,
+        drop_remainder: TensorLike = False,
+    ) -> Dataset:
+        """A dataset of `size` values for each part of an element, every `shift` elements."""
+        with self.tensor.graph.as_default():
+            counts = map(as_count, (size, size if shift is None else shift, stride))
+            tensor = apply("WindowDataset", self.tensor, *counts, drop_remainder)
+        parts = (Dataset(tensor, Structure(None, [leaf])) for leaf in self.structure.types)
+        return Dataset(tensor, Structure.of_value(self.structure.pack(parts))[0])
+
+    def with_options(self, options: Options) -> Dataset:
+        """The same dataset. Options tune TensorFlow's engine, and change no element."""
+        if not isinstance(options, Options):
+            raise TypeError(f"options must be a tf.data.Options, not {options!r}")
+        return self
 
     def prefetch(self, buffer_size: TensorLike) -> Dataset:
         """The same dataset. Elements are made when they are asked for, a chunk at a time."""

@@ -2,12 +2,16 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 
-from graphflow._src.core.build import apply
+from graphflow._src.core.build import apply, convert_to_tensor
+from graphflow._src.core.specs import TensorSpec
 from graphflow._src.core.tensor import Operand
-from graphflow._src.core.typing import TensorLike
-from graphflow._src.data.dataset import Dataset
+from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow._src.data.dataset import Dataset, common_structure
+from graphflow._src.ops.elementwise import cast, log
+from graphflow._src.ops.random import multinomial
+from graphflow_format.ir.dtypes import int64
 
 Transformation = Callable[[Dataset], Dataset]
 
@@ -55,3 +59,42 @@ def unbatch() -> Transformation:
 def ignore_errors() -> Transformation:
     """Pass over the elements for which a function fails, and the files that cannot be read."""
     return lambda dataset: Dataset(apply("IgnoreErrorsDataset", dataset.tensor), dataset.structure)
+
+
+def prefetch_to_device(device: str, buffer_size: TensorLike | None = None) -> Transformation:
+    """A transformation that changes nothing: a run moves an element to where it is used."""
+    return lambda dataset: dataset
+
+
+def copy_to_device(target_device: str, source_device: str = "/cpu:0") -> Transformation:
+    """A transformation that changes nothing: a run moves an element to where it is used."""
+    return lambda dataset: dataset
+
+
+def Counter(start: TensorLike = 0, step: TensorLike = 1, dtype: DTypeLike = int64) -> Dataset:
+    """An endless dataset of `start`, `start + step` and so on."""
+    first, stride = (convert_to_tensor(x, dtype) for x in (start, step))
+    return Dataset.range(int64.max).map(lambda count: first + stride * cast(count, dtype))
+
+
+def choose_from_datasets(datasets: Sequence[Dataset], choice_dataset: Dataset) -> Dataset:
+    """For each index in `choice_dataset`, the next element of that dataset, if it has one."""
+    if choice_dataset.element_spec != TensorSpec([], int64):
+        raise TypeError(f"choice_dataset must hold int64 scalars, but is {choice_dataset!r}")
+    structure, sources = common_structure(datasets), [x.tensor for x in datasets]
+    return Dataset(apply("DirectedInterleaveDataset", choice_dataset.tensor, sources), structure)
+
+
+def sample_from_datasets(
+    datasets: Sequence[Dataset],
+    weights: TensorLike | Dataset | None = None,
+    seed: int | None = None,
+) -> Dataset:
+    """Elements of datasets that are drawn with these chances, until all have ended."""
+    if not isinstance(weights, Dataset):
+        chances = convert_to_tensor([1.0] * len(datasets) if weights is None else weights)
+        if not chances.shape.is_compatible_with([len(datasets)]):
+            raise ValueError(f"There are {len(datasets)} datasets, but weights is {chances!r}")
+        weights = Dataset.from_tensors(chances).repeat()
+    choices = weights.map(lambda x: multinomial(log(x)[None], 1, seed)[0, 0])
+    return choose_from_datasets(datasets, choices)

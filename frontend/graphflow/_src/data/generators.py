@@ -8,7 +8,7 @@ import numpy as np
 
 from graphflow._src.core.values import as_strings
 from graphflow._src.data.structure import Leaf, Structure, flatten_up_to
-from graphflow_format.errors import InvalidArgumentError, UnknownError
+from graphflow_format.errors import InvalidArgumentError, OpError, UnknownError
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import Array, string
 
@@ -22,17 +22,28 @@ def _component(value: object, wanted: Leaf) -> Array:
     return array
 
 
+def _as_op_error(error: Exception) -> OpError:
+    kind = InvalidArgumentError if isinstance(error, (TypeError, ValueError)) else UnknownError
+    failure = kind.because(f"{type(error).__name__}: {error}")
+    failure.__cause__ = error
+    return failure
+
+
 def elements_of(
     generator: Callable[..., Iterable[object]], structure: Structure
-) -> Callable[..., Iterator[list[Array]]]:
-    def elements(*args: object) -> Iterator[list[Array]]:
+) -> Callable[..., Iterator[list[Array] | OpError]]:
+    """A value that does not fit is an error in its place, after which the generator goes on."""
+
+    def element(value: object) -> list[Array] | OpError:
         try:
-            for value in generator(*args):
-                yield list(map(_component, flatten_up_to(structure.layout, value), structure.types))
+            return list(map(_component, flatten_up_to(structure.layout, value), structure.types))
+        except (TypeError, ValueError) as error:
+            return _as_op_error(error)
+
+    def elements(*args: object) -> Iterator[list[Array] | OpError]:
+        try:
+            yield from map(element, generator(*args))
         except Exception as error:
-            kind = (
-                InvalidArgumentError if isinstance(error, (TypeError, ValueError)) else UnknownError
-            )
-            raise kind.because(f"{type(error).__name__}: {error}") from error
+            raise _as_op_error(error) from error
 
     return elements

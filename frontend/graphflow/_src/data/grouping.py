@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow._src.core import subgraph
 from graphflow._src.core.build import apply, is_tensor
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.data.dataset import Dataset, as_count
+from graphflow._src.data.padding import sizes_of
 from graphflow._src.data.structure import flatten_up_to
 from graphflow._src.ops import arrays
 from graphflow._src.ops.assertions import checked
@@ -57,12 +58,11 @@ def group_by_window(
     return transform
 
 
-def _padded_to(length: Tensor, shape: Any) -> TensorLike:
+def _padded_to(length: Tensor, shape: object) -> TensorLike:
     """`shape`, with `length` for each size that is not known."""
     if is_tensor(shape):
         return shape
-    sizes = shape if isinstance(shape, (list, tuple)) else shape.as_list()
-    known = [length if size in (None, -1) else int(size) for size in sizes]
+    known = [length if size is None else size for size in TensorShape(sizes_of(shape)).as_list()]
     return arrays.stack(known) if any(map(is_tensor, known)) else known
 
 

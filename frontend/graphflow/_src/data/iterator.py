@@ -61,6 +61,11 @@ class Iterator(Structured):
 
     def make_initializer(self, dataset: Dataset, name: str | None = None) -> Operation:
         """An op that starts this iterator at the first element of `dataset`."""
+        if self.structure.layout != dataset.structure.layout:
+            raise ValueError(
+                f"The dataset's elements, {dataset.output_types}, are not nested as"
+                f" {self.output_types} is"
+            )
         if not all(
             shapes.compatible(*pair) for pair in self.structure.paired_shapes(dataset.structure)
         ):
@@ -71,6 +76,8 @@ class Iterator(Structured):
 
     def get_next(self, name: str | None = None) -> Any:
         """Tensors that are the next element in each run, until an OutOfRangeError."""
+        if any(x.nested for x in self.structure.types):
+            raise NotImplementedError("An iterator cannot give datasets. Use flat_map on them.")
         dtypes, sizes, _ = zip(*self.structure.carriers, strict=True)
         op = make_op(
             "IteratorGetNext", self._handle, component_types=dtypes, shapes=sizes, name=name

@@ -10,17 +10,18 @@ from typing import Any, NamedTuple, TypeVar
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.sparse_tensor import SparseTensor, SparseTensorValue, is_sparse
+from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
+from graphflow._src.core.specs import SparseTensorSpec, TensorSpec, TypeSpec
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape, as_shape
-from graphflow._src.core.typing import TensorLike
+from graphflow._src.core.typing import Nested, ShapeLike, TensorLike
 from graphflow._src.ops.boxed_sparse import (
     deserialize_many_sparse,
     serialize_many_sparse,
     serialize_sparse,
 )
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import DType, as_dtype, string
+from graphflow_format.ir.dtypes import DType, as_dtype, string, variant
 from graphflow_format.ir.shapes import Shape, TensorType
 
 Key = TypeVar("Key")
@@ -56,19 +57,37 @@ def flatten_up_to(like: object, value: object) -> list[Any]:
     return [value]
 
 
+class DatasetSpec(TypeSpec):
+    """The specs that a dataset's elements are to have."""
+
+    def __init__(self, element_spec: Nested[TypeSpec], dataset_shape: ShapeLike = ()) -> None:
+        super().__init__(dataset_shape, variant)
+        self.element_spec = element_spec
+
+
 class Leaf(NamedTuple):
     """What is known of one tensor of an element."""
 
     dtype: DType
     shape: Shape
     is_sparse: bool = False
+    # If it is a dataset: one with such elements.
+    nested: Nestable | None = None
 
     @property
     def carrier(self) -> TensorType:
         """The type of the dense tensor that holds it."""
         return TensorType(string, None) if self.is_sparse else TensorType(self.dtype, self.shape)
 
-    def unpacked(self, carrier: Tensor) -> Tensor | SparseTensor:
+    @property
+    def spec(self) -> TypeSpec:
+        if self.nested is not None:
+            return DatasetSpec(self.nested.element_spec)
+        return (SparseTensorSpec if self.is_sparse else TensorSpec)(self.shape, self.dtype)
+
+    def unpacked(self, carrier: Tensor) -> Tensor | SparseTensor | Nestable:
+        if self.nested is not None:
+            return self.nested.with_tensor(carrier)
         if not self.is_sparse:
             return carrier
         rank = None if self.shape is None else len(self.shape)
@@ -78,15 +97,22 @@ class Leaf(NamedTuple):
 
 
 def _describe(leaf: Leaf) -> str:
+    if leaf.nested is not None:
+        return f"a dataset of {leaf.nested.structure.described()}"
     return f"sparse {leaf.dtype.name}" if leaf.is_sparse else leaf.dtype.name
 
 
-def _as_tensor(value: TensorLike | SparseTensor | SparseTensorValue) -> Tensor | SparseTensor:
+def _carried(value: TensorLike | SparseTensor | Nestable, by_rows: bool) -> tuple[Leaf, Tensor]:
+    if isinstance(value, Nestable):
+        return Leaf(variant, (), nested=value), value.tensor
     if is_sparse(value):
-        return SparseTensor.from_value(value)
+        x = SparseTensor.from_value(value)
+        serialize = serialize_many_sparse if by_rows else serialize_sparse
+        return Leaf(x.dtype, x.shape.sizes, True), serialize(x)
     if isinstance(value, nest.Composite):
         raise TypeError(f"A dataset cannot hold {value!r}. Pass its components.")
-    return convert_to_tensor(value, name="component")
+    dense = convert_to_tensor(value, name="component")
+    return Leaf(dense.dtype, dense.shape.sizes), dense
 
 
 class Structure:
@@ -102,10 +128,8 @@ class Structure:
     def of_value(cls, value: object, by_rows: bool = False) -> tuple[Structure, list[Tensor]]:
         """Its structure and carriers. With `by_rows`, each row of a carrier holds a row."""
         layout = layout_of(value)
-        tensors = [_as_tensor(x) for x in flatten_up_to(layout, value)]
-        leaves = [Leaf(x.dtype, x.shape.sizes, is_sparse(x)) for x in tensors]
-        serialize = serialize_many_sparse if by_rows else serialize_sparse
-        return cls(layout, leaves), [x if isinstance(x, Tensor) else serialize(x) for x in tensors]
+        pairs = [_carried(x, by_rows) for x in flatten_up_to(layout, value)]
+        return cls(layout, [leaf for leaf, _ in pairs]), [carrier for _, carrier in pairs]
 
     @classmethod
     def declared(
@@ -144,9 +168,12 @@ class Structure:
         pairs = zip(self.types, sizes, strict=True)
         return Structure(self.layout, [x._replace(shape=shape) for x, shape in pairs])
 
+    def described(self) -> object:
+        return self.pack(map(_describe, self.types))
+
     def paired_shapes(self, other: Structure) -> list[tuple[Shape, Shape]]:
         """The shapes of this and `other`, in pairs. Raises TypeError if anything else differs."""
-        mine, theirs = (x.pack(map(_describe, x.types)) for x in (self, other))
+        mine, theirs = self.described(), other.described()
         if mine != theirs:
             raise TypeError(f"Expected elements of {mine}, but the dataset has {theirs}")
         return [(a.shape, b.shape) for a, b in zip(self.types, other.types, strict=True)]
@@ -177,6 +204,26 @@ class Structured:
         return self.structure.pack(
             SparseTensor if x.is_sparse else Tensor for x in self.structure.types
         )
+
+    @property
+    def element_spec(self) -> Nested[TypeSpec]:
+        specs: Nested[TypeSpec] = self.structure.pack(x.spec for x in self.structure.types)
+        return specs
+
+
+class Nestable(Structured):
+    """What a dataset needs in order to be part of another's elements."""
+
+    tensor: Tensor
+
+    def with_tensor(self, tensor: Tensor) -> Nestable:
+        """The dataset that `tensor` is, which has elements like these."""
+        raise NotImplementedError
+
+
+def get_structure(dataset_or_iterator: Structured) -> Nested[TypeSpec]:
+    """The spec of each part of an element, nested as the element is."""
+    return dataset_or_iterator.element_spec
 
 
 def get_output_types(dataset_or_iterator: Structured) -> Any:

@@ -12,10 +12,11 @@ import itertools
 import os
 from collections import OrderedDict
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from typing import Any
+from typing import Literal, TextIO
 
 import numpy as np
 
+from graphflow._src.core import nest
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import StrPath, TensorLike
@@ -67,9 +68,9 @@ class CsvDataset(Dataset):
 def _rows(path: str, compression: str | None, delimiter: str, quotes: bool) -> Iterator[list[str]]:
     if compression not in (None, "", "GZIP"):
         raise ValueError(f"With {compression} files, give column_names and column_defaults")
-    opener: Callable[..., Any] = gzip.open if compression else open
+    opener: Callable[..., TextIO] = gzip.open if compression else open
     with opener(path, "rt", encoding="utf-8-sig", errors="replace", newline="") as file:
-        quoting: Any = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
+        quoting: Literal[0, 3] = csv.QUOTE_MINIMAL if quotes else csv.QUOTE_NONE
         yield from filter(None, csv.reader(file, delimiter=delimiter, quoting=quoting))
 
 
@@ -127,7 +128,7 @@ def make_csv_dataset(
 
     Names that are not given come from the header, and dtypes from the first rows.
     """
-    patterns: Any = file_pattern if isinstance(file_pattern, (list, tuple)) else [file_pattern]
+    patterns = nest.flatten(file_pattern)
     if not (paths := sorted(path for x in patterns for path in glob.glob(os.fsdecode(x)))):
         raise ValueError(f"No files match {file_pattern}.")
     tables = [_rows(path, compression_type, field_delim, use_quote_delim) for path in paths]

@@ -13,6 +13,7 @@ from graphflow._src.core.config import ConfigProto
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import GraphKeys, get_collection
 from graphflow._src.core.session import Session
+from graphflow._src.core.tensor import Operation
 from graphflow._src.core.typing import StrPath
 from graphflow._src.data.dataset import Dataset
 from graphflow._src.estimator import files, serving
@@ -36,6 +37,7 @@ from graphflow._src.estimator.spec import EstimatorSpec, Hooks, Metrics, ModeKey
 from graphflow._src.interop.tensorflow.saved_model.builder import SavedModelBuilder
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
 from graphflow._src.io.filesystem import Path
+from graphflow._src.ops.control import group
 from graphflow._src.platform import logging
 from graphflow._src.train.checkpoint_reading import DeferredReads, list_variables, load_variable
 from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_checkpoint
@@ -324,6 +326,7 @@ class Estimator:
         def write(folder: str) -> None:
             saver = spec.scaffold.saver or Saver()
             init_op = spec.scaffold.local_init_op or Scaffold.default_local_init_op()
+            init_op = init_op if isinstance(init_op, Operation) else group(init_op)
             signatures = serving.signatures(receiver, spec.export_outputs)
             assets, builder = get_collection(GraphKeys.ASSET_FILEPATHS), SavedModelBuilder(folder)
             with Session(config=self._session_config) as session:

@@ -58,10 +58,11 @@ class TFRecordOptions:
     @classmethod
     def get_compression_type_string(cls, options: TFRecordOptions | str | int | None) -> str:
         """ "GZIP", "ZLIB" or "", for options or any spelling of a compression type."""
-        kind = options.compression_type if isinstance(options, cls) else options
-        if kind not in _COMPRESSIONS:
-            raise ValueError(f"Not a valid compression_type: {kind!r}. There are GZIP and ZLIB.")
-        return _COMPRESSIONS[kind]
+        if isinstance(options, TFRecordOptions):
+            return cls.get_compression_type_string(options.compression_type)
+        if options not in _COMPRESSIONS:
+            raise ValueError(f"Not a valid compression_type: {options!r}. There are GZIP and ZLIB.")
+        return _COMPRESSIONS[options]
 
 
 def _compressor(given: TFRecordOptions | str | int | None) -> zlib._Compress | None:

@@ -10,10 +10,9 @@ import functools
 
 FAMILIES = {
     "eager mode is left out; build a graph and run it in a Session": (
-        "GradientTape autograph.* compat.v2.* contrib.autograph.* contrib.eager.* "
+        "autograph.* compat.v2.* contrib.autograph.* contrib.eager.* "
         "enable_eager_execution enable_tensor_equality enable_v2_behavior enable_v2_tensorshape "
-        "function py_function python.autograph.* python.eager.backprop.* "
-        "python.eager.def_function.* python.eager.function.* saved_model.load_v2 saved_model.save "
+        "python.autograph.* python.eager.function.* saved_model.load_v2 saved_model.save "
         "wrap_function"
     ),
     "Keras' mixed precision is left out; give Keras a Session(precision='bfloat16')": (

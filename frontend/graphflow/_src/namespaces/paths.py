@@ -4,6 +4,7 @@
 _SHOWN_BY = {
     "tf": (
         "core.protobuf.config_pb2 manip python.client.session python.eager.context "
+        "python.eager.backprop python.eager.def_function "
         "python.framework.constant_op python.framework.ops "
         "python.framework.importer python.framework.random_seed python.framework.sparse_tensor "
         "python.framework.tensor_shape python.framework.tensor_util python.ops.array_ops "
@@ -148,7 +149,7 @@ MEMBERS = {
     "models.rnn.rnn_cell": "python.ops.rnn_cell",
     "models.rnn.seq2seq": "contrib.legacy_seq2seq",
     "python.client.device_lib.list_local_devices": ".testing.devices:list_local_devices",
-    "python.client.timeline.Timeline": ".compat.profiler:Timeline",
+    "python.client.timeline.Timeline": ".core.tracing:Timeline",
     "python.framework.device_spec.DeviceSpecV1": "DeviceSpec",
     "python.framework.dtypes": "dtypes",
     "python.framework.errors": "errors",
@@ -159,9 +160,10 @@ MEMBERS = {
     "python.framework.ops._get_graph_from_inputs": ".compat.inner:get_graph_from_inputs",
     "python.framework.ops.convert_n_to_tensor": ".compat.inner:convert_n_to_tensor",
     "python.framework.ops.internal_convert_to_tensor": ".compat.inner:convert_with_ref",
-    "python.framework.ops.prepend_name_scope": ".compat.inner:prepend_name_scope",
+    "python.framework.ops.prepend_name_scope": ".core.names:prepend_name_scope",
     "python.framework.ops.register_proto_function": ".compat.inner:register_proto_function",
-    "python.framework.ops.strip_name_scope": ".compat.inner:strip_name_scope",
+    "python.framework.ops.strip_name_scope": ".core.names:strip_name_scope",
+    "python.framework.smart_cond.smart_case": ".ops.flow:smart_case",
     "python.framework.smart_cond.smart_cond": ".ops.flow:smart_cond",
     "python.framework.smart_cond.smart_constant_value": ".ops.flow:smart_constant_value",
     "python.framework.tensor_shape.as_dimension": "Dimension",
@@ -214,6 +216,7 @@ MEMBERS = {
     "python.ops.rnn_cell_impl._concat": ".compat.inner_cells:joined_shapes",
     "python.ops.rnn_cell_impl.assert_like_rnncell": ".compat.inner_cells:assert_like_rnncell",
     "python.ops.rnn_cell_impl._zero_state_tensors": ".rnn.base:zero_states",
+    "python.ops.script_ops.eager_py_func": "py_function",
     "python.ops.seq2seq": "contrib.legacy_seq2seq",
     "python.ops.variable_scope._pure_variable_scope": ".compat.inner:pure_variable_scope",
     "python.ops.variable_scope.variable": "Variable",

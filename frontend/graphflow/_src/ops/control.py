@@ -3,13 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Iterable
+from contextlib import nullcontext
 from typing import Any, overload
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import make_op
-from graphflow._src.core.scopes import control_dependencies, name_scope
+from graphflow._src.core.scopes import colocate_with, control_dependencies, device, name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
-from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import Dependency, Nested, TensorLike
 from graphflow._src.ops.arrays import identity
 
@@ -23,7 +24,9 @@ def group(*inputs: Nested[Dependency], name: str | None = None) -> Operation:
     """One op that runs all of `inputs`, which are ops, tensors or structures of them."""
     ops = nest.flatten(inputs)
     with name_scope(name, "group_deps", ops) as scope, control_dependencies(ops):
-        return no_op(scope)
+        devices = {getattr(x, "device", "") for x in ops}
+        with device(devices.pop() if len(devices) == 1 else ""):
+            return no_op(scope)
 
 
 @overload
@@ -50,7 +53,8 @@ def with_dependencies(
     ):
         if isinstance(output_tensor, Operation):
             return group(output_tensor, name=scope)
-        return identity(output_tensor, scope)
+        with colocate_with(output_tensor) if isinstance(output_tensor, Operand) else nullcontext():
+            return identity(output_tensor, scope)
 
 
 def tuple(

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import functools
+import operator
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
@@ -20,6 +21,8 @@ from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import hidden, reserve
 from graphflow._src.core.regions import Region
 from graphflow._src.core.scopes import control_dependencies, name_scope
+from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.specs import TypeSpec
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import as_shape
 from graphflow._src.core.typing import TensorLike
@@ -137,15 +140,20 @@ def cond(
                 raise ValueError("true_fn and false_fn must each return a value")
             lone = not strict and isinstance(result, (list, tuple)) and len(result) == 1
             results.append(result[0] if lone else result)
+        if strict and {type(result) for result in results} == {list, tuple}:
+            raise TypeError("With strict=True, one branch cannot give a list and one a tuple")
         return branch(condition, regions, results)
 
 
 def branch(condition: Tensor, regions: list[Region], results: list[Any]) -> Any:
     """Join what some regions have built: in an If, or in a Case if `condition` is an index."""
-    if len({tuple(isinstance(x, IndexedSlices) for x in nest.flatten(y)) for y in results}) > 1:
+    columns = [*zip(*map(nest.flatten, results), strict=False)]
+    sparse = [[x for x in column if isinstance(x, IndexedSlices)] for column in columns]
+    mixed = any(0 < len(column) < len(results) for column in sparse)
+    if mixed or any(len({x.indices.dtype for x in column}) > 1 for column in sparse):
         for side, region in enumerate(regions):
             with region.graph.inside(region):
-                results[side] = nest.map_structure(_dense, results[side])
+                results[side] = nest.map_structure(_dense if mixed else _widened, results[side])
     op_type = "If" if condition.dtype is bool_ else "Case"
     what = "true_fn and false_fn" if op_type == "If" else "the branches"
     for region, result in zip(regions, results, strict=True):
@@ -165,6 +173,12 @@ def _dense(leaf: object) -> object:
     return convert_to_tensor(leaf) if isinstance(leaf, IndexedSlices) else leaf
 
 
+def _widened(leaf: object) -> object:
+    if not isinstance(leaf, IndexedSlices):
+        return leaf
+    return IndexedSlices(leaf.values, elementwise.cast(leaf.indices, int64), leaf.dense_shape)
+
+
 def smart_constant_value(pred: TensorLike | None) -> bool | None:
     """The value of a condition if it is known while the graph is built, and otherwise None."""
     value = get_static_value(pred) if is_tensor(pred) else pred
@@ -181,10 +195,9 @@ def smart_cond(
     known = smart_constant_value(pred)
     if known is None:
         return cond(pred, true_fn, false_fn, name=name)
-    chosen = true_fn if known else false_fn
-    if chosen is None:
+    if not (callable(true_fn) and callable(false_fn)):
         raise TypeError("true_fn and false_fn must both be callable")
-    return chosen()
+    return true_fn() if known else false_fn()
 
 
 def _chain(pairs: Sequence[tuple[TensorLike, Branch]], default: Branch, strict: bool) -> Any:
@@ -202,6 +215,18 @@ def _last_case(condition: TensorLike, function: Branch) -> Any:
         return function()
 
 
+def _in_order(
+    pairs: Mapping[Tensor, Branch] | Iterable[tuple[TensorLike, Branch]],
+) -> list[tuple[TensorLike, Branch]]:
+    """As in TensorFlow, a plain dict is taken in the order of its conditions' names."""
+    if not isinstance(pairs, Mapping):
+        return list(pairs)
+    return [
+        (x, pairs[x])
+        for x in (sorted(pairs, key=operator.attrgetter("name")) if type(pairs) is dict else pairs)
+    ]
+
+
 def case(
     pred_fn_pairs: Mapping[Tensor, Branch] | Iterable[tuple[Tensor, Branch]],
     default: Branch | None = None,
@@ -213,9 +238,7 @@ def case(
 
     Without a default, one must be true.
     """
-    pairs = list(pred_fn_pairs.items() if isinstance(pred_fn_pairs, Mapping) else pred_fn_pairs)
-    if type(pred_fn_pairs) is dict:
-        pairs.sort(key=lambda pair: pair[0].name)
+    pairs = _in_order(pred_fn_pairs)
     with name_scope(name, "case", [condition for condition, _ in pairs]):
         checks = []
         if exclusive:
@@ -230,6 +253,25 @@ def case(
             default = functools.partial(_last_case, *pairs.pop())
         with control_dependencies(checks):
             return _chain(pairs, default, strict)
+
+
+def smart_case(
+    pred_fn_pairs: Mapping[Tensor, Branch] | Iterable[tuple[TensorLike, Branch]],
+    default: Branch | None = None,
+    exclusive: bool = False,
+    name: str = "smart_case",
+) -> object:
+    """`case`, which calls no function that constant conditions rule out."""
+    open_pairs = []
+    for condition, function in _in_order(pred_fn_pairs):
+        if (known := smart_constant_value(condition)) is None:
+            open_pairs.append((convert_to_tensor(condition), function))
+        elif known:
+            default = function
+            break
+    if default is not None and not open_pairs:
+        return default()
+    return case(open_pairs, default, exclusive, name=name)
 
 
 def switch_case(
@@ -292,8 +334,18 @@ def _invariants(loop_vars: Any, given: Any) -> list[shapes.Shape]:
         pairs = zip(loop_vars, given or [None] * len(loop_vars), strict=True)
         return [shape for x, invariant in pairs for shape in _invariants(x, invariant)]
     known = [x.type.shape for x in _parts(loop_vars)]
-    if isinstance(loop_vars, nest.Composite):
-        return [shape and (None, *shape[1:]) for shape in known]
+    if isinstance(given, TypeSpec):
+        if not isinstance(loop_vars, given.value_type) or loop_vars.dtype is not given.dtype:
+            raise TypeError(f"The invariant {given!r} does not fit {loop_vars!r}")
+        given = [given.shape.rank] if isinstance(loop_vars, SparseTensor) else given.shape
+    if isinstance(loop_vars, SparseTensor):  # the invariant is the shape of its dense_shape
+        if given is not None:
+            _require_kept(loop_vars.dense_shape, as_shape(given), "enters")
+        (rank,) = shapes.with_rank(known[2] if given is None else as_shape(given), 1)
+        return [(None, rank), (None,), (rank,)]
+    if isinstance(loop_vars, IndexedSlices):  # the invariant is the shape of its values
+        values = known[0] if given is None else as_shape(given)
+        return [values and (None, *values[1:]), (None,), *known[2:]]
     if given is None or not isinstance(loop_vars, Tensor):
         return known
     _require_kept(loop_vars, as_shape(given), "enters")
@@ -362,7 +414,9 @@ def while_loop(
             reserve("Exit")  # for the count
         finals = [_exit(y, "Exit", back_prop) for y in op.outputs[1 : len(start)]]
         result = _rebuilt(state, finals)
-        return result[0] if len(nest.flatten(result)) == 1 and not return_same_structure else result
+        # As in TensorFlow, a limit changes what counts as one variable.
+        lone = len(nest.flatten(result) if limit is None else result) == 1
+        return result[0] if lone and not return_same_structure else result
 
 
 def bounded_loop(

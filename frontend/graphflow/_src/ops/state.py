@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from contextlib import nullcontext
 from typing import Any
 
 from graphflow._src.core.build import apply
@@ -24,6 +25,8 @@ class _UpdatedResource(Tensor):
         with self.graph.control_dependencies([self.op]):
             return self._variable.as_tensor()
 
+    read_value = value = as_tensor
+
     @property
     def handle(self) -> Tensor:
         return self
@@ -39,7 +42,8 @@ class _UpdatedResource(Tensor):
 
 def update(op_type: str, ref: Operand, *inputs: TensorLike, **options: Any) -> Tensor:
     """Add an op that writes to a variable, and give the variable's value after it."""
-    result = apply(op_type, ref, *inputs, **options)
+    with ref.handle.graph.colocate_with(ref.handle) if isinstance(ref, Operand) else nullcontext():
+        result = apply(op_type, ref, *inputs, **options)
     variable = result.graph.variables.get(result.op.inputs[0].op.index)
     if variable is None or not variable.is_resource:
         return result

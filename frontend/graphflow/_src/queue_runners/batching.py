@@ -62,6 +62,8 @@ def _carrier(x: Tensor | SparseTensor, many: bool) -> Tensor:
     """A queue holds a sparse tensor as strings."""
     if isinstance(x, Tensor):
         return x
+    if many and x.shape.rank == 1:  # a row must have an axis, so each gets one of length 1
+        x = SparseTensor(arrays.pad(x.indices, [[0, 0], [0, 1]]), x.values, [x.dense_shape[0], 1])
     return serialize_many_sparse(x) if many else serialize_sparse(x)
 
 
@@ -69,6 +71,9 @@ def _unpacked(batch: Tensor, like: Tensor | SparseTensor, many: bool) -> Tensor 
     if isinstance(like, Tensor):
         return batch
     rank = like.shape.rank
+    if many and rank == 1:
+        rows = deserialize_many_sparse(batch, like.dtype, 2)
+        return SparseTensor(rows.indices[:, :1], rows.values, rows.dense_shape[:1])
     return deserialize_many_sparse(batch, like.dtype, rank and rank + (not many))
 
 

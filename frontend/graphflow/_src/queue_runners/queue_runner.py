@@ -98,11 +98,11 @@ class QueueRunner:
             threading.Thread(
                 None,
                 self._run,
-                f"QueueRunnerThread-{self.name}-{index}",
+                f"QueueRunnerThread-{self.name}-{getattr(op, 'name', op)}",
                 (sess, queue, op, coord),
                 daemon=daemon,
             )
-            for index, op in enumerate(self.enqueue_ops)
+            for op in self.enqueue_ops
         ]
         for thread in threads:
             if coord is not None:

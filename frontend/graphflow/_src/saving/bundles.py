@@ -51,7 +51,7 @@ def collections_in(graph: Graph) -> dict[str, list[object]]:
     return {key: graph.get_collection(key) for key in graph.get_all_collection_keys()}
 
 
-def plain(member: Any) -> bool | int | float | str | bytes | None:
+def plain(member: object) -> bool | int | float | str | bytes | None:
     """A member of a collection as one of Python's own scalars, if it is a number or text."""
     value = member.item() if isinstance(member, np.generic) else member
     return next((kind(value) for kind in _PLAIN_TYPES if isinstance(value, kind)), None)
@@ -163,7 +163,7 @@ def append(graph: Graph, bundle: Bundle, replaced: Mapping[Ref, Ref]) -> list[Op
 
 def collections_of(bundle: Bundle, ops: Sequence[Operation]) -> dict[str, list[Any]]:
     """The members of a bundle's collections, given the operation for each of its nodes."""
-    members: dict[str, Callable[[Any], object]] = {
+    members: dict[str, Callable[..., object]] = {
         "tensor": lambda ref: ops[ref[0]].outputs[ref[1]],
         "op": ops.__getitem__,
         "variable": lambda index: ops[index].graph.variables[ops[index].index],

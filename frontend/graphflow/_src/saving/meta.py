@@ -91,10 +91,9 @@ def _saver_def(settings: Sequence[Any], pairs: Sequence[Any], prefix: str) -> Sa
     return saver.of(prefix + saver.name, dict(zip(pairs[::2], pairs[1::2], strict=True)))
 
 
-def _runner_members(runner: QueueRunner) -> list[Any]:
+def _runner_members(runner: QueueRunner) -> tuple[str, list[Tensor | Operation]]:
     errors = " ".join(kind.__name__ for kind in runner.queue_closed_exception_types)
-    ops = [runner.queue.queue_ref, runner.close_op, runner.cancel_op, *runner.enqueue_ops]
-    return [errors, *ops]
+    return errors, [runner.queue.queue_ref, runner.close_op, runner.cancel_op, *runner.enqueue_ops]
 
 
 def queue_runner(
@@ -129,9 +128,9 @@ def _collections(
             if reason := _why_lost(member):
                 bundles.warn_of_lost(key, member, reason)
     for index, runner in enumerate(found.get(GraphKeys.QUEUE_RUNNERS, ())):
-        members = _runner_members(runner) if isinstance(runner, QueueRunner) else []
-        if all(x.name.startswith(prefix) for x in members[1:]):
-            found[f"{_RUNNER}{index:05}"] = members
+        errors, ops = _runner_members(runner) if isinstance(runner, QueueRunner) else ("", [])
+        if ops and all(x.name.startswith(prefix) for x in ops):
+            found[f"{_RUNNER}{index:05}"] = [errors, *ops]
     for index, member in enumerate(found.get(GraphKeys.SAVERS, ())):
         if isinstance(member, _Saver):
             settings, pairs = _saver_members(member.as_saver_def(), prefix)

@@ -9,7 +9,6 @@ import warnings
 from typing import ClassVar, Self, SupportsInt
 
 from graphflow._src.core.build import either_name
-from graphflow._src.core.config import RunMetadata
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.session import Session
 from graphflow._src.summary.event_file import EventFile
@@ -107,7 +106,7 @@ class FileWriter:
         self.add_event(self._stamped(global_step, meta_graph_def=content))
 
     def add_run_metadata(
-        self, run_metadata: RunMetadata, tag: str, global_step: SupportsInt | None = None
+        self, run_metadata: messages.RunMetadata, tag: str, global_step: SupportsInt | None = None
     ) -> None:
         if tag in self._run_tags:
             raise ValueError(f"The tag {tag!r} was already used for run metadata")

@@ -12,7 +12,7 @@ import sys
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import AbstractContextManager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, TypeVar
 
 import numpy as np
 from absl.testing import absltest
@@ -21,19 +21,26 @@ from graphflow._src.core import nest
 from graphflow._src.core.build import is_tensor
 from graphflow._src.core.config import ConfigProto
 from graphflow._src.core.defaults import get_default_session
+from graphflow._src.core.devices import DeviceSpec
 from graphflow._src.core.graph import Graph, reset_default_graph
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operand
 from graphflow._src.core.typing import DTypeLike, Fetches, Nested, TensorLike
 from graphflow._src.ops.random import set_random_seed
+from graphflow._src.testing import protos
 from graphflow._src.testing.devices import is_gpu_available
+from graphflow._src.version import GRAPH_DEF_VERSION
 from graphflow_format.errors import OpError
 from graphflow_format.ir.dtypes import Array
 
 if TYPE_CHECKING:
     from unittest import TestCase as Base
+
+    from google.protobuf.message import Message
 else:
     Base = absltest.TestCase
+
+T = TypeVar("T")
 
 _SEED = 87654321
 
@@ -127,14 +134,15 @@ class TestCase(Base):
         with self.cached_session() as session:
             return session.run(tensors)
 
-    def _values(self, structure: object) -> Any:
+    def _values(self, structure: T) -> T:
         """`structure` with values in place of its tensors, all from one run."""
         leaves = nest.flatten(structure)
         tensors = {i: leaf for i, leaf in enumerate(leaves) if is_tensor(leaf)}
         if not tensors:
             return structure
         computed = self.evaluate(tensors)
-        return nest.pack_sequence_as(structure, (computed.get(*x) for x in enumerate(leaves)))
+        values: T = nest.pack_sequence_as(structure, (computed.get(*x) for x in enumerate(leaves)))
+        return values
 
     def _array(self, value: Nested[TensorLike]) -> Array:
         return np.asarray(self._values(value))
@@ -202,11 +210,42 @@ class TestCase(Base):
         for x, y in self._arrays(self._values((a, b)), msg):
             np.testing.assert_array_equal(x, y, err_msg=msg or "")
 
-    def assertNotAllClose(
-        self, a: Nested[TensorLike], b: Nested[TensorLike], *args: Any, **options: Any
+    def assertProtoEquals(
+        self, expected_message_maybe_ascii: Message | str, message: Message, msg: str | None = None
     ) -> None:
-        with self.assertRaises(AssertionError, msg="The two values are close at all elements"):
-            self.assertAllClose(a, b, *args, **options)
+        """Check a message against another, or against the text of one."""
+        protos.require_equal(expected_message_maybe_ascii, message, msg)
+
+    def assertProtoEqualsVersion(
+        self,
+        expected: str,
+        actual: Message,
+        producer: int = GRAPH_DEF_VERSION,
+        min_consumer: int = 0,
+        msg: str | None = None,
+    ) -> None:
+        """Check a GraphDef against the text of one that leaves out its versions."""
+        versions = f"versions {{ producer: {producer} min_consumer: {min_consumer} }}"
+        self.assertProtoEquals(f"{versions} {expected}", actual, msg)
+
+    def assertDeviceEqual(
+        self, device1: str | None, device2: str | None, msg: str | None = None
+    ) -> None:
+        first, second = (DeviceSpec.from_string(x or "") for x in (device1, device2))
+        self.assertEqual(first, second, msg)
+
+    def assertNotAllClose(
+        self,
+        a: Nested[TensorLike],
+        b: Nested[TensorLike],
+        rtol: float = 1e-6,
+        atol: float = 1e-6,
+        msg: str | None = None,
+    ) -> None:
+        with self.assertRaises(
+            AssertionError, msg=msg or "The two values are close at all elements"
+        ):
+            self.assertAllClose(a, b, rtol, atol)
 
     def assertNotAllEqual(
         self, a: Nested[TensorLike], b: Nested[TensorLike], msg: str | None = None

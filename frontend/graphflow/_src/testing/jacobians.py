@@ -13,7 +13,17 @@ from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import FeedDict
 from graphflow._src.ops.arrays import placeholder
-from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.dtypes import Array, DType
+
+
+def _parts(values: Array) -> Array:
+    """A vector, in which a complex number is its real and then its imaginary part."""
+    flat = np.ravel(values)
+    return np.stack([flat.real, flat.imag], 1).ravel() if np.iscomplexobj(flat) else flat
+
+
+def _joined(parts: Array, dtype: DType, shape: Sequence[int]) -> Array:
+    return (parts.view(np.complex128) if dtype.is_complex else parts).reshape(shape)
 
 
 def _jacobians(
@@ -25,20 +35,26 @@ def _jacobians(
     delta: float,
     extra: FeedDict,
 ) -> tuple[Array, Array]:
-    point = np.random.random_sample(x_shape) if start is None else start
+    size = math.prod(x_shape) * (1 + x.dtype.is_complex)
+    point = _joined(np.random.random_sample(size), x.dtype, x_shape) if start is None else start
     point = np.asarray(point, x.dtype.numpy)
     if point.shape != tuple(x_shape):
         raise ValueError(f"x_init_value has shape {point.shape}, but x_shape is {x_shape}")
     upstream = placeholder(y.dtype, y_shape)
     slope = convert_to_tensor(gradients(y, x, upstream, unconnected_gradients="zero")[0])
-    derived, measured = np.zeros((2, point.size, math.prod(y_shape)), point.dtype)
-    for column in range(derived.shape[1]):
-        unit = np.eye(1, derived.shape[1], column).reshape(y_shape)
-        derived[:, column] = slope.eval({**extra, x: point, upstream: unit}).ravel()
-    for row in range(point.size):
-        step = delta * np.eye(1, point.size, row).reshape(x_shape)
+    count = math.prod(y_shape) * (1 + y.dtype.is_complex)
+    derived, measured = np.zeros((2, size, count), x.dtype.real_dtype.numpy)
+    for column in range(count):
+        unit = _joined(np.eye(1, count, column), y.dtype, y_shape)
+        derived[:, column] = _parts(slope.eval({**extra, x: point, upstream: unit}))
+    if not count:
+        empty = slope.eval({**extra, x: point, upstream: np.zeros(y_shape)})
+        if empty.shape != point.shape:
+            raise ValueError(f"The gradient has shape {empty.shape}, and x has {point.shape}")
+    for row in range(size):
+        step = _joined(delta * np.eye(1, size, row), x.dtype, x_shape)
         above, below = (y.eval({**extra, x: point + change}) for change in (step, -step))
-        measured[row] = np.ravel(above - below) / (2 * delta)
+        measured[row] = _parts(above - below) / (2 * delta)
     return derived, measured
 
 

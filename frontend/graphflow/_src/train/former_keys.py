@@ -93,7 +93,7 @@ class FormerKeys:
     def stored_key(self, key: str, variable: Variable) -> str:
         """What that release called `key`: the variable's name, perhaps in another scope.
 
-        Any other key is the caller's own choice, and stays as it is.
+        Every other key is the caller's own choice, and stays as it is.
         """
         if (slot := self._slots.get(variable)) is None:
             return key

@@ -5,10 +5,11 @@ from __future__ import annotations
 import time
 from typing import Any, NamedTuple
 
-from graphflow._src.core.config import RunMetadata, RunOptions
+from graphflow._src.core.config import RunOptions
 from graphflow._src.core.session import Session
 from graphflow._src.core.typing import FeedDict, Fetches
 from graphflow._src.queue_runners.coordinator import Coordinator
+from graphflow_format.tensorflow import messages
 
 
 class SessionRunArgs(NamedTuple):
@@ -24,7 +25,7 @@ class SessionRunValues(NamedTuple):
 
     results: Any
     options: RunOptions | None
-    run_metadata: RunMetadata | None
+    run_metadata: messages.RunMetadata | None
 
 
 class SessionRunContext:

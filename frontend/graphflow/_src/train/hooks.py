@@ -359,13 +359,29 @@ class ProfilerHook(_StepHook):
         return super().before_run(run_context)
 
     def after_run(self, run_context: SessionRunContext, run_values: SessionRunValues) -> None:
-        if self._timer.should_trigger_for_step(step := run_values.results):
+        step = run_values.results
+        if self._timer.last_triggered_step() is None:  # the first step is slow, and says little
+            self._timer.update_last_triggered_step(step - 1)
+        elif self._timer.should_trigger_for_step(step):
             microseconds = (time.perf_counter() - self._start) * 1e6
             event = {"name": "step", "ph": "X", "pid": 0, "tid": 0, "ts": 0, "dur": microseconds}
             self._timer.update_last_triggered_step(step)
             os.makedirs(self._folder, exist_ok=True)
             with open(os.path.join(self._folder, f"timeline-{step}.json"), "w") as file:
                 json.dump({"traceEvents": [event]}, file)
+
+
+class GlobalStepWaiterHook(_StepHook):
+    """Holds back the first run until another thread has brought the global step to this."""
+
+    def __init__(self, wait_until_step: int) -> None:
+        self._wait_until_step = wait_until_step
+
+    def before_run(self, run_context: SessionRunContext) -> SessionRunArgs:
+        while self._wait_until_step > 0 and self._step(run_context.session) < self._wait_until_step:
+            time.sleep(0.5)
+        self._wait_until_step = 0
+        return SessionRunArgs(None)
 
 
 class FeedFnHook(SessionRunHook):

@@ -2,15 +2,19 @@
 
 from __future__ import annotations
 
-import contextlib
+import enum
+import functools
+import inspect
+import traceback
 from collections.abc import Callable, Iterable
 from types import SimpleNamespace
-from typing import Any, NoReturn, Self, TypeVar
+from typing import Any, NamedTuple, NoReturn, Self, TypeVar
 
-from graphflow._src.core.config import ConfigProto, RunMetadata, RunOptions
+from graphflow._src.core.config import ConfigProto, RunOptions
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.session import Session
 from graphflow._src.core.typing import FeedDict, Fetches, StrPath
+from graphflow._src.platform import logging
 from graphflow._src.queue_runners.coordinator import Coordinator
 from graphflow._src.queue_runners.queue_runner import start_queue_runners
 from graphflow._src.train.cluster import one_process
@@ -23,12 +27,19 @@ from graphflow._src.train.hook_protocol import (
 from graphflow._src.train.hooks import CheckpointSaverHook, StepCounterHook, SummarySaverHook
 from graphflow._src.train.scaffold import Scaffold
 from graphflow._src.train.session_manager import SessionManager
-from graphflow_format.errors import OutOfRangeError
+from graphflow_format.errors import AbortedError, OutOfRangeError, UnavailableError
+from graphflow_format.tensorflow import messages
 
 Hooks = Iterable[SessionRunHook] | None
 Result = TypeVar("Result")
+_Period = tuple[float | None, int | None]
 
-_DEFAULT: Any = object()  # for an argument that was not given, where None turns a hook off
+
+class _Given(enum.Enum):
+    NOTHING = 1
+
+
+_DEFAULT = _Given.NOTHING  # for an argument that was not given, where None turns a hook off
 
 
 class SessionCreator:
@@ -85,11 +96,27 @@ def _merged(feeds: FeedDict | None, added: FeedDict) -> FeedDict:
     return {**(feeds or {}), **added}
 
 
+def _asks_for_restart(error: Exception) -> bool:
+    """No restart would mend graphflow's own errors of these kinds, such as a lost worker."""
+    if not isinstance(error, (AbortedError, UnavailableError)):
+        return False
+    origin, _ = [*traceback.walk_tb(error.__traceback__)][-1]
+    return not origin.f_globals.get("__name__", "").startswith("graphflow")
+
+
+class _Live(NamedTuple):
+    session: Session
+    coord: Coordinator
+
+
 class MonitoredSession:
     """A session that starts the model and its queue runners, and calls hooks around each run.
 
-    The end of the input, an OutOfRangeError, ends its `with` block quietly.
+    The end of the input, an OutOfRangeError, ends its `with` block quietly. If the program raises
+    an AbortedError or an UnavailableError, as a hook may, it makes a new session and tries again.
     """
+
+    _recovers = True
 
     class StepContext:
         """What a step function gets: the plain `session`, and `run_with_hooks`."""
@@ -110,78 +137,136 @@ class MonitoredSession:
         self._was_finalized = self.graph.finalized
         self._hooks = list(hooks or ())
         self._grace_secs = stop_grace_period_secs
-        self._stop_requested = self._closed = False
+        self._creator = session_creator or ChiefSessionCreator()
+        self._closed = False
         for hook in self._hooks:
             hook.begin()
-        self._session = (session_creator or ChiefSessionCreator()).create_session()
-        # Programs dig through TensorFlow's four wrappers for the session to give to a Saver.
-        self._sess = SimpleNamespace(
-            _sess=SimpleNamespace(_sess=SimpleNamespace(_sess=self._session))
-        )
-        self._coord = Coordinator(clean_stop_exception_types=[])
-        with contextlib.ExitStack() as on_failure:
-            on_failure.callback(self._close, quietly=True)
-            start_queue_runners(self._session, self._coord)
-            for hook in self._hooks:
-                hook.after_create_session(self._session, self._coord)
-            on_failure.pop_all()
+        self._live: _Live | None = None
+        try:
+            self._retrying(lambda live: None)
+        except BaseException:
+            self._close(quietly=True)
+            raise
 
-    def _tf_sess(self) -> Session:
-        return self._session
+    def _start(self) -> _Live:
+        session, coord = self._creator.create_session(), Coordinator(clean_stop_exception_types=[])
+        self._live, self._stop_requested = _Live(session, coord), False
+        # Programs dig through TensorFlow's four wrappers for the session to give to a Saver.
+        self._sess = SimpleNamespace(_sess=SimpleNamespace(_sess=SimpleNamespace(_sess=session)))
+        start_queue_runners(session, coord)
+        for hook in self._hooks:
+            hook.after_create_session(session, coord)
+        return self._live
+
+    def _stop(self) -> None:
+        """End the threads and the session. Raises a thread's error, but for a restart's."""
+        if (live := self._live) is None:
+            return
+        self._live = None
+        try:
+            live.coord.request_stop()
+            live.coord.join(stop_grace_period_secs=self._grace_secs, ignore_live_threads=True)
+        except Exception as error:
+            if not (self._recovers and _asks_for_restart(error)):
+                raise
+        finally:
+            live.session.close()
+
+    def _retrying(self, action: Callable[[_Live], Result]) -> Result:
+        while True:
+            try:
+                return action(self._live or self._start())
+            except Exception as error:
+                if not (self._recovers and _asks_for_restart(error)):
+                    raise
+                logging.warning("Starting a new session after this error: %s", error)
+                self._stop()
+
+    def _tf_sess(self) -> Session | None:
+        return self._live and self._live.session
+
+    def _is_over(self, live: _Live) -> bool:
+        live.coord.raise_requested_exception()
+        return self._stop_requested or live.coord.should_stop()
 
     def should_stop(self) -> bool:
-        """Whether the training is over. Raises the error of a queue runner that has failed."""
+        """Whether the training is over. If a thread has failed it is, and `close` raises why."""
         if self._closed:
             return True
-        self._coord.raise_requested_exception()
-        return self._stop_requested or self._coord.should_stop()
+        live = self._live
+        try:
+            return self._retrying(self._is_over)
+        except Exception as error:
+            if self._recovers and self._live is live:
+                logging.error("Stopping after this error of a thread: %r", error)
+                return True
+            raise
 
     def run(
         self,
         fetches: Fetches,
         feed_dict: FeedDict | None = None,
         options: RunOptions | None = None,
-        run_metadata: RunMetadata | None = None,
+        run_metadata: messages.RunMetadata | None = None,
     ) -> Any:
         """Like `Session.run`, along with what the hooks fetch and feed."""
-        if self.should_stop():
+        if self._closed:
             raise RuntimeError("Run called even after should_stop requested.")
-        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), self._session)
+        return self._retrying(lambda x: self._run(x, fetches, feed_dict, options, run_metadata))
+
+    def _run(
+        self,
+        live: _Live,
+        fetches: Fetches,
+        feed_dict: FeedDict | None = None,
+        options: RunOptions | None = None,
+        run_metadata: messages.RunMetadata | None = None,
+    ) -> object:
+        if self._is_over(live):
+            raise RuntimeError("Run called even after should_stop requested.")
+        context = SessionRunContext(SessionRunArgs(fetches, feed_dict), live.session)
         wanted = {-1: fetches}  # by the position of the hook that wants them; -1 is the caller
-        for index, hook in enumerate(self._hooks):
-            if (added := hook.before_run(context)) is not None:
-                if added.fetches is not None:
-                    wanted[index] = added.fetches
-                if added.feed_dict:
-                    feed_dict = _merged(feed_dict, added.feed_dict)
-                options = added.options or options
         try:
-            values = self._session.run(list(wanted.values()), feed_dict, options, run_metadata)
+            for index, hook in enumerate(self._hooks):
+                if (added := hook.before_run(context)) is not None:
+                    if added.fetches is not None:
+                        wanted[index] = added.fetches
+                    if added.feed_dict:
+                        feed_dict = _merged(feed_dict, added.feed_dict)
+                    options = added.options or options
+            if run_metadata is None and options is not None and options.trace_level:
+                run_metadata = messages.RunMetadata()
+            values = live.session.run(list(wanted.values()), feed_dict, options, run_metadata)
+            results = dict(zip(wanted, values, strict=True))
+            for index, hook in enumerate(self._hooks):
+                hook.after_run(context, SessionRunValues(results.get(index), options, run_metadata))
         except Exception:
-            self._coord.raise_requested_exception()  # the cause, if a queue runner has failed
+            live.coord.raise_requested_exception()  # the cause, if a thread has failed
             raise
-        results = dict(zip(wanted, values, strict=True))
-        for index, hook in enumerate(self._hooks):
-            hook.after_run(context, SessionRunValues(results.get(index), options, run_metadata))
         self._stop_requested |= context.stop_requested
         return results[-1]
 
     def run_step_fn(self, step_fn: Callable[[StepContext], Result]) -> Result:
-        """Call `step_fn`, which may mix runs with hooks and without."""
-        return step_fn(self.StepContext(self._session, self.run))
+        """Call `step_fn`, which may mix runs with hooks and without. A restart calls it anew."""
+        if len(inspect.signature(step_fn).parameters) != 1:
+            raise ValueError("step_fn must take one argument, step_context")
+        if self._closed:
+            raise RuntimeError("Session is already closed.")
+        return self._retrying(
+            lambda x: step_fn(self.StepContext(x.session, functools.partial(self._run, x)))
+        )
 
     def _close(self, quietly: bool) -> None:
         if self._closed:
             raise RuntimeError("Session is already closed.")
         try:
-            for hook in () if quietly else self._hooks:
-                hook.end(self._session)
+            if self._live and not quietly:
+                for hook in self._hooks:
+                    hook.end(self._live.session)
         finally:
             self._closed = True
             self.graph._finalized = self._was_finalized
-            with contextlib.closing(self._session):
-                self._coord.request_stop()
-                self._coord.join(stop_grace_period_secs=self._grace_secs, ignore_live_threads=True)
+            self._stop()
 
     def close(self) -> None:
         self._close(quietly=False)
@@ -196,7 +281,9 @@ class MonitoredSession:
 
 
 class SingularMonitoredSession(MonitoredSession):
-    """A MonitoredSession that makes its own session, and gives access to it."""
+    """A MonitoredSession that makes one session, never restarts, and gives access to it."""
+
+    _recovers = False
 
     def __init__(
         self,
@@ -215,14 +302,20 @@ class SingularMonitoredSession(MonitoredSession):
 
     def raw_session(self) -> Session | None:
         """The plain Session, whose runs call no hooks. None once it is closed."""
-        return None if self._closed else self._session
+        return self._tf_sess()
 
 
-def _period(seconds: float | None, steps: int | None, default: dict[str, int]) -> dict[str, Any]:
-    """A hook's `save_secs` or `save_steps`. Empty if the hook is turned off."""
-    given = {"save_secs": seconds, "save_steps": steps}
-    chosen = {name: x for name, x in given.items() if x is not _DEFAULT} or default
-    return {name: x for name, x in chosen.items() if x and x > 0}
+def _period(
+    seconds: float | _Given | None, steps: int | _Given | None, default: _Period
+) -> _Period | None:
+    """A hook's `save_secs` and `save_steps`, or None if the hook is turned off."""
+    if seconds is _DEFAULT and steps is _DEFAULT:
+        return default
+    period = (
+        None if isinstance(seconds, _Given) or not seconds or seconds < 0 else seconds,
+        None if isinstance(steps, _Given) or not steps or steps < 0 else steps,
+    )
+    return period if any(period) else None
 
 
 def MonitoredTrainingSession(
@@ -232,14 +325,14 @@ def MonitoredTrainingSession(
     scaffold: Scaffold | None = None,
     hooks: Hooks = None,
     chief_only_hooks: Hooks = None,
-    save_checkpoint_secs: float | None = _DEFAULT,
-    save_summaries_steps: int | None = _DEFAULT,
-    save_summaries_secs: float | None = _DEFAULT,
+    save_checkpoint_secs: float | _Given | None = _DEFAULT,
+    save_summaries_steps: int | _Given | None = _DEFAULT,
+    save_summaries_secs: float | _Given | None = _DEFAULT,
     config: ConfigProto | None = None,
     stop_grace_period_secs: float = 120,
     log_step_count_steps: int | None = 100,
     max_wait_secs: float = 7200,
-    save_checkpoint_steps: int | None = _DEFAULT,
+    save_checkpoint_steps: int | _Given | None = _DEFAULT,
     summary_dir: StrPath | None = None,
     save_graph_def: bool = True,
 ) -> MonitoredSession:
@@ -250,13 +343,13 @@ def MonitoredTrainingSession(
     if folder := summary_dir or checkpoint_dir:
         if log_step_count_steps and log_step_count_steps > 0:
             all_hooks.append(StepCounterHook(log_step_count_steps, output_dir=folder))
-        if period := _period(save_summaries_secs, save_summaries_steps, {"save_steps": 100}):
-            all_hooks.append(SummarySaverHook(**period, output_dir=folder, scaffold=scaffold))
-    period = _period(save_checkpoint_secs, save_checkpoint_steps, {"save_secs": 600})
+        if period := _period(save_summaries_secs, save_summaries_steps, (None, 100)):
+            all_hooks.append(SummarySaverHook(period[1], period[0], folder, scaffold=scaffold))
+    period = _period(save_checkpoint_secs, save_checkpoint_steps, (600, None))
     if checkpoint_dir and period:
         all_hooks.append(
             CheckpointSaverHook(
-                checkpoint_dir, **period, scaffold=scaffold, save_graph_def=save_graph_def
+                checkpoint_dir, *period, scaffold=scaffold, save_graph_def=save_graph_def
             )
         )
     creator = ChiefSessionCreator(scaffold, master, config, checkpoint_dir)

@@ -6,7 +6,7 @@ import contextlib
 import itertools
 import os
 import time
-from typing import Any, Self, SupportsInt
+from typing import Self, SupportsInt
 
 import numpy as np
 
@@ -26,10 +26,10 @@ from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow.checkpoints import v2
 
 
-def _session(given: Session | None) -> Any:
-    if given is None and not defaults.stacks.sessions:
+def _session(given: Session | None) -> Session:
+    if (session := given or defaults.get_default_session()) is None:
         raise ValueError("A Checkpoint needs a session: pass one, or enter `with tf.Session()`")
-    return given or defaults.stacks.sessions[-1]
+    return session
 
 
 def write_objects(root: object, file_prefix: Path, session: Session) -> str:
@@ -186,7 +186,7 @@ class CheckpointManager:
 
     def save(self, checkpoint_number: SupportsInt | Operand | None = None) -> str:
         """Write a checkpoint, by default numbered by `save_counter`, and give its prefix."""
-        session: Session = _session(None)
+        session = _session(None)
         count, given = self._checkpoint._count(session), checkpoint_number
         number = (
             count if given is None else session.run(given) if isinstance(given, Operand) else given

@@ -3,9 +3,10 @@
 from __future__ import annotations
 
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Protocol, runtime_checkable
 
-from graphflow._src.core.tensor import Operand
+import numpy as np
+
 from graphflow._src.variables.variable import Variable
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.checkpoints.reader import Reader
@@ -14,11 +15,22 @@ GRAPH_KEY = "_CHECKPOINTABLE_OBJECT_GRAPH"
 _VALUE = "VARIABLE_VALUE"
 
 
+@runtime_checkable
+class Trackable(Protocol):
+    """An object joins in by naming what it holds."""
+
+    def _checkpoint_children(self) -> Mapping[str, object]: ...
+
+
+class StoredValue(Protocol):
+    full_name: str  # the variable's
+    checkpoint_key: str
+
+
 def _is_trackable(x: object) -> bool:
-    """An object joins in by having `_checkpoint_children`, which gives a dict by name."""
     if isinstance(x, (list, tuple, Mapping)):
         return any(map(_is_trackable, x.values() if isinstance(x, Mapping) else x))
-    return isinstance(x, Variable) or hasattr(type(x), "_checkpoint_children")
+    return isinstance(x, Variable) or issubclass(type(x), Trackable)
 
 
 def require_trackable(name: str, x: object) -> None:
@@ -29,12 +41,11 @@ def require_trackable(name: str, x: object) -> None:
         )
 
 
-def children_of(x: Any) -> dict[str, object]:
-    if isinstance(x, Operand):
-        return {}
+def children_of(x: object) -> dict[str, object]:
+    held: Mapping[str, object] | Mapping[int, object] = {}
     if isinstance(x, (list, tuple, Mapping)):
         held = dict(sorted(x.items()) if isinstance(x, Mapping) else enumerate(x))
-    else:
+    elif isinstance(x, Trackable):
         held = x._checkpoint_children()
     return {str(name): child for name, child in held.items() if _is_trackable(child)}
 
@@ -84,12 +95,11 @@ def described(root: object) -> tuple[messages.TrackableObjectGraph, dict[str, Va
 def stored_graph(reader: Reader) -> messages.TrackableObjectGraph | None:
     if not reader.has_tensor(GRAPH_KEY):
         return None
-    content: Any = reader.get_tensor(GRAPH_KEY)
+    content = np.asarray(reader.get_tensor(GRAPH_KEY), object).item()
     return messages.parse(messages.TrackableObjectGraph, content)
 
 
-def stored_values(graph: messages.TrackableObjectGraph) -> Iterator[Any]:
-    """Each has the variable's `full_name` and its `checkpoint_key`."""
+def stored_values(graph: messages.TrackableObjectGraph) -> Iterator[StoredValue]:
     return (x for node in graph.nodes for x in node.attributes if x.name == _VALUE)
 
 
@@ -103,11 +113,11 @@ def matched(root: object, graph: messages.TrackableObjectGraph) -> dict[Variable
             if name in theirs and id(child) not in seen:
                 seen.add(id(child))
                 pairs.append((child, theirs[name]))
-    by_number: dict[int, Any] = {number: x for x, number in pairs}
+    by_number = {number: x for x, number in pairs if isinstance(x, Variable)}
     for x, number in list(pairs):
         for edge in graph.nodes[number].slot_variables:
             slots, own = _slots(x).get(edge.slot_name, {}), edge.original_variable_node_id
-            if isinstance(by_number.get(own), Variable) and by_number[own] in slots:
+            if own in by_number and by_number[own] in slots:
                 pairs.append((slots[by_number[own]], edge.slot_variable_node_id))
     return {
         x: value.checkpoint_key

@@ -124,7 +124,8 @@ class Optimizer:
         variables = [part for x in nest.flatten(var_list) for part in parts_of(x)]
         if not variables:
             raise ValueError("No variables to optimize")
-        return list(zip(gradients(loss, variables, grad_loss), variables, strict=True))
+        found = gradients(loss, variables, grad_loss, "gradients", colocate_gradients_with_ops)
+        return list(zip(found, variables, strict=True))
 
     def apply_gradients(
         self,
@@ -157,6 +158,8 @@ class Optimizer:
         return step
 
     def _update(self, given: TensorLike, variable: Variable) -> Update:
+        if not isinstance(variable, Variable):
+            raise NotImplementedError(f"Only a variable can be updated, and {variable!r} is none")
         with name_scope(f"update_{variable.op.name}"):
             gradient = convert_to_tensor_or_indexed_slices(given, variable.dtype)
             if isinstance(gradient, IndexedSlices):
@@ -283,7 +286,7 @@ class Optimizer:
             )
         return self._non_slots[key]
 
-    def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Any:
+    def _get_non_slot_variable(self, name: str, graph: Graph | None = None) -> Variable | None:
         return self._non_slots.get((name, graph or get_default_graph()))
 
     def _call_if_callable(self, param: Hyperparameter) -> TensorLike:

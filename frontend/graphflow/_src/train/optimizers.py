@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor, is_tensor, make_op
+from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import hidden, reserve
 from graphflow._src.core.scopes import control_dependencies
@@ -62,7 +62,7 @@ class _ByRule(Optimizer):
         return [cast(getattr(self, f"_{key}_t"), var.dtype) for key in self._settings]
 
     def _apply_op(self, op_type: str, var: Variable, *gradient: Tensor) -> Operation:
-        slots: list[Any] = [self.get_slot(var, slot) for slot in self._slot_starts]
+        slots = [self._slots[slot][var] for slot in self._slot_starts]
         inputs = var, *slots, *gradient, *self._scalars(var)
         return make_op(op_type, *inputs, name=None, **self._flags)
 
@@ -139,7 +139,8 @@ class AdamOptimizer(_ByRule):
         super().__init__(use_locking, name, "Adam", {"m": 0, "v": 0}, **settings)
 
     def _get_beta_accumulators(self) -> list[Variable]:
-        return [self._get_non_slot_variable(f"{beta}_power") for beta in ("beta1", "beta2")]
+        graph = get_default_graph()
+        return [self._non_slots[f"{beta}_power", graph] for beta in ("beta1", "beta2")]
 
     def _create_slots(self, var_list: list[Variable]) -> None:
         for beta in ("beta1", "beta2"):

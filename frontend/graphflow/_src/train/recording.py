@@ -6,13 +6,13 @@ import contextlib
 import os
 import threading
 from collections.abc import Callable, Iterator
-from typing import Any
+from typing import TypeVar
 
-from graphflow._src.core.build import constant
+from graphflow._src.core.build import constant, convert_to_tensor
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import get_collection, name_scope
 from graphflow._src.core.session import Session
-from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import StrPath, TensorLike
 from graphflow._src.ops.callbacks import py_func
 from graphflow._src.ops.control import group, no_op
@@ -26,6 +26,7 @@ from graphflow_format.tensorflow import messages
 
 # Collections with such keys are not saved with a graph.
 _OPS, _WRITERS = ("summary ops",), ("summary writers",)
+T = TypeVar("T")
 Condition = bool | Tensor | Callable[[], bool | Tensor]
 
 
@@ -38,7 +39,7 @@ _defaults = _Defaults()
 
 
 @contextlib.contextmanager
-def _setting(name: str, value: object) -> Iterator[Any]:
+def _setting(name: str, value: T) -> Iterator[T]:
     outer = getattr(_defaults, name)
     setattr(_defaults, name, value)
     try:
@@ -155,8 +156,10 @@ def all_summary_ops() -> list[Tensor]:
     return get_collection(_OPS)
 
 
-def _step(given: Any) -> Any:
-    return get_or_create_global_step() if given is None else given
+def _step(given: TensorLike | None) -> Operand:
+    if given is None:
+        return get_or_create_global_step()
+    return given if isinstance(given, Operand) else convert_to_tensor(given)
 
 
 def _recorded(summarize: Callable[[], Tensor], step: TensorLike | None) -> Tensor:

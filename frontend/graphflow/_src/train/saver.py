@@ -13,6 +13,7 @@ import numpy as np
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.session import Session
+from graphflow._src.core.supplied import supplied
 from graphflow._src.core.tensor import Operand
 from graphflow._src.io.filesystem import Path
 from graphflow._src.saving import meta
@@ -24,6 +25,7 @@ from graphflow._src.train.checkpoint_reading import (
     why_no_checkpoint,
 )
 from graphflow._src.train.checkpoint_state import STATE_FILE, get_checkpoint_mtimes
+from graphflow._src.train.event_files import write_message
 from graphflow._src.train.restoring import Piece, restore, whole
 from graphflow._src.train.saved_keys import Saved, by_key, whole_tensors
 from graphflow._src.variables.variable import Variable
@@ -33,6 +35,7 @@ from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Bundle
 from graphflow_format.system import atomic
 from graphflow_format.system.os_errors import translated_errors
+from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.checkpoints import files, v1, v2
 from graphflow_format.tensorflow.checkpoints.reader import Reader
 
@@ -155,14 +158,19 @@ class Saver:
                 sess.run(global_step) if isinstance(global_step, (Operand, str)) else global_step
             )
             prefix += f"-{step:08}" if self._pad_step_number else f"-{step}"
-        elif os.path.basename(prefix) == listing:
+        elif os.path.basename(prefix) == listing and not self.saver_def.sharded:
             raise ValueError(
                 f"'latest_filename' collides with 'save_path': '{listing}', '{prefix}'"
             )
         if not variables:
+            if write_meta_graph:
+                with translated_errors(prefix):
+                    meta.write(f"{prefix}.{meta_graph_suffix}", meta.export(sess.graph, None))
             return None
         mirrors.copy(sess, variables.values(), mirrors.TO_MIRROR)
         folder = os.path.dirname(prefix) or "."
+        if os.path.isfile(folder):
+            raise ValueError(f"Parent directory of {prefix} doesn't exist, can't save.")
         with translated_errors(prefix):
             os.makedirs(folder, exist_ok=True)
             with atomic.exclusive(folder):
@@ -258,7 +266,7 @@ class Saver:
         clear_extraneous_savers: bool = False,
         strip_default_attrs: bool = False,
         save_debug_info: bool = False,
-    ) -> Bundle:
+    ) -> Bundle | messages.MetaGraphDef:
         """The default graph with this Saver, also written to `filename` if that is given."""
         return export_meta_graph(
             filename,
@@ -272,8 +280,8 @@ class Saver:
 
 def export_meta_graph(
     filename: Path | None = None,
-    meta_info_def: None = None,
-    graph_def: None = None,
+    meta_info_def: messages.MetaGraphDef.MetaInfoDef | None = None,
+    graph_def: messages.GraphDef | None = None,
     saver_def: SaverDef | None = None,
     collection_list: Sequence[str] | None = None,
     as_text: bool = False,
@@ -283,13 +291,29 @@ def export_meta_graph(
     clear_extraneous_savers: bool = False,
     strip_default_attrs: bool = False,
     save_debug_info: bool = False,
-) -> Bundle:
-    """A graph and its collections, without values, as `import_meta_graph` takes them."""
-    if meta_info_def is not None or graph_def is not None or as_text:
-        raise NotImplementedError(
-            "A .meta file holds a .gf graph, so meta_info_def, graph_def and as_text cannot be used"
-        )
+) -> Bundle | messages.MetaGraphDef:
+    """A graph and its collections, without values, as `import_meta_graph` takes them.
+
+    An argument that has a meaning only for TensorFlow's MetaGraphDef asks for one of those.
+    """
     graph = graph or get_default_graph()
+    if meta_info_def is not None or graph_def is not None or as_text:
+        if export_scope:
+            raise NotImplementedError("A MetaGraphDef cannot be written with an export_scope")
+        variables = saver_def.variables if saver_def else {}
+        message = supplied("as_meta_graph")(graph, variables, (), clear_devices)
+        if graph_def is not None:  # which has no ops of this Saver
+            message.graph_def.CopyFrom(graph_def)
+            message.ClearField("saver_def")
+        if meta_info_def is not None:
+            message.meta_info_def.MergeFrom(meta_info_def)
+        if collection_list is not None:
+            for key in set(message.collection_def) - set(collection_list):
+                del message.collection_def[key]
+        if filename:
+            folder, name = os.path.split(os.fsdecode(filename))
+            write_message(message, folder or ".", name, as_text)
+        return message
     bundle = meta.export(graph, saver_def, collection_list, export_scope, clear_devices)
     if filename:
         meta.write(os.fsdecode(filename), bundle)

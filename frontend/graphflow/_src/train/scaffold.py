@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable
-from typing import Any, Self
+from typing import Self, TypeVar
 
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection
@@ -16,6 +16,8 @@ from graphflow._src.ops.table_initializers import tables_initializer
 from graphflow._src.summary import ops as summary
 from graphflow._src.train.saver import Saver
 from graphflow._src.variables import variable as variables
+
+T = TypeVar("T")
 
 
 def _local_init_op() -> Operation:
@@ -58,8 +60,9 @@ class Scaffold:
         if not isinstance(copy_from_scaffold, (Scaffold, type(None))):
             raise TypeError("copy_from_scaffold is not a Scaffold instance.")
 
-        def either(given: object, name: str) -> Any:
-            return getattr(copy_from_scaffold, name, None) if given is None else given
+        def either(given: T, name: str) -> T:
+            copied: T = getattr(copy_from_scaffold, name, given)
+            return copied if given is None else given
 
         self.init_op = either(init_op, "init_op")
         self.init_feed_dict = either(init_feed_dict, "init_feed_dict")
@@ -77,16 +80,17 @@ class Scaffold:
         for name, (key, make) in DEFAULTS.items():
             if getattr(self, name) is None:
                 setattr(self, name, self.get_or_default(name, key, make))
-        self.saver.build()
+        if self.saver is not None:
+            self.saver.build()
         get_default_graph().finalize()
         return self
 
     @staticmethod
     def get_or_default(
-        arg_name: str, collection_key: str, default_constructor: Callable[[], object]
-    ) -> Any:
+        arg_name: str, collection_key: str, default_constructor: Callable[[], T]
+    ) -> T:
         """The one member of a collection, which is made and added if there is none."""
-        members = get_collection(collection_key)
+        members: list[T] = get_collection(collection_key)
         if len(members) > 1:
             raise RuntimeError(
                 f"More than one item in the collection {collection_key!r}: choose one, as in"

@@ -16,7 +16,7 @@ from graphflow._src.core.typing import FeedDict, Fetches, StrPath
 from graphflow._src.train.checkpoint_state import get_checkpoint_state
 from graphflow._src.train.cluster import one_process
 from graphflow._src.train.saver import Saver
-from graphflow_format.errors import FailedPreconditionError
+from graphflow_format.errors import DeadlineExceededError, FailedPreconditionError
 
 
 def _unready(sess: Session, ready_op: Tensor | None) -> str | None:
@@ -141,9 +141,14 @@ class SessionManager:
     def wait_for_session(
         self, master: str, config: ConfigProto | None = None, max_wait_secs: float = float("inf")
     ) -> Session:
-        """No other process can make a model ready, so this fails at once if it is not."""
+        """No other process can make a model ready, so this fails at once if it is not.
+
+        With a limit, the error is the DeadlineExceededError that waiting would end in.
+        """
         sess = Session(master, self._graph, config)
         if self._finish(sess):
             sess.close()
-            raise one_process("Waiting for a chief")
+            problem = one_process("Waiting for a chief")
+            timed = max_wait_secs != float("inf")
+            raise DeadlineExceededError.because(problem.message) if timed else problem
         return sess

@@ -126,7 +126,7 @@ class Supervisor:
                 init_fn=self._init_fn,
             )
         else:
-            sess = self.session_manager.wait_for_session(master, config, max_wait_secs)
+            sess = self.session_manager.wait_for_session(master, config)
         if self._logdir:
             write_view(self._graph, self._logdir)
         if self.summary_writer:

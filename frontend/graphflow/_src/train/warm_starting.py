@@ -4,12 +4,13 @@ from __future__ import annotations
 
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import init_scope
+from graphflow._src.core.tensor import Operand
 from graphflow._src.core.typing import Initializer, StrPath
 from graphflow._src.io.filesystem import Path
 from graphflow._src.ops.indexing import where_v2
@@ -75,7 +76,7 @@ def _remap(parts: Sequence[Variable], name: str, old: Array, info: VocabInfo) ->
 
 def _selected(selection: Selection) -> dict[str, list[Variable]]:
     """The parts of each variable, by its name in a checkpoint."""
-    chosen: Sequence[Any]
+    chosen: Sequence[Operand]
     if selection is None or isinstance(selection, str):
         chosen = trainable_variables(selection)
     elif isinstance(selection, (list, tuple)):

@@ -35,7 +35,7 @@ class Initializer:
     """Makes a variable's first value. A subclass overrides `make` or `__call__`."""
 
     def __call__(
-        self, shape: Any, dtype: DTypeLike | None = None, partition_info: Block = None
+        self, shape: Sizes, dtype: DTypeLike | None = None, partition_info: Block = None
     ) -> Tensor:
         """The first value. `shape` may be a tensor, unless the scale depends on the sizes."""
         dtype = as_dtype(dtype or getattr(self, "dtype", float32))
@@ -63,6 +63,15 @@ class Initializer:
     @classmethod
     def from_config(cls, config: Mapping[str, object]) -> Self:
         return cls(**config)
+
+
+@dataclass(eq=False)
+class OfFloats(Initializer):
+    """An initializer that has a meaning only for floats."""
+
+    def __post_init__(self) -> None:
+        if not (dtype := as_dtype(getattr(self, "dtype", float32))).is_floating:
+            raise ValueError(f"{type(self).__name__} makes floats, and not {dtype.name}")
 
 
 @dataclass(eq=False)
@@ -122,7 +131,7 @@ class RandomUniform(Initializer):
 
 
 @dataclass(eq=False)
-class RandomNormal(Initializer):
+class RandomNormal(OfFloats):
     """Draws from a normal distribution."""
 
     mean: TensorLike = 0.0
@@ -142,7 +151,7 @@ class TruncatedNormal(RandomNormal):
 
 
 @dataclass(eq=False)
-class UniformUnitScaling(Initializer):
+class UniformUnitScaling(OfFloats):
     """Draws uniformly with variance factor² / fan_in, where all axes but the last are inputs."""
 
     factor: float = 1.0
@@ -166,7 +175,7 @@ def fans(shape: Sizes) -> dict[str, float]:
 
 
 @dataclass(eq=False)
-class VarianceScaling(Initializer):
+class VarianceScaling(OfFloats):
     """Draws with variance `scale` / n, where n is the fan-in, the fan-out or their mean."""
 
     scale: float = 1.0
@@ -176,6 +185,7 @@ class VarianceScaling(Initializer):
     dtype: DTypeLike = float32
 
     def __post_init__(self) -> None:
+        super().__post_init__()
         self.distribution = self.distribution.lower()
         if self.scale <= 0:
             raise ValueError(f"scale must be positive, not {self.scale}")
@@ -198,7 +208,7 @@ class VarianceScaling(Initializer):
 
 
 @dataclass(eq=False)
-class GlorotUniform(Initializer):
+class GlorotUniform(OfFloats):
     """Draws uniformly with variance 2 / (fan_in + fan_out)."""
 
     seed: int | None = None
@@ -219,7 +229,7 @@ class GlorotNormal(GlorotUniform):
 
 
 @dataclass(eq=False)
-class Identity(Initializer):
+class Identity(OfFloats):
     """The identity matrix, times `gain`."""
 
     gain: float = 1.0
@@ -235,7 +245,7 @@ class Identity(Initializer):
 
 
 @dataclass(eq=False)
-class Orthogonal(Initializer):
+class Orthogonal(OfFloats):
     """Orthonormal rows or columns, whichever are fewer, with all but the last axis as the rows."""
 
     gain: float = 1.0
@@ -288,6 +298,10 @@ def initial_value(
     if not parameters:
         return function
     if not shape.is_fully_defined():
+        if not isinstance(function, Initializer) and all(
+            x.default is not x.empty for x in parameters.values()
+        ):
+            return function
         raise ValueError(f"The shape of new variable {name} must be fully defined, not {shape}")
     extra = {"partition_info": block} if "partition_info" in parameters else {}
     return lambda: function(shape.as_list(), dtype=dtype, **extra)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterator, Sequence
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple, TypeVar
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import name_scope
@@ -16,6 +16,8 @@ from graphflow_format.ir.dtypes import DType, string
 
 if TYPE_CHECKING:
     from graphflow._src.variables.variable import Variable
+
+T = TypeVar("T")
 
 # `partitioner(shape=, dtype=)` gives the number of parts along each axis.
 Partitioner = Callable[..., Sequence[int]]
@@ -85,6 +87,14 @@ class PartitionedVariable(Operand):
         with self.graph.as_default(), name_scope(f"{self.name}/ConcatPartitions/"):
             return arrays.concat(self.shards, self._axis)
 
+    def require_split_by(self, partitioner: Partitioner) -> None:
+        wanted = blocks_of(self.name, self.shape, self.dtype, partitioner)
+        if wanted != list(self._blocks):
+            raise ValueError(
+                f"Trying to reuse {self!r}, but the partitioner makes {len(wanted)} parts, the"
+                f" first of shape {wanted[0].var_shape}"
+            )
+
     def __iter__(self) -> Iterator[Any]:
         return iter(self.shards)
 
@@ -97,27 +107,31 @@ class PartitionedVariable(Operand):
     def _get_variable_list(self) -> list[Variable]:
         return self.shards
 
-    def _each(self, update: Callable[..., Tensor], value: TensorLike, name: str | None) -> Any:
+    def _each(
+        self, update: Callable[..., Tensor], value: TensorLike, name: str | None
+    ) -> list[Tensor]:
         whole = convert_to_tensor(value, self.dtype)
         pairs = zip(self.shards, self._blocks, strict=True)
         return [update(x, whole[window_of(block.spec)], name=name) for x, block in pairs]
 
-    def assign(self, value: TensorLike, use_locking: bool = False, name: str | None = None) -> Any:
+    def assign(
+        self, value: TensorLike, use_locking: bool = False, name: str | None = None
+    ) -> list[Tensor]:
         """A list of each part's new value."""
         return self._each(state.assign, value, name)
 
     def assign_add(
         self, value: TensorLike, use_locking: bool = False, name: str | None = None
-    ) -> Any:
+    ) -> list[Tensor]:
         return self._each(state.assign_add, value, name)
 
     def assign_sub(
         self, value: TensorLike, use_locking: bool = False, name: str | None = None
-    ) -> Any:
+    ) -> list[Tensor]:
         return self._each(state.assign_sub, value, name)
 
 
-def parts_of(variable: Any) -> list[Any]:
+def parts_of(variable: T | PartitionedVariable) -> list[T] | list[Variable]:
     """The parts of a partitioned variable, and any other alone."""
     return list(variable.shards) if isinstance(variable, PartitionedVariable) else [variable]
 

@@ -6,7 +6,6 @@ import contextlib
 import copy
 import enum
 import functools
-import operator
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, cast
@@ -14,6 +13,7 @@ from typing import Any, cast
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys, get_collection, graph_of, init_scope, name_scope
+from graphflow._src.core.tensor import Operand
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import (
     CollectionKey,
@@ -40,7 +40,7 @@ class _Reuse(enum.Enum):
 AUTO_REUSE = _Reuse.AUTO_REUSE
 Reuse = bool | _Reuse | None
 # `custom_getter(getter, name, **options)` gives the variable, or a tensor computed from it.
-CustomGetter = Callable[..., Any]
+CustomGetter = Callable[..., Operand]
 
 
 def no_regularizer(_: object) -> None:
@@ -152,6 +152,8 @@ def variable_scope(
     auxiliary_name_scope: bool = True,
 ) -> Iterator[VariableScope]:
     """Open a scope by name, under the current one, or open an earlier scope again."""
+    if not isinstance(auxiliary_name_scope, bool):
+        raise TypeError(f"auxiliary_name_scope must be a bool, not {auxiliary_name_scope!r}")
     graph = graph_of(values or ())
     with graph.as_default(), contextlib.ExitStack() as exits:
         outer = get_variable_scope()
@@ -233,13 +235,15 @@ def get_variable(
         "constraint": constraint,
     }
     getter = custom_getter or scope.custom_getter
-    get: Callable[..., Variable] = (
+    if getter is not None and not callable(getter):
+        raise ValueError(f"The custom_getter of {name} is not callable: {getter!r}")
+    get: Callable[..., Operand] = (
         functools.partial(getter, _get_or_make) if getter else _get_or_make
     )
     if trainable is None and synchronization.name != "ON_READ":
         trainable = True
     with get_default_graph().name_scope(None):
-        return get(
+        made = get(
             name=scope._inner_name(name),
             shape=shape,
             reuse=scope.reuse,
@@ -250,6 +254,7 @@ def get_variable(
             aggregation=aggregation,
             **{key: getattr(scope, key) if x is None else x for key, x in inherited.items()},
         )
+    return cast(Variable, made)  # or what stands for one: its parts, or a getter's tensor
 
 
 def get_local_variable(
@@ -281,12 +286,12 @@ def _get_or_make(
     name: str,
     shape: ShapeLike = None,
     dtype: DTypeLike = dtypes.float32,
-    initializer: Any = None,
+    initializer: InitializerLike | None = None,
     regularizer: Regularizer | None = None,
     reuse: Reuse = None,
     partitioner: Partitioner | None = None,
-    **options: Any,
-) -> Variable:
+    **options: object,
+) -> Variable | PartitionedVariable:
     graph = get_default_graph()
     from_value = initializer is not None and not callable(initializer)
     if from_value and shape is not None and partitioner is None:
@@ -294,7 +299,7 @@ def _get_or_make(
     shape, dtype = TensorShape(shape), dtypes.as_dtype(dtype)
 
     if name in graph.shared_variables:
-        found: Variable = graph.shared_variables[name]
+        found: Variable | PartitionedVariable = graph.shared_variables[name]
         if not reuse:
             file, line = parts_of(found)[0].op.node.origin or ("a saved file", 0)
             raise ValueError(
@@ -303,6 +308,8 @@ def _get_or_make(
             )
         if not shape.is_compatible_with(found.shape) or not (from_value or dtype is found.dtype):
             raise ValueError(f"Trying to share {found!r}, but as {dtype.name} of shape {shape}")
+        if partitioner is not None and isinstance(found, PartitionedVariable):
+            found.require_split_by(partitioner)
         return found
     if reuse and reuse is not AUTO_REUSE:
         raise ValueError(
@@ -310,36 +317,38 @@ def _get_or_make(
             " Did you mean to set reuse=tf.AUTO_REUSE in its scope?"
         )
 
-    def make(name: str, start: Any) -> Variable:
-        variable = Variable(start, name=name, dtype=None if from_value else dtype, **options)
+    new: Callable[..., Variable] = Variable
+
+    def make(name: str, start: object) -> Variable:
+        variable = new(start, name=name, dtype=None if from_value else dtype, **options)
         if regularizer is not None:
             with name_scope(f"{name}/Regularizer/"), init_scope():
                 if (loss := regularizer(variable)) is not None:
                     graph.add_to_collection(GraphKeys.REGULARIZATION_LOSSES, loss)
         return variable
 
-    if from_value and partitioner is not None:
+    if not (initializer is None or callable(initializer) or partitioner is None):
         with init_scope():
             initializer = convert_to_tensor(initializer, dtype_hint=dtype)
         shape, dtype = shape.merge_with(initializer.shape), initializer.dtype
-    made: Any
+    made: Variable | PartitionedVariable
     if partitioner is not None and shape.rank:
         made = _partitioned(name, shape, dtype, initializer, partitioner, make)
-    elif from_value:
-        made = make(name, initializer)
-    else:
+    elif initializer is None or callable(initializer):
         made = make(name, initializers.initial_value(name, shape, dtype, initializer))
+    else:
+        made = make(name, initializer)
     graph.shared_variables[name] = made
-    return cast(Variable, made)
+    return made
 
 
 def _partitioned(
     name: str,
     shape: TensorShape,
     dtype: dtypes.DType,
-    initializer: Any,
+    initializer: InitializerLike | None,
     partitioner: Partitioner,
-    make: Callable[[str, Any], Variable],
+    make: Callable[[str, object], Variable],
 ) -> PartitionedVariable:
     blocks, parts = blocks_of(name, shape, dtype, partitioner), []
     for index, block in enumerate(blocks):
@@ -347,7 +356,9 @@ def _partitioned(
             own = TensorShape(block.var_shape)
             start = initializers.initial_value(name, own, dtype, initializer, block)
         else:
-            start = functools.partial(operator.getitem, initializer, window_of(block.spec))
+            start = functools.partial(
+                convert_to_tensor(initializer).__getitem__, window_of(block.spec)
+            )
         parts.append(make(f"{name}/part_{index}", start))
         parts[-1]._save_slice_info = block
     return PartitionedVariable(parts, blocks)

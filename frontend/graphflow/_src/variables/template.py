@@ -8,7 +8,7 @@ from contextlib import AbstractContextManager
 from typing import Generic, TypeVar
 
 from graphflow._src.core.graph import get_default_graph
-from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.scopes import GraphKeys, get_collection
 from graphflow._src.variables.scopes import CustomGetter, VariableScope, variable_scope
 from graphflow._src.variables.variable import Variable
 
@@ -49,7 +49,7 @@ class Template(Generic[Result]):
 
     def _members(self, key: str) -> list[Variable]:
         scope = self.variable_scope
-        return scope.get_collection(key) if scope and self._has_run else []
+        return get_collection(key, self.variable_scope_name) if scope and self._has_run else []
 
     def _checkpoint_children(self) -> dict[str, Variable]:
         start = len(self.variable_scope.name) + 1 if self.variable_scope else 0
@@ -65,7 +65,25 @@ class Template(Generic[Result]):
 
     @property
     def variables(self) -> list[Variable]:
-        return self.global_variables + self._members(GraphKeys.LOCAL_VARIABLES)
+        return self.global_variables + self.local_variables
+
+    @property
+    def local_variables(self) -> list[Variable]:
+        return self._members(GraphKeys.LOCAL_VARIABLES)
+
+    @property
+    def non_trainable_variables(self) -> list[Variable]:
+        trainable = set(self.trainable_variables)
+        return [x for x in self.global_variables if x not in trainable]
+
+    weights, trainable_weights = variables, trainable_variables
+    non_trainable_weights = non_trainable_variables
+
+    @property
+    def variable_scope_name(self) -> str | None:
+        """The name of its scope with a "/" at the end, or None while it has no scope."""
+        name = None if self.variable_scope is None else self.variable_scope.name
+        return f"{name.removesuffix('/')}/" if name else name
 
 
 def make_template(
@@ -77,6 +95,8 @@ def make_template(
     **kwargs: object,
 ) -> Template[Result]:
     """`func_` with `kwargs` bound, in a variable scope of its own that later calls reuse."""
+    if name_ is None and unique_name_ is None:
+        raise ValueError("A template's name cannot be None")
     open_scope = functools.partial(
         variable_scope, unique_name_, name_, custom_getter=custom_getter_
     )

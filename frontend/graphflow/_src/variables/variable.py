@@ -6,7 +6,7 @@ import enum
 import functools
 from collections.abc import Callable, Iterable
 from contextlib import AbstractContextManager
-from typing import Any, Self
+from typing import Self
 
 from numpy.typing import ArrayLike
 
@@ -14,6 +14,7 @@ from graphflow._src.core import defaults, modes
 from graphflow._src.core.build import apply, constant, convert_to_tensor
 from graphflow._src.core.defaults import Runner
 from graphflow._src.core.graph import Graph, get_default_graph
+from graphflow._src.core.names import prepend_name_scope, strip_name_scope
 from graphflow._src.core.naming import reserve
 from graphflow._src.core.scopes import GraphKeys, get_collection, init_scope, name_scope
 from graphflow._src.core.tensor import Operation, Tensor
@@ -34,6 +35,7 @@ from graphflow_format.ir import dtypes, shapes
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.tensorflow import messages
 
 # The name of its `read` op is what marks a resource variable, so every kind of file keeps that.
 _RESOURCE_READ = "Read/ReadVariableOp"
@@ -57,8 +59,8 @@ class Variable(Assignable):
     An op that uses a reference variable reads it when it runs, and so does that op's gradient.
     With `use_resource`, each use takes a copy of the value, which the gradient shares.
 
-    Every update is atomic and a session has one copy of each variable, so `use_locking`,
-    `caching_device` and `aggregation` have nothing left to choose.
+    Every update is atomic and a session has one copy of each variable, so `use_locking` and
+    `aggregation` have nothing left to choose, and `caching_device` is only recorded.
     """
 
     # For a part of a partitioned variable, and for its slots.
@@ -72,21 +74,26 @@ class Variable(Assignable):
         validate_shape: bool = True,
         caching_device: DeviceLike | None = None,
         name: str | None = None,
-        variable_def: None = None,
+        variable_def: messages.VariableDef | None = None,
         dtype: DTypeLike | None = None,
         expected_shape: ShapeLike = None,
-        import_scope: None = None,
+        import_scope: str | None = None,
         constraint: Constraint | None = None,
         use_resource: bool | None = None,
         synchronization: VariableSynchronization = VariableSynchronization.AUTO,
         aggregation: VariableAggregation = VariableAggregation.NONE,
         shape: ShapeLike = None,
     ) -> None:
+        if variable_def is not None:
+            if initial_value is not None:
+                raise ValueError("variable_def and initial_value are mutually exclusive")
+            self._adopt_proto(variable_def, import_scope)
+            return
         if get_default_graph().context.variable_creators:
             self._create_through_scopes({k: x for k, x in locals().items() if k != "self"})
             return
-        if variable_def is not None or import_scope is not None:
-            raise NotImplementedError("A variable cannot be made from a VariableDef; use tf.load")
+        if not (constraint is None or callable(constraint)):
+            raise ValueError(f"constraint must be a function, not {constraint!r}")
         if initial_value is None:
             raise ValueError("initial_value must be specified")
         if isinstance(collections, str):
@@ -94,7 +101,10 @@ class Variable(Assignable):
         if trainable is None:
             trainable = synchronization is not VariableSynchronization.ON_READ
         with name_scope(name, "Variable", [initial_value]) as scope, init_scope():
-            with name_scope("Initializer" if callable(initial_value) else scope):
+            with (
+                name_scope("Initializer" if callable(initial_value) else scope),
+                get_default_graph().setting("colocated", (f"loc:@{scope[:-1]}".encode(),)),
+            ):
                 value = initial_value() if callable(initial_value) else initial_value
                 start = convert_to_tensor(value, dtype, "initial_value")
             shapes.merge(start.type.shape, as_shape(expected_shape))
@@ -106,7 +116,9 @@ class Variable(Assignable):
             )
             first = state.assign(handle, _from_initial_values(start), validate_shape)
             read = _RESOURCE_READ if modes.uses_resource(use_resource) else "read"
-            self._adopt(handle, arrays.identity(handle, read), first.op, bool(trainable))
+            graph = handle.graph
+            with graph.device(caching_device) if caching_device else graph.colocate_with(handle):
+                self._adopt(handle, arrays.identity(handle, read), first.op, bool(trainable))
         self.initial_value = start
         self.constraint = constraint
         keys = list([GraphKeys.GLOBAL_VARIABLES] if collections is None else collections)
@@ -114,13 +126,15 @@ class Variable(Assignable):
             keys.append(GraphKeys.TRAINABLE_VARIABLES)
         self.graph.add_to_collections(keys, self)
 
-    def _create_through_scopes(self, arguments: dict[str, Any]) -> None:
+    def _create_through_scopes(self, arguments: dict[str, object]) -> None:
         graph = get_default_graph()
 
-        def create(**changed: Any) -> Variable:
+        initialize: Callable[..., None] = Variable.__init__
+
+        def create(**changed: object) -> Variable:
             made = Variable.__new__(Variable) if hasattr(self, "_handle") else self
             with graph.setting("variable_creators", ()):
-                Variable.__init__(made, **changed)
+                initialize(made, **changed)
             return made
 
         outermost: Callable[..., object] = create
@@ -142,7 +156,34 @@ class Variable(Assignable):
         self.initial_value = initializer.inputs[1]
         self.trainable = trainable
         self.constraint = None
-        handle.graph.variables[handle.op.index] = self
+        handle.graph.variables.setdefault(handle.op.index, self)
+
+    def _adopt_proto(self, proto: messages.VariableDef, scope: str | None) -> None:
+        graph = get_default_graph()
+        handle, snapshot = (
+            graph.get_tensor_by_name(prepend_name_scope(name, scope))
+            for name in (proto.variable_name, proto.snapshot_name)
+        )
+        initializer = prepend_name_scope(proto.initializer_name, scope).partition(":")[0]
+        self._adopt(handle, snapshot, graph.get_operation_by_name(initializer), proto.trainable)
+
+    @staticmethod
+    def from_proto(variable_def: messages.VariableDef, import_scope: str | None = None) -> Variable:
+        """A Variable for the ops of the default graph that `variable_def` names."""
+        return Variable(variable_def=variable_def, import_scope=import_scope)
+
+    def to_proto(self, export_scope: str | None = None) -> messages.VariableDef | None:
+        """The names of its ops, or None if it is outside `export_scope`."""
+        if export_scope and not self.name.startswith(export_scope):
+            return None
+        return messages.VariableDef(
+            variable_name=strip_name_scope(self.name, export_scope),
+            initial_value_name=strip_name_scope(self.initial_value.name, export_scope),
+            initializer_name=strip_name_scope(self.initializer.name, export_scope),
+            snapshot_name=strip_name_scope(self.snapshot.name, export_scope),
+            is_resource=self.is_resource,
+            trainable=self.trainable,
+        )
 
     @classmethod
     def from_ops(
@@ -317,7 +358,7 @@ def report_uninitialized_variables(
 ) -> Tensor:
     """A vector of the names of the variables that have no value yet."""
     variables = global_variables() + local_variables() if var_list is None else list(var_list)
-    with name_scope(name, values=variables):
+    with name_scope(name, "report_uninitialized_variables", variables):
         names = constant([variable.op.name for variable in variables], dtypes.string)
         ready = convert_to_tensor(
             [state.is_variable_initialized(v) for v in variables], dtypes.bool_

@@ -63,3 +63,7 @@ def update_inputs(op: str) -> list[str]:
     """The inputs of one of TensorFlow's Apply ops in its order, by their names here."""
     theirs = signature(op)
     return [_UPDATE_INPUTS.get(x.name, x.name) for x in theirs.inputs] if theirs else []
+
+
+# The reason on an unknown op that has lost no attribute, and so can be written under its own type.
+AS_CREATED = "it was made by Graph.create_op"

@@ -28,7 +28,8 @@ def _colocated(node: messages.NodeDef) -> list[str]:
 def _with_nodes(
     graph_def: messages.GraphDef, nodes: Iterable[messages.NodeDef]
 ) -> messages.GraphDef:
-    return type(graph_def)(node=nodes, library=graph_def.library, versions=graph_def.versions)
+    others = {field.name: value for field, value in graph_def.ListFields()}
+    return type(graph_def)(**others | {"node": nodes})
 
 
 def extract_sub_graph(graph_def: messages.GraphDef, dest_nodes: Iterable[str]) -> messages.GraphDef:

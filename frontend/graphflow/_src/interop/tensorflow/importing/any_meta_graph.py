@@ -37,13 +37,19 @@ def import_meta_graph(
     import_scope: str | None = None,
     input_map: Mapping[str, Any] | None = None,
     *,
+    graph: Graph | None = None,
     allow_files: bool = False,
 ) -> Saver | None:
-    """Add a saved graph to the default one. Gives a Saver for its variables, if it has any.
+    """Add a saved graph to `graph` or the default one. Gives a Saver, if it has variables.
 
     The ops of a graph from a file read and write files only with `allow_files`.
     """
-    source, graph = meta_graph_or_file, get_default_graph()
+    source = meta_graph_or_file
+    if graph is not None:
+        with graph.as_default():
+            options = clear_devices, import_scope, input_map
+            return import_meta_graph(source, *options, allow_files=allow_files)
+    graph = get_default_graph()
     path = os.fsdecode(source) if isinstance(source, (str, bytes, os.PathLike)) else None
     bundle = codec.read(path) if path and not meta.is_tensorflows(path) else source
     if isinstance(bundle, Bundle):

@@ -123,6 +123,9 @@ class SavedModelBuilder:
             raise TypeError(f"tags must be a list of strings, not {tags!r}")
         if not isinstance(init_op, Operation | None):
             raise TypeError(f"main_op must be an Operation, not {init_op!r}")
+        keys = (constants.MAIN_OP_KEY, constants.LEGACY_INIT_OP_KEY) if init_op else ()
+        if any(x is not init_op for key in keys for x in graph.get_collection(key)):
+            raise ValueError("The graph's collections have another main op already")
         infos = (x for s in (signatures or {}).values() for x in (s.inputs, s.outputs))
         needed = [name for side in infos for x in side.values() for name in tensor_names(x)]
         for name in needed:

@@ -11,6 +11,7 @@ from graphflow._src.core.graph import Graph
 from graphflow._src.core.graph_def import PRODUCER, to_node_def
 from graphflow._src.core.overrides import GRADIENT_ATTRIBUTE
 from graphflow._src.core.tensor import Operation
+from graphflow._src.interop.tensorflow.counterparts import AS_CREATED
 from graphflow._src.interop.tensorflow.writing.emitter import (
     Document,
     Emitter,
@@ -23,8 +24,10 @@ from graphflow._src.interop.tensorflow.writing.lists import empty_list
 from graphflow._src.interop.tensorflow.writing.pruning import FORMLESS
 from graphflow._src.interop.tensorflow.writing.rules import rule, written_as
 from graphflow_format.ir import shapes
+from graphflow_format.ir.dtypes import DType
 from graphflow_format.ir.program import VARIABLE, Node, Program
 from graphflow_format.ops import SCHEMAS
+from graphflow_format.ops.unsupported import UNSUPPORTED
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.signatures import signature
 
@@ -125,6 +128,16 @@ def _choice(
 
 for _op in ("If", "Case"):
     rule(_op)(functools.partial(_choice, _op))
+
+
+@rule(UNSUPPORTED)
+def _unknown(
+    e: Emitter, inputs: list[Value], original: str, reason: str, Tout: Sequence[DType], **_: object
+) -> list[Value]:
+    if reason != AS_CREATED:
+        raise NoForm
+    name = e.add(original, inputs, {}).name
+    return [Value(name, i, f":output:{i}", dtype) for i, dtype in enumerate(Tout)]
 
 
 @rule("While")
