@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from graphflow._src.models.model import Model
-from graphflow._src.models.reading import is_tensorflows
+from graphflow._src.models.reading import import_model, is_tensorflows
 from graphflow_format import codec
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ir.program import VARIABLE, Bundle, Program
@@ -77,9 +77,9 @@ def _require_complete(source: Path, bundle: Bundle) -> None:
 
 def _read(source: Path, allow_files: bool, **chosen: Any) -> Bundle:
     if is_tensorflows(str(source)) or source.suffix == ".meta":
-        from graphflow._src.interop.tensorflow.importing.models import Choices, read_model
+        from graphflow._src.interop.tensorflow.importing.models import Choices
 
-        bundle = read_model(str(source), Choices(allow_files=allow_files, **chosen))
+        bundle = import_model(str(source), Choices(allow_files=allow_files, **chosen))
         _require_complete(source, bundle)
         if chosen["checkpoint"] and not bundle.values:
             raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")

@@ -65,16 +65,18 @@ def load(
     device: str | None = None,
     *,
     allow_files: bool = False,
+    allow_code: bool = False,
     precision: str | None = None,
     signature: str | None = None,
     tags: Iterable[str] = (),
 ) -> Model:
-    """The model in a `.gf` file, or in TensorFlow's. Its ops use files only with `allow_files`.
+    """The model in a `.gf` file, or in TensorFlow's or Keras'.
 
+    Its ops use files only with `allow_files`, and a Lambda layer's code needs `allow_code`.
     Of a SavedModel, `tags` choose the graph and `signature` the inputs and outputs of `run`.
     A folder of numbered versions stands for the highest.
     """
-    bundle = read_bundle(path, allow_files=allow_files, signature=signature, tags=tags)
+    bundle = read_bundle(path, False, allow_files, signature, tags, allow_code)
     model = Model(bundle, backend, device, allow_files, precision=precision, adopt=True)
     model.session.runtime.policy.expected_runs = _EXPECTED_RUNS
     return model

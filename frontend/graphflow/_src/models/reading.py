@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable
+from typing import TYPE_CHECKING
 
 from graphflow._src.saving.signatures import DEFAULT_KEY
 from graphflow_format import codec
@@ -11,16 +12,52 @@ from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.program import Bundle
 from graphflow_format.system.atomic import StrPath
 
+if TYPE_CHECKING:
+    from graphflow._src.interop.tensorflow.importing.models import Choices
+
 _SUFFIXES = ".pb", ".pbtxt", ".meta", ".index"
+_KERAS_WEIGHTS = "model.weights.h5"
+
+
+def is_keras(path: str) -> bool:
+    """Whether a path is HDF5, or a `.keras` archive, zipped or not."""
+    if os.path.isdir(path):
+        return os.path.isfile(os.path.join(path, _KERAS_WEIGHTS))
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        start = file.read(64)
+    is_archive = start.startswith(b"PK") and (path.endswith(".keras") or b"metadata.json" in start)
+    return is_archive or start.startswith(b"\x89HDF")
 
 
 def is_tensorflows(path: str) -> bool:
-    """Whether a path is a graph, a checkpoint or a SavedModel, and not a `.gf` file."""
+    """Whether a path is a graph, a checkpoint, a SavedModel or Keras', and not a `.gf` file."""
+    if is_keras(path):
+        return True
     if not os.path.isfile(path):
         return os.path.isdir(path) or os.path.isfile(f"{path}.meta")
     with open(path, "rb") as file:
         ours = file.read(len(codec.MAGIC)) == codec.MAGIC
     return not ours and (path.endswith(_SUFFIXES) or os.path.isfile(f"{path}.meta"))
+
+
+def import_model(
+    path: str, choices: Choices, allow_code: bool = False, every_signature: bool = False,
+    must_run: bool = True,
+) -> Bundle:  # fmt: skip
+    """A file of TensorFlow's or of Keras'."""
+    from graphflow._src.interop.tensorflow.importing.models import read_model
+
+    if not is_keras(path):
+        return read_model(path, choices, every_signature, must_run)
+    from graphflow._src.models.keras.opening import open_model
+
+    if choices.checkpoint or choices.tags or choices.signature not in (None, DEFAULT_KEY):
+        raise InvalidArgumentError.because(
+            f"{path} is Keras' file, which has its own weights, no tags and one signature"
+        )
+    return read_model(path, choices, build=lambda sess: open_model(sess, path, allow_code))
 
 
 def read_bundle(
@@ -29,6 +66,7 @@ def read_bundle(
     allow_files: bool = False,
     signature: str | None = None,
     tags: Iterable[str] = (),
+    allow_code: bool = False,
 ) -> Bundle:
     """With `skim`, the weights of a `.gf` file are not read, and ops need not be able to run."""
     path, tags = os.fsdecode(path), (tags,) if isinstance(tags, str) else tuple(tags)
@@ -39,7 +77,7 @@ def read_bundle(
                 f"{path} is no SavedModel, so it has no tags, and no signature but {DEFAULT_KEY}"
             )
         return bundle
-    from graphflow._src.interop.tensorflow.importing.models import Choices, read_model
+    from graphflow._src.interop.tensorflow.importing.models import Choices
 
     choices = Choices(signature=signature, tags=tags, allow_files=allow_files)
-    return read_model(path, choices, every_signature=True, must_run=not skim)
+    return import_model(path, choices, allow_code, every_signature=True, must_run=not skim)

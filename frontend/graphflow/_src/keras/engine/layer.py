@@ -36,6 +36,7 @@ from graphflow._src.ops.indexing import where_v2
 T = TypeVar("T")
 _PACKAGE = __name__.rsplit(".", 2)[0]
 _BUILT_IN: dict[str, type[Layer]] = {}
+_RENAMED = {"Functional": "Model", "BatchNormalizationV1": "BatchNormalization"}
 _KEYWORDS = (
     "input_shape batch_input_shape batch_size input_dim input_length input_dtype weights"
     " activity_regularizer autocast"
@@ -60,10 +61,13 @@ def is_built_in(kind: type) -> bool:
     return kind.__module__.startswith(_PACKAGE)
 
 
+def is_built_in_name(name: str) -> bool:
+    return _RENAMED.get(name, name) in _BUILT_IN
+
+
 def deserialize(config: Config, custom_objects: objects.CustomObjects = None) -> Layer:
     """The layer for a class's name and config."""
-    later = {"Functional": "Model", "BatchNormalizationV1": "BatchNormalization"}
-    known = _BUILT_IN | {new: _BUILT_IN.get(old) for new, old in later.items()}
+    known = _BUILT_IN | {new: _BUILT_IN.get(old) for new, old in _RENAMED.items()}
     layer: Layer = objects.deserialize_keras_object(config, known, custom_objects, "layer")
     return layer
 
@@ -97,6 +101,13 @@ def map_shapes(function: Callable[[TensorShape], T], shapes: Shapes) -> Nested[T
 def shown(shape: TensorShape) -> TensorShape | StaticShape:
     """A shape as the program's own layers expect it."""
     return tuple(shape.as_list()) if settings.standalone and shape.rank is not None else shape
+
+
+def retyped(x: Tensor, dtype: DTypeLike) -> Tensor:
+    """`x` in another dtype, with its mask."""
+    if (y := cast(x, dtype)) is not x:
+        vars(y)["_keras_mask"] = mask_of(x)
+    return y
 
 
 def _taking_former_names(init: Callable[..., None]) -> Callable[..., None]:
@@ -142,7 +153,7 @@ class Layer(Called, Weighted):
         penalty = regularizers.get(kwargs.get("activity_regularizer", own))
         super().__init__(trainable, name, dtype or kwargs.get("input_dtype"), penalty)
         self._inbound_nodes, self._outbound_nodes = [], []
-        self._initial_weights = kwargs.get("weights")
+        self._initial_weights, self._autocast = kwargs.get("weights"), kwargs.get("autocast", False)
         self._batch_input_shape: tuple[int | None, ...] | None = None
         shape = kwargs.get("input_shape", (kwargs["input_dim"],) if "input_dim" in kwargs else None)
         if (whole := kwargs.get("batch_input_shape")) is not None or shape is not None:
@@ -201,7 +212,8 @@ class Layer(Called, Weighted):
             self._build_for(inputs)
             start, known = len(graph.nodes), len(graph.variables)
             leading = [keywords.pop(name) for name in taken] if rest else []
-            if (made := self._traced(inputs, (*leading, *rest), keywords)) is None:
+            operands = nest.map_structure(self._in_own_dtype, inputs) if self._autocast else inputs
+            if (made := self._traced(operands, (*leading, *rest), keywords)) is None:
                 raise ValueError(f"The call of layer {self.name} gave None in place of a tensor")
             outputs = nest.map_structure(lambda y: self._own(y, start), made)
             self._record(inputs, outputs, named)
@@ -224,6 +236,9 @@ class Layer(Called, Weighted):
             return x
         is_float = isinstance(x, np.ndarray) and x.dtype.kind == "f"
         return convert_to_tensor(x, dtype_hint=self.dtype if is_float else None)
+
+    def _in_own_dtype(self, x: object) -> object:
+        return retyped(x, self.dtype) if isinstance(x, Tensor) and x.dtype.is_floating else x
 
     @staticmethod
     def _training(given: Training) -> Training:

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import collections
+import itertools
 import json
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from typing import Any, Self, Unpack
 
 from graphflow._src.core import nest
@@ -15,7 +16,7 @@ from graphflow._src.keras import backend as K
 from graphflow._src.keras import objects
 from graphflow._src.keras.engine import topology
 from graphflow._src.keras.engine.inputs import InputLayer
-from graphflow._src.keras.engine.layer import Layer, map_shapes, serialize
+from graphflow._src.keras.engine.layer import Layer, deserialize, map_shapes, serialize
 from graphflow._src.keras.engine.nodes import Node, dependent, history_of, mask_of, unlisted
 from graphflow._src.keras.engine.op_layers import AddLoss, AddMetric, give_history
 from graphflow._src.keras.engine.summary import print_summary
@@ -29,12 +30,12 @@ from graphflow._src.variables.variable import Variable
 
 def _names(tensors: Sequence[Tensor]) -> list[str]:
     """The name of each one's layer, with a number from the second time on."""
-    counts: collections.Counter[str] = collections.Counter()
-    names = []
-    for history in filter(None, map(history_of, tensors)):
-        name = history.layer.name
-        names.append(f"{name}_{counts[name]}" if counts[name] else name)
-        counts[name] += 1
+    own = [x.layer.name for x in map(history_of, tensors) if x]
+    names: list[str] = []
+    for name in own:
+        numbered = (f"{name}_{n}" for n in itertools.count(1))
+        is_first = name not in names
+        names.append(name if is_first else next(x for x in numbered if x not in own + names))
     return names
 
 
@@ -246,9 +247,23 @@ class Network(Layer):
 
     @classmethod
     def from_config(cls, config: Config, custom_objects: objects.CustomObjects = None) -> Self:
-        inputs, outputs, others = topology.from_config(config, custom_objects)
-        network = cls(inputs=inputs, outputs=outputs, name=config.get("name"))
+        entries = {entry["name"]: entry for entry in config["layers"]}
+        layers = {name: deserialize(entry, custom_objects) for name, entry in entries.items()}
+        calls = {k: [*map(topology.parsed_call, x["inbound_nodes"])] for k, x in entries.items()}
+        ends = topology.with_references([config["input_layers"], config["output_layers"]])
+        return cls._connected(layers, calls, ends, config.get("name"))
+
+    @classmethod
+    def _connected(
+        cls, layers: Mapping[str, Layer], calls: Mapping[str, Sequence[topology.Call]],
+        ends: object, name: str | None,
+    ) -> Self:  # fmt: skip
+        """`ends` are the inputs and the outputs. The layers keep the order of their weights."""
+        (inputs, outputs), others = topology.connect(layers, calls, ends)
+        network = cls(inputs=unlisted(inputs), outputs=unlisted(outputs), name=name)
         network._include(others)
+        positions = {layer: at for at, layer in enumerate(layers.values())}
+        network._layers.sort(key=lambda x: positions.get(x, len(positions)))
         return network
 
     def _described(self) -> Config:

@@ -3,17 +3,19 @@
 from __future__ import annotations
 
 import collections
-from collections.abc import Callable, Iterator, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple, cast
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import Nested
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.inputs import InputLayer
-from graphflow._src.keras.engine.layer import Layer, deserialize, serialize
-from graphflow._src.keras.engine.nodes import Node, history_of, unlisted
+from graphflow._src.keras.engine.layer import Layer, serialize
+from graphflow._src.keras.engine.nodes import Node, history_of
 from graphflow._src.keras.engine.op_layers import give_history
-from graphflow._src.keras.objects import Config, CustomObjects
+from graphflow._src.keras.objects import Config
 from graphflow._src.keras.typing import Tensors
 
 
@@ -124,58 +126,72 @@ def to_config(
     }
 
 
-class _Reference(NamedTuple):
-    """A tensor in a config. The input of a call also has the call's other arguments."""
+@dataclass(frozen=True)
+class Reference:
+    """A tensor in a config: which output of which call of the layer with this name."""
 
     name: str
     call: int
     output: int
-    arguments: Config | None = None
 
 
-def _map_references(function: Callable[[_Reference], object], x: object) -> Any:
-    if isinstance(x, dict):
-        return {key: _map_references(function, item) for key, item in x.items()}
-    if not isinstance(x, (list, tuple)):
+class Call(NamedTuple):
+    """What a layer is called with, in which each tensor is a Reference."""
+
+    inputs: object
+    arguments: Config
+
+
+def with_references(x: object, arguments: Config | None = None) -> Nested[Reference]:
+    """A tensor is [name, call, output], and a constant ["_CONSTANT_VALUE", -1, value].
+
+    Each input of a call also has the call's other arguments, which are added to `arguments`.
+    """
+
+    def parsed(x: object) -> object:
+        match x:
+            case [str(name), int(call), value, *rest] if call < 0 or type(value) is int:
+                if arguments is not None and rest:
+                    arguments.update({k: with_references(item) for k, item in rest[0].items()})
+                return value if call < 0 else Reference(name, call, value)
+            case list() | tuple():
+                return [parsed(item) for item in x]
+            case dict():
+                return {key: parsed(item) for key, item in x.items()}
         return x
-    if [*map(type, x[:3])] == [str, int, int]:
-        return function(_Reference(*x))
-    return [_map_references(function, item) for item in x]
+
+    return cast("Nested[Reference]", parsed(x))
 
 
-def from_config(
-    config: Config, custom_objects: CustomObjects
-) -> tuple[Tensors, Tensors, list[Tensor]]:
-    """The inputs, the outputs, and the results of calls that nothing else in the network uses."""
-    entries = {entry["name"]: entry for entry in config["layers"]}
-    layers = {name: deserialize(entry, custom_objects) for name, entry in entries.items()}
+def parsed_call(node: object) -> Call:
+    arguments: Config = {}
+    inputs = with_references(node, arguments)
+    return Call(inputs[0] if isinstance(inputs, list) and len(inputs) == 1 else inputs, arguments)
+
+
+def connect(
+    layers: Mapping[str, Layer], calls: Mapping[str, Sequence[Call]], ends: object
+) -> tuple[list[Tensors], list[Tensor]]:
+    """The tensors for a list of `ends`, and the results of calls that nothing else uses."""
     results: dict[str, list[list[Tensor]]] = {
         name: [nest.flatten(x.output)] if isinstance(x, InputLayer) else []
         for name, x in layers.items()
     }
-    waiting = {name: collections.deque(x["inbound_nodes"]) for name, x in entries.items()}
+    waiting = {name: collections.deque(x) for name, x in calls.items()}
     # Versions of Keras differ on whether a nested network's calls count from 0 or from 1.
     numbers = collections.defaultdict(set)
+    for x in nest.flatten([ends, *calls.values()]):
+        if isinstance(x, Reference):
+            numbers[x.name].add(x.call)
 
-    def note(reference: _Reference) -> None:
-        numbers[reference.name].add(reference.call)
-        _map_references(note, reference.arguments)
-
-    _map_references(note, [config["output_layers"], *map(list, waiting.values())])
-
-    def tensor(reference: _Reference) -> Tensor:
-        name, call, output, _ = reference
-        return results[name][call - min(numbers[name], default=0)][output]
+    def tensor(x: object) -> object:
+        if not isinstance(x, Reference):
+            return x
+        return results[x.name][x.call - min(numbers[x.name])][x.output]
 
     def make_next_call(name: str) -> bool:
-        arguments: dict[str, object] = {}
-
-        def argument(reference: _Reference) -> Tensor:
-            arguments.update(_map_references(tensor, reference.arguments or {}))
-            return tensor(reference)
-
         try:
-            inputs = unlisted(_map_references(argument, waiting[name][0]))
+            inputs, arguments = nest.map_structure(tensor, waiting[name][0])
         except LookupError:  # no call is left, or an input is yet to be made
             return False
         waiting[name].popleft()
@@ -184,9 +200,8 @@ def from_config(
 
     while any(waiting.values()):
         if not sum(map(make_next_call, layers)):
-            stuck = [name for name, calls in waiting.items() if calls]
+            stuck = [name for name, left in waiting.items() if left]
             raise ValueError(f"The config does not say where the inputs of {stuck} come from")
-    ends = (unlisted(_map_references(tensor, config[f"{x}_layers"])) for x in ("input", "output"))
-    inputs, outputs = ends
     unused = [x for x in layers if x not in numbers and not isinstance(layers[x], InputLayer)]
-    return inputs, outputs, [y for name in unused for call in results[name] for y in call]
+    others = [y for name in unused for call in results[name] for y in call]
+    return nest.map_structure(tensor, ends), others

@@ -51,8 +51,10 @@ def first_value(
     return lambda: make(known)
 
 
-def set_checked(variables: Sequence[Variable], values: Sequence[ArrayLike], owner: str) -> None:
-    """Set all the variables, or none if any value does not fit."""
+def paired(
+    variables: Sequence[Variable], values: Sequence[ArrayLike], owner: str
+) -> list[tuple[Variable, ArrayLike]]:
+    """Each variable with its value, if all of them fit."""
     if len(variables) != len(values):
         raise ValueError(f"{owner} has {len(variables)} weights, but was given {len(values)}")
     for v, value in zip(variables, values, strict=True):
@@ -61,7 +63,12 @@ def set_checked(variables: Sequence[Variable], values: Sequence[ArrayLike], owne
                 f"{owner} has the weight {v.name} of shape {v.shape}, but was given a value of"
                 f" shape {np.shape(value)}"
             )
-    K.batch_set_value(zip(variables, values, strict=True))
+    return list(zip(variables, values, strict=True))
+
+
+def set_checked(variables: Sequence[Variable], values: Sequence[ArrayLike], owner: str) -> None:
+    """Set all the variables, or none if any value does not fit."""
+    K.batch_set_value(paired(variables, values, owner))
 
 
 def _taking_the_shape_first(add_weight: Method) -> Method:

@@ -14,10 +14,16 @@ from graphflow._src.nn.activations import softmax
 from graphflow._src.ops import arrays, linalg
 from graphflow._src.ops import elementwise as m
 
-_EXCLUDED = 1e9  # taken off the score of a key that is not to be seen
+EXCLUDED = 1e9  # taken off the score of a key that is not to be seen
 
 
-class _Attention(Layer):
+def causal_mask(scores: Tensor) -> Tensor:
+    """True where a key does not come after its query."""
+    rows, columns = (arrays.range(K.shape(scores)[axis]) for axis in (-2, -1))
+    return rows[:, None] >= columns
+
+
+class BaseAttention(Layer):
     """Takes [query, value] or [query, value, key], and masks for the first two."""
 
     supports_masking = True
@@ -29,25 +35,34 @@ class _Attention(Layer):
     def _scores(self, query: Tensor, key: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def call(self, inputs: Sequence[Tensor], mask: Sequence[Tensor | None] | None = None) -> Tensor:
+    def _weights(self, scores: Tensor, seen: Tensor | None) -> Tensor:
+        return softmax(scores if seen is None else scores - EXCLUDED * m.cast(~seen, scores.dtype))
+
+    def _attended(
+        self, inputs: Sequence[Tensor], mask: Sequence[Tensor | None] | None, causal: bool
+    ) -> tuple[Tensor, Tensor]:
+        """The result, and the weight of each key for each query."""
         if not isinstance(inputs, (list, tuple)) or len(inputs) not in (2, 3):
             raise ValueError(f"Layer {self.name} takes [query, value] or [query, value, key]")
         query_mask, value_mask, *_ = mask or (None, None)
         scores = self._scores(inputs[0], inputs[-1])
         seen = None if value_mask is None else value_mask[..., None, :]
-        if self.causal:
-            rows, columns = (arrays.range(K.shape(scores)[axis]) for axis in (-2, -1))
-            seen = (rows[:, None] >= columns) & (True if seen is None else seen)
-        if seen is not None:
-            scores -= _EXCLUDED * m.cast(~seen, scores.dtype)
-        y = linalg.matmul(softmax(scores), inputs[1])
-        return y if query_mask is None else y * m.cast(query_mask[..., None], y.dtype)
+        if causal:
+            seen = causal_mask(scores) & (True if seen is None else seen)
+        weights = self._weights(scores, seen)
+        y = linalg.matmul(weights, inputs[1])
+        return y if query_mask is None else y * m.cast(query_mask[..., None], y.dtype), weights
+
+    def call(
+        self, inputs: Sequence[Tensor], mask: Sequence[Tensor | None] | None = None
+    ) -> Tensors:
+        return self._attended(inputs, mask, self.causal)[0]
 
     def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
         return mask[0] if isinstance(mask, Sequence) else None
 
 
-class Attention(_Attention):
+class Attention(BaseAttention):
     """Luong's attention, which scores a key by its product with the query."""
 
     def __init__(
@@ -64,7 +79,7 @@ class Attention(_Attention):
         return scores if self.scale is None else scores * self.scale
 
 
-class AdditiveAttention(_Attention):
+class AdditiveAttention(BaseAttention):
     """Bahdanau's attention, which scores a key by the sum of `tanh(query + key)`."""
 
     def __init__(

@@ -42,6 +42,10 @@ _NAME = re.compile(
 _FUNCTIONS = {"function": "module", "output_shape": "output_shape_module", "mask": "mask_module"}
 
 
+class RefusedCode(ValueError):
+    """A config holds code that the caller has not allowed."""
+
+
 @contextlib.contextmanager
 def allowing_code(allowed: bool) -> Iterator[None]:
     token = _ALLOWED.set(allowed or _ALLOWED.get())
@@ -114,7 +118,7 @@ def _restored(
         return custom[name]
     advice = f"Give the function itself, as in custom_objects={{{label!r}: function}}"
     if not (digest in _OWN_CODE or _ALLOWED.get() or os.environ.get("GRAPHFLOW_ALLOW_CODE") == "1"):
-        raise ValueError(
+        raise RefusedCode(
             f"The layer {config.get('name')} holds Python code, which loading would run. {advice}."
             " Or, if you trust the file, pass allow_code=True or set GRAPHFLOW_ALLOW_CODE=1."
         )

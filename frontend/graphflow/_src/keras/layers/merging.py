@@ -103,7 +103,7 @@ class Concatenate(_Merge):
     def _merge_function(self, inputs: list[Tensor]) -> Tensor:
         return K.concatenate(inputs, self.axis)
 
-    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Tensor | None:
+    def _joined_masks(self, inputs: Tensors, mask: Masks) -> Tensor | None:
         if all(x is None for x in nest.flatten(mask)):
             return None
 
@@ -112,10 +112,11 @@ class Concatenate(_Merge):
                 own = own[..., None]
             return arrays.broadcast_to(True if own is None else own, K.shape(x))
 
-        return K.all(
-            K.concatenate(list(map(spread, nest.flatten(inputs), nest.flatten(mask))), self.axis),
-            -1,
-        )
+        return K.concatenate(list(map(spread, nest.flatten(inputs), nest.flatten(mask))), self.axis)
+
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Tensor | None:
+        joined = self._joined_masks(inputs, mask)
+        return None if joined is None else K.all(joined, -1)
 
 
 class Dot(_Merge):

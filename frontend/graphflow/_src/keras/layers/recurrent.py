@@ -212,7 +212,7 @@ class RNN(TakesStates):
         return [output, *states] if self.return_state else output
 
     def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
-        mask = nest.flatten(mask)[0] if self.return_sequences else None
+        mask = nest.flatten(mask)[0] if self.return_sequences and self.supports_masking else None
         return [mask, *(None for _ in self.states)] if self.return_state else mask
 
     def get_config(self) -> Config:

@@ -94,7 +94,9 @@ class TimeDistributed(Wrapper):
 
     def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
         """Unless the layer gave a mask, a step counts if any part of it did."""
-        return K.any(mask, list(range(2, len(mask.shape)))) if isinstance(mask, Tensor) else None
+        if not isinstance(mask, Tensor) or not self.supports_masking:
+            return None
+        return K.any(mask, list(range(2, len(mask.shape))))
 
 
 def _twin(layer: RNN, **changes: object) -> RNN:
@@ -165,7 +167,7 @@ class Bidirectional(TakesStates, Wrapper):
             layer.reset_states()
 
     def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Masks:
-        mask = nest.flatten(mask)[0] if self.return_sequences else None
+        mask = nest.flatten(mask)[0] if self.return_sequences and self.supports_masking else None
         return mask if self.merge_mode else [mask, mask]
 
     def get_config(self) -> Config:

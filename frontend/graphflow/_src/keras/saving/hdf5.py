@@ -72,8 +72,12 @@ def write_json(group: Group, name: str, value: object) -> None:
     write_text(group, name, json.dumps(value, default=objects.plain))
 
 
+def read_text(group: Group, name: str) -> str:
+    return _text(group.attrs.get(name, ""))
+
+
 def read_json(group: Group, name: str) -> Config | None:
-    return dict(json.loads(_text(group.attrs[name]))) if name in group.attrs else None
+    return dict(json.loads(read_text(group, name))) if name in group.attrs else None
 
 
 def _write_names(group: Group, key: str, names: Sequence[str]) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from graphflow._src.core.graph import Graph
@@ -273,12 +273,19 @@ def _with_others(bundle: Bundle, stated: _Stated, others: Mapping[str, _Ends]) -
 
 
 def read_model(
-    path: str, choices: Choices, every_signature: bool = False, must_run: bool = True
+    path: str,
+    choices: Choices,
+    every_signature: bool = False,
+    must_run: bool = True,
+    build: Callable[[Session], NamedSignature] | None = None,
 ) -> Bundle:
-    """A variable that the files give no value has none in the bundle."""
+    """A variable that the files give no value has none in the bundle.
+
+    For a file that is not TensorFlow's, `build` makes its graph and sets its variables.
+    """
     with Graph().as_default() as graph, Session(backend="numpy", device="cpu") as sess:
         try:
-            stated = _open(sess, path, choices)
+            stated = _Stated([build(sess)]) if build else _open(sess, path, choices)
         except ValueError as error:
             raise damaged(path, error) from None
         main = _main_ends(graph, path, stated, choices)
