@@ -218,5 +218,5 @@ if __name__ == "__main__":
     target, *names = sys.argv[1:]
     for maker in images, sequences, operations, sharing, features, chain:
         for version in (tf_keras, keras) if not names or maker.__name__ in names else ():
-            # HDF5 has no place for a vocabulary.
-            write(version, maker, Path(target), [".keras"] + [".h5"] * (maker is not features))
+            in_both = maker in (operations, sharing, chain)
+            write(version, maker, Path(target), [".keras", ".h5"] if in_both else [".keras"])

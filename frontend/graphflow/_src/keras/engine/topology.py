@@ -150,10 +150,14 @@ def with_references(x: object, arguments: Config | None = None) -> Nested[Refere
 
     def parsed(x: object) -> object:
         match x:
-            case [str(name), int(call), value, *rest] if call < 0 or type(value) is int:
-                if arguments is not None and rest:
-                    arguments.update({k: with_references(item) for k, item in rest[0].items()})
-                return value if call < 0 else Reference(name, call, value)
+            case [str(name), int(call), value, dict(others)]:
+                if arguments is not None:
+                    arguments.update({k: with_references(item) for k, item in others.items()})
+                return parsed([name, call, value])
+            case ["_CONSTANT_VALUE", -1, value]:
+                return value
+            case [str(name), int(call), int(output)]:
+                return Reference(name, call, output)
             case list() | tuple():
                 return [parsed(item) for item in x]
             case dict():

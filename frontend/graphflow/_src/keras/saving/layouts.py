@@ -8,10 +8,10 @@ from typing import Any
 import numpy as np
 
 from graphflow._src.keras import backend as K
-from graphflow._src.keras.engine.layer import Layer
+from graphflow._src.keras.engine.layer import Layer, is_built_in_name
 from graphflow._src.keras.layers.cells import GatedCell, GRUCell, LSTMCell
 from graphflow._src.keras.layers.recurrent import RNN, CuDNNGRU, CuDNNLSTM
-from graphflow._src.keras.objects import Json
+from graphflow._src.keras.objects import Config, Json
 from graphflow._src.keras.optimizers import rules
 from graphflow._src.keras.optimizers.base import Optimizer
 from graphflow._src.keras.settings import settings
@@ -90,6 +90,25 @@ _INITIALIZERS = (
 )
 
 
+def _with_module(entry: Json) -> Json:
+    if isinstance(entry, dict) and is_built_in_name(entry.get("class_name", "")):
+        return entry | {"module": "keras.layers"}
+    return entry
+
+
+def _from_an_input(entries: list[Config]) -> list[Config]:
+    """Keras 3 misreads an input shape that is in the config of any layer but an InputLayer."""
+    first = entries[0]["config"] if entries and entries[0]["class_name"] != "InputLayer" else {}
+    if not (shape := first.get("batch_input_shape")):
+        return entries
+    given = {
+        "batch_input_shape": shape,
+        "dtype": first.get("dtype") or K.floatx(),
+        "name": f"{first['name']}_input",
+    }
+    return [{"class_name": "InputLayer", "config": given}, *entries]
+
+
 def portable(config: Json) -> Json:
     """A model's config in the terms that every Keras from 2.2 on has."""
     if isinstance(config, (list, tuple)):
@@ -112,6 +131,11 @@ def portable(config: Json) -> Json:
                 own["distribution"] = "normal"
         if kind == "BatchNormalization" and isinstance(own["axis"], list) and len(own["axis"]) == 1:
             own = own | {"axis": own["axis"][0]}
+        if kind == "Sequential":
+            own = own | {"layers": _from_an_input(own["layers"])}
+        # Keras 3 finds a layer that is inside another by its module.
+        inner = (key for key in ("layer", "backward_layer", "cell") if key in own)
+        own = own | {key: _with_module(own[key]) for key in inner}
         config = config | {"class_name": kind, "config": own}
     return {key: portable(x) for key, x in config.items()}
 

@@ -218,4 +218,6 @@ class Builder:
                 keywords.pop(next(x for x in ("inputs", "query", "sequences") if x in keywords))
             ]
         keywords |= zip(_POSITIONS.get(kind, ("initial_state",)), args[1:], strict=False)
+        if "initial_state" in keywords and self.version.number >= (3,):
+            keywords.setdefault("mask", None)  # Keras 3 finds the mask only of a lone argument
         return Call(args[0], keywords)

@@ -134,7 +134,8 @@ class _Lookup(_Encoding):
         if vocabulary is None or isinstance(vocabulary, str):
             raise NotImplementedError("its vocabulary is not in the file. Save it as .keras")
         masks = [mask_token] if mask_token is not None and output_mode == "int" else []
-        special, tokens = masks + [oov_token] * num_oov_indices, list(map(self.kind, vocabulary))
+        special = masks + [oov_token] * num_oov_indices
+        tokens: list[Token] = [self.kind(x) for x in vocabulary]
         self.tokens = tokens if tokens[: len(special)] == special else special + tokens
         depth = max_tokens if pad_to_max_tokens and max_tokens else len(self.tokens)
         super().__init__(output_mode, depth, **kwargs)

@@ -5,12 +5,11 @@ from __future__ import annotations
 from collections.abc import Sequence
 from typing import Unpack
 
-from numpy.typing import ArrayLike
-
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.keras import backend as K
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.typing import LayerOptions
@@ -43,7 +42,7 @@ class _AlongAxes(Layer):
 
     def _spread(self, value: Operand) -> Tensor:
         """A value for the last few of the axes, in a shape that broadcasts against the input."""
-        sizes = dict(zip(self.axes[::-1], value.shape.as_list()[::-1], strict=False))
+        sizes = dict(zip(self.axes[::-1], map(int, value.shape[::-1]), strict=False))
         return arrays.reshape(value, [sizes.get(axis, 1) for axis in range(len(self._shape))])
 
 
@@ -92,7 +91,7 @@ class Normalization(_AlongAxes):
     """The mean and the variance are arguments, or else weights that `adapt` has set."""
 
     def __init__(
-        self, axis: Axes = -1, mean: ArrayLike | None = None, variance: ArrayLike | None = None,
+        self, axis: Axes = -1, mean: TensorLike | None = None, variance: TensorLike | None = None,
         invert: bool = False, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(axis, **kwargs)

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping, Sequence
+from types import EllipsisType
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.typing import TensorLike
-from graphflow._src.keras import activations, objects
+from graphflow._src.keras import activations
 from graphflow._src.keras import backend as K
 from graphflow._src.models.keras import images
 from graphflow._src.models.keras.activations import OF_KERAS_3
@@ -23,6 +24,7 @@ from graphflow._src.ops.blocks import sizes_of
 
 Function = Callable[..., object]
 Axes = int | Sequence[int] | None
+Key = TensorLike | Mapping[str, TensorLike | None] | EllipsisType | None
 
 
 def promoted(*operands: TensorLike, floating: bool = False) -> list[Tensor]:
@@ -38,10 +40,9 @@ def promoted(*operands: TensorLike, floating: bool = False) -> list[Tensor]:
     ]
 
 
-def getitem(x: Tensor, key: object) -> Tensor:
+def getitem(x: Tensor, key: Key | list[Key]) -> Tensor:
     """A slice is a dict of its start, stop and step."""
-    parts = key if isinstance(key, (list, tuple)) else [key]
-    ends = "start", "stop", "step"
+    parts, ends = key if isinstance(key, list) else [key], ("start", "stop", "step")
     return x[tuple(slice(*map(k.get, ends)) if isinstance(k, Mapping) else k for k in parts)]
 
 
@@ -124,10 +125,11 @@ _EXACT = (
     " negative square sign abs floor ceil matmul"
 )
 _INEXACT = "exp expm1 log log1p sqrt rsqrt sin cos tan sinh cosh erf erfc reciprocal"
+_ACTIVATIONS = "elu selu softplus softsign tanh sigmoid relu"
 _INVERSES = "sin cos tan sinh cosh tanh tan2"
 
 OPERATIONS: dict[str, Function] = {
-    **objects.defined_in(activations),
+    **{name: activations.get(name) for name in _ACTIVATIONS.split()},
     **OF_KERAS_3,
     **{name: _promoting(name) for name in _EXACT.split()},
     **{name: _promoting(name, floating=True) for name in _INEXACT.split()},
@@ -152,12 +154,12 @@ OPERATIONS: dict[str, Function] = {
     "logsumexp": _reducing("reduce_logsumexp", floating=True),
     "argmax": _position("argmax"),
     "argmin": _position("argmin"),
-    "cumsum": lambda x, axis: K.cumsum(x, axis),
+    "cumsum": lambda x, axis: resolve("cumsum")(x, axis),
     "round": lambda x, decimals=0: m.round(x * 10**decimals) / 10**decimals,
     "softmax": lambda x, axis=-1: softmax(x, axis),
     "normalize": _normalize,
     "clip": lambda x, x_min, x_max: K.clip(x, x_min, x_max),
-    "where": lambda c, x1, x2: indexing.where_v2(m.cast(c, "bool"), *promoted(x1, x2)),
+    "where": lambda c, x1, x2: resolve("where_v2")(m.cast(c, "bool"), *promoted(x1, x2)),
     "cast": lambda x, dtype: m.cast(x, dtype),
     "convert_to_tensor": lambda x, dtype=None: m.cast(x, dtype or x.dtype),
     "stop_gradient": lambda x: arrays.stop_gradient(x),

@@ -28,8 +28,8 @@ _DAMAGE = OSError, zipfile.BadZipFile, zlib.error, LookupError, AttributeError, 
 def _named(structure: Tensors, names: list[str]) -> dict[str, Tensor]:
     """By the keys of a dict, or else by the names of their layers."""
     tensors = nest.flatten(structure)
-    is_dict = isinstance(structure, Mapping) and len(structure) == len(tensors)
-    return dict(zip(sorted(structure) if is_dict else names, tensors, strict=True))
+    keys = sorted(structure) if isinstance(structure, Mapping) else []
+    return dict(zip(keys if len(keys) == len(tensors) else names, tensors, strict=True))
 
 
 def _signature(model: Model) -> NamedSignature:
