@@ -3,14 +3,17 @@
 import json
 import re
 import sys
+from pathlib import Path
 from xml.etree import ElementTree
 
 import pytest
 
 import graphflow as tf
+from graphflow._src.models.reading import read_bundle
 from graphflow._src.picture import as_html, as_svg, nested, vertices_of
 from graphflow._src.picture.scene import Scene, leaves_of
 from graphflow_format import codec
+from graphflow_format.ir.program import Signature
 
 SVG = "{http://www.w3.org/2000/svg}"
 
@@ -137,3 +140,27 @@ def test_view(graphtool, outermost, tmp_path):
         "type": "float32[?, 4]",
         "from": ["x", "dense/kernel"],
     }
+
+
+def test_scopes_and_stacks_make_no_cycle():
+    x = y = tf.placeholder(tf.float32, [2])
+    for number in range(8):
+        for name, function in (("up", tf.exp), ("down", tf.log)):
+            with tf.name_scope(f"{name}_{number}"):
+                y = function(y + 1)
+    for name in ("first/", "second/", "first/"):
+        with tf.name_scope(name):
+            y = -abs(y)
+    signature = Signature({"x": x.address}, {"y": y.address})
+    root = nested(vertices_of(x.graph.nodes, signature), "m")
+    labels = [box.label for box in root.children]
+    assert labels[:3] == ["x", "up_0", "down_0"]
+    assert labels[-4:] == ["first", "second", "first (2)", "y"]
+
+
+def test_function_calls_are_opened():
+    bundle = read_bundle(Path(__file__).parents[1] / "data/tensorflow_graphs/tuned", skim=True)
+    vertices = vertices_of(bundle.nodes, bundle.signature)
+    assert not [x.path for x in vertices if "Call" in x.path or "/_/" in x.path]
+    (rate,) = [x for x in vertices if x.name == "rate"]
+    assert rate.path.startswith("while/") and {x.op for x in rate.users} == {"Mul"}

@@ -2,177 +2,59 @@
 
 from __future__ import annotations
 
-import ast
 import contextlib
 import functools
 import itertools
-import json
 import os
-import re
-from collections.abc import Callable, Collection, Container, Iterator, Mapping, Sequence
+from collections.abc import Collection, Container, Iterator, Mapping, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from graphflow._src.core.tensor import Operation, Tensor
-from graphflow._src.core.values import as_strings
 from graphflow._src.models.model import Model
 from graphflow._src.workflows.batches import in_batches
 from graphflow_format.errors import OpError, UnavailableError
-from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import Array, string
+from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.shapes import TensorType
-from graphtool import archives
+from graphtool import documents, records
 from graphtool.tables import settings as table_settings
-from graphtool.tables.reading import Table
 from graphtool.tables.settings import Source
 from graphtool.terminal import UsageError, note
-
-# A file, and which of its columns to read.
-_TABLE = re.compile(r"(.*\.(?:csv|tsv|txt))(?::(.+))?", re.I | re.S)
-
-
-class _Value(NamedTuple):
-    """A value that is not read yet. Its `blocks` are its rows, some at a time."""
-
-    whole: Callable[[], Array]
-    blocks: Callable[[], Iterator[Array]]
-    table: Table | None = None
-
-
-def _in_archive(path: Path, name: str) -> _Value:
-    names = archives.names(path)
-    if name not in names and len(names) != 1:
-        raise UsageError(f"{path} has no array named {name!r}. It has: {', '.join(names)}")
-    member = name if name in names else names[0]
-    return _Value(lambda: archives.member(path, member), lambda: archives.member_rows(path, member))
-
-
-def _as_examples(table: Array, wanted: TensorType) -> Array:
-    """Reshape each row to the shape of one example, if it has the right size."""
-    if not wanted.shape:
-        return table
-    row = wanted.shape[1:]
-    with contextlib.suppress(ValueError):
-        return table.reshape(len(table), *(-1 if size is None else size for size in row))
-    return table
-
-
-def _from_table(blocks: Iterator[Array], wanted: TensorType) -> Array:
-    """A vector may be saved as a column or as a row."""
-    table = np.concatenate([_narrowed(x, wanted) for x in blocks])
-    layouts = [table, _as_examples(table, wanted)]
-    if 1 in table.shape:
-        layouts.append(table.ravel())
-    if table.size == 1:
-        layouts.append(table.squeeze())
-    return next((x for x in layouts if shapes.compatible(x.shape, wanted.shape)), layouts[1])
-
-
-def _narrowed(block: Array, wanted: TensorType) -> Array:
-    """Cast a block to the input's dtype, to save memory. One that does not fit fails later."""
-    with contextlib.suppress(ValueError, TypeError, OverflowError):
-        return _exactly(block, wanted)
-    return block.astype(object)
-
-
-def _from_literal(text: str, wanted: TensorType) -> Array:
-    if wanted.dtype is string and (wanted.rank == 0 or not text.startswith("[")):
-        return np.array(text, object)
-    for parse in (json.loads, ast.literal_eval, float):
-        with contextlib.suppress(ValueError, SyntaxError, TypeError, RecursionError):
-            return np.array(parse(text), object)
-    kinds = ".npy, .npz, .csv, .tsv, .txt"
-    raise UsageError(f"{text!r} is neither a literal such as 0.5 or [[1, 2]] nor a file ({kinds})")
-
-
-def _exactly(given: Array, wanted: TensorType) -> Array:
-    """Floats may be rounded to the input's precision. Any other change of value is refused."""
-    if wanted.dtype is string:
-        return as_strings(np.asarray(given))
-    if given.dtype.hasobject:
-        if any(isinstance(item, (list, tuple)) for item in given.flat):
-            raise ValueError("its rows are not all of one length")
-        numeric = all(isinstance(item, (int, float)) for item in given.flat)
-    else:
-        numeric = given.dtype.kind in "biuf"
-    if not numeric:
-        raise ValueError("it holds something other than numbers")
-    with np.errstate(all="ignore"):
-        array = given.astype(wanted.dtype.numpy, copy=False)
-        if array is given:
-            return array
-        overflowed = wanted.dtype.is_floating and np.isinf(array) & (abs(given) != np.inf)
-        changed = overflowed if wanted.dtype.is_floating else array != given
-    if np.any(changed):
-        raise ValueError(f"{np.extract(changed, given)[0]} is not a {wanted.dtype.name}")
-    return array
-
-
-def _fitted(name: str, value: _Value, given: Array, wanted: TensorType) -> Array:
-    """Cast `given`, which is the value or some of its rows, and check its shape."""
-    try:
-        array = _exactly(given, wanted)
-        if not shapes.compatible(array.shape, wanted.shape):
-            origin = f". {value.table.how_read}" if value.table else ""
-            raise ValueError(f"the value given has shape {shapes.describe(array.shape)}{origin}")
-    except (ValueError, TypeError, OverflowError) as error:
-        raise UsageError(f"Input {name} must be {wanted}, but {error}") from None
-    return np.asarray(array)
-
-
-def _value(name: str, text: str, wanted: TensorType, sources: Mapping[Path, Source]) -> _Value:
-    path, kind = _path(text), text.lower()
-    if kind.endswith(".npy"):
-        return _Value(lambda: archives.mapped(path), lambda: archives.mapped_rows(path))
-    if kind.endswith(".npz"):
-        return _in_archive(path, name)
-    if named := _TABLE.fullmatch(text):
-        table = Table(sources[_path(named[1])], wanted, named[2])
-        return _Value(
-            lambda: _from_table(table.blocks(), wanted),
-            lambda: (_as_examples(x, wanted) for x in table.blocks()),
-            table,
-        )
-    literal = _from_literal(text, wanted)
-    return _Value(lambda: literal, lambda: iter([literal]))
-
-
-def _path(text: str) -> Path:
-    return Path(os.path.expanduser(text))
+from graphtool.values import TABLE, Value, contents, fitted, path_of, value_of
 
 
 def _named_values(
     option: str, inputs: Mapping[str, TensorType], sources: Mapping[Path, Source]
-) -> Iterator[tuple[str, _Value]]:
+) -> Iterator[tuple[str, Value]]:
     name, equals, text = option.partition("=")
-    bare = not equals or (name not in inputs and _path(option).exists())
-    if bare and option.lower().endswith(".npz"):
-        arrays = archives.names(_path(option))
-        names = [key for key in arrays if key in inputs]
-        if not names:
+    bare = not equals or (name not in inputs and path_of(option).exists())
+    has_names = option.lower().endswith((".npz", *documents.SUFFIXES))
+    if bare and (has_names or records.NAMED.fullmatch(option)):
+        held = contents(path_of(option), inputs)
+        if not held.keys() & inputs:
             raise UsageError(f"No array in {option} is named after an input.\n{describe(inputs)}")
-        if unused := [key for key in arrays if key not in inputs]:
+        if unused := [key for key in held if key not in inputs]:
             note(f"No input is named after these arrays of {option}: {', '.join(unused)}")
-        yield from ((key, _in_archive(_path(option), key)) for key in names)
+        yield from ((key, read()) for key, read in held.items() if key in inputs)
     elif not equals:
         raise UsageError(
-            f"--input takes NAME=VALUE or a .npz file, not {option!r}.\n{describe(inputs)}"
+            "--input takes NAME=VALUE, or a .npz, .json or .tfrecord file,"
+            f" not {option!r}.\n{describe(inputs)}"
         )
     elif name not in inputs:
         raise UsageError(f"The model has no input named {name!r}.\n{describe(inputs)}")
     else:
-        yield name, _value(name, text, inputs[name], sources)
+        yield name, value_of(name, text, inputs[name], sources)
 
 
 def _values(
     options: Sequence[str], inputs: Mapping[str, TensorType], settings: Sequence[str]
-) -> dict[str, _Value]:
+) -> dict[str, Value]:
     """`options` are those of --input, and `settings` those of --table."""
-    tables = (_TABLE.fullmatch(option.partition("=")[2]) for option in options)
-    sources = table_settings.sources([_path(x[1]) for x in tables if x], settings)
-    values: dict[str, _Value] = {}
+    tables = (TABLE.fullmatch(option.partition("=")[2]) for option in options)
+    sources = table_settings.sources([path_of(x[1]) for x in tables if x], settings)
+    values: dict[str, Value] = {}
     for option in options:
         for name, value in _named_values(option, inputs, sources):
             if values.setdefault(name, value) is not value:
@@ -192,7 +74,7 @@ def types_of(model: Model) -> dict[str, TensorType]:
 def files_in(options: Sequence[str]) -> list[Path]:
     """Every file that the options may name."""
     texts = (text for option in options for text in (option, option.partition("=")[2]))
-    return [_path(text) for text in texts if os.path.isfile(_path(text))]
+    return [path_of(text) for text in texts if os.path.isfile(path_of(text))]
 
 
 def missing(
@@ -224,7 +106,7 @@ def read_inputs(
     options: Sequence[str], inputs: Mapping[str, TensorType], settings: Sequence[str] = ()
 ) -> dict[str, Array]:
     values = _values(options, inputs, settings)
-    return {name: _fitted(name, x, x.whole(), inputs[name]) for name, x in values.items()}
+    return {name: fitted(name, x, x.whole(), inputs[name]) for name, x in values.items()}
 
 
 def _batch_types(
@@ -259,13 +141,13 @@ def read_examples(
     for name, value in _values(options, inputs, settings).items():
         array = value.whole()
         if name not in batch_types or not _has_rows(inputs[name], array.shape):
-            others[name] = _fitted(name, value, array, inputs[name])
+            others[name] = fitted(name, value, array, inputs[name])
         elif isinstance(array, np.memmap):  # checked now, and left on disk until it is fed
             for block in value.blocks():
-                _fitted(name, value, block, batch_types[name])
+                fitted(name, value, block, batch_types[name])
             batched[name] = np.asarray(array)
         else:
-            batched[name] = _fitted(name, value, array, batch_types[name])
+            batched[name] = fitted(name, value, array, batch_types[name])
     return batched, others
 
 
@@ -287,8 +169,8 @@ def stream_inputs(
             if not block.ndim or sum(map(len, head)) > size:
                 break
         if head and head[0].ndim and _has_rows(inputs[name], (sum(map(len, head)),)):
-            fit = functools.partial(_fitted, name, value, wanted=batch_types[name])
+            fit = functools.partial(fitted, name, value, wanted=batch_types[name])
             streams[name] = in_batches(map(fit, itertools.chain(head, blocks)), size)
         else:
-            others[name] = _fitted(name, value, value.whole(), inputs[name])
+            others[name] = fitted(name, value, value.whole(), inputs[name])
     return streams, others

@@ -13,6 +13,17 @@ from graphtool import archives
 from graphtool.terminal import note, print_json, printable
 
 
+def gathered(
+    dtypes: Mapping[str, DType],
+    values: Mapping[str, object],
+    batches: Iterable[Mapping[str, Array]],
+) -> dict[str, Array]:
+    arrays = {name: np.asarray(value, dtypes[name].numpy) for name, value in values.items()}
+    held = list(batches)
+    rest = [name for name in dtypes if held and name not in arrays]
+    return arrays | {name: np.concatenate([x[name] for x in held]) for name in rest}
+
+
 def deliver(
     dtypes: Mapping[str, DType],
     values: Mapping[str, object],
@@ -21,10 +32,8 @@ def deliver(
     batches: Iterable[Mapping[str, Array]] = (),
 ) -> None:
     """Each name in `dtypes` is among the `values`, or else in each of the `batches`."""
-    arrays = {name: np.asarray(value, dtypes[name].numpy) for name, value in values.items()}
+    arrays = gathered(dtypes, values, batches if out is None else ())
     if out is None:
-        held = list(batches)
-        arrays |= {k: np.concatenate([x[k] for x in held]) for k in dtypes if k not in arrays}
         shapes = {name: array.shape for name, array in arrays.items()}
     else:
         shapes = archives.write(out, arrays, batches)

@@ -32,15 +32,24 @@ AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON."
 AllowFiles = Annotated[
     bool, typer.Option("--allow-files", help="Let the model's ops read and write files.")
 ]
+SignatureKey = Annotated[
+    str | None,
+    typer.Option(metavar="KEY", help="Of a SavedModel. Default: serving_default, or else all."),
+]
+Tags = Annotated[
+    list[str] | None,
+    typer.Option("--tag", metavar="TAG", help="Of a SavedModel with several graphs."),
+]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(
         "--input",
         "-i",
         metavar="NAME=VALUE",
-        help="A .npy, .npz or .csv file, or a literal such as 0.5 or [[1,2]]."
+        help="A .npy, .npz, .csv, .json or .tfrecord file, a picture or a pattern of them,"
+        " or a literal such as 0.5 or [[1,2]]."
         " FILE.csv:a,b or FILE.csv:2-9 takes those columns."
-        " A .npz file without NAME= gives each input that it has an array for.",
+        " Without NAME=, a file of named values gives each input that it has one for.",
     ),
 ]
 TableSettings = Annotated[

@@ -9,7 +9,7 @@ from typing import Annotated, Any
 import typer
 
 from graphflow._src.models.model import Model
-from graphflow._src.models.reading import import_model, is_tensorflows
+from graphflow._src.models.reading import import_model, is_tensorflows, read_bundle
 from graphflow_format import codec
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ir.program import VARIABLE, Bundle, Program
@@ -84,7 +84,7 @@ def _read(source: Path, allow_files: bool, **chosen: Any) -> Bundle:
         if chosen["checkpoint"] and not bundle.values:
             raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")
         return bundle
-    bundle = codec.read(source)
+    bundle = read_bundle(source)
     if any(chosen.values()):
         raise UsageError(f"{source} is a .gf file, which has its own signature and weights")
     return bundle

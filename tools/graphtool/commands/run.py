@@ -2,7 +2,8 @@
 
 from __future__ import annotations
 
-from collections.abc import Collection
+from collections.abc import Collection, Iterable, Mapping
+from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -10,8 +11,9 @@ import typer
 from graphflow._src.core.tensor import Operation
 from graphflow._src.models.model import Model, load
 from graphflow._src.workflows.batches import BatchedRun, BatchError, side_by_side
-from graphtool import inputs
-from graphtool.results import deliver
+from graphflow_format.ir.dtypes import Array
+from graphtool import archives, expectations, inputs
+from graphtool.results import deliver, gathered
 from graphtool.terminal import (
     AllowFiles,
     AsJson,
@@ -20,7 +22,9 @@ from graphtool.terminal import (
     Inputs,
     ModelPath,
     NpzOut,
+    SignatureKey,
     TableSettings,
+    Tags,
     UsageError,
     Whole,
     check_destination,
@@ -65,6 +69,28 @@ def _report(batched: BatchedRun, chosen: bool) -> None:
         note(f"{name} is random, so whether its rows depend on their batch could not be checked")
 
 
+def _expected_names(expect: Path, chosen: list[str]) -> list[str]:
+    held = archives.names(expect)
+    if lacking := [name for name in chosen if name not in held]:
+        raise UsageError(f"{expect} has no array named {lacking[0]!r}. It has: {', '.join(held)}")
+    if not held:
+        raise UsageError(f"{expect} has no arrays")
+    return chosen or held
+
+
+def _verify(
+    found: Mapping[str, Array], expect: Path, tolerance: float | None, as_json: bool
+) -> None:
+    limit = expectations.TOLERANCE if tolerance is None else tolerance
+    comparisons = {
+        name: expectations.compare(x, archives.member(expect, name), limit)
+        for name, x in found.items()
+    }
+    expectations.report(comparisons, as_json)
+    if not all(x.agrees for x in comparisons.values()):
+        raise typer.Exit(1)
+
+
 def run(
     path: ModelPath,
     given: Inputs = None,
@@ -82,6 +108,18 @@ def run(
         int | None, typer.Option(min=1, metavar="ROWS", help="Read and run this many at a time.")
     ] = None,
     whole: Whole = None,
+    signature: SignatureKey = None,
+    tags: Tags = None,
+    expect: Annotated[
+        Path | None,
+        typer.Option(
+            metavar="FILE.npz", help="Compare with these outputs, and fail if any differs."
+        ),
+    ] = None,
+    tolerance: Annotated[
+        float | None,
+        typer.Option(min=0, metavar="SHARE", help="Of the largest expected value. Default: 1e-4."),
+    ] = None,
     backend: Backend = None,
     device: Device = None,
     out: NpzOut = None,
@@ -95,8 +133,13 @@ def run(
     given = given or []
     if whole and not batch_size:
         raise UsageError("--whole goes with --batch-size")
-    check_destination(out, [".npz"], [path, *inputs.files_in(given)])
-    model = load(path, backend, device, allow_files=allow_files)
+    if tolerance is not None and not expect:
+        raise UsageError("--tolerance goes with --expect")
+    check_destination(out, [".npz"], [path, *inputs.files_in(given), *filter(None, [expect])])
+    wanted = _expected_names(expect, wanted or []) if expect else wanted
+    model = load(
+        path, backend, device, allow_files=allow_files, signature=signature, tags=tags or ()
+    )
     names, types = _chosen_outputs(model, wanted or []), inputs.types_of(model)
     streams, feeds = (
         inputs.stream_inputs(given, types, settings or [], batch_size, whole or [])
@@ -108,13 +151,22 @@ def run(
     if batch_size and not streams:
         note("No input has rows to take batches from, so all are passed whole.")
     model.session.runtime.policy.expected_runs = 0  # it may be run only once
-    if not streams:
-        deliver(dtypes, dict(zip(names, model.run(names, **feeds), strict=True)), out, as_json)
-        return
+    values: Mapping[str, object]
+    batches: Iterable[Mapping[str, Array]] = ()
     try:
-        batched = BatchedRun(model, names, side_by_side(streams), feeds)
-        _report(batched, bool(wanted))
-        dtypes = {name: dtype for name, dtype in dtypes.items() if name not in batched.refused}
-        deliver(dtypes, batched.constant, out, as_json, batched)
+        if streams:
+            batches = batched = BatchedRun(model, names, side_by_side(streams), feeds)
+            _report(batched, bool(wanted))
+            dtypes = {name: x for name, x in dtypes.items() if name not in batched.refused}
+            values = batched.constant
+        else:
+            values = dict(zip(names, model.run(names, **feeds), strict=True))
+        if expect is None:
+            deliver(dtypes, values, out, as_json, batches)
+            return
+        found = gathered(dtypes, values, batches)
     except BatchError as error:
         raise UsageError(error) from None
+    if out:
+        archives.write(out, found)
+    _verify(found, expect, tolerance, as_json)

@@ -12,7 +12,15 @@ import typer
 from graphflow._src.models.reading import read_bundle
 from graphflow._src.picture import Box, as_html, as_svg, nested, vertices_of
 from graphflow_format.system import atomic
-from graphtool.terminal import ModelPath, UsageError, check_destination, print_json, printable
+from graphtool.terminal import (
+    ModelPath,
+    SignatureKey,
+    Tags,
+    UsageError,
+    check_destination,
+    print_json,
+    printable,
+)
 
 
 def _scope(root: Box, name: str) -> Box:
@@ -53,6 +61,8 @@ def view(
         typer.Option(min=1, metavar="N", help="Levels of scopes to show. Default: as many as fit."),
     ] = None,
     scope: Annotated[str | None, typer.Option(metavar="NAME", help="Start in this scope.")] = None,
+    signature: SignatureKey = None,
+    tags: Tags = None,
     as_json: Annotated[
         bool, typer.Option("--json", help="Print the nested scopes and ops as JSON.")
     ] = False,
@@ -66,7 +76,7 @@ def view(
     if out is None and not as_json and sys.stdout.isatty():
         out = Path(f"{path.name}.html")
     check_destination(out, [".html", ".svg"], [path])
-    bundle = read_bundle(path, skim=True)
+    bundle = read_bundle(path, True, signature=signature, tags=tags or (), every_signature=False)
     root = nested(vertices_of(bundle.nodes, bundle.signature), path.name)
     box = root if scope is None else _scope(root, scope)
     if out is not None:

@@ -8,7 +8,7 @@ from pathlib import Path
 from google.protobuf.json_format import MessageToDict
 
 from graphflow._src.core.tensor import Tensor
-from graphflow._src.interop.tensorflow.importing import saved_models
+from graphflow._src.interop.tensorflow.importing import locations, saved_models
 from graphflow._src.models.model import Model
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_shape
@@ -22,7 +22,7 @@ def _tensor_info(x: Tensor) -> messages.TensorInfo:
 
 
 def _messages(path: Path, model: Model, tags: Sequence[str]) -> Mapping[str, messages.SignatureDef]:
-    if saved_models.main_file(str(path)):
+    if locations.main_file(str(path)):
         metas = saved_models.read_meta_graphs(str(path))
         meta = saved_models.tagged(metas, tags or ["serve"], str(path)) if metas[1:] else metas[0]
         if meta.signature_def:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Hashable
 from pathlib import Path
 from typing import NamedTuple
 
-from graphflow._src.interop.tensorflow.importing.saved_models import main_file
+from graphflow._src.interop.tensorflow.importing.locations import main_file
 from graphflow_format.errors import AbortedError, NotFoundError, OpError
 from graphtool.server.faults import as_op_error, code_name, invalid
 from graphtool.server.settings import Source

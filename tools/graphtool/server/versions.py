@@ -6,7 +6,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from pathlib import Path
 
-from graphflow._src.interop.tensorflow.importing.saved_models import main_file
+from graphflow._src.interop.tensorflow.importing.locations import main_file
 from graphflow._src.models.model import load
 from graphflow._src.saving.signatures import DEFAULT_KEY
 from graphflow_backends.runtime.steady import warming_up

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import struct
 from collections.abc import Iterable, Iterator
 from typing import BinaryIO, NamedTuple
@@ -20,6 +21,12 @@ Row = tuple[bytes, bytes]
 class Block(NamedTuple):
     rows: list[Row]
     restarts: int
+
+
+def is_table(path: str) -> bool:
+    with open(path, "rb") as file:
+        file.seek(max(0, file.seek(0, os.SEEK_END) - len(_MAGIC)))
+        return file.read() == _MAGIC
 
 
 def _common_length(a: bytes, b: bytes) -> int:

@@ -3,9 +3,12 @@
 from __future__ import annotations
 
 import os
+import re
 from collections.abc import Iterable
 from typing import TYPE_CHECKING
 
+from graphflow._src.interop.tensorflow.importing.locations import checkpoint_at
+from graphflow._src.models.kinds import naming_other_kinds
 from graphflow._src.saving.signatures import DEFAULT_KEY
 from graphflow_format import codec
 from graphflow_format.errors import InvalidArgumentError
@@ -16,6 +19,8 @@ if TYPE_CHECKING:
     from graphflow._src.interop.tensorflow.importing.models import Choices
 
 _SUFFIXES = ".pb", ".pbtxt", ".meta", ".index"
+# How a GraphDef, a MetaGraphDef and a SavedModel start, in binary and as text.
+_GRAPH = re.compile(rb"[\n\x12]|\x08\x01\x12|node |meta_info_def |graph_def |saved_model_schema")
 _KERAS_WEIGHTS = "model.weights.h5"
 
 
@@ -35,11 +40,14 @@ def is_tensorflows(path: str) -> bool:
     """Whether a path is a graph, a checkpoint, a SavedModel or Keras', and not a `.gf` file."""
     if is_keras(path):
         return True
-    if not os.path.isfile(path):
-        return os.path.isdir(path) or os.path.isfile(f"{path}.meta")
-    with open(path, "rb") as file:
-        ours = file.read(len(codec.MAGIC)) == codec.MAGIC
-    return not ours and (path.endswith(_SUFFIXES) or os.path.isfile(f"{path}.meta"))
+    if os.path.isfile(path):
+        with open(path, "rb") as file:
+            start = file.read(64)
+        if start.startswith(codec.MAGIC):
+            return False
+        if path.endswith(_SUFFIXES) or (_GRAPH.match(start) and not path.endswith(".gf")):
+            return True
+    return os.path.isdir(path) or checkpoint_at(path) is not None
 
 
 def import_model(
@@ -50,7 +58,8 @@ def import_model(
     from graphflow._src.interop.tensorflow.importing.models import read_model
 
     if not is_keras(path):
-        return read_model(path, choices, every_signature, must_run)
+        with naming_other_kinds(path):
+            return read_model(path, choices, every_signature, must_run)
     from graphflow._src.models.keras.opening import open_model
 
     if choices.checkpoint or choices.tags or choices.signature not in (None, DEFAULT_KEY):
@@ -67,11 +76,14 @@ def read_bundle(
     signature: str | None = None,
     tags: Iterable[str] = (),
     allow_code: bool = False,
+    *,
+    every_signature: bool = True,
 ) -> Bundle:
     """With `skim`, the weights of a `.gf` file are not read, and ops need not be able to run."""
     path, tags = os.fsdecode(path), (tags,) if isinstance(tags, str) else tuple(tags)
     if not is_tensorflows(path):
-        bundle = codec.read(path, skim=skim)
+        with naming_other_kinds(path):
+            bundle = codec.read(path, skim=skim)
         if tags or signature not in (None, DEFAULT_KEY):
             raise InvalidArgumentError.because(
                 f"{path} is no SavedModel, so it has no tags, and no signature but {DEFAULT_KEY}"
@@ -80,4 +92,4 @@ def read_bundle(
     from graphflow._src.interop.tensorflow.importing.models import Choices
 
     choices = Choices(signature=signature, tags=tags, allow_files=allow_files)
-    return import_model(path, choices, allow_code, every_signature=True, must_run=not skim)
+    return import_model(path, choices, allow_code, every_signature, must_run=not skim)

@@ -2,12 +2,14 @@
 
 from __future__ import annotations
 
+import functools
 import math
 import re
-from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
 from dataclasses import dataclass, field
 
+from graphflow._src.picture.grouping import grouped, ordered
 from graphflow._src.picture.vertices import Vertex
 
 _CROWDED = 12  # boxes in one scope, above which those that repeat are folded together
@@ -54,14 +56,24 @@ def _first_use(box: Box) -> int:
     )
 
 
+def _in_order(boxes: Sequence[Box]) -> dict[Box, list[Box]]:
+    """Each of some boxes after those that feed it, which are given with it."""
+    holder = {x: box for box in boxes for x in box.vertices}
+    sources = {}
+    for box in boxes:
+        feeding = dict.fromkeys(holder.get(y, box) for x in box.vertices for y in x.sources)
+        sources[box] = [other for other in feeding if other is not box]
+    return {box: sources[box] for box in ordered(sources, _first_use)}
+
+
 def _repeats_folded(boxes: list[Box]) -> list[Box]:
     """Those that differ in name by a number alone, and hold ops of the same types."""
-    alike: dict[object, list[Box]] = defaultdict(list)
-    for box in boxes:
-        ops = frozenset(x.op for x in box.vertices)
-        alike[re.sub(r"_?\d+", "", box.label), box.kind, ops].append(box)
+
+    def likeness(box: Box) -> Hashable:
+        return re.sub(r"_?\d+", "", box.label), box.kind, frozenset(x.op for x in box.vertices)
+
     folded = []
-    for members in alike.values():
+    for members in grouped(_in_order(boxes), functools.cache(likeness)):
         # Hundreds of single ops are better seen among their neighbours.
         if len(members) < 3 or (len(members) > _MOST and not members[0].children):
             folded += members
@@ -73,7 +85,7 @@ def _repeats_folded(boxes: list[Box]) -> list[Box]:
 
 
 def _in_parts(boxes: list[Box]) -> list[Box]:
-    boxes = sorted(boxes, key=_first_use)
+    boxes = list(_in_order(boxes))
     if len(boxes) <= _MOST:
         return boxes
     size = max(_PART, math.ceil(len(boxes) / (_PART // 2)))
@@ -84,25 +96,29 @@ def _in_parts(boxes: list[Box]) -> list[Box]:
 
 def _in_scope(vertices: Sequence[Vertex], path: str, depth: int = 0) -> list[Box]:
     """The boxes directly inside the scope `path`, which is empty or ends with a slash."""
-    by_name: dict[str, list[Vertex]] = defaultdict(list)
-    boxes = []
-    for x in vertices:
-        if x.name.startswith(path) and depth < _DEEPEST:
-            by_name[x.name[len(path) :].partition("/")[0]].append(x)
-        else:  # an op that has its scope's own name, or lies too deep
-            label = x.name.removeprefix(path) if depth >= _DEEPEST else x.name.rpartition("/")[2]
-            boxes.append(Box(label, x.kind, [x]))
-    for name, members in by_name.items():
-        if len(members) == 1:
-            boxes.append(Box(members[0].name[len(path) :], members[0].kind, members))
+    inside = set(vertices)
+
+    def key(x: Vertex) -> str | Vertex:
+        """An op stands alone if it has its scope's own name, or lies too deep."""
+        is_nested = x.path.startswith(path) and depth < _DEEPEST
+        return x.path[len(path) :].partition("/")[0] if is_nested else x
+
+    boxes, seen = [], Counter[str]()
+    for members in grouped({x: [y for y in x.sources if y in inside] for x in vertices}, key):
+        first, name = members[0], key(members[0])
+        if len(members) == 1 or not isinstance(name, str):
+            is_nested = first.path.startswith(path)
+            label = first.path[len(path) :] if is_nested else first.path.rpartition("/")[2]
+            boxes.append(Box(label, first.kind, members))
             continue
+        seen[name] += 1
+        label = name if seen[name] == 1 else f"{name} ({seen[name]})"
         children = _in_scope(members, f"{path}{name}/", depth + 1)
         if len(children) == 1 and children[0].kind == "scope":
-            children[0].label = f"{name}/{children[0].label}"
+            children[0].label = f"{label}/{children[0].label}"
             boxes += children
         else:
-            boxes.append(_group(name, "scope", children, path + name))
-    boxes.sort(key=_first_use)
+            boxes.append(_group(label, "scope", children, path + name))
     return _in_parts(_repeats_folded(boxes) if len(boxes) > _CROWDED else boxes)
 
 

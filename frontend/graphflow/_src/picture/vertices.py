@@ -7,12 +7,16 @@ from collections.abc import Container, Sequence
 from dataclasses import dataclass, field
 
 from graphflow_format.ir import shapes
-from graphflow_format.ir.program import VARIABLE, Node, Program, Signature
+from graphflow_format.ir.program import VARIABLE, Node, Program, Ref, Signature
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops.traits import PLACEHOLDERS
 
 _GRADIENT_SCOPE = re.compile(r"(^|/)gradients(_\d+)?/")
-_PART_OF_VARIABLE = re.compile(r"(.+)/(read|Assign|loaded)")
+_PART_OF_VARIABLE = re.compile(r"(.+)/(read|Assign|loaded|_/Read/ReadVariableOp|_/Identity)")
+# An imported op's parts are under NAME/_/, and the ops of a function that it calls under call/.
+_CALL = re.compile(r"(?<![^/])(?:Stateful)?PartitionedCall(?:_\d+)?(?:/_/call(?:_\d+)?/|$)")
+_INNER_SCOPE = re.compile(r"(?<=/)(?:_|call(?:_\d+)?)/")
+_PLUMBING = "Identity", "IdentityN", "NoOp"
 
 
 @dataclass(eq=False, repr=False)
@@ -26,6 +30,12 @@ class Vertex:
     # Whether it is there for training alone: a gradient, an update or an optimizer's variable.
     trains: bool = False
     position: int = 0
+    # Its name without the scopes that only say how an imported graph calls its functions.
+    path: str = ""
+
+    def __post_init__(self) -> None:
+        is_imported = "/_/" in self.name
+        self.path = _INNER_SCOPE.sub("", _CALL.sub("", self.name)) if is_imported else self.name
 
     @property
     def is_gradient(self) -> bool:
@@ -36,6 +46,17 @@ class Vertex:
         if self.kind == "variable" and self.type and self.type.dtype.is_floating:
             return shapes.size(self.type.shape) or 0
         return 0
+
+
+def _is_plumbing(node: Node) -> bool:
+    """Whether an op only hands a value into or out of a function, or orders its reads."""
+    return node.op in _PLUMBING and bool(_CALL.search(node.name))
+
+
+def _origin(program: Program, ref: Ref) -> int:
+    while _is_plumbing(node := program.nodes[ref[0]]):
+        ref = node.inputs[ref[1]]
+    return ref[0]
 
 
 class _Walk:
@@ -51,10 +72,10 @@ class _Walk:
         given = {ref[0]: x for ref, x in zip(program.inputs, arguments, strict=True)}
         found: list[Vertex | None] = []
         for index, node in enumerate(program.nodes):
-            if index in given or index in skipped or node.op == "Const":
+            if index in given or index in skipped or node.op == "Const" or _is_plumbing(node):
                 found.append(given.get(index))
             else:
-                inputs = [found[source] for source, _ in node.inputs]
+                inputs = [found[_origin(program, ref)] for ref in node.inputs]
                 found.append(self._vertex(node, inputs, [found[x] for x in node.controls]))
         return found
 
@@ -72,7 +93,7 @@ class _Walk:
             arguments, inputs = (inputs[1:], inputs[:1]) if chooses else (inputs, [])
             for program in programs:
                 found = self.add(program, arguments)
-                inputs += [found[ref[0]] for ref in program.outputs]
+                inputs += [found[_origin(program, ref)] for ref in program.outputs]
                 inputs += [found[index] for index in program.targets]
         kind = "variable" if node.op == VARIABLE else "op"
         kind = "input" if node.op in PLACEHOLDERS else kind
@@ -105,6 +126,14 @@ def _without(vertices: list[Vertex], hidden: set[Vertex]) -> list[Vertex]:
     return kept
 
 
+def _move_variables(vertices: list[Vertex]) -> None:
+    """TensorFlow 2 keeps variables outside its functions. Each moves to the layer that uses it."""
+    for x in vertices:
+        if x.kind == "variable" and x.users and all(_CALL.search(y.name) for y in x.users):
+            scope, slash, _ = x.users[-1].path.rpartition("/")
+            x.path = scope + slash + x.name.rpartition("/")[2]
+
+
 def _mark_training(vertices: list[Vertex]) -> None:
     """Gradients, what follows from them, and what was built later for those alone."""
     for x in vertices:
@@ -125,8 +154,9 @@ def vertices_of(
         if (vertex := found[index]) and vertex.kind == "input":
             vertex.name = name
     for name, ref in signature.outputs.items():
-        sources = [x for x in [found[ref[0]]] if x]
+        sources = [x for x in [found[_origin(program, ref)]] if x]
         vertices.append(Vertex(name, "output", "output", program.type_of(ref), sources))
     vertices = _without(vertices, walk.initializers)
+    _move_variables(vertices)
     _mark_training(vertices)
     return vertices

@@ -12,16 +12,15 @@ from graphflow._src.core.graph import Graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation, Tensor
-from graphflow._src.interop.tensorflow.importing import ends, saved_models
+from graphflow._src.interop.tensorflow.importing import ends, locations, saved_models
 from graphflow._src.interop.tensorflow.importing.any_meta_graph import import_meta_graph
 from graphflow._src.interop.tensorflow.importing.graphs import import_graph_def
-from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
+from graphflow._src.interop.tensorflow.importing.protos import damaged, read_graph
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
 from graphflow._src.interop.tensorflow.saved_model.utils import SPARSE_PARTS, tensor_names
 from graphflow._src.saving.bundles import collections_in, needed_by, to_bundle
 from graphflow._src.saving.signatures import DEFAULT_KEY, NamedSignature, with_signatures
 from graphflow._src.train.checkpoint_reading import load_checkpoint
-from graphflow._src.train.checkpoint_state import checkpoint_exists, latest_checkpoint
 from graphflow._src.train.restoring import restore, whole
 from graphflow_format.errors import InvalidArgumentError, NotFoundError, UnimplementedError
 from graphflow_format.ir.dtypes import Array
@@ -64,8 +63,11 @@ class _Stated(NamedTuple):
     is_tensorflow_2: bool = False
 
 
-def _open_saved_model(sess: Session, folder: str, choices: Choices) -> _Stated:
-    metas = saved_models.read_meta_graphs(folder)
+def _open_saved_model(
+    sess: Session, metas: list[messages.MetaGraphDef], folder: str, choices: Choices
+) -> _Stated:
+    if choices.checkpoint:
+        raise InvalidArgumentError.because(f"{folder} is a SavedModel, which has its own weights")
     tags = choices.tags or (metas[0].meta_info_def.tags if len(metas) == 1 else [SERVING])
     try:
         meta = saved_models.tagged(metas, tags, folder)
@@ -97,10 +99,7 @@ def _chosen(signatures: Sequence[NamedSignature], choices: Choices) -> tuple[Nam
     return inputs, outputs
 
 
-def _open_graph_def(sess: Session, path: str, choices: Choices) -> None:
-    graph_def = read_message(path, messages.GraphDef)
-    if not graph_def.node or not all(node.op and node.name for node in graph_def.node):
-        raise damaged(path, "it is not a GraphDef, or holds no graph")
+def _open_graph_def(sess: Session, graph_def: messages.GraphDef, choices: Choices) -> None:
     import_graph_def(graph_def, name="", allow_files=choices.allow_files)
     if choices.checkpoint:
         reader = load_checkpoint(choices.checkpoint)
@@ -109,33 +108,39 @@ def _open_graph_def(sess: Session, path: str, choices: Choices) -> None:
         restore(sess, reader, whole(stored))
 
 
-def _open_checkpoint(sess: Session, path: str, choices: Choices) -> None:
-    prefix = latest_checkpoint(path) if os.path.isdir(path) else path
-    if prefix is None:
+def _open_meta_graph(
+    sess: Session, source: str | messages.MetaGraphDef, prefix: str | None, choices: Choices
+) -> None:
+    saver = import_meta_graph(source, allow_files=choices.allow_files)
+    if saver is not None and (weights := choices.checkpoint or prefix):
+        saver.restore(sess, load_checkpoint(weights).prefix)
+
+
+def _open(sess: Session, path: str, choices: Choices, needs_values: bool) -> _Stated:
+    if folder := locations.saved_model_at(path):
+        return _open_saved_model(sess, saved_models.read_meta_graphs(folder), folder, choices)
+    checkpoint = None if path.endswith((".pb", ".pbtxt")) else locations.checkpoint_at(path)
+    if checkpoint is None and not os.path.isfile(path):
         raise NotFoundError.because(f"{path} holds neither a SavedModel nor a checkpoint")
-    prefix = prefix.removesuffix(".meta").removesuffix(".index")
-    if not os.path.isfile(f"{prefix}.meta"):
-        raise NotFoundError.because(f"{prefix}.meta does not exist, so there is no graph to load")
-    saver = import_meta_graph(f"{prefix}.meta", allow_files=choices.allow_files)
-    if saver is not None and (choices.checkpoint or checkpoint_exists(prefix)):
-        saver.restore(sess, load_checkpoint(choices.checkpoint or prefix).prefix)
-
-
-def _saved_model_at(path: str) -> str | None:
-    if os.path.isdir(path):
-        return path if saved_models.main_file(path) else saved_models.newest_version(path)
-    main = saved_models.main_file(folder := os.path.dirname(path) or ".")
-    return folder if main and os.path.isfile(path) and os.path.samefile(main, path) else None
-
-
-def _open(sess: Session, path: str, choices: Choices) -> _Stated:
-    if folder := _saved_model_at(path):
-        if choices.checkpoint:
-            raise InvalidArgumentError.because(f"{path} is a SavedModel, which has its own weights")
-        return _open_saved_model(sess, folder, choices)
+    graph = None if checkpoint else read_graph(path)
+    if isinstance(graph, messages.SavedModel):  # under another name than its own
+        return _open_saved_model(sess, [*graph.meta_graphs], os.path.dirname(path) or ".", choices)
     if choices.signature not in (None, DEFAULT_KEY) or choices.tags:
         raise InvalidArgumentError.because(f"{path} is no SavedModel, so has no signature or tags")
-    (_open_graph_def if path.endswith((".pb", ".pbtxt")) else _open_checkpoint)(sess, path, choices)
+    if checkpoint:
+        prefix, has_graph, has_values = checkpoint
+        if not has_graph:
+            raise NotFoundError.because(
+                f"{prefix}.meta does not exist, so the checkpoint has no graph to load."
+                " `graphtool inspect` lists its variables."
+            )
+        _open_meta_graph(
+            sess, f"{prefix}.meta", prefix if has_values and needs_values else None, choices
+        )
+    elif isinstance(graph, messages.MetaGraphDef):
+        _open_meta_graph(sess, graph, None, choices)
+    else:
+        _open_graph_def(sess, graph, choices)
     return _Stated()
 
 
@@ -226,6 +231,13 @@ def _main_ends(graph: Graph, path: str, stated: _Stated, choices: Choices) -> _E
     return main
 
 
+def _every_end(graph: Graph) -> _Ends:
+    """With the outputs that cannot run, so that a look at the model shows why."""
+    outputs = ends.find_outputs(graph)
+    inputs = ends.find_inputs(graph, [y.op.index for y in outputs], ())
+    return _Ends({x.name: x for x in inputs}, {y.name: y for y in outputs})
+
+
 def _whole_signatures(graph: Graph, path: str, stated: _Stated) -> dict[str, _Ends]:
     """Tools that prune a graph leave signatures that name what is gone."""
     whole = {}
@@ -285,7 +297,7 @@ def read_model(
     """
     with Graph().as_default() as graph, Session(backend="numpy", device="cpu") as sess:
         try:
-            stated = _Stated([build(sess)]) if build else _open(sess, path, choices)
+            stated = _Stated([build(sess)]) if build else _open(sess, path, choices, must_run)
         except ValueError as error:
             raise damaged(path, error) from None
         main = _main_ends(graph, path, stated, choices)
@@ -296,6 +308,8 @@ def read_model(
                 f" graphflow cannot import:{listed}"
             )
         others = _whole_signatures(graph, path, stated) if every_signature else {}
+        if not (must_run or stated.signatures or choices.outputs):
+            others[""] = _every_end(graph)
         bundle, kept = _bundle(graph, main, others)
         bundle = _with_others(bundle, stated, others)
         values = _values(sess, kept, bundle.nodes)

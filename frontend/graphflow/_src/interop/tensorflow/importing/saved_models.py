@@ -12,6 +12,7 @@ from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.builder import Builder
 from graphflow._src.interop.tensorflow.importing.graphs import InputMap, element, operation
+from graphflow._src.interop.tensorflow.importing.locations import FILE_NAMES, main_file
 from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph, restore_tables
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
 from graphflow._src.interop.tensorflow.saved_model import constants
@@ -24,23 +25,11 @@ from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.checkpoints.reader import Reader
 
-_FILE_NAMES = constants.SAVED_MODEL_FILENAME_PB, constants.SAVED_MODEL_FILENAME_PBTXT
-
-
-def main_file(folder: str) -> str | None:
-    return next(filter(os.path.isfile, (os.path.join(folder, x) for x in _FILE_NAMES)), None)
-
-
-def newest_version(folder: str) -> str | None:
-    """Among subfolders with numbers for names, the highest that holds a SavedModel."""
-    numbers = sorted(filter(str.isdecimal, os.listdir(folder)), key=int, reverse=True)
-    return next(filter(main_file, (os.path.join(folder, x) for x in numbers)), None)
-
 
 def read_meta_graphs(folder: str) -> list[messages.MetaGraphDef]:
     path = main_file(folder)
     if path is None:
-        raise OSError(f"SavedModel file does not exist at: {folder}/{{{'|'.join(_FILE_NAMES)}}}")
+        raise OSError(f"SavedModel file does not exist at: {folder}/{{{'|'.join(FILE_NAMES)}}}")
     metas = list(read_message(path, messages.SavedModel).meta_graphs)
     if not metas or not all(meta.graph_def.node for meta in metas):
         raise damaged(path, "it holds no graph")

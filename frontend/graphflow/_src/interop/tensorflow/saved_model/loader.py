@@ -13,7 +13,7 @@ from graphflow_format.tensorflow import messages
 
 def contains_saved_model(export_dir: StrPath | bytes) -> bool:
     """Whether a folder has a saved_model.pb or saved_model.pbtxt. The file is not read."""
-    from graphflow._src.interop.tensorflow.importing.saved_models import main_file
+    from graphflow._src.interop.tensorflow.importing.locations import main_file
 
     return main_file(os.fsdecode(export_dir)) is not None
 
