@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import reprlib
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow_format.codec import fields
 from graphflow_format.codec.tensors import SHARED_BYTES
 from graphflow_format.codec.validation import MAX_NESTING, OUTSIDE_OP
 from graphflow_format.ir.dtypes import SINCE_2, Array
-from graphflow_format.ir.program import Bundle, Item, Node, Program, Signature, VariableInfo
+from graphflow_format.ir.program import Attrs, Bundle, Item, Node, Program, Signature, VariableInfo
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS, Kind
 from graphflow_format.ops.composites import DECOMPOSITION, Decomposition
@@ -46,7 +45,7 @@ def encode(bundle: Bundle, add_tensor: Callable[[Array], int]) -> dict[str, obje
         interface = {"inputs": inner.inputs, "outputs": inner.outputs, "targets": inner.targets}
         return {"nodes": list(map(node, inner.nodes)), **interface}
 
-    by_kind: dict[AttrKind, Callable[[Any], object]] = {
+    by_kind: dict[AttrKind, Callable[..., object]] = {
         Kind.DTYPE: lambda dtype: dtype.name,
         Kind.DTYPES: lambda dtypes: [dtype.name for dtype in dtypes],
         Kind.TENSOR: add_tensor,
@@ -173,16 +172,16 @@ class _Decoder:
         if schema.composite:
             kinds[DECOMPOSITION] = Kind.PROGRAM
         given = fields.mapping(attrs, kinds)
-        values: dict[str, Any] = {
+        values: Attrs = {
             key: self.attribute(kind, given[key], depth) for key, kind in kinds.items()
         }
         if schema.composite:
-            values[DECOMPOSITION] = Decomposition(values[DECOMPOSITION])
+            values = {**values, DECOMPOSITION: Decomposition(values[DECOMPOSITION])}
         return Node(
             op,
             fields.text(name),
             _refs(inputs),
-            values | absent,
+            {**values, **absent},
             tuple(map(_tensor_type, fields.array(types))),
             _counts(controls),
             fields.text(device),

@@ -6,7 +6,8 @@ import math
 import threading
 import zlib
 from collections.abc import Iterator
-from typing import Any, BinaryIO, NamedTuple
+from io import BufferedIOBase
+from typing import NamedTuple
 
 import numpy as np
 
@@ -108,7 +109,9 @@ def _aligned_bytes(length: int) -> Array:
     return memory[-memory.ctypes.data % ALIGNMENT :][:length]
 
 
-def _read_payload(entry: Entry, file: Any, start: int, padding: int, wanted: bool) -> Array | None:
+def _read_payload(
+    entry: Entry, file: BufferedIOBase, start: int, padding: int, wanted: bool
+) -> Array | None:
     file.seek(start + entry.offset - padding)
     if any(file.read(padding)):
         raise ValueError("the padding before it is not zero")
@@ -133,7 +136,7 @@ def _tensor(entry: Entry, payload: Array | None) -> Array:
     return array.astype(dtype.numpy, copy=False).view(dtype.numpy).reshape(shape)
 
 
-def read_tensors(entries: list[Entry], file: BinaryIO, read_up_to: float) -> list[Array]:
+def read_tensors(entries: list[Entry], file: BufferedIOBase, read_up_to: float) -> list[Array]:
     """From the start of the data section. Zeros stand in for those of over `read_up_to` bytes."""
     start, turn = file.tell(), threading.Lock()
 

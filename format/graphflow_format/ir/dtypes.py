@@ -29,7 +29,7 @@ class DType:
         self.is_quantized = False
 
     @property
-    def as_numpy_dtype(self) -> Any:
+    def as_numpy_dtype(self) -> type:
         return self.numpy.type
 
     @property

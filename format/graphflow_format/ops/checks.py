@@ -9,7 +9,7 @@ from graphflow_format.ir.terms import Term
 
 
 def flat_indices(indices: Term) -> Term:
-    """Any integers as the vector that `take` and `scatter` want."""
+    """Integers of any shape as the vector that `take` and `scatter` want."""
     flat = indices.reshape(indices.size)
     return flat if flat.dtype in INDICES else flat.astype(int64)
 

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 from functools import reduce
-from typing import Any
 
 import numpy as np
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, INDICES, Array, int64
-from graphflow_format.ir.shapes import Dims, Shape, TensorType
+from graphflow_format.ir.shapes import Dim, Dims, Shape, TensorType
 from graphflow_format.ir.terms import Sizes, Term
 from graphflow_format.ops.schema import Kind, KnownType, Schema, blank, many, same, static
 from graphflow_format.ops.sources import require_any, zero
@@ -50,7 +49,7 @@ def _reshape(x: TensorType, sizes: Shape | int) -> TensorType:
     return _reshaped(x, tuple(rest if size == -1 else size for size in shape))
 
 
-def _expand_dims(x: TensorType, axis: Any) -> TensorType:
+def _expand_dims(x: TensorType, axis: Dim | Dims) -> TensorType:
     if isinstance(axis, tuple):
         (axis,) = axis
     if x.shape is None or axis is None:
@@ -94,7 +93,7 @@ def _untranspose(x: TensorType, order: Shape) -> TensorType:
     return _transpose(x, tuple(_inverse_permutation(order).tolist()))
 
 
-def _reverse(x: TensorType, axis: Any) -> TensorType:
+def _reverse(x: TensorType, axis: Shape) -> TensorType:
     if x.rank is not None and shapes.is_known(axis):
         shapes.axis_set(axis, x.rank)
     return TensorType(x.dtype, x.shape)
@@ -155,10 +154,14 @@ Schema("Tile", {"input": same(ANY), "multiples": static(1)}, _tile, _expand_tile
 def _concat(parts: list[TensorType], axis: int | None) -> TensorType:
     dtype = require_any(parts).dtype
     rank = next((x.rank for x in parts if x.rank is not None), None)
-    if rank is None or axis is None:
+    if rank is None:
+        return TensorType(dtype, None)
+    if rank == 0:
+        raise ValueError("Scalars cannot be concatenated. Use tf.stack.")
+    ranked = [shapes.with_rank(x.shape, rank) for x in parts]
+    if axis is None:
         return TensorType(dtype, shapes.unknown(rank))
     axis = shapes.axis_index(axis, rank)
-    ranked = [shapes.with_rank(x.shape, rank) for x in parts]
     others: list[Shape] = [shapes.replace(shape, axis, None) for shape in ranked]
     length = shapes.total(shape[axis] for shape in ranked)
     common = reduce(shapes.merge, others)
@@ -231,7 +234,7 @@ def _split_v(x: TensorType, sizes: Shape, axis: int | None, num_split: int) -> l
     return [TensorType(x.dtype, shapes.replace(x.shape, axis, size)) for size in parts]
 
 
-def _equal_sizes(x: Any, axis: int | None, count: int) -> Any:
+def _equal_sizes(x: TensorType, axis: int | None, count: int) -> Shape:
     _require_count(count, 1)
     if x.shape is None or axis is None:
         return None
@@ -258,7 +261,7 @@ Schema(
     "Split",
     {"split_dim": static(0), "value": same(ANY)},
     lambda axis, x, num_split: _split_v(x, _equal_sizes(x, axis, num_split), axis, num_split),
-    lambda _, axis, x, num_split: _cut(x, _equal_sizes(x, axis, num_split), axis),
+    lambda _, axis, x, num_split: _cut(x, (x.shape[axis] // num_split,) * num_split, axis),
     {"num_split": Kind.INT},
 )
 Schema(

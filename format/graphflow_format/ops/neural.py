@@ -3,7 +3,8 @@
 from __future__ import annotations
 
 import math
-from typing import Any
+
+import numpy as np
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
@@ -103,8 +104,7 @@ def _cross_entropy(logits: TensorType, labels: TensorType) -> list[TensorType]:
 
 
 def _expand_cross_entropy(result: TensorType, logits: Term, labels: Term) -> list[Term]:
-    shape: Any = shapes.broadcast(logits.shape, labels.shape)
-    logits = logits.broadcast(shape)
+    logits = logits.broadcast(np.broadcast_shapes(logits.shape, labels.shape))
     loss = -p.reduce_sum(labels * p.log_softmax(logits), axes=(logits.rank - 1,))
     return [loss, p.softmax(logits) - labels]
 

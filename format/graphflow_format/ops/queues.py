@@ -6,7 +6,7 @@ Each is a resource of the session. One op declares it and gives its handle, a sc
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import TypedDict, Unpack
 
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, STRING, DType, bool_, int32, int64, string
@@ -47,14 +47,26 @@ def element(
     return [TensorType(*pair) for pair in zip(component_types, shapes, strict=True)]
 
 
-def _queue(capacity: int, shared_name: str, min_after_dequeue: int = 0, **attrs: Any) -> TensorType:
-    element(component_types=attrs["component_types"], shapes=attrs["shapes"])
+class _Element(TypedDict):
+    component_types: tuple[DType, ...]
+    shapes: tuple[Shape, ...]
+
+
+def _queue(
+    capacity: int,
+    shared_name: str,
+    min_after_dequeue: int = 0,
+    seed: int = 0,
+    seed2: int = 0,
+    **attrs: Unpack[_Element],
+) -> TensorType:
+    element(**attrs)
     if min_after_dequeue < 0 or 0 <= capacity <= min_after_dequeue:
         raise ValueError(f"The capacity, {capacity}, must be greater than {min_after_dequeue}")
     return TensorType(string, ())
 
 
-def _batch(handle: TensorType, count: int | None, **attrs: Any) -> list[TensorType]:
+def _batch(handle: TensorType, count: int | None, **attrs: Unpack[_Element]) -> list[TensorType]:
     leading = shapes.checked((count,))
     return [x._replace(shape=shapes.join(leading, x.shape)) for x in element(**attrs)]
 

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable
-from typing import Any
 
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
@@ -27,10 +26,10 @@ from graphflow_format.ops.indexing import take_along_last
 from graphflow_format.ops.schema import Kind, KnownType, Schema, require_dtype, same, static
 
 
-def _reduced_shape(shape: Shape, axis: Any, keep_dims: bool) -> Shape:
+def _reduced_shape(shape: Shape, axis: Dim | Dims, keep_dims: bool) -> Shape:
     if shape is None:
         return None
-    if axis is None or (isinstance(axis, tuple) and None in axis):
+    if not (isinstance(axis, int) or shapes.is_known(axis)):
         if keep_dims:
             return tuple(1 if size == 1 else None for size in shape)
         return None if axis is None else shapes.unknown(max(len(shape) - len(axis), 0))

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Iterator
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 
@@ -21,8 +21,13 @@ _SCATTERED_SHARE = 1 / 8
 
 
 class _Selection(NamedTuple):
-    spans: list[Any]  # for each input axis, the range of positions taken, or None if unknown
+    spans: list[range | None]  # for each input axis, the positions taken, or None if unknown
     shape: Dims
+
+    @property
+    def known_spans(self) -> list[range]:
+        """All of them, in an expansion."""
+        return [span for span in self.spans if span is not None]
 
 
 class _Entry(NamedTuple):
@@ -92,10 +97,12 @@ def _select(shape: Dims, bounds: tuple[Dims, ...], masks: dict[str, int]) -> _Se
     return _Selection(spans, tuple(result))
 
 
-def _strided_slice(x: TensorType, *bounds: Any, **masks: int) -> TensorType:
-    if x.shape is None or None in bounds:
+def _strided_slice(
+    x: TensorType, begin: Shape, end: Shape, strides: Shape, **masks: int
+) -> TensorType:
+    if x.shape is None or begin is None or end is None or strides is None:
         return TensorType(x.dtype, None)
-    spans, shape = _select(x.shape, bounds, masks)
+    spans, shape = _select(x.shape, (begin, end, strides), masks)
     value = None
     if x.value is not None and x.rank == 1 and spans[0] is not None and len(shape) <= 1:
         picked = tuple(x.value[i] for i in spans[0])
@@ -110,20 +117,28 @@ def _forwards(spans: list[range]) -> tuple[tuple[range, ...], Sizes]:
 
 
 def _expand_strided_slice(result: KnownType, x: Term, *bounds: Dims, **masks: int) -> Term:
-    spans, descending = _forwards(_select(x.shape, bounds, masks).spans)
+    spans, descending = _forwards(_select(x.shape, bounds, masks).known_spans)
     return p.reverse(p.slice(x, spans=spans), axes=descending).reshape(*result.shape)
 
 
-def _strided_slice_grad(shape: Shape, *inputs: Any, **masks: int) -> TensorType:
-    *bounds, gradient = inputs
+def _strided_slice_grad(
+    shape: Shape, begin: Shape, end: Shape, strides: Shape, gradient: TensorType, **masks: int
+) -> TensorType:
     whole = TensorType(gradient.dtype, shapes.checked(shape))
-    shapes.merge(_strided_slice(whole, *bounds, **masks).shape, gradient.shape)
+    shapes.merge(_strided_slice(whole, begin, end, strides, **masks).shape, gradient.shape)
     return whole
 
 
-def _expand_strided_slice_grad(result: KnownType, shape: Sizes, *inputs: Any, **masks: int) -> Term:
-    *bounds, gradient = inputs
-    spans, descending = _forwards(_select(shape, tuple(bounds), masks).spans)
+def _expand_strided_slice_grad(
+    result: KnownType,
+    shape: Sizes,
+    begin: Sizes,
+    end: Sizes,
+    strides: Sizes,
+    gradient: Term,
+    **masks: int,
+) -> Term:
+    spans, descending = _forwards(_select(shape, (begin, end, strides), masks).known_spans)
     ascending = p.reverse(gradient.reshape(*map(len, spans)), axes=descending)
     return p.unslice(ascending, shape=shape, spans=spans)
 
@@ -147,9 +162,10 @@ Schema(
 )
 
 
-def _slice_assign(ref: TensorType, *inputs: Any, **masks: int) -> TensorType:
-    *bounds, value = inputs
-    part = _strided_slice(ref, *bounds, **masks).shape
+def _slice_assign(
+    ref: TensorType, begin: Shape, end: Shape, strides: Shape, value: TensorType, **masks: int
+) -> TensorType:
+    part = _strided_slice(ref, begin, end, strides, **masks).shape
     shapes.merge(shapes.broadcast(part, value.shape), part)
     return TensorType(ref.dtype, ref.shape)
 
@@ -163,12 +179,20 @@ def _set_spans(ref: Term, spans: list[range], value: Term) -> Term:
     return p.scatter_set(table, ref.constant(positions, int64), rows).reshape(*ref.shape)
 
 
-def _expand_slice_assign(result: KnownType, ref: Term, *inputs: Any, **masks: int) -> Term:
-    *bounds, value = inputs
-    selection = _select(ref.shape, tuple(bounds), masks)
-    part: Any = selection.shape
+def _expand_slice_assign(
+    result: KnownType,
+    ref: Term,
+    begin: Sizes,
+    end: Sizes,
+    strides: Sizes,
+    value: Term,
+    **masks: int,
+) -> Term:
+    bounds = begin, end, strides
+    selection = _select(ref.shape, bounds, masks)
+    part = tuple(size or 0 for size in selection.shape)
     if 0 < math.prod(part) <= ref.size * _SCATTERED_SHARE:
-        return _set_spans(ref, selection.spans, value.broadcast(part))
+        return _set_spans(ref, selection.known_spans, value.broadcast(part))
     covered, placed = (
         _expand_strided_slice_grad(result, ref.shape, *bounds, x.broadcast(part), **masks)
         for x in (ref.constant(True, bool_), value)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import math
 from collections.abc import Sequence
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 
@@ -30,9 +30,10 @@ from graphflow_format.ops.schema import (
 from graphflow_format.ops.traits import PLACEHOLDERS, SHAPE_READERS
 
 _TRACKED_SIZE = 2 * shapes.MAX_RANK  # the paddings of a tensor of the highest rank
+Numbers: TypeAlias = float | tuple["Numbers", ...]
 
 
-def as_tuples(value: Array) -> Any:
+def as_tuples(value: Array) -> Numbers:
     """An array as a Python number, or nested tuples of them."""
     if value.ndim > 1:
         return tuple(map(as_tuples, value))
@@ -156,15 +157,18 @@ def _range_length(start: float, limit: float, delta: float, dtype: DType) -> int
     return math.ceil(float(count))
 
 
-def _range(start: Any, limit: Any, delta: Any, dtype: DType) -> TensorType:
+def _range(
+    start: float | None, limit: float | None, delta: float | None, dtype: DType
+) -> TensorType:
     require_dtype(dtype, FLOATS | INDICES)
-    if None in (start, limit, delta):
+    if start is None or limit is None or delta is None:
         return TensorType(dtype, (None,))
     if dtype.is_integer and not all(isinstance(bound, int) for bound in (start, limit, delta)):
         raise TypeError(f"A range of {dtype.name} needs integer bounds")
     length = _range_length(start, limit, delta, dtype)
     tracked = dtype.is_integer and length <= _TRACKED_SIZE
-    return TensorType(dtype, (length,), tuple(range(start, limit, delta)) if tracked else None)
+    values = tuple(start + step * delta for step in range(length)) if tracked else None
+    return TensorType(dtype, (length,), values)
 
 
 def _expand_range(

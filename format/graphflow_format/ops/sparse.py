@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 from graphflow_format.ir import primitives as p
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import ANY, BOOL, INDICES, REALS, float32, float64, int64
@@ -53,14 +51,22 @@ def _expand_product(
     return p.gathered_dot(rows, columns, values, dense, count + 1).narrow(0, 1, count + 1)
 
 
-def _distances(*parts: Any, normalize: bool) -> TensorType:
-    first, second = parts[2], parts[5]
+def _distances(
+    indices: TensorType,
+    values: TensorType,
+    first: Shape,
+    true_indices: TensorType,
+    true_values: TensorType,
+    second: Shape,
+    normalize: bool,
+) -> TensorType:
     if first is None or second is None:
         return TensorType(float32, None)
     if len(first) != len(second) or len(first) < 2:
         raise ValueError("The hypothesis and the truth must have one rank, of at least 2")
     pairs = zip(first[:-1], second[:-1], strict=True)
-    return TensorType(float32, shapes.checked(tuple(None if None in x else max(x) for x in pairs)))
+    larger = (None if m is None or n is None else max(m, n) for m, n in pairs)
+    return TensorType(float32, shapes.checked(tuple(larger)))
 
 
 _FACTORS = {

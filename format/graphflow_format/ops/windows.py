@@ -5,7 +5,7 @@ from __future__ import annotations
 import itertools
 from collections.abc import Callable, Iterator
 from functools import reduce
-from typing import Any, Required, TypedDict, Unpack
+from typing import Required, TypedDict, Unpack, overload
 
 import numpy as np
 
@@ -60,7 +60,11 @@ class Geometry:
             raise ValueError(f"{name} must be {neutral} on the batch and channel axes")
         return tuple(spatial)
 
-    def last(self, shape: Shape) -> tuple[Any, ...]:
+    @overload
+    def last(self, shape: Sizes) -> Sizes: ...
+    @overload
+    def last(self, shape: Shape) -> Dims: ...
+    def last(self, shape: Shape) -> Dims:
         """A shape in the op's data format, with its channels last."""
         dims = shapes.with_rank(shape, self.rank)
         return (dims[0], *dims[2:], dims[1]) if self.channels_first else dims
@@ -71,7 +75,7 @@ class Geometry:
     def from_last(self, x: Term) -> Term:
         return x.move_axis(-1, 1) if self.channels_first else x
 
-    def _axes(self, shape: Shape, window: Dims) -> Iterator[tuple[Any, Any, int, tuple[int, int]]]:
+    def _axes(self, shape: Shape, window: Dims) -> Iterator[tuple[Dim, Dim, int, tuple[int, int]]]:
         """For each spatial axis: its size, the window's reach, the stride, the given padding."""
         pairs = zip(window, self.dilations, strict=True)
         reaches = (None if taps is None else (taps - 1) * gap + 1 for taps, gap in pairs)
@@ -93,13 +97,14 @@ class Geometry:
             raise ValueError(f"Negative dimension size: a window of {reach} does not fit in {size}")
         return (size + sum(padding) - reach + stride) // stride
 
-    def attrs(self, shape: Sizes, window: Sizes) -> dict[str, Any]:
+    def attrs(self, shape: Sizes, window: Sizes) -> dict[str, object]:
         """The strides and padding of a primitive, for an input of `shape`."""
         if not self.same:
             return {"strides": self.strides, "padding": self.explicit}
+        axes = zip(self.last(shape)[1:-1], window, self.dilations, self.strides, strict=True)
         totals = [
-            max(reach - (size % stride or stride), 0)
-            for size, reach, stride, _ in self._axes(shape, window)
+            max((taps - 1) * gap + 1 - (size % stride or stride), 0)
+            for size, taps, gap, stride in axes
         ]
         return {"strides": self.strides, "padding": tuple((n // 2, n - n // 2) for n in totals)}
 

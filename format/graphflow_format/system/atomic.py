@@ -12,10 +12,12 @@ import threading
 import time
 from collections.abc import Iterator
 from contextvars import ContextVar
-from typing import TYPE_CHECKING, Any, BinaryIO
+from typing import TYPE_CHECKING, BinaryIO
 
 if TYPE_CHECKING:
     from concurrent.futures import Future
+
+    from typing_extensions import Buffer
 
 from graphflow_format.system import signals
 from graphflow_format.system.background import start
@@ -114,7 +116,7 @@ class _Draft(io.BufferedWriter):
     _unsynced = 0
     _syncing: Future[None] | None = None
 
-    def write(self, data: Any) -> int:
+    def write(self, data: Buffer) -> int:
         content = memoryview(data)
         content = content.cast("B") if content.nbytes else memoryview(b"")
         for at in range(0, len(content), _SYNCED_BYTES):

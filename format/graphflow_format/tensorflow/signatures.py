@@ -6,7 +6,7 @@ import functools
 import json
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, NotRequired, TypedDict
 
 from graphflow_format.tensorflow import messages
 
@@ -42,8 +42,15 @@ class Signature(NamedTuple):
         return counts
 
 
+class _Entry(TypedDict):
+    inputs: list[str]
+    outputs: list[str]
+    attrs: dict[str, tuple[str] | tuple[str, object]]  # the kind, and any default
+    later: NotRequired[list[str]]
+
+
 @functools.cache
-def _table() -> dict[str, Any]:
+def _table() -> dict[str, _Entry]:
     return dict(json.loads(Path(__file__).with_suffix(".json").read_bytes()))
 
 
@@ -54,13 +61,14 @@ def signature(op: str) -> Signature | None:
     if entry is None:
         return None
     inputs, outputs = (
-        tuple(Argument(*text.split(":")) for text in entry[side]) for side in ("inputs", "outputs")
+        tuple(Argument(*text.split(":")) for text in side)
+        for side in (entry["inputs"], entry["outputs"])
     )
     attrs = entry["attrs"]
     return Signature(
         inputs,
         outputs,
-        {name: kind for name, (kind, *_) in attrs.items()},
+        {name: described[0] for name, described in attrs.items()},
         {name: described[1] for name, described in attrs.items() if len(described) > 1},
         frozenset(entry.get("later", ())),
         frozenset(name for x in inputs for name in (x.type, x.length) if name in attrs),

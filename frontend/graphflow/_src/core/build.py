@@ -141,7 +141,7 @@ def convert_to_tensor(
                 convert_to_tensor(x, None if is_tensor(x) else wanted or first.dtype, str(position))
                 for position, x in enumerate(value)
             ]
-            if wanted not in (None, first.dtype):  # as in TensorFlow, a list's tensors are cast
+            if wanted is not None:  # as in TensorFlow, a list's tensors are cast
                 items = [x if x.dtype is wanted else apply("Cast", x, dtype=wanted) for x in items]
             tensor = apply("Pack", items, axis=0, name=scope)
     else:

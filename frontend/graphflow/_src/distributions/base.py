@@ -229,6 +229,8 @@ def RegisterKL(dist_cls_a: type, dist_cls_b: type) -> Callable[[_Divergence], _D
     """Decorates `function(a, b, name)`, which gives the divergence of `a` from `b`."""
 
     def register(function: _Divergence) -> _Divergence:
+        if not callable(function):
+            raise TypeError(f"RegisterKL takes a function, not {function!r}")
         if _DIVERGENCES.setdefault((dist_cls_a, dist_cls_b), function) is not function:
             raise ValueError(f"KL({dist_cls_a.__name__} || {dist_cls_b.__name__}) is registered")
         return function

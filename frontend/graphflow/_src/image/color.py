@@ -162,13 +162,18 @@ def adjust_contrast(images: TensorLike, contrast_factor: TensorLike) -> Tensor:
 
     def change(x: Tensor) -> Tensor:
         mean = reduce_mean(as_image(x), [HEIGHT, WIDTH], True)
-        return (x - mean) * m.cast(contrast_factor, x.dtype) + mean
+        factor = m.cast(contrast_factor, x.dtype)
+        factor.shape.assert_has_rank(0)
+        return (x - mean) * factor + mean
 
     return _in_floats(images, "adjust_contrast", change)
 
 
 def adjust_gamma(image: TensorLike, gamma: TensorLike = 1, gain: TensorLike = 1) -> Tensor:
     """`gain * image ** gamma`, on the scale of 0 to 1."""
+
+    if isinstance(gamma, (int, float)) and gamma < 0:
+        raise ValueError(f"gamma cannot be negative, but is {gamma}")
 
     def change(x: Tensor) -> Tensor:
         power = m.cast(gamma, x.dtype)

@@ -174,6 +174,8 @@ def central_crop(image: TensorLike, central_fraction: float) -> Tensor:
         return _count((wide - wide * central_fraction) / 2)
 
     with composite(None, "central_crop", [image]):
+        if central_fraction == 1:
+            return convert_to_tensor(image, name="image")
         x = of_known_rank(image)
         height, width = extent(x)
         top, left = margin(height), margin(width)

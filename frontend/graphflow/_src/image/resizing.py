@@ -212,6 +212,8 @@ def resize_images(
         raise ValueError(f"There is no resize method {method!r}")
     with name_scope(name, "resize", [images, size]):
         x, sizes = of_known_rank(images), convert_to_tensor(size, dtype_hint=int32)
+        if not sizes.dtype.is_integer:
+            raise ValueError(f"size must be two integers, not {sizes!r}")
         old = x.shape[HEIGHT:-1]
         if preserve_aspect_ratio and old.is_fully_defined() and all(sizes.type.value or [None]):
             current = np.array(old.as_list(), np.float32)

@@ -10,8 +10,8 @@ import collections
 import contextlib
 import os
 import pickle
-from collections.abc import Callable
-from typing import IO, TYPE_CHECKING, Any
+from collections.abc import Callable, Mapping
+from typing import IO, TYPE_CHECKING, Any, Final
 
 import numpy as np
 from numpy.lib import format as npy
@@ -19,6 +19,8 @@ from numpy.lib.npyio import NpzFile
 
 if TYPE_CHECKING:
     from graphflow_format.ir.dtypes import Array
+
+_PATHS: Final = str, bytes, os.PathLike
 
 
 def _refusal(what: str) -> ValueError:
@@ -96,7 +98,7 @@ def _array(described: _Array, build: Callable[[object], object]) -> Array:
     return flat.reshape(shape, order="F" if is_fortran else "C").copy("K")
 
 
-def _unpickled(file: IO[bytes], encoding: str) -> Any:
+def _unpickled(file: IO[bytes], encoding: str) -> object:
     done: dict[int, object] = {}
 
     def build(value: object) -> object:
@@ -137,7 +139,7 @@ def _needs_pickle(error: ValueError) -> bool:
 
 
 class _Archive(NpzFile):
-    pickle_kwargs: Any
+    pickle_kwargs: Mapping[str, str]
 
     def __getitem__(self, key: str) -> Any:
         try:
@@ -152,7 +154,7 @@ class _Archive(NpzFile):
 
 def load(
     numpy_load: Callable[..., object],
-    file: Any,
+    file: str | bytes | os.PathLike[str] | IO[bytes],
     mmap_mode: str | None = None,
     allow_pickle: bool | None = None,
     fix_imports: bool = True,
@@ -160,8 +162,7 @@ def load(
     **options: object,
 ) -> object:
     """`np.load`. A caller who says whether pickles are allowed gets what they ask for."""
-    is_path = isinstance(file, (str, bytes, os.PathLike))
-    start = 0 if is_path else file.tell()
+    start = 0 if isinstance(file, _PATHS) else file.tell()
     try:
         loaded = numpy_load(
             file,
@@ -178,6 +179,6 @@ def load(
         if allow_pickle is None and type(loaded) is NpzFile:
             loaded.__class__ = _Archive
         return loaded
-    with open(file, "rb") if is_path else contextlib.nullcontext(file) as opened:
+    with open(file, "rb") if isinstance(file, _PATHS) else contextlib.nullcontext(file) as opened:
         opened.seek(start)
         return _read(opened, encoding)

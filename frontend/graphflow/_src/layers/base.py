@@ -6,7 +6,7 @@ import contextlib
 import inspect
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, TypedDict
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.graph import get_default_graph
@@ -29,6 +29,16 @@ from graphflow._src.variables.scopes import (
     variable_scope,
 )
 from graphflow._src.variables.variable import Variable
+
+
+class LayerOptions(TypedDict, total=False):
+    """The keywords that every layer passes on to `Layer`."""
+
+    trainable: bool
+    dtype: DTypeLike | None
+    activity_regularizer: Regularizer | None
+    _scope: ScopeLike
+    _reuse: Reuse
 
 
 class Layer(BaseLayer):
@@ -162,7 +172,7 @@ class Declared(Layer):
 
 
 def applied(
-    kind: Callable[..., Layer], inputs: TensorLike, reuse: Reuse = None, **arguments: Any
+    kind: Callable[..., Layer], inputs: TensorLike, reuse: Reuse = None, **arguments: object
 ) -> Tensor:
     """Make a layer, in the scope of exactly its name, and call it."""
     mode = {"training": arguments.pop("training")} if "training" in arguments else {}

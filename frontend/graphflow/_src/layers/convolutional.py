@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import Constraint, InitializerLike, Regularizer, TensorLike
-from graphflow._src.layers.base import Declared, Layer
+from graphflow._src.layers.base import Declared, Layer, LayerOptions
 from graphflow._src.layers.core import Affine
 from graphflow._src.layers.typing import ActivationLike, Sizes
 from graphflow._src.layers.windows import (
@@ -79,7 +79,7 @@ class _Pooling(PoolingBase, Layer):
         padding: str = "valid",
         data_format: str = "channels_last",
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(name=name, **kwargs)
         self._set_window(pool_size, strides, padding, data_format)

@@ -135,7 +135,7 @@ class BaseLayer:
         """Make the ops of one call."""
         return inputs
 
-    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def __call__(self, inputs: Any, *args: object, **kwargs: object) -> Any:
         if not all(
             isinstance(x, (Operand, nest.Composite, type(None))) for x in nest.flatten(inputs)
         ):
@@ -153,7 +153,7 @@ class BaseLayer:
         self._calls.append((inputs, outputs))
         return outputs
 
-    def apply(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
+    def apply(self, inputs: object, *args: object, **kwargs: object) -> Any:
         """The same as calling the layer."""
         return self(inputs, *args, **kwargs)
 
@@ -263,7 +263,7 @@ class BaseLayer:
     def _known_size(self, shape: ShapeLike, axis: int) -> int:
         """The size of the axis that the variables are made for, which later inputs must have."""
         shape = TensorShape(shape)
-        if (size := shape[axis].value) is None:
+        if shape.rank == 0 or (size := shape[axis].value) is None:
             raise ValueError(f"Layer {self.name} needs the size of axis {axis} in shape {shape}")
         if not isinstance(self.input_spec, InputSpec):
             self.input_spec = InputSpec()

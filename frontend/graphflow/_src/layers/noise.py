@@ -3,12 +3,12 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.typing import TensorLike
-from graphflow._src.layers.base import Layer
+from graphflow._src.layers.base import Layer, LayerOptions
 from graphflow._src.layers.engine import BaseLayer
 from graphflow._src.layers.normalization import training_flag
 from graphflow._src.nn import activations
@@ -39,7 +39,7 @@ class Dropout(DropoutBase, Layer):
         noise_shape: TensorLike | None = None,
         seed: int | None = None,
         name: str | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[LayerOptions],
     ) -> None:
         super().__init__(name=name, **kwargs)
         self.rate, self.noise_shape, self.seed = rate, noise_shape, seed

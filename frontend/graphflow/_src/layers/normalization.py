@@ -133,8 +133,8 @@ class BatchNormalizationBase(BaseLayer):
 
     def _by_fused_op(self, inputs: Tensor, training: bool | Tensor) -> Tensor:
         channels, dtype = self.moving_mean.shape, self.moving_mean.dtype
-        x = inputs if inputs.type.rank == 4 else inputs[:, None, None]
-        data_format = "NCHW" if inputs.type.rank == 4 and self.axis == [1] else "NHWC"
+        x = inputs if inputs.shape.rank == 4 else inputs[:, None, None]
+        data_format = "NCHW" if inputs.shape.rank == 4 and self.axis == [1] else "NHWC"
         scale = arrays.ones(channels, dtype) if self.gamma is None else self.gamma
         offset = arrays.zeros(channels, dtype) if self.beta is None else self.beta
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 import numpy as np
 
@@ -22,6 +22,7 @@ from graphflow._src.ops import arrays
 from graphflow._src.ops.arguments import required, required_name
 from graphflow._src.ops.blocks import numbers_in, sizes_of
 from graphflow._src.ops.typing import Extent, Ints, Padding
+from graphflow_format.ops.windows import Window
 
 
 def conv1d(
@@ -205,19 +206,21 @@ def _grouped(kernel: Tensor) -> Tensor:
 
 
 @decomposition("DepthwiseConv2dNative")
-def _depthwise(x: Tensor, kernel: Tensor, **attrs: Any) -> Tensor:
+def _depthwise(x: Tensor, kernel: Tensor, **attrs: Unpack[Window]) -> Tensor:
     if not x.shape[attrs["data_format"].index("C")].is_compatible_with(kernel.shape[2]):
         raise ValueError(f"A depthwise filter of shape {kernel.shape} does not fit the input")
     return apply("Conv2D", x, _grouped(kernel), **attrs)
 
 
 @decomposition("DepthwiseConv2dNativeBackpropInput")
-def _depthwise_to_input(sizes: Tensor, kernel: Tensor, g: Tensor, **attrs: Any) -> Tensor:
+def _depthwise_to_input(
+    sizes: Tensor, kernel: Tensor, g: Tensor, **attrs: Unpack[Window]
+) -> Tensor:
     return apply("Conv2DBackpropInput", sizes, _grouped(kernel), g, **attrs)
 
 
 @decomposition("DepthwiseConv2dNativeBackpropFilter")
-def _depthwise_to_filter(x: Tensor, sizes: Tensor, g: Tensor, **attrs: Any) -> Tensor:
+def _depthwise_to_filter(x: Tensor, sizes: Tensor, g: Tensor, **attrs: Unpack[Window]) -> Tensor:
     slope = apply("Conv2DBackpropFilter", x, _grouped_sizes(numbers_in(sizes, 4)), g, **attrs)
     return arrays.reshape(slope, sizes)
 

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import functools
-from typing import Any
+from typing import TypedDict, Unpack
 
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.composites import decomposition
@@ -99,8 +99,14 @@ def batch_norm_gradients(
     return [m.cast(slope * factor, x.dtype), *of_vectors]
 
 
+class _Settings(TypedDict):
+    epsilon: float
+    data_format: str
+    is_training: bool
+
+
 def _batch_norm_grad(
-    g: Tensor, x: Tensor, scale: Tensor, *kept: Tensor, **attrs: Any
+    g: Tensor, x: Tensor, scale: Tensor, *kept: Tensor, **attrs: Unpack[_Settings]
 ) -> list[Tensor]:
     unused = arrays.zeros([0], scale.dtype)
     return [*batch_norm_gradients(g, x, scale, *kept, **attrs), unused, unused]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import re
-from typing import Any
 
 import numpy as np
 
@@ -13,6 +12,7 @@ from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.arguments import required, required_name
 from graphflow._src.ops.typing import Ints, Padding
+from graphflow_format.ir.program import Attrs
 
 
 def layout(spatial: int, data_format: str | None) -> str:
@@ -35,7 +35,7 @@ def per_axis(value: Ints | None, data_format: str) -> list[int]:
     return [1, 1, *sizes] if data_format[1] == "C" else [1, *sizes, 1]
 
 
-def window_attrs(data_format: str, padding: Padding | None, **sizes: Ints | None) -> dict[str, Any]:
+def window_attrs(data_format: str, padding: Padding | None, **sizes: Ints | None) -> Attrs:
     """The attributes of a window op. `padding` is "SAME", "VALID" or a pair for every axis."""
     if isinstance(padding, (str, bytes)):
         kind, amounts = padding, []
@@ -52,7 +52,7 @@ def as_image(x: TensorLike, data_format: str) -> Tensor:
     return arrays.expand_dims(sequences, data_format.index("W"))
 
 
-def image_attrs(data_format: str, padding: Padding | None, **sizes: Ints | None) -> dict[str, Any]:
+def image_attrs(data_format: str, padding: Padding | None, **sizes: Ints | None) -> Attrs:
     """`window_attrs` for sequences that `as_image` has made into images."""
     at = data_format.index("W")
     sizes = {key: np.insert(per_axis(value, data_format), at, 1) for key, value in sizes.items()}

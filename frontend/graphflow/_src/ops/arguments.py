@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import numbers
 from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 from graphflow._src.core.build import either_name
 
@@ -30,7 +30,7 @@ def or_axis_first(**old_order: str) -> Callable[[Callable[P, T]], Callable[P, T]
 
     def decorate(function: Callable[..., T]) -> Callable[..., T]:
         @functools.wraps(function)
-        def either(*args: Any, **given: Any) -> T:
+        def either(*args: object, **given: object) -> T:
             named = {old_order.get(key, key): value for key, value in given.items()}
             if len(named) < len(given):
                 raise TypeError(f"{function.__name__} got one argument twice: {', '.join(given)}")

@@ -21,7 +21,7 @@ from graphflow._src.core.build import (
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import composite, formerly, hidden, named, reserve
 from graphflow._src.core.scopes import graph_of, name_scope
-from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import Dimension
 from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
@@ -94,8 +94,9 @@ def _shape_op(
 ) -> Tensor:
     """Shape, Size or Rank: a constant if it is known, so that `input` need not be computed."""
     with name_scope(name, op_type, [input]) as scope:
-        if isinstance(input, SparseTensor):
-            return _sparse_shape_op(op_type, input.dense_shape, scope, attrs.get("out_type", int32))
+        if is_sparse(input):
+            dense_shape = SparseTensor.from_value(input).dense_shape
+            return _sparse_shape_op(op_type, dense_shape, scope, attrs.get("out_type", int32))
         x = convert_to_tensor(input)
         if (value := _static_result(op_type, x)) is None:
             return apply(op_type, x, name=scope, **attrs)
@@ -285,7 +286,7 @@ def swap_with_last(x: Tensor, axis: int | Tensor) -> Tensor:
             order[axis], order[-1] = order[-1], order[axis]
             return transpose(x, order)
     count = rank(x)
-    ends = stack([axis % count, count - 1])
+    ends = stack([axis + count * cast(axis < 0, int32), count - 1])
     return transpose(x, apply("TensorScatterUpdate", range(count), ends[:, None], ends[::-1]))
 
 

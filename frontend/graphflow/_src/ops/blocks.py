@@ -5,7 +5,8 @@ from __future__ import annotations
 import functools
 import math
 from collections.abc import Sequence
-from typing import Any
+
+import numpy as np
 
 from graphflow._src.core.build import (
     apply,
@@ -33,13 +34,18 @@ def sizes_of(x: Tensor, rank: int | None = None) -> list[Extent]:
     return [arrays.dimension(x, axis) for axis in range(len(known))]
 
 
-def numbers_in(value: TensorLike, count: int | None = None) -> list[Any]:
-    """A vector, or a matrix of pairs, as lists of ints, with tensors where it is not known."""
+def numbers_in(value: TensorLike, count: int | None = None) -> list[Extent]:
+    """A vector as ints, with tensors where it is not known."""
+    x = convert_to_tensor(value, dtype_hint=int32)
+    known = get_static_value(x)
+    return list(arrays.unstack(cast(x, int32), count) if known is None else known.tolist())
+
+
+def _pairs_in(value: TensorLike, count: int) -> list[list[Extent]]:
     x = convert_to_tensor(value, dtype_hint=int32)
     if (known := get_static_value(x)) is not None:
         return list(known.tolist())
-    rows = arrays.unstack(cast(x, int32), count)
-    return [arrays.unstack(row, 2) if row.type.rank else row for row in rows]
+    return [numbers_in(row, 2) for row in arrays.unstack(x, count)]
 
 
 def _block_count(size: Extent, block: Extent) -> Extent:
@@ -99,7 +105,7 @@ def _in_blocks(
     An input of unknown rank is taken to have one axis of channels, which a run checks.
     """
     blocks = numbers_in(block_shape)
-    pairs = numbers_in(margins, len(blocks))
+    pairs = _pairs_in(margins, len(blocks))
     if any(not is_tensor(size) and size < 1 for size in blocks):
         raise ValueError(f"Block sizes must be positive, not {blocks}")
     if any(not is_tensor(size) and size < 0 for pair in pairs for size in pair):
@@ -130,7 +136,10 @@ def _batch_to_space(*inputs: Tensor) -> Tensor:
     paired = [axis for i in range(count) for axis in (count + 1 + i, i)]
     order = [count, *paired, *range(2 * count + 1, count + 1 + len(sizes))]
     x = _regrouped(x, [*blocks, batch, *sizes], order, [batch, *fine, *sizes[count:]])
-    return x[:, *(slice(a, size - b) for size, (a, b) in zip(fine, crops, strict=True))]
+    spans = [(a, size - b) for size, (a, b) in zip(fine, crops, strict=True)]
+    if any(isinstance(left := stop - start, int) and left < 0 for start, stop in spans):
+        raise ValueError(f"The crops {crops} are larger than the sizes {fine}")
+    return x[:, *(slice(*span) for span in spans)]
 
 
 def _by_blocks(
@@ -189,12 +198,17 @@ def required_space_to_batch_paddings(
     """The paddings that make a shape divide into blocks, and the crops that undo them."""
     with name_scope(name, "required_space_to_batch_paddings", [input_shape, block_shape]):
         blocks = numbers_in(block_shape)
-        base = [[0, 0]] * len(blocks) if base_paddings is None else numbers_in(base_paddings)
+        base: Sequence[Sequence[Extent]] = (
+            [[0, 0]] * len(blocks)
+            if base_paddings is None
+            else _pairs_in(base_paddings, len(blocks))
+        )
         axes = zip(numbers_in(input_shape), blocks, base, strict=True)
         crops = [[0, -(size + a + b) % block] for size, block, (a, b) in axes]
         padded = [[a, b + extra] for (a, b), (_, extra) in zip(base, crops, strict=True)]
-        paddings = convert_to_tensor(padded, int32, "paddings")
-        return paddings, convert_to_tensor(crops, int32, "crops")
+        none = np.zeros((0, 2), np.int32)
+        paddings = convert_to_tensor(padded or none, int32, "paddings")
+        return paddings, convert_to_tensor(crops or none, int32, "crops")
 
 
 def padded_for_windows(

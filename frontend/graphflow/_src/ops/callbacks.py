@@ -6,7 +6,6 @@ import sys
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
-from graphflow._src.core import nest
 from graphflow._src.core.build import is_tensor, make_op
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.sparse_tensor import SparseTensor
@@ -18,7 +17,7 @@ _SLOT = "\0tensor\0"
 
 
 def py_func(
-    func: Callable[..., Any],
+    func: Callable[..., object],
     inp: Sequence[TensorLike],
     Tout: DTypeLike | Sequence[DTypeLike],
     stateful: bool = True,
@@ -38,7 +37,7 @@ def py_func(
 
 
 def numpy_function(
-    func: Callable[..., Any],
+    func: Callable[..., object],
     inp: Sequence[TensorLike],
     Tout: DTypeLike | Sequence[DTypeLike],
     name: str | None = None,
@@ -78,7 +77,7 @@ def _pieces(value: object) -> list[TensorLike]:
     """The text and the tensors that stand for a value, in turn."""
     tensors: list[TensorLike] = []
 
-    def blanked(item: Any) -> object:
+    def blanked(item: object) -> object:
         if isinstance(item, SparseTensor):
             tensors.extend(item.components())
             return _Verbatim(f"'SparseTensor(indices={_SLOT}, values={_SLOT}, shape={_SLOT})'")
@@ -87,9 +86,10 @@ def _pieces(value: object) -> list[TensorLike]:
             return _Verbatim(_SLOT)
         if isinstance(item, dict):  # printed in the order of its keys, as it is flattened
             return {key: blanked(item[key]) for key in sorted(item)}
-        if nest.is_nested(item):
+        if isinstance(item, (list, tuple)):
             parts = map(blanked, item)
-            return type(item)(*parts) if hasattr(item, "_fields") else type(item)(parts)
+            kind: Callable[..., object] = type(item)
+            return kind(*parts) if hasattr(item, "_fields") else kind(parts)
         return item
 
     first, *rest = str(blanked(value)).split(_SLOT)

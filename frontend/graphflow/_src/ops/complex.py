@@ -10,7 +10,8 @@ from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast
-from graphflow_format.ir.dtypes import complex64, complex128
+from graphflow_format.ir.dtypes import NUMBERS, complex64, complex128
+from graphflow_format.ops.schema import require_dtype
 
 
 def complex(real: TensorLike, imag: TensorLike, name: str | None = None) -> Tensor:
@@ -33,6 +34,7 @@ def imag(input: TensorLike, name: str | None = None) -> Tensor:
 def conj(x: TensorLike, name: str | None = None) -> Tensor:
     """Each element with the sign of its imaginary part flipped."""
     x = convert_to_tensor(x, name="x")
+    require_dtype(x.dtype, NUMBERS)
     return apply("Conj", x, name=name) if x.dtype.is_complex else x
 
 

@@ -4,23 +4,27 @@ from __future__ import annotations
 
 import builtins
 import numbers
-from typing import Any, NamedTuple
+from typing import Final, NamedTuple
 
-from graphflow._src.core.build import apply, convert_to_tensor, is_tensor, make_op
+import numpy as np
+
+from graphflow._src.core.build import apply, convert_to_tensor, get_static_value, is_tensor, make_op
 from graphflow._src.core.naming import composite, named, reserve
 from graphflow._src.core.scopes import graph_of, name_scope
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import Dimension
-from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow._src.core.typing import DTypeLike, Index, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import cast, maximum
 from graphflow._src.ops.typing import Extent, Ints
 from graphflow_format.ir import dtypes, shapes
+from graphflow_format.ir.program import Attrs
 from graphflow_format.ops.schema import blank
 from graphflow_format.ops.slicing import MASKS
 from graphflow_format.ops.sources import zero
 
 newaxis = None
+_ARRAYS: Final = Operand, np.ndarray, np.generic
 
 
 def take(x: Tensor, indices: TensorLike, axis: int) -> Tensor:
@@ -80,11 +84,14 @@ def strided_slice(
     return part
 
 
-def _position(index: Any, default: int = 0) -> Extent:
+def _position(index: object, default: int = 0) -> Extent:
     if index is None or isinstance(index, (numbers.Integral, Dimension)):
         return default if index is None else int(index)
-    integer = getattr(index, "dtype", None) in (dtypes.int32, dtypes.int64)
-    if not integer or (index.shape.rank if is_tensor(index) else index.ndim):
+    if (
+        not isinstance(index, (Operand, np.ndarray))
+        or index.dtype not in (dtypes.int32, dtypes.int64)
+        or (index.shape.rank if isinstance(index, Operand) else index.ndim)
+    ):
         raise TypeError(
             "Only integers, slices, ellipsis, tf.newaxis and scalar integer tensors are valid"
             f" indices, not {index!r}. For a list of positions, use tf.gather."
@@ -110,7 +117,7 @@ def _as_items(key: object) -> list[object]:
     return list(key) if isinstance(key, (list, tuple)) else [key]
 
 
-def slice_arguments(key: object) -> tuple[list[list[Extent]], dict[str, Any]]:
+def slice_arguments(key: object) -> tuple[list[list[Extent]], Attrs]:
     """The begin, end and strides, and the masks, for what stands between brackets."""
     bounds, masks = [], dict.fromkeys(MASKS, 0)
     for bit, item in enumerate(_as_items(key)):
@@ -130,9 +137,9 @@ def slice_arguments(key: object) -> tuple[list[list[Extent]], dict[str, Any]]:
     return [[bound[part] for bound in bounds] for part in range(3)], masks
 
 
-def getitem(tensor: TensorLike, key: Any) -> Tensor:
+def getitem(tensor: TensorLike, key: Index | tuple[Index, ...]) -> Tensor:
     """What `tensor[key]` does."""
-    if isinstance(key, bool) or getattr(key, "dtype", None) == dtypes.bool_.numpy:
+    if isinstance(key, bool) or (isinstance(key, _ARRAYS) and key.dtype == dtypes.bool_.numpy):
         return boolean_mask(tensor, key)
     items = _as_items(key)
     computed = [x for x in items if is_tensor(x)]
@@ -173,19 +180,27 @@ def batch_gather(params: TensorLike, indices: TensorLike, name: str | None = Non
 
 
 def gather_nd(
-    params: TensorLike, indices: TensorLike, name: str | None = None, batch_dims: int = 0
+    params: TensorLike, indices: TensorLike, name: str | None = None, batch_dims: Extent = 0
 ) -> Tensor:
     """The parts of `params` at the coordinates that lie along the last axis of `indices`."""
-    if not batch_dims:
+    if (known := get_static_value(batch_dims)) is None or (depth := known.item()) < 0:
+        raise ValueError(f"batch_dims must be a constant that is not negative, not {batch_dims!r}")
+    if not depth:
         return apply("GatherNd", params, indices, name=name)
     with composite(name, "BatchGatherND", [params, indices]):
         coordinates = convert_to_tensor(indices, name="indices")
-        sizes = arrays.shape(coordinates, out_type=coordinates.dtype)
+        coordinates.shape.with_rank_at_least(depth + 1)
+        sizes, rank = (
+            arrays.shape(coordinates, out_type=coordinates.dtype),
+            arrays.rank(coordinates),
+        )
         column = arrays.concat([sizes[:-1], [1]], 0)
-        trailing = len(coordinates.shape) - 1
         prefix = [
-            arrays.reshape(arrays.range(sizes[axis]), [-1] + [1] * (trailing - axis))
-            for axis in range(batch_dims)
+            arrays.reshape(
+                arrays.range(sizes[axis]),
+                arrays.concat([[-1], arrays.fill([rank - 1 - axis], 1)], 0),
+            )
+            for axis in range(depth)
         ]
         spread = [arrays.broadcast_to(x, column) for x in prefix]
         return named(gather_nd(params, arrays.concat([*spread, coordinates], -1)), "Reshape_3")
@@ -244,7 +259,9 @@ def one_hot(
     """Each index as `depth` values, with `on_value` at that index and `off_value` elsewhere."""
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         on, off = (
-            None if x is None else convert_to_tensor(x, name=label, dtype_hint=dtype)
+            None
+            if x is None
+            else convert_to_tensor(x, None, label, None if hasattr(x, "dtype") else dtype)
             for label, x in (("on_value", on_value), ("off_value", off_value))
         )
         given = [x.dtype for x in (on, off) if x is not None]
@@ -267,6 +284,8 @@ def sequence_mask(
     """Each length as `maxlen` values, of which that many at the start are true."""
     with name_scope(name, "SequenceMask", [lengths, maxlen]):
         counts = convert_to_tensor(lengths)
+        if maxlen is None and (known := get_static_value(counts)) is not None:
+            maxlen = known.max(initial=0)
         if maxlen is None:
             maxlen = maximum(apply("Max", arrays.reshape(counts, [-1]), 0, keep_dims=False), 0)
         positions = arrays.range(maxlen)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import math
 import numbers
 from collections.abc import Sequence
-from typing import Any
+
+import numpy as np
 
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, either_name
 from graphflow._src.core.graph import get_default_graph
@@ -18,8 +19,11 @@ from graphflow._src.ops import arrays, elementwise, indexing
 from graphflow._src.ops.complex import real
 from graphflow._src.ops.diagonals import diagonal_offsets, matrix_diag_part
 from graphflow._src.ops.reductions import reduce_max, reduce_sum, root_of_squares
+from graphflow._src.ops.typing import Ints
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import float32, int32
+from graphflow_format.ir.dtypes import Array, float32, int32
+
+_Contraction = int | np.integer | Sequence[Ints] | Array | Tensor
 
 
 def matmul(
@@ -102,19 +106,21 @@ def _as_matrix(x: Tensor, contracted: Sequence[int] | Tensor) -> tuple[Tensor, T
     return arrays.reshape(arrays.transpose(x, order), sizes), outer
 
 
-def _contracted(axes: Any) -> list[Sequence[int] | Tensor]:
+def _contracted(axes: _Contraction) -> list[Sequence[int] | Tensor]:
     """The axes of each operand of `tensordot`."""
     if isinstance(axes, Tensor):
         return [arrays.reshape(axes[side], [-1]) for side in (0, 1)]
-    if isinstance(axes, numbers.Integral):
-        axes = range(-int(axes), 0), range(int(axes))
-    first, second = ([int(x)] if isinstance(x, numbers.Integral) else list(x) for x in axes)
+    if isinstance(axes, (int, np.integer)):
+        if axes < 0:
+            raise ValueError(f"The number of axes to contract cannot be negative, but is {axes}")
+        axes = range(-axes, 0), range(axes)
+    first, second = (np.ravel(side).astype(int).tolist() for side in axes)
     if len(first) != len(second):
         raise ValueError(f"Different numbers of axes to contract: {first} and {second}")
     return [first, second]
 
 
-def tensordot(a: TensorLike, b: TensorLike, axes: Any, name: str | None = None) -> Tensor:
+def tensordot(a: TensorLike, b: TensorLike, axes: _Contraction, name: str | None = None) -> Tensor:
     """The sum of products over some axes of `a` and as many of `b`.
 
     `axes` lists those of each, or is a count of the last of `a` and the first of `b`.
@@ -155,16 +161,27 @@ def _largest_singular_value(x: Tensor, axes: Sequence[int], keep: bool | None) -
     return arrays.expand_dims(arrays.expand_dims(largest, pair[0]), pair[1]) if keep else largest
 
 
-def _norm(
-    x: Tensor, ord: Any, axis: Any, keep: bool | None, of_matrices: bool
+def _matrix_norm(
+    x: Tensor, ord: float | str, axes: Sequence[int], keep: bool | None
 ) -> tuple[Tensor, str]:
     """The norm, and the name of TensorFlow's last op for it."""
-    if of_matrices and ord == 2:
-        return _largest_singular_value(x, axis, keep), "transpose_1"
-    if ord in ("fro", "euclidean", 2):
-        return root_of_squares(reduce_sum(x * x, axis, keep)), "Sqrt"
-    if of_matrices:
-        return reduce_max(reduce_sum(abs(x), axis[0 if ord == 1 else 1], True), axis, keep), "Max"
+    if ord == 2:
+        return _largest_singular_value(x, axes, keep), "transpose_1"
+    if ord in ("fro", "euclidean"):
+        return _vector_norm(x, 2, axes, keep)
+    if ord not in (1, math.inf):
+        raise ValueError(f"There is no matrix norm of order {ord}")
+    return reduce_max(reduce_sum(abs(x), axes[0 if ord == 1 else 1], True), axes, keep), "Max"
+
+
+def _vector_norm(
+    x: Tensor, ord: float | str, axis: Ints | None, keep: bool | None
+) -> tuple[Tensor, str]:
+    if ord in ("euclidean", 2):
+        sizes = abs(x) if x.dtype.is_complex else x
+        return root_of_squares(reduce_sum(sizes * sizes, axis, keep)), "Sqrt"
+    if isinstance(ord, str) or not ord > 0:
+        raise ValueError(f"There is no vector norm of order {ord}")
     if ord == 1:
         return reduce_sum(abs(x), axis, keep), "Sum"
     if ord == math.inf:
@@ -182,15 +199,16 @@ def norm(
 ) -> Tensor:
     """The norm of vectors along one axis or of all elements, or of matrices over two axes."""
     keep = either_name("keepdims", keepdims, "keep_dims", keep_dims)
-    of_matrices = isinstance(axis, (tuple, list)) and len(axis) == 2
-    valid = ord in (1, 2, math.inf, "fro") if of_matrices else not isinstance(ord, str) and ord > 0
-    if not valid and ord != "euclidean":
-        raise ValueError(f"There is no {'matrix' if of_matrices else 'vector'} norm of order {ord}")
+    axes = axis if isinstance(axis, Sequence) else [axis]
+    whole_numbers = all(isinstance(x, numbers.Integral) for x in axes)
+    if axis is not None and not (whole_numbers and len(set(axes)) == len(axes) in (1, 2)):
+        raise ValueError(f"axis must be None, an integer or two different ones, not {axis!r}")
     with composite(name, "norm", [tensor]):
         x = convert_to_tensor(tensor)
-        needs_phases = of_matrices and ord == 2
-        sizes = abs(x) if x.dtype.is_complex and not needs_phases else x
-        result, last = _norm(sizes, ord, axis, keep, of_matrices)
+        if isinstance(axis, Sequence) and len(axis) == 2:
+            result, last = _matrix_norm(x, ord, axis, keep)
+        else:
+            result, last = _vector_norm(x, ord, axis, keep)
         result = elementwise.cast(result, x.dtype) if x.dtype.is_complex else result
         return named(result, last if keep else "Squeeze")
 

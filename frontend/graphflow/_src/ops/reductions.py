@@ -11,7 +11,7 @@ from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, elementwise, indexing
 from graphflow._src.ops.arguments import required_name
-from graphflow_format.ir.dtypes import int64
+from graphflow_format.ir.dtypes import bool_, float64, int64
 
 
 def _axes_ops(x: TensorLike) -> tuple[str, ...]:
@@ -36,7 +36,8 @@ def _reduce(
         with graph_of([input_tensor]).as_default():
             reserve(*_axes_ops(input_tensor))
     with name_scope(name, op_type, [input_tensor]) as scope:
-        x = convert_to_tensor(input_tensor, name="input")
+        hint = bool_ if op_type in ("All", "Any") and not hasattr(input_tensor, "dtype") else None
+        x = convert_to_tensor(input_tensor, name="input", dtype_hint=hint)
         if axes is None:
             rank = x.type.rank
             axes = arrays.range(arrays.rank(x)) if rank is None else list(range(rank))
@@ -191,7 +192,9 @@ def reduce_euclidean_norm(
     with composite(name, "EuclideanNorm", [input_tensor]):
         x = convert_to_tensor(input_tensor, name="input")
         squares = x * (apply("Conj", x) if x.dtype.is_complex else x)
-        return named(root_of_squares(reduce_sum(squares, axis, keepdims)))
+        total = reduce_sum(squares, axis, keepdims)
+        total = elementwise.cast(total, float64) if x.dtype.is_integer else total
+        return named(elementwise.cast(root_of_squares(total), x.dtype))
 
 
 def count_nonzero(

@@ -24,15 +24,16 @@ _UNSORTED_IDS = "Segment ids must be sorted and not negative"
 
 
 def _sizes(data: Tensor, segment_ids: TensorLike, num_segments: TensorLike) -> Tensor:
-    return r.unsorted_segment_sum(arrays.ones_like(data), segment_ids, num_segments)
+    ones = arrays.ones_like(data, data.dtype.real_dtype)
+    return r.unsorted_segment_sum(ones, segment_ids, num_segments)
 
 
 def _sum_over_size(data: TensorLike, ids: TensorLike, count: TensorLike, root: bool) -> Tensor:
     """The sum of each segment, divided by its size or by the square root of that."""
     x = convert_to_tensor(data)
     sizes = m.maximum(_sizes(x, ids, count), 1)
-    divisor = m.sqrt(sizes) if root else sizes
-    divide = m.realdiv if x.dtype.is_floating else m.truncatediv
+    divisor = m.cast(m.sqrt(sizes) if root else sizes, x.dtype)
+    divide = m.truncatediv if x.dtype.is_integer else m.realdiv
     return named(divide(r.unsorted_segment_sum(x, ids, count), divisor), "truediv")
 
 

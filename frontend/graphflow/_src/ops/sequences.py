@@ -46,6 +46,8 @@ class ListDiff(NamedTuple):
 @decomposition("ReverseSequence")
 def _reversed(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> Tensor:
     time, batch = seq_dim, batch_dim
+    if x.type.rank is not None:
+        time, batch = (shapes.axis_index(axis, x.type.rank) for axis in (time, batch))
     if time == batch:
         raise ValueError(f"seq_axis and batch_axis are both {time}")
     lengths, count = m.cast(seq_lengths, int32)[:, None], arrays.dimension(x, time)
@@ -53,8 +55,6 @@ def _reversed(x: Tensor, seq_lengths: Tensor, seq_dim: int, batch_dim: int) -> T
     lengths = checked(lengths, fits, "seq_lengths must be between 0 and the number of steps")
     steps = arrays.range(count)
     sources = indexing.where_v2(steps < lengths, lengths - 1 - steps, steps)
-    if x.type.rank is not None:
-        time, batch = (shapes.axis_index(axis, x.type.rank) for axis in (time, batch))
     leading = [batch, time, *(i for i in range(max(time, batch)) if i not in (time, batch))]
     order = arrays.concat([leading, arrays.range(len(leading), arrays.rank(x))], 0)
     moved = indexing.gather(arrays.transpose(x, order), sources, axis=1, batch_dims=1)
@@ -81,8 +81,11 @@ def reverse_sequence(
 
 @decomposition("Roll")
 def _rolled(x: Tensor, shift: Tensor, axis: Tensor) -> Tensor:
+    # If neither is known to be a vector, both are taken for scalars, which a run checks.
+    count = shapes.merge_dims(*(shapes.size(value.type.shape) for value in (shift, axis)))
     shifts, axes = (
-        arrays.unstack(arrays.reshape(m.cast(value, int32), [-1])) for value in (shift, axis)
+        arrays.unstack(arrays.reshape(m.cast(value, int32), [1 if count is None else count]))
+        for value in (shift, axis)
     )
     y = x
     for amount, along in zip(shifts, axes, strict=True):
@@ -208,6 +211,7 @@ def histogram_fixed_width_bins(
     """Which of `nbins` equal bins each value is in. Those outside go to the first or the last."""
     with composite(name, "histogram_fixed_width_bins", [values, value_range, nbins]):
         x, ends = convert_alike(values, value_range, names=["values", "value_range"])
+        ends.shape.assert_is_compatible_with([2])
         ends = checked(ends, ends[0] < ends[1], "value_range must be increasing")
         x, ends, count = (m.cast(part, float64) for part in (x, ends, nbins))
         bins = m.floor((x - ends[0]) / ((ends[1] - ends[0]) / count))

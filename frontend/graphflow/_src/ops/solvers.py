@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import Literal, NamedTuple, overload
 
 from graphflow._src.core.build import apply, convert_alike, convert_to_tensor, make_op
 from graphflow._src.core.composites import decomposition
@@ -104,12 +104,31 @@ def qr(input: TensorLike, full_matrices: bool = False, name: str | None = None) 
     return Qr(*make_op("Qr", input, full_matrices=full_matrices, name=name).outputs)
 
 
+@overload
+def svd(
+    tensor: TensorLike, full_matrices: bool = False, *, name: str | None = None
+) -> tuple[Tensor, ...]: ...
+@overload
+def svd(
+    tensor: TensorLike,
+    full_matrices: bool = False,
+    *,
+    compute_uv: Literal[False],
+    name: str | None = None,
+) -> Tensor: ...
+@overload
 def svd(
     tensor: TensorLike,
     full_matrices: bool = False,
     compute_uv: bool = True,
     name: str | None = None,
-) -> Any:
+) -> Tensor | tuple[Tensor, ...]: ...
+def svd(
+    tensor: TensorLike,
+    full_matrices: bool = False,
+    compute_uv: bool = True,
+    name: str | None = None,
+) -> Tensor | tuple[Tensor, ...]:
     """`s, u, v` such that `tensor` is `u @ diag(s) @ transpose(v)`, or `s` alone."""
     op = make_op("Svd", tensor, compute_uv=compute_uv, full_matrices=full_matrices, name=name)
     s, *bases = op.outputs

@@ -4,13 +4,12 @@ from __future__ import annotations
 
 import itertools
 from collections.abc import Sequence
-from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor, get_static_value
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import composite, hidden, renumbered, reserve
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.sparse_tensor import SparseTensor
+from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.ops import arrays, indexing
@@ -28,7 +27,7 @@ from graphflow._src.ops.reductions import (
 )
 from graphflow._src.ops.sequences import ravel, setdiff1d, unravel
 from graphflow._src.ops.size_vectors import restates
-from graphflow._src.ops.typing import SparseLike
+from graphflow._src.ops.typing import Extent, SparseLike
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import float32, int64
 
@@ -162,6 +161,8 @@ def sparse_reshape(
         sizes = checked(sizes, fits, "The new shape does not hold the same number of elements")
         result = SparseTensor(unravel(ravel(sp.indices, sp.dense_shape), sizes), sp.values, sizes)
     if (known := wanted.type.value) is not None:
+        if known.count(None) == 1 and -1 not in known:
+            known = [-1 if size is None else size for size in known]
         whole, rest = shapes.size(sp.shape.sizes), shapes.size(tuple(x for x in known if x != -1))
         free = None if whole is None or not rest else whole // rest
         result.set_shape([free if size == -1 else size for size in known])
@@ -184,13 +185,15 @@ def sparse_transpose(
 
 
 def expand_dims(
-    sp_input: SparseLike, axis: int | None = None, name: str | None = None
+    sp_input: SparseLike, axis: Extent | None = None, name: str | None = None
 ) -> SparseTensor:
     """A sparse tensor with a new axis of size 1 at `axis`, or by default at the end."""
     sp = as_sparse(sp_input)
     with name_scope(name, "expand_dims", [sp]):
         axis = -1 if axis is None else axis
-        at = axis if axis >= 0 else axis + 1 + arrays.dimension(sp.dense_shape, 0)
+        at = axis % (arrays.dimension(sp.dense_shape, 0) + 1)
+        if isinstance(axis, int) and sp.shape.rank is not None:
+            shapes.axis_index(axis, sp.shape.rank + 1)
         indices = [sp.indices[:, :at], arrays.zeros_like(sp.indices[:, :1]), sp.indices[:, at:]]
         sizes = arrays.concat([sp.dense_shape[:at], [1], sp.dense_shape[at:]], 0)
         return SparseTensor(arrays.concat(indices, 1), sp.values, sizes)
@@ -215,6 +218,8 @@ def sparse_concat(
         required_name("axis", axis, "concat_dim", concat_dim),
         [*map(as_sparse, sp_inputs)],
     )
+    if len(parts) == 1:
+        return parts[0]
     with name_scope(name, "SparseConcat", parts):
         along, each = is_axis(parts[0], axis), arrays.stack([part.dense_shape for part in parts])
         sizes = where_v2(along, reduce_sum(each, 0), reduce_max(each, 0))
@@ -256,7 +261,7 @@ def sparse_split(
     """`num_split` equal parts along `axis`. If it does not divide, the first are longer by one."""
     if keyword_required is not None or sp_input is None or num_split is None:
         raise ValueError("sparse_split needs sp_input, num_split and axis, each by keyword")
-    sp, axis = as_sparse(sp_input), required_name("axis", axis, "split_dim", split_dim)
+    axis, sp = required_name("axis", axis, "split_dim", split_dim), as_sparse(sp_input)
     with name_scope(name, "SparseSplit", [sp]):
         along, sizes = is_axis(sp, axis), sp.dense_shape
         edges = [
@@ -275,6 +280,9 @@ def sparse_reset_shape(sp_input: SparseLike, new_shape: TensorLike | None = None
     if new_shape is None:
         return SparseTensor(sp.indices, sp.values, m.maximum(reduce_max(sp.indices, 0), -1) + 1)
     sizes = _as_int64(new_shape)
+    pairs = zip(sizes.type.value or (), sp.shape.sizes or (), strict=False)
+    if any(new is not None and new < (old or 0) for new, old in pairs):
+        raise ValueError(f"The new shape {sizes.type.value} does not hold the old one, {sp.shape}")
     sizes = checked(sizes, sizes >= sp.dense_shape, "The new shape must hold the old one")
     return SparseTensor(sp.indices, sp.values, sizes)
 
@@ -294,15 +302,14 @@ def sparse_fill_empty_rows(
 
 
 def sparse_merge(
-    sp_ids: Any,
+    sp_ids: SparseLike | Sequence[SparseLike],
     sp_values: SparseLike,
     vocab_size: TensorLike,
     name: str | None = None,
     already_sorted: bool = False,
 ) -> SparseTensor:
     """`sp_values`, with the values of `sp_ids` in place of the last index."""
-    several = isinstance(vocab_size, (list, tuple))
-    ids = [*map(as_sparse, sp_ids if several else [sp_ids])]
+    ids = [*map(as_sparse, [sp_ids] if is_sparse(sp_ids) else sp_ids)]
     with name_scope(name, "SparseMerge", ids):
         indices = [ids[0].indices[:, :-1], *(_as_int64(part.values)[:, None] for part in ids)]
         sizes = [ids[0].dense_shape[:-1], arrays.reshape(_as_int64(vocab_size), [len(ids)])]

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from graphflow._src.core.build import apply, convert_to_tensor, either_name, get_static_value
 from graphflow._src.core.naming import composite, named
@@ -15,7 +15,8 @@ from graphflow._src.ops import arrays, indexing
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops import reductions as r
 from graphflow._src.ops.assertions import checked
-from graphflow._src.ops.indexing import gather, where_v2
+from graphflow._src.ops.complex import conj
+from graphflow._src.ops.indexing import gather, take, where_v2
 from graphflow._src.ops.linalg import matmul
 from graphflow._src.ops.segments import Combiner
 from graphflow._src.ops.sequences import ravel, unravel
@@ -40,6 +41,12 @@ def sparse_matmul(
     return matmul(a, b, transpose_a, transpose_b, name=name or "SparseMatMul")
 
 
+def _complex_product(a: SparseTensor, dense: Tensor, adjoint: bool) -> Tensor:
+    rows, columns = arrays.unstack(a.indices, 2, 1)[:: -1 if adjoint else 1]
+    terms = (conj(a.values) if adjoint else a.values)[:, None] * take(dense, columns, 0)
+    return r.unsorted_segment_sum(terms, rows, a.dense_shape[int(adjoint)])
+
+
 def sparse_tensor_dense_matmul(
     sp_a: SparseLike,
     b: TensorLike,
@@ -51,8 +58,10 @@ def sparse_tensor_dense_matmul(
     a = as_sparse(sp_a)
     with name_scope(name, "SparseTensorDenseMatMul", [a, b]):
         dense = convert_to_tensor(b, name="b", dtype_hint=a.dtype)
-        dense = arrays.transpose(dense, [1, 0]) if adjoint_b else dense
-        if a.masked is None:
+        dense = arrays.transpose(dense, [1, 0], conjugate=True) if adjoint_b else dense
+        if a.dtype.is_complex:
+            product = _complex_product(a, dense, adjoint_a)
+        elif a.masked is None:
             product = apply("SparseTensorDenseMatMul", *a.components(), dense, adjoint_a=adjoint_a)
         else:
             for bypassed in (a.indices, a.values):
@@ -89,7 +98,10 @@ def _sum(a: SparseTensor, b: SparseTensor) -> SparseTensor:
 
 
 def sparse_add(
-    a: Any, b: Any, threshold: TensorLike | None = None, thresh: TensorLike | None = None
+    a: SparseLike | TensorLike,
+    b: SparseLike | TensorLike,
+    threshold: TensorLike | None = None,
+    thresh: TensorLike | None = None,
 ) -> Tensor | SparseTensor:
     """The sum, which is dense if either is. A sparse one drops entries smaller than `threshold`."""
     least = either_name("threshold", threshold, "thresh", thresh)
@@ -98,8 +110,8 @@ def sparse_add(
             total = _sum(as_sparse(a), as_sparse(b))
             return total if least is None else sparse_retain(total, abs(total.values) >= least)
     with composite(None, "SparseTensorDenseAdd", [a, b]):
-        sp, other = (as_sparse(a), b) if is_sparse(a) else (as_sparse(b), a)
-        dense = convert_to_tensor(other, sp.dtype)
+        sp = as_sparse(a if is_sparse(a) else b)
+        (dense,) = (convert_to_tensor(x, sp.dtype) for x in (a, b) if not is_sparse(x))
         fits = m.equal(arrays.shape(dense, out_type=sp.dense_shape.dtype), sp.dense_shape)
         dense = checked(dense, fits, "The shapes must match")
         return named(indexing.tensor_scatter_add(dense, sp.indices, sp.values))

@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import copy
-from typing import Any, Self
+from typing import Self
 
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.naming import composite, named
@@ -13,6 +13,7 @@ from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.ops import arrays, control
 from graphflow_format.ir.dtypes import as_dtype
+from graphflow_format.ir.program import Attrs
 
 
 class TensorArray:
@@ -64,7 +65,7 @@ class TensorArray:
         """The same contents, from a new op that obeys the current control dependencies."""
         return self.with_flow(apply("ListClear", self.flow, []))
 
-    def _element(self) -> dict[str, Any]:
+    def _element(self) -> Attrs:
         return {"dtype": self.dtype, "element_shape": self.element_shape}
 
     def _written(self, indices: TensorLike, value: TensorLike, rank: int, name: str) -> Self:

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 from collections.abc import Sequence
 
 from graphflow._src.core.build import apply, convert_to_tensor, either_name, is_tensor, make_op
@@ -11,6 +12,7 @@ from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.arguments import required, required_name
+from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import float32, string
 
 
@@ -43,7 +45,10 @@ def string_join(
     inputs: Sequence[TensorLike], separator: str = "", name: str | None = None
 ) -> Tensor:
     """The strings at each place in several tensors joined, with `separator` between them."""
-    return apply("StringJoin", inputs, separator=separator, name=name)
+    joined = apply("StringJoin", inputs, separator=separator, name=name)
+    # Only scalars broadcast.
+    functools.reduce(shapes.merge, (x.type.shape or None for x in joined.op.inputs))
+    return joined
 
 
 def reduce_join(

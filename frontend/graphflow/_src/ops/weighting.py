@@ -6,7 +6,8 @@ from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.ops import arrays
-from graphflow._src.ops.elementwise import cast
+from graphflow._src.ops.assertions import checked
+from graphflow._src.ops.elementwise import cast, equal
 from graphflow._src.ops.indexing import where_v2
 
 
@@ -47,4 +48,7 @@ def broadcast_weights(weights: TensorLike, values: TensorLike) -> Tensor:
                 f"weights can not be broadcast to values: weights of shape {w.shape} must be a"
                 f" scalar, or have a size of 1 or the same size on each axis of {x.shape}"
             )
+    if w.type.rank != 0 and None in (w.type.rank, x.type.rank):
+        fits = equal(arrays.rank(w), 0) | equal(arrays.rank(w), arrays.rank(x))
+        w = checked(w, fits, "weights can not be broadcast to values, which have another rank")
     return arrays.broadcast_to(w, arrays.shape(x))

@@ -12,7 +12,8 @@ from graphflow._src.autodiff import gradients
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operand, Operation, Tensor
 from graphflow._src.core.typing import FeedDict
-from graphflow._src.ops.arrays import placeholder
+from graphflow._src.ops.arrays import placeholder, reshape
+from graphflow._src.ops.arrays import shape as shape_of
 from graphflow_format.ir.dtypes import Array, DType
 
 
@@ -41,7 +42,8 @@ def _jacobians(
     if point.shape != tuple(x_shape):
         raise ValueError(f"x_init_value has shape {point.shape}, but x_shape is {x_shape}")
     upstream = placeholder(y.dtype, y_shape)
-    slope = convert_to_tensor(gradients(y, x, upstream, unconnected_gradients="zero")[0])
+    seed = reshape(upstream, shape_of(y))  # only the size of `y_shape` has to be right
+    slope = convert_to_tensor(gradients(y, x, seed, unconnected_gradients="zero")[0])
     count = math.prod(y_shape) * (1 + y.dtype.is_complex)
     derived, measured = np.zeros((2, size, count), x.dtype.real_dtype.numpy)
     for column in range(count):

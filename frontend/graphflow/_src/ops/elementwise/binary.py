@@ -220,6 +220,8 @@ def accumulate_n(
     name: str | None = None,
 ) -> Tensor:
     """The sum of a list of tensors, checked against `shape` and `tensor_dtype`."""
-    total = convert_to_tensor(add_n(inputs, name or "AccumulateNV2"), tensor_dtype)
+    total = add_n(inputs, name or "AccumulateNV2")
+    if tensor_dtype is not None and total.dtype != tensor_dtype:
+        raise TypeError(f"tensor_dtype is {tensor_dtype}, but the inputs are {total.dtype.name}")
     total.set_shape(shape)
     return total

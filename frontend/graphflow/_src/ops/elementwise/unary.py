@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, overload
+from typing import overload
 
 import numpy as np
 
@@ -14,7 +14,7 @@ from graphflow._src.core.typing import TensorLike
 from graphflow_format.ir.dtypes import DType
 
 
-def _is_complex(x: Any) -> bool:
+def _is_complex(x: object) -> bool:
     if hasattr(x, "dtype"):
         return isinstance(x.dtype, (DType, np.dtype)) and "complex" in x.dtype.name
     return any(map(_is_complex, x)) if isinstance(x, (list, tuple)) else isinstance(x, complex)
