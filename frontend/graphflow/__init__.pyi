@@ -178,6 +178,7 @@ from graphflow._src.ops.callbacks import Print as Print
 from graphflow._src.ops.callbacks import numpy_function as numpy_function
 from graphflow._src.ops.callbacks import print as print
 from graphflow._src.ops.callbacks import py_func as py_func
+from graphflow._src.ops.callbacks import timestamp as timestamp
 from graphflow._src.ops.clip import clip_by_average_norm as clip_by_average_norm
 from graphflow._src.ops.clip import clip_by_global_norm as clip_by_global_norm
 from graphflow._src.ops.clip import clip_by_norm as clip_by_norm

@@ -29,5 +29,6 @@ from graphflow._src.ops.elementwise import check_numerics as check_numerics
 from graphflow._src.ops.elementwise import is_finite as is_finite
 from graphflow._src.ops.elementwise import is_inf as is_inf
 from graphflow._src.ops.elementwise import is_nan as is_nan
+from graphflow._src.ops.shape_assertions import assert_shapes as assert_shapes
 
 assert_all_finite = _assertions.verify_tensor_all_finite

@@ -5,6 +5,13 @@ from graphflow._src.ops import solvers as _solvers
 from graphflow._src.ops.clip import global_norm as global_norm
 from graphflow._src.ops.composed_operators import LinearOperatorAdjoint as LinearOperatorAdjoint
 from graphflow._src.ops.composed_operators import LinearOperatorBlockDiag as LinearOperatorBlockDiag
+from graphflow._src.ops.composed_operators import LinearOperatorCirculant as LinearOperatorCirculant
+from graphflow._src.ops.composed_operators import (
+    LinearOperatorCirculant2D as LinearOperatorCirculant2D,
+)
+from graphflow._src.ops.composed_operators import (
+    LinearOperatorCirculant3D as LinearOperatorCirculant3D,
+)
 from graphflow._src.ops.composed_operators import (
     LinearOperatorComposition as LinearOperatorComposition,
 )
@@ -30,6 +37,7 @@ from graphflow._src.ops.linalg import matvec as matvec
 from graphflow._src.ops.linalg import norm as norm
 from graphflow._src.ops.linalg import tensordot as tensordot
 from graphflow._src.ops.linalg import trace as trace
+from graphflow._src.ops.linear_operators import LinearOperator as LinearOperator
 from graphflow._src.ops.linear_operators import LinearOperatorDiag as LinearOperatorDiag
 from graphflow._src.ops.linear_operators import LinearOperatorFullMatrix as LinearOperatorFullMatrix
 from graphflow._src.ops.linear_operators import LinearOperatorIdentity as LinearOperatorIdentity

@@ -6,7 +6,7 @@ import math
 import os
 import struct
 import zlib
-from typing import BinaryIO
+from io import BufferedIOBase
 
 import msgpack
 
@@ -85,7 +85,7 @@ def _without_duplicates(pairs: list[tuple[object, object]]) -> dict[object, obje
     return mapping
 
 
-def _parse(name: str, file: BinaryIO, skim: bool) -> Bundle:
+def _parse(name: str, file: BufferedIOBase, skim: bool) -> Bundle:
     size = file.seek(0, os.SEEK_END)
     file.seek(0)
 

@@ -119,7 +119,7 @@ def _read_payload(
         return None
     length = entry.length
     payload = _aligned_bytes(length) if length > SHARED_BYTES else np.empty(length, np.uint8)
-    return payload[: file.readinto(payload)]
+    return payload[: file.readinto(payload.data)]
 
 
 def _tensor(entry: Entry, payload: Array | None) -> Array:

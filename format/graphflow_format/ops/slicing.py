@@ -188,13 +188,14 @@ def _expand_slice_assign(
     value: Term,
     **masks: int,
 ) -> Term:
-    bounds = begin, end, strides
-    selection = _select(ref.shape, bounds, masks)
+    selection = _select(ref.shape, (begin, end, strides), masks)
     part = tuple(size or 0 for size in selection.shape)
     if 0 < math.prod(part) <= ref.size * _SCATTERED_SHARE:
         return _set_spans(ref, selection.known_spans, value.broadcast(part))
     covered, placed = (
-        _expand_strided_slice_grad(result, ref.shape, *bounds, x.broadcast(part), **masks)
+        _expand_strided_slice_grad(
+            result, ref.shape, begin, end, strides, x.broadcast(part), **masks
+        )
         for x in (ref.constant(True, bool_), value)
     )
     return p.select(covered, placed, ref)

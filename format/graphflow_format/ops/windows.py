@@ -97,16 +97,20 @@ class Geometry:
             raise ValueError(f"Negative dimension size: a window of {reach} does not fit in {size}")
         return (size + sum(padding) - reach + stride) // stride
 
-    def attrs(self, shape: Sizes, window: Sizes) -> dict[str, object]:
-        """The strides and padding of a primitive, for an input of `shape`."""
+    def padding(self, shape: Sizes, window: Sizes) -> p.Padding:
+        """Before and after each spatial axis of an input of `shape`."""
         if not self.same:
-            return {"strides": self.strides, "padding": self.explicit}
+            return self.explicit
         axes = zip(self.last(shape)[1:-1], window, self.dilations, self.strides, strict=True)
         totals = [
             max((taps - 1) * gap + 1 - (size % stride or stride), 0)
             for size, taps, gap, stride in axes
         ]
-        return {"strides": self.strides, "padding": tuple((n // 2, n - n // 2) for n in totals)}
+        return tuple((n // 2, n - n // 2) for n in totals)
+
+    def attrs(self, shape: Sizes, window: Sizes) -> dict[str, object]:
+        """Those of a primitive, for an input of `shape`."""
+        return {"strides": self.strides, "padding": self.padding(shape, window)}
 
 
 def _conv(x: TensorType, kernel: TensorType, **attrs: Unpack[Window]) -> TensorType:
@@ -212,7 +216,7 @@ def _expand_max_pool_pick(
 ) -> Term:
     """The elements of `other` at the places where `x` has the first maximum of each window."""
     g = Geometry(**attrs)
-    padding = ((0, 0), *g.attrs(x.shape, g.window)["padding"], (0, 0))
+    padding = ((0, 0), *g.padding(x.shape, g.window), (0, 0))
     x, other = (p.pad(g.to_last(t), padding=padding, value=np.nan) for t in (x, other))
     y = picked = g.to_last(y)
     for offsets in reversed(list(itertools.product(*map(range, g.window)))):
@@ -225,7 +229,7 @@ def _expand_max_pool_pick(
 
 def _cell_counts(g: Geometry, input_shape: Sizes, pooled: Term) -> Term:
     """How many real cells each window covers: an average does not count the padding."""
-    padding = g.attrs(input_shape, g.window)["padding"]
+    padding = g.padding(input_shape, g.window)
     counts = np.ones(())
     for axis, size in enumerate(g.last(input_shape)[1:-1]):
         starts = np.arange(pooled.shape[axis + 1]) * g.strides[axis] - padding[axis][0]

@@ -53,13 +53,17 @@ from graphflow._src.nn.convolutions import separable_conv2d as separable_conv2d
 from graphflow._src.nn.embedding import embedding_lookup as embedding_lookup
 from graphflow._src.nn.embedding import embedding_lookup_sparse as embedding_lookup_sparse
 from graphflow._src.nn.embedding import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
+from graphflow._src.nn.fractional import fractional_avg_pool as fractional_avg_pool
+from graphflow._src.nn.fractional import fractional_max_pool as fractional_max_pool
 from graphflow._src.nn.fused_normalization import fused_batch_norm as fused_batch_norm
 from graphflow._src.nn.fused_normalization import (
     local_response_normalization as local_response_normalization,
 )
+from graphflow._src.nn.losses import compute_average_loss as compute_average_loss
 from graphflow._src.nn.losses import in_top_k as in_top_k
 from graphflow._src.nn.losses import l2_loss as l2_loss
 from graphflow._src.nn.losses import log_poisson_loss as log_poisson_loss
+from graphflow._src.nn.losses import scale_regularization_loss as scale_regularization_loss
 from graphflow._src.nn.losses import (
     sigmoid_cross_entropy_with_logits as sigmoid_cross_entropy_with_logits,
 )

@@ -5,7 +5,7 @@ import zlib
 
 import numpy as np
 
-from helpers import apply, both_ways, f32, f64, i32, normal, ramp, run, text
+from helpers import apply, both_ways, f32, f64, i32, normal, ramp, run, started, text
 
 
 def _example(tf, **features):
@@ -100,3 +100,130 @@ def collapsed_labels(tf):
 def jpeg_quality(tf):
     image = np.full([8, 8, 3], [0.2, 0.5, 0.9], np.float32)
     return run(tf, tf.image.adjust_jpeg_quality(image, 10)[0, 0])
+
+
+def _parts(tf, *tensors):
+    return run(tf, [[tf.real(x), tf.imag(x)] for x in tensors])
+
+
+def circulant_operators(tf):
+    kinds = tf.linalg.LinearOperatorCirculant, tf.linalg.LinearOperatorCirculant2D
+    flat, planar = (kind(tf.complex(normal(2, 3), normal(2, 3, seed=1))) for kind in kinds)
+    x = tf.complex(normal(6, 1), normal(6, 1, seed=2))
+    return _parts(tf, flat.to_dense(), planar.matmul(x, adjoint=True), planar.solve(x))
+
+
+def complex_operators(tf):
+    v, x = tf.complex(f32(1, 2), f32(3, -1)), tf.complex(normal(2, 2), normal(2, 2, seed=1))
+    operators = tf.linalg.LinearOperatorDiag(v), tf.linalg.LinearOperatorLowerTriangular(x)
+    methods = [
+        (a.matmul(x, True, True), a.solve(x, True), a.log_abs_determinant()) for a in operators
+    ]
+    return _parts(tf, *(y for results in methods for y in results))
+
+
+def operator_of_ones_own(tf):
+    class Running(tf.linalg.LinearOperator):
+        def _shape(self):
+            return tf.TensorShape([3, 3])
+
+        def _shape_tensor(self):
+            return tf.constant([3, 3])
+
+        def _matmul(self, x, adjoint=False, adjoint_arg=False):
+            return tf.cumsum(x, -2, reverse=adjoint)
+
+    a = Running(tf.float32, is_square=True)
+    return run(
+        tf, [a.to_dense(), a.matvec(f32(1, 2, 4), True), a.solvevec(f32(1, 2, 4)), a.trace()]
+    )
+
+
+def complex_sparse_product(tf):
+    a = tf.SparseTensor([[0, 1], [1, 0], [1, 2]], tf.complex(f32(1, 2, 3), f32(4, 5, 6)), [2, 3])
+    b = tf.complex(normal(2, 3), normal(2, 3, seed=1))
+    return _parts(tf, tf.sparse.sparse_dense_matmul(a, b, adjoint_b=True))
+
+
+def complex_singular_values(tf):
+    def nuclear(x, y):
+        return tf.svd(tf.complex(x, y), compute_uv=False)
+
+    return both_ways(tf, nuclear, normal(3, 2), normal(3, 2, seed=1))
+
+
+def complex_jacobian(tf):
+    x = tf.constant(np.complex128([1 + 2j, -3j]))
+    with tf.Session():
+        y = tf.reduce_sum(x * x)
+        return tf.test.compute_gradient(x, [2], y, [1], np.complex128([1 + 2j, -3j]))[0]
+
+
+def whole_fractional_pools(tf):
+    def pooled(x):
+        pools = tf.nn.fractional_max_pool, tf.nn.fractional_avg_pool
+        return tf.stack([f(x, [1, 2, 3, 1], b, b)[0] for f in pools for b in (False, True)])
+
+    return both_ways(tf, pooled, np.round(normal(1, 4, 6, 2)))
+
+
+def named_sizes(tf):
+    x, y = (tf.placeholder(tf.float32, shape) for shape in ([None, 3], None))
+    check = tf.debugging.assert_shapes([(x, ("N", 3)), (y, (..., "N")), (1.0, ())])
+    outcomes = []
+    for shape in [(2,), (4, 2), (2, 4)]:
+        try:
+            outcomes.append(run(tf, check, {x: np.ones((2, 3)), y: np.ones(shape)}))
+        except tf.errors.InvalidArgumentError:
+            outcomes.append("refused")
+    return outcomes
+
+
+def error_named_sizes_differ(tf):
+    return tf.debugging.assert_shapes([(tf.ones([2, 3]), "NN")])
+
+
+def average_loss(tf):
+    losses = f32([1, 2], [3, 5])
+    return run(
+        tf, [tf.nn.compute_average_loss(losses, f32(1, 3)), tf.nn.scale_regularization_loss(losses)]
+    )
+
+
+def layer_weights_in_a_session(tf):
+    layer = tf.layers.Dense(1)
+    y = layer(tf.ones([1, 2]))
+    with started(tf) as sess:
+        layer.set_weights([f32([2], [3]), f32(4)])
+        return [layer.get_weights(), sess.run(y)]
+
+
+def variable_as_a_layers_input(tf):
+    return run(tf, tf.layers.batch_normalization(tf.Variable(normal(2, 2, 2, 1)), training=True))
+
+
+def tensors_in_a_list_are_cast(tf):
+    return run(tf, tf.convert_to_tensor([tf.ones([2]), tf.range(2), [3, 4]], tf.float64))
+
+
+def sizes_from_constants(tf):
+    value = tf.SparseTensorValue([[0, 1]], [1], [2, 5])
+    return [tf.sequence_mask([1, 4]).shape.as_list(), run(tf, [tf.size(value), tf.reduce_all([])])]
+
+
+def batches_of_unknown_rank(tf):
+    at = tf.placeholder(tf.int32)
+    return run(tf, tf.gather_nd(ramp(2, 3), at, batch_dims=1), {at: [[2], [0]]})
+
+
+def error_strings_of_two_shapes(tf):
+    return tf.string_join([["a", "b"], [["c"], ["d"]]])
+
+
+def error_crop_of_too_much(tf):
+    return tf.batch_to_space_nd(tf.ones([4, 2, 2, 1]), [2, 2], [[3, 2], [0, 0]])
+
+
+def error_weights_of_another_rank(tf):
+    values = tf.placeholder(tf.float32)
+    return run(tf, tf.metrics.mean(values, np.ones([1]))[1], {values: np.ones([2, 3, 4])})

@@ -12,7 +12,7 @@ import numpy as np
 from graphflow_backends.eager import Writer
 from graphflow_backends.reference.kernels import REDUCTIONS, UFUNCS
 from graphflow_backends.reference.philox import next_blocks
-from graphflow_format.ir.dtypes import Array, DType, float32, float64, uint32
+from graphflow_format.ir.dtypes import Array, DType, complex128, float32, float64, uint32
 from graphflow_format.ir.terms import Term
 
 # Below this many multiplications, `ndarray.dot` beats `matmul` by its cheaper call.
@@ -94,7 +94,7 @@ def _truncate(term: Term) -> Writer | None:
 
 def _select(term: Term) -> Writer | None:
     """`np.where` branches on each element, so in a large array it is faster to mask the bits."""
-    if term.size < _MANY_ELEMENTS:
+    if term.size < _MANY_ELEMENTS or term.dtype is complex128:  # no integer is as wide
         return None
     bits, otherwise = np.dtype(f"u{term.dtype.size}"), term.inputs[2]
     if otherwise.op == "constant" and not otherwise.attrs["value"].view(bits).any():

@@ -6,9 +6,10 @@ from graphflow._src.autodiff.table import by_input, no_gradient, sum_to, whole
 from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.ops import arrays
+from graphflow._src.ops.complex import conj, real
 from graphflow._src.ops.composed_operators import kronecker
 from graphflow._src.ops.diagonals import diagonal_offsets, matrix_diag
-from graphflow._src.ops.elementwise import equal
+from graphflow._src.ops.elementwise import cast, equal
 from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.linalg import eye, matmul, matrix_band_part
 from graphflow._src.ops.linalg import matrix_transpose as transposed
@@ -120,10 +121,10 @@ def _through_basis(s: Tensor, basis: Tensor, g: Tensor) -> tuple[Tensor, Tensor]
 
 @whole("Svd")
 def _svd(op: Operation, g_s: Tensor, *g_bases: Tensor) -> list[Tensor]:
-    x = _real_input(op)
     if not g_bases:
-        _, u, v = svd(x)
-        return [matmul(u * g_s[..., None, :], v, transpose_b=True)]
+        _, u, v = svd(op.inputs[0])
+        return [matmul(conj(u) * cast(real(g_s), u.dtype)[..., None, :], v, transpose_b=True)]
+    _real_input(op)
     s, *bases = op.outputs
     (u, left), (v, right) = map(_through_basis, [s, s], bases, g_bases)
     left += u * g_s[..., None, :]

@@ -17,8 +17,8 @@ from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.arguments import required
 from graphflow._src.ops.indexing import one_hot
 from graphflow._src.ops.linear_operators import (
+    LinearOperator,
     LinearOperatorDiag,
-    LinearOperatorFullMatrix,
     LinearOperatorLowerTriangular,
 )
 from graphflow._src.ops.reductions import reduce_sum
@@ -44,7 +44,7 @@ class MultivariateNormalLinearOperator(Family):
     def __init__(
         self,
         loc: TensorLike | None = None,
-        scale: LinearOperatorFullMatrix | None = None,
+        scale: LinearOperator | None = None,
         validate_args: bool = False,
         allow_nan_stats: bool = True,
         name: str = "MultivariateNormalLinearOperator",
@@ -80,7 +80,7 @@ class MultivariateNormalLinearOperator(Family):
         return self.scale.matmul(self.scale.to_dense(), adjoint_arg=True) + self._like[..., None]
 
 
-def _row_squares(matrix: LinearOperatorFullMatrix) -> Tensor:
+def _row_squares(matrix: LinearOperator) -> Tensor:
     if isinstance(matrix, LinearOperatorDiag):
         return m.square(matrix.diag)
     return reduce_sum(m.square(matrix.to_dense()), -1)
@@ -90,7 +90,7 @@ def _row_squares(matrix: LinearOperatorFullMatrix) -> Tensor:
 def _between_normals(
     a: MultivariateNormalLinearOperator, b: MultivariateNormalLinearOperator, name: str | None
 ) -> Tensor:
-    ratio: LinearOperatorFullMatrix
+    ratio: LinearOperator
     if isinstance(a.scale, LinearOperatorDiag) and isinstance(b.scale, LinearOperatorDiag):
         ratio = LinearOperatorDiag(a.scale.diag / b.scale.diag)
     else:

@@ -6,13 +6,14 @@ import glob as patterns
 import os
 import shutil
 from collections.abc import Callable, Iterator
-from typing import IO, Any, NamedTuple, Self
+from typing import IO, Any, AnyStr, Generic, Literal, NamedTuple, Self, overload
 
 from graphflow._src.core.values import as_bytes
 from graphflow_format import errors
 from graphflow_format.system.os_errors import translated_errors
 
 Path = str | bytes | os.PathLike[str]
+_BinaryMode = Literal["rb", "wb", "ab", "rb+", "wb+", "ab+", "r+b", "w+b", "a+b"]
 
 
 def _local(path: Path) -> str:
@@ -23,9 +24,13 @@ def _local(path: Path) -> str:
     return text
 
 
-class GFile:
+class GFile(Generic[AnyStr]):
     """A file that is opened on first use. Text is UTF-8, and its line ends are left alone."""
 
+    @overload
+    def __init__(self: GFile[bytes], name: Path, mode: _BinaryMode) -> None: ...
+    @overload
+    def __init__(self: GFile[str], name: Path, mode: str = "r") -> None: ...
     def __init__(self, name: Path, mode: str = "r") -> None:
         self._mode = mode.replace("b", "").replace("t", "")
         if self._mode not in ("r", "w", "a", "r+", "w+", "a+"):
@@ -53,16 +58,17 @@ class GFile:
             content += self._call("read", 1)
         return content.decode()
 
-    def read(self, n: int = -1) -> Any:
+    def read(self, n: int = -1) -> AnyStr:
         """The next `n` bytes, or all the rest: as bytes in mode "b", and otherwise as text."""
-        return self._read("read", n)
+        content: AnyStr = self._read("read", n)
+        return content
 
-    def readline(self, size: int = -1) -> Any:
+    def readline(self, size: int = -1) -> AnyStr:
         """The next line. As in TensorFlow, it loses its carriage returns, in either mode."""
-        line = self._read("readline", size)
+        line: AnyStr = self._read("readline", size)
         return line.replace(b"\r", b"") if isinstance(line, bytes) else line.replace("\r", "")
 
-    def readlines(self) -> list[Any]:
+    def readlines(self) -> list[AnyStr]:
         return list(self)
 
     def write(self, file_content: str | bytes) -> int:
@@ -104,7 +110,7 @@ class GFile:
     def __iter__(self) -> Self:
         return self
 
-    def __next__(self) -> Any:
+    def __next__(self) -> AnyStr:
         if line := self.readline():
             return line
         raise StopIteration

@@ -41,9 +41,9 @@ class _DType:
         if self.dtype.kind not in "biufcSUO":
             raise _refusal(f"an array of {self.dtype}")
 
-    def __setstate__(self, state: tuple[Any, ...]) -> None:
-        order: Any = _bytes(state[1]).decode()
-        self.dtype = self.dtype.newbyteorder(order)
+    def __setstate__(self, state: tuple[int, str | bytes, *tuple[object, ...]]) -> None:
+        if (order := _bytes(state[1])) in (b"<", b">"):
+            self.dtype = self.dtype.newbyteorder("<" if order == b"<" else ">")
 
 
 class _Array:

@@ -8,6 +8,8 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any, TypedDict
 
+import numpy as np
+
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, graph_of, name_scope
@@ -29,6 +31,7 @@ from graphflow._src.variables.scopes import (
     variable_scope,
 )
 from graphflow._src.variables.variable import Variable
+from graphflow_format.ir.dtypes import Array
 
 
 class LayerOptions(TypedDict, total=False):
@@ -140,6 +143,18 @@ class Layer(BaseLayer):
         super().add_update(updates, inputs)
         for update in self._updates[known:]:
             add_to_collection(GraphKeys.UPDATE_OPS, update)
+
+    def get_weights(self) -> list[Array]:
+        """The value of each of `weights`, in the default session."""
+        return [x.eval() for x in self.weights]
+
+    def set_weights(self, weights: Sequence[Array]) -> None:
+        """Give each of `weights` a value, in the default session."""
+        wanted, given = [x.shape for x in self.weights], [np.shape(x) for x in weights]
+        if wanted != given:
+            raise ValueError(f"Layer {self.name} has weights of shapes {wanted}, not {given}")
+        for variable, value in zip(self.weights, weights, strict=True):
+            variable.load(value)
 
     def _tracked_layers(self) -> Sequence[BaseLayer]:
         return []

@@ -135,7 +135,7 @@ class BaseLayer:
         """Make the ops of one call."""
         return inputs
 
-    def __call__(self, inputs: Any, *args: object, **kwargs: object) -> Any:
+    def __call__(self, inputs: Any, *args: Any, **kwargs: Any) -> Any:
         if not all(
             isinstance(x, (Operand, nest.Composite, type(None))) for x in nest.flatten(inputs)
         ):

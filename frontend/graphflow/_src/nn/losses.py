@@ -13,6 +13,8 @@ from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.arguments import required
 from graphflow._src.ops.indexing import where_v2
+from graphflow._src.ops.reductions import reduce_sum
+from graphflow._src.ops.weighting import aligned_weights
 from graphflow_format.ir.dtypes import HALVES
 
 
@@ -158,3 +160,21 @@ def in_top_k(
     """Whether each example's target is among its `k` highest predictions. Ties count as in."""
     with name_scope(name, "in_top_k", [predictions, targets]):
         return apply("InTopKV2", predictions, targets, k, name=name)
+
+
+def compute_average_loss(
+    per_example_loss: TensorLike,
+    sample_weight: TensorLike | None = None,
+    global_batch_size: TensorLike | None = None,
+) -> Tensor:
+    """The sum of the weighted losses over `global_batch_size`, which is by default their rows."""
+    losses = convert_to_tensor(per_example_loss)
+    rows = arrays.shape(losses)[0] if global_batch_size is None else global_batch_size
+    if sample_weight is not None:
+        losses *= m.cast(aligned_weights(sample_weight, losses), losses.dtype)
+    return reduce_sum(losses) / m.cast(rows, losses.dtype)
+
+
+def scale_regularization_loss(regularization_loss: TensorLike) -> Tensor:
+    """The sum of the losses. TensorFlow divides it among replicas, of which there is one."""
+    return reduce_sum(regularization_loss)

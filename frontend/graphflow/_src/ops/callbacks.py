@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import sys
+import time
 from collections.abc import Callable, Sequence
 from typing import Any, TextIO
 
@@ -12,6 +13,7 @@ from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops.control import with_dependencies
+from graphflow_format.ir.dtypes import float64
 
 _SLOT = "\0tensor\0"
 
@@ -44,6 +46,13 @@ def numpy_function(
 ) -> Any:
     """Call `func` on numpy arrays in every run that needs its results, as `py_func` does."""
     return py_func(func, inp, Tout, name=name)
+
+
+def timestamp(name: str | None = None) -> Tensor:
+    """The time of the run, in seconds since 1970. It is a `py_func`, so it cannot be saved."""
+    seconds: Tensor = py_func(time.time, [], float64, name=name or "Timestamp")
+    seconds.set_shape([])
+    return seconds
 
 
 def Print(

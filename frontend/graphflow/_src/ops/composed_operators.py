@@ -3,19 +3,23 @@
 from __future__ import annotations
 
 import functools
+import math
 from collections.abc import Sequence
+from typing import ClassVar
 
-from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, linalg, solvers
 from graphflow._src.ops import elementwise as m
+from graphflow._src.ops.complex import conj
 from graphflow._src.ops.diagonals import diagonal_offsets
 from graphflow._src.ops.indexing import gather, where_v2
-from graphflow._src.ops.linear_operators import LinearOperatorDiag
+from graphflow._src.ops.linear_operators import LinearOperator, LinearOperatorDiag
 from graphflow._src.ops.linear_operators import LinearOperatorFullMatrix as Operator
 from graphflow._src.ops.reductions import reduce_sum
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import complex64, complex_of, float32
+from graphflow_format.ops.complex import SUFFIXES
 
 Hint = bool | None
 
@@ -23,7 +27,7 @@ Hint = bool | None
 class _OfOperators(Operator):
     def __init__(
         self,
-        operators: Sequence[Operator],
+        operators: Sequence[LinearOperator],
         is_non_singular: Hint = None,
         is_self_adjoint: Hint = None,
         is_positive_definite: Hint = None,
@@ -75,7 +79,7 @@ class LinearOperatorBlockDiag(_OfOperators):
 class _OfOperator(Operator):
     def __init__(
         self,
-        operator: Operator,
+        operator: LinearOperator,
         is_non_singular: Hint = None,
         is_self_adjoint: Hint = None,
         is_positive_definite: Hint = None,
@@ -94,7 +98,7 @@ class LinearOperatorAdjoint(_OfOperator):
     """The transpose of an operator."""
 
     def _changed(self, matrix: Tensor) -> Tensor:
-        return linalg.matrix_transpose(matrix)
+        return linalg.adjoint(matrix)
 
 
 class LinearOperatorInversion(_OfOperator):
@@ -109,7 +113,7 @@ class LinearOperatorLowRankUpdate(Operator):
 
     def __init__(
         self,
-        base_operator: Operator,
+        base_operator: LinearOperator,
         u: TensorLike,
         diag_update: TensorLike | None = None,
         v: TensorLike | None = None,
@@ -127,7 +131,7 @@ class LinearOperatorLowRankUpdate(Operator):
         left = self.u
         if diag_update is not None:
             left *= convert_to_tensor(diag_update, left.dtype)[..., None, :]
-        matrix = base_operator.add_to_tensor(linalg.matmul(left, self.v, transpose_b=True))
+        matrix = base_operator.add_to_tensor(linalg.matmul(left, self.v, adjoint_b=True))
         super().__init__(
             matrix, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name
         )
@@ -189,9 +193,9 @@ class LinearOperatorHouseholder(Operator):
         name: str = "LinearOperatorHouseholder",
     ) -> None:
         axis = self.reflection_axis = convert_to_tensor(reflection_axis, name="reflection_axis")
-        share = axis / reduce_sum(m.square(axis), -1, True)
+        share = axis / reduce_sum(axis * conj(axis), -1, True)
         identity = linalg.eye(arrays.dimension(axis, -1), dtype=axis.dtype)
-        matrix = identity - 2 * share[..., None] * axis[..., None, :]
+        matrix = identity - 2 * share[..., None] * conj(axis)[..., None, :]
         super().__init__(
             matrix, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name
         )
@@ -217,3 +221,49 @@ class LinearOperatorToeplitz(Operator):
         super().__init__(
             matrix, is_non_singular, is_self_adjoint, is_positive_definite, is_square, name
         )
+
+
+class LinearOperatorCirculant(Operator):
+    """Matrices that convolve around a circle, from the Fourier transform of their kernel."""
+
+    block_depth: ClassVar[int] = 1
+
+    def __init__(
+        self,
+        spectrum: TensorLike,
+        input_output_dtype: DTypeLike = complex64,
+        is_non_singular: Hint = None,
+        is_self_adjoint: Hint = None,
+        is_positive_definite: Hint = None,
+        is_square: bool = True,
+        name: str = "LinearOperatorCirculant",
+    ) -> None:
+        given = convert_to_tensor(spectrum, name="spectrum")
+        self.spectrum = m.cast(given, complex_of(given.dtype.real_dtype))
+        kernel = apply(f"IFFT{SUFFIXES[self.block_depth]}", self.spectrum)
+        blocks = self._kernel = m.cast(kernel, input_output_dtype)
+        batch = len(kernel.shape) - self.block_depth
+        sides = [arrays.dimension(kernel, axis) for axis in range(-self.block_depth, 0)]
+        for number, side in enumerate(sides):
+            blocks = gather(blocks, -diagonal_offsets(side, side) % side, axis=batch + 2 * number)
+        pairs = range(batch, len(blocks.shape))
+        blocks = arrays.transpose(blocks, [*range(batch), *pairs[::2], *pairs[1::2]])
+        sizes = arrays.concat([arrays.shape(kernel)[:batch], [math.prod(sides)] * 2], 0)
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
+        super().__init__(arrays.reshape(blocks, sizes), *hints, name)
+
+    def convolution_kernel(self, name: str = "convolution_kernel") -> Tensor:
+        """The inverse Fourier transform of the spectrum."""
+        return arrays.identity(self._kernel, name)
+
+
+class LinearOperatorCirculant2D(LinearOperatorCirculant):
+    """The same for a kernel of two axes, and vectors that are flattened images."""
+
+    block_depth = 2
+
+
+class LinearOperatorCirculant3D(LinearOperatorCirculant):
+    """The same for a kernel of three axes, and vectors that are flattened volumes."""
+
+    block_depth = 3

@@ -70,10 +70,10 @@ def _rebuilt(structure: object, tensors: Sequence[Tensor]) -> Any:
 
 
 def _require_same_structure(first: object, second: object, what: str) -> None:
-    def skeleton(x: Any) -> object:
+    def skeleton(x: object) -> object:
         if isinstance(x, Mapping):
             return {key: skeleton(item) for key, item in x.items()}
-        if nest.is_nested(x):
+        if isinstance(x, (list, tuple)):
             return [skeleton(item) for item in x]
         return type(x) if x is None or isinstance(x, (TensorArray, nest.Composite)) else Tensor
 
@@ -361,8 +361,8 @@ def _require_kept(x: Tensor, invariant: shapes.Shape, verb: str) -> None:
 
 
 def while_loop(
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
+    cond: Callable[..., TensorLike],
+    body: Callable[..., object],
     loop_vars: Any,
     shape_invariants: Any = None,
     parallel_iterations: int = 10,
@@ -420,8 +420,8 @@ def while_loop(
 
 
 def bounded_loop(
-    cond: Callable[..., Any],
-    body: Callable[..., Any],
+    cond: Callable[..., TensorLike],
+    body: Callable[..., object],
     loop_vars: Sequence[object],
     back_prop: bool = True,
 ) -> Any:

@@ -2,45 +2,88 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
+import functools
+from collections.abc import Callable, Sequence
 from typing import overload
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Operation, Tensor
-from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.tensor_shape import Dimension, TensorShape
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays, diagonals, linalg, solvers
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.assertions import assert_equal, assert_none_equal, assert_positive
+from graphflow._src.ops.complex import conj, real
 from graphflow._src.ops.reductions import reduce_prod, reduce_sum
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import as_dtype, float32
 
 
-class LinearOperatorFullMatrix:
-    """A batch of dense matrices. The `is_*` arguments are promises, and are not checked."""
+class LinearOperator:
+    """A batch of matrices. The `is_*` arguments are promises, and are not checked.
+
+    A subclass gives `_shape()` and `_matmul(x, adjoint)`, and `_shape_tensor()` if a size is not
+    known. All else follows from its dense form, which is its product with an identity matrix.
+    """
 
     def __init__(
         self,
-        matrix: TensorLike,
+        dtype: DTypeLike,
+        graph_parents: Sequence[Tensor] | None = None,
         is_non_singular: bool | None = None,
         is_self_adjoint: bool | None = None,
         is_positive_definite: bool | None = None,
         is_square: bool | None = None,
-        name: str = "LinearOperatorFullMatrix",
+        name: str | None = None,
     ) -> None:
-        self._matrix = convert_to_tensor(matrix, name="matrix")
-        if self._matrix.dtype.is_complex:
-            raise NotImplementedError("Linear operators take real matrices only")
-        self.name, self.dtype = name or type(self).__name__, self._matrix.dtype
-        self.shape: TensorShape = self._matrix.shape.with_rank_at_least(2)
-        self.batch_shape, self.tensor_rank = self.shape[:-2], self.shape.rank
-        self.range_dimension, self.domain_dimension = self.shape[-2], self.shape[-1]
+        self.name, self.dtype = name or type(self).__name__, as_dtype(dtype)
+        self.graph_parents = list(graph_parents or ())
         self.is_non_singular = is_positive_definite or is_non_singular
         self.is_self_adjoint, self.is_positive_definite = is_self_adjoint, is_positive_definite
-        self.is_square = self.shape[-2] == self.shape[-1] if is_square is None else is_square
+        self._is_square = is_square
+
+    def _shape(self) -> TensorShape:
+        raise NotImplementedError(f"{type(self).__name__} must define _shape")
+
+    def _shape_tensor(self) -> Tensor:
+        return convert_to_tensor(self.shape)
+
+    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
+        raise NotImplementedError(f"{type(self).__name__} must define _matmul")
+
+    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
+        return solvers.matrix_solve(self._matrix, rhs, adjoint)
+
+    @functools.cached_property
+    def _matrix(self) -> Tensor:
+        side, batch = self.domain_dimension_tensor(), self.batch_shape_tensor()
+        return self._matmul(linalg.eye(side, None, batch, self.dtype), False)
+
+    @property
+    def shape(self) -> TensorShape:
+        return TensorShape(self._shape())
+
+    @property
+    def batch_shape(self) -> TensorShape:
+        return self.shape[:-2]
+
+    @property
+    def tensor_rank(self) -> int | None:
+        return self.shape.rank
+
+    @property
+    def range_dimension(self) -> Dimension:
+        return self.shape[-2]
+
+    @property
+    def domain_dimension(self) -> Dimension:
+        return self.shape[-1]
+
+    @property
+    def is_square(self) -> bool | None:
+        return self.shape[-2] == self.shape[-1] if self._is_square is None else self._is_square
 
     def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
-        return arrays.shape(self._matrix, name)
+        return arrays.identity(self._shape_tensor(), name)
 
     def batch_shape_tensor(self, name: str = "batch_shape_tensor") -> Tensor:
         return self.shape_tensor(name)[:-2]
@@ -55,28 +98,22 @@ class LinearOperatorFullMatrix:
         """The matrices as a tensor."""
         return arrays.identity(self._matrix, name)
 
-    def _operand(self, x: TensorLike | LinearOperatorFullMatrix, adjoint: bool) -> Tensor:
-        dense = x.to_dense() if isinstance(x, LinearOperatorFullMatrix) else x
+    def _operand(self, x: TensorLike | LinearOperator, adjoint: bool) -> Tensor:
+        dense = x.to_dense() if isinstance(x, LinearOperator) else x
         dense = convert_to_tensor(dense, self.dtype)
-        return linalg.matrix_transpose(dense) if adjoint else dense
+        return linalg.adjoint(dense) if adjoint else dense
 
     def _apply(
         self,
         method: Callable[[Tensor, bool], Tensor],
-        x: TensorLike | LinearOperatorFullMatrix,
+        x: TensorLike | LinearOperator,
         adjoint: bool,
         adjoint_arg: bool,
         name: str | None,
-    ) -> Tensor | LinearOperatorFullMatrix:
+    ) -> Tensor | LinearOperator:
         result = arrays.identity(method(self._operand(x, adjoint_arg), adjoint), name)
-        is_operator = isinstance(x, LinearOperatorFullMatrix)
+        is_operator = isinstance(x, LinearOperator)
         return LinearOperatorFullMatrix(result) if is_operator else result
-
-    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
-        return linalg.matmul(self._matrix, x, adjoint)
-
-    def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
-        return solvers.matrix_solve(self._matrix, rhs, adjoint)
 
     @overload
     def matmul(
@@ -85,18 +122,18 @@ class LinearOperatorFullMatrix:
     @overload
     def matmul(
         self,
-        x: LinearOperatorFullMatrix,
+        x: LinearOperator,
         adjoint: bool = False,
         adjoint_arg: bool = False,
         name: str = "matmul",
-    ) -> LinearOperatorFullMatrix: ...
+    ) -> LinearOperator: ...
     def matmul(
         self,
-        x: TensorLike | LinearOperatorFullMatrix,
+        x: TensorLike | LinearOperator,
         adjoint: bool = False,
         adjoint_arg: bool = False,
         name: str = "matmul",
-    ) -> Tensor | LinearOperatorFullMatrix:
+    ) -> Tensor | LinearOperator:
         """`A @ x`. `adjoint` transposes `A` first, and `adjoint_arg` transposes `x`."""
         return self._apply(self._matmul, x, adjoint, adjoint_arg, name)
 
@@ -107,18 +144,18 @@ class LinearOperatorFullMatrix:
     @overload
     def solve(
         self,
-        rhs: LinearOperatorFullMatrix,
+        rhs: LinearOperator,
         adjoint: bool = False,
         adjoint_arg: bool = False,
         name: str = "solve",
-    ) -> LinearOperatorFullMatrix: ...
+    ) -> LinearOperator: ...
     def solve(
         self,
-        rhs: TensorLike | LinearOperatorFullMatrix,
+        rhs: TensorLike | LinearOperator,
         adjoint: bool = False,
         adjoint_arg: bool = False,
         name: str = "solve",
-    ) -> Tensor | LinearOperatorFullMatrix:
+    ) -> Tensor | LinearOperator:
         """The `x` for which `A @ x` is `rhs`, with the same flags as `matmul`."""
         return self._apply(self._solve, rhs, adjoint, adjoint_arg, name)
 
@@ -157,7 +194,9 @@ class LinearOperatorFullMatrix:
     def assert_positive_definite(self, name: str = "assert_positive_definite") -> Operation:
         """An op that fails unless `x @ A @ x` is positive for every `x` but zero."""
         values = solvers.self_adjoint_eigvals(self._matrix + linalg.adjoint(self._matrix))
-        return assert_positive(values, message="The operator is not positive definite", name=name)
+        return assert_positive(
+            real(values), message="The operator is not positive definite", name=name
+        )
 
     def assert_self_adjoint(self, name: str = "assert_self_adjoint") -> Operation:
         """An op that fails unless each matrix is its own transpose."""
@@ -167,7 +206,7 @@ class LinearOperatorFullMatrix:
         )
 
     def adjoint(self, name: str = "adjoint") -> LinearOperatorFullMatrix:
-        return LinearOperatorFullMatrix(linalg.matrix_transpose(self._matrix), name=name)
+        return LinearOperatorFullMatrix(linalg.adjoint(self._matrix), name=name)
 
     def inverse(self, name: str = "inverse") -> LinearOperatorFullMatrix:
         return LinearOperatorFullMatrix(solvers.matrix_inverse(self._matrix), name=name)
@@ -175,6 +214,33 @@ class LinearOperatorFullMatrix:
     def cholesky(self, name: str = "cholesky") -> LinearOperatorLowerTriangular:
         """The lower triangular `L` for which `L @ transpose(L)` is `A`."""
         return LinearOperatorLowerTriangular(solvers.cholesky(self._matrix), name=name)
+
+
+class LinearOperatorFullMatrix(LinearOperator):
+    """A batch of dense matrices."""
+
+    def __init__(
+        self,
+        matrix: TensorLike,
+        is_non_singular: bool | None = None,
+        is_self_adjoint: bool | None = None,
+        is_positive_definite: bool | None = None,
+        is_square: bool | None = None,
+        name: str = "LinearOperatorFullMatrix",
+    ) -> None:
+        self._matrix = convert_to_tensor(matrix, name="matrix")
+        self._matrix.shape.with_rank_at_least(2)
+        hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
+        super().__init__(self._matrix.dtype, [self._matrix], *hints, name)
+
+    def _shape(self) -> TensorShape:
+        return self._matrix.shape
+
+    def _shape_tensor(self) -> Tensor:
+        return arrays.shape(self._matrix)
+
+    def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
+        return linalg.matmul(self._matrix, x, adjoint_a=adjoint)
 
 
 class LinearOperatorLowerTriangular(LinearOperatorFullMatrix):
@@ -199,7 +265,7 @@ class LinearOperatorLowerTriangular(LinearOperatorFullMatrix):
         return reduce_prod(self.diag_part(), -1, name=name)
 
     def log_abs_determinant(self, name: str = "log_abs_det") -> Tensor:
-        return reduce_sum(m.log(abs(self.diag_part())), -1, name=name)
+        return reduce_sum(m.cast(m.log(abs(self.diag_part())), self.dtype), -1, name=name)
 
 
 class LinearOperatorDiag(LinearOperatorLowerTriangular):
@@ -217,17 +283,17 @@ class LinearOperatorDiag(LinearOperatorLowerTriangular):
         hints = is_non_singular, is_self_adjoint, is_positive_definite, is_square
         self.diag = convert_to_tensor(diag, name="diag")
         super().__init__(diagonals.matrix_diag(self.diag), *hints, name)
-        self.is_self_adjoint = True
+        self.is_self_adjoint = is_self_adjoint if self.dtype.is_complex else True
 
-    def shape_tensor(self, name: str = "shape_tensor") -> Tensor:
+    def _shape_tensor(self) -> Tensor:
         sizes = arrays.shape(self.diag)
-        return arrays.concat([sizes, sizes[-1:]], 0, name)
+        return arrays.concat([sizes, sizes[-1:]], 0)
 
     def _matmul(self, x: Tensor, adjoint: bool) -> Tensor:
-        return self.diag[..., None] * x
+        return (conj(self.diag) if adjoint else self.diag)[..., None] * x
 
     def _solve(self, rhs: Tensor, adjoint: bool) -> Tensor:
-        return rhs / self.diag[..., None]
+        return rhs / (conj(self.diag) if adjoint else self.diag)[..., None]
 
     def diag_part(self, name: str = "diag_part") -> Tensor:
         return arrays.identity(self.diag, name)

@@ -74,7 +74,7 @@ def _padding(geometry: Geometry, shape: Shape, window: Sequence[int]) -> dict[st
         if max(geometry.dilations) > 1 or any(step > taps + 1 for _, taps, step in axes):
             raise NoForm("with gaps between its windows, over sizes that are not known")
         return {"auto_pad": "SAME_UPPER"}
-    pairs = geometry.attrs(tuple(size or 1 for size in shape), tuple(window))["padding"]
+    pairs = geometry.padding(tuple(size or 1 for size in shape), tuple(window))
     return {"pads": [pair[side] for side in (0, 1) for pair in pairs]}
 
 
