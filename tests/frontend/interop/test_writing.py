@@ -5,8 +5,8 @@ import pytest
 from google.protobuf import text_format
 
 import graphflow as tf
+import written
 from graphflow._src.interop.tensorflow.writing import pruning
-from graphflow._src.interop.tensorflow.writing.graphs import write_nodes
 from graphflow._src.interop.tensorflow.writing.rules import RULES
 from graphflow_backends.conformance import SAMPLES, op_cases
 from graphflow_backends.conformance.runner import TOLERANCES
@@ -43,20 +43,15 @@ def _trials():
     cases = {case.name: case for case in op_cases()}
     for sample in SAMPLES:
         dtype = tf.float32 if tf.float32 in sample.dtypes else sample.dtypes[0]
-        fractional_step = sample.op.endswith("AdagradDA")  # TensorFlow's step is an integer
-        if sample.op in RULES and not (isinstance(sample.reference, type) or fractional_step):
+        if sample.op in RULES and not isinstance(sample.reference, type):
             yield pytest.param(cases[f"{sample.name}/{dtype.name}"], id=sample.name)
 
 
 @pytest.mark.parametrize("case", list(_trials()))
 def test_a_sample_comes_back(case):
-    with np.errstate(all="ignore"):
-        trial = case.build()
-    *sources, node = trial.program.nodes
-    graph_def = write_nodes(dict(enumerate(trial.program.nodes))).graph_def
-    if pruning.formless(graph_def, graph_def.node):
-        assert node.attrs["padding"] == "EXPLICIT"
-        return
+    trial, graph_def = written.written(case)
+    *sources, _ = trial.program.nodes
+    assert not pruning.stand_ins(graph_def, graph_def.node)
     sess = imported(graph_def)
     held = {index: x for index, x in trial.state.items() if index < len(sources)}
     for index, value in held.items():
@@ -185,31 +180,42 @@ def test_freezing_chosen_variables():
         freeze(sess, sess.graph_def, ["absent"])
 
 
-def test_ops_with_no_form_are_all_named_where_they_are_needed(tmp_path):
-    x = tf.placeholder(tf.float32, [], "x")
+def test_a_pipeline_and_a_py_func_are_written_and_fed_past(tmp_path):
+    rows = tf.data.Dataset.from_tensor_slices(X[0]).map(tf.abs).batch(2)
+    x = rows.make_one_shot_iterator().get_next()
     plain = tf.multiply(x, tf.Variable(2.0), "plain")
-    first = tf.py_func(abs, [x], tf.float32, name="first")
-    tf.add_to_collection("both", first)
+    called = tf.py_func(abs, [plain], tf.float32, name="called")
+    tf.add_to_collection("both", called)
     tf.add_to_collection("both", plain)
-    y = tf.cond(x > 0, lambda: tf.py_func(abs, [first], tf.float32, name="second"), lambda: x)
+    tf.negative(called, "y")
     sess = started()
-    for attempt in (
-        lambda: tf.train.write_graph(sess.graph, tmp_path, "graph.pb", as_text=False),
-        lambda: freeze(sess, sess.graph_def, [y.op.name]),
-        lambda: tf.saved_model.simple_save(sess, tmp_path / "saved", {"x": x}, {"y": y}),
-    ):
-        with pytest.raises(tf.errors.UnimplementedError, match="PyFunc: first, cond/second"):
-            attempt()
-    assert not [path for path in tmp_path.rglob("*") if path.is_file()]
+    tf.train.write_graph(sess.graph, tmp_path, "graph.pb", as_text=False)
+    frozen = freeze(sess, sess.graph_def, ["y"])
+    assert {"OneShotIterator", "PyFunc"} <= {node.op for node in frozen.node}
+    assert imported(frozen).run("plain:0", {x.name: [[1, 2, 3]]}).tolist() == [[2, 4, 6]]
+    assert imported(frozen).run("y:0", {"called:0": 3}) == -3
 
-    assert imported(freeze(sess, sess.graph_def, ["plain"])).run("plain:0", {"x:0": 3}) == 6
     tf.saved_model.simple_save(sess, tmp_path / "saved", {"x": x}, {"y": plain})
     again, meta_graph = loaded(tmp_path / "saved")
-    assert again.run("plain:0", {"x:0": 3}) == 6
+    assert again.run("plain:0", {x.name: [[1, 2, 3]]}).tolist() == [[2, 4, 6]]
     assert meta_graph.collection_def["both"].node_list.value == ["plain:0"]
     tf.train.get_or_create_global_step()
     tf.train.MonitoredTrainingSession(checkpoint_dir=str(tmp_path / "log")).close()
     assert 'op: "PyFunc"' in (tmp_path / "log" / "graph.pbtxt").read_text()
+
+
+def test_ops_with_no_form_are_named_where_they_are_needed(tmp_path):
+    x = tf.placeholder(tf.float32, [], "x")
+    y = x.graph.add_op("WorkerRank", [], {}, "rank").outputs[0]
+    sess = tf.Session()
+    with pytest.warns(UserWarning, match="WorkerRank: rank"):
+        tf.train.write_graph(sess.graph, tmp_path, "graph.pb")
+    for attempt in (
+        lambda: freeze(sess, sess.graph_def, ["rank"]),
+        lambda: tf.saved_model.simple_save(sess, tmp_path / "saved", {"x": x}, {"y": y}),
+    ):
+        with pytest.raises(tf.errors.UnimplementedError, match="WorkerRank: rank"):
+            attempt()
 
 
 @pytest.mark.parametrize("as_text", [False, True])

@@ -21,9 +21,10 @@ def _entry(key: bytes, value: bytes) -> bytes:
     return field(1, field(1, key) + field(2, value))
 
 
-_EXAMPLES = texts([field(1, _entry(b"a", _integers(5, 6))), b""])
-_SEQUENCE = texts(field(2, _entry(b"a", field(1, _integers(5)) + field(1, _integers(6)))))
-_KEYS = texts([b"a", b"a"])
+_EXAMPLES = texts([field(1, b"".join(_entry(key, _integers(5, 6)) for key in (b"a", b"b"))), b""])
+_STEPS = field(1, _integers(5)) + field(1, _integers(6))
+_SEQUENCE = texts(field(2, _entry(b"a", _STEPS) + _entry(b"b", _STEPS)))
+_KEYS = texts([b"a", b"b"])
 _RESULTS = {"out": (int64,) * 4, "sparse_types": (int64,)}
 
 known(

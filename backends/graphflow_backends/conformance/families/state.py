@@ -121,6 +121,10 @@ def _dual_averaging(
     ]
 
 
+# A power that may not be positive, and a count of steps.
+_LAST_SETTINGS = {"Ftrl": -0.4, "AdagradDA": 3}
+
+
 def _optimizer(name: str, reference: Callable[..., list[Array]], **attrs: Any) -> None:
     schema = SCHEMAS[f"Apply{name}"]
     held, settings = schema.variable_count, len(schema.inputs) - schema.variable_count - 1
@@ -129,12 +133,10 @@ def _optimizer(name: str, reference: Callable[..., list[Array]], **attrs: Any) -
         # The first slot is the largest, because for some rules it bounds the square of the second.
         slots = [d(*shape, low=1, high=2)] + [d(*shape, low=0.1, high=0.5) for _ in range(held)]
         gradient = [d(*shape)] if rows is None else [d(len(rows), *shape[1:]), rows]
-        return [
-            d(*shape),
-            *slots[: held - 1],
-            *gradient,
-            *(d(low=0.2, high=0.7) for _ in range(settings)),
-        ]
+        scalars = [d(low=0.2, high=0.7) for _ in range(settings)]
+        if name in _LAST_SETTINGS:
+            scalars[-1] = d.of(_LAST_SETTINGS[name])
+        return [d(*shape), *slots[: held - 1], *gradient, *scalars]
 
     def on_rows(*inputs: Array) -> list[Array]:
         tables, (gradient, indices, *scalars) = list(inputs[:held]), inputs[held:]

@@ -27,7 +27,7 @@ _HINTS = frozenset(
         "parallel_iterations swap_memory config config_proto executor_type allowed_devices",
         "frame_name is_constant stack_name tensor_array_name source debug_name message",
         "clear_after_read validate_indices validate_shape output_shapes num_elements",
-        "num_sparse sparse_gradient compute_v use_node_name_sharing",
+        "num_sparse sparse_gradient compute_v use_node_name_sharing Tout",
     )
     for name in names.split()
 )

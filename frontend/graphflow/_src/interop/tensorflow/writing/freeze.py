@@ -25,9 +25,10 @@ _UPDATES = {
 }
 
 
-def _become(node_def: messages.NodeDef, op: str, inputs: Sequence[str], kept_attr: str) -> None:
+def become(node_def: messages.NodeDef, op: str, inputs: Sequence[str], *kept_attrs: str) -> None:
+    """Make a node another op, under the same name."""
     node_def.op, node_def.input[:] = op, inputs
-    for name in set(node_def.attr) - {kept_attr}:
+    for name in set(node_def.attr) - {*kept_attrs}:
         del node_def.attr[name]
 
 
@@ -37,15 +38,15 @@ def _freeze(node_defs: Iterable[messages.NodeDef], values: Mapping[str, Array]) 
     for node_def in node_defs:
         inputs, former = list(node_def.input), node_def.op
         if node_def.name in values:
-            _become(node_def, "Const", inputs, "dtype")
+            become(node_def, "Const", inputs, "dtype")
             set_attr(node_def, "value", "tensor", values[node_def.name])
         elif not inputs or node_name(inputs[0]) not in values:
             continue
         elif node_def.op in _UPDATES:
             op, first = _UPDATES[node_def.op]
-            _become(node_def, op, inputs[first:], "T")
+            become(node_def, op, inputs[first:], "T")
         elif node_def.op == "IsVariableInitialized":
-            _become(node_def, "Const", inputs[1:], "")
+            become(node_def, "Const", inputs[1:])
             set_attr(node_def, "value", "tensor", np.array(True))
             set_attr(node_def, "dtype", "type", "bool")
         elif _updates_its_input(node_def.op):

@@ -56,12 +56,12 @@ def _add_saver(document: Document, variables: Mapping[str, Variable]) -> message
 
 
 def _writable(graph_def: messages.GraphDef) -> set[str]:
-    """The nodes that need no op without a form in TensorFlow."""
+    """The nodes that need no stand-in, for which TensorFlow Serving has no op."""
     users = defaultdict(list)
     for node_def in graph_def.node:
         for reference in node_def.input:
             users[node_name(reference)].append(node_def.name)
-    formless = (x.name for x in graph_def.node if pruning.formless(graph_def, [x]))
+    formless = (x.name for x in graph_def.node if pruning.stand_ins(graph_def, [x]))
     return {x.name for x in graph_def.node} - reachable(formless, users.__getitem__)
 
 
@@ -144,8 +144,9 @@ def to_meta_graph(
     document = to_document(graph)
     saver_def = _add_saver(document, variables) if variables else None
     whole, roots = document.graph_def, [node_name(name) for name in needed]
-    pruning.require_forms(extract_sub_graph(whole, roots) if roots else whole)
-    written = _writable(whole)
+    required = extract_sub_graph(whole, roots) if roots else whole
+    pruning.require_forms(required)
+    written = _writable(whole) | {x.name for x in required.node}
     kept = pruning.only(whole, [x for x in whole.node if x.name in written])
     message = messages.MetaGraphDef(graph_def=kept, saver_def=saver_def)
     if clear_devices:

@@ -7,40 +7,56 @@ from collections.abc import Iterable, Iterator, Sequence
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.tensorflow import messages
 
-# Before the type of an op that has no form in TensorFlow.
-FORMLESS = "Graphflow"
+# An op with no form in TensorFlow is written as a PyFunc, whose token is this and the op's type.
+STAND_IN = "graphflow:"
+
+
+def _called(node_def: messages.NodeDef) -> list[str]:
+    attrs = node_def.attr.values()
+    return [f.name for attr in attrs for f in (attr.func, *attr.list.func) if f.name]
 
 
 def functions_of(
     graph_def: messages.GraphDef, node_defs: Iterable[messages.NodeDef]
 ) -> Iterator[messages.FunctionDef]:
     """The functions that some nodes call, and those that they call in turn."""
-    pending = [x for x in node_defs if any(attr.func.name for attr in x.attr.values())]
+    pending = [name for x in node_defs for name in _called(x)]
     library = graph_def.library.function if pending else ()
     unseen = {function.signature.name: function for function in library}
     while pending:
-        for attr in pending.pop().attr.values():
-            if function := unseen.pop(attr.func.name, None):
-                pending += function.node_def
-                yield function
+        if function := unseen.pop(pending.pop(), None):
+            pending += [name for x in function.node_def for name in _called(x)]
+            yield function
 
 
-def formless(
+def stand_ins(
     graph_def: messages.GraphDef, node_defs: Iterable[messages.NodeDef]
-) -> list[messages.NodeDef]:
-    """Those of some nodes, and of their functions' nodes, that TensorFlow has no op for."""
+) -> list[tuple[str, messages.NodeDef]]:
+    """Those among some nodes and their functions' nodes, each with the op that it stands for."""
     outer = list(node_defs)
     inner = [x for function in functions_of(graph_def, outer) for x in function.node_def]
-    return [x for x in (*outer, *inner) if x.op.startswith(FORMLESS)]
+    calls = ((x.attr["token"].s.decode(), x) for x in (*outer, *inner) if x.op == "PyFunc")
+    return [(token.removeprefix(STAND_IN), x) for token, x in calls if token.startswith(STAND_IN)]
+
+
+def _is_fed_past(op: str) -> bool:
+    """Python's code is in no file of TensorFlow's either, and a pipeline is fed at its iterator."""
+    return op in ("PyFunc", "PyFuncStateless") or op.endswith("Dataset")
+
+
+def describe_formless(graph_def: messages.GraphDef) -> str:
+    """What there is to say of the ops that TensorFlow has no form for, if there are any."""
+    names: dict[str, list[str]] = {}
+    for op, node_def in stand_ins(graph_def, graph_def.node):
+        if not _is_fed_past(op):
+            names.setdefault(op, []).append(node_def.name)
+    listed = "".join(f"\n  {op}: {', '.join(found)}" for op, found in names.items())
+    return listed and f"These ops cannot be written for TensorFlow:{listed}"
 
 
 def require_forms(graph_def: messages.GraphDef) -> None:
-    names: dict[str, list[str]] = {}
-    for node_def in formless(graph_def, graph_def.node):
-        names.setdefault(node_def.op.removeprefix(FORMLESS), []).append(node_def.name)
-    if names:
-        listed = "".join(f"\n  {op}: {', '.join(found)}" for op, found in names.items())
-        raise UnimplementedError.because(f"These ops cannot be written for TensorFlow:{listed}")
+    if problem := describe_formless(graph_def):
+        raise UnimplementedError.because(problem)
 
 
 def only(graph_def: messages.GraphDef, node_defs: Sequence[messages.NodeDef]) -> messages.GraphDef:

@@ -8,23 +8,32 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
-from graphflow._src.interop.tensorflow.counterparts import NEUTRAL, SAME, spelling, update_inputs
+import numpy as np
+
+from graphflow._src.interop.tensorflow.counterparts import (
+    AS_CREATED,
+    NEUTRAL,
+    SAME,
+    spelling,
+    update_inputs,
+)
 from graphflow._src.interop.tensorflow.writing.emitter import Emitter, NoForm, Value
-from graphflow_format.ir.dtypes import Array, DType, as_dtype, float64, int32, int64, string
+from graphflow_format.ir.dtypes import INEXACT, Array, DType, as_dtype, float64, int32, string
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.composites import DECOMPOSITION
 from graphflow_format.ops.linear import split_equation
 from graphflow_format.ops.traits import OPTIMIZER_UPDATES
+from graphflow_format.ops.unsupported import UNSUPPORTED
 from graphflow_format.tensorflow.signatures import signature
 
 Rule = Callable[..., Value | Sequence[Value]]
 _R = TypeVar("_R", bound=Rule)
 
 
-def _as(op: str, *dropped: str) -> Rule:
+def as_op(op: str, *dropped: str) -> Callable[..., list[Value]]:
     """The rule of an op that differs at most in its name, or in attributes to be dropped."""
 
     def write(e: Emitter, *inputs: Value | list[Value], **attrs: object) -> list[Value]:
@@ -40,14 +49,14 @@ def _as(op: str, *dropped: str) -> Rule:
     return write
 
 
-RULES: dict[str, Rule] = {op: _as(op) for op in SAME} | {
+RULES: dict[str, Rule] = {op: as_op(op) for op in SAME} | {
     "DynamicStitch": lambda e, xs: e("DynamicStitch", xs[: len(xs) // 2], xs[len(xs) // 2 :]),
-    "NonMaxSuppression": _as("NonMaxSuppressionV3"),
+    "NonMaxSuppression": as_op("NonMaxSuppressionV3"),
     "Polygamma": lambda e, order, x: e("Polygamma", order, x, T=x.dtype),
-    "ReadVariable": _as("Identity"),
-    **{f"Conv3DBackprop{x}": _as(f"Conv3DBackprop{x}V2") for x in ("Input", "Filter")},
-    **{f"QueueDequeue{x}V2": _as(f"QueueDequeue{x}V2", "shapes") for x in ("", "Many", "UpTo")},
-    **{op: _as(op, "skipped") for op in ("ReaderReadV2", "ReaderReadUpToV2")},
+    "ReadVariable": as_op("Identity"),
+    "Complex": lambda e, x, y: e("Complex", x, y, Tout=as_dtype(np.result_type(x.dtype.numpy, 1j))),
+    **{f"QueueDequeue{x}V2": as_op(f"QueueDequeue{x}V2", "shapes") for x in ("", "Many", "UpTo")},
+    **{op: as_op(op, "skipped") for op in ("ReaderReadV2", "ReaderReadUpToV2")},
 }
 
 
@@ -71,19 +80,24 @@ def _in_parts(e: Emitter, program: Program, inputs: list[Value]) -> list[Value]:
     made = [[x] for x in inputs]
     for node in program.nodes[len(inputs) :]:
         found = written_as(e, node, [made[index][output] for index, output in node.inputs])
-        made.append([x._replace(shape=t.shape) for x, t in zip(found, node.types, strict=False)])
+        made.append(list(map(Value.known_as, found, node.types)))
     return [made[index][output] for index, output in program.outputs]
 
 
 def written_as(e: Emitter, node: Node, inputs: list[Value]) -> list[Value]:
     """Write TensorFlow's ops for a node, and give its outputs. Raises NoForm."""
     attrs = {name: x for name, x in node.attrs.items() if name != DECOMPOSITION}
-    if node.op in _HAS_KERNEL and not _HAS_KERNEL[node.op](*inputs, **attrs):
+    has_kernel = node.op not in _HAS_KERNEL or _HAS_KERNEL[node.op](*inputs, **attrs)
+    if node.op not in RULES or not has_kernel:
+        if DECOMPOSITION not in node.attrs:
+            raise NoForm
         return _in_parts(e, node.attrs[DECOMPOSITION].program, inputs)
-    if node.op not in RULES:
-        raise NoForm
     found = RULES[node.op](e, *SCHEMAS[node.op].arrange(inputs), **attrs)
-    return [found] if isinstance(found, Value) else list(found)
+    results = [found] if isinstance(found, Value) else list(found)
+    for at, (x, known) in enumerate(zip(results, node.types, strict=False)):
+        if known.dtype in INEXACT:  # TensorFlow may have the op in one precision, as RFFT
+            results[at] = e.typed(x, known.dtype)
+    return results
 
 
 def rule(op: str) -> Callable[[_R], _R]:
@@ -96,7 +110,26 @@ def rule(op: str) -> Callable[[_R], _R]:
 
 @rule("Const")
 def _constant(e: Emitter, value: Array) -> Value:
-    return e("Const", value=value, dtype=as_dtype(value.dtype))
+    return e("Const", value=value, dtype=as_dtype(value.dtype))._replace(constant=value)
+
+
+@rule(UNSUPPORTED)
+def _unknown(
+    e: Emitter, inputs: list[Value], original: str, reason: str, Tout: Sequence[DType], **_: object
+) -> list[Value]:
+    if reason != AS_CREATED:
+        raise NoForm
+    name = e.add(original, inputs, {}).name
+    return [Value(name, i, f":output:{i}", dtype) for i, dtype in enumerate(Tout)]
+
+
+def _real_part(op: str, e: Emitter, x: Value) -> Value:
+    return e(op, x, Tout=as_dtype(np.finfo(x.dtype.numpy).dtype))
+
+
+RULES.update(
+    {op: functools.partial(_real_part, op) for op in ("Real", "Imag", "Angle", "ComplexAbs")}
+)
 
 
 # What gradients are made of
@@ -116,21 +149,77 @@ def _unreduce(e: Emitter, x: Value, shape: Value, axis: Value) -> Value:
     return e("BroadcastTo", e("Reshape", x, e("SelectV2", reduced, 1, shape)), shape)
 
 
+def _from_the_front(e: Emitter, order: Value) -> Value:
+    """TensorFlow takes no negative axes in a permutation."""
+    if (axes := order.constant) is None:
+        return e("FloorMod", order, e("Maximum", e.size(order), 1))
+    return order if (axes >= 0).all() else e.typed(axes % len(axes), int32)
+
+
+@rule("Transpose")
+def _transpose(e: Emitter, x: Value, order: Value) -> Value:
+    return e("Transpose", x, _from_the_front(e, order))
+
+
 @rule("Untranspose")
 def _untranspose(e: Emitter, x: Value, order: Value) -> Value:
-    return e("Transpose", x, e("InvertPermutation", e("FloorMod", order, e.size(order))))
+    return e("Transpose", x, e("InvertPermutation", _from_the_front(e, order)))
+
+
+def _flat(e: Emitter, x: Value) -> Value:
+    return e("Reshape", x, [-1])
+
+
+def _numbered(e: Emitter, shape: Value) -> tuple[Value, Value]:
+    """The tensor of a shape whose elements count up from zero, and its size."""
+    count = e("Prod", shape, 0)
+    return e("Reshape", e("Range", 0, count, 1, Tidx=count.dtype), shape), count
 
 
 @rule("GatherGrad")
 def _gather_grad(e: Emitter, gradient: Value, shape: Value, *at: Value, batch_dims: int) -> Value:
     """Gathering from the numbers of the elements tells where each part of the gradient goes."""
-    count = e("Prod", shape, 0)
-    numbers = e("Reshape", e("Range", 0, count, 1, Tidx=count.dtype), shape)
+    numbers, count = _numbered(e, shape)
     sources = e("GatherV2", numbers, *at, batch_dims=batch_dims)
-    return e("Reshape", e("UnsortedSegmentSum", gradient, sources, count), shape)
+    return e(
+        "Reshape",
+        e("UnsortedSegmentSum", *(_flat(e, x) for x in (gradient, sources)), count),
+        shape,
+    )
 
 
-# Ops that TensorFlow has for fewer ranks or operands
+# Ops that TensorFlow 1.15 lacks, or has for fewer ranks or operands
+
+
+@rule("TruncateDiv")
+def _truncate_div(e: Emitter, x: Value, y: Value) -> Value:
+    """TensorFlow 1.15 does not truncate a quotient of floats."""
+    if not x.dtype.is_floating:
+        return e("TruncateDiv", x, y)
+    exact = e("RealDiv", x, y)
+    return e("SelectV2", e("Less", exact, 0), e("Ceil", exact), e("Floor", exact))
+
+
+@rule("ScatterNd")
+def _scatter_nd(e: Emitter, indices: Value, updates: Value, shape: Value) -> Value:
+    """TensorFlow wants a list of updates, even if there is just one."""
+    if indices.rank in (1, None):
+        indices, updates = (e("ExpandDims", x, 0) for x in (indices, updates))
+    return e("ScatterNd", indices, updates, shape)
+
+
+def _scattered(reduction: str, e: Emitter, x: Value, indices: Value, updates: Value) -> Value:
+    """Each element is a segment, of its old value and its updates."""
+    numbers, count = _numbered(e, shape := e.shape(x))
+    data, segments = (
+        e("ConcatV2", [_flat(e, part) for part in pair], 0)
+        for pair in ((x, updates), (numbers, e("GatherNd", numbers, indices)))
+    )
+    return e("Reshape", e(reduction, data, segments, count), shape)
+
+
+for _end in ("Min", "Max"):
+    RULES[f"TensorScatter{_end}"] = functools.partial(_scattered, f"UnsortedSegment{_end}")
 
 
 def _rows(e: Emitter, x: Value) -> Value:
@@ -151,7 +240,7 @@ def _cross_entropy(op: str, e: Emitter, logits: Value, labels: Value) -> list[Va
     if not is_sparse:
         logits = e("AddV2", logits, e("ZerosLike", labels))
         labels = e("BroadcastTo", labels, e.shape(logits))
-    flat = e("Reshape", labels, [-1]) if is_sparse else _rows(e, labels)
+    flat = _flat(e, labels) if is_sparse else _rows(e, labels)
     loss, slope = e.outputs(op, _rows(e, logits), flat)
     sizes = e.shape(logits)
     return [e("Reshape", loss, _leading(e, sizes)), e("Reshape", slope, sizes)]
@@ -172,7 +261,7 @@ def _search_sorted(e: Emitter, rows: Value, values: Value, side: str, out_type: 
 def _masked_product(
     e: Emitter, indices: Value, values: Value, shape: Value, b: Value, kept: Value, **attrs: object
 ) -> Value:
-    at = e("Reshape", e("Where", kept), [-1])
+    at = _flat(e, e("Where", kept))
     entries = (e("GatherV2", x, at, 0) for x in (indices, values))
     return e("SparseTensorDenseMatMul", *entries, shape, b, **attrs)
 
@@ -191,12 +280,18 @@ def _betainc(e: Emitter, *inputs: Value) -> Value:
     return e("Betainc", *(e("BroadcastTo", x, sizes) for x in inputs))
 
 
-@rule("MatrixSolve")
-def _solve(e: Emitter, *inputs: Value) -> Value:
+def _solve(op: str, e: Emitter, matrix: Value, rhs: Value, **attrs: object) -> Value:
+    """TensorFlow does not broadcast the batches."""
+    if matrix.rank == rhs.rank == 2:
+        return e(op, matrix, rhs, **attrs)
+    inputs = matrix, rhs
     parts = [e.outputs("SplitV", e.shape(x), [-1, 2], 0, num_split=2) for x in inputs]
     batch = e("BroadcastArgs", *(leading for leading, _ in parts))
-    sizes = (e("ConcatV2", [batch, matrix], 0) for _, matrix in parts)
-    return e("MatrixSolve", *map(functools.partial(e, "BroadcastTo"), inputs, sizes))
+    sizes = (e("ConcatV2", [batch, last], 0) for _, last in parts)
+    return e(op, *map(functools.partial(e, "BroadcastTo"), inputs, sizes), **attrs)
+
+
+RULES.update({op: functools.partial(_solve, op) for op in ("MatrixSolve", "MatrixTriangularSolve")})
 
 
 @rule("Einsum")
@@ -240,13 +335,13 @@ def _update(op: str, e: Emitter, *inputs: Value, **attrs: object) -> Value:
 RULES.update({op: functools.partial(_update, op) for op in OPTIMIZER_UPDATES})
 
 
-# Diagnostics, samplers, records and images
+# Diagnostics and samplers
 
 
 @rule("Assert")
 def _assert(e: Emitter, condition: Value, data: list[Value], **attrs: int) -> list[Value]:
     if condition.shape != ():
-        condition = e("All", e("Reshape", condition, [-1]), 0)
+        condition = e("All", _flat(e, condition), 0)
     return e.outputs("Assert", condition, data or [condition], **attrs)
 
 
@@ -266,85 +361,13 @@ def _print_v2(e: Emitter, data: list[Value], output_stream: str, summarize: int)
         x if x.dtype is string and x.rank == 0 else e("StringFormat", [x], summarize=summarize)
         for x in data
     ]
-    text = e("StringJoin", parts)
+    text = e("StringJoin", parts or [e.typed(b"", string)])
     return e.outputs("PrintV2", text, output_stream=output_stream, end="")
 
 
 @rule("FixedUnigramCandidateSampler")
-def _unigram_sampler(e: Emitter, classes: Value, weights: Array, **attrs: Any) -> list[Value]:
+def _unigram_sampler(e: Emitter, classes: Value, weights: Array, **attrs: object) -> list[Value]:
     if len(weights) != attrs["range_max"]:  # one shard of them
         raise NoForm
     unigrams = weights.astype(float).tolist()
     return e.outputs("FixedUnigramCandidateSampler", classes, unigrams=unigrams, **attrs)
-
-
-@rule("ParseExample")
-def _parse_example(
-    e: Emitter, serialized: Value, keys: Value, defaults: list[Value], **attrs: Any
-) -> list[Value]:
-    count = len(attrs["sparse_types"])
-    if serialized.rank not in (0, 1):  # which only TensorFlow 2 has an op for
-        sparse, dense = e.outputs("SplitV", keys, [count, len(defaults)], 0, num_split=2)
-        attrs |= {"num_sparse": count, "ragged_value_types": (), "ragged_split_types": ()}
-        return e.outputs("ParseExampleV2", serialized, [], sparse, dense, [], defaults, **attrs)
-    names = e.outputs("Unpack", keys, num=count + len(defaults))
-    batch = serialized if serialized.rank else e("Reshape", serialized, [1])
-    found = e.outputs("ParseExample", batch, [], names[:count], names[count:], defaults, **attrs)
-    if serialized.rank:
-        return found
-    indices, values, sizes = (found[part * count : (part + 1) * count] for part in range(3))
-    return [
-        *(e("Slice", x, [0, 1], [-1, -1]) for x in indices),
-        *values,
-        *(e("Slice", x, [1], [-1]) for x in sizes),
-        *(e("Squeeze", x, squeeze_dims=[0]) for x in found[3 * count :]),
-    ]
-
-
-@rule("SparseCross")
-def _cross(e: Emitter, inputs: list[Value], N: int, **attrs: int) -> list[Value]:
-    groups = inputs[:N], inputs[N : 2 * N], inputs[2 * N : 3 * N], inputs[3 * N :]
-    all_strings = all(x.dtype is string for x in (*groups[1], *groups[3]))
-    types = {
-        "out_type": int64 if attrs["hashed_output"] else string,
-        "internal_type": string if all_strings else int64,
-    }
-    return e.outputs("SparseCross", *groups, **types, **attrs)
-
-
-@rule("DecodeImage")
-def _decode_image(
-    e: Emitter,
-    contents: Value,
-    channels: int,
-    frames: str,
-    dtype: DType,
-    ratio: int,
-    rough: bool,
-    truncated: bool,
-    accurate: bool,
-) -> Value:
-    if frames == "all":
-        return e("DecodeGif", contents)
-    if ratio > 1 or rough or truncated or accurate:
-        options = {"ratio": ratio, "fancy_upscaling": not rough, "try_recover_truncated": truncated}
-        method = "INTEGER_ACCURATE" if accurate else ""
-        return e("DecodeJpeg", contents, channels=channels, dct_method=method, **options)
-    if frames == "one":  # TensorFlow 1.15 has no DecodeImage, and this takes any format
-        return e("DecodePng", contents, channels=channels, dtype=dtype)
-    return e("DecodeImage", contents, channels=channels, dtype=dtype)
-
-
-@rule("EncodeJpeg")
-def _encode_jpeg(
-    e: Emitter,
-    image: Value,
-    optimize: bool,
-    subsampling: str,
-    dpi: tuple[int, int],
-    xmp: str,
-    **attrs: object,
-) -> Value:
-    attrs |= dict(zip(("x_density", "y_density"), dpi, strict=True))
-    attrs |= {"chroma_downsampling": subsampling == "4:2:0", "xmp_metadata": xmp}
-    return e("EncodeJpeg", image, optimize_size=optimize, **attrs)
