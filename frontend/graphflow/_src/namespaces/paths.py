@@ -231,10 +231,12 @@ MEMBERS = {
     "python.platform.tf_logging": "logging",
     "python.pywrap_tensorflow.EventsWriter": ".compat.inner:EventsWriter",
     "python.tf2.enabled": ".compat.inner:is_version_2",
-    "python.tools.freeze_graph.freeze_graph": ".compat.tools:freeze_graph",
+    "python.tools.freeze_graph": ".compat.tools:",
     "python.tools.inspect_checkpoint.print_tensors_in_checkpoint_file": (
         ".compat.inner:print_tensors_in_checkpoint_file"
     ),
+    "python.tools.optimize_for_inference_lib": ".interop.tensorflow.optimizing:",
+    "python.tools.strip_unused_lib": ".interop.tensorflow.optimizing:",
     "python.training.evaluation._StopAfterNEvalsHook": "contrib.training.StopAfterNEvalsHook",
     "python.training.evaluation._evaluate_once": "contrib.training.evaluate_once",
     "python.training.evaluation._get_or_create_eval_step": (

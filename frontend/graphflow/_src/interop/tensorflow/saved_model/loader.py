@@ -3,12 +3,19 @@
 from __future__ import annotations
 
 import os
-from collections.abc import Iterable
-from typing import Any
+from collections.abc import Iterable, Mapping
+from typing import TypedDict, Unpack
 
 from graphflow._src.core.session import Session
+from graphflow._src.core.typing import TensorLike
 from graphflow_format.system.atomic import StrPath
 from graphflow_format.tensorflow import messages
+
+
+class _Options(TypedDict, total=False):
+    input_map: Mapping[str, TensorLike] | None
+    clear_devices: bool
+    allow_files: bool
 
 
 def contains_saved_model(export_dir: StrPath | bytes) -> bool:
@@ -26,7 +33,7 @@ def load(
     tags: Iterable[str],
     export_dir: StrPath | bytes,
     import_scope: str | None = None,
-    **saver_kwargs: Any,
+    **saver_kwargs: Unpack[_Options],
 ) -> messages.MetaGraphDef:
     """Add the graph with these tags to the session's, restore it, and run its init op.
 
