@@ -12,7 +12,7 @@ from typing import Protocol
 
 import numpy as np
 
-from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.dtypes import Array, DType, as_dtype
 from graphflow_format.ir.terms import Sizes
 
 
@@ -33,6 +33,12 @@ class Value(Protocol):
 def sizes(x: Value) -> Sizes:
     """The shape in plain integers, which under torch.compile it need not be."""
     return tuple(map(int, x.shape))
+
+
+def dtype_of(x: Value) -> DType:
+    """torch's dtypes are none of numpy's, and are told by their names."""
+    given = x.dtype
+    return as_dtype(given if isinstance(given, DType | np.dtype) else str(given).rpartition(".")[2])
 
 
 class Arrays(abc.ABC):

@@ -44,7 +44,7 @@ def deciding_flags(program: Program) -> list[int]:
     ]
 
 
-def _known_value(nodes: Sequence[Node], node: Node, known: Mapping[int, bool]) -> bool | None:
+def known_value(nodes: Sequence[Node], node: Node, known: Mapping[int, bool]) -> bool | None:
     if node.op == "Const" and node.types[0][:2] == (bool_, ()):
         return bool(node.attrs["value"])
     values = [known.get(source) for source in _logical_sources(nodes, node)]
@@ -64,7 +64,7 @@ def _copy_taking_branches(rewriter: Rewriter, known: dict[int, bool]) -> None:
             rewriter.replace(index, inner.refs(branch.outputs), end)
         else:
             rewriter.moved[index] = rewriter.add(node)
-            if (value := _known_value(rewriter.nodes, node, known)) is not None:
+            if (value := known_value(rewriter.nodes, node, known)) is not None:
                 known[rewriter.moved[index]] = value
 
 

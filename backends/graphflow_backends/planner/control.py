@@ -15,10 +15,18 @@ from typing import Generic, NamedTuple, TypeVar
 
 import numpy as np
 
-from graphflow_backends.planner.arrays import Arrays, Body, NotStatic, Tracer, Value, sizes
+from graphflow_backends.planner.arrays import (
+    Arrays,
+    Body,
+    NotStatic,
+    Tracer,
+    Value,
+    dtype_of,
+    sizes,
+)
 from graphflow_backends.planner.counting import Counting
 from graphflow_backends.planner.lists import ArrayList, as_list, of_items
-from graphflow_format.ir.dtypes import Array, DType, as_dtype, uint32, variant
+from graphflow_format.ir.dtypes import Array, DType, uint32, variant
 from graphflow_format.ir.program import Node, Program
 from graphflow_format.ir.terms import Sizes
 
@@ -34,16 +42,40 @@ _Step = Callable[[Sequence[Value]], Sequence[Value]]
 class Loop(Generic[A]):
     """The parts of a While, ready to run."""
 
-    def __init__(self, node: Node, prepare: Callable[[Program], Function[A]]) -> None:
+    def __init__(
+        self, node: Node, prepare: Callable[[Program], Function[A]], streams_reads: bool = True
+    ) -> None:
         self.counting = counting = Counting(node)
         self.carried = counting.carried
         self.cond, self.body = prepare(counting.cond), prepare(counting.body)
-        self.streamed = prepare(counting.streamed())
+        self.streamed = prepare(counting.streamed(streams_reads))
+        # The positions of the lists that are written row by row, and of the other carried values.
+        self.written = [write.items for write in counting.writes]
+        self.kept = [index for index in range(self.carried) if index not in self.written]
         self._limits = [(limit, prepare(limit.value)) for limit in counting.limits]
         # The dtype of each further result of the body.
         self.listed = [
             counting.body.type_of(y).dtype for y in counting.body.outputs[self.carried :]
         ]
+
+    def with_kept(self, values: Sequence[Value], latest: Sequence[Value]) -> list[Value]:
+        changed = dict(zip(self.kept, latest, strict=False))
+        return [changed.get(index, x) for index, x in enumerate(values)]
+
+    def advance(
+        self, arrays: A, values: Sequence[Value], given: Sequence[Value], tests: bool = True
+    ) -> list[Value]:
+        """An iteration of the loop that began with `values`, which touches no streamed list.
+
+        From the condition, the kept values and the rows that it reads, it gives the next condition
+        and kept values, the rows that it writes, and the body's further results.
+        """
+        going_on, *rest = given
+        results = self.streamed(arrays, [*self.with_kept(values, rest), *rest[len(self.kept) :]])
+        latest = [results[index] for index in self.kept]
+        if tests:
+            (going_on,) = self.cond(arrays, self.with_kept(values, latest))
+        return [going_on, *latest, *(results[at] for at in self.written), *results[self.carried :]]
 
     def trips(self, arrays: A, values: Sequence[Value]) -> tuple[int | None, bool]:
         """The most iterations that its known limits allow, and whether it is sure to have all."""
@@ -80,7 +112,7 @@ _Outline = _Type | ArrayList
 def _outline(x: Value, arrays: Arrays | None = None) -> _Outline:
     if not isinstance(x, ArrayList):
         small = arrays and math.prod(sizes(x)) <= _KNOWN_SIZE
-        return _Type(as_dtype(x.dtype), sizes(x), arrays.known(x) if arrays and small else None)
+        return _Type(dtype_of(x), sizes(x), arrays.known(x) if arrays and small else None)
     if x.element is variant:
         raise NotStatic("A list holds lists")
     return x.blank()
@@ -160,6 +192,24 @@ def _dry_run(
     return outlines, changed
 
 
+def choice(tracer: Tracer, selector: Value, bodies: Sequence[Body]) -> Sequence[Value]:
+    """The results of the body that a condition or an index picks, by a balanced tree of `cond`s."""
+    if dtype_of(selector).is_bool:
+        return tracer.control("cond", [selector], bodies)
+    # Without its sign, a negative index takes the last branch as a large one does.
+    index = tracer.run("cast", selector, dtype=uint32)
+
+    def among(first: int, stop: int) -> Sequence[Value]:
+        if stop - first == 1:
+            return bodies[first]()
+        middle = (first + stop) // 2
+        halves = [functools.partial(among, *span) for span in ((first, middle), (middle, stop))]
+        is_upper = tracer.run("less_equal", np.array(middle, np.uint32), index)
+        return tracer.control("cond", [is_upper], halves)
+
+    return among(0, len(bodies))
+
+
 def branch(
     tracer: T,
     sides: Sequence[Function[T]],
@@ -184,23 +234,14 @@ def branch(
             results = enumerate(side(tracer, values))
             return packing.pack([blank(outlines[at]) if at in missing else y for at, y in results])
 
-    def among(index: Value, first: int, stop: int) -> Sequence[Value]:
-        if stop - first == 1:
-            return body(sides[first], absent[first])
-        middle = (first + stop) // 2
-        spans = (first, middle), (middle, stop)
-        halves = [functools.partial(among, index, *span) for span in spans]
-        is_upper = tracer.run("less_equal", np.array(middle, np.uint32), index)
-        return tracer.control("cond", [is_upper], halves)
-
     runs = [_dry_run(tracer, functools.partial(step, side), ()) for side in sides]
     outlines = []
     for at, column in enumerate(zip(*(results for results, _ in runs), strict=True)):
         present = [x for x, missing in zip(column, absent, strict=True) if at not in missing]
         outlines.append(functools.reduce(_common, present or column))
     packing = _Packing(tracer, outlines, sorted({name for _, names in runs for name in names}))
-    # Without its sign, a negative index takes the last branch as a large one does.
-    results = packing.unpack(among(tracer.run("cast", condition, dtype=uint32), 0, len(sides)))
+    bodies = [functools.partial(body, *pair) for pair in zip(sides, absent, strict=True)]
+    results = packing.unpack(choice(tracer, condition, bodies))
     known = (like.value if isinstance(like, _Type) else None for like in outlines)
     return [y if value is None else value for y, value in zip(results, known, strict=True)]
 
@@ -272,7 +313,7 @@ def repeat(
 def _nan_if(arrays: Arrays, failed: Value, x: Value) -> Value:
     if isinstance(x, ArrayList):
         return x.mapped(functools.partial(_nan_if, arrays, failed))
-    return arrays.nan_if(failed, x, as_dtype(x.dtype))
+    return arrays.nan_if(failed, x, dtype_of(x))
 
 
 def _as_tensor(x: Value) -> Value:
@@ -283,7 +324,7 @@ def _as_tensor(x: Value) -> Value:
 
 def _repeated_row(arrays: Arrays, rows: Value) -> Array | None:
     """The one value of a list of counts or shapes, such as an inner loop's in each iteration."""
-    known = arrays.known(rows) if as_dtype(rows.dtype).is_integer else None
+    known = arrays.known(rows) if dtype_of(rows).is_integer else None
     return known[0, ...] if known is not None and (known == known[0]).all() else None
 
 
@@ -302,26 +343,17 @@ def scan(
         + counting.steps[access.counter] * np.arange(trips)
         for access in (*counting.reads, *counting.writes)
     }
-    written = [write.items for write in counting.writes]
-    kept = [index for index in range(loop.carried) if index not in written]
-
-    def with_kept(latest: Sequence[Value]) -> list[Value]:
-        changed = dict(zip(kept, latest, strict=False))
-        return [changed.get(index, x) for index, x in enumerate(values)]
+    written, kept = loop.written, loop.kept
 
     def step(given: Sequence[Value]) -> list[Value]:
-        going_on, *rest = given
-        rows = (x if y is None else y for x, y in zip(rest[len(kept) :], repeats, strict=True))
-        results = loop.streamed(tracer, [*with_kept(rest), *rows])
-        latest = [results[index] for index in kept]
-        listed = map(_as_tensor, results[loop.carried :])
-        if not is_exact:
-            (going_on,) = loop.cond(tracer, with_kept(latest))
-        return [going_on, *latest, *(results[at] for at in written), *listed]
+        count = 1 + len(kept)
+        rows = (x if y is None else y for x, y in zip(given[count:], repeats, strict=True))
+        results = loop.advance(tracer, values, [*given[:count], *rows], tests=not is_exact)
+        return [*results[: 1 + loop.carried], *map(_as_tensor, results[1 + loop.carried :])]
 
     sources = [as_list(tracer, values[x.items]).read(indices[x]) for x in counting.reads]
     repeats = [_repeated_row(tracer, x) for x in sources]
-    elements = [tracer.zeros(sizes(x)[1:], as_dtype(x.dtype)) for x in sources]
+    elements = [tracer.zeros(sizes(x)[1:], dtype_of(x)) for x in sources]
     first = np.array(True) if is_exact else loop.cond(tracer, values)[0]
     iteration = _Iteration(tracer, step, [first, *(values[index] for index in kept)], elements)
     operands = [*iteration.start, *map(tracer.array, sources)]
@@ -333,7 +365,7 @@ def scan(
             raise NotStatic("The loop goes past the end of a TensorArray")
         *rest, ran = (_nan_if(tracer, overran, x) for x in rest)
 
-    results, streams = with_kept(rest)[: loop.carried], rest[len(kept) :]
+    results, streams = loop.with_kept(values, rest)[: loop.carried], rest[len(kept) :]
     for write, rows in zip(counting.writes, streams, strict=False):
         items = as_list(tracer, values[write.items])
         if not is_exact and (items.items or items.rows is not None):

@@ -9,9 +9,9 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from graphflow_backends.planner.arrays import Arrays, NotStatic, Value, sizes
+from graphflow_backends.planner.arrays import Arrays, NotStatic, Value, dtype_of, sizes
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import Array, DType, as_dtype, variant
+from graphflow_format.ir.dtypes import Array, DType, variant
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import Shape, TensorType
 from graphflow_format.ir.terms import Sizes
@@ -231,7 +231,7 @@ def _each(value: Value, indices: Value) -> Sizes:
 
 def as_list(arrays: Arrays, x: Value) -> ArrayList:
     """A tensor in the place of a list holds its rows."""
-    return x if isinstance(x, ArrayList) else ArrayList(arrays, 0, as_dtype(x.dtype)).with_rows(x)
+    return x if isinstance(x, ArrayList) else ArrayList(arrays, 0, dtype_of(x)).with_rows(x)
 
 
 def of_items(arrays: Arrays, items: Sequence[Value], element: DType) -> ArrayList:

@@ -152,6 +152,14 @@ FLOWS = [
 ]
 
 
+# Corners and a score. The first overlaps the second, and the last has too low a score.
+BOXES = np.float32([[0, 0, 1, 1, 0.7], [0, 0, 1, 1.1, 0.9], [2, 2, 3, 3, 0.5], [4, 4, 5, 5, 0.1]])
+
+
+def best_boxes(x):
+    return tf.gather(x, tf.image.non_max_suppression(x[:, :4], x[:, 4], 3, 0.5, 0.2))
+
+
 def of_one_input(folder, function, shape=(None, 3)):
     x = tf.placeholder(tf.float32, shape)
     return saved(folder, {"x": x}, {"y": function(x)})

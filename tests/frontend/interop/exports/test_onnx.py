@@ -8,7 +8,17 @@ import pytest
 import graphflow as tf
 from graphflow._src.interop.onnx import file as onnx_file
 
-from .models import FLOWS, MODELS, assert_close, built, floats, of_one_input, saved
+from .models import (
+    BOXES,
+    FLOWS,
+    MODELS,
+    assert_close,
+    best_boxes,
+    built,
+    floats,
+    of_one_input,
+    saved,
+)
 
 
 def exported(model, folder, **options):
@@ -22,6 +32,7 @@ def exported(model, folder, **options):
 def test_a_model_runs_at_any_batch_size(tmp_path, build):
     model, feeds = built(tmp_path, build)
     session = exported(model, tmp_path)
+    assert {x.shape[0] for x in (*session.get_inputs(), session.get_outputs()[0])} == {"batch"}
     for batch in (feeds(1), feeds(6)):
         for got, want in zip(session.run(None, batch), model.run(**batch).values(), strict=True):
             assert_close(got, want)
@@ -45,6 +56,63 @@ def test_images_of_any_size(tmp_path):
     session = exported(model, tmp_path)
     for x in (floats(1, 9, 12, 2), floats(2, 14, 11, 2)):
         assert_close(session.run(None, {"x": x})[0], model.run("y", x=x))
+
+
+def test_only_axes_that_must_be_equal_share_a_name(tmp_path):
+    keys, queries, bias = (tf.placeholder(tf.float32, [None, n]) for n in (4, 4, 1))
+    scores = tf.matmul(queries, keys, transpose_b=True) + bias
+    outputs = {"scores": scores, "high": tf.where(scores > 0)}
+    model = saved(tmp_path, {"keys": keys, "queries": queries, "bias": bias}, outputs)
+    exported(model, tmp_path)
+    graph = onnx.load(tmp_path / "model.onnx").graph
+    ends = (x.type.tensor_type.shape.dim for x in (*graph.input, *graph.output))
+    assert [[axis.dim_param for axis in axes if axis.dim_param] for axes in ends] == [
+        ["keys_0"], ["batch"], ["batch"], ["batch", "keys_0"], ["high_0"]
+    ]  # fmt: skip
+
+
+def test_boxes_are_suppressed(tmp_path):
+    session = exported(of_one_input(tmp_path, best_boxes, [None, 5]), tmp_path)
+    assert_close(session.run(None, {"x": BOXES})[0], BOXES[[1, 2]])
+    assert_close(session.run(None, {"x": BOXES[:0]})[0], BOXES[:0])
+
+
+@pytest.mark.parametrize("with_batch", [False, True])
+def test_argmax_pooling(tmp_path, with_batch):
+    def places(x):
+        sizes = [1, 2, 3, 1], [1, 2, 2, 1]
+        return tf.nn.max_pool_with_argmax(x, *sizes, "SAME", include_batch_in_index=with_batch)[1]
+
+    model, x = of_one_input(tmp_path, places, [None, 5, 4, 3]), floats(2, 5, 4, 3).round()
+    assert_close(exported(model, tmp_path).run(None, {"x": x})[0], model.run("y", x=x))
+
+
+@pytest.mark.parametrize("name", ["model.gf", "saved"])
+def test_strings_and_tables(tmp_path, name):
+    text = tf.placeholder(tf.string, [None])
+    words = tf.string_split(tf.strings.lower(text))
+    fields = tf.strings.split(text, ", ", maxsplit=1)
+    ids = tf.contrib.lookup.index_table_from_tensor(["the", "cat"]).lookup(words.values)
+    names = tf.contrib.lookup.index_to_string_table_from_tensor(["x", "é"]).lookup(ids)
+    outputs = {
+        "places": words.indices,
+        "ids": ids,
+        "fields": tf.sparse.to_dense(fields, "-"),
+        "joined": tf.strings.join([tf.strings.upper(names), tf.as_string(ids)], ":"),
+        "blank": tf.equal(text, "") | tf.strings.regex_full_match(text, " +"),
+        "numbers": tf.strings.to_number(tf.as_string(ids) + ".5"),
+    }
+    with tf.Session() as sess:
+        fill = tf.tables_initializer()
+        tf.save(tmp_path / "model.gf", sess, {"text": text}, outputs, {"fill": fill})
+        tf.saved_model.simple_save(sess, tmp_path / "saved", {"text": text}, outputs, fill)
+    model = tf.load(tmp_path / name)
+    batch = np.array(["The  CAT, É, sat", "", " "], object)
+    results = exported(model, tmp_path).run(None, {"text": batch})
+    for got, want in zip(results, model.run(text=batch).values(), strict=True):
+        np.testing.assert_equal(
+            np.char.encode(got.astype(str)) if got.dtype == object else got, want
+        )
 
 
 def test_inputs_can_be_fixed_left_out_or_not_needed(tmp_path):

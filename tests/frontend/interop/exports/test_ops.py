@@ -24,8 +24,8 @@ def model_of(sample, dtype):
     """An op whose inputs have only their rank known, and its feeds. Axes and shapes are fixed."""
     arrays, xs, feeds = sample.inputs(dtype), [], {}
     with tf.Graph().as_default() as graph:
-        for (_, spec), array in zip(SCHEMAS[sample.op].specs(len(arrays)), arrays, strict=True):
-            if spec.role is Role.STATIC:
+        for (name, spec), array in zip(SCHEMAS[sample.op].specs(len(arrays)), arrays, strict=True):
+            if spec.role is Role.STATIC or name in ("pattern", "delimiter", "sep"):
                 xs.append(tf.constant(array))
             else:
                 shape = array.shape if "Conv" in sample.op or "Pool" in sample.op else None
@@ -35,6 +35,13 @@ def model_of(sample, dtype):
     inputs = {x.op.name: x.address for x in xs if x.op.name in feeds}
     signature = Signature(inputs, {f"y{index}": y.address for index, y in enumerate(ys)})
     return Model(Bundle(graph.nodes, signature), "numpy"), feeds
+
+
+def as_text(x):
+    """onnxruntime's strings are Python's, and not bytes."""
+    if x.dtype != object:
+        return x
+    return np.array([item.decode(errors="replace") for item in x.flat], object).reshape(x.shape)
 
 
 def samples_of(op):
@@ -48,17 +55,23 @@ UNDEFINED = {
     ("Mean/7", tf.float32),
     ("Pow/5", tf.int32),
 }
+DTYPES = tf.float32, tf.int32, tf.bool, tf.string
+# Their samples all have settings that ONNX lacks, so test_onnx.py has others.
+OF_TEXT = {"AsString", "StringSplit", "StringUpper"}
 REFUSED = (
     "of integers|of no elements|ellipses differ in length|between the batch and the gathered"
-    "|complex numbers"
+    "|beyond ASCII|any white space"
+    "|complex numbers|bfloat16"
 )
 
 
-@pytest.mark.parametrize("op", sorted(op for op in RULES if samples_of(op) and "Random" not in op))
+@pytest.mark.parametrize(
+    "op", sorted(op for op in RULES.keys() - OF_TEXT if samples_of(op) and "Random" not in op)
+)
 def test_onnxruntime_agrees(tmp_path, op):
     path, options, checked = tmp_path / "op.onnx", onnxruntime.SessionOptions(), 0
     options.intra_op_num_threads = 1
-    for sample, dtype in itertools.product(samples_of(op), (tf.float32, tf.int32, tf.bool)):
+    for sample, dtype in itertools.product(samples_of(op), DTYPES):
         if dtype not in sample.dtypes or (sample.name, dtype) in UNDEFINED:
             continue
         model, feeds = model_of(sample, dtype)
@@ -72,9 +85,12 @@ def test_onnxruntime_agrees(tmp_path, op):
         if all(y.shape.rank is not None for y in model.outputs.values()):
             onnx.checker.check_model(path, full_check=True)
         session = onnxruntime.InferenceSession(path, options)
-        results = session.run(None, {x.name: feeds[x.name] for x in session.get_inputs()})
+        results = session.run(None, {x.name: as_text(feeds[x.name]) for x in session.get_inputs()})
         for got, want in zip(results, model.run(**feeds).values(), strict=True):
-            np.testing.assert_allclose(got, want, 1e-4, 1e-5, err_msg=sample.name, strict=True)
+            if got.dtype == object:
+                np.testing.assert_equal(got, as_text(np.asarray(want, object)), sample.name)
+            else:
+                np.testing.assert_allclose(got, want, 1e-4, 1e-5, err_msg=sample.name, strict=True)
         checked += 1
     assert checked
 

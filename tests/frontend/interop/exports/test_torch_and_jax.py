@@ -11,9 +11,11 @@ import torch
 import graphflow as tf
 
 from .models import (
+    BOXES,
     FLOWS,
     MODELS,
     assert_close,
+    best_boxes,
     branch,
     built,
     floats,
@@ -188,6 +190,27 @@ def test_a_module_compiles_whole(tmp_path):
         assert_close(outputs["y"], model.run("y", **batch))
         (slope,) = torch.autograd.grad(outputs["loss"], module.get_parameter("dense/kernel"))
         assert_close(slope, model.gradients("loss", "dense/kernel", **batch))
+
+
+def test_a_module_is_exported_with_its_loop_and_its_branch(tmp_path):
+    x, limit = tf.placeholder(tf.float32, [None, 3]), tf.placeholder(tf.int32, [])
+    rows = tf.TensorArray(tf.float32, tf.shape(x)[0]).unstack(tf.layers.dense(x, 3))
+    step = lambda i, total: (i + 1, total * 0.5 + rows.read(i))  # noqa: E731
+    total = tf.while_loop(lambda i, _: i < limit, step, [0, tf.zeros([3])])[1]
+    model = saved(tmp_path, {"x": x, "limit": limit}, {"y": branch(x) + total})
+    program = torch.export.export(model.to_torch(), (torch.ones(2, 3), torch.tensor(1)))
+    torch.export.save(program, tmp_path / "model.pt2")
+    module = torch.export.load(tmp_path / "model.pt2").module()
+    for batch, count in ((abs(floats(2, 3)), 2), (-abs(floats(2, 3)), 1)):
+        got = module(torch.tensor(batch), torch.tensor(count))["y"]
+        assert_close(got, model.run("y", x=batch, limit=count))
+
+
+def test_torch_suppresses_boxes(tmp_path):
+    model = of_one_input(tmp_path, best_boxes, [None, 5])
+    y, slope = torch_slope(model, BOXES)
+    assert_close(y, BOXES[[1, 2]])
+    assert_close(slope, model.gradients("y", "x", x=BOXES))
 
 
 def test_only_needed_inputs_are_asked_for(tmp_path):

@@ -9,6 +9,7 @@ import numpy as np
 
 from graphflow._src.interop.export.gradients import DISPUTED, Callee, OwnGradient
 from graphflow._src.interop.export.library import Library
+from graphflow._src.interop.export.selection import alone
 from graphflow._src.interop.export.stages import Stage
 from graphflow_backends.blame import blame
 from graphflow_backends.planner import lists
@@ -16,6 +17,7 @@ from graphflow_backends.planner.arrays import NotStatic, Value
 from graphflow_backends.planner.control import Loop, unrolled
 from graphflow_backends.planner.cut import Place, cut
 from graphflow_backends.planner.decompose import straight_line
+from graphflow_backends.runtime import Runtime
 from graphflow_format.errors import OpError
 from graphflow_format.ir.dtypes import string
 from graphflow_format.ir.program import Node, Program
@@ -92,6 +94,18 @@ def _stop(node: Node, library: Library, inputs: Sequence[Value]) -> list[Value]:
     return [x if isinstance(x, np.ndarray) else library.stop_gradient(x) for x in inputs]
 
 
+def _on_host(node: Node, types: Sequence[TensorType]) -> Callee:
+    plan = Runtime("numpy").plan(alone(node, types))
+
+    def call(library: Library, inputs: Sequence[Value]) -> list[Value]:
+        pairs = zip(map(library.needed, inputs), types, strict=True)
+        return [*plan.run([x.astype(known.dtype.numpy) for x, known in pairs])]
+
+    return call
+
+
+# Host ops that have no gradient. They run on the values of their inputs, so never in a trace.
+_SEARCHES = ("Where", "Unique", "SearchSorted", "NonMaxSuppression")
 _CONSTRUCTS: dict[str, Callable[[Node, Overrides], Callee]] = {
     "If": _if,
     "Case": _if,
@@ -100,14 +114,14 @@ _CONSTRUCTS: dict[str, Callable[[Node, Overrides], Callee]] = {
 _CALLS: dict[str, Callable[[Node, Library, Sequence[Value]], Sequence[Value]]] = {
     **dict.fromkeys(RANDOM, _draw),
     "StopGradient": _stop,
-    "Where": lambda node, library, inputs: [np.argwhere(library.needed(inputs[0]))],
 }
 
 
 def unsupported(program: Program) -> Iterator[tuple[Node, str]]:
     """The ops that cannot be run, each with the reason if that is not the op itself."""
+    known = {*_CALLS, *_SEARCHES, *_CONSTRUCTS, *lists.LIST_OPS}
     for node in program.walk():
-        if SCHEMAS[node.op].effects and node.op not in (*_CALLS, *_CONSTRUCTS, *lists.LIST_OPS):
+        if SCHEMAS[node.op].effects and node.op not in known:
             yield node, ""
         elif node.op != "Placeholder" and any(x.dtype is string for x in node.types):
             yield node, "of strings"
@@ -120,6 +134,8 @@ def _callee(node: Node, inputs: list[TensorType], overrides: Overrides) -> Calle
         return _CONSTRUCTS[node.op](node, overrides)
     if node.op in lists.LIST_OPS:
         return functools.partial(lists.apply, node, inputs)
+    if node.op in _SEARCHES:
+        return _on_host(node, inputs)
     if node.op in _CALLS:
         return functools.partial(_CALLS[node.op], node)
     label = overrides.get(node.name, node.op)

@@ -4,12 +4,12 @@ from __future__ import annotations
 
 import abc
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, Protocol, Self, cast
 
 import numpy as np
 
-from graphflow_backends.planner.arrays import Arrays, NotStatic, Value
-from graphflow_backends.planner.control import Function, Loop
+from graphflow_backends.planner.arrays import Arrays, NotStatic, Tracer, Value
+from graphflow_backends.planner.control import Function, Loop, branch, repeat, scan
 from graphflow_backends.plugin import Kernel
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.terms import Sizes, Term
@@ -77,8 +77,46 @@ class Library(Arrays):
         return self.nan_if(failed, x, dtype)
 
 
-def any_outside(x: Any, low: int, high: int) -> Value:
+class TracingLibrary(Library, Tracer):
+    """One that takes loops and branches as the planner's `scan`, `while` and `cond`."""
+
+    # A loop that may stop early is run up to its bound only if that is no more than this.
+    longest_scan: ClassVar[int]
+
+    def scan(self, loop: Loop[Self], values: Sequence[Value]) -> list[Value] | None:
+        """Every loop with a bound, since only those can be differentiated or written out."""
+        before = dict(self.state)
+        try:
+            trips, is_exact = loop.trips(self, values)
+            if trips is None or not is_exact:
+                bounds = (trips, *loop.room(self, values), self.longest_scan + 1)
+                if (trips := min(x for x in bounds if x is not None)) > self.longest_scan:
+                    return None
+            return scan(self, loop, values, trips, is_exact)
+        except NotStatic:  # and then it is unrolled, if its condition is known
+            self.state = before
+            return None
+
+    def repeat(self, loop: Loop[Self], going_on: Value, values: Sequence[Value]) -> list[Value]:
+        return repeat(self, loop, going_on, values)
+
+    def choose(
+        self, sides: Sequence[Function[Self]], condition: Value, values: Sequence[Value]
+    ) -> list[Value]:
+        return branch(self, sides, condition, values)
+
+
+class _Ordered(Protocol):
+    """The operators that the arrays of numpy, torch and jax share."""
+
+    def __lt__(self, bound: int) -> Array: ...
+
+    def __gt__(self, bound: int) -> Array: ...
+
+
+def any_outside(x: Value, low: int, high: int) -> Value:
     """Whether an array of numpy's or of a library's has an element that is not in [low, high)."""
     limits = np.iinfo(np.int32)  # an index may be held in less than its own dtype
-    failed: Value = ((x < max(low, limits.min)) | (x > min(high - 1, limits.max))).any()
+    numbers = cast(_Ordered, x)
+    failed: Value = ((numbers < max(low, limits.min)) | (numbers > min(high - 1, limits.max))).any()
     return np.asarray(failed) if isinstance(x, np.ndarray) else failed

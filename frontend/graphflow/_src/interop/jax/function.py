@@ -5,7 +5,7 @@ from __future__ import annotations
 import functools
 import warnings
 from collections.abc import Callable, Mapping, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING
 
 import jax
 import jax.numpy as jnp
@@ -15,13 +15,12 @@ from numpy.typing import ArrayLike, DTypeLike
 
 from graphflow._src.interop.export.calling import ModelFunction
 from graphflow._src.interop.export.gradients import OwnGradient
-from graphflow._src.interop.export.library import Library
+from graphflow._src.interop.export.library import TracingLibrary
 from graphflow._src.interop.export.selection import Names
-from graphflow_backends.planner.arrays import Body, NotStatic, Tracer, Value
-from graphflow_backends.planner.control import Function, Loop, branch, repeat, scan
+from graphflow_backends.planner.arrays import Body, Value
 from graphflow_backends.plugins.jax.control import CONTROL_KERNELS
 from graphflow_backends.plugins.jax.kernels import KERNELS
-from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.dtypes import Array, DType, as_dtype
 from graphflow_format.ir.terms import Sizes, Term
 
 if TYPE_CHECKING:
@@ -29,8 +28,6 @@ if TYPE_CHECKING:
 
 # Where the state holds the key of random ops. No variable has this name.
 _KEY = ""
-# A loop that may stop early is run up to its bound only if that is no more than this.
-_LONGEST_SCAN = 100_000
 _DRAWS: dict[str, Callable[..., jax.Array]] = {
     "RandomUniform": jax.random.uniform,
     "RandomStandardNormal": jax.random.normal,
@@ -53,8 +50,7 @@ def _from_numpy(array: Array) -> jax.Array:
     dtype = _held_as(array.dtype)
     if dtype != array.dtype:
         # The extremes stand for "no limit", and keep that meaning.
-        limits: Any = np.finfo if dtype.kind == "f" else np.iinfo
-        wide, narrow = limits(array.dtype), limits(dtype)
+        wide, narrow = as_dtype(array.dtype), as_dtype(dtype)
         array = np.select([array == wide.min, array == wide.max], [narrow.min, narrow.max], array)
         if dtype.kind != "f" and (array.astype(dtype) != array).any():
             raise OverflowError("An integer needs 64 bits, and jax's 64-bit mode is off")
@@ -66,7 +62,8 @@ _Saved = tuple[dict[int, Value], list[Value]]
 _Named = dict[str, Value]
 
 
-class _Jax(Library, Tracer):
+class _Jax(TracingLibrary):
+    longest_scan = 100_000
     kernels = {**KERNELS, **_IN_EITHER_MODE}  # noqa: RUF012
 
     def __init__(self, state: dict[str, Value], key: jax.Array | None) -> None:
@@ -129,32 +126,10 @@ class _Jax(Library, Tracer):
     def trace(self, body: Body, operands: Sequence[Value]) -> None:
         jax.eval_shape(body, *operands)
 
-    def scan(self, loop: Loop[Self], values: Sequence[Value]) -> list[Value] | None:
-        """Any loop with a bound, since jax can differentiate only those."""
-        before = dict(self.state)
-        try:
-            trips, is_exact = loop.trips(self, values)
-            if trips is None or not is_exact:
-                bounds = (trips, *loop.room(self, values), _LONGEST_SCAN + 1)
-                if (trips := min(x for x in bounds if x is not None)) > _LONGEST_SCAN:
-                    return None
-            return scan(self, loop, values, trips, is_exact)
-        except NotStatic:  # and then it is unrolled, if its condition is known
-            self.state = before
-            return None
-
-    def repeat(self, loop: Loop[Self], going_on: Value, values: Sequence[Value]) -> list[Value]:
-        return repeat(self, loop, going_on, values)
-
-    def choose(
-        self, sides: Sequence[Function[Self]], condition: Value, values: Sequence[Value]
-    ) -> list[Value]:
-        return branch(self, sides, condition, values)
-
 
 def to_jax(
     model: NamedGraph, outputs: Names, with_updates: bool
-) -> tuple[Callable[..., Any], dict[str, jax.Array]]:
+) -> tuple[Callable[..., _Named | tuple[_Named, _Named]], dict[str, jax.Array]]:
     run = ModelFunction(model, outputs, "jax")
     values, trainable = run.selection.values, run.selection.trainable
     others = {name: _from_numpy(values.pop(name)) for name in list(values)}

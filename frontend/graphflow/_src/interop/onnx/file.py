@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import contextlib
+import functools
 import os
 import warnings
 from collections.abc import Iterator, Mapping
@@ -12,12 +13,22 @@ import numpy as np
 import onnx
 from onnx import helper, numpy_helper
 
+from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.interop.export.selection import Names, Selection, refusal
-from graphflow._src.interop.onnx.graph import OPSET, Builder, Value, element_type
-from graphflow._src.interop.onnx.writer import Writer, used_nodes
+from graphflow._src.interop.onnx.axes import Axes, named_axes
+from graphflow._src.interop.onnx.control import used_nodes
+from graphflow._src.interop.onnx.graph import Value, element_type
+from graphflow._src.interop.onnx.writer import Writer
 from graphflow_backends.planner.trim import used_inputs
+from graphflow_format.errors import (
+    FailedPreconditionError,
+    InvalidArgumentError,
+    UnimplementedError,
+)
 from graphflow_format.ir.dtypes import Array
+from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ops.sources import type_of_array
 from graphflow_format.system import atomic
 
 if TYPE_CHECKING:
@@ -29,9 +40,8 @@ _SMALLEST_EXTERNAL = 1 << 10
 _ALIGNMENT = 1 << 12
 
 
-def _signature(name: str, known: TensorType) -> onnx.ValueInfoProto:
-    sizes = known.shape and [f"{name}_{i}" if n is None else n for i, n in enumerate(known.shape)]
-    return helper.make_tensor_value_info(name, element_type(known.dtype), sizes)
+def _declared(name: str, known: TensorType, axes: Axes) -> onnx.ValueInfoProto:
+    return helper.make_tensor_value_info(name, element_type(known.dtype), axes)
 
 
 def _external(name: str, array: Array, file: BinaryIO, location: str) -> onnx.TensorProto:
@@ -47,19 +57,43 @@ def _external(name: str, array: Array, file: BinaryIO, location: str) -> onnx.Te
     )
 
 
-def _save(graph: onnx.GraphProto, constants: Mapping[str, Array], path: str) -> None:
-    opsets = [helper.make_opsetid("", OPSET)]
-    version = helper.find_min_ir_version_for(opsets)
-    model = helper.make_model(
-        graph, opset_imports=opsets, ir_version=version, producer_name="graphflow"
-    )
+def _is_weight(x: Array) -> bool:
+    return x.nbytes >= _SMALLEST_EXTERNAL and not x.dtype.hasobject
+
+
+def _require_ranks(graph: onnx.GraphProto) -> None:
+    for side in (graph.input, graph.output):
+        if names := [x.name for x in side if not x.type.tensor_type.HasField("shape")]:
+            raise InvalidArgumentError.because(
+                f"ONNX needs the rank of {', '.join(names)}, which the model leaves open. Give a"
+                f" shape, as in --shape {names[0]}=?,3, or an input's value with --fix."
+            )
+
+
+def _require_valid(model: onnx.ModelProto, constants: Mapping[str, Array]) -> None:
+    """The checker is shown only the types of the weights, which may be too large for it."""
+    outline = onnx.ModelProto()
+    outline.CopyFrom(model)
+    graph, inputs = outline.graph, {x.name for x in model.graph.input}
+    for name, x in constants.items():
+        if not _is_weight(x):
+            graph.initializer.append(numpy_helper.from_array(x, name))
+        elif name not in inputs:
+            graph.input.append(_declared(name, type_of_array(x), list(x.shape)))
+    try:
+        onnx.checker.check_model(outline, full_check=True)
+    except (onnx.checker.ValidationError, onnx.shape_inference.InferenceError) as error:
+        raise UnimplementedError.because(f"The model has no valid form in ONNX: {error}") from None
+
+
+def _save(model: onnx.ModelProto, constants: Mapping[str, Array], path: str) -> None:
     with atomic.replacing(path) as file, contextlib.ExitStack() as stack:
         is_large = sum(x.nbytes for x in constants.values()) > LARGEST_INLINE
         data = stack.enter_context(atomic.replacing(f"{path}.data")) if is_large else None
         for name, x in constants.items():
             model.graph.initializer.append(
                 _external(name, x, data, f"{os.path.basename(path)}.data")
-                if data and x.nbytes >= _SMALLEST_EXTERNAL
+                if data and _is_weight(x)
                 else numpy_helper.from_array(x, name)
             )
         file.write(model.SerializeToString())
@@ -74,9 +108,25 @@ def _fixed(model: NamedGraph, given: Mapping[str, object]) -> Iterator[tuple[str
         yield name, np.asarray(model.run(model.inputs[name], **{name: value}))
 
 
+def _contents(model: NamedGraph, table: Node) -> list[Array]:
+    """The keys and values of a table, which is filled if it has not been."""
+    handle = model.graph.get_operation_by_name(table.name).outputs
+    types = {name: table.attrs[name] for name in ("key_dtype", "value_dtype")}
+    export = model.graph.add_op("LookupTableExportV2", handle, types, "contents")
+    with contextlib.suppress(FailedPreconditionError):
+        return list(model.session.run(export.outputs))
+    model.session.run(model.graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
+    return list(model.session.run(export.outputs))
+
+
 def write(
-    model: NamedGraph, path: atomic.StrPath, names: Names, given: Mapping[str, object]
+    model: NamedGraph,
+    path: atomic.StrPath,
+    names: Names,
+    given: Mapping[str, object],
+    strict: bool = False,
 ) -> None:
+    """With `strict`, nothing is written that onnx.checker would reject."""
     selection, fixed = Selection(model, names), dict(_fixed(model, given))
     if selection.targets:
         raise ValueError(f"ONNX has outputs only, not targets: {', '.join(selection.targets)}")
@@ -85,12 +135,13 @@ def write(
     fed = {k: x for i, (k, x) in enumerate(model.inputs.items()) if i in used and k not in fixed}
     if shared := fed.keys() & selection.outputs.keys():
         raise ValueError(f"In ONNX an input and an output cannot share a name: {', '.join(shared)}")
-    g, writer = Builder(), Writer(selection.values)
+    writer = Writer(selection.values, functools.partial(_contents, model))
+    g = writer.g
     g.node, g.reserved = program.nodes[0], {*fed, *selection.outputs}
     inputs = [
         g.constant(fixed[k]) if k in fixed else Value(k, x.type) for k, x in model.inputs.items()
     ]
-    results = writer.program(g, program, inputs)
+    results = writer.program(program, inputs)
     for name, y in zip(selection.outputs, results, strict=True):
         g.nodes.append(helper.make_node("Identity", [y.name], [name]))
     # An input that has an initializer of the same name may be left out.
@@ -107,10 +158,22 @@ def write(
         warnings.warn(
             f"ONNX has no state, so the updates of these are left out: {listed}", stacklevel=3
         )
+    input_types = {name: x.type for name, x in zip(model.inputs, inputs, strict=True)}
+    output_types = {name: selection.graph.type_of(ref) for name, ref in selection.outputs.items()}
+    input_axes, output_axes = named_axes(program, input_types, output_types)
     graph = helper.make_graph(
         nodes,
         "model",
-        [_signature(name, x.type) for name, x in fed.items() if name in needed],
-        [_signature(name, selection.graph.type_of(ref)) for name, ref in selection.outputs.items()],
+        [_declared(name, input_types[name], input_axes[name]) for name in fed if name in needed],
+        [_declared(name, y, output_axes[name]) for name, y in output_types.items()],
     )
-    _save(graph, {name: x for name, x in g.constants.items() if name in needed}, os.fspath(path))
+    opsets = [helper.make_opsetid(*pair) for pair in g.opsets.items()]
+    version = helper.find_min_ir_version_for(opsets)
+    whole = helper.make_model(
+        graph, opset_imports=opsets, ir_version=version, producer_name="graphflow"
+    )
+    constants = {name: x for name, x in g.constants.items() if name in needed}
+    if strict:
+        _require_ranks(graph)
+        _require_valid(whole, constants)
+    _save(whole, constants, os.fspath(path))

@@ -2,22 +2,25 @@
 
 from __future__ import annotations
 
+import contextlib
 import itertools
 from collections.abc import Callable, Hashable, Iterator, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import onnx
 from numpy.typing import ArrayLike
 from onnx import helper
 
+from graphflow_backends.planner.arrays import NotStatic
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import Array, DType, int64
+from graphflow_format.ir.dtypes import Array, DType, int64, string
 from graphflow_format.ir.program import Node
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.ir.terms import Sizes
 from graphflow_format.ops.sources import type_of_array
 
-OPSET = 18
+OPSET = 18  # unless an op needs a later one
 END = np.iinfo(np.int64).max
 
 
@@ -28,9 +31,29 @@ class NoForm(Exception):
 class Value:
     """A tensor of the ONNX graph. What a rule is given has a `type`; a constant has an `array`."""
 
-    def __init__(self, name: str, known: Any = None, array: Array | None = None) -> None:
-        self.name, self.array = name, array
-        self.type: TensorType = known
+    def __init__(
+        self, name: str, known: TensorType | None = None, array: Array | None = None
+    ) -> None:
+        self.name, self.known, self.array = name, known, array
+
+    def holding(self, tensor: Value) -> Value:
+        """Another tensor, of which the same is known as of this one's type."""
+        return Value(tensor.name, self.known and TensorType(*self.known[:2]))
+
+    @property
+    def type(self) -> TensorType:
+        assert self.known is not None
+        return self.known
+
+    @property
+    def dtype(self) -> DType:
+        return self.type.dtype
+
+    @property
+    def shape(self) -> Sizes:
+        if not shapes.is_known(self.type.shape):
+            raise NotStatic("A size is left open")
+        return self.type.shape
 
     @property
     def rank(self) -> int:
@@ -39,11 +62,18 @@ class Value:
         return self.type.rank
 
     @property
-    def fixed(self) -> Any:
-        """A constant's value in Python."""
+    def fixed(self) -> Array:
         if self.array is None:
             raise NoForm("whose axes or settings are not constants")
-        return self.array.tolist()
+        return self.array
+
+    @property
+    def integer(self) -> int:
+        return int(self.fixed.item())
+
+    @property
+    def integers(self) -> list[int]:
+        return list(map(int, self.fixed.flat))
 
 
 # An input of a node. Integers stand for constants of int64.
@@ -59,14 +89,25 @@ class Builder:
 
     node: Node  # the one that is being written
 
-    def __init__(self, outer: Builder | None = None) -> None:
+    def __init__(self) -> None:
         self.nodes: list[onnx.NodeProto] = []
-        self.constants: dict[str, Array] = outer.constants if outer else {}
-        self._numbers: Iterator[int] = outer._numbers if outer else itertools.count()
-        self._small: dict[Hashable, str] = outer._small if outer else {}
-        self.reserved: set[str] = outer.reserved if outer else set()
-        if outer:
-            self.node = outer.node
+        self.constants: dict[str, Array] = {}
+        self.reserved: set[str] = set()
+        self.opsets = {"": OPSET}  # by domain
+        self._numbers = itertools.count()
+        self._small: dict[Hashable, str] = {}
+
+    @contextlib.contextmanager
+    def nested(self) -> Iterator[list[onnx.NodeProto]]:
+        """Collects the nodes of a subgraph."""
+        outer, owner, self.nodes = self.nodes, self.node, []
+        try:
+            yield self.nodes
+        finally:
+            self.nodes, self.node = outer, owner
+
+    def require(self, opset: int, domain: str = "") -> None:
+        self.opsets[domain] = max(self.opsets.get(domain, 0), opset)
 
     def name(self) -> str:
         names = (f"{self.node.name}:{number}" for number in self._numbers)
@@ -75,37 +116,40 @@ class Builder:
     def constant(self, value: ArrayLike, dtype: DType | None = None) -> Value:
         array = np.asarray(value, dtype.numpy if dtype else None)
         name = self.name()
-        if array.size <= shapes.MAX_RANK:
+        if array.size <= shapes.MAX_RANK and not array.dtype.hasobject:
             name = self._small.setdefault((array.dtype, array.shape, array.tobytes()), name)
         self.constants[name] = array
         return Value(name, type_of_array(array), array)
 
-    def several(self, op: str, count: int, *inputs: Operand | None, **attrs: Any) -> list[Value]:
+    def several(self, op: str, count: int, *inputs: Operand | None, **attrs: object) -> list[Value]:
         names = [
             "" if x is None else (x if isinstance(x, Value) else self.constant(x, int64)).name
             for x in inputs
         ]
         outputs = [self.name() for _ in range(count)]
-        self.nodes.append(helper.make_node(op, names, outputs, outputs[0], **attrs))
+        node = onnx.NodeProto(op_type=op, input=names, output=outputs, name=outputs[0])
+        node.domain = str(attrs.pop("domain", ""))
+        node.attribute.extend(helper.make_attribute(*pair) for pair in sorted(attrs.items()))
+        self.nodes.append(node)
         return list(map(Value, outputs))
 
     def __getattr__(self, op: str) -> Callable[..., Value]:
         return lambda *inputs, **attrs: self.several(op, 1, *inputs, **attrs)[0]
 
     def like(self, x: Value, number: float) -> Value:
-        return self.constant(number, x.type.dtype)
+        return self.constant(number, x.dtype)
 
     def cast(self, x: Value, dtype: DType) -> Value:
-        if x.array is not None:
+        if x.array is not None and string not in (x.dtype, dtype):
             return self.constant(x.array.astype(dtype.numpy))
-        return x if x.type and x.type.dtype is dtype else self.Cast(x, to=element_type(dtype))
+        return x if x.known and x.dtype is dtype else self.Cast(x, to=element_type(dtype))
 
     def ints(self, x: Value) -> Value:
         """A scalar or a vector as a vector of int64."""
         if x.array is not None:
             return self.constant(x.array.ravel(), int64)
         wide = self.cast(x, int64)
-        return wide if x.type and x.type.rank == 1 else self.Reshape(wide, [-1])
+        return wide if x.known and x.type.rank == 1 else self.Reshape(wide, [-1])
 
     def join(self, *vectors: Operand) -> Value:
         return self.Concat(*vectors, axis=0)
@@ -120,7 +164,7 @@ class Builder:
         return self.Range(0, limit, 1)
 
     def filled(self, shape: Operand, number: float, dtype: DType) -> Value:
-        return self.Expand(self.constant(number, dtype), shape)
+        return self.Expand(self.constant(b"" if dtype is string else number, dtype), shape)
 
     def select(self, condition: Value, x: Value, y: Value, dtype: DType) -> Value:
         if dtype.is_bool:  # runtimes have no Where for these

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Protocol, Self, cast
 
 import numpy as np
 import torch
@@ -14,9 +14,9 @@ from torch import Tensor
 from graphflow._src.interop.export.calling import ModelFunction
 from graphflow._src.interop.export.evaluation import RANDOM
 from graphflow._src.interop.export.gradients import OwnGradient
-from graphflow._src.interop.export.library import Library
+from graphflow._src.interop.export.library import Library, TracingLibrary
 from graphflow._src.interop.export.selection import Names
-from graphflow_backends.planner.arrays import NotStatic, Value
+from graphflow_backends.planner.arrays import Body, NotStatic, Value
 from graphflow_backends.planner.control import Function, Loop
 from graphflow_backends.planner.cut import shape_determining_inputs
 from graphflow_backends.planner.lists import ArrayList
@@ -38,6 +38,18 @@ _DRAWS: dict[str, Callable[[Tensor], Tensor]] = {
 }
 
 
+class _Context(Protocol):
+    """What autograd keeps of a call for its backward pass."""
+
+    op: OwnGradient
+    library: Library
+    known: dict[int, Array]
+    needs_input_grad: tuple[bool, ...]
+    saved_tensors: tuple[Tensor, ...]
+
+    def save_for_backward(self, *tensors: Value | None) -> None: ...
+
+
 class _Differentiated(torch.autograd.Function):
     generate_vmap_rule = True
 
@@ -49,7 +61,11 @@ class _Differentiated(torch.autograd.Function):
         )
 
     @staticmethod
-    def setup_context(ctx: Any, inputs: Sequence[object], output: Sequence[Tensor]) -> None:
+    def setup_context(
+        ctx: _Context,
+        inputs: tuple[OwnGradient, Library, *tuple[Value, ...]],
+        output: Sequence[Tensor],
+    ) -> None:
         ctx.op, ctx.library, *operands = inputs
         ctx.known = {i: x for i, x in enumerate(operands) if isinstance(x, np.ndarray)}
         ctx.save_for_backward(
@@ -57,7 +73,7 @@ class _Differentiated(torch.autograd.Function):
         )
 
     @staticmethod
-    def backward(ctx: Any, *upstream: Tensor) -> tuple[Value | None, ...]:
+    def backward(ctx: _Context, *upstream: Tensor) -> tuple[Value | None, ...]:
         needed = ctx.needs_input_grad[2:]
         wanted = tuple(index for index, need in enumerate(needed) if need)
         forward = [ctx.known.get(index, x) for index, x in enumerate(ctx.saved_tensors)]
@@ -137,8 +153,39 @@ class _Torch(Library):
         return list(map(self.array, results))
 
 
-def _runner(function: ModelFunction) -> Callable[..., Sequence[Tensor]]:
-    """A call of tensors alone, which torch.compile either traces whole or leaves to Python."""
+class _Exporting(TracingLibrary, _Torch):
+    """For torch.export: a loop is written out up to its bound, and both branches are computed."""
+
+    longest_scan = 1024
+
+    def trace(self, body: Body, operands: Sequence[Value]) -> None:
+        body(*operands)
+
+    def control(
+        self, primitive: str, operands: Sequence[Value], bodies: Sequence[Body], **attrs: int | None
+    ) -> Sequence[Value]:
+        if primitive == "cond":
+            pairs = zip(*(body(*operands[1:]) for body in reversed(bodies)), strict=True)
+            return [self.run("select", operands[0], *pair) for pair in pairs]
+        if primitive == "while":
+            raise NotStatic(f"The loop has no bound of at most {self.longest_scan} iterations")
+        count, streams = attrs["carried"], []
+        carried, sources = operands[:count], [self.unstack(x) or () for x in operands[count:]]
+        for trip in range(attrs["trips"] or 0):
+            results = bodies[0](*carried, *(rows[trip] for rows in sources))
+            carried = results[:count]
+            streams.append([self.reshape(row, 1, *row.shape) for row in results[count:]])
+        return [
+            *carried,
+            *(self.run("concat", *rows, axis=0) for rows in zip(*streams, strict=True)),
+        ]
+
+
+_Run = Callable[..., Sequence[Tensor]]
+
+
+def _runners(function: ModelFunction) -> tuple[_Run, _Run]:
+    """A call of tensors alone, for torch.export and for torch.compile, which may leave it be."""
 
     def run(
         inputs: dict[str, Tensor], state: dict[str, Tensor], constants: list[Tensor], anchor: Tensor
@@ -150,7 +197,8 @@ def _runner(function: ModelFunction) -> Callable[..., Sequence[Tensor]]:
                 raise TypeError(
                     f"The graph computes with {name} as {dtype}, not {state[name].dtype}"
                 )
-        library = _Torch(dict(state), anchor.device)
+        kind = _Exporting if torch.compiler.is_exporting() else _Torch
+        library = kind(dict(state), anchor.device)
         # An update must not change what autograd has saved.
         library.state.update({name: state[name].clone() for name in function.assigned})
         typed = {
@@ -165,9 +213,8 @@ def _runner(function: ModelFunction) -> Callable[..., Sequence[Tensor]]:
     needs_values = shape_determining_inputs(program) or any(
         SCHEMAS[node.op].effects and node.op not in RANDOM for node in program.nodes
     )
-    wrap: Any = torch.compiler.disable if needs_values else torch.compiler.allow_in_graph
-    wrapped: Callable[..., Sequence[Tensor]] = wrap(run)
-    return wrapped
+    traced = cast(_Run, torch.compiler.allow_in_graph(run))
+    return traced, cast(_Run, torch.compiler.disable(run)) if needs_values else traced
 
 
 def _as_tensor(value: Tensor | ArrayLike) -> Tensor:
@@ -179,14 +226,15 @@ def _as_tensor(value: Tensor | ArrayLike) -> Tensor:
 
 
 class GraphModule(torch.nn.Module):
-    """Takes a model's inputs by name, and gives a dict of its outputs."""
+    """Takes a model's inputs by name or in order, and gives a dict of its outputs."""
 
     _anchor: Tensor
 
     def __init__(self, model: NamedGraph, outputs: Names) -> None:
         super().__init__()
         function = ModelFunction(model, outputs, "torch")
-        self._run = _runner(function)
+        self._exported, self._run = _runners(function)
+        self._inputs = list(function.selection.required)
         self._outputs, self._assigned = list(function.selection.outputs), function.assigned
         self._attributes: dict[str, str] = {}
         self._constants = [f"_constant_{index}" for index in range(len(function.constants))]
@@ -206,14 +254,19 @@ class GraphModule(torch.nn.Module):
             else:
                 self.register_buffer(attribute, tensor)
 
-    def forward(self, /, **inputs: Tensor | ArrayLike) -> dict[str, Tensor]:
+    def forward(
+        self, /, *ordered: Tensor | ArrayLike, **inputs: Tensor | ArrayLike
+    ) -> dict[str, Tensor]:
+        first = dict(zip(self._inputs, ordered, strict=False))
+        if len(ordered) > len(first) or any(name in inputs for name in first):
+            raise TypeError(f"Give each of these inputs at most once: {', '.join(self._inputs)}")
         state = {name: getattr(self, attribute) for name, attribute in self._attributes.items()}
         constants = [getattr(self, name) for name in self._constants]
-        tensors = {name: _as_tensor(value) for name, value in inputs.items()}
-        results = self._run(tensors, state, constants, self._anchor)
+        tensors = {name: _as_tensor(value) for name, value in {**first, **inputs}.items()}
+        run = self._exported if torch.compiler.is_exporting() else self._run
+        results = run(tensors, state, constants, self._anchor)
         count = len(self._outputs)
-        with torch.no_grad():
-            for name, value in zip(self._assigned, results[count:], strict=True):
-                state[name].copy_(value)
+        for name, value in zip(self._assigned, results[count:], strict=True):
+            state[name].detach().copy_(value.detach())  # an export cannot save a `no_grad`
         pairs = zip(self._outputs, results[:count], strict=True)
         return {name: y for name, y in pairs if y is not None}

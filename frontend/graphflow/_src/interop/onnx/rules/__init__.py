@@ -1,5 +1,5 @@
 """The ONNX form of each op that has one, by family. Importing this fills the table."""
 
-from graphflow._src.interop.onnx.rules import arithmetic, indexing, layout, lists, neural
+from graphflow._src.interop.onnx.rules import arithmetic, indexing, layout, lists, neural, strings
 
-__all__ = ["arithmetic", "indexing", "layout", "lists", "neural"]
+__all__ = ["arithmetic", "indexing", "layout", "lists", "neural", "strings"]

@@ -8,9 +8,10 @@ from collections.abc import Callable
 
 from graphflow._src.interop.export.selection import alone
 from graphflow._src.interop.onnx.graph import RULES, Builder, NoForm, Value, rule
+from graphflow._src.interop.onnx.rules.strings import STRINGS_OPSET
 from graphflow_backends.planner.lower import lower
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import DType, bool_, int32, int64
+from graphflow_format.ir.dtypes import DType, bool_, int32, int64, string
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ir.terms import Term
 from graphflow_format.ops.linear import split_equation
@@ -37,7 +38,7 @@ def _expm1(g: Builder, x: Value) -> Value:
 
 def _harmless(g: Builder, y: Value) -> Value:
     """A divisor with 1 for -1, by which dividing the lowest integer stops the processor."""
-    if y.type.dtype.is_unsigned or (y.array is not None and -1 not in y.array):
+    if y.dtype.is_unsigned or (y.array is not None and -1 not in y.array):
         return y
     return g.Where(g.Equal(y, g.like(y, -1)), g.like(y, 1), y)
 
@@ -46,12 +47,12 @@ def _floor_div(g: Builder, x: Value, y: Value) -> Value:
     divisor = _harmless(g, y)
     truncated = g.Div(x, divisor)
     is_floor = g.Equal(g.Sub(x, g.Mul(truncated, divisor)), g.Mod(x, divisor))
-    floor = g.Sub(truncated, g.cast(g.Not(is_floor), x.type.dtype))
+    floor = g.Sub(truncated, g.cast(g.Not(is_floor), x.dtype))
     return floor if divisor is y else g.Where(g.Equal(divisor, y), floor, g.Neg(x))
 
 
 def _floor_mod(g: Builder, x: Value, y: Value) -> Value:
-    if not x.type.dtype.is_floating:
+    if not x.dtype.is_floating:
         return g.Mod(x, _harmless(g, y))
     rest = g.Mod(x, y, fmod=1)
     return g.Where(g.Less(g.Mul(rest, g.Sign(y)), g.like(x, 0)), g.Add(rest, y), rest)
@@ -68,7 +69,7 @@ def _atan2(g: Builder, y: Value, x: Value) -> Value:
 
 
 # An elementwise op is written as its expansion, which holds for any shapes.
-_PRIMITIVES: dict[str, Callable[..., Value]] = {
+PRIMITIVES: dict[str, Callable[..., Value]] = {
     **{
         name: _same_as(name.capitalize())
         for names in (
@@ -89,14 +90,14 @@ _PRIMITIVES: dict[str, Callable[..., Value]] = {
     "atan2": _atan2,
     "floor_mod": _floor_mod,
     "floor_div": _floor_div,
-    "select": lambda g, condition, x, y: g.select(condition, x, y, x.type.dtype),
+    "select": lambda g, condition, x, y: g.select(condition, x, y, x.dtype),
     "cast": Builder.cast,
 }
 
 
 def _by_expansion(g: Builder, *inputs: Value, **attrs: object) -> Value:
-    scalars = [TensorType(x.type.dtype, ()) for x in inputs]
-    segment = lower(alone(g.node, scalars), [()] * len(inputs), {}, (), _PRIMITIVES)
+    scalars = [TensorType(x.dtype, ()) for x in inputs]
+    segment = lower(alone(g.node, scalars), [()] * len(inputs), {}, (), PRIMITIVES)
 
     @functools.cache
     def value(term: Term) -> Value:
@@ -105,7 +106,7 @@ def _by_expansion(g: Builder, *inputs: Value, **attrs: object) -> Value:
             return given
         if term.op == "constant":
             return g.constant(term.attrs["value"])
-        result = _PRIMITIVES[term.op](g, *map(value, term.inputs), **term.attrs)
+        result = PRIMITIVES[term.op](g, *map(value, term.inputs), **term.attrs)
         return Value(result.name, TensorType(term.dtype, None))
 
     return value(segment.outputs[0])
@@ -114,7 +115,7 @@ def _by_expansion(g: Builder, *inputs: Value, **attrs: object) -> Value:
 for _ops in (
     "Neg Abs Sign Square Reciprocal Rsqrt Round Rint LogicalNot Invert Floor Ceil Exp Expm1 Log",
     "Log1p Sqrt Sigmoid Sin Cos Tan Asin Acos Atan Erf Erfc Sinh Cosh Tanh Asinh Acosh Atanh",
-    "IsNan IsInf IsFinite Equal NotEqual Less LessEqual Greater GreaterEqual Cast",
+    "IsNan IsInf IsFinite Less LessEqual Greater GreaterEqual Cast",
     "Relu Relu6 Elu Selu Softplus Softsign LeakyRelu ReluGrad Relu6Grad LeakyReluGrad",
     " ".join(BROADCASTING - {"LeftShift", "RightShift"}),
 ):
@@ -123,9 +124,17 @@ for _ops in (
 
 def _activation(g: Builder, x: Value, **attrs: object) -> Value:
     """Runtimes fuse these with what comes before, but have them for narrow floats only."""
-    if x.type.dtype.is_floating and x.type.dtype.size < 8:
+    if x.dtype.is_floating and x.dtype.size < 8:
         return _same_as(g.node.op)(g, x, **attrs)
     return _by_expansion(g, x)
+
+
+@rule("Equal NotEqual")
+def _compare(g: Builder, x: Value, y: Value, **attrs: object) -> Value:
+    if x.dtype is not string:
+        return _by_expansion(g, x, y)
+    g.require(STRINGS_OPSET)
+    return g.Equal(x, y) if g.node.op == "Equal" else g.Not(g.Equal(x, y))
 
 
 rule("Relu Elu Selu Softsign LeakyRelu")(_activation)
@@ -141,7 +150,7 @@ def _select(g: Builder, condition: Value, x: Value, y: Value) -> Value:
         rank = g.Size(g.Shape(x))
         ones = g.filled(g.ints(g.Sub(rank, g.Size(g.Shape(condition)))), 1, int64)
         condition = g.reshape(condition, g.join(g.Shape(condition), ones))
-    return g.select(condition, x, y, x.type.dtype)
+    return g.select(condition, x, y, x.dtype)
 
 
 _REDUCTIONS = {name: name for name in ("Sum", "Mean", "Prod", "Max", "Min")}
@@ -150,7 +159,7 @@ _REDUCTIONS |= {"All": "Min", "Any": "Max"}
 
 @rule(" ".join(_REDUCTIONS))
 def _reduce(g: Builder, x: Value, axes: Value, keep_dims: bool) -> Value:
-    is_bool = x.type.dtype.is_bool
+    is_bool = x.dtype.is_bool
     if axes.array is not None and x.type.rank is not None:
         axes = g.constant(shapes.axis_set(axes.array.ravel().tolist(), x.rank), int64)
     reduce = getattr(g, f"Reduce{_REDUCTIONS[g.node.op]}")
@@ -176,8 +185,8 @@ def _unreduce(g: Builder, x: Value, shape: Value, axes: Value) -> Value:
 
 @rule("ArgMax ArgMin")
 def _position(g: Builder, x: Value, axis: Value, output_type: DType) -> Value:
-    numbers = g.cast(x, int32) if x.type.dtype is bool_ else x
-    return g.cast(getattr(g, g.node.op)(numbers, axis=axis.fixed, keepdims=0), output_type)
+    numbers = g.cast(x, int32) if x.dtype is bool_ else x
+    return g.cast(getattr(g, g.node.op)(numbers, axis=axis.integer, keepdims=0), output_type)
 
 
 @rule("TopKV2")

@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 from graphflow._src.interop.onnx.graph import END, RULES, Builder, NoForm, Value, rule
+from graphflow._src.interop.onnx.rules.layout import taken
 from graphflow_format.ir.dtypes import DType, int32, int64, variant
 from graphflow_format.ir.shapes import Shape
+from graphflow_format.ops.lists import LIST
 
 
 class Rows(Value):
     def __init__(self, tensor: Value, element: DType, growing: bool) -> None:
-        super().__init__(tensor.name)
+        super().__init__(tensor.name, LIST)
         self.element, self.growing = element, growing
 
     def holding(self, tensor: Value) -> Rows:
@@ -38,7 +40,7 @@ def written(g: Builder, items: Rows, indices: Value, rows: Value, how: str = "no
 
 @rule("ListWrite ListAddAt")
 def _write(g: Builder, items: Rows, indices: Value, value: Value) -> Rows:
-    if isinstance(value, Rows) or value.type.dtype is variant:
+    if value.dtype is variant:
         raise NoForm("of a list of lists")
     rows = value if indices.rank else g.Unsqueeze(value, [0])
     return written(g, items, g.ints(indices), rows, "add" if g.node.op == "ListAddAt" else "none")
@@ -49,7 +51,7 @@ def _read(g: Builder, items: Value, indices: Value, dtype: DType, element_shape:
     if indices.type.rank and element_shape:  # a list of nothing may never have had a write
         known = [1, *(1 if size is None else size for size in element_shape)]
         items = _spread(g, items, g.constant(known, int64))
-    return g.Gather(items, g.cast(indices, int64))
+    return taken(g, items, g.cast(indices, int64), 0, dtype)
 
 
 @rule("ListClear")

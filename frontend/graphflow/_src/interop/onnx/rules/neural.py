@@ -3,15 +3,16 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.interop.onnx.graph import RULES, Builder, NoForm, Value, rule
 from graphflow._src.interop.onnx.rules.indexing import is_class
+from graphflow._src.interop.onnx.rules.layout import placed
 from graphflow_format.ir import shapes
 from graphflow_format.ir.dtypes import DType, int64
 from graphflow_format.ir.shapes import Shape
 from graphflow_format.ir.terms import Sizes
-from graphflow_format.ops.windows import Geometry
+from graphflow_format.ops.windows import Geometry, Window
 
 
 @rule("BiasAdd")
@@ -39,7 +40,7 @@ def _cross_entropy(g: Builder, logits: Value, labels: Value) -> list[Value]:
 def _sparse_cross_entropy(g: Builder, logits: Value, labels: Value) -> list[Value]:
     column = g.Unsqueeze(g.cast(labels, int64), [-1])
     chosen = g.GatherElements(g.LogSoftmax(logits, axis=-1), column, axis=-1)
-    wanted = g.cast(is_class(g, labels, g.length(logits, -1)), logits.type.dtype)
+    wanted = g.cast(is_class(g, labels, g.length(logits, -1)), logits.dtype)
     return [g.Neg(g.Squeeze(chosen, [-1])), g.Sub(g.Softmax(logits, axis=-1), wanted)]
 
 
@@ -56,14 +57,19 @@ def _in_top_k(g: Builder, scores: Value, targets: Value, k: Value) -> Value:
     return g.And(g.And(finite, high), g.Equal(count(wanted), 1))
 
 
+def _to_first(g: Builder, x: Value, geometry: Geometry) -> Value:
+    rank = geometry.rank
+    return x if geometry.channels_first else g.Transpose(x, perm=[0, rank - 1, *range(1, rank - 1)])
+
+
+def _from_first(g: Builder, x: Value, geometry: Geometry) -> Value:
+    return x if geometry.channels_first else g.Transpose(x, perm=[0, *range(2, geometry.rank), 1])
+
+
 def _channels_first(
     g: Builder, x: Value, geometry: Geometry, op: Callable[[Value], Value]
 ) -> Value:
-    if geometry.channels_first:
-        return op(x)
-    rank = geometry.rank
-    result = op(g.Transpose(x, perm=[0, rank - 1, *range(1, rank - 1)]))
-    return g.Transpose(result, perm=[0, *range(2, rank), 1])
+    return _from_first(g, op(_to_first(g, x, geometry)), geometry)
 
 
 def _padding(geometry: Geometry, shape: Shape, window: Sequence[int]) -> dict[str, object]:
@@ -90,8 +96,8 @@ def _weights(g: Builder, kernel: Value) -> tuple[Value, Sizes]:
 
 
 @rule("Conv2D Conv3D")
-def _conv(g: Builder, x: Value, kernel: Value, **attrs: Any) -> Value:
-    if not x.type.dtype.is_floating:
+def _conv(g: Builder, x: Value, kernel: Value, **attrs: Unpack[Window]) -> Value:
+    if not x.dtype.is_floating:
         raise NoForm("of integers")
     geometry = Geometry(**attrs)
     weights, (*window, depth, _) = _weights(g, kernel)
@@ -102,7 +108,9 @@ def _conv(g: Builder, x: Value, kernel: Value, **attrs: Any) -> Value:
 
 
 @rule("Conv2DBackpropInput Conv3DBackpropInput")
-def _conv_transpose(g: Builder, shape: Value, kernel: Value, x: Value, **attrs: Any) -> Value:
+def _conv_transpose(
+    g: Builder, shape: Value, kernel: Value, x: Value, **attrs: Unpack[Window]
+) -> Value:
     """The whole spread of each window, cut or padded to the sizes that are asked for."""
     geometry = Geometry(**attrs)
     weights, (*_, depth, _) = _weights(g, kernel)
@@ -123,15 +131,29 @@ def _conv_transpose(g: Builder, shape: Value, kernel: Value, x: Value, **attrs: 
     return _channels_first(g, x, geometry, spread)
 
 
-@rule("MaxPool MaxPool3D AvgPool AvgPool3D")
-def _pool(g: Builder, x: Value, **attrs: Any) -> Value:
-    if not x.type.dtype.is_floating:
+def _pool_settings(x: Value, geometry: Geometry) -> dict[str, object]:
+    if not x.dtype.is_floating:
         raise NoForm("of integers")
+    settings = _padding(geometry, x.type.shape, geometry.window)
+    return settings | {"strides": geometry.strides, "kernel_shape": geometry.window}
+
+
+@rule("MaxPool MaxPool3D AvgPool AvgPool3D")
+def _pool(g: Builder, x: Value, **attrs: Unpack[Window]) -> Value:
     geometry = Geometry(**attrs)
     pool = g.MaxPool if g.node.op in ("MaxPool", "MaxPool3D") else g.AveragePool
-    settings = _padding(geometry, x.type.shape, geometry.window)
-    settings |= {"strides": geometry.strides, "kernel_shape": geometry.window}
-    return _channels_first(g, x, geometry, lambda x: pool(x, **settings))
+    return _channels_first(g, x, geometry, lambda first: pool(first, **_pool_settings(x, geometry)))
+
+
+@rule("MaxPoolGrad MaxPool3DGrad MaxPoolGradGrad MaxPool3DGradGrad")
+def _at_maxima(g: Builder, x: Value, pooled: Value, other: Value, **attrs: Unpack[Window]) -> Value:
+    """Puts values at each window's maximum, or takes them from there, as an argmax does."""
+    geometry = Geometry(**attrs)
+    first, values = (_to_first(g, each, geometry) for each in (x, other))
+    _, at = g.several("MaxPool", 2, first, **_pool_settings(x, geometry))
+    if g.node.op in ("MaxPoolGrad", "MaxPool3DGrad"):
+        return _from_first(g, placed(g, values, at, g.Shape(first), other.dtype), geometry)
+    return _from_first(g, g.Gather(g.Reshape(values, [-1]), at), geometry)
 
 
 @rule("RandomUniform RandomStandardNormal")
