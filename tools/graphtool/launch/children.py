@@ -8,7 +8,7 @@ from __future__ import annotations
 import os
 from collections.abc import Callable, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import AnyStr
 
 from graphtool.launch.repairs.tools import repair_methods
 from graphtool.launch.watcher import Action
@@ -30,7 +30,11 @@ def _subprocess(subprocess: ModuleType) -> None:
     """A program may set PYTHONPATH anew, or give a child an environment of its own."""
 
     def start(
-        begin: Callable[..., None], /, *args: object, env: Any = None, **options: object
+        begin: Callable[..., None],
+        /,
+        *args: object,
+        env: Mapping[AnyStr, AnyStr] | None = None,
+        **options: object,
     ) -> None:
         if env is None:
             pass_on()

@@ -7,12 +7,12 @@ import os
 import re
 import sys
 from types import ModuleType
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import TYPE_CHECKING, NamedTuple
 
 from graphtool.launch import python2
 
 if TYPE_CHECKING:
-    from IPython.core.interactiveshell import InteractiveShell
+    from IPython.core.interactiveshell import ExecutionResult, InteractiveShell
 
 # The magics that run the rest of their line, or their cell, as Python.
 _WRAPPERS = re.compile(
@@ -61,7 +61,7 @@ def _tensorflow_version(line: str) -> None:
 def load_ipython_extension(shell: InteractiveShell) -> None:
     """What old notebooks need of IPython, here and in the kernel."""
 
-    def name_python2(result: Any) -> None:
+    def name_python2(result: ExecutionResult | None) -> None:
         error = result and (result.error_before_exec or result.error_in_exec)
         if error and python2.is_cause_of(error):
             path = os.environ.get("JPY_SESSION_NAME", "NOTEBOOK.ipynb")
@@ -83,7 +83,7 @@ def _shell(main: ModuleType) -> InteractiveShell:
         def enable_gui(self, gui: object = None) -> None:
             pass
 
-        def enable_matplotlib(self, gui: object = None) -> Any:
+        def enable_matplotlib(self, gui: object = None) -> object:
             return InteractiveShell.enable_matplotlib(self, "inline")
 
         def _showtraceback(self, kind: type, error: BaseException, lines: list[str]) -> None:

@@ -6,7 +6,7 @@ import os
 import re
 from collections.abc import Collection, Mapping, Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphtool.terminal import UsageError
 
@@ -67,7 +67,7 @@ def _parsed(key: str, text: str) -> str | int:
 
 def sources(paths: Collection[Path], options: Sequence[str]) -> dict[Path, Source]:
     """Each option is KEY=VALUE, after FILE: unless there is only one table."""
-    settings: dict[str, dict[str, Any]] = {os.path.abspath(path): {} for path in paths}
+    settings: dict[str, dict[str, str | int]] = {os.path.abspath(path): {} for path in paths}
     for option in options:
         file, _, setting = option.rpartition(":")
         key, _, text = setting.partition("=")
@@ -79,4 +79,7 @@ def sources(paths: Collection[Path], options: Sequence[str]) -> dict[Path, Sourc
             raise UsageError(f"--table {option} is for a table that no --input reads")
         if settings[named[0]].setdefault(key.replace("-", "_"), value) != value:
             raise UsageError(f"--table {key} is given twice for one table")
-    return {x: Source(x, len(settings) == 1, **settings[os.path.abspath(x)]) for x in paths}
+    fields = {
+        x: Source(x, len(settings) == 1)._asdict() | settings[os.path.abspath(x)] for x in paths
+    }
+    return {path: Source._make(named.values()) for path, named in fields.items()}

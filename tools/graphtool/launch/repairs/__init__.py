@@ -10,7 +10,6 @@ import importlib
 import sys
 from collections.abc import Mapping
 from types import ModuleType
-from typing import Any
 
 from graphtool.launch.repairs.protos import OldProtos
 from graphtool.launch.repairs.tools import fall_back
@@ -88,10 +87,13 @@ _SUCCESSORS = {
 }
 
 
-def _resolved(target: str) -> Any:
+def _module(name: str) -> ModuleType:
+    return importlib.import_module(name, __name__)
+
+
+def _resolved(target: str) -> object:
     module, _, name = target.partition(":")
-    found = importlib.import_module(module, __name__)
-    return getattr(found, name) if name else found
+    return getattr(_module(module), name) if name else _module(module)
 
 
 def _renamed(targets: Mapping[str, str], name: str) -> object:
@@ -104,7 +106,8 @@ def _repair(module: ModuleType) -> None:
     if targets := _RENAMED.get(module.__name__):
         fall_back(module, functools.partial(_renamed, targets))
     if target := _REPAIRS.get(module.__name__):
-        _resolved(target)(module)
+        owner, _, name = target.partition(":")
+        getattr(_module(owner), name)(module)
 
 
 ACTIONS: dict[str, Action] = dict.fromkeys([*_REPAIRS, *_RENAMED], _repair)
@@ -113,7 +116,7 @@ ACTIONS: dict[str, Action] = dict.fromkeys([*_REPAIRS, *_RENAMED], _repair)
 def serve_old_modules() -> None:
     """Let `import` find the modules that have moved, and those that an old protoc wrote."""
     moved = {
-        old: functools.partial(_resolved, new)
+        old: functools.partial(_module, new)
         for new, modules in _SUCCESSORS.items()
         for old in modules.split()
     }

@@ -7,7 +7,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterable, Sequence
 from types import GeneratorType, ModuleType
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, TypeVar
 
 import numpy as np
 from numpy.typing import ArrayLike, DTypeLike
@@ -21,7 +21,7 @@ if TYPE_CHECKING:  # it may be what is importing numpy
     from graphflow_format.ir.dtypes import Array
 
 _Number = TypeVar("_Number", int, float)
-Function = Callable[..., Any]
+Function = Callable[..., object]
 
 _RENAMED = {
     "Inf": "inf", "Infinity": "inf", "NAN": "nan", "NaN": "nan", "PINF": "inf", "alltrue": "all",
@@ -71,7 +71,9 @@ def _ragged(function: Function, /, *args: object, **options: object) -> object:
     return _with_objects(function, *args, **options)
 
 
-def _array(array: Function, /, *args: object, copy: bool | None = True, **options: Any) -> object:
+def _array(
+    array: Function, /, *args: object, copy: bool | None = True, **options: object
+) -> object:
     """`copy=False` allowed a copy where one was needed."""
     return array(*args, copy=copy or None, **options)
 
@@ -83,7 +85,7 @@ def _stack(stack: Function, /, *args: Iterable[ArrayLike], **options: object) ->
     return stack(*args, **options)
 
 
-def _sum(total: Function, /, *args: Any, **options: object) -> object:
+def _sum(total: Function, /, *args: object, **options: object) -> object:
     return sum(args[0]) if args and isinstance(args[0], GeneratorType) else total(*args, **options)
 
 
@@ -110,7 +112,7 @@ def _fromstring(
     ).copy()
 
 
-def _set_printoptions(configure: Function, /, *args: object, **options: Any) -> None:
+def _set_printoptions(configure: Function, /, *args: object, **options: object) -> None:
     """A threshold of NaN printed everything."""
     if str(options.get("threshold")) == "nan":
         options["threshold"] = sys.maxsize
@@ -127,10 +129,14 @@ def _allowing_one_element(convert: Callable[[Array], _Number]) -> Callable[[Arra
     return lenient
 
 
-def _itemset(array: Array, *args: Any) -> None:
+def _itemset(array: Array, *args: int) -> None:
+    """Takes a flat position, a tuple or an index for each axis, and then the value."""
     *place, value = args
     index = place[0] if len(place) == 1 else tuple(place) or 0
-    (array if isinstance(index, tuple) else array.flat)[index] = value
+    if isinstance(index, tuple):
+        array[index] = value
+    else:
+        array.flat[index] = value
 
 
 class _Casts:
@@ -138,13 +144,18 @@ class _Casts:
         return lambda value: np.asarray(value).astype(dtype)
 
 
-def _methods(ndarray: Any) -> None:
-    with unlocked(ndarray):
-        ndarray.tostring, ndarray.itemset = ndarray.tobytes, _itemset
-        ndarray.ptp = lambda array, *args, **options: np.ptp(array, *args, **options)
-        ndarray.newbyteorder = lambda array, order="S": array.view(array.dtype.newbyteorder(order))
-        ndarray.__float__ = _allowing_one_element(ndarray.__float__)
-        ndarray.__int__ = _allowing_one_element(ndarray.__int__)
+def _methods() -> None:
+    methods = {
+        "tostring": np.ndarray.tobytes,
+        "itemset": _itemset,
+        "ptp": lambda array, *args, **options: np.ptp(array, *args, **options),
+        "newbyteorder": lambda array, order="S": array.view(array.dtype.newbyteorder(order)),
+        "__float__": _allowing_one_element(np.ndarray.__float__),
+        "__int__": _allowing_one_element(np.ndarray.__int__),
+    }
+    with unlocked(np.ndarray):
+        for name, method in methods.items():
+            setattr(np.ndarray, name, method)
 
 
 def random(module: ModuleType) -> None:
@@ -168,7 +179,7 @@ def numpy(module: ModuleType) -> None:
         msort=lambda a: np.sort(a, axis=0),
         warnings=warnings,
     )
-    _methods(np.ndarray)
+    _methods()
     repairs: dict[str, Repair] = {
         _TAKE_RAGGED: _ragged,
         _TAKE_ITERATORS: _stack,

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 import datetime
-from collections.abc import Callable, Hashable, Sequence
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from types import ModuleType
-from typing import Any
+from typing import TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -14,8 +14,8 @@ from graphflow_format.ir.dtypes import Array
 from graphtool.launch.repairs.callers import called_by_old_code
 from graphtool.launch.repairs.tools import by_position, repair_functions, repair_methods, restore
 
-Function = Callable[..., Any]
-Table = Any  # a DataFrame or a Series
+Table: TypeAlias = pd.DataFrame | pd.Series
+Function = Callable[..., Table]
 
 _FILLS = {"ffill": "ffill", "pad": "ffill", "bfill": "bfill", "backfill": "bfill"}
 _STATISTICS = "corr cov max mean median min quantile std sum var"
@@ -23,7 +23,7 @@ _STATISTICS = "corr cov max mean median min quantile std sum var"
 
 def _append(
     table: Table,
-    other: Any,
+    other: Table | Mapping[Hashable, object] | list[Table],
     ignore_index: bool = False,
     verify_integrity: bool = False,
     sort: bool = False,
@@ -37,13 +37,12 @@ def _append(
 
 
 def _as_matrix(table: Table, columns: Sequence[Hashable] | None = None) -> Array:
-    matrix: Array = _writable(table if columns is None else table[list(columns)])
-    return matrix
+    return _writable(table if columns is None else table[list(columns)])
 
 
-def _writable(table: Table) -> Any:
+def _writable(table: Table) -> Array:
     """Its values, as an array that can be changed in place."""
-    values = table.to_numpy()
+    values: Array = table.to_numpy()
     if not values.flags.writeable:
         # pandas now shares memory among frames that used to be copies of each other.
         if table.ndim == 2 and any(x.refs.has_reference() for x in table._mgr.blocks):
@@ -67,7 +66,7 @@ def _values(today: property) -> property:
 
 def _fillna(
     fill: Function, table: Table, value: object = None, method: str | None = None, **options: object
-) -> Table:
+) -> Table | None:
     # `frame["age"].fillna(0, inplace=True)` changed the frame.
     through = table.ndim == 1 and options.get("inplace") and called_by_old_code()
     if through:
@@ -113,7 +112,7 @@ class _MixedIndexer:
         self._table = table
 
     def _labels(self, keys: object) -> object:
-        def labels(axis: Any, key: Any) -> object:
+        def labels(axis: pd.Index, key: object) -> object:
             parts = [key.start or 0, key.stop or 0] if isinstance(key, slice) else key
             is_position = np.asarray(parts).dtype.kind in "iu" and axis.dtype.kind not in "iuf"
             return axis[key] if is_position else key

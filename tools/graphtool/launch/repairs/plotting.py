@@ -4,9 +4,17 @@ from __future__ import annotations
 
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
+from typing import TYPE_CHECKING, Protocol
 
 from graphtool.launch.repairs.tools import renaming, repair_methods, restore
+
+if TYPE_CHECKING:
+    from PIL.ImageDraw import ImageDraw
+    from PIL.ImageFont import ImageFont
+
+
+class _Figure(Protocol):
+    def add_subplot(self, **options: object) -> object: ...
 
 
 def font_sizes(fonts: ModuleType) -> None:
@@ -15,7 +23,9 @@ def font_sizes(fonts: ModuleType) -> None:
 
 
 def text_sizes(drawing: ModuleType) -> None:
-    def textsize(draw: Any, text: str, font: object = None, spacing: float = 4) -> object:
+    def textsize(
+        draw: ImageDraw, text: str, font: ImageFont | None = None, spacing: float = 4
+    ) -> object:
         return draw.textbbox((0, 0), text, font, spacing=spacing)[2:]
 
     restore(drawing.ImageDraw, textsize=textsize, multiline_textsize=textsize)
@@ -29,7 +39,7 @@ def preambles(matplotlib: ModuleType) -> None:
         validate[key] = lambda x: as_text("\n".join(x) if isinstance(x, (list, tuple)) else x)
 
 
-def _current_axes(current: Callable[..., object], figure: Any, **options: object) -> object:
+def _current_axes(current: Callable[..., object], figure: _Figure, **options: object) -> object:
     """`gca(projection="3d")` made the axes."""
     return figure.add_subplot(**options) if options else current(figure)
 

@@ -7,7 +7,6 @@ slowing all of them, so the functions that make such factors give a scalar that 
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -21,14 +20,16 @@ _OPERATORS = "add radd sub rsub mul rmul truediv rtruediv pow rpow neg abs"
 class float64(np.float64):
     """A float64 that is a Python float to an array of floats. It prints as numpy's own does."""
 
-    def __array_ufunc__(self, ufunc: np.ufunc, method: str, *inputs: object, **options: Any) -> Any:
+    def __array_ufunc__(
+        self, ufunc: np.ufunc, method: str, *inputs: object, **options: object
+    ) -> object:
         yields = any(isinstance(x, np.ndarray) and x.ndim and x.dtype.kind in "fc" for x in inputs)
         kind = float if yields else np.float64
         plain = [kind(x) if isinstance(x, float64) else x for x in inputs]
         return weakly(getattr(ufunc, method), *plain, **options)
 
 
-def weakly(function: Callable[..., object], /, *args: object, **options: object) -> Any:
+def weakly(function: Callable[..., object], /, *args: object, **options: object) -> object:
     result = function(*args, **options)
     return float64(result) if type(result) is np.float64 else result
 

@@ -5,9 +5,9 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable
 from types import ModuleType
-from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from graphtool.launch.repairs.tools import (
     by_position,
@@ -18,7 +18,7 @@ from graphtool.launch.repairs.tools import (
     restore,
 )
 
-Function = Callable[..., Any]
+Function = Callable[..., object]
 
 _SCORES = (
     "accuracy_score average_precision_score classification_report confusion_matrix f1_score"
@@ -80,7 +80,9 @@ def preprocessing(module: ModuleType) -> None:
     repair_functions(module, "label_binarize normalize scale", by_position)
 
 
-def _class_weights(compute: Function, class_weight: object, classes: Any, y: object) -> object:
+def _class_weights(
+    compute: Function, class_weight: object, classes: ArrayLike, y: object
+) -> object:
     return compute(class_weight, classes=np.asarray(classes), y=y)
 
 

@@ -2,8 +2,6 @@
 
 from __future__ import annotations
 
-from typing import Any
-
 import numpy as np
 from numpy.typing import ArrayLike
 from scipy.optimize import linear_sum_assignment
@@ -13,18 +11,19 @@ from sklearn.impute import SimpleImputer
 from graphflow_format.ir.dtypes import Array
 
 Splits = list[tuple[Array, Array]]  # the rows to train on and to test on, for each fold
+Seed = int | np.random.RandomState | None
 
 cross_val_predict = model_selection.cross_val_predict
 cross_val_score = model_selection.cross_val_score
 train_test_split = model_selection.train_test_split
 
 
-def KFold(n: int, n_folds: int = 3, shuffle: bool = False, random_state: Any = None) -> Splits:
+def KFold(n: int, n_folds: int = 3, shuffle: bool = False, random_state: Seed = None) -> Splits:
     return list(model_selection.KFold(n_folds, shuffle, random_state).split(np.zeros(n)))
 
 
 def StratifiedKFold(
-    y: ArrayLike, n_folds: int = 3, shuffle: bool = False, random_state: Any = None
+    y: ArrayLike, n_folds: int = 3, shuffle: bool = False, random_state: Seed = None
 ) -> Splits:
     return list(model_selection.StratifiedKFold(n_folds, shuffle, random_state).split(y, y))
 
@@ -41,7 +40,7 @@ def StratifiedShuffleSplit(
 
 def Imputer(
     missing_values: float | str = "NaN", strategy: str = "mean", axis: int = 0, copy: bool = True
-) -> Any:
+) -> SimpleImputer:
     if axis:
         raise ValueError("Imputer fills columns only. Transpose the data, and pass axis=0.")
     return SimpleImputer(missing_values=float(missing_values), strategy=strategy, copy=copy)

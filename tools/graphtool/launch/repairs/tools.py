@@ -8,12 +8,13 @@ import importlib
 import sys
 from collections.abc import Callable, Iterator
 from types import ModuleType
-from typing import Any
+from typing import TypeVar
 
 from graphtool.launch.repairs.callers import is_old
 
 # It is called with today's function, and then with the caller's arguments.
-Repair = Callable[..., Any]
+Repair = Callable[..., object]
+_T = TypeVar("_T")
 
 # The offset of `tp_flags` in CPython's PyTypeObject, in words, and Py_TPFLAGS_IMMUTABLETYPE.
 _FLAGS_AT = object.__basicsize__ // tuple.__itemsize__ + 19
@@ -66,7 +67,7 @@ def _attribute(module: str, name: str) -> object:
     return getattr(importlib.import_module(module), name)
 
 
-class _Repaired(functools.partial[Any]):
+class _Repaired(functools.partial[object]):
     """A module's function with its old behaviour. It passes for that function, even a ufunc."""
 
     place: tuple[str, str]
@@ -128,7 +129,7 @@ def renaming(**new_names: str) -> Repair:
     return repair
 
 
-def by_position(function: Callable[..., object], /, *args: object, **options: object) -> Any:
+def by_position(function: Callable[..., _T], /, *args: object, **options: object) -> _T:
     """A repair for parameters that have become keyword-only."""
     positional, keywords = _parameters(function)
     if not positional < len(args) <= positional + len(keywords):
