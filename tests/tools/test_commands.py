@@ -7,7 +7,6 @@ import subprocess
 import sys
 import tracemalloc
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -15,23 +14,10 @@ import pytest
 import graphflow as tf
 from graphflow_format import codec
 from graphflow_format.flops import Flops, count_flops
-from graphtool.app import COMMANDS, status_of
+from graphtool.app import COMMANDS
 
 X = np.random.default_rng(0).normal(size=(50, 2)).astype(np.float32)
 Y = X @ np.float32([2, -3])
-
-
-class Done(NamedTuple):
-    status: int
-    out: str
-    err: str
-
-
-@pytest.fixture
-def tool(tmp_path, monkeypatch, capsys):
-    """Runs a command in this process, and in the test's own folder."""
-    monkeypatch.chdir(tmp_path)
-    return lambda line: Done(status_of(line.split()), *capsys.readouterr())
 
 
 def save(inputs, outputs, targets=None):

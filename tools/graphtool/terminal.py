@@ -40,6 +40,7 @@ Tags = Annotated[
     list[str] | None,
     typer.Option("--tag", metavar="TAG", help="Of a SavedModel with several graphs."),
 ]
+Thaw = Annotated[bool, typer.Option("--thaw", help="Make a frozen graph's weights variables.")]
 Inputs = Annotated[
     list[str] | None,
     typer.Option(

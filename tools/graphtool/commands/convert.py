@@ -2,22 +2,29 @@
 
 from __future__ import annotations
 
+import re
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, TypedDict, Unpack
 
 import typer
 
 from graphflow._src.models.model import Model
 from graphflow._src.models.reading import import_model, is_tensorflows, read_bundle
+from graphflow._src.saving.editing import with_shapes, with_values
+from graphflow._src.saving.thawing import thawed
+from graphflow_backends import extras
 from graphflow_format import codec
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ir.program import VARIABLE, Bundle, Program
+from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops.unsupported import describe_unsupported
+from graphtool.inputs import read_inputs
 from graphtool.terminal import (
     AllowFiles,
     AsJson,
     ModelPath,
+    Thaw,
     UsageError,
     note,
     print_json,
@@ -27,8 +34,11 @@ from graphtool.terminal import (
 
 
 def _to_onnx(path: Path, bundle: Bundle, allow_files: bool) -> None:
+    extras.require("onnx", "to_onnx")
+    from graphflow._src.interop.onnx.file import write
+
     with Model(bundle, "numpy", "cpu", allow_files) as model:
-        model.to_onnx(path)
+        write(model, path, None, {}, strict=True)
 
 
 def _to_tensorflow(path: Path, bundle: Bundle, allow_files: bool) -> None:
@@ -60,6 +70,27 @@ def _named(options: list[str] | None) -> dict[str, str]:
     return named
 
 
+def _shape(option: str) -> tuple[str, Shape]:
+    name, _, text = option.rpartition("=")
+    sizes = [size.strip() for size in text.strip("[]()").split(",") if size.strip()]
+    if not (name and all(re.fullmatch(r"[0-9]{1,18}|\?|-1|None", size) for size in sizes)):
+        raise UsageError(f"--shape takes a name and sizes, such as x=?,28,28, not {option!r}")
+    return name, tuple(int(size) if size.isdigit() else None for size in sizes)
+
+
+def _edited(bundle: Bundle, shapes: list[str], values: list[str], thaw: bool) -> Bundle:
+    if shapes:
+        bundle = with_shapes(bundle, dict(map(_shape, shapes)))
+    if values:
+        program = Program(bundle.nodes)
+        types = {name: program.type_of(ref) for name, ref in bundle.signature.inputs.items()}
+        bundle = with_values(bundle, read_inputs(values, types))
+    if thaw:
+        frozen, bundle = bundle, thawed(bundle)
+        note(f"Thawed {len(bundle.variables) - len(frozen.variables)} weights.")
+    return bundle
+
+
 def _require_complete(source: Path, bundle: Bundle) -> None:
     if not (bundle.signature.outputs or bundle.signature.targets):
         raise UsageError(f"No outputs were found in {source}. Name them with --output.")
@@ -75,13 +106,26 @@ def _require_complete(source: Path, bundle: Bundle) -> None:
         raise UsageError(f"There are no values for {names}. Give them with --checkpoint.")
 
 
-def _read(source: Path, allow_files: bool, **chosen: Any) -> Bundle:
-    if is_tensorflows(str(source)) or source.suffix == ".meta":
+class _Chosen(TypedDict):
+    inputs: dict[str, str]
+    outputs: dict[str, str]
+    targets: dict[str, str]
+    checkpoint: str | None
+    signature: str | None
+    tags: tuple[str, ...]
+
+
+def _is_imported(source: Path) -> bool:
+    return is_tensorflows(str(source)) or source.suffix == ".meta"
+
+
+def _read(source: Path, allow_files: bool, **chosen: Unpack[_Chosen]) -> Bundle:
+    if _is_imported(source):
         from graphflow._src.interop.tensorflow.importing.models import Choices
 
         bundle = import_model(str(source), Choices(allow_files=allow_files, **chosen))
-        _require_complete(source, bundle)
         if chosen["checkpoint"] and not bundle.values:
+            _require_complete(source, bundle)
             raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")
         return bundle
     bundle = read_bundle(source)
@@ -116,6 +160,15 @@ def convert(
     tags: Annotated[
         list[str] | None, typer.Option("--tag", help="Of a SavedModel with several graphs.")
     ] = None,
+    shapes: Annotated[
+        list[str] | None,
+        typer.Option("--shape", metavar="NAME=SIZES", help="Settle a shape, as in x=?,28,28."),
+    ] = None,
+    values: Annotated[
+        list[str] | None,
+        typer.Option("--fix", metavar="NAME=VALUE", help="Make an input a constant."),
+    ] = None,
+    thaw: Thaw = False,
     allow_files: AllowFiles = False,
     as_json: AsJson = False,
 ) -> None:
@@ -136,6 +189,9 @@ def convert(
         signature=signature,
         tags=tuple(tags or ()),
     )
+    bundle = _edited(bundle, shapes or [], values or [], thaw)
+    if _is_imported(source):
+        _require_complete(source, bundle)
     program, ends = Program(bundle.nodes), bundle.signature
     written_targets = [*ends.targets]
     if written_targets and destination.suffix.lower() in _WITHOUT_TARGETS:

@@ -15,7 +15,14 @@ import typer
 from graphflow._src.core.tensor import Operation
 from graphflow._src.models.model import Model, load
 from graphflow._src.workflows.batches import BatchError
-from graphflow._src.workflows.training import Step, Training, add_adam, require_finite
+from graphflow._src.workflows.objectives import LABELS, LOSS, Objective, add_objective
+from graphflow._src.workflows.training import (
+    Step,
+    Training,
+    add_adam,
+    require_finite,
+    trainable_variables,
+)
 from graphflow_backends import workers
 from graphflow_format.errors import OpError
 from graphtool import inputs
@@ -28,6 +35,7 @@ from graphtool.terminal import (
     Inputs,
     ModelPath,
     TableSettings,
+    Thaw,
     UsageError,
     Whole,
     check_destination,
@@ -35,7 +43,8 @@ from graphtool.terminal import (
     print_json,
 )
 
-_TARGET, _LOSS = "train", "loss"
+_TARGET = "train"
+_RATE = 0.001  # Adam's usual one
 
 
 class _Epoch(NamedTuple):
@@ -44,9 +53,19 @@ class _Epoch(NamedTuple):
     loss: float | None  # the mean over its rows
 
 
+def _add_objective(model: Model, objective: Objective, output: str | None) -> None:
+    if output is None and len(model.outputs) != 1:
+        raise UsageError(f"Name the output to train with --of. It has: {', '.join(model.outputs)}")
+    output = output or next(iter(model.outputs))
+    try:
+        add_objective(model, objective, output)
+    except ValueError as error:
+        raise UsageError(f"Cannot add a loss for {output}: {error}") from None
+
+
 def _chosen_loss(model: Model, name: str | None) -> str | None:
     if name is None:
-        return _LOSS if _LOSS in model.outputs else None
+        return LOSS if LOSS in model.outputs else None
     try:
         element = model.element(name)
     except ValueError as error:
@@ -56,7 +75,11 @@ def _chosen_loss(model: Model, name: str | None) -> str | None:
     return name
 
 
-def _chosen_target(model: Model, name: str | None, loss: str | None, rate: float | None) -> str:
+def _chosen_target(
+    model: Model, name: str | None, loss: str | None, rate: float | None, patterns: list[str]
+) -> str:
+    if patterns and rate is None:
+        raise UsageError("--variables is for a new step. Give --learning-rate to add one.")
     if rate is not None:
         name = name or _TARGET
         if name in model.targets or name in model.outputs:
@@ -65,9 +88,11 @@ def _chosen_target(model: Model, name: str | None, loss: str | None, rate: float
                 " To add an Adam step beside it, give a new name with --target."
             )
         if loss is None:
-            raise UsageError("Name the output to minimize with --loss")
+            raise UsageError("Name the output to minimize with --loss, or add one with --objective")
+        if not trainable_variables(model):
+            raise UsageError("The model has no trainable variables. If it is frozen, give --thaw.")
         try:
-            add_adam(model, name, loss, rate)
+            add_adam(model, name, loss, rate, trainable_variables(model, patterns))
         except (ValueError, LookupError) as error:
             raise UsageError(f"Cannot minimize {loss}: {error}") from None
     if not model.targets:
@@ -179,6 +204,21 @@ def train(
         float | None,
         typer.Option(min=0, metavar="RATE", help="Add an Adam step that minimizes the loss."),
     ] = None,
+    objective: Annotated[
+        Objective | None,
+        typer.Option(
+            metavar="KIND", help=f"Add a loss, and its input {LABELS}: {', '.join(Objective)}."
+        ),
+    ] = None,
+    of: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The output for --objective. Default: the only one."),
+    ] = None,
+    patterns: Annotated[
+        list[str] | None,
+        typer.Option("--variables", metavar="PATTERN", help="Train only these, such as 'head/*'."),
+    ] = None,
+    thaw: Thaw = False,
     shuffle: Annotated[bool, typer.Option(help="Take the rows in a new order each epoch.")] = True,
     seed: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="For the shuffling. Default: 0.")
@@ -202,11 +242,19 @@ def train(
     given = given or []
     if seed is not None and not shuffle:
         raise UsageError("--seed orders the rows, so it does not go with --no-shuffle")
+    if objective and loss:
+        raise UsageError("--objective adds a loss, so it does not go with --loss")
+    if of and not objective:
+        raise UsageError("--of names the output for --objective, which was not given")
     check_destination(out, [".gf"], inputs.files_in(given) + ([] if in_place else [path]))
     group = workers.join()
-    model = load(path, backend, device, allow_files=allow_files)
+    model = load(path, backend, device, allow_files=allow_files, thaw=thaw)
+    signature = dict(model.inputs), dict(model.outputs), dict(model.targets)
+    if objective:
+        _add_objective(model, objective, of)
+        learning_rate = _RATE if learning_rate is None else learning_rate
     loss = _chosen_loss(model, loss)
-    target = _chosen_target(model, target, loss, learning_rate)
+    target = _chosen_target(model, target, loss, learning_rate, patterns or [])
     batched, others = inputs.read_examples(
         given, inputs.types_of(model), settings or [], batch_size, whole or []
     )
@@ -242,6 +290,8 @@ def train(
                 require_finite(model)
             except OpError as error:
                 raise type(error).because(f"{error}\nNothing was written to {out}.") from None
+        if objective:  # it is saved as it is called, with no need of labels
+            model.inputs, model.outputs, model.targets = signature
         model.save(out)
     steps = sum(epoch.steps for epoch in history)
     interrupted = steps < training.epochs * training.steps_per_epoch

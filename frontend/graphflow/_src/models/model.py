@@ -69,14 +69,20 @@ def load(
     precision: str | None = None,
     signature: str | None = None,
     tags: Iterable[str] = (),
+    thaw: bool = False,
 ) -> Model:
     """The model in a `.gf` file, or in TensorFlow's or Keras'.
 
     Its ops use files only with `allow_files`, and a Lambda layer's code needs `allow_code`.
     Of a SavedModel, `tags` choose the graph and `signature` the inputs and outputs of `run`.
-    A folder of numbered versions stands for the highest.
+    A folder of numbered versions stands for the highest. `thaw` makes a frozen graph's weights
+    variables again.
     """
     bundle = read_bundle(path, False, allow_files, signature, tags, allow_code)
+    if thaw:
+        from graphflow._src.saving.thawing import thawed
+
+        bundle = thawed(bundle)
     model = Model(bundle, backend, device, allow_files, precision=precision, adopt=True)
     model.session.runtime.policy.expected_runs = _EXPECTED_RUNS
     return model

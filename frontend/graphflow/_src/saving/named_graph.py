@@ -95,7 +95,7 @@ class NamedGraph:
 
     def element(self, name: GraphElement) -> Any:
         """The tensor or operation that `run` computes for a name."""
-        return self._find(name, "output or target", self._fetchable)
+        return self._find(name, "output or target", {**self.outputs, **self.targets})
 
     def required_inputs(self, fetches: Fetches) -> dict[str, Tensor]:
         """The inputs that must be given in order to run `fetches`."""

@@ -2,14 +2,16 @@
 
 from __future__ import annotations
 
+import fnmatch
 import math
-from collections.abc import Callable, Iterator, Mapping
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 import numpy as np
 
 from graphflow._src.models.model import Model
 from graphflow._src.train.optimizers import AdamOptimizer
+from graphflow._src.variables.variable import Variable
 from graphflow._src.workflows.batches import BatchError, fixed_size, unequal_rows
 from graphflow._src.workflows.sharding import Feeds, shared_step
 from graphflow_backends.workers import Group
@@ -23,12 +25,29 @@ class Step(NamedTuple):
     loss: float | None  # the mean for this batch, before the step
 
 
-def add_adam(model: Model, target: str, loss: str, learning_rate: float) -> None:
+def trainable_variables(model: Model, patterns: Sequence[str] = ()) -> list[Variable]:
+    """Those that a shell pattern names, by their own name or a scope's. With no patterns, all."""
+    known = {name: x for name, x in model.variables.items() if x.trainable and x.dtype.is_floating}
+    chosen: dict[str, Variable] = {}
+    for pattern in patterns:
+        forms = pattern.removesuffix(":0"), f"{pattern.removesuffix('/')}/*"
+        found = {name: known[name] for form in forms for name in fnmatch.filter(known, form)}
+        if not found:
+            listed = ", ".join(list(known)[-10:]) + (" and earlier ones" if len(known) > 10 else "")
+            raise ValueError(f"{pattern!r} names no trainable variable. There are: {listed}")
+        chosen |= found
+    return list((chosen or known).values())
+
+
+def add_adam(
+    model: Model, target: str, loss: str, learning_rate: float, variables: Sequence[Variable]
+) -> None:
     """Give a model a target that minimizes one of its outputs."""
     graph = model.graph
     older = set(graph.variables)
     with graph.as_default():
-        model.targets[target] = AdamOptimizer(learning_rate).minimize(model.element(loss))
+        optimizer = AdamOptimizer(learning_rate)
+        model.targets[target] = optimizer.minimize(model.element(loss), var_list=variables)
     model.session.run([v.initializer for index, v in graph.variables.items() if index not in older])
 
 
@@ -73,7 +92,7 @@ class Training:
         if not self._starts:
             raise BatchError(f"The inputs have {'too few' if self._rows else 'no'} rows")
         self.epochs, self.steps_per_epoch = epochs, len(self._starts)
-        self._run: Callable[[Feeds], list[Any]] = lambda feeds: model.session.run(
+        self._run: Callable[[Feeds], Sequence[Array | None]] = lambda feeds: model.session.run(
             self._fetches, feeds
         )
         if group.size > 1:
@@ -90,7 +109,7 @@ class Training:
                 rows = order[start : start + self._size][self._group.rank :: self._group.size]
                 feeds |= {model.inputs[name]: x[rows] for name, x in self._batched.items()}
                 _, *losses = self._run(feeds)
-                loss = float(losses[0].mean()) if losses else None
+                loss = next((float(x.mean()) for x in losses if x is not None), None)
                 if loss is not None and not math.isfinite(loss):
                     raise InvalidArgumentError.because(
                         f"The loss became {loss} at step {step} of epoch {epoch}"
