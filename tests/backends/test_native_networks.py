@@ -95,12 +95,14 @@ class Network:
         return sess.run([fetches, train], self.feeds)[0] + sess.run(variables)
 
 
+# The variable NETWORKS asks for a longer run.
 @pytest.mark.parametrize("seed", range(int(os.environ.get("NETWORKS", 24))))
 def test_a_random_network_agrees(seed, monkeypatch):
     random = np.random.default_rng([seed, 1])
     drawn = {name: values[random.integers(len(values))] for name, values in THRESHOLDS.items()}
     machine = Machine(dataclasses.replace([AVX2, AVX512][seed % 2], **drawn), 1 + seed % 3)
     monkeypatch.setattr(native, "this_machine", lambda: machine)
+    monkeypatch.setattr(native.NativePlugin, "any_shape", seed % 7 == 6)
     monkeypatch.setattr(minibatches, "_FEWEST_KERNELS", 3)
     results = []
     for backend, dtype in (("native", np.float32), ("numpy", np.float64)):
