@@ -1,9 +1,14 @@
+# Each of the tests' many processes would compile every module that it imports.
+unexport PYTHONDONTWRITEBYTECODE
+
 PYTHON ?= python3
 BIN := .venv/bin
 READY := .venv/.ready
 DEVICE ?= cuda
 GRAPHS ?= 20
 SHARING := XLA_PYTHON_CLIENT_PREALLOCATE=false OMP_NUM_THREADS=1
+# With a test process for each core, the libraries' idle threads would only spin.
+ONE_THREAD_EACH := OPENBLAS_NUM_THREADS=1 MKL_NUM_THREADS=1
 CONFORM := $(SHARING) $(BIN)/graphtool conform --device $(DEVICE)
 # Each case is compiled, so the suites are spread over processes.
 TORCH_PARTS := $(addprefix conform-torch-,1 2 3 4)
@@ -12,7 +17,7 @@ JAX_PARTS := $(addprefix conform-jax-,1 2 3 4 5 6 7 8 9 10)
 .PHONY: test lint demo test-arm test-windows gpu-check gpu-tests $(TORCH_PARTS) $(JAX_PARTS) race
 
 test: $(READY)
-	$(BIN)/pytest -q -n auto
+	$(ONE_THREAD_EACH) $(BIN)/pytest -q -n auto --dist worksteal
 
 lint: $(READY)
 	$(BIN)/ruff check .
@@ -50,6 +55,5 @@ race: $(READY)
 
 $(READY): pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install --quiet --constraint constraints.txt --editable ".[torch,jax,native,onnx,keras,view,serve,dev]"
-	$(BIN)/python -m compileall -q format backends frontend tools
+	$(BIN)/pip install --quiet --no-compile --constraint constraints.txt --editable ".[torch,jax,native,onnx,keras,view,serve,dev]"
 	touch $@

@@ -1,3 +1,4 @@
+import gc
 import os
 import subprocess
 import sys
@@ -5,6 +6,9 @@ import sys
 import pytest
 
 import graphflow as tf
+
+# With torch and jax loaded, collecting as often as Python does takes a tenth of the time.
+gc.set_threshold(20_000, 20, 50)
 
 BACKENDS = ("numpy", "torch", "jax", "native")
 
