@@ -9,8 +9,8 @@ import graphflow as tf
 from check import cases_in, failure, recording_of
 
 # These build on what the other families check on each plugin, and are slow.
-HIGH_LEVEL = {"estimators", "feature_columns"}
-HIGH_LEVEL |= {"contrib_images", "matrix_functions", "old_libraries", "rare_ops"}
+HIGH_LEVEL = {"decoders", "estimators", "feature_columns"}
+HIGH_LEVEL |= {"contrib_images", "matrix_functions", "mixtures", "old_libraries", "rare_ops"}
 HIGH_LEVEL |= {"keras_layers", "keras_training"}
 
 

@@ -180,3 +180,33 @@ def _remove(node: Node, context: Context, handle: Array, keys: Array) -> list[Ar
     for key in keys.ravel().tolist():
         entries.pop(key, None)
     return []
+
+
+def _murmur(text: bytes) -> int:
+    """MurmurHash64A, with TensorFlow's seed."""
+    factor, modulus = 0xC6A4A7935BD1E995, 2**64
+
+    def folded(x: int) -> int:
+        return x ^ x >> 47
+
+    state = 0xDECAFCAFFE ^ len(text) * factor % modulus
+    for start in range(0, len(text), 8):
+        word = int.from_bytes(text[start : start + 8], "little")
+        if start + 8 <= len(text):
+            word = folded(word * factor % modulus) * factor % modulus
+        state = (state ^ word) * factor % modulus
+    return folded(folded(state) * factor % modulus)
+
+
+@kernel("DenseHashBuckets")
+def _buckets(node: Node, context: Context, keys: Array) -> list[Array]:
+    """Open addressing with quadratic probing, in a power of two that is at most half full."""
+    result_types(node, keys)
+    unused = len(keys)
+    buckets = [unused] * max(4, 2 << unused.bit_length())
+    for position, key in enumerate(keys.tolist()):
+        at, probes = _murmur(key) if isinstance(key, bytes) else key, 0
+        while buckets[at := (at + probes) % len(buckets)] != unused:
+            probes += 1
+        buckets[at] = position
+    return [np.array(buckets, np.int64)]

@@ -71,3 +71,8 @@ host_op(
     since=2,
 )
 host_op("LookupTableRemoveV2", _WITH_KEYS, nothing, since=2)
+# For each bucket of TensorFlow's dense table of these keys, the position of its key. An unused
+# bucket gets the number of keys.
+host_op(
+    "DenseHashBuckets", {"keys": own(_KEYS, 1)}, lambda keys: TensorType(int64, (None,)), since=2
+)

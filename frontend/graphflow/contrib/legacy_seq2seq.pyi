@@ -21,5 +21,11 @@ from graphflow._src.contrib.legacy_seq2seq.models import (
 from graphflow._src.contrib.legacy_seq2seq.models import (
     embedding_rnn_seq2seq as embedding_rnn_seq2seq,
 )
+from graphflow._src.contrib.legacy_seq2seq.models import (
+    embedding_tied_rnn_seq2seq as embedding_tied_rnn_seq2seq,
+)
+from graphflow._src.contrib.legacy_seq2seq.models import (
+    one2many_rnn_seq2seq as one2many_rnn_seq2seq,
+)
 from graphflow._src.contrib.legacy_seq2seq.models import tied_rnn_seq2seq as tied_rnn_seq2seq
 from graphflow._src.rnn.base import linear as linear

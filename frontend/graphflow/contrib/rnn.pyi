@@ -8,6 +8,11 @@ from graphflow._src.contrib.rnn.convolutional import Conv1DLSTMCell as Conv1DLST
 from graphflow._src.contrib.rnn.convolutional import Conv2DLSTMCell as Conv2DLSTMCell
 from graphflow._src.contrib.rnn.convolutional import Conv3DLSTMCell as Conv3DLSTMCell
 from graphflow._src.contrib.rnn.convolutional import ConvLSTMCell as ConvLSTMCell
+from graphflow._src.contrib.rnn.light_cells import IndRNNCell as IndRNNCell
+from graphflow._src.contrib.rnn.light_cells import SRUCell as SRUCell
+from graphflow._src.contrib.rnn.light_cells import UGRNNCell as UGRNNCell
+from graphflow._src.contrib.rnn.sequence_cells import FusedRNNCell as FusedRNNCell
+from graphflow._src.contrib.rnn.sequence_cells import FusedRNNCellAdaptor as FusedRNNCellAdaptor
 from graphflow._src.contrib.rnn.sequence_cells import LSTMBlockFusedCell as LSTMBlockFusedCell
 from graphflow._src.contrib.rnn.sequence_cells import TimeReversedFusedRNN as TimeReversedFusedRNN
 from graphflow._src.contrib.rnn.stacks import (

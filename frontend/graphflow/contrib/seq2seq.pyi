@@ -1,13 +1,13 @@
-from graphflow._src.contrib.seq2seq.attention_wrapper import (
+from graphflow._src.contrib.seq2seq.attention import (
     AttentionMechanism as AttentionMechanism,
 )
+from graphflow._src.contrib.seq2seq.attention import BahdanauAttention as BahdanauAttention
+from graphflow._src.contrib.seq2seq.attention import LuongAttention as LuongAttention
+from graphflow._src.contrib.seq2seq.attention import hardmax as hardmax
 from graphflow._src.contrib.seq2seq.attention_wrapper import AttentionWrapper as AttentionWrapper
 from graphflow._src.contrib.seq2seq.attention_wrapper import (
     AttentionWrapperState as AttentionWrapperState,
 )
-from graphflow._src.contrib.seq2seq.attention_wrapper import BahdanauAttention as BahdanauAttention
-from graphflow._src.contrib.seq2seq.attention_wrapper import LuongAttention as LuongAttention
-from graphflow._src.contrib.seq2seq.attention_wrapper import hardmax as hardmax
 from graphflow._src.contrib.seq2seq.beam_search_decoder import (
     BeamSearchDecoder as BeamSearchDecoder,
 )
@@ -34,5 +34,16 @@ from graphflow._src.contrib.seq2seq.helper import SampleEmbeddingHelper as Sampl
 from graphflow._src.contrib.seq2seq.helper import (
     ScheduledEmbeddingTrainingHelper as ScheduledEmbeddingTrainingHelper,
 )
+from graphflow._src.contrib.seq2seq.helper import (
+    ScheduledOutputTrainingHelper as ScheduledOutputTrainingHelper,
+)
 from graphflow._src.contrib.seq2seq.helper import TrainingHelper as TrainingHelper
 from graphflow._src.contrib.seq2seq.loss import sequence_loss as sequence_loss
+from graphflow._src.contrib.seq2seq.monotonic import (
+    BahdanauMonotonicAttention as BahdanauMonotonicAttention,
+)
+from graphflow._src.contrib.seq2seq.monotonic import (
+    LuongMonotonicAttention as LuongMonotonicAttention,
+)
+from graphflow._src.contrib.seq2seq.monotonic import monotonic_attention as monotonic_attention
+from graphflow._src.contrib.seq2seq.monotonic import safe_cumprod as safe_cumprod

@@ -46,6 +46,60 @@ def test_a_cudnn_layer_and_plain_cells_share_checkpoints(kind, cell, direction, 
         np.testing.assert_allclose(sess.run(y), expected, atol=1e-6)
 
 
+_GRU_PARTS = "gates", "candidate/input_projection", "candidate/hidden_projection"
+
+
+@pytest.mark.parametrize(
+    ("kind", "direction", "scopes"),
+    [
+        (
+            "CudnnLSTM",
+            "bidirectional",
+            [
+                f"cudnn_lstm/stack_bidirectional_rnn/cell_{{}}/bidirectional_rnn/{side}"
+                "/cudnn_compatible_lstm_cell"
+                for side in ("fw", "bw")
+            ],
+        ),
+        (
+            "CudnnGRU",
+            "unidirectional",
+            [
+                f"cudnn_gru/rnn/multi_rnn_cell/cell_{{}}/cudnn_compatible_gru_cell/{part}"
+                for part in _GRU_PARTS
+            ],
+        ),
+        (
+            "CudnnRNNRelu",
+            "unidirectional",
+            ["cudnn_rnn_relu/rnn/multi_rnn_cell/cell_{}/basic_rnn_cell"],
+        ),
+    ],
+)
+def test_a_cudnn_layer_is_saved_under_tensorflows_names(kind, direction, scopes, tmp_path):
+    """The names are those of TensorFlow's `layer.saveable.specs`, which it builds without a GPU."""
+    with tf.variable_scope("outer"):
+        getattr(tf.contrib.cudnn_rnn, kind)(2, 5, direction=direction)(tf.constant(X))
+    with tf.Session() as sess:
+        sess.run(tf.global_variables_initializer())
+        path = tf.train.Saver().save(sess, str(tmp_path / "model"), write_meta_graph=False)
+    cells = [f"outer/{scope.format(layer)}" for scope in scopes for layer in (0, 1)]
+    expected = {f"{cell}/{name}" for cell in cells for name in ("kernel", "bias")}
+    expected.add(f"outer/{scopes[0].partition('/')[0]}/opaque_kernel")
+    assert {name for name, _ in tf.train.list_variables(path)} == expected
+
+
+def test_a_dense_table_is_saved_in_tensorflows_buckets(tmp_path):
+    """The expected buckets are TensorFlow's `export()` of a table that has eight."""
+    table = tf.lookup.experimental.DenseHashTable(tf.string, tf.int64, 0, "", "$", name="table")
+    with tf.Session() as sess:
+        sess.run(table.insert(["a", "twelve bytes", "eight by"], [1, 2, 3]))
+        path = tf.train.Saver().save(sess, str(tmp_path / "model"), write_meta_graph=False)
+    keys, values = (tf.train.load_variable(path, f"table-{x}") for x in ("keys", "values"))
+    assert keys.tolist() == [[b""]] * 4 + [[b"a"], [b"eight by"], [b""], [b"twelve bytes"]]
+    assert values.tolist() == [[0]] * 4 + [[1], [3], [0], [2]]
+
+
 def test_a_cudnn_layer_has_the_weights_and_states_of_torchs():
     """torch hands its parameters to cuDNN in this order."""
     torch = pytest.importorskip("torch")
@@ -164,3 +218,15 @@ def test_installed_tf_slim_gives_the_numbers_of_contrib_slim(graphtool):
     """
     installed, own = graphtool("exec", "-", input=source).stdout.splitlines()
     assert installed == own
+
+
+def test_slim_assigns_the_parts_of_a_partitioned_variable(tmp_path):
+    slim, values = tf.contrib.slim, np.arange(6, dtype=np.float32).reshape(3, 2)
+    table = slim.variable("table", [3, 2], partitioner=tf.fixed_size_partitioner(2))
+    assert {slim.get_variable_full_name(x) for x in table} == {"table"}
+    with tf.Graph().as_default(), tf.Session() as sess:
+        sess.run(tf.Variable(values, name="table").initializer)
+        path = tf.train.Saver().save(sess, str(tmp_path / "model"), write_meta_graph=False)
+    with tf.Session() as sess:
+        sess.run(*slim.assign_from_checkpoint(path, list(table)))
+        np.testing.assert_array_equal(sess.run(tf.identity(table)), values)

@@ -1,5 +1,6 @@
 """Feature columns, on dense features and on sparse ones, and partitioned variables."""
 
+import importlib
 import os
 
 import numpy as np
@@ -142,3 +143,58 @@ def partitioned_variables(tf):
             halves = tf.get_variable("table", [7, 2], partitioner=tf.fixed_size_partitioner(2))
             tf.train.init_from_checkpoint(os.path.dirname(path), {"s/": "s/"})
             return made, saved, run(tf, list(halves))
+
+
+def _inner(tf, module):
+    root = tf.__name__.partition(".")[0]
+    return importlib.import_module(f"{root}.python.feature_column.{module}")
+
+
+def columns_give_their_tensors(tf):
+    old, new = _inner(tf, "feature_column"), _inner(tf, "feature_column_v2")
+    features, (size, word, weighted, *_) = _features(tf, False), _columns(tf)
+    cache, builder = new.FeatureTransformationCache(features), old._LazyBuilder(features)
+    start = tf.constant_initializer(normal(3, 2))
+    embedded = tf.feature_column.embedding_column(word, 2, initializer=start)
+    state = new._StateManagerImpl(tf.keras.layers.Layer(), trainable=True)
+    with tf.variable_scope("layer"):
+        embedded.create_state(state)
+    sparse = [*weighted.get_sparse_tensors(cache, None), word._get_sparse_tensors(builder)[0]]
+    dense = [
+        cache.get(size, None),
+        size.get_dense_tensor(cache, None),
+        embedded.get_dense_tensor(cache, state),
+        embedded._get_dense_tensor(builder),
+        *map(tf.sparse.to_dense, sparse),
+    ]
+    kinds = [isinstance(embedded, old._DenseColumn), isinstance(embedded, new.CategoricalColumn)]
+    with started(tf) as sess:
+        sess.run(tf.tables_initializer())
+        return sess.run(dense), kinds, [weighted.parents[1], size.parents[0].parents]
+
+
+def a_programs_own_columns(tf):
+    old = _inner(tf, "feature_column")
+
+    class Scaled(old._DenseColumn):
+        name, _parse_example_spec, _variable_shape = "scaled", None, tf.TensorShape([1])
+
+        def _transform_feature(self, inputs):
+            return tf.to_float(inputs.get("n"))
+
+        def _get_dense_tensor(self, inputs, weight_collections=None, trainable=None):
+            return inputs.get(self) * tf.get_variable("factor", [1])
+
+    class Halves(old._CategoricalColumn):
+        name, _parse_example_spec, _num_buckets = "halves", None, 2
+
+        def _transform_feature(self, inputs):
+            ids = inputs.get("id")
+            return tf.SparseTensor(ids.indices, ids.values // 2, ids.dense_shape)
+
+        def _get_sparse_tensors(self, inputs, weight_collections=None, trainable=None):
+            return self.IdWeightPair(inputs.get(self), None)
+
+    features, c = _features(tf, True), tf.feature_column
+    deep = c.input_layer(features, [Scaled(), c.embedding_column(Halves(), 2)])
+    return _after_a_step(tf, deep + c.linear_model(features, [Halves()]))

@@ -198,3 +198,25 @@ def an_array_grows_after_split(tf):
     x = tf.constant(f32(1, 2, 3))
     array = tf.TensorArray(tf.float32, 2, True, infer_shape=False).split(x, [1, 2]).write(2, [4.0])
     return run(tf, array.concat())
+
+
+def the_dense_layer_of_release_zero(tf):
+    layers, start = tf.contrib.layers, tf.constant_initializer(normal(3, 2))
+    y = layers.legacy_relu(normal(2, 2, 3), 2, weight_init=start)
+    z = layers.legacy_linear(normal(2, 3), 2, weight_init=start, bias_init=None, name="last")
+    keys = tf.GraphKeys.WEIGHTS, tf.GraphKeys.BIASES, tf.GraphKeys.ACTIVATIONS
+    return run(tf, [y, z]), [[x.name for x in tf.get_collection(key)] for key in keys]
+
+
+def slims_variable_calls_its_getter_in_place_of_get_variable(tf):
+    def getter(name, reuse, **options):
+        return tf.get_variable(f"{name}_{bool(reuse)}", **options)
+
+    return tf.contrib.slim.model_variable("w", [2], custom_getter=getter).name
+
+
+def hyperparameters_as_text(tf):
+    training = tf.contrib.training
+    text = str(training.HParams(rate=0.5, sizes=[1, 2], kind="a"))
+    found = training.parse_values("x[2]=1,y=[2,3],x[0]=4,z=5", {"x": int, "y": float}, True)
+    return text, sorted(found["x"].items()), found["y"]

@@ -55,3 +55,10 @@ def _rows_that_come_and_go() -> Trial:
     removed = s.op("LookupTableRemoveV2", table, s.constant(texts([b"a", b"z"])), after=(inserted,))
     found = s.op("MutableTableFind", table, keys, default, after=(removed,))
     return Trial(s.program(found), [texts([b"a", b"b"])], [np.array([[-1, -2], [3, 4]])])
+
+
+@covers("tables", "DenseHashBuckets")
+def _keys_that_collide() -> Trial:
+    s = Sketch()
+    buckets = s.op("DenseHashBuckets", s.input(int64))
+    return Trial(s.program(buckets), [np.array([1, 9, -7])], [np.array([3, 0, 1, 3, 2, 3, 3, 3])])

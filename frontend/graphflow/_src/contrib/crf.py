@@ -6,7 +6,6 @@ Scores are [batch, time, tags], and `transition_params[i, j]` scores tag i follo
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
 
 import numpy as np
 
@@ -90,12 +89,24 @@ def crf_log_norm(
     return where_v2(lengths > 0, reduce_logsumexp(paths, 1), 0)
 
 
+@hidden("crf")
+def crf_multitag_sequence_score(
+    inputs: TensorLike,
+    tag_bitmap: TensorLike,
+    sequence_lengths: TensorLike,
+    transition_params: TensorLike,
+) -> Tensor:
+    """The log-sum-exp of the scores of all paths through the tags that `tag_bitmap` allows."""
+    allowed = where_v2(tag_bitmap, inputs, -np.inf)
+    return crf_log_norm(allowed, sequence_lengths, transition_params)
+
+
 def crf_log_likelihood(
     inputs: TensorLike,
     tag_indices: TensorLike,
     sequence_lengths: TensorLike,
     transition_params: TensorLike | None = None,
-) -> tuple[Tensor, Any]:
+) -> tuple[Tensor, TensorLike]:
     """The log probability of each sequence's tags, and the transition scores.
 
     Without `transition_params`, they are a new variable named "transitions".

@@ -4,18 +4,17 @@ from __future__ import annotations
 
 import os
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
 
 from graphflow._src.core.config import ConfigProto
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.session import Session
-from graphflow._src.core.tensor import Operand, Operation
-from graphflow._src.core.typing import Activation
+from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import Activation, TensorLike
 from graphflow._src.estimator import heads, serving
 from graphflow._src.estimator.config import RunConfig
 from graphflow._src.estimator.estimator import Estimator
 from graphflow._src.estimator.head import Head, LossFn, MultiHead, WeightColumn
-from graphflow._src.estimator.spec import EstimatorSpec, ModeKeys
+from graphflow._src.estimator.spec import Batch, EstimatorSpec, ModeKeys
 from graphflow._src.interop.tensorflow.saved_model import loader
 from graphflow._src.interop.tensorflow.saved_model.utils import get_tensor_from_tensor_info
 from graphflow._src.io.filesystem import Path
@@ -78,7 +77,7 @@ class _Clipping(DelegatingOptimizer):
 
     def apply_gradients(
         self,
-        grads_and_vars: Iterable[tuple[Any, Variable]],
+        grads_and_vars: Iterable[tuple[TensorLike | None, Variable]],
         global_step: Operand | None = None,
         name: str | None = None,
     ) -> Operation:
@@ -92,23 +91,31 @@ def clip_gradients_by_norm(optimizer: Optimizer, clip_norm: float) -> Optimizer:
     return _Clipping(optimizer, clip_norm)
 
 
+def _forwarded(name: str, feature: Batch) -> Tensor:
+    if not isinstance(feature, Tensor):
+        raise ValueError(f"The forwarded feature {name} must be a dense Tensor, not {feature!r}")
+    return feature
+
+
 def forward_features(estimator: Estimator, keys: str | Sequence[str] | None = None) -> Estimator:
     """The same model, with the features of these `keys`, or all, among its predictions."""
     names = [keys] if isinstance(keys, str) else keys
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+    def model_fn(features: Batch, labels: Batch, mode: str, config: RunConfig) -> EstimatorSpec:
         spec = estimator.model_fn(features, labels, mode, config)
         if mode != ModeKeys.PREDICT:
             return spec
+        if not (isinstance(features, Mapping) and isinstance(spec.predictions, Mapping)):
+            raise ValueError("To forward features, both they and the predictions must be dicts")
         wanted = list(features if names is None else names)
         if unfit := [x for x in wanted if x not in features or x in spec.predictions]:
             raise ValueError(f"{unfit} must be among the features, and not among the predictions")
-        added = {name: features[name] for name in wanted}
+        added = {name: _forwarded(name, features[name]) for name in wanted}
         outputs = {
             key: serving.PredictOutput(x.outputs | added)
             if isinstance(x, serving.PredictOutput) and key in ("predict", "serving_default")
             else x
-            for key, x in spec.export_outputs.items()
+            for key, x in (spec.export_outputs or {}).items()
         }
         return spec._replace(predictions={**spec.predictions, **added}, export_outputs=outputs)
 
@@ -133,7 +140,9 @@ class Predictor:
         return results
 
 
-def _chosen(signatures: Mapping[str, messages.SignatureDef], key: str | None) -> Any:
+def _chosen(
+    signatures: Mapping[str, messages.SignatureDef], key: str | None
+) -> messages.SignatureDef:
     if (key := key or "serving_default") not in signatures:
         raise ValueError(f"There is no signature {key!r}, but there are {sorted(signatures)}")
     return signatures[key]
@@ -175,7 +184,7 @@ def from_estimator(
         DeferredReads()
         receiver = serving_input_receiver_fn()
         spec = estimator._spec_to_export(receiver.features)
-        signature = _chosen(serving.signatures(receiver, spec.export_outputs), output_key)
+        signature = _chosen(serving.signatures(receiver, spec.export_outputs or {}), output_key)
         creator = ChiefSessionCreator(
             spec.scaffold, "", config, None, estimator._trained_checkpoint()
         )

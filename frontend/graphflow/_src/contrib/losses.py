@@ -50,7 +50,7 @@ def _weighted(
     predictions: TensorLike,
     weights: TensorLike,
     scope: str | None,
-    **options: Any,
+    **options: object,
 ) -> Tensor:
     with composite(scope, default_name, [predictions, labels]):
         each = loss(labels, predictions, **_UNREDUCED, **options)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import json
 import numbers
 import re
@@ -17,7 +18,7 @@ _BOOLEANS = {"true": 1, "True": 1, "false": 0, "False": 0}
 _KINDS = bool, numbers.Integral, numbers.Number, (str, bytes)
 
 
-def _cast(name: str, kind: type, value: Any) -> object:
+def _cast(name: str, kind: type, value: object) -> object:
     if kind is type(None):
         return value
     wanted = next((x for x in _KINDS if issubclass(kind, x)), object)
@@ -26,7 +27,7 @@ def _cast(name: str, kind: type, value: Any) -> object:
     return value if isinstance(value, kind) or wanted is object else kind(value)
 
 
-def _parsed(name: str, kind: type, text: str) -> Any:
+def _parsed(name: str, kind: type, text: str) -> object:
     try:
         if kind is bool:
             return bool(int(_BOOLEANS.get(text, text)))
@@ -44,6 +45,36 @@ def _clauses(text: str) -> Iterator[re.Match[str]]:
             raise ValueError(f"Expected name=value or name=[values], not {text[position:]!r}")
         position = clause.end()
         yield clause
+
+
+def parse_values(
+    values: str, type_map: Mapping[str, type], ignore_unknown: bool = False
+) -> dict[str, object]:
+    """The values in text such as `rate=0.1,sizes=[3,4],steps[0]=7`, by name.
+
+    Each has its type in `type_map`. Those with an index, as `steps` has, are a dict by index.
+    """
+    found: dict[str, object] = {}
+    indexed: dict[str, dict[int, object]] = {}
+    for clause in _clauses(values):
+        name, index = clause["name"], int(clause["index"]) if clause["index"] else None
+        if name not in type_map:
+            if ignore_unknown:
+                continue
+            raise ValueError(f"There is no hyperparameter named {name}")
+        if name in found and (index is None or index in indexed.get(name, [index])):
+            raise ValueError(f"Hyperparameter {name} is given more than once in {values!r}")
+        if clause["one"] is None and index is not None:
+            raise ValueError(f"The element {name}[{index}] cannot be a list")
+        parse = functools.partial(_parsed, name, type_map[name])
+        if clause["one"] is None:
+            found[name] = [*map(parse, re.findall("[^ ,]+", clause["list"]))]
+        elif index is None:
+            found[name] = parse(clause["one"])
+        else:
+            found[name] = elements = indexed.setdefault(name, {})
+            elements[index] = parse(clause["one"])
+    return found
 
 
 def _without_functions(value: object) -> object:
@@ -72,22 +103,26 @@ class HParams:
         def __getattr__(self, name: str) -> Any: ...
         def __setattr__(self, name: str, value: object) -> None: ...
 
-    def add_hparam(self, name: str, value: Any) -> None:
+    def add_hparam(self, name: str, value: object) -> None:
         """Add a new hyperparameter, whose type is that of `value`."""
         if getattr(self, name, None) is not None:
             raise ValueError(f"The hyperparameter name {name} is taken")
-        is_list = isinstance(value, (list, tuple))
-        if is_list and not value:
+        if not isinstance(value, (list, tuple)):
+            self._hparam_types[name] = type(value), False
+        elif value:
+            self._hparam_types[name] = type(value[0]), True
+        else:
             raise ValueError(f"Hyperparameter {name} cannot start as an empty list")
-        self._hparam_types[name] = type(value[0] if is_list else value), is_list
         setattr(self, name, value)
 
-    def _checked(self, name: str, value: Any) -> object:
+    def _checked(self, name: str, value: object) -> object:
         kind, is_list = self._hparam_types[name]
         if isinstance(value, (list, tuple)) != is_list:
             wanted = "a list" if is_list else "one value"
             raise ValueError(f"Hyperparameter {name} takes {wanted}, not {value!r}")
-        return [_cast(name, kind, x) for x in value] if is_list else _cast(name, kind, value)
+        if isinstance(value, (list, tuple)):
+            return [_cast(name, kind, x) for x in value]
+        return _cast(name, kind, value)
 
     def set_hparam(self, name: str, value: object) -> None:
         """Change a hyperparameter to another value of its type."""
@@ -107,27 +142,13 @@ class HParams:
 
     def parse(self, values: str) -> Self:
         """Override from text such as `rate=0.1,sizes=[3,4],steps[0]=7`."""
-        found: dict[str, Any] = {}
-        assigned: dict[str, set[int | None]] = {}
-        for clause in _clauses(values):
-            name, index = clause["name"], int(clause["index"]) if clause["index"] else None
-            if name not in self:
-                raise ValueError(f"There is no hyperparameter named {name}")
-            earlier = assigned.setdefault(name, set())
-            if earlier and (index is None or earlier & {index, None}):
-                raise ValueError(f"Hyperparameter {name} is given more than once in {values!r}")
-            earlier.add(index)
-            kind, is_list = self._hparam_types[name]
-            if clause["one"] is None:
-                value = [_parsed(name, kind, x) for x in re.findall("[^ ,]+", clause["list"])]
-            else:
-                value = _parsed(name, kind, clause["one"])
-            if index is None:
-                found[name] = value
-            elif is_list and index < len(getattr(self, name)):
-                found.setdefault(name, list(getattr(self, name)))[index] = value
-            else:
-                raise ValueError(f"Hyperparameter {name} has no element {index}")
+        found = parse_values(values, {name: x[0] for name, x in self._hparam_types.items()})
+        for name, given in found.items():
+            if isinstance(given, dict):
+                old = getattr(self, name) if self._hparam_types[name][1] else []
+                if max(given) >= len(old):
+                    raise ValueError(f"Hyperparameter {name} has no element {max(given)}")
+                found[name] = [given.get(index, x) for index, x in enumerate(old)]
         return self.override_from_dict(found)
 
     def parse_json(self, values_json: str) -> Self:
@@ -159,14 +180,15 @@ class HParams:
     def set_model_structure(self, model_structure: object) -> None:
         self._model_structure = model_structure
 
-    def get_model_structure(self) -> Any:
+    def get_model_structure(self) -> object:
         return self._model_structure
 
     def __contains__(self, key: str) -> bool:
         return key in self._hparam_types
 
     def __str__(self) -> str:
-        return str(sorted(self.values().items()))
+        """Text that `parse` takes."""
+        return ",".join(f"{name}={value}" for name, value in self.values().items())
 
     def __repr__(self) -> str:
-        return f"{type(self).__name__}({self})"
+        return f"{type(self).__name__}({sorted(self.values().items())})"

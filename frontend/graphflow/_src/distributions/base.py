@@ -6,7 +6,7 @@ import enum
 import math
 import re
 from collections.abc import Callable, Sequence
-from typing import Any, Self, TypeAlias
+from typing import Self, TypeAlias
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import ANY_NUMBER, hidden, named, was_at
@@ -61,7 +61,7 @@ class Distribution:
         reparameterization_type: ReparameterizationType,
         validate_args: bool,
         allow_nan_stats: bool,
-        parameters: dict[str, Any] | None = None,
+        parameters: dict[str, object] | None = None,
         graph_parents: Sequence[Tensor] | None = None,
         name: str | None = None,
     ) -> None:
@@ -72,13 +72,14 @@ class Distribution:
             self.name = scope
 
     @property
-    def parameters(self) -> dict[str, Any]:
+    def parameters(self) -> dict[str, object]:
         """The arguments that the distribution was made with."""
         return {key: x for key, x in self._parameters.items() if key not in ("self", "__class__")}
 
-    def copy(self, **override_parameters_kwargs: Any) -> Self:
+    def copy(self, **override_parameters_kwargs: object) -> Self:
         """A distribution of the same class, with some arguments replaced."""
-        return type(self)(**self.parameters | override_parameters_kwargs)
+        kind: Callable[..., Self] = type(self)
+        return kind(**self.parameters | override_parameters_kwargs)
 
     def _batch_shape(self) -> TensorShape:
         return TensorShape(None)

@@ -8,6 +8,7 @@ from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.distributions.base import RegisterKL
 from graphflow._src.distributions.family import Family, another_seed, constructor
 from graphflow._src.distributions.positive import covariance_of_choice
+from graphflow._src.distributions.real import Logistic
 from graphflow._src.nn.activations import log_softmax, softmax, softplus
 from graphflow._src.nn.losses import sigmoid_cross_entropy_with_logits
 from graphflow._src.ops import arrays, random, special
@@ -94,6 +95,85 @@ def _between_bernoullis(a: Bernoulli, b: Bernoulli, name: str | None) -> Tensor:
             for p, q in ((a.logits, b.logits), (-a.logits, -b.logits))
         ]
     )
+
+
+class RelaxedBernoulli(Choice):
+    """The sigmoid of a logistic sample, which nears a Bernoulli as `temperature` nears 0."""
+
+    reparameterized = True
+
+    @constructor
+    def __init__(
+        self,
+        temperature: TensorLike,
+        logits: TensorLike | None = None,
+        probs: TensorLike | None = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "RelaxedBernoulli",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        self._init_choice(logits, probs, None, options, multiclass=False)
+        t = convert_to_tensor(temperature, self.dtype, "temperature")
+        self.temperature = t = self._valid(t, t > 0, "temperature must be positive")
+        self.distribution = Logistic(self.logits / t, 1 / t)
+        self._like += arrays.zeros_like(t)
+
+    def _sample_n(self, n: Extent, seed: int | None) -> Tensor:
+        return m.sigmoid(self.distribution.sample(n, seed))
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        on, off = m.log(x), m.log1p(-x)
+        return self.distribution.log_prob(on - off) - on - off
+
+    def _cdf(self, x: Tensor) -> Tensor:
+        return self.distribution.cdf(m.log(x) - m.log1p(-x))
+
+
+class Poisson(Family):
+    """The number of events in an interval, with the mean `rate` or `exp(log_rate)`."""
+
+    reparameterized = False
+
+    @constructor
+    def __init__(
+        self,
+        rate: TensorLike | None = None,
+        log_rate: TensorLike | None = None,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Poisson",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        if rate is not None and log_rate is None:
+            (self.rate,) = self._floats(options, "rate", rate=rate)
+            self.log_rate = m.log(self.rate)
+        elif rate is None and log_rate is not None:
+            (self.log_rate,) = self._floats(options, log_rate=log_rate)
+            self.rate = m.exp(self.log_rate)
+        else:
+            raise ValueError("Exactly one of rate and log_rate must be given")
+
+    def _sample_n(self, n: Extent, seed: int | None) -> Tensor:
+        return random.random_poisson(self.rate, [n], self.dtype, seed)
+
+    def _counted(self, x: Tensor) -> Tensor:
+        return self._valid(x, m.equal(x, abs(m.floor(x))), "A sample must be a count")
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        return self._counted(x) * self.log_rate - m.lgamma(1 + x) - self.rate
+
+    def _cdf(self, x: Tensor) -> Tensor:
+        return special.igammac(1 + self._counted(x), self.rate)
+
+    def _mean(self) -> Tensor:
+        return arrays.identity(self.rate)
+
+    def _variance(self) -> Tensor:
+        return arrays.identity(self.rate)
+
+    def _mode(self) -> Tensor:
+        return m.floor(self.rate)
 
 
 def _classes(logits: Tensor, count: Extent, seed: int | None, dtype: DTypeLike = int32) -> Tensor:

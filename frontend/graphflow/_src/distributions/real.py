@@ -10,6 +10,7 @@ from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.distributions.base import RegisterKL
 from graphflow._src.distributions.family import Family, another_seed, constructor
+from graphflow._src.nn.activations import softplus
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops import random, special
 from graphflow._src.ops.indexing import where_v2
@@ -117,6 +118,42 @@ class Laplace(_Symmetric):
 
     def _stddev(self) -> Tensor:
         return math.sqrt(2) * self.scale + self._like
+
+
+class Logistic(_Symmetric):
+    """The distribution whose `cdf` is `sigmoid((x - loc) / scale)`."""
+
+    @constructor
+    def __init__(
+        self,
+        loc: TensorLike,
+        scale: TensorLike,
+        validate_args: bool = False,
+        allow_nan_stats: bool = True,
+        name: str = "Logistic",
+    ) -> None:
+        options = validate_args, allow_nan_stats, name
+        self.loc, self.scale = self._floats(options, "scale", loc=loc, scale=scale)
+
+    def _sample_n(self, n: Extent, seed: int | None) -> Tensor:
+        u = random.uniform(self._shape_of(n), self.dtype.finfo.tiny, 1, self.dtype, seed)
+        return self.loc + self.scale * (m.log(u) - m.log1p(-u))
+
+    def _log_prob(self, x: Tensor) -> Tensor:
+        z = self._standard(x)
+        return -softplus(z) - softplus(-z) - m.log(self.scale)
+
+    def _cdf(self, x: Tensor) -> Tensor:
+        return m.sigmoid(self._standard(x))
+
+    def _log_cdf(self, x: Tensor) -> Tensor:
+        return -softplus(-self._standard(x))
+
+    def _entropy(self) -> Tensor:
+        return 2 + m.log(self.scale + self._like)
+
+    def _stddev(self) -> Tensor:
+        return math.pi / math.sqrt(3) * self.scale + self._like
 
 
 class StudentT(_Symmetric):

@@ -80,12 +80,29 @@ class RunConfig:
         experimental_max_worker_delay_secs: int | None = None,
         session_creation_timeout_secs: float = 7200,
     ) -> None:
-        given = {name: x for name, x in locals().items() if name != "self" and x is not _DEFAULT}
-        self.save_checkpoints_steps = None
-        self.save_checkpoints_secs = None if given.keys() & _PERIODS else 600
         described = json.loads(os.environ.get("TF_CONFIG") or "{}")
         self._take_task(described)
-        self._set(given | {"model_dir": agreed_folder(model_dir, described.get("model_dir"))})
+        steps, secs = save_checkpoints_steps, save_checkpoints_secs
+        if secs is _DEFAULT:
+            secs = 600 if steps is _DEFAULT else None
+        self._set(
+            model_dir=agreed_folder(model_dir, described.get("model_dir")),
+            tf_random_seed=tf_random_seed,
+            save_summary_steps=save_summary_steps,
+            save_checkpoints_steps=None if steps is _DEFAULT else steps,
+            save_checkpoints_secs=secs,
+            session_config=session_config,
+            keep_checkpoint_max=keep_checkpoint_max,
+            keep_checkpoint_every_n_hours=keep_checkpoint_every_n_hours,
+            log_step_count_steps=log_step_count_steps,
+            train_distribute=train_distribute,
+            device_fn=device_fn,
+            protocol=protocol,
+            eval_distribute=eval_distribute,
+            experimental_distribute=experimental_distribute,
+            experimental_max_worker_delay_secs=experimental_max_worker_delay_secs,
+            session_creation_timeout_secs=session_creation_timeout_secs,
+        )
 
     def _take_task(self, described: dict[str, Any]) -> None:
         """A cluster may have one task that trains, and one that evaluates its checkpoints."""
@@ -96,7 +113,7 @@ class RunConfig:
         self.is_chief = self.task_type != "evaluator"
         self.service = described.get("service")
 
-    def _set(self, settings: dict[str, Any]) -> None:
+    def _set(self, **settings: object) -> None:
         for name, (fits, wanted) in _RULES.items():
             if settings.get(name) is not None and not fits(settings[name]):
                 raise ValueError(f"{name} must be {wanted}, not {settings[name]!r}")
@@ -108,14 +125,14 @@ class RunConfig:
         vars(self).update(settings)
         self.model_dir = self.model_dir and os.fsdecode(self.model_dir)
 
-    def replace(self, **kwargs: Any) -> Self:
+    def replace(self, **kwargs: object) -> Self:
         """A copy with other values for some arguments of the constructor."""
         known = {*inspect.signature(RunConfig).parameters, *vars(self).keys() & {"tpu_config"}}
         if unknown := sorted(kwargs.keys() - known):
             raise ValueError(f"Replacing {unknown} is not supported. Allowed are {sorted(known)}.")
         other = copy.copy(self)
         other.session_config = copy.deepcopy(self.session_config)
-        other._set(kwargs)
+        other._set(**kwargs)
         return other
 
 

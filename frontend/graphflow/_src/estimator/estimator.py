@@ -7,7 +7,7 @@ import copy
 import os
 import tempfile
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping
-from typing import Any, NamedTuple, Self
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from graphflow._src.core.config import ConfigProto
 from graphflow._src.core.graph import Graph
@@ -33,7 +33,7 @@ from graphflow._src.estimator.sessions import (
     selected,
     trained,
 )
-from graphflow._src.estimator.spec import EstimatorSpec, Hooks, Metrics, ModeKeys
+from graphflow._src.estimator.spec import Batch, EstimatorSpec, Hooks, Metrics, ModeKeys
 from graphflow._src.interop.tensorflow.saved_model.builder import SavedModelBuilder
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
 from graphflow._src.io.filesystem import Path
@@ -53,9 +53,14 @@ from graphflow_format.ir.dtypes import Array
 
 # It takes any of `mode`, `params` and `config`, and gives a Dataset or its element's tensors:
 # the features, or a pair of them and the labels.
-InputFn = Callable[..., Any]
-ModelFn = Callable[..., EstimatorSpec]
+InputFn = Callable[..., Dataset | Batch]
+ModelFn = Callable[..., "EstimatorSpec | _Convertible"]
 MODEL_FN_PARAMETERS = "features", "labels", "mode", "params", "config"
+
+
+@runtime_checkable
+class _Convertible(Protocol):
+    def as_estimator_spec(self) -> EstimatorSpec: ...
 
 
 class WarmStartSettings(NamedTuple):
@@ -91,7 +96,7 @@ class Estimator:
         model_fn: ModelFn,
         model_dir: StrPath | None = None,
         config: RunConfig | None = None,
-        params: Any = None,
+        params: object = None,
         warm_start_from: WarmStart = None,
     ) -> None:
         if not isinstance(config := config or RunConfig(), RunConfig):
@@ -122,7 +127,7 @@ class Estimator:
         return copy.deepcopy(self._params)
 
     @property
-    def model_fn(self) -> ModelFn:
+    def model_fn(self) -> Callable[..., EstimatorSpec]:
         """A function of `features`, `labels`, `mode` and `config`, with `params` filled in."""
         return self._call_model_fn
 
@@ -155,25 +160,25 @@ class Estimator:
             create_global_step(graph)
             yield graph
 
-    def _params_for(self, mode: str) -> Any:
+    def _params_for(self, mode: str) -> object:
         return self.params
 
-    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Any:
+    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Dataset | Batch:
         return call_with(input_fn, mode=mode, params=self._params_for(mode), config=self.config)
 
     def _call_model_fn(
-        self, features: Any, labels: Any, mode: str, config: RunConfig
+        self, features: Batch, labels: Batch, mode: str, config: RunConfig
     ) -> EstimatorSpec:
         return self._spec(features, labels, mode, config, self._params_for(mode))
 
     def _spec(
-        self, features: Any, labels: Any, mode: str, config: RunConfig, params: Any
+        self, features: Batch, labels: Batch, mode: str, config: RunConfig, params: object
     ) -> EstimatorSpec:
         if labels is not None and "labels" not in parameters_of(self._model_fn):
             raise ValueError("model_fn does not take labels, but input_fn returns labels.")
         offered = zip(MODEL_FN_PARAMETERS, (features, labels, mode, params, config), strict=True)
-        spec: Any = call_with(self._model_fn, **dict(offered))
-        spec = spec.as_estimator_spec() if hasattr(spec, "as_estimator_spec") else spec
+        spec = call_with(self._model_fn, **dict(offered))
+        spec = spec.as_estimator_spec() if isinstance(spec, _Convertible) else spec
         if not isinstance(spec, EstimatorSpec):
             raise ValueError(f"model_fn should return an EstimatorSpec, not {spec!r}")
         return spec
@@ -327,7 +332,7 @@ class Estimator:
             saver = spec.scaffold.saver or Saver()
             init_op = spec.scaffold.local_init_op or Scaffold.default_local_init_op()
             init_op = init_op if isinstance(init_op, Operation) else group(init_op)
-            signatures = serving.signatures(receiver, spec.export_outputs)
+            signatures = serving.signatures(receiver, spec.export_outputs or {})
             assets, builder = get_collection(GraphKeys.ASSET_FILEPATHS), SavedModelBuilder(folder)
             with Session(config=self._session_config) as session:
                 try:
@@ -346,7 +351,7 @@ class Estimator:
             spec = self._spec_to_export(receiver.features)
             return files.write_export(export_dir_base, write, assets_extra)
 
-    def _spec_to_export(self, features: Any) -> EstimatorSpec:
+    def _spec_to_export(self, features: Batch) -> EstimatorSpec:
         return self._call_model_fn(features, None, ModeKeys.PREDICT, self.config)
 
     def _checkpoint_to_start_from(self) -> Path | None:
@@ -363,7 +368,7 @@ def add_metrics(estimator: Estimator, metric_fn: Callable[..., Metrics]) -> Esti
     """
     require_parameters("metric_fn", metric_fn, ("features", "labels", "predictions", "config"))
 
-    def model_fn(features: Any, labels: Any, mode: str, config: RunConfig) -> EstimatorSpec:
+    def model_fn(features: Batch, labels: Batch, mode: str, config: RunConfig) -> EstimatorSpec:
         spec = estimator.model_fn(features, labels, mode, config)
         if mode != ModeKeys.EVAL:
             return spec

@@ -3,16 +3,17 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, NamedTuple
+from dataclasses import dataclass, field
+from typing import NamedTuple, Protocol, TypeAlias, runtime_checkable
 
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import GraphKeys, get_collection, name_scope
-from graphflow._src.core.sparse_tensor import is_sparse
+from graphflow._src.core.sparse_tensor import SparseTensor, SparseTensorValue
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.estimator.calling import call_with, require_parameters
 from graphflow._src.estimator.serving import ExportOutput, PredictOutput
-from graphflow._src.estimator.spec import EstimatorSpec, Metrics, ModeKeys
+from graphflow._src.estimator.spec import EstimatorSpec, MetricOps, ModeKeys
 from graphflow._src.feature_column.base import Features, Inputs
 from graphflow._src.feature_column.dense import NumericColumn, numeric_column
 from graphflow._src.losses import Reduction, compute_weighted_loss
@@ -24,6 +25,7 @@ from graphflow._src.ops.elementwise import add_n, cast, equal
 from graphflow._src.ops.reductions import reduce_sum
 from graphflow._src.ops.weighting import broadcast_weights
 from graphflow._src.summary import ops as summary
+from graphflow._src.train.optimizer import Optimizer
 from graphflow._src.train.step import get_global_step
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import float32
@@ -32,7 +34,10 @@ WeightColumn = str | NumericColumn | None
 # `loss_fn(labels, logits)`, which may also take `features`, gives a loss for each example.
 LossFn = Callable[..., Tensor] | None
 TrainOpFn = Callable[[Tensor], Operation | Tensor] | None
-Named = dict[Any, Tensor]
+Named = dict[str, Tensor]
+# With several heads, these are dicts by the heads' names.
+Logits: TypeAlias = "TensorLike | Mapping[str, Logits]"
+Labels: TypeAlias = "TensorLike | SparseTensor | Mapping[str, Labels] | None"
 
 SUM_OVER_BATCH_SIZE = "sum_over_batch_size"
 # Keras's names for the reductions.
@@ -44,6 +49,21 @@ class LossSpec(NamedTuple):
     unreduced_loss: Tensor
     weights: Tensor
     processed_labels: Tensor
+
+
+@runtime_checkable
+class KerasOptimizer(Protocol):
+    def get_updates(self, loss: Tensor, params: Sequence[Variable] | None) -> list[Operation]: ...
+
+
+@dataclass
+class _Parts:
+    """What a head makes for a mode, but for the training step."""
+
+    predictions: Mapping[str, Tensor] | Mapping[tuple[str, str], Tensor]
+    loss: Tensor | None = None
+    metrics: dict[str, MetricOps] = field(default_factory=dict)
+    outputs: dict[str, ExportOutput] = field(default_factory=dict)
 
 
 def as_weight_column(column: str | NumericColumn) -> NumericColumn:
@@ -68,16 +88,17 @@ def shaped_like(what: str, given: Tensor, logits: Tensor, *widths: int) -> Tenso
 
 def train_op_for(
     loss: Tensor,
-    optimizer: Any,
+    optimizer: Optimizer | KerasOptimizer | None,
     variables: Sequence[Variable] | None,
     train_op_fn: TrainOpFn,
     update_ops: Sequence[Operation] | None,
 ) -> Operation | Tensor:
-    if (optimizer is None) == (train_op_fn is None):
-        raise ValueError("Exactly one of train_op_fn and optimizer must be set.")
-    if train_op_fn is not None:
+    step: Operation | Tensor
+    if optimizer is None and train_op_fn is not None:
         step = train_op_fn(loss)
-    elif hasattr(optimizer, "get_updates"):  # one of Keras's, which counts its own steps
+    elif optimizer is None or train_op_fn is not None:
+        raise ValueError("Exactly one of train_op_fn and optimizer must be set.")
+    elif isinstance(optimizer, KerasOptimizer):  # which counts its own steps
         step = optimizer.get_updates(loss, variables)[0]
     else:
         step = optimizer.minimize(loss, get_global_step(), variables)
@@ -95,9 +116,9 @@ class Head:
         self,
         features: Features,
         mode: str,
-        logits: Any,
-        labels: Any = None,
-        optimizer: Any = None,
+        logits: Logits,
+        labels: Labels = None,
+        optimizer: Optimizer | KerasOptimizer | None = None,
         trainable_variables: Sequence[Variable] | None = None,
         train_op_fn: TrainOpFn = None,
         update_ops: Sequence[Operation] | None = None,
@@ -105,24 +126,23 @@ class Head:
     ) -> EstimatorSpec:
         """What a model function gives. To train, it needs `optimizer` or `train_op_fn`."""
         with name_scope(self.name, "head"):
-            spec = self._untrained(features, mode, logits, labels)
-            if mode == ModeKeys.PREDICT:
-                return EstimatorSpec(mode, **spec)
+            parts, train_op = self._untrained(features, mode, logits, labels), None
+            if (loss := parts.loss) is None:
+                return EstimatorSpec(mode, parts.predictions, export_outputs=parts.outputs)
             if regularization_losses:
                 penalty = add_n(regularization_losses)
-                spec["loss"] += penalty
+                loss += penalty
                 if mode == ModeKeys.EVAL:
-                    spec["eval_metric_ops"][self._key("regularization_loss")] = mean(penalty)
+                    parts.metrics[self._key("regularization_loss")] = mean(penalty)
                 else:
                     self._summarize("regularization_loss", penalty)
             if mode == ModeKeys.TRAIN:
-                self._summarize("loss", spec["loss"])
+                self._summarize("loss", loss)
                 how = optimizer, trainable_variables, train_op_fn, update_ops
-                spec["train_op"] = train_op_for(spec["loss"], *how)
-        return EstimatorSpec(mode, **spec)
+                train_op = train_op_for(loss, *how)
+        return EstimatorSpec(mode, parts.predictions, loss, train_op, parts.metrics)
 
-    def _untrained(self, features: Features, mode: str, logits: Any, labels: Any) -> dict[str, Any]:
-        """The arguments of an EstimatorSpec, but for `train_op`."""
+    def _untrained(self, features: Features, mode: str, logits: Logits, labels: Labels) -> _Parts:
         raise NotImplementedError(f"{type(self).__name__} has no create_estimator_spec")
 
     def _key(self, metric: str) -> str:
@@ -168,16 +188,16 @@ class SingleHead(Head):
     def _losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         raise NotImplementedError
 
-    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> Metrics:
+    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> dict[str, MetricOps]:
         raise NotImplementedError
 
-    def _dense_labels(self, labels: Any) -> Tensor:
-        if labels is None or is_sparse(labels):
+    def _dense_labels(self, labels: Labels) -> Tensor:
+        if labels is None or isinstance(labels, (SparseTensor, SparseTensorValue, Mapping)):
             raise ValueError(f"The input function must give labels as a dense Tensor, not {labels}")
         return convert_to_tensor(labels)
 
     def create_loss(
-        self, features: Features, mode: str, logits: TensorLike, labels: Any
+        self, features: Features, mode: str, logits: TensorLike, labels: Labels
     ) -> LossSpec:
         """The loss to train on, that of each example, their weights, and the labels as numbers."""
         logits, weights = convert_to_tensor(logits), convert_to_tensor(1.0)
@@ -194,27 +214,28 @@ class SingleHead(Head):
         total = compute_weighted_loss(each, weights, reduction=self._reduction)
         return LossSpec(total, each, weights, labels)
 
-    def _untrained(self, features: Features, mode: str, logits: Any, labels: Any) -> dict[str, Any]:
+    def _untrained(self, features: Features, mode: str, logits: Logits, labels: Labels) -> _Parts:
+        if isinstance(logits, Mapping):
+            raise ValueError(f"One head takes one tensor of logits, not {logits!r}")
         logits, width = cast(logits, float32), self.logits_dimension
         if logits.shape.rank in (0, 1) or not logits.shape[-1].is_compatible_with(width):
             raise ValueError(f"logits shape must be [D0, ..., DN, {width}], not {logits.shape}")
         with name_scope("predictions"):
             predictions = self.predictions(logits)
-        spec: dict[str, Any] = {"predictions": predictions}
         if mode == ModeKeys.PREDICT:
             outputs = self._outputs(predictions) | {"predict": PredictOutput(predictions)}
             default = {"serving_default": next(iter(outputs.values()))}
-            return spec | {"export_outputs": default | outputs}
-        spec["loss"], each, weights, labels = self.create_loss(features, mode, logits, labels)
+            return _Parts(predictions, outputs=default | outputs)
+        loss, each, weights, labels = self.create_loss(features, mode, logits, labels)
+        found: dict[str, MetricOps] = {}
         if mode == ModeKeys.EVAL:
             with name_scope("metrics"):
                 found = self._metrics(predictions, labels, weights)
                 found = {"average_loss": mean(each, weights), **found}
-            spec["eval_metric_ops"] = {self._key(name): x for name, x in found.items()}
         elif self._reduction == Reduction.SUM:
             count = reduce_sum(broadcast_weights(weights, each))
-            self._summarize("average_loss", spec["loss"] / count)
-        return spec
+            self._summarize("average_loss", loss / count)
+        return _Parts(predictions, loss, {self._key(name): x for name, x in found.items()})
 
 
 class MultiHead(Head):
@@ -232,30 +253,33 @@ class MultiHead(Head):
     def _key(self, metric: str) -> str:
         return metric
 
-    def _untrained(self, features: Features, mode: str, logits: Any, labels: Any) -> dict[str, Any]:
+    def _untrained(self, features: Features, mode: str, logits: Logits, labels: Labels) -> _Parts:
         if mode != ModeKeys.PREDICT and not isinstance(labels, Mapping):
             raise ValueError(f"labels must be a dict by the heads' names, not {labels!r}")
+        names = [str(head.name) for head in self._heads]
         if not isinstance(logits, Mapping):
-            parts = arrays.split(logits, [head.logits_dimension for head in self._heads], -1)
-            logits = {head.name: x for head, x in zip(self._heads, parts, strict=True)}
-        predictions: Named = {}
-        outputs: dict[str, ExportOutput] = {}
-        metrics: dict[str, Any] = {}
-        losses = []
-        for head, weight in zip(self._heads, self._weights, strict=True):
-            name = head.name
+            split = arrays.split(logits, [head.logits_dimension for head in self._heads], -1)
+            logits = dict(zip(names, split, strict=True))
+        predictions: dict[tuple[str, str], Tensor] = {}
+        parts, losses = _Parts(predictions), []
+        for head, name, weight in zip(self._heads, names, self._weights, strict=True):
+            targets = labels[name] if isinstance(labels, Mapping) else None
             with name_scope(name):
-                own = head._untrained(features, mode, logits[name], labels and labels[name])
-            predictions |= {(name, key): x for key, x in own["predictions"].items()}
-            for key, output in own.get("export_outputs", {}).items():
-                outputs.setdefault("serving_default", output)
-                outputs[str(name) if key == "serving_default" else f"{name}/{key}"] = output
+                own = head._untrained(features, mode, logits[name], targets)
+            predictions |= {(name, str(key)): x for key, x in own.predictions.items()}
+            for key, output in own.outputs.items():
+                parts.outputs.setdefault("serving_default", output)
+                parts.outputs[name if key == "serving_default" else f"{name}/{key}"] = output
+            if own.loss is None:
+                continue
             if mode == ModeKeys.EVAL:
-                metrics |= own["eval_metric_ops"] | {head._key("loss"): mean(own["loss"])}
-            elif mode == ModeKeys.TRAIN:
-                head._summarize("loss", own["loss"])
-            losses += [own["loss"] * weight] if "loss" in own else []
-        if mode == ModeKeys.PREDICT:
-            outputs["predict"] = PredictOutput({"/".join(key): x for key, x in predictions.items()})
-            return {"predictions": predictions, "export_outputs": outputs}
-        return {"predictions": predictions, "loss": add_n(losses), "eval_metric_ops": metrics}
+                parts.metrics |= own.metrics | {head._key("loss"): mean(own.loss)}
+            else:
+                head._summarize("loss", own.loss)
+            losses.append(own.loss * weight)
+        if losses:
+            parts.loss = add_n(losses)
+        else:
+            joined = {"/".join(key): x for key, x in predictions.items()}
+            parts.outputs["predict"] = PredictOutput(joined)
+        return parts

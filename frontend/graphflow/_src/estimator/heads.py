@@ -3,21 +3,23 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 import numpy as np
 
-from graphflow._src.core.sparse_tensor import SparseTensor, is_sparse
+from graphflow._src.core.sparse_tensor import SparseTensor, SparseTensorValue
 from graphflow._src.core.tensor import Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.estimator.head import (
     SUM_OVER_BATCH_SIZE,
+    Labels,
     LossFn,
     Named,
     SingleHead,
     WeightColumn,
 )
 from graphflow._src.estimator.serving import ClassificationOutput, ExportOutput, RegressionOutput
-from graphflow._src.estimator.spec import Metrics
+from graphflow._src.estimator.spec import MetricOps
 from graphflow._src.lookup import KeyValueTensorInitializer, StaticHashTable
 from graphflow._src.metrics import binary
 from graphflow._src.metrics.means import accuracy, mean
@@ -37,6 +39,10 @@ Vocabulary = Sequence[str] | None
 def _within(labels: Tensor, most: int) -> Tensor:
     problem = f"Labels must be between 0 and {most}. Check n_classes and label_vocabulary."
     return checked(labels, (labels >= 0) & (labels <= most), problem)
+
+
+def _majority(share: Tensor) -> Tensor:
+    return maximum(share, 1 - share)
 
 
 class _Classifying(SingleHead):
@@ -66,7 +72,7 @@ class _Classifying(SingleHead):
         )
         return StaticHashTable(entries, -1, "class_id_lookup").lookup(labels)
 
-    def _for_each(self, example: Tensor, row: Any) -> Tensor:
+    def _for_each(self, example: Tensor, row: TensorLike) -> Tensor:
         return arrays.tile([row], [arrays.shape(example)[0], 1])
 
     def _classes(self, logits: Tensor) -> Named:
@@ -83,7 +89,7 @@ class _Classifying(SingleHead):
         scores = predictions["probabilities"]
         return {"classification": ClassificationOutput(scores, self._for_each(scores, self._names))}
 
-    def _curves(self, labels: Tensor, scores: Tensor, weights: Tensor) -> dict[str, Any]:
+    def _curves(self, labels: Tensor, scores: Tensor, weights: Tensor) -> dict[str, MetricOps]:
         return {
             "auc": binary.auc(labels, scores, weights),
             "auc_precision_recall": binary.auc(
@@ -91,8 +97,10 @@ class _Classifying(SingleHead):
             ),
         }
 
-    def _at_thresholds(self, labels: Tensor, scores: Tensor, weights: Tensor) -> dict[str, Any]:
-        found = {}
+    def _at_thresholds(
+        self, labels: Tensor, scores: Tensor, weights: Tensor
+    ) -> dict[str, MetricOps]:
+        found: dict[str, MetricOps] = {}
         for x in self._thresholds:
             at = f"positive_threshold_{x:g}"
             found[f"accuracy/{at}"] = accuracy(labels, scores >= x, weights)
@@ -139,7 +147,7 @@ class BinaryClassHead(_Classifying):
     def _losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         return losses.sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
 
-    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> Metrics:
+    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> dict[str, MetricOps]:
         ids, scores, share = (
             predictions["class_ids"],
             predictions["logistic"],
@@ -151,7 +159,7 @@ class BinaryClassHead(_Classifying):
             "recall": binary.recall(labels, ids, weights),
             "prediction/mean": mean(scores, weights),
             "label/mean": share,
-            "accuracy_baseline": tuple(maximum(x, 1 - x) for x in share),
+            "accuracy_baseline": (_majority(share[0]), _majority(share[1])),
             **self._curves(labels, scores, weights),
             **self._at_thresholds(labels, scores, weights),
         }
@@ -186,7 +194,7 @@ class MultiClassHead(_Classifying):
         ids = cast(labels[..., 0], "int64")
         return losses.sparse_softmax_cross_entropy_with_logits(labels=ids, logits=logits)[..., None]
 
-    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> Metrics:
+    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> dict[str, MetricOps]:
         return {"accuracy": accuracy(labels, predictions["class_ids"], weights)}
 
 
@@ -218,8 +226,8 @@ class MultiLabelHead(_Classifying):
             "classes": self._for_each(logits, self._names),
         }
 
-    def _dense_labels(self, labels: Any) -> Tensor:
-        if not is_sparse(labels):
+    def _dense_labels(self, labels: Labels) -> Tensor:
+        if not isinstance(labels, (SparseTensor, SparseTensorValue)):
             return super()._dense_labels(labels)
         given = SparseTensor.from_value(labels)
         ids = _within(self._ids(given.values), self._count - 1)
@@ -232,7 +240,7 @@ class MultiLabelHead(_Classifying):
         each = losses.sigmoid_cross_entropy_with_logits(labels=labels, logits=logits)
         return reduce_mean(each, -1, keepdims=True)
 
-    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> Metrics:
+    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> dict[str, MetricOps]:
         scores = predictions["probabilities"]
         found = self._curves(labels, scores, weights) | self._at_thresholds(labels, scores, weights)
         for index in self._watched:
@@ -272,7 +280,7 @@ class RegressionHead(SingleHead):
     def _losses(self, labels: Tensor, logits: Tensor) -> Tensor:
         return square(logits - labels)
 
-    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> Metrics:
+    def _metrics(self, predictions: Named, labels: Tensor, weights: Tensor) -> dict[str, MetricOps]:
         return {
             "prediction/mean": mean(predictions["predictions"], weights),
             "label/mean": mean(labels, weights),

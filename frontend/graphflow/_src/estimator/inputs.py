@@ -7,14 +7,17 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
+from numpy.typing import ArrayLike
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import apply
 from graphflow._src.core.graph import get_default_graph
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.values import as_strings
 from graphflow._src.data.dataset import Dataset
 from graphflow._src.data.structure import Leaf, Structure
 from graphflow._src.estimator.calling import require_steps
+from graphflow._src.estimator.spec import Batch
 from graphflow_format.ir.dtypes import Array, as_dtype
 
 Arrays = Array | Mapping[str, Array]
@@ -34,14 +37,14 @@ def _rows(
         yield pending
 
 
-def _column(values: Any) -> Array:
+def _column(values: ArrayLike) -> Array:
     array = np.asarray(values)
     return as_strings(array) if array.dtype.kind in "OSUT" else array
 
 
 def _batches(
     columns: Sequence[Array], batch_size: int, epochs: int | None, order: Callable[[int], Array]
-) -> list[Any]:
+) -> list[Tensor]:
     """The tensors of the next batch. The arrays stay outside the graph, and so out of its files."""
 
     def elements() -> Iterator[list[Array]]:
@@ -63,7 +66,7 @@ def numpy_input_fn(
     shuffle: bool | None = None,
     queue_capacity: int = 1000,
     num_threads: int = 1,
-) -> Callable[[], Any]:
+) -> Callable[[], Batch]:
     """An input function for arrays or dicts of them. With `num_epochs=None` it never ends.
 
     As in TensorFlow, each of `num_threads` counts its own epochs. There is no queue, so
@@ -74,7 +77,7 @@ def numpy_input_fn(
     require_steps(batch_size=batch_size, num_threads=num_threads)
     epochs, calls = None if num_epochs is None else num_epochs * num_threads, itertools.count()
 
-    def input_fn() -> Any:
+    def input_fn() -> Batch:
         if not isinstance(x, (Mapping, np.ndarray)):
             raise TypeError(f"x must be a dict or array; got {type(x).__name__}")
         sides = [
@@ -95,7 +98,7 @@ def numpy_input_fn(
         # A program that trains a few steps at a time must not get the same batches each time.
         random = np.random.default_rng(None if seed is None else [seed % 2**64, next(calls)])
         batch = _batches(columns, batch_size, epochs, random.permutation if shuffle else np.arange)
-        packed = nest.pack_sequence_as(sides, batch)
+        packed: list[Batch] = nest.pack_sequence_as(sides, batch)
         return packed[0] if y is None else tuple(packed)
 
     return input_fn
@@ -110,10 +113,10 @@ def pandas_input_fn(
     queue_capacity: int = 1000,
     num_threads: int = 1,
     target_column: str = "target",
-) -> Callable[[], Any]:
+) -> Callable[[], Batch]:
     """`numpy_input_fn` for the columns of a DataFrame, and a Series or a DataFrame of labels."""
 
-    def arrays(frame: Any) -> Any:
+    def arrays(frame: Any) -> Arrays:
         if not hasattr(frame, "columns"):
             return np.array(frame)
         return {name: np.array(frame[name]) for name in frame.columns}

@@ -4,14 +4,13 @@ from __future__ import annotations
 
 import math
 from collections.abc import Callable, Iterable, Sequence
-from typing import Any
 
-from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.scopes import control_dependencies
+from graphflow._src.core.sparse_tensor import convert_to_tensor_or_sparse_tensor
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import Activation
 from graphflow._src.estimator.estimator import ModelFn
-from graphflow._src.estimator.head import Head
+from graphflow._src.estimator.head import Head, Labels
 from graphflow._src.estimator.spec import EstimatorSpec, ModeKeys
 from graphflow._src.feature_column.base import FeatureColumn, Features
 from graphflow._src.feature_column.layers import input_layer, linear_model
@@ -100,7 +99,7 @@ def linear_logit_fn_builder(
     columns = list(feature_columns or ())
 
     def logit_fn(features: Features) -> Tensor:
-        made: dict[Any, list[Variable]] = {}
+        made: dict[FeatureColumn | str, list[Variable]] = {}
         logits = linear_model(features, columns, units, sparse_combiner, cols_to_vars=made)
         bias = arrays.concat(made.pop("bias"), 0)
         summary.histogram("bias", bias) if units > 1 else summary.scalar("bias", bias[0])
@@ -116,7 +115,7 @@ def linear_logit_fn_builder(
 def _finished(
     head: Head,
     features: Features,
-    labels: Any,
+    labels: Labels,
     mode: str,
     logits: Tensor,
     optimizer: OptimizerLike,
@@ -129,11 +128,9 @@ def _finished(
 
 
 def baseline_model_fn(head: Head, optimizer: OptimizerLike) -> ModelFn:
-    def model_fn(features: Features, labels: Any, mode: str) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str) -> EstimatorSpec:
         first = next(iter(features.values()))
-        count = arrays.shape(first if hasattr(first, "dense_shape") else convert_to_tensor(first))[
-            0
-        ]
+        count = arrays.shape(convert_to_tensor_or_sparse_tensor(first))[0]
         with variable_scope("baseline"):
             bias = get_variable("bias", [head.logits_dimension], initializer=Zeros)
             logits = bias * arrays.ones([count, head.logits_dimension])
@@ -152,7 +149,7 @@ def linear_model_fn(
     columns = list(feature_columns or ())
     logit_fn = linear_logit_fn_builder(head.logits_dimension, columns, sparse_combiner)
 
-    def model_fn(features: Features, labels: Any, mode: str) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str) -> EstimatorSpec:
         with variable_scope("linear", partitioner=partitioner or _IN_ONE_PART):
             logits = logit_fn(features)
             rate = 0.2 if optimizer else min(0.2, 1 / math.sqrt(len(columns)))
@@ -174,7 +171,7 @@ def dnn_model_fn(
     options = activation_fn, dropout, input_layer_partitioner, batch_norm
     logit_fn = dnn_logit_fn_builder(head.logits_dimension, hidden_units, feature_columns, *options)
 
-    def model_fn(features: Features, labels: Any, mode: str) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str) -> EstimatorSpec:
         with variable_scope("dnn", partitioner=_IN_ONE_PART):
             logits = logit_fn(features, mode)
             return _finished(head, features, labels, mode, logits, optimizer, 0.05)
@@ -203,7 +200,7 @@ def combined_model_fn(
     units, partitioner = head.logits_dimension, input_layer_partitioner or _IN_ONE_PART
     options = dnn_activation_fn, dnn_dropout, partitioner, batch_norm
 
-    def model_fn(features: Features, labels: Any, mode: str) -> EstimatorSpec:
+    def model_fn(features: Features, labels: Labels, mode: str) -> EstimatorSpec:
         logits, parts = [], []
         if deep:
             logit_fn = dnn_logit_fn_builder(units, dnn_hidden_units or (), deep, *options)

@@ -2,11 +2,9 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Sequence
 
 from graphflow._src.core.typing import Activation, DTypeLike, StrPath, TensorLike
-from graphflow._src.estimator.calling import call_with
 from graphflow._src.estimator.config import RunConfig
 from graphflow._src.estimator.estimator import Estimator, WarmStart
 from graphflow._src.estimator.head import Head, WeightColumn, as_weight_column
@@ -34,22 +32,12 @@ from graphflow._src.variables.partitioned import Partitioner
 from graphflow_format.ir.dtypes import float32, int64
 
 
-def _head(arguments: Mapping[str, Any]) -> Head:
-    if "head" in arguments:
-        given: Head = arguments["head"]
-        return given
-    if "label_dimension" in arguments:
-        return call_with(RegressionHead, **arguments)
-    if arguments["n_classes"] == 2:
-        return with_trapezoids(call_with(BinaryClassHead, **arguments))
-    return call_with(MultiClassHead, **arguments)
-
-
-def _start(build: Any, self: Estimator, **arguments: Any) -> None:
-    """The head, the model and the Estimator each take their arguments by name."""
-    model_fn = call_with(build, **arguments | {"head": _head(arguments)})
-    settings = arguments["model_dir"], arguments["config"], None, arguments.get("warm_start_from")
-    Estimator.__init__(self, model_fn, *settings)
+def _classifying(
+    n_classes: int, weight_column: WeightColumn, vocabulary: Vocabulary, loss_reduction: str
+) -> Head:
+    if n_classes == 2:
+        return with_trapezoids(BinaryClassHead(weight_column, None, vocabulary, loss_reduction))
+    return MultiClassHead(n_classes, weight_column, vocabulary, loss_reduction)
 
 
 # fmt: off
@@ -62,7 +50,9 @@ class BaselineClassifier(Estimator):
         optimizer: OptimizerLike = "Ftrl", config: RunConfig | None = None,
         loss_reduction: str = Reduction.SUM,
     ) -> None:
-        _start(baseline_model_fn, **locals())
+        head = _classifying(n_classes, weight_column, label_vocabulary, loss_reduction)
+        model_fn = baseline_model_fn(head, optimizer)
+        super().__init__(model_fn, model_dir, config)
 
 
 class BaselineRegressor(Estimator):
@@ -73,7 +63,9 @@ class BaselineRegressor(Estimator):
         weight_column: WeightColumn = None, optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None, loss_reduction: str = Reduction.SUM,
     ) -> None:
-        _start(baseline_model_fn, **locals())
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        model_fn = baseline_model_fn(head, optimizer)
+        super().__init__(model_fn, model_dir, config)
 
 
 class BaselineEstimator(Estimator):
@@ -83,7 +75,8 @@ class BaselineEstimator(Estimator):
         self, head: Head, model_dir: StrPath | None = None, optimizer: OptimizerLike = "Ftrl",
         config: RunConfig | None = None,
     ) -> None:
-        _start(baseline_model_fn, **locals())
+        model_fn = baseline_model_fn(head, optimizer)
+        super().__init__(model_fn, model_dir, config)
 
 
 class LinearClassifier(Estimator):
@@ -96,7 +89,9 @@ class LinearClassifier(Estimator):
         partitioner: Partitioner | None = None, warm_start_from: WarmStart = None,
         loss_reduction: str = Reduction.SUM, sparse_combiner: str = "sum",
     ) -> None:
-        _start(linear_model_fn, **locals())
+        head = _classifying(n_classes, weight_column, label_vocabulary, loss_reduction)
+        model_fn = linear_model_fn(head, feature_columns, optimizer, partitioner, sparse_combiner)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class LinearRegressor(Estimator):
@@ -109,7 +104,9 @@ class LinearRegressor(Estimator):
         warm_start_from: WarmStart = None, loss_reduction: str = Reduction.SUM,
         sparse_combiner: str = "sum",
     ) -> None:
-        _start(linear_model_fn, **locals())
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        model_fn = linear_model_fn(head, feature_columns, optimizer, partitioner, sparse_combiner)
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class LinearEstimator(Estimator):
@@ -120,7 +117,8 @@ class LinearEstimator(Estimator):
         optimizer: OptimizerLike = "Ftrl", config: RunConfig | None = None,
         partitioner: Partitioner | None = None, sparse_combiner: str = "sum",
     ) -> None:
-        _start(linear_model_fn, **locals())
+        model_fn = linear_model_fn(head, feature_columns, optimizer, partitioner, sparse_combiner)
+        super().__init__(model_fn, model_dir, config)
 
 
 class DNNClassifier(Estimator):
@@ -135,7 +133,12 @@ class DNNClassifier(Estimator):
         warm_start_from: WarmStart = None, loss_reduction: str = Reduction.SUM,
         batch_norm: bool = False,
     ) -> None:
-        _start(dnn_model_fn, **locals())
+        head = _classifying(n_classes, weight_column, label_vocabulary, loss_reduction)
+        model_fn = dnn_model_fn(
+            head, hidden_units, feature_columns, optimizer, activation_fn, dropout,
+            input_layer_partitioner, batch_norm,
+        )
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class DNNRegressor(Estimator):
@@ -150,7 +153,12 @@ class DNNRegressor(Estimator):
         warm_start_from: WarmStart = None, loss_reduction: str = Reduction.SUM,
         batch_norm: bool = False,
     ) -> None:
-        _start(dnn_model_fn, **locals())
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        model_fn = dnn_model_fn(
+            head, hidden_units, feature_columns, optimizer, activation_fn, dropout,
+            input_layer_partitioner, batch_norm,
+        )
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class DNNEstimator(Estimator):
@@ -163,7 +171,11 @@ class DNNEstimator(Estimator):
         input_layer_partitioner: Partitioner | None = None, config: RunConfig | None = None,
         warm_start_from: WarmStart = None, batch_norm: bool = False,
     ) -> None:
-        _start(dnn_model_fn, **locals())
+        model_fn = dnn_model_fn(
+            head, hidden_units, feature_columns, optimizer, activation_fn, dropout,
+            input_layer_partitioner, batch_norm,
+        )
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class DNNLinearCombinedClassifier(Estimator):
@@ -179,7 +191,13 @@ class DNNLinearCombinedClassifier(Estimator):
         warm_start_from: WarmStart = None, loss_reduction: str = Reduction.SUM,
         batch_norm: bool = False, linear_sparse_combiner: str = "sum",
     ) -> None:
-        _start(combined_model_fn, **locals())
+        head = _classifying(n_classes, weight_column, label_vocabulary, loss_reduction)
+        model_fn = combined_model_fn(
+            head, linear_feature_columns, linear_optimizer, dnn_feature_columns, dnn_optimizer,
+            dnn_hidden_units, dnn_activation_fn, dnn_dropout, input_layer_partitioner,
+            linear_sparse_combiner, batch_norm,
+        )
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class DNNLinearCombinedRegressor(Estimator):
@@ -195,7 +213,13 @@ class DNNLinearCombinedRegressor(Estimator):
         warm_start_from: WarmStart = None, loss_reduction: str = Reduction.SUM,
         batch_norm: bool = False, linear_sparse_combiner: str = "sum",
     ) -> None:
-        _start(combined_model_fn, **locals())
+        head = RegressionHead(label_dimension, weight_column, loss_reduction)
+        model_fn = combined_model_fn(
+            head, linear_feature_columns, linear_optimizer, dnn_feature_columns, dnn_optimizer,
+            dnn_hidden_units, dnn_activation_fn, dnn_dropout, input_layer_partitioner,
+            linear_sparse_combiner, batch_norm,
+        )
+        super().__init__(model_fn, model_dir, config, warm_start_from=warm_start_from)
 
 
 class DNNLinearCombinedEstimator(Estimator):
@@ -209,7 +233,12 @@ class DNNLinearCombinedEstimator(Estimator):
         input_layer_partitioner: Partitioner | None = None, config: RunConfig | None = None,
         linear_sparse_combiner: str = "sum",
     ) -> None:
-        _start(combined_model_fn, **locals())
+        model_fn = combined_model_fn(
+            head, linear_feature_columns, linear_optimizer, dnn_feature_columns, dnn_optimizer,
+            dnn_hidden_units, dnn_activation_fn, dnn_dropout, input_layer_partitioner,
+            linear_sparse_combiner,
+        )
+        super().__init__(model_fn, model_dir, config)
 # fmt: on
 
 
@@ -241,4 +270,5 @@ def classifier_parse_example_spec(
     weight_column: WeightColumn = None,
 ) -> ParseSpec:
     """What `tf.parse_example` needs for the columns, a class, and a weight."""
-    return regressor_parse_example_spec(**locals())
+    label = label_key, label_dtype, label_default
+    return regressor_parse_example_spec(feature_columns, *label, 1, weight_column)

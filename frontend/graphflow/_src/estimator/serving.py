@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self, TypeVar
 
 from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operand, Tensor
@@ -18,11 +18,14 @@ from graphflow._src.interop.tensorflow.saved_model.signature_def_utils import (
 )
 from graphflow._src.ops import arrays
 from graphflow._src.ops.examples import Features, parse_example
+from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import string
 from graphflow_format.tensorflow import messages
 
+_X = TypeVar("_X", bound=Operand | SparseTensor)
 
-def _by_name(given: Any, single_name: str) -> dict[str, Any]:
+
+def _by_name(given: Mapping[str, _X] | _X, single_name: str) -> dict[str, _X]:
     named = dict(given) if isinstance(given, Mapping) else {single_name: given}
     for name, x in named.items():
         if not isinstance(x, (Operand, SparseTensor)):
@@ -30,10 +33,11 @@ def _by_name(given: Any, single_name: str) -> dict[str, Any]:
     return named
 
 
-def _examples(receiver_tensors: Tensors) -> Any:
-    if len(receiver_tensors) != 1:
-        raise ValueError(f"The input must be one tensor of Examples, not {list(receiver_tensors)}")
-    return next(iter(receiver_tensors.values()))
+def _examples(receiver_tensors: Tensors) -> Tensor:
+    match list(receiver_tensors.values()):
+        case [Tensor() as examples]:
+            return examples
+    raise ValueError(f"The input must be one tensor of Examples, not {list(receiver_tensors)}")
 
 
 class ExportOutput:
@@ -80,17 +84,17 @@ class RegressionOutput(ExportOutput):
 class PredictOutput(ExportOutput):
     """Any tensors by name, for any inputs. A single one is named "output"."""
 
-    def __init__(self, outputs: Tensors | Operand) -> None:
-        self.outputs = _by_name(outputs, "output")
+    def __init__(self, outputs: Tensors | Tensor | Variable) -> None:
+        self.outputs: dict[str, Tensor | Variable | SparseTensor] = _by_name(outputs, "output")
 
     def as_signature_def(self, receiver_tensors: Tensors) -> messages.SignatureDef:
         return predict_signature_def(receiver_tensors, self.outputs)
 
 
 class _Receiver(NamedTuple):
-    features: Any
-    receiver_tensors: dict[str, Any]
-    receiver_tensors_alternatives: dict[str, dict[str, Any]] | None
+    features: Mapping[str, Tensor | SparseTensor] | Tensor | SparseTensor
+    receiver_tensors: Tensors
+    receiver_tensors_alternatives: Mapping[str, Tensors] | None
 
 
 class TensorServingInputReceiver(_Receiver):
@@ -98,7 +102,7 @@ class TensorServingInputReceiver(_Receiver):
 
     def __new__(
         cls,
-        features: Any,
+        features: Mapping[str, Tensor | SparseTensor] | Tensor | SparseTensor,
         receiver_tensors: Tensors | Tensor,
         receiver_tensors_alternatives: Mapping[str, Tensors | Tensor] | None = None,
     ) -> Self:
@@ -113,7 +117,7 @@ class ServingInputReceiver(TensorServingInputReceiver):
 
     def __new__(
         cls,
-        features: Tensors | Tensor,
+        features: Mapping[str, Tensor | SparseTensor] | Tensor | SparseTensor,
         receiver_tensors: Tensors | Tensor,
         receiver_tensors_alternatives: Mapping[str, Tensors | Tensor] | None = None,
     ) -> Self:

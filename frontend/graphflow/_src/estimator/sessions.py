@@ -5,16 +5,16 @@ from __future__ import annotations
 import contextlib
 import itertools
 from collections.abc import Collection, Generator, Iterable, Mapping, Sequence
-from typing import Any
 
 from graphflow._src.core.scopes import GraphKeys, add_to_collection, get_collection, name_scope
 from graphflow._src.core.session import Session
 from graphflow._src.data.iterator import Iterator
 from graphflow._src.estimator.config import RunConfig
 from graphflow._src.estimator.files import Results
-from graphflow._src.estimator.spec import EstimatorSpec
+from graphflow._src.estimator.spec import EstimatorSpec, Predictions
 from graphflow._src.io.filesystem import makedirs
 from graphflow._src.metrics.means import mean
+from graphflow._src.ops.arguments import required
 from graphflow._src.ops.control import group
 from graphflow._src.platform import logging
 from graphflow._src.queue_runners.coordinator import Coordinator
@@ -36,6 +36,7 @@ from graphflow._src.train.monitored import (
 from graphflow._src.train.saver import Saver
 from graphflow._src.train.scaffold import Scaffold
 from graphflow._src.train.step import get_or_create_global_step
+from graphflow_format.ir.dtypes import Array
 
 
 class IteratorInitializerHook(SessionRunHook):
@@ -90,12 +91,13 @@ def trained(
     listeners: Sequence[CheckpointSaverListener],
 ) -> object:
     """Gives the last step's loss."""
+    objective, train_op = required("loss", spec.loss), required("train_op", spec.train_op)
     if all(x.op.name != "loss" for x in get_collection(GraphKeys.SUMMARIES)):
-        summary.scalar("loss", spec.loss)
-    add_to_collection(GraphKeys.LOSSES, spec.loss)
-    hooks = [*given, NanTensorHook(spec.loss)]
+        summary.scalar("loss", objective)
+    add_to_collection(GraphKeys.LOSSES, objective)
+    hooks = [*given, NanTensorHook(objective)]
     if config.log_step_count_steps:
-        logged = {"loss": spec.loss, "step": get_or_create_global_step()}
+        logged = {"loss": objective, "step": get_or_create_global_step()}
         hooks.append(LoggingTensorHook(logged, config.log_step_count_steps))
     hooks += spec.training_hooks
     saving = _saving_hooks(spec.scaffold, config, [*hooks, *spec.training_chief_hooks], listeners)
@@ -117,7 +119,7 @@ def trained(
         ) as session,
     ):
         while not session.should_stop():
-            _, loss = session.run([spec.train_op, spec.loss])
+            _, loss = session.run([train_op, objective])
     if loss is None:
         logging.warning("Training with estimator made no steps. Perhaps the input is empty.")
     return loss
@@ -133,7 +135,7 @@ def evaluated(
     if taken := spec.eval_metric_ops.keys() & {"loss", "global_step"}:
         raise ValueError(f"A metric cannot be named {min(taken)!r}: Estimator has its own.")
     with name_scope(""):
-        metrics = spec.eval_metric_ops | {"loss": mean(spec.loss)}
+        metrics = spec.eval_metric_ops | {"loss": mean(required("loss", spec.loss))}
     update = group([update for _, update in metrics.values()])
     values = {name: metrics[name][0] for name in sorted(metrics)}
     final = FinalOpsHook(values | {"global_step": get_or_create_global_step()})
@@ -149,7 +151,7 @@ def evaluated(
     return dict(final.final_ops_values)
 
 
-def selected(predictions: Any, keys: Collection[str] | None) -> Any:
+def selected(predictions: Predictions, keys: Collection[str] | None) -> Predictions:
     if not keys:
         return predictions
     if not isinstance(predictions, Mapping):
@@ -159,7 +161,7 @@ def selected(predictions: Any, keys: Collection[str] | None) -> Any:
     return kept
 
 
-def examples_in(batch: Any) -> Iterable[Any]:
+def examples_in(batch: Array | Mapping[str, Array]) -> Iterable[Array | dict[str, Array]]:
     if not isinstance(batch, Mapping):
         return list(batch)
     lengths = {key: getattr(x, "shape", ())[:1] for key, x in batch.items()}

@@ -2,26 +2,45 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Mapping
-from typing import Any, NamedTuple, Self
+from collections.abc import Iterable, Mapping, Sequence
+from typing import Any, NamedTuple, Protocol, Self, runtime_checkable
 
 from graphflow._src.core import nest
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operand, Operation, Tensor
+from graphflow._src.core.typing import Nested
 from graphflow._src.estimator.calling import all_of
 from graphflow._src.estimator.serving import ExportOutput, PredictOutput
 from graphflow._src.interop.tensorflow.saved_model.signature_constants import (
     DEFAULT_SERVING_SIGNATURE_DEF_KEY,
 )
+from graphflow._src.layers.engine import BaseLayer
 from graphflow._src.ops import arrays
 from graphflow._src.train.hook_protocol import SessionRunHook
 from graphflow._src.train.scaffold import Scaffold
 
 Hooks = Iterable[SessionRunHook] | None
+# Keys are names, or in a model with several heads pairs of names.
 Predictions = Operand | Mapping[Any, Operand]
-# Each is a value and the op that updates it, or a Keras metric.
-Metrics = Mapping[str, Any]
+# The features or the labels of a batch.
+Batch = Nested[Tensor | SparseTensor | None]
+# A value, and the op that updates it.
+MetricOps = tuple[Tensor, Tensor | Operation]
+
+
+@runtime_checkable
+class KerasMetric(Protocol):
+    @property
+    def updates(self) -> Sequence[Tensor | Operation]: ...
+    @property
+    def variables(self) -> Sequence[Operand]: ...
+    def result(self) -> Tensor: ...
+
+
+# A layer among them is a Keras metric.
+Metrics = Mapping[str, MetricOps | BaseLayer]
 
 
 class ModeKeys:
@@ -44,15 +63,15 @@ def _require_own(what: str, x: object, may_be_op: bool = False) -> None:
         raise ValueError(f"{what} must be from the default graph: make {x!r} inside model_fn")
 
 
-def _scalar(loss: Operand) -> Any:
+def _scalar(loss: Operand) -> Operand:
     _require_own("loss", loss)
     if loss.shape.num_elements() not in (None, 1):
         raise ValueError(f"Loss must be scalar, given: {loss!r}")
     return arrays.reshape(loss, []) if loss.shape.rank else loss
 
 
-def _value_and_update(name: str, metric: Any) -> tuple[Any, Any]:
-    if hasattr(metric, "update_state"):
+def _value_and_update(name: str, metric: MetricOps | BaseLayer) -> MetricOps:
+    if isinstance(metric, KerasMetric):
         if not metric.updates:
             raise ValueError(f"Please call update_state(...) on the metric {name!r}")
         known = get_default_graph().get_collection_ref(GraphKeys.LOCAL_VARIABLES)
@@ -76,11 +95,11 @@ def _with_default(outputs: Mapping[str, ExportOutput]) -> dict[str, ExportOutput
 
 class _Fields(NamedTuple):
     mode: str
-    predictions: Any
-    loss: Any
-    train_op: Any
-    eval_metric_ops: dict[str, tuple[Any, Any]]
-    export_outputs: Any
+    predictions: Predictions
+    loss: Operand | None
+    train_op: Operation | Tensor | None
+    eval_metric_ops: dict[str, MetricOps]
+    export_outputs: Mapping[str, ExportOutput] | None
     training_chief_hooks: tuple[SessionRunHook, ...]
     training_hooks: tuple[SessionRunHook, ...]
     scaffold: Scaffold

@@ -2,24 +2,32 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Container, Mapping, Sequence
 from typing import Any, NamedTuple
 
 from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operand, Operation, Tensor
-from graphflow._src.core.typing import Fetches, StrPath
+from graphflow._src.core.typing import Fetches, StrPath, T
+from graphflow._src.data.dataset import Dataset
 from graphflow._src.estimator import config as local
 from graphflow._src.estimator.calling import parameters_of
-from graphflow._src.estimator.estimator import Estimator, InputFn, WarmStart
+from graphflow._src.estimator.estimator import Estimator, InputFn, ModelFn, WarmStart
 from graphflow._src.estimator.serving import ExportOutput
-from graphflow._src.estimator.spec import EstimatorSpec, Hooks, ModeKeys, Predictions
+from graphflow._src.estimator.spec import (
+    Batch,
+    EstimatorSpec,
+    Hooks,
+    Metrics,
+    ModeKeys,
+    Predictions,
+)
 from graphflow._src.train.hook_protocol import SessionRunArgs, SessionRunContext, SessionRunHook
 from graphflow._src.train.optimizer import DelegatingOptimizer, Optimizer
 from graphflow._src.train.recording import flush_all
 from graphflow._src.train.scaffold import Scaffold
 
 # A function, and its arguments as a list or by name.
-HostCall = tuple[Callable[..., Any], Sequence[Tensor] | Mapping[str, Tensor]]
+HostCall = tuple[Callable[..., T], Sequence[Tensor] | Mapping[str, Tensor]]
 
 
 def _no_tpu(what: str) -> NotImplementedError:
@@ -65,7 +73,7 @@ class RunConfig(local.RunConfig):
         self.tpu_config, self.cluster = tpu_config or TPUConfig(), None
 
 
-def _called(call: HostCall) -> Any:
+def _called(call: HostCall[T]) -> T:
     function, arguments = call
     return function(**arguments) if isinstance(arguments, Mapping) else function(*arguments)
 
@@ -88,16 +96,16 @@ class TPUEstimatorSpec(NamedTuple):
     predictions: Predictions | None = None
     loss: Operand | None = None
     train_op: Operation | Tensor | None = None
-    eval_metrics: HostCall | None = None
+    eval_metrics: HostCall[Metrics] | None = None
     export_outputs: Mapping[str, ExportOutput] | None = None
     scaffold_fn: Callable[[], Scaffold] | None = None
-    host_call: HostCall | None = None
+    host_call: HostCall[Fetches] | None = None
     training_hooks: Hooks = None
     evaluation_hooks: Hooks = None
     prediction_hooks: Hooks = None
 
     def as_estimator_spec(self) -> EstimatorSpec:
-        metrics = self.eval_metrics and _called(self.eval_metrics)
+        metrics = _called(self.eval_metrics) if self.eval_metrics else None
         added = [_HostCallHook(_called(self.host_call))] if self.host_call else []
         given = self.training_hooks, self.evaluation_hooks, self.prediction_hooks
         training, evaluation, prediction = ([*(hooks or ()), *added] for hooks in given)
@@ -108,7 +116,7 @@ class TPUEstimatorSpec(NamedTuple):
         )  # fmt: skip
 
 
-def _with(params: Any, **added: object) -> Any:
+def _with(params: Any, **added: object) -> object:
     """`params` is a dict or an HParams."""
     for name, value in added.items():
         if not hasattr(params, "add_hparam"):
@@ -127,10 +135,10 @@ class TPUEstimator(Estimator):
 
     def __init__(
         self,
-        model_fn: Callable[..., Any] | None = None,
+        model_fn: ModelFn | None = None,
         model_dir: StrPath | None = None,
         config: RunConfig | None = None,
-        params: Any = None,
+        params: Container[str] | None = None,
         use_tpu: bool = True,
         train_batch_size: int | None = None,
         eval_batch_size: int | None = None,
@@ -156,16 +164,16 @@ class TPUEstimator(Estimator):
             ModeKeys.PREDICT: predict_batch_size,
         }
 
-    def _params_for(self, mode: str) -> Any:
+    def _params_for(self, mode: str) -> object:
         size = self._batch_sizes[mode]
         return _with(self.params, use_tpu=False, **({} if size is None else {"batch_size": size}))
 
-    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Any:
+    def _call_input_fn(self, input_fn: InputFn, mode: str) -> Dataset | Batch:
         if "params" not in parameters_of(input_fn):
             raise ValueError("A TPUEstimator's input_fn must take params, for the batch size")
         return super()._call_input_fn(input_fn, mode)
 
-    def _spec_to_export(self, features: Any) -> EstimatorSpec:
+    def _spec_to_export(self, features: Batch) -> EstimatorSpec:
         params = _with(self.params, use_tpu=False)
         return self._spec(features, None, ModeKeys.PREDICT, self.config, params)
 

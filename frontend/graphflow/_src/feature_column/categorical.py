@@ -13,6 +13,7 @@ from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, StrPath
 from graphflow._src.feature_column.base import (
     CategoricalColumn,
+    FeatureColumn,
     Inputs,
     ParseSpec,
     require_key,
@@ -158,6 +159,10 @@ class _Wrapping(CategoricalColumn):
     def num_buckets(self) -> int:
         return self.categorical_column.num_buckets
 
+    @property
+    def parents(self) -> list[str | FeatureColumn]:
+        return [self.categorical_column]
+
 
 @dataclass(frozen=True)
 class WeightedCategoricalColumn(_Wrapping):
@@ -167,6 +172,10 @@ class WeightedCategoricalColumn(_Wrapping):
     @property
     def name(self) -> str:
         return f"{self.categorical_column.name}_weighted_by_{self.weight_feature_key}"
+
+    @property
+    def parents(self) -> list[str | FeatureColumn]:
+        return [self.categorical_column, self.weight_feature_key]
 
     @property
     def parse_example_spec(self) -> ParseSpec:
@@ -218,6 +227,10 @@ class CrossedColumn(CategoricalColumn):
     @property
     def name(self) -> str:
         return "_X_".join(sorted(x if isinstance(x, str) else x.name for x in self._leaves()))
+
+    @property
+    def parents(self) -> list[str | FeatureColumn]:
+        return list(self.keys)
 
     @property
     def num_buckets(self) -> int:
@@ -359,7 +372,8 @@ def sequence_categorical_column_with_vocabulary_list(
     num_oov_buckets: int = 0,
 ) -> SequenceCategoricalColumn:
     """`categorical_column_with_vocabulary_list` for each step of a sequence."""
-    return SequenceCategoricalColumn(categorical_column_with_vocabulary_list(**locals()))
+    options = vocabulary_list, dtype, default_value, num_oov_buckets
+    return SequenceCategoricalColumn(categorical_column_with_vocabulary_list(key, *options))
 
 
 def sequence_categorical_column_with_vocabulary_file(
@@ -371,4 +385,5 @@ def sequence_categorical_column_with_vocabulary_file(
     dtype: DTypeLike = string,
 ) -> SequenceCategoricalColumn:
     """`categorical_column_with_vocabulary_file` for each step of a sequence."""
-    return SequenceCategoricalColumn(categorical_column_with_vocabulary_file(**locals()))
+    options = vocabulary_file, vocabulary_size, num_oov_buckets, default_value, dtype
+    return SequenceCategoricalColumn(categorical_column_with_vocabulary_file(key, *options))

@@ -6,8 +6,7 @@ import itertools
 import math
 import numbers
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
-from typing import Any
+from dataclasses import dataclass, replace
 
 import numpy as np
 
@@ -19,12 +18,15 @@ from graphflow._src.core.typing import DTypeLike, Initializer, StrPath, TensorLi
 from graphflow._src.feature_column.base import (
     CategoricalColumn,
     DenseColumn,
+    FeatureColumn,
     Inputs,
     ParseSpec,
+    Transformed,
     require_key,
     require_positive,
 )
 from graphflow._src.feature_column.ids import Ids, PaddedIds
+from graphflow._src.feature_column.state import StateManager
 from graphflow._src.ops import arrays
 from graphflow._src.ops.crosses import bucketize
 from graphflow._src.ops.elementwise import cast, maximum
@@ -38,7 +40,14 @@ from graphflow._src.variables.partitioned import parts_of
 from graphflow._src.variables.variable import Variable
 from graphflow_format.ir.dtypes import DType, as_dtype, float32, int64
 
-Normalizer = Callable[[Any], Any]
+Normalizer = Callable[..., Tensor | SparseTensor]
+_TABLE = "embedding_weights"
+
+
+def _as_dense(x: Transformed) -> Tensor:
+    if not isinstance(x, Tensor):
+        raise TypeError(f"A column of numbers must give a dense Tensor, not {x!r}")
+    return x
 
 
 def _lengths(steps: SparseTensor) -> Tensor:
@@ -51,7 +60,7 @@ def _lengths(steps: SparseTensor) -> Tensor:
 class _Numbers(DenseColumn):
     key: str
     shape: tuple[int, ...]
-    default_value: Any
+    default_value: TensorLike | None
     dtype: DType
     normalizer_fn: Normalizer | None
 
@@ -70,7 +79,7 @@ class _Numbers(DenseColumn):
     def variable_shape(self) -> TensorShape:
         return TensorShape(self.shape)
 
-    def _normalized(self, inputs: Inputs) -> Any:
+    def _normalized(self, inputs: Inputs) -> Tensor | SparseTensor:
         feature = inputs.raw(self.key)
         return feature if self.normalizer_fn is None else self.normalizer_fn(feature)
 
@@ -81,11 +90,13 @@ class NumericColumn(_Numbers):
     def parse_example_spec(self) -> ParseSpec:
         return {self.key: FixedLenFeature(self.shape, self.dtype, self.default_value)}
 
-    def dense(self, inputs: Inputs) -> Tensor:
+    def _transform_feature(self, inputs: Inputs) -> Transformed:
         if isinstance(inputs.raw(self.key), SparseTensor):
             raise ValueError(f"The feature of the numeric column {self.key} cannot be sparse")
-        numbers: Tensor = inputs.once(self, lambda: cast(self._normalized(inputs), float32))
-        return numbers
+        return cast(self._normalized(inputs), float32)
+
+    def dense(self, inputs: Inputs) -> Tensor:
+        return _as_dense(inputs.get(self))
 
 
 @dataclass(frozen=True)
@@ -126,9 +137,15 @@ class BucketizedColumn(DenseColumn, CategoricalColumn):
     def num_buckets(self) -> int:
         return self.width
 
+    @property
+    def parents(self) -> list[str | FeatureColumn]:
+        return [self.source_column]
+
+    def _transform_feature(self, inputs: Inputs) -> Transformed:
+        return bucketize(self.source_column.dense(inputs), self.boundaries)
+
     def _buckets(self, inputs: Inputs) -> Tensor:
-        source = self.source_column.dense(inputs)
-        return inputs.once(self, lambda: bucketize(source, self.boundaries))
+        return _as_dense(inputs.get(self))
 
     def dense(self, inputs: Inputs) -> Tensor:
         return one_hot(self._buckets(inputs), len(self.boundaries) + 1)
@@ -150,6 +167,10 @@ class _OfIds(DenseColumn):
     @property
     def parse_example_spec(self) -> ParseSpec:
         return self.categorical_column.parse_example_spec
+
+    @property
+    def parents(self) -> list[str | FeatureColumn]:
+        return [self.categorical_column]
 
     def _numbers(self, ids: Ids, inputs: Inputs) -> Tensor:
         raise NotImplementedError
@@ -179,6 +200,9 @@ class IndicatorColumn(_OfIds):
     def _numbers(self, ids: Ids, inputs: Inputs) -> Tensor:
         return ids.counted(self.width)
 
+    def _transform_feature(self, inputs: Inputs) -> Transformed:
+        return self._numbers(inputs.ids(self.categorical_column), inputs)
+
 
 @dataclass(frozen=True)
 class EmbeddingColumn(_OfIds):
@@ -198,9 +222,22 @@ class EmbeddingColumn(_OfIds):
     def variable_shape(self) -> TensorShape:
         return TensorShape([self.dimension])
 
+    @property
+    def _table_shape(self) -> tuple[int, int]:
+        return self.categorical_column.num_buckets, self.dimension
+
+    def _transform_feature(self, inputs: Inputs) -> Transformed:
+        return inputs.get(self.categorical_column)
+
+    def create_state(self, state_manager: StateManager) -> None:
+        options = self._table_shape, float32, self.trainable
+        state_manager.create_variable(self, _TABLE, *options, initializer=self.initializer)
+
     def _table(self, inputs: Inputs) -> list[Variable]:
-        shape = self.categorical_column.num_buckets, self.dimension
-        table = inputs.variable("embedding_weights", shape, self.initializer, self.trainable)
+        if inputs.state is None:
+            table = inputs.variable(_TABLE, self._table_shape, self.initializer, self.trainable)
+        else:
+            table = inputs.state.get_variable(self, _TABLE)
         if self.ckpt_to_load_from and self.tensor_name_in_ckpt:
             init_from_checkpoint(self.ckpt_to_load_from, {self.tensor_name_in_ckpt: table})
         return parts_of(table)
@@ -221,12 +258,15 @@ class SharedEmbeddingColumn(EmbeddingColumn):
     def _var_scope_name(self) -> str:
         return self.shared_embedding_collection_name
 
+    def create_state(self, state_manager: StateManager) -> None:
+        """The first of the columns to be applied makes the table."""
+
     def _table(self, inputs: Inputs) -> list[Variable]:
         parts = get_default_graph().get_collection_ref(self._var_scope_name)
         if not parts:
-            parts += super()._table(inputs)
+            parts += super()._table(replace(inputs, state=None))
         found = sum(int(x.shape[0]) for x in parts), int(parts[0].shape[1])
-        if found != (self.categorical_column.num_buckets, self.dimension):
+        if found != self._table_shape:
             raise ValueError(
                 f"The collection {self._var_scope_name} holds a table of shape {found}"
             )
@@ -241,7 +281,7 @@ def _checked_shape(shape: int | Sequence[int], key: str) -> tuple[int, ...]:
     return tuple(map(int, sizes))
 
 
-def _nested_tuple(value: object) -> object:
+def _nested_tuple(value: TensorLike) -> TensorLike:
     return tuple(map(_nested_tuple, value)) if isinstance(value, list) else value
 
 
@@ -311,8 +351,8 @@ def embedding_column(
         initializer = TruncatedNormal(0.0, 1 / math.sqrt(dimension))
     elif not callable(initializer):
         raise ValueError(f"initializer must be callable, not {initializer!r}")
-    dimension = int(dimension)
-    return EmbeddingColumn(**locals())
+    options = combiner, initializer, ckpt_to_load_from, tensor_name_in_ckpt, max_norm, trainable
+    return EmbeddingColumn(categorical_column, int(dimension), *options)
 
 
 def shared_embedding_columns(

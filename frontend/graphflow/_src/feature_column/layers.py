@@ -3,19 +3,19 @@
 from __future__ import annotations
 
 import contextlib
-from collections.abc import Iterable, Iterator, MutableMapping, Sequence
-from typing import Any
+from collections.abc import Iterable, Iterator, Mapping, MutableMapping, Sequence
+from typing import TypeVar
 
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Tensor
-from graphflow._src.core.typing import CollectionKey
 from graphflow._src.feature_column.base import (
     CategoricalColumn,
     DenseColumn,
     FeatureColumn,
     Features,
     Inputs,
+    Keys,
     ParseSpec,
     in_order,
 )
@@ -30,9 +30,9 @@ from graphflow._src.variables.scopes import variable_scope
 from graphflow._src.variables.variable import Variable
 
 Columns = FeatureColumn | Iterable[FeatureColumn]
-Keys = Sequence[CollectionKey] | None
 # Filled with the variables of each column. A linear model adds the key "bias".
-VariablesOf = MutableMapping[Any, list[Variable]] | None
+VariablesOf = MutableMapping[FeatureColumn | str, list[Variable]] | None
+_Column = TypeVar("_Column", bound=FeatureColumn)
 
 
 def _inputs(features: Features, weight_collections: Keys, trainable: bool) -> Inputs:
@@ -64,11 +64,11 @@ def dense_columns(feature_columns: Columns) -> list[DenseColumn]:
 
 
 def _matrix(column: DenseColumn, inputs: Inputs) -> Tensor:
-    numbers = column.dense(inputs)
+    numbers = column.get_dense_tensor(inputs, inputs.new_state(column))
     return arrays.reshape(numbers, [arrays.dimension(numbers, 0), column.width])
 
 
-def _require_one_batch_size(outputs: dict[Any, Tensor]) -> list[Tensor]:
+def _require_one_batch_size(outputs: Mapping[_Column, Tensor]) -> list[Tensor]:
     sizes = {column.name: x.shape[0].value for column, x in outputs.items()}
     if len(set(sizes.values()) - {None}) > 1:
         raise ValueError(f"Batch size (first dimension) of each feature must be same: {sizes}")
@@ -79,9 +79,9 @@ def concatenated(
     columns: Sequence[DenseColumn],
     inputs: Inputs,
     cols_to_vars: VariablesOf = None,
-    cols_to_output_tensors: MutableMapping[Any, Tensor] | None = None,
+    cols_to_output_tensors: MutableMapping[DenseColumn, Tensor] | None = None,
 ) -> Tensor:
-    outputs = {}
+    outputs: dict[DenseColumn, Tensor] = {}
     for column in columns:
         with _scope_of(column, cols_to_vars):
             outputs[column] = _matrix(column, inputs)
@@ -91,10 +91,11 @@ def concatenated(
 
 
 def concatenated_sequences(columns: Sequence[DenseColumn], inputs: Inputs) -> tuple[Tensor, Tensor]:
-    outputs, lengths = {}, []
+    outputs: dict[DenseColumn, Tensor] = {}
+    lengths = []
     for column in columns:
         with _scope_of(column, None):
-            steps, length = column.sequence(inputs)
+            steps, length = column.get_sequence_dense_tensor(inputs, inputs.new_state(column))
             sizes = [*(arrays.dimension(steps, axis) for axis in (0, 1)), column.width]
             outputs[column] = arrays.reshape(steps, sizes)
             lengths.append(length)
@@ -109,7 +110,7 @@ def input_layer(
     weight_collections: Keys = None,
     trainable: bool = True,
     cols_to_vars: VariablesOf = None,
-    cols_to_output_tensors: MutableMapping[Any, Tensor] | None = None,
+    cols_to_output_tensors: MutableMapping[DenseColumn, Tensor] | None = None,
 ) -> Tensor:
     """A float32 row for each example: the numbers of all columns, in the order of their names."""
     columns, inputs = (
@@ -139,7 +140,8 @@ def _weighted_sum(column: FeatureColumn, inputs: Inputs, units: int, combiner: s
     if isinstance(column, CategoricalColumn):
         weights = inputs.variable("weights", [column.num_buckets, units], Zeros())
         return inputs.ids(column).grouped(1).embedded(weights, combiner)
-    assert isinstance(column, DenseColumn)
+    if not isinstance(column, DenseColumn):
+        raise ValueError(f"The column {column.name} must be dense or categorical")
     weights = inputs.variable("weights", [column.width, units], Zeros())
     return matmul(_matrix(column, inputs), weights, name="weighted_sum")
 

@@ -44,7 +44,7 @@ _SHOWN_BY = {
     ),
     "estimator.export": "python.estimator.export.export python.estimator.export.export_output",
     "estimator.inputs": "python.estimator.inputs.numpy_io python.estimator.inputs.pandas_io",
-    "feature_column": (
+    "feature_column .feature_column.inner:": (
         "python.feature_column.feature_column python.feature_column.feature_column_lib "
         "python.feature_column.feature_column_v2"
     ),
@@ -210,7 +210,7 @@ MEMBERS = {
     "python.ops.metrics_impl.metric_variable": ".compat.metrics:metric_variable",
     "python.ops.metrics_impl._streaming_confusion_matrix": ".metrics.means:total_confusion_matrix",
     "python.ops.resource_variable_ops.ResourceVariable": "Variable",
-    "python.ops.rnn._transpose_batch_time": ".contrib.seq2seq.helper:swap_batch_and_time",
+    "python.ops.rnn._transpose_batch_time": ".rnn.recurrence:swap_batch_and_time",
     "python.ops.rnn.rnn_cell_impl": "python.ops.rnn_cell_impl",
     "python.ops.rnn_cell_impl._Linear": ".compat.inner_cells:Linear",
     "python.ops.rnn_cell_impl._concat": ".compat.inner_cells:joined_shapes",
@@ -263,7 +263,7 @@ _BORROWED = {
     ),
     "layers.layers": (
         "contrib.layers contrib.slim",
-        "GDN conv2d_in_plane convolution2d_in_plane elu gdn images_to_sequence scale_gradient "
+        "GDN conv2d_in_plane convolution2d_in_plane gdn images_to_sequence scale_gradient "
         "sequence_to_images spatial_softmax",
     ),
     "losses": ("contrib.losses", "metric_learning"),

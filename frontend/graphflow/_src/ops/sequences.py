@@ -268,6 +268,7 @@ def ravel(coordinates: Tensor, sizes: Tensor) -> Tensor:
 
 def unravel(positions: Tensor, sizes: Tensor) -> Tensor:
     """The inverse of `ravel`."""
+    sizes = indexing.where_v2(sizes > 0, sizes, 1)  # with a size of 0, there are no positions
     return positions[..., None] // cumprod(sizes, exclusive=True, reverse=True) % sizes
 
 

@@ -4,18 +4,21 @@ from __future__ import annotations
 
 import contextlib
 from collections.abc import Callable, Sequence
-from typing import Any, NamedTuple, TypeAlias
+from typing import Any, NamedTuple, SupportsInt, TypeAlias, TypedDict
+
+import numpy as np
 
 from graphflow._src.core import nest
-from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.build import convert_to_tensor, get_static_value
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import name_scope
 from graphflow._src.core.tensor import Operand, Tensor
-from graphflow._src.core.tensor_shape import TensorShape
+from graphflow._src.core.tensor_shape import Dimension, TensorShape
 from graphflow._src.core.typing import (
     DTypeLike,
     InitializerLike,
     Nested,
+    Regularizer,
     ShapeLike,
     Size,
     TensorLike,
@@ -37,6 +40,21 @@ from graphflow_format.ir.dtypes import DType, as_dtype
 
 # What a cell carries from one step to the next.
 State: TypeAlias = Nested[TensorLike | TensorArray]
+# The size or shape of one example of each tensor in a state or an output.
+Sizes: TypeAlias = Nested[Size | TensorShape]
+# A cell's output and its next state.
+Stepped: TypeAlias = tuple[Nested[Tensor], State]
+
+
+class CellKeywords(TypedDict, total=False):
+    """What a cell hands on to `Layer`."""
+
+    trainable: bool
+    activity_regularizer: Regularizer | None
+
+
+class WrapperKeywords(CellKeywords, total=False):
+    name: ScopeLike
 
 
 class LSTMStateTuple(NamedTuple):
@@ -57,18 +75,27 @@ def size_as_shape(size: Size | TensorShape) -> TensorShape:
     return size if isinstance(size, TensorShape) else TensorShape([size])
 
 
-def batch_of_zeros(batch_size: Any, size: Size | TensorShape, dtype: DTypeLike) -> Tensor:
-    if not isinstance(batch_size, Operand):
+def units_of(size: Sizes) -> int:
+    """The width of a state or an output that is one matrix."""
+    if isinstance(size, (int, np.integer, Dimension)):
+        return int(size)
+    if isinstance(size, TensorShape) and size.rank == 1:
+        return int(size[0])
+    raise ValueError(f"Expected a cell with one number of units, not {size!r}")
+
+
+def batch_of_zeros(batch_size: TensorLike, size: Size | TensorShape, dtype: DTypeLike) -> Tensor:
+    if isinstance(batch_size, SupportsInt) and not isinstance(batch_size, Operand):
         batch_size = int(batch_size)
-    elif batch_size.shape.rank == 1:
+    elif isinstance(batch_size, Operand) and batch_size.shape.rank == 1:
         batch_size = batch_size[0]
     return arrays.zeros([batch_size, *map(int, size_as_shape(size))], dtype)
 
 
-def zero_states(
-    state_size: Nested[Size | TensorShape], batch_size: TensorLike, dtype: DTypeLike
-) -> Any:
-    return nest.map_structure(lambda size: batch_of_zeros(batch_size, size, dtype), state_size)
+def zero_states(state_size: Sizes, batch_size: TensorLike, dtype: DTypeLike) -> State:
+    zeros = [batch_of_zeros(batch_size, size, dtype) for size in nest.flatten(state_size)]
+    state: State = nest.pack_sequence_as(state_size, zeros)
+    return state
 
 
 class RNNCell(Layer):
@@ -81,7 +108,7 @@ class RNNCell(Layer):
     _builds_in_call = True
 
     def __call__(
-        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: object
     ) -> Any:
         if "_scope" not in vars(self):  # many subclasses do not call __init__
             own = dict(vars(self))
@@ -117,16 +144,16 @@ class RNNCell(Layer):
         raise NotImplementedError(f"{type(self).__name__} must define call or __call__")
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Sizes:
         """The size or shape of one example's state, nested as the state is."""
         raise NotImplementedError(f"{type(self).__name__} must define state_size")
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Sizes:
         """The size or shape of one example's output, nested as the output is."""
         raise NotImplementedError(f"{type(self).__name__} must define output_size")
 
-    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> State:
         """A state of zeros for a batch."""
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return zero_states(self.state_size, batch_size, dtype)
@@ -136,11 +163,17 @@ class RNNCell(Layer):
         inputs: TensorLike | None = None,
         batch_size: TensorLike | None = None,
         dtype: DTypeLike | None = None,
-    ) -> Any:
+    ) -> State:
         """`zero_state`, with the batch size and dtype of `inputs` if they are given."""
         if inputs is not None:
             x = convert_to_tensor(inputs)
-            batch_size, dtype = arrays.dimension(x, 0), dtype or x.dtype
+            if batch_size is not None:
+                given = get_static_value(convert_to_tensor(batch_size))
+                if given != x.shape[0].value:
+                    raise ValueError(f"batch_size is {given}, unlike that of {x!r}")
+            if dtype is not None and as_dtype(dtype) is not x.dtype:
+                raise ValueError(f"dtype is {as_dtype(dtype).name}, unlike that of {x!r}")
+            batch_size, dtype = arrays.dimension(x, 0), x.dtype
         if batch_size is None or dtype is None:
             raise ValueError("get_initial_state needs inputs, or else batch_size and dtype")
         return self.zero_state(batch_size, dtype)

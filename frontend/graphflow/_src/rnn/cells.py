@@ -4,8 +4,9 @@ from __future__ import annotations
 
 import operator
 from collections.abc import Callable
-from typing import Any, ClassVar
+from typing import ClassVar, Unpack
 
+from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.naming import hidden
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
@@ -16,11 +17,15 @@ from graphflow._src.nn import activations
 from graphflow._src.ops import arrays
 from graphflow._src.ops.clip import clip_by_value
 from graphflow._src.ops.elementwise import add, multiply, sigmoid, tanh
-from graphflow._src.rnn.base import LayerRNNCell, LSTMStateTuple, affine, width
+from graphflow._src.rnn.base import CellKeywords, LayerRNNCell, LSTMStateTuple, Sizes, affine, width
 from graphflow._src.variables import initializers
 from graphflow._src.variables.partitioned import Partitioner, fixed_size_partitioner
 from graphflow._src.variables.scopes import Reuse, ScopeLike
 from graphflow._src.variables.variable import Variable
+from graphflow_format.ir.dtypes import as_dtype
+
+# The memory and the output, as a pair or side by side.
+LSTMState = tuple[Tensor, Tensor] | Tensor
 
 
 def _in_parts(count: int | None) -> Partitioner | None:
@@ -37,15 +42,17 @@ class UnitsCell(LayerRNNCell):
         reuse: Reuse = None,
         name: ScopeLike = None,
         dtype: DTypeLike | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[CellKeywords],
     ) -> None:
         super().__init__(name=name, dtype=dtype, _reuse=reuse, **kwargs)
+        if dtype is not None and not (as_dtype(dtype).is_floating or as_dtype(dtype).is_complex):
+            raise ValueError(f"A cell's dtype must be floating or complex, not {self.dtype}")
         if isinstance(activation, str):
             activation = looked_up(activations, "activation", activation)
         self._num_units, self._activation = num_units, activation or tanh
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Sizes:
         return self._num_units
 
     @property
@@ -110,7 +117,7 @@ class GRUCell(UnitsCell):
         bias_initializer: InitializerLike | None = None,
         name: ScopeLike = None,
         dtype: DTypeLike | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[CellKeywords],
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._kernel_initializer, self._bias_initializer = kernel_initializer, bias_initializer
@@ -165,7 +172,7 @@ class LSTMCell(UnitsCell):
         reuse: Reuse = None,
         name: ScopeLike = None,
         dtype: DTypeLike | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[CellKeywords],
     ) -> None:
         super().__init__(num_units, activation, reuse, name, dtype, **kwargs)
         self._num_unit_shards, self._num_proj_shards = num_unit_shards, num_proj_shards
@@ -174,7 +181,7 @@ class LSTMCell(UnitsCell):
         self._forget_bias, self._state_is_tuple = forget_bias, state_is_tuple
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Sizes:
         sizes = LSTMStateTuple(self._num_units, self.output_size)
         return sizes if self._state_is_tuple else sum(sizes)
 
@@ -210,9 +217,9 @@ class LSTMCell(UnitsCell):
         with hidden():
             return arrays.split(state, [self._num_units, self.output_size], 1)
 
-    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def call(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMState]:
         plus, times = self._ARITHMETIC
-        c, h = state if self._state_is_tuple else self._parts(state)
+        c, h = state if self._state_is_tuple else self._parts(convert_to_tensor(state))
         i, j, f, o = arrays.split(affine([inputs, h], self._kernel, self._bias), 4, 1)
         kept = times(c, self._gate("f", plus(f, self._forget_bias), c))
         c = self._clipped_cell(plus(kept, times(self._gate("i", i, c), self._activation(j))))
@@ -236,11 +243,17 @@ class BasicLSTMCell(LSTMCell):
         reuse: Reuse = None,
         name: ScopeLike = None,
         dtype: DTypeLike | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[CellKeywords],
     ) -> None:
-        kwargs |= {"forget_bias": forget_bias, "state_is_tuple": state_is_tuple}
         super().__init__(
-            num_units, activation=activation, reuse=reuse, name=name, dtype=dtype, **kwargs
+            num_units,
+            forget_bias=forget_bias,
+            state_is_tuple=state_is_tuple,
+            activation=activation,
+            reuse=reuse,
+            name=name,
+            dtype=dtype,
+            **kwargs,
         )
 
     def _parts(self, state: Tensor) -> list[Tensor]:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Sequence
-from typing import Any
+from typing import Any, TypeVar
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import constant, convert_to_tensor
@@ -20,9 +20,11 @@ from graphflow._src.ops.indexing import where, where_v2
 from graphflow._src.ops.reductions import reduce_all, reduce_max
 from graphflow._src.ops.sequences import reverse_sequence
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import RNNCell, State, require_cell, size_as_shape
+from graphflow._src.rnn.base import RNNCell, State, Stepped, require_cell, size_as_shape
 from graphflow._src.variables.scopes import ScopeLike, variable_scope
 from graphflow_format.ir.dtypes import int32
+
+_S = TypeVar("_S", bound=State)
 
 
 def as_tensors(structure: State) -> Any:
@@ -33,14 +35,15 @@ def as_tensors(structure: State) -> Any:
 
 def _first_state(
     cell: RNNCell, given: State | None, batch_size: TensorLike, dtype: DTypeLike | None
-) -> Any:
+) -> State:
     require_cell(cell)
     if given is None:
         if dtype is None:
             raise ValueError("If there is no initial_state, you must give a dtype")
         given = cell.zero_state(batch_size, dtype)
     with hidden():
-        return as_tensors(given)
+        state: State = as_tensors(given)
+    return state
 
 
 def _lengths(sequence_length: TensorLike | None, batch_size: TensorLike) -> Tensor | None:
@@ -56,8 +59,8 @@ def _lengths(sequence_length: TensorLike | None, batch_size: TensorLike) -> Tens
 
 
 def past_the_end(
-    finished: Tensor, output: State, old_state: State, state: State
-) -> tuple[Any, Any]:
+    finished: Tensor, output: Nested[Tensor], old_state: State, state: State
+) -> Stepped:
     """The output and state of a step, in which finished sequences give zeros and keep state."""
 
     def choose(new: Tensor | TensorArray, old: Tensor | None = None) -> Tensor | TensorArray:
@@ -75,7 +78,7 @@ def _bounded_step(
     time: int,
     lengths: Tensor,
     longest: Tensor,
-) -> tuple[Any, Any]:
+) -> Stepped:
     """An unrolled step. After the longest sequence the input may be junk, so it is zeroed."""
     with hidden():
         inputs = nest.map_structure(
@@ -90,7 +93,7 @@ def _bounded_step(
     return output, new
 
 
-def _shaped_like(old: State, new: State) -> Any:
+def _shaped_like(old: _S, new: State) -> _S:
     """`new`, with all that is known of the shapes of `old`, as a loop requires."""
     before, after = nest.flatten(old), nest.flatten(new)
     if len(before) != len(after):
@@ -98,7 +101,8 @@ def _shaped_like(old: State, new: State) -> Any:
     for x, y in zip(before, after, strict=True):
         if isinstance(x, Tensor) and isinstance(y, Tensor):
             y.set_shape(x.shape)
-    return nest.pack_sequence_as(old, after)
+    packed: _S = nest.pack_sequence_as(old, after)
+    return packed
 
 
 def _written(lists: list[TensorArray], time: Tensor, output: State) -> list[TensorArray]:
@@ -107,7 +111,9 @@ def _written(lists: list[TensorArray], time: Tensor, output: State) -> list[Tens
     return [items.write(time, y) for items, y in zip(lists, leaves, strict=True)]
 
 
-def _swap_batch_and_time(x: Tensor) -> Tensor:
+def swap_batch_and_time(x: TensorLike) -> Tensor:
+    """Transpose the first two axes."""
+    x = convert_to_tensor(x)
     if x.type.rank is None:
         return arrays.transpose(x, arrays.concat([[1, 0], arrays.range(2, arrays.rank(x))], 0))
     return arrays.transpose(x, [1, 0, *range(2, x.type.rank)])
@@ -165,7 +171,7 @@ def dynamic_rnn(
         for x in sequences:
             known = known.merge_with(x.shape.with_rank_at_least(2)[:2])
         if not time_major:
-            sequences, known = [*map(_swap_batch_and_time, sequences)], known[::-1]
+            sequences, known = [*map(swap_batch_and_time, sequences)], known[::-1]
         count, batch_size = (arrays.dimension(sequences[0], axis) for axis in (0, 1))
         state = _first_state(cell, initial_state, batch_size, dtype)
         lengths = _lengths(sequence_length, batch_size)
@@ -195,31 +201,31 @@ def dynamic_rnn(
         for y in outputs:
             y.set_shape(known.concatenate(y.shape[2:]))
         if not time_major:
-            outputs = [*map(_swap_batch_and_time, outputs)]
+            outputs = [*map(swap_batch_and_time, outputs)]
         return nest.pack_sequence_as(cell.output_size, outputs), state
 
 
 def _bidirectional(
-    run: Callable[..., Any],
-    reverse: Callable[[Any], Any],
-    inputs: Nested[TensorLike],
+    run: Callable[..., tuple[_S, State]],
+    reverse: Callable[[_S], _S],
+    inputs: _S,
     scope: ScopeLike,
     *directions: tuple[RNNCell, State | None],
-) -> tuple[Any, Any]:
+) -> tuple[tuple[_S, _S], tuple[State, State]]:
     """The pair of outputs and the pair of states. Each direction is a cell and its first state."""
-    orders: dict[str, Callable[[Any], Any]] = {"fw": lambda x: x, "bw": reverse}
+    orders: dict[str, Callable[[_S], _S]] = {"fw": lambda x: x, "bw": reverse}
     results = []
     with variable_scope(scope or "bidirectional_rnn"):
         for (name, order), (cell, start) in zip(orders.items(), directions, strict=True):
             with variable_scope(name) as own:
                 results.append(run(cell, order(inputs), initial_state=start, scope=own))
-    (forward, backward), states = zip(*results, strict=True)
+    (forward, state_fw), (backward, state_bw) = results
     backward = reverse(backward)
     with get_default_graph().name_scope(own.original_name_scope):
         for x in nest.flatten(backward):
             if x.op.type.startswith("Reverse"):
                 was_at(x, r"Reverse\w+")
-    return (forward, backward), states
+    return (forward, backward), (state_fw, state_bw)
 
 
 def bidirectional_dynamic_rnn(
@@ -281,7 +287,9 @@ def static_bidirectional_rnn(
 
 def raw_rnn(
     cell: RNNCell,
-    loop_fn: Callable[..., Any],
+    loop_fn: Callable[
+        ..., tuple[Tensor, Nested[TensorLike], State, Nested[Tensor] | None, State | None]
+    ],
     parallel_iterations: int | None = None,
     swap_memory: bool = False,
     scope: ScopeLike = None,
@@ -296,9 +304,10 @@ def raw_rnn(
         time = constant(0)
         finished, x, state, emitted, own = loop_fn(time, None, None, None)
         x, state = as_tensors(x), as_tensors(state)
+        like = cell.output_size if emitted is None else emitted
         if emitted is None:
-            emitted, dtype = cell.output_size, nest.flatten(state)[0].dtype
-            kinds = [(dtype, size_as_shape(size)) for size in nest.flatten(emitted)]
+            dtype = nest.flatten(state)[0].dtype
+            kinds = [(dtype, size_as_shape(size)) for size in nest.flatten(like)]
         else:
             kinds = [(y.dtype, y.shape) for y in nest.flatten(emitted)]
         batch = nest.flatten(x)[0].shape.with_rank_at_least(1)[:1]
@@ -317,6 +326,8 @@ def raw_rnn(
         ) -> tuple[State, ...]:
             following = time + 1
             ended, next_x, new, output, next_own = loop_fn(following, *cell(x, state), own)
+            if output is None:
+                raise ValueError("After a step, loop_fn must give something to emit")
             output, new = past_the_end(finished, output, state, new)
             carried = next_x, new, own if next_own is None else next_own
             sinks = _written(sinks, time, output)
@@ -326,4 +337,4 @@ def raw_rnn(
         _, _, sinks, _, state, last = while_loop(
             lambda _, done, *__: ~reduce_all(done), body, start
         )
-        return nest.pack_sequence_as(emitted, sinks), state, None if own is None else last
+        return nest.pack_sequence_as(like, sinks), state, None if own is None else last

@@ -5,22 +5,33 @@ from __future__ import annotations
 import functools
 import itertools
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any
+from typing import Any, TypeVar, Unpack
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor, get_static_value
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import name_scope
-from graphflow._src.core.tensor import Tensor
-from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import DeviceLike, DTypeLike, Nested, Size, TensorLike
+from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.typing import DeviceLike, DTypeLike, Nested, TensorLike
 from graphflow._src.nn.activations import dropout
 from graphflow._src.ops import arrays, random
 from graphflow._src.ops.elementwise import floor
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import LSTMStateTuple, RNNCell, State, require_cell, size_as_shape
+from graphflow._src.rnn.base import (
+    LSTMStateTuple,
+    RNNCell,
+    Sizes,
+    State,
+    Stepped,
+    WrapperKeywords,
+    require_cell,
+    size_as_shape,
+    units_of,
+)
 from graphflow._src.variables.scopes import Reuse, ScopeLike, variable_scope
 from graphflow._src.variables.variable import Variable
+
+_S = TypeVar("_S", bound=State)
 
 
 class MultiRNNCell(RNNCell):
@@ -40,12 +51,12 @@ class MultiRNNCell(RNNCell):
         self._cells, self._state_is_tuple = cells, state_is_tuple
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Sizes:
         sizes = tuple(cell.state_size for cell in self._cells)
-        return sizes if self._state_is_tuple else sum(sizes)
+        return sizes if self._state_is_tuple else sum(map(units_of, sizes))
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Sizes:
         return self._cells[-1].output_size
 
     def _of_cells(self, attribute: str) -> list[Variable]:
@@ -61,16 +72,16 @@ class MultiRNNCell(RNNCell):
         frozen = [] if self.trainable else self._of_cells("trainable_weights")
         return frozen + self._of_cells("non_trainable_weights")
 
-    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> State:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             if self._state_is_tuple:
                 return tuple(cell.zero_state(batch_size, dtype) for cell in self._cells)
             return super().zero_state(batch_size, dtype)
 
-    def call(self, inputs: Any, state: Any) -> Any:
-        if not self._state_is_tuple:
-            state = arrays.split(state, [cell.state_size for cell in self._cells], 1)
-        if not nest.is_nested(state) or len(state) != len(self._cells):
+    def call(self, inputs: Nested[Tensor], state: Tensor | Sequence[State]) -> Stepped:
+        if isinstance(state, Operand) and not self._state_is_tuple:
+            state = arrays.split(state, [units_of(cell.state_size) for cell in self._cells], 1)
+        if not isinstance(state, Sequence) or len(state) != len(self._cells):
             raise ValueError(f"Expected a tuple of {len(self._cells)} states, not {state!r}")
         states = []
         for index, (cell, own) in enumerate(zip(self._cells, state, strict=True)):
@@ -83,20 +94,26 @@ class MultiRNNCell(RNNCell):
 class Wrapper(RNNCell):
     """A cell with the sizes and the state of the one that it wraps."""
 
-    def __init__(self, cell: RNNCell, reuse: Reuse = None, **kwargs: Any) -> None:
-        super().__init__(_reuse=reuse, **kwargs)
+    def __init__(
+        self,
+        cell: RNNCell,
+        reuse: Reuse = None,
+        dtype: DTypeLike | None = None,
+        **kwargs: Unpack[WrapperKeywords],
+    ) -> None:
+        super().__init__(dtype=dtype, _reuse=reuse, **kwargs)
         require_cell(cell)
         self._cell = self.cell = self.wrapped_cell = cell
 
     @property
-    def state_size(self) -> Any:
+    def state_size(self) -> Sizes:
         return self._cell.state_size
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Sizes:
         return self._cell.output_size
 
-    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> Any:
+    def zero_state(self, batch_size: TensorLike, dtype: DTypeLike) -> State:
         with name_scope(f"{type(self).__name__}ZeroState", values=[batch_size]):
             return self._cell.zero_state(batch_size, dtype)
 
@@ -110,14 +127,17 @@ class ResidualWrapper(Wrapper):
     """Adds a cell's inputs to its outputs, or combines them by `residual_fn(inputs, outputs)`."""
 
     def __init__(
-        self, cell: RNNCell, residual_fn: Callable[..., Nested[Tensor]] | None = None, **kwargs: Any
+        self,
+        cell: RNNCell,
+        residual_fn: Callable[..., Nested[Tensor]] | None = None,
+        **kwargs: Unpack[WrapperKeywords],
     ) -> None:
         super().__init__(cell, **kwargs)
         self._residual_fn = residual_fn or functools.partial(nest.map_structure, _plus_input)
 
     def __call__(
-        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
-    ) -> Any:
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: object
+    ) -> Stepped:
         outputs, state = self._cell(inputs, state, scope=scope, **kwargs)
         return self._residual_fn(inputs, outputs), state
 
@@ -125,15 +145,18 @@ class ResidualWrapper(Wrapper):
 class DeviceWrapper(Wrapper):
     """Places a cell's ops on a device."""
 
-    def __init__(self, cell: RNNCell, device: DeviceLike, **kwargs: Any) -> None:
+    def __init__(
+        self, cell: RNNCell, device: DeviceLike, **kwargs: Unpack[WrapperKeywords]
+    ) -> None:
         super().__init__(cell, **kwargs)
         self._device = device
 
     def __call__(
-        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
-    ) -> Any:
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: object
+    ) -> Stepped:
         with get_default_graph().device(self._device):
-            return self._cell(inputs, state, scope=scope, **kwargs)
+            outputs, state = self._cell(inputs, state, scope=scope, **kwargs)
+        return outputs, state
 
 
 def _all_but_memory(state: State) -> Nested[bool]:
@@ -185,11 +208,11 @@ class DropoutWrapper(Wrapper):
         output_keep_prob: TensorLike = 1.0,
         state_keep_prob: TensorLike = 1.0,
         variational_recurrent: bool = False,
-        input_size: Nested[Size | TensorShape] | None = None,
+        input_size: Sizes | None = None,
         dtype: DTypeLike | None = None,
         seed: int | None = None,
         dropout_state_filter_visitor: Callable[..., Nested[bool]] | None = None,
-        **kwargs: Any,
+        **kwargs: Unpack[WrapperKeywords],
     ) -> None:
         super().__init__(cell, dtype=dtype, **kwargs)
         self._seed, self._state_filter = seed, dropout_state_filter_visitor or _all_but_memory
@@ -223,7 +246,7 @@ class DropoutWrapper(Wrapper):
         digest = hashlib.md5(f"{self._seed}{part}_{index}".encode(), usedforsecurity=False)
         return int(digest.hexdigest()[:8], 16) & 0x7FFFFFFF
 
-    def _draw_noise(self, part: str, sizes: Nested[Size | TensorShape], dtype: DTypeLike) -> None:
+    def _draw_noise(self, part: str, sizes: Sizes, dtype: DTypeLike) -> None:
         self._noise[part] = [
             random.uniform(
                 [1, *map(int, size_as_shape(size))],
@@ -234,8 +257,8 @@ class DropoutWrapper(Wrapper):
         ]
 
     def _dropped(
-        self, part: str, values: State, visitor: Callable[[State], Nested[bool]] = lambda _: True
-    ) -> Any:
+        self, part: str, values: _S, visitor: Callable[[State], Nested[bool]] = lambda _: True
+    ) -> _S:
         if (keep := self._keep_prob(part)) is None:
             return values
         leaves = nest.flatten(values)
@@ -244,13 +267,16 @@ class DropoutWrapper(Wrapper):
                 leaves[index] = leaves[index] / keep * floor(keep + self._noise[part][index])
             else:
                 leaves[index] = dropout(leaves[index], keep, seed=self._leaf_seed(part, index))
-        return nest.pack_sequence_as(values, leaves)
+        dropped: _S = nest.pack_sequence_as(values, leaves)
+        return dropped
 
     def __call__(
-        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: Any
-    ) -> Any:
-        if scope is not None:
-            kwargs["scope"] = scope
-        output, state = self._cell(self._dropped("input", inputs), state, **kwargs)
+        self, inputs: Nested[TensorLike], state: State, scope: ScopeLike = None, **kwargs: object
+    ) -> Stepped:
+        inputs = self._dropped("input", inputs)
+        # A program's own cell may take no scope.
+        cell: Callable[..., Stepped] = self._cell
+        cell = cell if scope is None else functools.partial(cell, scope=scope)
+        output, state = cell(inputs, state, **kwargs)
         state = self._dropped("state", state, self._state_filter)
         return self._dropped("output", output), state

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import math
+
 from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.scopes import control_dependencies, init_scope
 from graphflow._src.core.tensor import Operation, Tensor
@@ -9,7 +11,7 @@ from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops import arrays
 from graphflow._src.ops.assertions import assert_none_equal
 from graphflow._src.ops.elementwise import not_equal
-from graphflow._src.ops.indexing import boolean_mask
+from graphflow._src.ops.indexing import boolean_mask, gather
 from graphflow._src.ops.queues import declare
 from graphflow._src.train.mirrors import mirror
 from graphflow._src.variables.variable import Variable
@@ -38,14 +40,17 @@ class MutableHashTable:
             self._value_shape = [int(size) for size in self._default.shape]
             self._mirrors: list[Variable] = []
             if checkpoint:
-                keys, values = self.export()
+                keys, values = self._saved()
                 contents = {"keys": keys, "values": values}
                 self._mirrors = mirror(self.resource_handle.op.name, contents, self._replace)
         self.saveable = self
 
+    def _saved(self) -> tuple[Tensor, Tensor]:
+        return self.export()
+
     def _replace(self, keys: Tensor, values: Tensor) -> Operation:
         keys, values = arrays.reshape(keys, [-1]), arrays.reshape(values, [-1, *self._value_shape])
-        for reserved in self._reserved_keys:  # TensorFlow saves the unused buckets too
+        for reserved in self._reserved_keys:  # which mark unused buckets
             used = not_equal(keys, reserved)
             keys, values = boolean_mask(keys, used), boolean_mask(values, used)
         with control_dependencies([self.remove(self.export()[0])]):
@@ -96,6 +101,14 @@ class DenseHashTable(MutableHashTable):
         if self._reserved_keys[0].shape.rank:
             raise NotImplementedError("A table's keys are scalars, so empty_key must be one")
         super().__init__(key_dtype, value_dtype, default_value, name, checkpoint)
+
+    def _saved(self) -> tuple[Tensor, Tensor]:
+        """TensorFlow restores a row for each bucket, and looks for a key where its hash says."""
+        keys, values = self.export()
+        buckets = apply("DenseHashBuckets", keys)
+        keys = gather(arrays.concat([keys, [self._reserved_keys[0]]], 0), buckets)
+        values = gather(arrays.concat([values, [self._default]], 0), buckets)
+        return keys[:, None], arrays.reshape(values, [-1, math.prod(self._value_shape)])
 
     def _keys(self, keys: TensorLike) -> tuple[Tensor, Tensor]:
         handle, given = super()._keys(keys)

@@ -65,6 +65,9 @@ from graphflow._src.contrib.layers.initializers import (
     variance_scaling_initializer as variance_scaling_initializer,
 )
 from graphflow._src.contrib.layers.initializers import xavier_initializer as xavier_initializer
+from graphflow._src.contrib.layers.legacy import legacy_fully_connected as legacy_fully_connected
+from graphflow._src.contrib.layers.legacy import legacy_linear as legacy_linear
+from graphflow._src.contrib.layers.legacy import legacy_relu as legacy_relu
 from graphflow._src.contrib.layers.normalization import batch_norm as batch_norm
 from graphflow._src.contrib.layers.normalization import group_norm as group_norm
 from graphflow._src.contrib.layers.normalization import instance_norm as instance_norm
@@ -99,11 +102,14 @@ from graphflow._src.contrib.layers.summaries import summarize_tensors as summari
 from graphflow._src.contrib.layers.summaries import summarize_variables as summarize_variables
 from graphflow._src.contrib.layers.summaries import summarize_weights as summarize_weights
 from graphflow._src.contrib.layers.weighted import bias_add as bias_add
+from graphflow._src.contrib.layers.weighted import bow_encoder as bow_encoder
+from graphflow._src.contrib.layers.weighted import elu as elu
 from graphflow._src.contrib.layers.weighted import embed_sequence as embed_sequence
 from graphflow._src.contrib.layers.weighted import fully_connected as fully_connected
 from graphflow._src.contrib.layers.weighted import linear as linear
 from graphflow._src.contrib.layers.weighted import relu as relu
 from graphflow._src.contrib.layers.weighted import relu6 as relu6
+from graphflow._src.nn.embedding import safe_embedding_lookup_sparse as safe_embedding_lookup_sparse
 from graphflow._src.train.step import create_global_step as create_global_step
 from graphflow._src.train.step import get_global_step as get_global_step
 from graphflow._src.train.step import get_or_create_global_step as get_or_create_global_step

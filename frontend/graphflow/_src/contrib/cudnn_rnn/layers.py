@@ -3,21 +3,21 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Mapping, Sequence
-from typing import Any, ClassVar
+from typing import ClassVar
 
 from graphflow._src.contrib.cudnn_rnn import weights
 from graphflow._src.contrib.cudnn_rnn.weights import Weights
 from graphflow._src.core.scopes import init_scope
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import DTypeLike, TensorLike
+from graphflow._src.core.typing import DTypeLike, ShapeLike, TensorLike
 from graphflow._src.layers.base import Layer
 from graphflow._src.nn.activations import dropout, relu
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import sigmoid, tanh
 from graphflow._src.ops.linalg import tensordot
 from graphflow._src.ops.sequences import reverse_sequence
-from graphflow._src.rnn.base import RNNCell
+from graphflow._src.rnn.base import LayerRNNCell
 from graphflow._src.rnn.recurrence import dynamic_rnn
 from graphflow._src.train.mirrors import mirror_as
 from graphflow._src.variables import initializers
@@ -30,7 +30,7 @@ _MIRRORED = "cudnn_kernels"  # the collection of those that checkpoints already 
 States = tuple[Tensor, ...]  # the output h, and for an LSTM the memory c
 
 
-class _Step(RNNCell):
+class _Step(LayerRNNCell):
     """A cell whose inputs are already multiplied by their kernel."""
 
     def __init__(self, layer: _CudnnRNN, own: Weights) -> None:
@@ -46,7 +46,7 @@ class _Step(RNNCell):
     def output_size(self) -> int:
         return self._sizes[0]
 
-    def __call__(self, inputs: Any, state: Any, scope: Any = None, **kwargs: Any) -> Any:
+    def call(self, inputs: Tensor, state: States) -> tuple[Tensor, States]:
         state = self._update(
             inputs, state[0] @ self._own.state_kernel + self._own.state_bias, state
         )
@@ -109,7 +109,7 @@ class _CudnnRNN(Layer):
     def _weights(self) -> list[Weights]:
         return weights.unpacked(self.kernel, self._depths, self.num_units, len(self._ORDER))
 
-    def build(self, input_shape: Any) -> None:
+    def build(self, input_shape: ShapeLike) -> None:
         depth = TensorShape(input_shape).with_rank(3)[-1].value
         if depth is None:
             raise ValueError(f"The inputs' last size must be known, unlike in {input_shape}")

@@ -7,13 +7,13 @@ import contextvars
 import functools
 import inspect
 from collections.abc import Callable, Iterator, Sequence
-from typing import Any, ParamSpec, TypeVar
+from typing import ParamSpec, TypeVar
 
 _P = ParamSpec("_P")
 _R = TypeVar("_R")
 
 # The default keyword arguments of each function.
-Defaults = dict[Callable[..., object], dict[str, Any]]
+Defaults = dict[Callable[..., object], dict[str, object]]
 
 # The attribute that holds the undecorated function. `functools.wraps` copies it, so a function
 # that is decorated again still works with `arg_scope`.

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import functools
 import re
 import warnings
 from collections.abc import Callable, Iterable, Mapping
@@ -26,15 +27,18 @@ from graphflow._src.core.typing import (
 )
 from graphflow._src.ops import arrays, control
 from graphflow._src.train.checkpoint_reading import NewCheckpointReader, by_stored_key
+from graphflow._src.train.restoring import whole
+from graphflow._src.train.saved_keys import by_key, saved_name, split_key
 from graphflow._src.train.saver import Saver
 from graphflow._src.variables.scopes import (
-    CustomGetter,
     Partitioner,
     ScopeLike,
     VariableScope,
     get_variable,
+    get_variable_scope,
 )
 from graphflow._src.variables.variable import Variable, VariableAggregation, VariableSynchronization
+from graphflow_format.tensorflow.checkpoints.reader import Reader
 
 # An op that assigns to variables, and the feeds to run it with.
 Assignment = tuple[Operation, dict[Tensor, ArrayLike]]
@@ -85,15 +89,31 @@ def variable(
     caching_device: DeviceLike | None = None,
     device: DeviceLike | None = None,
     partitioner: Partitioner | None = None,
-    custom_getter: CustomGetter | None = None,
+    custom_getter: Callable[..., Variable] | None = None,
     use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
 ) -> Variable:
-    """`get_variable`, on `device` if one is given."""
-    arguments = dict(locals())
-    with scopes.device(arguments.pop("device") or ""):
-        return get_variable(**arguments)
+    """`get_variable`, on `device` if one is given. `custom_getter` is called in its place."""
+    getter: Callable[..., Variable] = get_variable
+    if custom_getter is not None:
+        getter = functools.partial(custom_getter, reuse=get_variable_scope().reuse)
+    keys = [GraphKeys.GLOBAL_VARIABLES] if collections is None else collections
+    with scopes.device(device or ""):
+        return getter(
+            name,
+            shape=shape,
+            dtype=dtype,
+            initializer=initializer,
+            regularizer=regularizer,
+            trainable=trainable,
+            collections=list(dict.fromkeys(keys)),
+            caching_device=caching_device,
+            partitioner=partitioner,
+            use_resource=use_resource,
+            synchronization=synchronization,
+            aggregation=aggregation,
+        )
 
 
 @add_arg_scope
@@ -108,7 +128,7 @@ def model_variable(
     caching_device: DeviceLike | None = None,
     device: DeviceLike | None = None,
     partitioner: Partitioner | None = None,
-    custom_getter: CustomGetter | None = None,
+    custom_getter: Callable[..., Variable] | None = None,
     use_resource: bool | None = None,
     synchronization: VariableSynchronization = VariableSynchronization.AUTO,
     aggregation: VariableAggregation = VariableAggregation.NONE,
@@ -176,7 +196,7 @@ def get_variables_by_name(given_name: str, scope: ScopeLike = None) -> list[Vari
 
 def get_variable_full_name(var: Variable) -> str:
     """The name that a checkpoint stores a variable under."""
-    return var.op.name
+    return saved_name(var)
 
 
 def get_unique_variable(var_op_name: str) -> Variable:
@@ -243,18 +263,22 @@ def assign_from_values_fn(
     return lambda session: session.run(*assignment)
 
 
+def _missing(reader: Reader, keys: Iterable[str]) -> list[str]:
+    return [key for key in keys if not reader.has_tensor(split_key(key)[0])]
+
+
 def _by_saved_name(
     model_path: str, var_list: _ToRestore, ignore_missing: bool
 ) -> dict[str, Variable]:
     if not var_list:
         raise ValueError("var_list cannot be empty")
-    named = dict(var_list) if isinstance(var_list, Mapping) else {v.op.name: v for v in var_list}
+    named = by_key(var_list)
     if ignore_missing:
         reader = NewCheckpointReader(model_path)
         named = by_stored_key(reader, named)
-        if missing := [name for name in named if not reader.has_tensor(name)]:
+        if missing := _missing(reader, named):
             warnings.warn(f"{model_path} lacks {', '.join(missing)}", stacklevel=3)
-        return {name: var for name, var in named.items() if reader.has_tensor(name)}
+        return {name: var for name, var in named.items() if name not in missing}
     return named
 
 
@@ -264,9 +288,9 @@ def assign_from_checkpoint(
     """An op and its feeds that set variables to the values that a checkpoint holds now."""
     reader = NewCheckpointReader(model_path)
     named = by_stored_key(reader, _by_saved_name(model_path, var_list, ignore_missing_vars))
-    if missing := [name for name in named if not reader.has_tensor(name)]:
+    if missing := _missing(reader, named):
         raise ValueError(f"{model_path} lacks {', '.join(missing)}")
-    return _assignment((var, reader.get_tensor(name)) for name, var in named.items())
+    return _assignment((x.variable, x.taken_from(reader.get_tensor(x.key))) for x in whole(named))
 
 
 def assign_from_checkpoint_fn(

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from graphflow._src.core.typing import DTypeLike
 from graphflow._src.variables.initializers import TRUNCATED_STDDEV, VarianceScaling
-from graphflow_format.ir.dtypes import float32
+from graphflow_format.ir.dtypes import as_dtype, float32
 
 # contrib makes up for the truncation of a normal by this factor on its variance.
 _TRUNCATION_GAIN = 1.3
@@ -21,6 +21,8 @@ def variance_scaling_initializer(
 
     `mode` chooses the fan: "FAN_IN", "FAN_OUT", or "FAN_AVG" for their mean.
     """
+    if not as_dtype(dtype).is_floating:
+        raise TypeError(f"An initializer's dtype must be floating, not {as_dtype(dtype).name}")
     if uniform:
         return VarianceScaling(factor, mode.lower(), "uniform", seed, dtype)
     scale = factor * _TRUNCATION_GAIN * TRUNCATED_STDDEV**2

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any
 
 from graphflow._src.core.build import convert_to_tensor, is_tensor
 from graphflow._src.core.indexed_slices import IndexedSlices
@@ -41,7 +40,7 @@ OPTIMIZER_SUMMARIES = [
 # A variable with its gradient, which is None if the loss does not depend on it.
 GradAndVar = tuple[Gradient | None, Variable]
 # Factors for gradients, keyed by variables, their names, or their ops' names.
-Multipliers = Mapping[Any, TensorLike]
+Multipliers = Mapping[Variable | str, TensorLike]
 
 
 def multiply_gradients(

@@ -5,7 +5,7 @@ from __future__ import annotations
 from collections.abc import Callable, Sequence
 from typing import Any
 
-from graphflow._src.contrib.layers.weighted import fully_connected, linear, relu, relu6
+from graphflow._src.contrib.layers.weighted import elu, fully_connected, linear, relu, relu6
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
@@ -14,7 +14,7 @@ from graphflow._src.variables.scopes import variable_scope
 
 def _scope_name(layer: Callable[..., Tensor], default: str) -> str:
     function = getattr(layer, "func", layer)  # look through functools.partial
-    if function in (linear, relu, relu6):  # which in TensorFlow are partials of this layer
+    if function in (elu, linear, relu, relu6):  # which in TensorFlow are partials of this layer
         function = fully_connected
     return getattr(function, "__name__", default)
 

@@ -177,6 +177,8 @@ def unit_norm(
 ) -> Tensor:
     """Divide by the Euclidean norm along the axis `dim`."""
     with variable_scope(scope, "UnitNorm", [inputs]):
+        if convert_to_tensor(inputs).shape.rank is None:
+            raise ValueError("unit_norm needs inputs of a known rank")
         return m.div(inputs, m.sqrt(epsilon + reduce_sum(m.square(inputs), dim, True)))
 
 

@@ -11,7 +11,7 @@ from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.scopes import add_to_collections
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
-from graphflow._src.core.typing import Activation, CollectionKey, ShapeLike, TensorLike
+from graphflow._src.core.typing import Activation, CollectionKey, ShapeLike, T, TensorLike
 from graphflow._src.layers.typing import Sizes
 from graphflow._src.layers.windows import sizes_for_rank
 from graphflow._src.ops.flow import smart_cond as smart_cond
@@ -81,6 +81,11 @@ def get_tensor_aliases(tensor: Tensor) -> list[str]:
     return list(getattr(tensor, "aliases", [tensor.name.removesuffix(":0")]))
 
 
+def gather_tensors_aliases(tensors: Iterable[Tensor]) -> list[str]:
+    """The aliases of all these tensors."""
+    return [alias for x in tensors for alias in get_tensor_aliases(x)]
+
+
 def collect_named_outputs(
     collections: Iterable[CollectionKey] | None, alias: str, outputs: Tensor
 ) -> Tensor:
@@ -134,3 +139,17 @@ def last_dimension(shape: ShapeLike, min_rank: int = 1) -> int:
 def two_element_tuple(int_or_tuple: Sizes) -> tuple[int, ...]:
     """A pair of sizes, from a pair or from one size for both."""
     return sizes_for_rank("The value", int_or_tuple, 2)
+
+
+def n_positive_integers(n: int, value: Sizes) -> tuple[int, ...]:
+    """`n` sizes, from that many or from one size for all."""
+    if not isinstance(n, int) or n < 1:
+        raise ValueError(f"n must be a positive integer, not {n!r}")
+    if min(sizes := sizes_for_rank("The value", value, n)) < 1:
+        raise ValueError(f"Expected {n} positive integers, not {value!r}")
+    return sizes
+
+
+def static_cond(pred: object, fn1: Callable[[], T], fn2: Callable[[], T]) -> T:
+    """The result of `fn1` if the Python value `pred` is true, and else that of `fn2`."""
+    return fn1() if pred else fn2()

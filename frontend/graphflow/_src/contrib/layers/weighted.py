@@ -10,8 +10,10 @@ from graphflow._src.contrib.framework.arguments import add_arg_scope
 from graphflow._src.contrib.framework.variables import model_variable
 from graphflow._src.contrib.layers import utils
 from graphflow._src.contrib.layers.initializers import xavier_initializer
+from graphflow._src.contrib.layers.sparse import dense_to_sparse
 from graphflow._src.contrib.layers.utils import VariablesCollections
 from graphflow._src.core.build import convert_to_tensor
+from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import (
     Activation,
@@ -23,7 +25,8 @@ from graphflow._src.core.typing import (
 from graphflow._src.layers.base import Layer
 from graphflow._src.layers.core import Dense
 from graphflow._src.nn import activations
-from graphflow._src.nn.embedding import embedding_lookup
+from graphflow._src.nn.embedding import embedding_lookup, safe_embedding_lookup_sparse
+from graphflow._src.ops.reductions import reduce_mean
 from graphflow._src.variables import initializers
 from graphflow._src.variables.scopes import Reuse, ScopeLike, variable_scope
 
@@ -124,19 +127,24 @@ def _activated_by(
     return fully_connected(inputs, **options)
 
 
-def relu(inputs: TensorLike, num_outputs: int | None = None, **kwargs: Any) -> Tensor:
+def relu(inputs: TensorLike, num_outputs: int | None = None, **kwargs: object) -> Tensor:
     """`fully_connected` with a ReLU, whatever `activation_fn` an `arg_scope` has."""
     return _activated_by(activations.relu, inputs, num_outputs, kwargs)
 
 
-def relu6(inputs: TensorLike, num_outputs: int | None = None, **kwargs: Any) -> Tensor:
+def relu6(inputs: TensorLike, num_outputs: int | None = None, **kwargs: object) -> Tensor:
     """`fully_connected` with a ReLU capped at 6, whatever `activation_fn` an `arg_scope` has."""
     return _activated_by(activations.relu6, inputs, num_outputs, kwargs)
 
 
-def linear(inputs: TensorLike, num_outputs: int | None = None, **kwargs: Any) -> Tensor:
+def linear(inputs: TensorLike, num_outputs: int | None = None, **kwargs: object) -> Tensor:
     """`fully_connected` with no activation, whatever `activation_fn` an `arg_scope` has."""
     return _activated_by(None, inputs, num_outputs, kwargs)
+
+
+def elu(inputs: TensorLike, num_outputs: int | None = None, **kwargs: object) -> Tensor:
+    """`fully_connected` with an ELU, whatever `activation_fn` an `arg_scope` has."""
+    return _activated_by(activations.elu, inputs, num_outputs, kwargs)
 
 
 @add_arg_scope
@@ -197,3 +205,28 @@ def embed_sequence(
             trainable=trainable,
         )
         return embedding_lookup(table, ids)
+
+
+def bow_encoder(
+    ids: TensorLike | SparseTensor,
+    vocab_size: int,
+    embed_dim: int,
+    sparse_lookup: bool = True,
+    initializer: InitializerLike | None = None,
+    regularizer: Regularizer | None = None,
+    trainable: bool = True,
+    scope: ScopeLike = None,
+    reuse: Reuse = None,
+) -> Tensor:
+    """The mean embedding of each row of ids. With `sparse_lookup`, 0 is padding in a dense row."""
+    if not (vocab_size and embed_dim):
+        raise ValueError("bow_encoder needs vocab_size and embed_dim")
+    with variable_scope(scope, "bow_encoder", [ids], reuse=reuse):
+        shape = [vocab_size, embed_dim]
+        table = model_variable("embeddings", shape, "float32", initializer, regularizer, trainable)
+        if sparse_lookup:
+            bags = ids if isinstance(ids, SparseTensor) else dense_to_sparse(ids)
+            return safe_embedding_lookup_sparse(table, bags, default_id=0)
+        if isinstance(ids, SparseTensor):
+            raise TypeError("Sparse ids need sparse_lookup=True")
+        return reduce_mean(embedding_lookup(table, ids), 1)

@@ -3,9 +3,9 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any
 
 from graphflow._src.contrib.rnn.attention import attention_over
+from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
@@ -13,16 +13,17 @@ from graphflow._src.nn.activations import xw_plus_b
 from graphflow._src.nn.embedding import embedding_lookup
 from graphflow._src.ops import arrays
 from graphflow._src.ops.reductions import argmax
-from graphflow._src.rnn.base import RNNCell, State, linear, width
+from graphflow._src.rnn.base import RNNCell, State, linear, units_of, width
 from graphflow._src.variables.scopes import (
     ScopeLike,
     get_variable,
     get_variable_scope,
     variable_scope,
 )
+from graphflow._src.variables.variable import Variable
 
 # The output of each step, and the final state, which may be nested.
-Decoded = tuple[list[Tensor], Any]
+Decoded = tuple[list[Tensor], State]
 # From the previous output and the step's number to the step's input.
 LoopFunction = Callable[[Tensor, int], Tensor]
 # The weights and biases that turn an output into logits.
@@ -81,17 +82,17 @@ def attention_decoder(
     if (depth := memory.shape.with_rank(3)[2].value) is None:
         raise ValueError(f"The last size of attention_states must be known: {memory.shape}")
 
-    def attend(state: Any, reuse: bool) -> list[Tensor]:
+    def attend(state: State, reuse: bool) -> list[Tensor]:
         found = []
         for index, head in enumerate(heads):
             with variable_scope(f"Attention_{index}", reuse=reuse):
-                found.append(head(state))
+                found.append(head(nest.flatten(state)))
         return found
 
     def step(x: Tensor, state: State) -> tuple[Tensor, State]:
         output, state = cell(linear([x, *contexts], width(x.shape), True), state)
         contexts[:] = attend(state, reuse=initial_state_attention)
-        size = output_size or cell.output_size
+        size = output_size or units_of(cell.output_size)
         return linear([output, *contexts], size, True, scope="AttnOutputProjection"), state
 
     with variable_scope(scope or "attention_decoder", dtype=dtype):
@@ -122,6 +123,15 @@ def _extract_argmax_and_embed(
     return loop_function
 
 
+def embedding_table(shape: list[int], projection: Projection | None) -> Variable:
+    """The variable "embedding". Greedy decoding needs a logit from `projection` for each row."""
+    if projection is not None:
+        weights, biases = map(convert_to_tensor, projection)
+        weights.shape.assert_is_compatible_with([None, shape[0]])
+        biases.shape.assert_is_compatible_with(shape[:1])
+    return get_variable("embedding", shape)
+
+
 def _embedded(
     symbols: Sequence[TensorLike],
     shape: list[int],
@@ -130,11 +140,7 @@ def _embedded(
     update: bool,
 ) -> tuple[list[Tensor], LoopFunction | None]:
     """A decoder's inputs and its `loop_function`."""
-    if projection is not None:
-        weights, biases = map(convert_to_tensor, projection)
-        weights.shape.assert_is_compatible_with([None, shape[0]])
-        biases.shape.assert_is_compatible_with(shape[:1])
-    table = get_variable("embedding", shape)
+    table = embedding_table(shape, projection)
     loop_function = _extract_argmax_and_embed(table, projection, update) if feed_previous else None
     return [embedding_lookup(table, ids) for ids in symbols], loop_function
 

@@ -2,8 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Sequence
 
 from graphflow._src.core import nest
 from graphflow._src.core.naming import hidden
@@ -14,7 +13,7 @@ from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import tanh
 from graphflow._src.ops.linalg import matmul, tensordot
 from graphflow._src.ops.reductions import reduce_sum
-from graphflow._src.rnn.base import RNNCell, linear, width
+from graphflow._src.rnn.base import RNNCell, Sizes, State, linear, units_of, width
 from graphflow._src.rnn.wrappers import Wrapper
 from graphflow._src.variables.scopes import Reuse, get_variable, variable_scope
 
@@ -57,14 +56,14 @@ class AttentionCellWrapper(Wrapper):
             raise ValueError("The cell's state is a tuple, so state_is_tuple must be true")
         if attn_length < 1:
             raise ValueError(f"attn_length must be positive, not {attn_length}")
-        self._attn_length, self._attn_size = attn_length, attn_size or cell.output_size
+        self._attn_length, self._attn_size = attn_length, attn_size or units_of(cell.output_size)
         self._attn_vec_size, self._input_size = attn_vec_size or self._attn_size, input_size
         self._state_is_tuple = state_is_tuple
         self._sizes = cell.state_size, self._attn_size, self._attn_size * attn_length
 
     @property
-    def state_size(self) -> Any:
-        return self._sizes if self._state_is_tuple else sum(self._sizes)
+    def state_size(self) -> Sizes:
+        return self._sizes if self._state_is_tuple else sum(map(units_of, self._sizes))
 
     @property
     def output_size(self) -> int:
@@ -72,16 +71,16 @@ class AttentionCellWrapper(Wrapper):
 
     zero_state = RNNCell.zero_state
 
-    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def call(self, inputs: Tensor, state: Tensor | Sequence[Tensor]) -> tuple[Tensor, State]:
         size = self._attn_size
-        state, context, recent = (
-            state if self._state_is_tuple else arrays.split(state, self._sizes, 1)
-        )
+        if not self._state_is_tuple:
+            state = arrays.split(state, [*map(units_of, self._sizes)], 1)
+        own, context, recent = state
         mixed = linear([inputs, context], self._input_size or width(inputs.shape), True)
-        output, state = self._cell(mixed, state)
+        output, own = self._cell(mixed, own)
         with variable_scope("attention"):
             memory = arrays.reshape(recent, [arrays.dimension(recent, 0), self._attn_length, size])
-            context = attention_over(memory, self._attn_vec_size, ("attn_w", "attn_v"))(state)
+            context = attention_over(memory, self._attn_vec_size, ("attn_w", "attn_v"))(own)
         output = linear([output, context], size, True, scope="attn_output_projection")
-        new = state, context, arrays.concat([recent[:, size:], output], 1)
+        new = own, context, arrays.concat([recent[:, size:], output], 1)
         return output, new if self._state_is_tuple else arrays.concat(new, 1)

@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any
+from typing import Unpack
 
 from graphflow._src.core.naming import hidden, named, was_at
 from graphflow._src.core.scopes import name_scope
@@ -13,10 +13,10 @@ from graphflow._src.nn.activations import dropout, relu
 from graphflow._src.nn.normalization import batch_normalization, moments
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import sigmoid, tanh
-from graphflow._src.rnn.base import LSTMStateTuple, affine, width
-from graphflow._src.rnn.cells import GRUCell, LSTMCell
+from graphflow._src.rnn.base import CellKeywords, LSTMStateTuple, affine, width
+from graphflow._src.rnn.cells import GRUCell, LSTMCell, LSTMState
 from graphflow._src.variables import initializers
-from graphflow._src.variables.scopes import Reuse
+from graphflow._src.variables.scopes import Reuse, ScopeLike
 
 
 class LSTMBlockCell(LSTMCell):
@@ -124,7 +124,7 @@ class LayerNormBasicLSTMCell(LSTMCell):
         with name_scope(part):
             return batch_normalization(x, *moments(x, [1], keep_dims=True), beta, gamma, 1e-12)
 
-    def call(self, inputs: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, LSTMStateTuple]:
+    def call(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMStateTuple]:
         c, h = state
         bias = None if self._layer_norm else self._bias
         gates = arrays.split(affine([inputs, h], self._kernel, bias), 4, 1)
@@ -150,9 +150,13 @@ class NASCell(LSTMCell):
         reuse: Reuse = None,
         *,
         use_biases: bool = False,
-        **kwargs: Any,
+        name: ScopeLike = None,
+        dtype: DTypeLike | None = None,
+        **kwargs: Unpack[CellKeywords],
     ) -> None:
-        super().__init__(num_units, num_proj=num_proj, reuse=reuse, **kwargs)
+        super().__init__(
+            num_units, num_proj=num_proj, reuse=reuse, name=name, dtype=dtype, **kwargs
+        )
         self._use_bias = use_bias or use_biases
 
     def build(self, input_shape: TensorShape) -> None:
@@ -166,7 +170,7 @@ class NASCell(LSTMCell):
             self._proj_kernel = self.add_weight("projection_weights", shape)
         self.built = True
 
-    def call(self, inputs: Tensor, state: tuple[Tensor, Tensor]) -> tuple[Tensor, LSTMStateTuple]:
+    def call(self, inputs: Tensor, state: LSTMState) -> tuple[Tensor, LSTMStateTuple]:
         c, h = state
         bias = self._bias if self._use_bias else None
         m = arrays.split(affine([h], self._recurrent_kernel, bias), 8, 1)

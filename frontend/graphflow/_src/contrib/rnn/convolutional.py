@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Sequence
-from typing import Any
+from typing import NotRequired, TypedDict, Unpack
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
@@ -64,22 +64,32 @@ class ConvLSTMCell(RNNCell):
         return h, LSTMStateTuple(c, h)
 
 
+class _Keywords(TypedDict):
+    input_shape: Sequence[int]
+    output_channels: int
+    kernel_shape: Sequence[int]
+    use_bias: NotRequired[bool]
+    skip_connection: NotRequired[bool]
+    forget_bias: NotRequired[float]
+    initializers: NotRequired[object]
+
+
 class Conv1DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` whose input at each step is a sequence."""
 
-    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Any) -> None:
+    def __init__(self, name: str = "conv_1d_lstm_cell", **kwargs: Unpack[_Keywords]) -> None:
         super().__init__(1, name=name, **kwargs)
 
 
 class Conv2DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` whose input at each step is an image."""
 
-    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Any) -> None:
+    def __init__(self, name: str = "conv_2d_lstm_cell", **kwargs: Unpack[_Keywords]) -> None:
         super().__init__(2, name=name, **kwargs)
 
 
 class Conv3DLSTMCell(ConvLSTMCell):
     """A `ConvLSTMCell` whose input at each step is a volume."""
 
-    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Any) -> None:
+    def __init__(self, name: str = "conv_3d_lstm_cell", **kwargs: Unpack[_Keywords]) -> None:
         super().__init__(3, name=name, **kwargs)

@@ -3,17 +3,64 @@
 from __future__ import annotations
 
 from collections.abc import Callable
-from typing import Any
+from typing import TypeVar
 
 from graphflow._src.contrib.rnn.cells import LSTMBlockCell
+from graphflow._src.core import nest
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.layers.base import Layer
 from graphflow._src.ops import arrays
 from graphflow._src.ops.sequences import reverse_sequence
-from graphflow._src.rnn.base import LSTMStateTuple
-from graphflow._src.rnn.recurrence import dynamic_rnn
+from graphflow._src.rnn.base import LSTMStateTuple, RNNCell, State
+from graphflow._src.rnn.recurrence import dynamic_rnn, static_rnn
 from graphflow._src.variables.scopes import Reuse, ScopeLike
+
+# A tensor of [time, batch, depth], or a list of steps. A cell's outputs have its inputs' form.
+_Steps = TypeVar("_Steps", Tensor, list[Tensor])
+_S = TypeVar("_S", bound=State)
+
+
+class FusedRNNCell:
+    """A recurrence over a whole time-major sequence. A subclass defines `__call__`."""
+
+
+class FusedRNNCellAdaptor(FusedRNNCell):
+    """Runs an ordinary cell over a whole sequence: unrolled, or else in a loop."""
+
+    def __init__(self, cell: RNNCell, use_dynamic_rnn: bool = False) -> None:
+        self._cell, self._use_dynamic_rnn = cell, use_dynamic_rnn
+
+    def __call__(
+        self,
+        inputs: _Steps,
+        initial_state: State | None = None,
+        dtype: DTypeLike | None = None,
+        sequence_length: TensorLike | None = None,
+        scope: ScopeLike = None,
+    ) -> tuple[_Steps, State]:
+        if self._use_dynamic_rnn:
+            return _in_a_loop(self._cell, inputs, initial_state, dtype, sequence_length, scope)
+        steps = inputs if isinstance(inputs, list) else arrays.unstack(inputs)
+        outputs, state = static_rnn(self._cell, steps, initial_state, dtype, sequence_length, scope)
+        if isinstance(inputs, list):
+            return outputs, state
+        return arrays.stack(outputs), state
+
+
+def _in_a_loop(
+    cell: RNNCell,
+    inputs: _Steps,
+    state: _S | None,
+    dtype: DTypeLike | None,
+    lengths: TensorLike | None,
+    scope: ScopeLike = None,
+) -> tuple[_Steps, _S]:
+    x = arrays.stack(inputs) if isinstance(inputs, list) else inputs
+    outputs, final = dynamic_rnn(cell, x, lengths, state, dtype, time_major=True, scope=scope)
+    if isinstance(inputs, list):
+        return arrays.unstack(outputs, len(inputs)), final
+    return outputs, final
 
 
 class LSTMBlockFusedCell(Layer):
@@ -39,34 +86,30 @@ class LSTMBlockFusedCell(Layer):
 
     def call(
         self,
-        inputs: Tensor | list[Tensor],
+        inputs: _Steps,
         initial_state: tuple[Tensor, Tensor] | None = None,
         dtype: DTypeLike | None = None,
         sequence_length: TensorLike | None = None,
-    ) -> tuple[Any, LSTMStateTuple]:
-        x = arrays.stack(inputs) if isinstance(inputs, list) else inputs
+    ) -> tuple[_Steps, LSTMStateTuple]:
         self._cell._set_scope(self._scope)
         state = None if initial_state is None else LSTMStateTuple(*initial_state)
-        outputs, state = dynamic_rnn(
-            self._cell, x, sequence_length, state, x.dtype, time_major=True
-        )
-        return arrays.unstack(outputs, len(inputs)) if isinstance(inputs, list) else outputs, state
+        return _in_a_loop(self._cell, inputs, state, nest.flatten(inputs)[0].dtype, sequence_length)
 
 
-class TimeReversedFusedRNN:
+class TimeReversedFusedRNN(FusedRNNCell):
     """Runs a fused cell from the last step to the first. The outputs are in the inputs' order."""
 
-    def __init__(self, cell: Callable[..., tuple[Tensor | list[Tensor], LSTMStateTuple]]) -> None:
+    def __init__(self, cell: Callable[..., tuple[Tensor | list[Tensor], State]]) -> None:
         self._cell = cell
 
     def __call__(
         self,
         inputs: Tensor | list[Tensor],
-        initial_state: tuple[Tensor, Tensor] | None = None,
+        initial_state: State | None = None,
         dtype: DTypeLike | None = None,
         sequence_length: TensorLike | None = None,
         scope: ScopeLike = None,
-    ) -> tuple[Any, LSTMStateTuple]:
+    ) -> tuple[Tensor | list[Tensor], State]:
         def reverse_time(x: Tensor | list[Tensor]) -> Tensor | list[Tensor]:
             if isinstance(x, list):
                 return arrays.unstack(reverse_time(arrays.stack(x)))

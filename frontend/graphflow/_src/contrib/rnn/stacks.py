@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
-from typing import Any, TypeVar
+from typing import TypeVar
 
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
@@ -13,8 +13,8 @@ from graphflow._src.rnn.recurrence import bidirectional_dynamic_rnn, static_bidi
 from graphflow._src.variables.scopes import ScopeLike, get_variable_scope, variable_scope
 
 _Steps = TypeVar("_Steps")
-# A nested state for each layer.
-_States = Sequence[Any]
+# The state of each layer.
+_States = Sequence[State]
 
 
 def _stack(
@@ -26,7 +26,7 @@ def _stack(
 ) -> tuple[_Steps, _States, _States]:
     if not all(isinstance(side, (list, tuple)) and side for side in cells):
         raise ValueError("cells_fw and cells_bw must each be a list of at least one cell")
-    columns = [
+    columns: list[Sequence[object]] = [
         *cells,
         *([None] * len(cells[0]) if side is None else side for side in initial_states),
     ]

@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import math
-from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.tensor import Tensor
@@ -13,7 +12,7 @@ from graphflow._src.nn.activations import xw_plus_b
 from graphflow._src.nn.embedding import embedding_lookup
 from graphflow._src.ops import arrays
 from graphflow._src.ops.elementwise import sigmoid
-from graphflow._src.rnn.base import RNNCell, linear, width
+from graphflow._src.rnn.base import RNNCell, State, Stepped, linear, width
 from graphflow._src.rnn.wrappers import ResidualWrapper, Wrapper
 from graphflow._src.variables import initializers
 from graphflow._src.variables.scopes import Reuse, get_variable, get_variable_scope
@@ -38,7 +37,7 @@ class OutputProjectionWrapper(Wrapper):
     def output_size(self) -> int:
         return self._output_size
 
-    def call(self, inputs: Tensor, state: Any) -> tuple[Tensor, Any]:
+    def call(self, inputs: Tensor, state: State) -> tuple[Tensor, State]:
         output, state = self._cell(inputs, state)
         return activated(self._activation, linear(output, self._output_size, True)), state
 
@@ -57,8 +56,10 @@ class InputProjectionWrapper(Wrapper):
         super().__init__(cell, reuse)
         self._num_proj, self._activation = num_proj, activation
 
-    def call(self, inputs: Tensor, state: Any) -> Any:
-        return self._cell(activated(self._activation, linear(inputs, self._num_proj, True)), state)
+    def call(self, inputs: Tensor, state: State) -> Stepped:
+        projected = activated(self._activation, linear(inputs, self._num_proj, True))
+        output, state = self._cell(projected, state)
+        return output, state
 
 
 class EmbeddingWrapper(Wrapper):
@@ -79,11 +80,12 @@ class EmbeddingWrapper(Wrapper):
                 f"embedding_classes and embedding_size must be positive: {self._shape}"
             )
 
-    def call(self, inputs: Tensor, state: Any) -> Any:
+    def call(self, inputs: Tensor, state: State) -> Stepped:
         unit_variance = initializers.RandomUniform(-math.sqrt(3), math.sqrt(3))
         initializer = self._initializer or get_variable_scope().initializer or unit_variance
         table = get_variable("embedding", self._shape, nest.flatten(state)[0].dtype, initializer)
-        return self._cell(embedding_lookup(table, arrays.reshape(inputs, [-1])), state)
+        output, state = self._cell(embedding_lookup(table, arrays.reshape(inputs, [-1])), state)
+        return output, state
 
 
 def _gate(name: str, x: Tensor, bias: float) -> Tensor:

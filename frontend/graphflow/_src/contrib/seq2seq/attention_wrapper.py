@@ -1,150 +1,25 @@
-"""Attention over a memory of shape [batch, time, depth], and the cell that applies it."""
+"""The cell that applies attention."""
 
 from __future__ import annotations
 
-import math
 from collections.abc import Callable, Iterable, Sequence
 from typing import Any, NamedTuple, TypeVar
 
+from graphflow._src.contrib.seq2seq.attention import AttentionMechanism
 from graphflow._src.core import nest
-from graphflow._src.core.build import constant, convert_to_tensor
+from graphflow._src.core.build import constant
 from graphflow._src.core.naming import composite
-from graphflow._src.core.tensor import Operand, Tensor
+from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.layers.base import Layer
 from graphflow._src.layers.core import Dense
-from graphflow._src.nn.activations import softmax
 from graphflow._src.ops import arrays
-from graphflow._src.ops import elementwise as m
-from graphflow._src.ops.indexing import one_hot, sequence_mask, where_v2
 from graphflow._src.ops.linalg import matmul
-from graphflow._src.ops.reductions import argmax, reduce_sum
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import RNNCell, State, require_cell
-from graphflow._src.variables import initializers
-from graphflow._src.variables.scopes import get_variable, variable_scope
+from graphflow._src.rnn.base import RNNCell, Sizes, State, require_cell, units_of
 
 _T = TypeVar("_T")
-# From scores to the weights of the memory's steps.
-_ProbabilityFn = Callable[[Tensor], Tensor]
-# From the keys and the values to those that are used instead.
-_KeyValueFn = Callable[[Tensor, Tensor], tuple[Tensor, Tensor]]
-
-
-def hardmax(logits: TensorLike, name: str | None = None) -> Tensor:
-    """A one-hot vector at the largest element along the last axis."""
-    x = convert_to_tensor(logits)
-    return one_hot(argmax(x, -1), arrays.dimension(x, -1), dtype=x.dtype, name=name)
-
-
-class AttentionMechanism:
-    """`mechanism(query, state)` gives the weight of each step of the memory, and its next state."""
-
-    def __init__(
-        self,
-        num_units: int,
-        memory: TensorLike,
-        lengths: TensorLike | None,
-        probability_fn: Callable[[Tensor], Tensor] | None,
-        score_mask_value: TensorLike | None,
-        dtype: DTypeLike | None,
-        custom_key_value_fn: _KeyValueFn | None,
-    ) -> None:
-        values = convert_to_tensor(memory, dtype)
-        if values.shape.rank != 3 or values.shape[2].value is None:
-            raise ValueError(f"memory must be [batch, time, depth], of a known depth: {values!r}")
-        self.dtype, self._num_units = values.dtype, num_units
-        self.batch_size = arrays.dimension(values, 0)
-        self.alignments_size = self.state_size = arrays.dimension(values, 1)
-        self._mask = None if lengths is None else sequence_mask(lengths, self.alignments_size)
-        if self._mask is not None:
-            values *= m.cast(self._mask, self.dtype)[:, :, None]
-        self.memory_layer = Dense(num_units, use_bias=False, name="memory_layer")
-        self.keys, self.values = self.memory_layer(values), values
-        if custom_key_value_fn is not None:
-            self.keys, self.values = custom_key_value_fn(self.keys, self.values)
-        self._probabilities = probability_fn or softmax
-        self._masked_score = -math.inf if score_mask_value is None else score_mask_value
-
-    def initial_alignments(self, batch_size: TensorLike, dtype: DTypeLike) -> Tensor:
-        """Zero weights for all steps of the memory."""
-        return arrays.zeros([batch_size, self.alignments_size], dtype)
-
-    initial_state = initial_alignments
-
-    def _scores(self, query: Tensor) -> Tensor:
-        raise NotImplementedError(f"{type(self).__name__} must define __call__")
-
-    def __call__(self, query: Tensor, state: Tensor) -> tuple[Tensor, Tensor]:
-        scores = self._scores(query)
-        if self._mask is not None:
-            scores = where_v2(self._mask, scores, self._masked_score)
-        alignments = self._probabilities(scores)
-        return alignments, alignments
-
-
-class LuongAttention(AttentionMechanism):
-    """Multiplicative attention: the score is the dot product of the query and a key."""
-
-    def __init__(
-        self,
-        num_units: int,
-        memory: TensorLike,
-        memory_sequence_length: TensorLike | None = None,
-        scale: bool = False,
-        probability_fn: _ProbabilityFn | None = None,
-        score_mask_value: TensorLike | None = None,
-        dtype: DTypeLike | None = None,
-        custom_key_value_fn: _KeyValueFn | None = None,
-        name: str = "LuongAttention",
-    ) -> None:
-        rest = probability_fn, score_mask_value, dtype, custom_key_value_fn
-        super().__init__(num_units, memory, memory_sequence_length, *rest)
-        self._scale = scale
-
-    def _scores(self, query: Tensor) -> Tensor:
-        if not query.shape[-1].is_compatible_with(self.keys.shape[-1]):
-            raise ValueError(
-                f"num_units must be the width of the query, which is {query.shape[-1]}"
-            )
-        with variable_scope(None, "luong_attention", [query]):
-            scores = matmul(query[:, None], self.keys, transpose_b=True)[:, 0]
-            if self._scale:
-                scores *= get_variable("attention_g", (), self.dtype, initializers.ones)
-            return scores
-
-
-class BahdanauAttention(AttentionMechanism):
-    """Additive attention: the score is `v . tanh(query_layer(query) + key)`."""
-
-    def __init__(
-        self,
-        num_units: int,
-        memory: TensorLike,
-        memory_sequence_length: TensorLike | None = None,
-        normalize: bool = False,
-        probability_fn: _ProbabilityFn | None = None,
-        score_mask_value: TensorLike | None = None,
-        dtype: DTypeLike | None = None,
-        custom_key_value_fn: _KeyValueFn | None = None,
-        name: str = "BahdanauAttention",
-    ) -> None:
-        rest = probability_fn, score_mask_value, dtype, custom_key_value_fn
-        super().__init__(num_units, memory, memory_sequence_length, *rest)
-        self.query_layer = Dense(num_units, use_bias=False, name="query_layer")
-        self._normalize = normalize
-
-    def _scores(self, query: Tensor) -> Tensor:
-        units, dtype = self._num_units, self.dtype
-        with variable_scope(None, "bahdanau_attention", [query]):
-            sums = self.keys + self.query_layer(query)[:, None]
-            v: Operand = get_variable("attention_v", [units], dtype)
-            if self._normalize:
-                gain = get_variable("attention_g", (), dtype, initializers.constant(units**-0.5))
-                sums += get_variable("attention_b", [units], dtype, initializers.zeros)
-                v = gain * v * m.rsqrt(reduce_sum(m.square(v)))
-            return reduce_sum(v * m.tanh(sums), 2)
 
 
 class AttentionWrapperState(NamedTuple):
@@ -157,7 +32,7 @@ class AttentionWrapperState(NamedTuple):
     alignment_history: Any
     attention_state: Any
 
-    def clone(self, **kwargs: Any) -> AttentionWrapperState:
+    def clone(self, **kwargs: State) -> AttentionWrapperState:
         """A copy with some fields replaced."""
         return self._replace(**kwargs)
 
@@ -220,7 +95,7 @@ class AttentionWrapper(RNNCell):
         depth = int(mechanism.values.shape[-1])
         if layer is None:
             return depth
-        shape = TensorShape([None, self._cell.output_size + depth])
+        shape = TensorShape([None, units_of(self._cell.output_size) + depth])
         return int(layer.compute_output_shape(shape)[-1])
 
     def _tuple_or_single(self, items: Iterable[_T]) -> _T | tuple[_T, ...]:
@@ -228,7 +103,7 @@ class AttentionWrapper(RNNCell):
         return items if self._is_multi else items[0]
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Sizes:
         return self._attention_size if self._output_attention else self._cell.output_size
 
     @property

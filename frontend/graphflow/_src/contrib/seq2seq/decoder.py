@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
-from graphflow._src.contrib.seq2seq.helper import Helper, swap_batch_and_time
+from graphflow._src.contrib.seq2seq.helper import Helper
 from graphflow._src.core import nest
 from graphflow._src.core.build import constant, convert_to_tensor, get_static_value
 from graphflow._src.core.tensor import Tensor
@@ -16,22 +16,31 @@ from graphflow._src.ops.flow import while_loop
 from graphflow._src.ops.indexing import where_v2
 from graphflow._src.ops.reductions import reduce_all
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.rnn.base import RNNCell, State, require_cell, size_as_shape
-from graphflow._src.rnn.recurrence import as_tensors, past_the_end
+from graphflow._src.rnn.base import RNNCell, Sizes, State, Stepped, require_cell, size_as_shape
+from graphflow._src.rnn.recurrence import as_tensors, past_the_end, swap_batch_and_time
 from graphflow._src.variables.scopes import ScopeLike, variable_scope
 from graphflow_format.ir.dtypes import int32
 
 # Which sequences have ended, the first inputs, and the first state.
-Initial = tuple[Tensor, Any, Any]
+Initial = tuple[Tensor, Nested[Tensor], State]
 # The outputs, the next state, the next inputs, and which sequences have ended.
-Step = tuple[Any, Any, Any, Tensor]
+Step = tuple[Nested[Tensor], State, Nested[Tensor], Tensor]
 
 
 class Decoder:
-    """What `dynamic_decode` runs. Subclasses add `batch_size`, `output_size` and `output_dtype`."""
+    """What `dynamic_decode` runs."""
 
     # Whether `step` itself remembers which sequences have ended, as it must if it reorders them.
     tracks_own_finished = False
+
+    if TYPE_CHECKING:  # a subclass has these as attributes or as properties
+
+        @property
+        def batch_size(self) -> TensorLike: ...
+        @property
+        def output_size(self) -> Sizes: ...
+        @property
+        def output_dtype(self) -> Nested[DTypeLike]: ...
 
     def initialize(self, name: str | None = None) -> Initial:
         """Which sequences have ended before the first step, the first inputs, and the state."""
@@ -41,7 +50,7 @@ class Decoder:
         """One step's outputs, the next state, the next inputs, and which sequences have ended."""
         raise NotImplementedError(f"{type(self).__name__} must define step")
 
-    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> tuple[Any, Any]:
+    def finalize(self, outputs: Any, final_state: Any, sequence_lengths: Tensor) -> Stepped:
         """The results of decoding, from the stacked outputs and the last state."""
         return outputs, final_state
 
@@ -64,10 +73,10 @@ class BasicDecoder(Decoder):
         self._initial_state, self._output_layer = initial_state, output_layer
 
     @property
-    def batch_size(self) -> Any:
+    def batch_size(self) -> Tensor:
         return self._helper.batch_size
 
-    def _rnn_output_size(self) -> Any:
+    def _rnn_output_size(self) -> Sizes:
         if (layer := self._output_layer) is None:
             return self._cell.output_size
 
@@ -75,14 +84,15 @@ class BasicDecoder(Decoder):
             shape = TensorShape([None]).concatenate(size_as_shape(size))
             return TensorShape(layer.compute_output_shape(shape)[1:])
 
-        return nest.map_structure(projected, self._cell.output_size)
+        sizes: Sizes = nest.map_structure(projected, self._cell.output_size)
+        return sizes
 
     @property
-    def output_size(self) -> Any:
+    def output_size(self) -> Sizes:
         return BasicDecoderOutput(self._rnn_output_size(), self._helper.sample_ids_shape)
 
     @property
-    def output_dtype(self) -> Any:
+    def output_dtype(self) -> Nested[DTypeLike]:
         dtype = nest.flatten(self._initial_state)[0].dtype
         dtypes = nest.map_structure(lambda _: dtype, self._cell.output_size)
         return BasicDecoderOutput(dtypes, self._helper.sample_ids_dtype)
@@ -90,7 +100,9 @@ class BasicDecoder(Decoder):
     def initialize(self, name: str | None = None) -> Initial:
         return *self._helper.initialize(), self._initial_state
 
-    def step(self, time: Tensor, inputs: Any, state: Any, name: str | None = None) -> Step:
+    def step(
+        self, time: Tensor, inputs: Nested[Tensor], state: State, name: str | None = None
+    ) -> Step:
         outputs, state = self._cell(inputs, state)
         if self._output_layer is not None:
             outputs = self._output_layer(outputs)
@@ -107,7 +119,7 @@ def _with_shape_of(before: Tensor, after: Tensor | TensorArray) -> Tensor | Tens
     return after
 
 
-def _output_arrays(decoder: Any) -> Any:
+def _output_arrays(decoder: Decoder) -> Nested[TensorArray]:
     """An empty TensorArray for each output, whose element shape serves if no step runs."""
     batch = get_static_value(convert_to_tensor(decoder.batch_size))
 
@@ -116,7 +128,10 @@ def _output_arrays(decoder: Any) -> Any:
         shape = TensorShape([batch]).concatenate(size) if stated else None
         return TensorArray(dtype, 0, dynamic_size=True, element_shape=shape)
 
-    return nest.map_structure(empty, decoder.output_size, decoder.output_dtype)
+    lists: Nested[TensorArray] = nest.map_structure(
+        empty, decoder.output_size, decoder.output_dtype
+    )
+    return lists
 
 
 def dynamic_decode(
@@ -135,7 +150,7 @@ def dynamic_decode(
     if not isinstance(decoder, Decoder):
         raise TypeError(f"decoder must be a Decoder, not {decoder!r}")
 
-    def unfinished(*loop_vars: Any) -> Tensor:
+    def unfinished(*loop_vars: Tensor) -> Tensor:
         *_, finished, _lengths = loop_vars
         return ~reduce_all(finished)
 

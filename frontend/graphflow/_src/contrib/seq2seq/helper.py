@@ -4,11 +4,10 @@ from __future__ import annotations
 
 import functools
 from collections.abc import Callable, Mapping
-from typing import Any
 
 from graphflow._src.core import nest
 from graphflow._src.core.build import convert_to_tensor
-from graphflow._src.core.naming import composite, renumbered
+from graphflow._src.core.naming import composite, hidden, renumbered
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.tensor_shape import TensorShape
 from graphflow._src.core.typing import DTypeLike, Nested, ShapeLike, TensorLike
@@ -19,26 +18,20 @@ from graphflow._src.ops.flow import cond
 from graphflow._src.ops.indexing import where
 from graphflow._src.ops.reductions import argmax, reduce_all
 from graphflow._src.ops.tensor_array import TensorArray
-from graphflow._src.ops.typing import Extent
 from graphflow._src.rnn.base import State
+from graphflow._src.rnn.recurrence import swap_batch_and_time
 from graphflow_format.ir.dtypes import int32
 
 # A matrix with a row for each id, or a function from ids to their vectors.
 Embedding = TensorLike | Callable[[Tensor], Tensor]
-# Which sequences have ended, and the first inputs, which may be nested.
-FirstInputs = tuple[Tensor, Any]
+# Which sequences have ended, and the first inputs.
+FirstInputs = tuple[Tensor, Nested[Tensor]]
 # Which sequences have ended, the next inputs, and the next state.
-NextInputs = tuple[Tensor, Any, Any]
+NextInputs = tuple[Tensor, Nested[Tensor], State]
 
 
 def as_lookup(embedding: Embedding) -> Callable[[Tensor], Tensor]:
     return embedding if callable(embedding) else functools.partial(embedding_lookup, embedding)
-
-
-def swap_batch_and_time(x: TensorLike) -> Tensor:
-    """Transpose the first two axes."""
-    x = convert_to_tensor(x)
-    return arrays.transpose(x, [1, 0, *range(2, len(x.shape))])
 
 
 def _sample_ids_from(logits: Tensor, seed: int | None) -> Tensor:
@@ -48,13 +41,15 @@ def _sample_ids_from(logits: Tensor, seed: int | None) -> Tensor:
 class Helper:
     """The part of a `BasicDecoder` that samples from each output and chooses the next inputs."""
 
-    _batch_size: Extent | None = None
+    _batch_size: Tensor | None = None
     _sample_ids_shape = TensorShape([])
     _sample_ids_dtype: DTypeLike = int32
 
     @property
-    def batch_size(self) -> Any:
-        """The number of sequences, as an int or a scalar tensor."""
+    def batch_size(self) -> Tensor:
+        """The number of sequences."""
+        if self._batch_size is None:
+            raise ValueError(f"{type(self).__name__} has no batch_size yet")
         return self._batch_size
 
     @property
@@ -70,12 +65,19 @@ class Helper:
         """Which sequences have ended before the first step, and the first inputs."""
         raise NotImplementedError(f"{type(self).__name__} must define initialize")
 
-    def sample(self, time: Tensor, outputs: Tensor, state: Any, name: str | None = None) -> Tensor:
+    def sample(
+        self, time: Tensor, outputs: Tensor, state: State, name: str | None = None
+    ) -> Tensor:
         """The id that each sequence emits. By default it is that of the largest output."""
         return argmax(outputs, -1, output_type=int32)
 
     def next_inputs(
-        self, time: Tensor, outputs: Tensor, state: Any, sample_ids: Tensor, name: str | None = None
+        self,
+        time: Tensor,
+        outputs: Tensor,
+        state: State,
+        sample_ids: Tensor,
+        name: str | None = None,
     ) -> NextInputs:
         """Which sequences have ended, the next inputs, and the next state."""
         raise NotImplementedError(f"{type(self).__name__} must define next_inputs")
@@ -158,7 +160,7 @@ class TrainingHelper(Helper):
     def sample(  # type: ignore[override]
         self, time: Tensor, outputs: Tensor, name: str | None = None, **unused_kwargs: object
     ) -> Tensor:
-        return super().sample(time, outputs, None, name)
+        return super().sample(time, outputs, (), name)
 
     def next_inputs(  # type: ignore[override]
         self,
@@ -208,9 +210,56 @@ class ScheduledEmbeddingTrainingHelper(TrainingHelper):
         sample_ids: Tensor,
         name: str | None = None,
     ) -> NextInputs:
-        finished, given = self._inputs_at(time + 1)
+        finished, inputs = self._inputs_at(time + 1)
+        (given,) = nest.flatten(inputs)
         sampled = self._embedding_fn(m.maximum(sample_ids, 0))
         return finished, where(sample_ids >= 0, sampled, given), state
+
+
+class ScheduledOutputTrainingHelper(TrainingHelper):
+    """With `sampling_probability`, feeds the output itself instead of the true input.
+
+    The output passes through `next_inputs_fn`, and `auxiliary_inputs` join either kind of input.
+    A sample's id is 1 where the output is fed, and else 0.
+    """
+
+    def __init__(
+        self,
+        inputs: TensorLike,
+        sequence_length: TensorLike,
+        sampling_probability: TensorLike,
+        time_major: bool = False,
+        seed: int | None = None,
+        next_inputs_fn: Callable[[Tensor], Tensor] | None = None,
+        auxiliary_inputs: TensorLike | None = None,
+        name: str | None = None,
+    ) -> None:
+        self._has_auxiliary = auxiliary_inputs is not None
+        if auxiliary_inputs is not None:
+            inputs = arrays.concat([convert_to_tensor(inputs), auxiliary_inputs], -1)
+        super().__init__(inputs, sequence_length, time_major, name)
+        self._probability, self._seed = sampling_probability, seed
+        self._next_inputs_fn = next_inputs_fn
+
+    def sample(  # type: ignore[override]
+        self, time: Tensor, outputs: Tensor, state: State, name: str | None = None
+    ) -> Tensor:
+        return m.cast(random.uniform([self.batch_size], seed=self._seed) < self._probability, int32)
+
+    def next_inputs(  # type: ignore[override]
+        self,
+        time: Tensor,
+        outputs: Tensor,
+        state: State,
+        sample_ids: Tensor,
+        name: str | None = None,
+    ) -> NextInputs:
+        finished, inputs = self._inputs_at(time + 1)
+        (given,) = nest.flatten(inputs)
+        fed = self._next_inputs_fn(outputs) if self._next_inputs_fn else outputs
+        if self._has_auxiliary:
+            fed = arrays.concat([fed, given[..., arrays.dimension(fed, -1) :]], -1)
+        return finished, where((sample_ids > 0) & ~reduce_all(finished), fed, given), state
 
 
 class InferenceHelper(Helper):
@@ -228,7 +277,8 @@ class InferenceHelper(Helper):
         self._sample_fn, self._end_fn, self._next_inputs_fn = sample_fn, end_fn, next_inputs_fn
         self._sample_ids_shape, self._sample_ids_dtype = TensorShape(sample_shape), sample_dtype
         self._start_inputs = convert_to_tensor(start_inputs)
-        self._batch_size = arrays.dimension(self._start_inputs, 0)
+        with hidden():
+            self._batch_size = convert_to_tensor(arrays.dimension(self._start_inputs, 0))
 
     def initialize(self, name: str | None = None) -> FirstInputs:
         return arrays.fill([self.batch_size], False), self._start_inputs

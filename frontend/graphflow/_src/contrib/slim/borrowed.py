@@ -11,9 +11,8 @@ import functools
 import importlib.util
 import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from types import ModuleType, SimpleNamespace
-from typing import Any
 
 from graphflow._src.namespaces.stubs import ROOT, resolve
 
@@ -33,7 +32,11 @@ def _meaning(path: str) -> object:
 
 
 def _import(
-    name: str, scope: Any = None, local: Any = None, fromlist: Sequence[str] = (), level: int = 0
+    name: str,
+    scope: Mapping[str, object] | None = None,
+    local: Mapping[str, object] | None = None,
+    fromlist: Sequence[str] = (),
+    level: int = 0,
 ) -> object:
     """What `import` calls in a borrowed module."""
     root, dot, rest = name.partition(".")

@@ -7,10 +7,10 @@ import time
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from typing import Literal
 
+from graphflow._src.contrib.layers import optimizers
 from graphflow._src.contrib.layers.optimizers import (
     GradAndVar,
     Multipliers,
-    multiply_gradients,
     summarize_gradients,
 )
 from graphflow._src.core.config import ConfigProto
@@ -45,6 +45,20 @@ def clip_gradient_norms(
     ]
 
 
+def multiply_gradients(
+    grads_and_vars: list[GradAndVar], gradient_multipliers: Multipliers
+) -> list[GradAndVar]:
+    """Scale the gradients of the variables that have a multiplier, by variable or by name."""
+    if not isinstance(grads_and_vars, list):
+        raise ValueError(f"grads_and_vars must be a list of pairs, not {grads_and_vars!r}")
+    if not isinstance(gradient_multipliers, Mapping) or not gradient_multipliers:
+        raise ValueError(f"gradient_multipliers must be a dict of factors: {gradient_multipliers}")
+    for gradient, variable in grads_and_vars:
+        if gradient is None and gradient_multipliers.keys() & {variable, variable.op.name}:
+            raise ValueError(f"{variable.op.name} has a multiplier, but no gradient")
+    return optimizers.multiply_gradients(grads_and_vars, gradient_multipliers)
+
+
 def add_gradients_summaries(grads_and_vars: Iterable[GradAndVar]) -> list[Tensor]:
     """A histogram of each gradient, and a scalar summary of its norm."""
     return summarize_gradients(grads_and_vars, "{name}/gradient", "{name}/gradient_norm")
@@ -72,7 +86,8 @@ def create_train_op(
     updates = get_collection(GraphKeys.UPDATE_OPS) if update_ops is None else update_ops
     loss = with_dependencies(updates, total_loss) if updates else total_loss
     pairs = optimizer.compute_gradients(loss, variables_to_train, gate_gradients=gate_gradients)
-    pairs = multiply_gradients(pairs, gradient_multipliers or {})
+    if gradient_multipliers:
+        pairs = multiply_gradients(pairs, gradient_multipliers)
     if clip_gradient_norm > 0:
         pairs = clip_gradient_norms(pairs, clip_gradient_norm)
     if summarize_gradients:
@@ -137,6 +152,8 @@ def train(
 
     `startup_delay_steps` delays only workers other than the chief, and there are none here.
     """
+    if logdir is None and (summary_op != _DEFAULT or saver or trace_every_n_steps):
+        raise ValueError("summary_op, saver and trace_every_n_steps each need a logdir")
     if sync_optimizer is not None or trace_every_n_steps is not None or ignore_live_threads:
         raise NotImplementedError(
             "train has no sync_optimizer, trace_every_n_steps or ignore_live_threads"
