@@ -101,7 +101,6 @@ from graphflow._src.models.model import load as load
 from graphflow._src.ops import arrays as _arrays
 from graphflow._src.ops import elementwise as _elementwise
 from graphflow._src.ops import grids as _grids
-from graphflow._src.ops import matrix_functions as _matrix_functions
 from graphflow._src.ops import random as _random
 from graphflow._src.ops import sequences as _sequences
 from graphflow._src.ops import table_initializers as _table_initializers
@@ -332,6 +331,7 @@ from graphflow._src.ops.linalg import matrix_transpose as matrix_transpose
 from graphflow._src.ops.linalg import norm as norm
 from graphflow._src.ops.linalg import tensordot as tensordot
 from graphflow._src.ops.linalg import trace as trace
+from graphflow._src.ops.matrix_functions import matrix_square_root as matrix_square_root
 from graphflow._src.ops.parsing import decode_csv as decode_csv
 from graphflow._src.ops.parsing import decode_raw as decode_raw
 from graphflow._src.ops.parsing import matching_files as matching_files
@@ -634,4 +634,3 @@ truncated_normal_initializer = _initializers.TruncatedNormal
 uniform_unit_scaling_initializer = _initializers.UniformUnitScaling
 variance_scaling_initializer = _initializers.VarianceScaling
 zeros_initializer = _initializers.Zeros
-matrix_square_root = _matrix_functions.sqrtm

@@ -1,6 +1,7 @@
 from graphflow._src.nn.activations import l2_normalize as l2_normalize
 from graphflow._src.ops import diagonals as _diagonals
 from graphflow._src.ops import linalg as _linalg
+from graphflow._src.ops import matrix_functions as _matrix_functions
 from graphflow._src.ops import solvers as _solvers
 from graphflow._src.ops.clip import global_norm as global_norm
 from graphflow._src.ops.composed_operators import LinearOperatorAdjoint as LinearOperatorAdjoint
@@ -48,7 +49,6 @@ from graphflow._src.ops.matrix_functions import expm as expm
 from graphflow._src.ops.matrix_functions import logm as logm
 from graphflow._src.ops.matrix_functions import lu as lu
 from graphflow._src.ops.matrix_functions import normalize as normalize
-from graphflow._src.ops.matrix_functions import sqrtm as sqrtm
 from graphflow._src.ops.matrix_functions import tridiagonal_matmul as tridiagonal_matmul
 from graphflow._src.ops.matrix_functions import tridiagonal_solve as tridiagonal_solve
 from graphflow._src.ops.solvers import cholesky as cholesky
@@ -75,3 +75,4 @@ tensor_diag = _linalg.diag
 tensor_diag_part = _linalg.diag_part
 transpose = _linalg.matrix_transpose
 triangular_solve = _solvers.matrix_triangular_solve
+sqrtm = _matrix_functions.matrix_square_root

@@ -44,3 +44,10 @@ def test_an_export_is_refused(tmp_path):
         tf.save(tmp_path / "model.gf", sess, {"x": x}, {"y": y})
     with pytest.raises(tf.errors.UnimplementedError, match="complex numbers"):
         tf.load(tmp_path / "model.gf").to_onnx(tmp_path / "model.onnx")
+
+
+def test_a_large_choice_between_wide_numbers_runs_when_compiled():
+    x, values = tf.placeholder(tf.complex128), np.arange(1 << 15) * 1j
+    chosen, sess = tf.where_v2(tf.imag(x) > 1, x, -x), tf.Session(backend="numpy")
+    for _ in range(5):
+        assert sess.run(chosen, {x: values})[:3].tolist() == [0, -1j, 2j]

@@ -227,3 +227,16 @@ def error_crop_of_too_much(tf):
 def error_weights_of_another_rank(tf):
     values = tf.placeholder(tf.float32)
     return run(tf, tf.metrics.mean(values, np.ones([1]))[1], {values: np.ones([2, 3, 4])})
+
+
+def assignment_to_a_slice(tf):
+    w = tf.Variable(ramp(2, 3))
+    return run(tf, tf.assign(w[1, 1:], [8, 9]))
+
+
+def signs_of_a_complex_sparse_tensor(tf):
+    return _parts(tf, tf.sign(tf.SparseTensor([[0], [2]], np.complex64([3 - 4j, 0]), [3])).values)
+
+
+def error_tensor_in_place_of_the_axis(tf):
+    return tf.concat(tf.ones([2]), tf.ones([2]))

@@ -77,6 +77,8 @@ def to_array(value: object, dtype: DType | None) -> Array:
         elif not from_numpy and dtype is dtypes.int64 and (array == array.astype(np.int32)).all():
             dtype = dtypes.int32
     elif array.size:
+        if isinstance(value, TensorShape) and dtype.is_integer and array.max() > dtype.max:
+            raise ValueError(f"The shape {value} has a size that is too large for {dtype.name}")
         numeric = _ACCEPTED_KINDS.get(dtype.kind, "") + ("fiub" if from_numpy else "")
         if dtypes.kind_of(array) not in ("O" if dtype is dtypes.string else numeric):
             raise TypeError(f"Expected {dtype.name}, but got {reprlib.repr(value)}")

@@ -115,7 +115,8 @@ def sample_distorted_bounding_box(
 
         shared = m.minimum((starts + sizes)[:, None], high) - m.maximum(starts[:, None], low)
         box_areas, areas = reduce_prod(high - low, 1), reduce_prod(sizes, 1)
-        covered = reduce_prod(m.maximum(shared, 0), 2) >= box_areas * min_object_covered
+        share = arrays.reshape(m.cast(min_object_covered, float32), [])
+        covered = reduce_prod(m.maximum(shared, 0), 2) >= box_areas * share
         fits = (least <= areas) & (areas <= most) & ~reduce_any(sizes > whole, 1)
         good = fits & reduce_any(covered & (box_areas >= 1), 1)
         first, found = argmax(m.cast(good, int32)), reduce_any(good)

@@ -322,6 +322,8 @@ def concat(values: TensorLike, axis: TensorLike, name: str | None = "concat") ->
     """Tensors joined end to end along an axis that they already have."""
     parts = list(values) if isinstance(values, (list, tuple)) else [values]
     if len(parts) == 1:
+        if is_tensor(axis) and (not axis.dtype.is_integer or convert_to_tensor(axis).type.rank):
+            raise ValueError(f"axis must be an integer, not {axis!r}. Put the tensors in a list.")
         with name_scope(name, "concat", parts):
             result = apply("Identity", parts[0], name=name)
         return formerly(result, name or "concat")

@@ -203,7 +203,7 @@ def required_space_to_batch_paddings(
             if base_paddings is None
             else _pairs_in(base_paddings, len(blocks))
         )
-        axes = zip(numbers_in(input_shape), blocks, base, strict=True)
+        axes = zip(numbers_in(input_shape, len(blocks)), blocks, base, strict=True)
         crops = [[0, -(size + a + b) % block] for size, block, (a, b) in axes]
         padded = [[a, b + extra] for (a, b), (_, extra) in zip(base, crops, strict=True)]
         none = np.zeros((0, 2), np.int32)

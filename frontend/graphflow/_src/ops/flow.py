@@ -36,7 +36,7 @@ from graphflow_format.ir.dtypes import bool_, int32, int64, variant
 from graphflow_format.ir.shapes import TensorType
 
 # A function that builds a branch, and gives a tensor or a structure of tensors.
-Branch = Callable[[], Any]
+Branch = Callable[[], object]
 
 
 def _parts(leaf: Operation | TensorArray | nest.Composite | TensorLike | None) -> list[Tensor]:
@@ -138,19 +138,21 @@ def cond(
                     result = nest.map_structure(value_of, result)
             if result is None:
                 raise ValueError("true_fn and false_fn must each return a value")
-            lone = not strict and isinstance(result, (list, tuple)) and len(result) == 1
-            results.append(result[0] if lone else result)
+            if not strict and isinstance(result, (list, tuple)) and len(result) == 1:
+                (result,) = result
+            results.append(result)
         if strict and {type(result) for result in results} == {list, tuple}:
             raise TypeError("With strict=True, one branch cannot give a list and one a tuple")
         return branch(condition, regions, results)
 
 
-def branch(condition: Tensor, regions: list[Region], results: list[Any]) -> Any:
+def branch(condition: Tensor, regions: list[Region], results: Sequence[object]) -> Any:
     """Join what some regions have built: in an If, or in a Case if `condition` is an index."""
     columns = [*zip(*map(nest.flatten, results), strict=False)]
     sparse = [[x for x in column if isinstance(x, IndexedSlices)] for column in columns]
     mixed = any(0 < len(column) < len(results) for column in sparse)
     if mixed or any(len({x.indices.dtype for x in column}) > 1 for column in sparse):
+        results = list(results)
         for side, region in enumerate(regions):
             with region.graph.inside(region):
                 results[side] = nest.map_structure(_dense if mixed else _widened, results[side])
@@ -200,14 +202,14 @@ def smart_cond(
     return true_fn() if known else false_fn()
 
 
-def _chain(pairs: Sequence[tuple[TensorLike, Branch]], default: Branch, strict: bool) -> Any:
+def _chain(pairs: Sequence[tuple[TensorLike, Branch]], default: Branch, strict: bool) -> object:
     choose = default
     for condition, function in reversed(pairs):
         choose = functools.partial(cond, convert_to_tensor(condition), function, choose, strict)
     return choose()
 
 
-def _last_case(condition: TensorLike, function: Branch) -> Any:
+def _last_case(condition: TensorLike, function: Branch) -> object:
     """As in TensorFlow, only the ops that `function` makes wait for the check."""
     with control_dependencies(
         [require(condition, "Input error: None of conditions evaluated as True")]
@@ -276,7 +278,7 @@ def smart_case(
 
 def switch_case(
     branch_index: TensorLike,
-    branch_fns: Any,
+    branch_fns: Mapping[int, Branch] | Iterable[Branch | tuple[int, Branch]],
     default: Branch | None = None,
     name: str = "switch_case",
 ) -> Any:
@@ -284,8 +286,10 @@ def switch_case(
 
     An index out of range takes `default`, or else the last function.
     """
-    listed = list(branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns)
-    numbered: dict[int, Any] = dict(enumerate(listed) if all(map(callable, listed)) else listed)
+    listed: list[Branch | tuple[int, Branch]] = list(
+        branch_fns.items() if isinstance(branch_fns, Mapping) else branch_fns
+    )
+    numbered = dict((at, x) if callable(x) else x for at, x in enumerate(listed))
     if sorted(numbered) != list(range(len(listed))) or not listed:
         raise ValueError(f"The branches must be numbered from 0 without gaps, not {[*numbered]}")
     functions = [*map(numbered.__getitem__, range(len(listed))), *([default] if default else [])]

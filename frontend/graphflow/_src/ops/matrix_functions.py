@@ -58,7 +58,7 @@ def logm(input: TensorLike, name: str | None = None) -> Tensor:
     return apply("MatrixLogarithm", input, name=name)
 
 
-def sqrtm(input: TensorLike, name: str | None = None) -> Tensor:
+def matrix_square_root(input: TensorLike, name: str | None = None) -> Tensor:
     """The principal square root of each matrix, or NaN for a real one that has no real root."""
     return apply("MatrixSquareRoot", input, name=name)
 

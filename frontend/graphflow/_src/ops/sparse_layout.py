@@ -127,7 +127,9 @@ def sparse_reorder(sp_input: SparseLike, name: str | None = None) -> SparseTenso
     """The same entries in row-major order, which most sparse ops expect."""
     sp = as_sparse(sp_input)
     with name_scope(name, "SparseReorder", [sp]):
-        return _entries(sp, argsort(ravel(sp.indices, sp.dense_shape)))
+        positions = ravel(sp.indices, sp.dense_shape)
+        positions.set_shape([None])
+        return _entries(sp, argsort(positions))
 
 
 def sparse_retain(sp_input: SparseLike, to_retain: TensorLike) -> SparseTensor:
@@ -159,7 +161,10 @@ def sparse_reshape(
         sizes = where_v2(wanted < 0, inferred, wanted)
         fits = m.equal(reduce_prod(sizes), count) & (reduce_sum(m.minimum(wanted, 0)) >= -1)
         sizes = checked(sizes, fits, "The new shape does not hold the same number of elements")
-        result = SparseTensor(unravel(ravel(sp.indices, sp.dense_shape), sizes), sp.values, sizes)
+        sizes.set_shape(wanted.shape.with_rank(1))
+        positions = ravel(sp.indices, sp.dense_shape)
+        positions.set_shape(sp.indices.shape.with_rank(2)[:1])
+        result = SparseTensor(unravel(positions, sizes), sp.values, sizes)
     if (known := wanted.type.value) is not None:
         if known.count(None) == 1 and -1 not in known:
             known = [-1 if size is None else size for size in known]
@@ -202,7 +207,10 @@ def expand_dims(
 def joined(parts: Sequence[SparseTensor], dense_shape: Tensor) -> SparseTensor:
     """All the entries of `parts`, one part after another."""
     indices, values, _ = zip(*(part.components() for part in parts), strict=True)
-    return SparseTensor(arrays.concat(indices, 0), arrays.concat(values, 0), dense_shape)
+    result = SparseTensor(arrays.concat(indices, 0), arrays.concat(values, 0), dense_shape)
+    result.indices.set_shape([None, result.shape.rank])
+    result.values.set_shape([None])
+    return result
 
 
 def sparse_concat(

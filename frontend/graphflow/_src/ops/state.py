@@ -57,7 +57,10 @@ def assign(
     use_locking: bool | None = None,
     name: str | None = None,
 ) -> Tensor:
-    """Set a variable to `value`, and give its new value."""
+    """Set a variable, or a slice of one, to `value`, and give the variable's new value."""
+    if type(ref) is Tensor and (assign_slice := vars(ref).get("assign")):
+        updated: Tensor = assign_slice(value, name=name)
+        return updated
     return update("Assign", ref, value, validate_shape=validate_shape is not False, name=name)
 
 

@@ -53,10 +53,12 @@ def sign(x: TensorLike, name: str | None = None) -> Tensor: ...
 def sign(x: SparseTensor, name: str | None = None) -> SparseTensor: ...
 def sign(x: TensorLike | SparseTensor, name: str | None = None) -> Tensor | SparseTensor:
     """-1, 0 or 1 for each element below, at or above zero, and `x / abs(x)` for a complex one."""
-    if _is_complex(x) and not isinstance(x, SparseTensor):
+    if isinstance(x, SparseTensor):
+        return x.with_values(sign(x.values, name))
+    if _is_complex(x):
         z = apply("StopGradient", x)
         return apply("DivNoNan", z, apply("Cast", abs(z), dtype=z.dtype), name=name or "Sign")
-    return _of_values("Sign", x, name)
+    return apply("Sign", x, name=name)
 
 
 @overload
