@@ -259,6 +259,18 @@ def _map(context: Context, source: Dataset, captures: Captures, f: Function) -> 
     return read
 
 
+@_dataset("FoldDataset")
+def _fold(context: Context, source: Dataset, captures: Captures, f: Function, carried: int) -> Read:
+    def read(consumer: Consumer) -> Chunks:
+        given = list(captures)
+        for chunk in source.read(consumer._replace(keeps=None)):
+            for _, results in f.each(chunk, given, consumer):
+                given[:carried] = results[:carried]
+                yield [*map(as_chunk, results[carried:])]
+
+    return read
+
+
 @_dataset("FilterDataset")
 def _filter(context: Context, source: Dataset, captures: Captures, f: Function) -> Read:
     def read(consumer: Consumer) -> Chunks:

@@ -98,23 +98,45 @@ def _make(node: Node, context: Context, dataset: object, handle: Array) -> list[
     return []
 
 
+def _require_declared(node: Node, element: list[Array]) -> None:
+    declared = list(map(TensorType, node.attrs["component_types"], node.attrs["shapes"]))
+    types = [TensorType(as_dtype(x.dtype), x.shape) for x in element]
+    if len(types) != len(declared) or not all(
+        a.dtype is b.dtype and shapes.compatible(a.shape, b.shape)
+        for a, b in zip(types, declared, strict=True)
+    ):
+        got, wanted = (", ".join(map(str, each)) for each in (types, declared))
+        raise InvalidArgumentError.because(f"The iterator gave {got} in place of {wanted}")
+
+
 @binder("IteratorGetNext")
 def _get_next(node: Node, context: Context) -> HostKernel:
-    declared = list(map(TensorType, node.attrs["component_types"], node.attrs["shapes"]))
     accepted: object = None
 
     def get_next(handle: Array) -> list[Array]:
         nonlocal accepted
         element = context.store.find(handle, Iterator).next()
         if (found := [(x.dtype, x.shape) for x in element]) != accepted:
-            types = [TensorType(as_dtype(dtype), shape) for dtype, shape in found]
-            if len(types) != len(declared) or not all(
-                a.dtype is b.dtype and shapes.compatible(a.shape, b.shape)
-                for a, b in zip(types, declared, strict=True)
-            ):
-                got, wanted = (", ".join(map(str, each)) for each in (types, declared))
-                raise InvalidArgumentError.because(f"The iterator gave {got} in place of {wanted}")
+            _require_declared(node, element)
             accepted = found
         return element
 
     return get_next
+
+
+@kernel("LastElement")
+def _last(node: Node, context: Context, dataset: object) -> list[Array]:
+    iterator, last = Iterator(), None
+    iterator.start(dataset)
+    while True:
+        try:
+            element = iterator.next()
+        except OutOfRangeError:
+            break
+        if last is not None and node.attrs["only"]:
+            raise InvalidArgumentError.because("The dataset has more than one element")
+        last = element
+    if last is None:
+        raise InvalidArgumentError.because("The dataset is empty")
+    _require_declared(node, last)
+    return last

@@ -71,6 +71,13 @@ def _giving(wanted: TensorType, result: TensorType = DATASET) -> Rule:
     return rule
 
 
+def _folded(source: TensorType, captures: list[TensorType], f: Program, carried: int) -> TensorType:
+    state = [f.type_of(ref).dtype for ref in f.outputs[:carried]]
+    if not 0 <= carried < len(f.outputs) or state != [x.dtype for x in captures[:carried]]:
+        raise ValueError(f"The function must give a state of {carried} tensors, and an element")
+    return DATASET
+
+
 host_op("TensorDataset", {"components": _COMPONENTS}, _of_some)
 host_op("TensorSliceDataset", {"components": _COMPONENTS}, _slices)
 host_op("RangeDataset", _counts("start", "stop", "step"), _dataset)
@@ -138,6 +145,15 @@ host_op(
 # Each element of the selector is the position of the dataset that is to give the next.
 host_op("DirectedInterleaveDataset", {"selector": _ONE, "datasets": many(LISTS)}, _dataset, since=2)
 host_op("FileCacheDataset", _SOURCE | {"filename": own(STRING, 0)}, _dataset, files=True, since=2)
+# The first captures are a state, which the function's first results replace. The rest are elements.
+host_op("FoldDataset", _APPLIED, _folded, _FUNCTION | {"carried": Kind.INT}, since=2)
+host_op(
+    "LastElement",
+    _SOURCE,
+    lambda dataset, only, **attrs: element(**attrs),
+    ELEMENT | {"only": Kind.BOOL},
+    since=2,
+)
 
 host_op("IteratorV2", {}, scalar(string), NAMED)
 # Its function, of no inputs, makes its dataset on first use.

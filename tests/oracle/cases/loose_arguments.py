@@ -41,3 +41,18 @@ def error_queues_that_share_a_name_differ(tf):
     with tf.Session() as sess:
         for queue in queues:
             sess.run(queue.size())
+
+
+def conditions_of_constants(tf):
+    known = tf.contrib.framework.smart_constant_value
+    flag = tf.placeholder_with_default(True, [])
+    return [bool(known(tf.constant(2) * 3 > 5)), known(tf.logical_not(flag)) is None]
+
+
+def edited_meta_graph(tf):
+    with tf.Graph().as_default():
+        tf.add(tf.constant(5.0), 2.0, name="y")
+        exported = tf.train.export_meta_graph()
+    exported.graph_def.node[-1].op = "Sub"
+    tf.train.import_meta_graph(exported)
+    return run(tf, "y:0")

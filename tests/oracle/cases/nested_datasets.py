@@ -1,6 +1,6 @@
 """Datasets of datasets, choices among datasets, and caches in files."""
 
-from helpers import elements, temporary
+from helpers import elements, run, temporary
 
 
 def windows(tf):
@@ -37,3 +37,17 @@ def cached_in_a_file(tf):
             tf.data.Dataset.from_tensor_slices((x, [1.5] * len(x))) for x in ([b"a", b""], [b"c"])
         ]
         return [elements(tf, x.cache(path).repeat(2).with_options(options)) for x in sources]
+
+
+def folds(tf):
+    numbers = tf.data.Dataset.range(5)
+    zero, empty = tf.constant(0, tf.int64), tf.zeros([0], tf.int64)
+    totals = [x.reduce(zero, tf.add) for x in (numbers, numbers.take(0))]
+    grown = numbers.reduce({"all": empty}, lambda s, n: {"all": tf.concat([s["all"], [n]], 0)})
+    pairs = numbers.apply(tf.data.experimental.scan(zero, lambda s, n: (s + n, (s, n))))
+    single = tf.data.experimental.get_single_element(numbers.batch(9))
+    return [run(tf, [totals, grown["all"], single]), elements(tf, pairs)]
+
+
+def error_more_than_a_single_element(tf):
+    run(tf, tf.data.experimental.get_single_element(tf.data.Dataset.range(2)))

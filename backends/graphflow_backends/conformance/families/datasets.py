@@ -208,3 +208,20 @@ _case(
     lambda s: s.op("FileCacheDataset", _range(s), s.constant(texts(file_of("kept", b"")))),
     range(6),
 )
+
+
+def _running_sum(s: Sketch) -> Ref:
+    step = Sketch("step")
+    total = step.op("Add", step.input(int64, ()), step.input(int64, ()))
+    f = step.program(total, total)
+    return s.op("FoldDataset", _range(s, 1, 4), *_constants(s, 10), f=f, carried=1)
+
+
+_case("FoldDataset", _running_sum, [11, 13, 16])
+
+
+@covers("datasets", "LastElement")
+def _last() -> Trial:
+    s = Sketch()
+    last = s.op("LastElement", _range(s), component_types=(int64,), shapes=((),), only=False)
+    return Trial(s.program(last), [], [np.array(5)])

@@ -77,6 +77,7 @@ class RewriterConfig(Message):
     function_optimization = debug_stripper = scoped_allocator_optimization = 0
     pin_to_host_optimization = implementation_selector = auto_mixed_precision = 0
     memory_optimization = meta_optimizer_iterations = min_graph_nodes = 0
+    optimizers: ClassVar[list[str]] = []
     disable_model_pruning = disable_meta_optimizer = False
 
 

@@ -6,7 +6,7 @@ Arguments that only tune TensorFlow's threads, such as `num_parallel_calls`, cha
 from __future__ import annotations
 
 from collections.abc import Callable, Iterable, Sequence
-from typing import NoReturn, TypeVar
+from typing import Any, NoReturn, TypeVar
 
 from graphflow._src.core import subgraph
 from graphflow._src.core.build import apply, convert_to_tensor, get_static_value, is_tensor
@@ -14,6 +14,7 @@ from graphflow._src.core.sparse_tensor import SparseTensor
 from graphflow._src.core.tensor import Operand, Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.data import iterator
+from graphflow._src.data.folding import last_element, scanned
 from graphflow._src.data.generators import elements_of
 from graphflow._src.data.options import Options
 from graphflow._src.data.padding import padding_for
@@ -329,6 +330,17 @@ class Dataset(Nestable):
             tensor = apply("WindowDataset", self.tensor, *counts, drop_remainder)
         parts = (Dataset(tensor, Structure(None, [leaf])) for leaf in self.structure.types)
         return Dataset(tensor, Structure.of_value(self.structure.pack(parts))[0])
+
+    def reduce(self, initial_state: object, reduce_func: Callable[..., object]) -> Any:
+        """Tensors of the last `state = reduce_func(state, element)`, found anew in each run."""
+
+        def step(state: object, element: object) -> tuple[object, object]:
+            after = reduce_func(state, element)
+            return after, after
+
+        with self.tensor.graph.as_default():
+            states = Dataset(*scanned(self, initial_state, step))
+            return last_element(Dataset.from_tensors(initial_state).concatenate(states), False)
 
     def with_options(self, options: Options) -> Dataset:
         """The same dataset. Options tune TensorFlow's engine, and change no element."""

@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 from collections.abc import Callable, Sequence
+from typing import Any
 
 from graphflow._src.core.build import apply, convert_to_tensor
 from graphflow._src.core.specs import TensorSpec
 from graphflow._src.core.tensor import Operand
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.data.dataset import Dataset, common_structure
+from graphflow._src.data.folding import Step, last_element, scanned
 from graphflow._src.ops.elementwise import cast, log
 from graphflow._src.ops.random import multinomial
 from graphflow_format.ir.dtypes import int64
@@ -98,3 +100,13 @@ def sample_from_datasets(
         weights = Dataset.from_tensors(chances).repeat()
     choices = weights.map(lambda x: multinomial(log(x)[None], 1, seed)[0, 0])
     return choose_from_datasets(datasets, choices)
+
+
+def scan(initial_state: object, scan_func: Step) -> Transformation:
+    """A transformation to the outputs of `state, output = scan_func(state, element)`."""
+    return lambda dataset: Dataset(*scanned(dataset, initial_state, scan_func))
+
+
+def get_single_element(dataset: Dataset) -> Any:
+    """Tensors of a dataset's one element, which need no iterator."""
+    return last_element(dataset, only=True)

@@ -12,10 +12,10 @@ from graphflow._src.core.build import (
     apply,
     constant,
     convert_to_tensor,
-    get_static_value,
     is_tensor,
 )
 from graphflow._src.core.constructs import Construct
+from graphflow._src.core.folding import folded
 from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.indexed_slices import IndexedSlices
 from graphflow._src.core.naming import hidden, reserve
@@ -183,7 +183,7 @@ def _widened(leaf: object) -> object:
 
 def smart_constant_value(pred: TensorLike | None) -> bool | None:
     """The value of a condition if it is known while the graph is built, and otherwise None."""
-    value = get_static_value(pred) if is_tensor(pred) else pred
+    value = folded(convert_to_tensor(pred)) if is_tensor(pred) else pred
     return None if value is None else bool(value)
 
 

@@ -17,6 +17,7 @@ from graphflow._src.core.supplied import supplied
 from graphflow._src.core.tensor import Operand
 from graphflow._src.io.filesystem import Path
 from graphflow._src.saving import meta
+from graphflow._src.saving.exported import ExportedGraph
 from graphflow._src.saving.meta import SaverDef
 from graphflow._src.train import checkpoint_state, mirrors
 from graphflow._src.train.checkpoint_reading import (
@@ -317,4 +318,4 @@ def export_meta_graph(
     bundle = meta.export(graph, saver_def, collection_list, export_scope, clear_devices)
     if filename:
         meta.write(os.fsdecode(filename), bundle)
-    return bundle
+    return ExportedGraph(**vars(bundle))

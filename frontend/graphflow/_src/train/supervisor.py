@@ -31,6 +31,14 @@ from graphflow_format.tensorflow import messages
 _UseDefault = int  # Supervisor.USE_DEFAULT
 
 
+def _counter_of(graph: Graph) -> Tensor | Variable | None:
+    """Unlike `get_global_step`, this takes any shape, and passes over a step that is no integer."""
+    with contextlib.suppress(TypeError):
+        return get_global_step(graph)
+    named = (op.outputs[0] for op in graph.operations if op.name == GraphKeys.GLOBAL_STEP)
+    return next((x for x in named if x.dtype.is_integer), None)
+
+
 class Supervisor:
     """Starts a model, and writes its summaries and checkpoints from threads.
 
@@ -72,7 +80,7 @@ class Supervisor:
             found = graph.get_collection(GraphKeys.READY_FOR_LOCAL_INIT_OP)
             ready_for_local_init_op = next(iter(found), None)
         self.ready_for_local_init_op = ready_for_local_init_op
-        self.global_step = get_global_step(graph) if isinstance(global_step, int) else global_step
+        self.global_step = _counter_of(graph) if isinstance(global_step, int) else global_step
         self.is_chief = is_chief
         self.init_feed_dict, self._init_fn = init_feed_dict, init_fn
         self.coord = Coordinator()
@@ -158,7 +166,7 @@ class Supervisor:
                 self.stop(close_summary_writer=close_summary_writer)
 
     def _step(self, sess: Session) -> int | None:
-        return None if self.global_step is None else int(sess.run(self.global_step))
+        return None if self.global_step is None else int(sess.run(self.global_step).item())
 
     def _summarize(self, sess: Session) -> None:
         self.summary_computed(sess, sess.run(self.summary_op))
@@ -166,7 +174,7 @@ class Supervisor:
     def _count_steps(
         self, sess: Session, counter: Tensor | Variable, timer: SecondOrStepTimer
     ) -> None:
-        step = int(sess.run(counter))
+        step = int(sess.run(counter).item())
         seconds, steps = timer.update_last_triggered_step(step)
         if seconds and steps is not None:
             log_speed(self.summary_writer, counter, steps / seconds, step)

@@ -9,6 +9,7 @@ from typing import Any
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.saving import meta
+from graphflow._src.saving.exported import ExportedGraph
 from graphflow._src.train.saver import BUILT_SAVERS, Saver
 from graphflow_format import codec
 from graphflow_format.ir.program import Bundle
@@ -50,6 +51,8 @@ def import_meta_graph(
             options = clear_devices, import_scope, input_map
             return import_meta_graph(source, *options, allow_files=allow_files)
     graph = get_default_graph()
+    if isinstance(source, ExportedGraph):
+        source = source.current()
     path = os.fsdecode(source) if isinstance(source, (str, bytes, os.PathLike)) else None
     bundle = codec.read(path) if path and not meta.is_tensorflows(path) else source
     if isinstance(bundle, Bundle):
