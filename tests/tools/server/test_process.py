@@ -70,7 +70,8 @@ def answer_on(connection):
 def test_bad_http_and_sigterm(start, export):
     process, log = start("serve", f"--model_base_path={export(doubled)}", "--rest_api_port=0")
     address = "127.0.0.1", port_in(log)
-    for request in (b"nonsense\r\n\r\n", b"GET /health HTTP/1.1\r\nA: ".ljust((1 << 16) + 1, b"a")):
+    long = b"GET /health HTTP/1.1\r\nA: ".ljust(1 << 16, b"a")
+    for request in (b"nonsense\r\n\r\n", long + b"a", long + b"a" * 100 + b"\r\n\r\n"):
         with socket.create_connection(address, 60) as connection:
             connection.sendall(request)
             assert answer_on(connection)[0] == 400

@@ -93,6 +93,12 @@ def test_classify_and_regress(server):
     }
 
 
+def test_a_request_of_many_values(server):
+    request = {"signature_name": "regress", "examples": [{"x": [at]} for at in range(4500)]}
+    assert server(":regress", request).body == {"results": [*range(4500)]}
+    assert server(":predict", {"inputs": [2] * 10_000}).body == {"outputs": [3] * 10_000}
+
+
 def test_status_metadata_health_and_metrics(server):
     status = {"error_code": "OK", "error_message": ""}
     expected = {
@@ -205,4 +211,4 @@ def test_large_blocks_are_read_as_small_ones_are(value, dtype):
             return "refused"
 
     text = json.dumps({"a,[": value})
-    assert outcome(documents.parse(text.encode())) == outcome(json.loads(text))
+    assert outcome(documents.parse(text.encode())[0]) == outcome(json.loads(text))

@@ -1,10 +1,11 @@
 """A model on TensorFlow 2 behind uvicorn, written to be fast. race.py starts it.
 
-    python peer.py MODEL THREADS [--batching]
+    python peer.py MODEL THREADS [--batching] [--orjson]
 
 It has the libraries of `graphtool serve`, and checks nothing. A frozen graph answers predict, and a
 SavedModel classify. Runs are calls of a session's callable on a pool of threads. With --batching,
-each thread takes all the requests that are waiting.
+each thread takes all the requests that are waiting. A picture is read with simdjson straight into
+an array, or with --orjson by way of lists, as most servers in Python do.
 """
 
 import asyncio
@@ -20,11 +21,9 @@ import simdjson
 import tensorflow.compat.v1 as tf
 import uvicorn
 
-MOST_PICTURES = 4
-
 
 class Pictures:
-    most = MOST_PICTURES
+    most = 4
 
     def __init__(self, path):
         with open(path, "rb") as file:
@@ -40,6 +39,11 @@ class Pictures:
     def answer(self, probabilities, scores):
         rows = zip(probabilities, scores, strict=True)
         return {"predictions": [{"probabilities": a, "scores": b} for a, b in rows]}
+
+
+class PicturesFromLists(Pictures):
+    def decode(self, body):
+        return np.array(orjson.loads(body)["instances"], np.float32)
 
 
 class Examples:
@@ -112,11 +116,12 @@ class Application:
         await send({"type": "http.response.body", "body": body})
 
 
-def main(path, threads, batching=False):
+def main(path, threads, *flags):
     tf.disable_eager_execution()
-    model = Examples(path) if os.path.isdir(path) else Pictures(path)
+    pictures = PicturesFromLists if "--orjson" in flags else Pictures
+    model = Examples(path) if os.path.isdir(path) else pictures(path)
     config = uvicorn.Config(
-        Application(model, int(threads), batching),
+        Application(model, int(threads), "--batching" in flags),
         interface="asgi3",
         lifespan="off",
         log_level="error",

@@ -3,10 +3,10 @@
     python tools/benchmarks/serving/race.py MODEL --peer-python PYTHON [--peers 2 4b]
 
 MODEL is a frozen MobileNet, from "image" to "probabilities" and "scores", or the SavedModel of an
-Estimator on the census tutorial's columns. A peer is named by its threads, with a b if it batches.
-The servers take turns. A row gives the median turn's requests a second and milliseconds of latency
-and of the server's CPU time, and the process's peak memory since it started.
-It needs Linux.
+Estimator on the census tutorial's columns. A peer is named by its number of threads, and then the
+letters of its PEER_FLAGS. The servers take turns. A row gives the median turn's requests a second,
+its milliseconds of latency and of the server's CPU time, and the process's peak memory since it
+started. It needs Linux.
 """
 
 import argparse
@@ -26,9 +26,10 @@ import psutil
 
 HERE = Path(__file__).parent
 CLIENTS, WARM_SECONDS = 32, 1
+PEER_FLAGS = {"b": "--batching", "o": "--orjson"}
 
 
-def pictures(generator, bytes_only):
+def pictures(generator, bytes_only=False):
     """As `json.dumps(image.tolist())` writes one."""
     image = generator.integers(256, size=(1, 224, 224, 3))
     return [{"instances": (image if bytes_only else image / 255).tolist()}]
@@ -101,7 +102,7 @@ def main():
     ours = ["-m", "graphtool", "serve", "--json", "--rest_api_port", "0"]
     commands = {"graphflow": [sys.executable, *ours, options.model]}
     for name in options.peers if options.peer_python else ():
-        settings = [name[:-1], "--batching"] if name.endswith("b") else [name]
+        settings = [name.rstrip("bo"), *(flag for x, flag in PEER_FLAGS.items() if x in name)]
         commands[f"TF {name}"] = [options.peer_python, HERE / "peer.py", options.model, *settings]
     with contextlib.ExitStack() as stack:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory()), "bodies")

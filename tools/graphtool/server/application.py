@@ -35,8 +35,8 @@ _MODEL_PATH = re.compile(
 _ROUTES = {("GET", ""): "status", ("GET", "/metadata"): "metadata"}
 _ROUTES |= {("POST", f":{name}"): name for name in METHODS}
 _JSON = b"application/json"
-# JSON of more bytes than this is read and written on a thread, so that other requests go on.
-_BULKY_BYTES = 1 << 22
+# A body of more bytes, or more values than this, is handled on a thread, so that others go on.
+_MANY_BYTES, _MANY_VALUES = 1 << 22, 1 << 13
 _LONGEST_MESSAGE = 2000
 
 
@@ -71,8 +71,8 @@ def _bytes_in(arrays: Iterable[Array]) -> int:
     return sum([x.nbytes + (sum(map(len, x.flat)) if x.dtype.hasobject else 0) for x in arrays])
 
 
-async def _in_good_time(size: int, work: Callable[[], Result]) -> Result:
-    return await asyncio.to_thread(work) if size > _BULKY_BYTES else work()
+async def _called(work: Callable[[], Result], on_thread: bool) -> Result:
+    return await asyncio.to_thread(work) if on_thread else work()
 
 
 def error_body(message: str) -> bytes:
@@ -180,10 +180,12 @@ class Application:
             limit = f"{self._settings.timeout * 1000:.0f} ms"
             raise DeadlineExceededError.because(f"The request timed out after {limit}") from None
 
-    def _decoded(self, method: str, version: Version, body: bytes) -> tuple[Batcher, Call]:
-        request = documents.parse(body)
+    async def _decoded(self, method: str, version: Version, body: bytes) -> tuple[Batcher, Call]:
+        is_large, most = len(body) > _MANY_BYTES, self._settings.max_request_bytes
+        request, values = await _called(lambda: documents.parse(body), is_large)
         batcher = version.batcher(signature_name(request))
-        return batcher, METHODS[method](request, batcher.function, self._settings.max_request_bytes)
+        decode = functools.partial(METHODS[method], request, batcher.function, most)
+        return batcher, await _called(decode, is_large or values > _MANY_VALUES)
 
     async def _infer(
         self, route: _Route, scope: Scope, receive: Receive, ticket: Ticket, deadline: float
@@ -192,13 +194,13 @@ class Application:
         _, version = self._version(route)
         version.users += 1
         try:
-            decode = functools.partial(self._decoded, route.method, version, body)
-            batcher, call = await _in_good_time(len(body), decode)
-            del body, decode  # the feeds are smaller, and the wait may be long
+            batcher, call = await self._decoded(route.method, version, body)
+            del body  # the feeds are smaller, and the wait may be long
             ticket.hold(_bytes_in(call.feeds.values()))
             results = await batcher.submit(call.feeds, deadline)
         finally:
             version.users -= 1
-        if (size := _bytes_in(results.values())) > (most := self._settings.max_request_bytes):
+        if _bytes_in(results.values()) > (most := self._settings.max_request_bytes):
             raise TooLargeError.because(f"The outputs have more than {most} bytes")
-        return await _in_good_time(size, lambda: dumps(call.answer(results)))
+        values = sum([y.size for y in results.values()])
+        return await _called(lambda: dumps(call.answer(results)), values > _MANY_VALUES)

@@ -113,38 +113,40 @@ def _leniently(body: bytes) -> Json:
     return document
 
 
-def _document(body: bytes) -> Json:
+def _document(body: bytes) -> tuple[Json, int]:
+    marks = b""
     if len(body) > _SMALL_BYTES:
         marks = _marks(body)
         with contextlib.suppress(_Irregular, RuntimeError, TypeError, ValueError):
             document = _Unboxer(len(marks)).unboxed(simdjson.Parser().parse(body))
             if _expected_marks(document) == marks:
-                return document
+                return document, 0
         if len(marks) > MOST_MARKS:
             raise TooLargeError.because(
                 f"A request with over {MOST_MARKS} brackets and commas must be valid JSON, whose"
                 " long lists are rectangular and hold only finite numbers"
             )
     try:
-        return _strictly(body)
+        return _strictly(body), len(marks)
     except orjson.JSONDecodeError as error:
         if b"Na" in body or b"Inf" in body or "infinity" in error.msg:
-            return _leniently(body)
+            return _leniently(body), len(marks)
         raise
 
 
-def parse(body: bytes) -> Mapping[str, Json]:
+def parse(body: bytes) -> tuple[Mapping[str, Json], int]:
+    """The request, and about how many values it has outside blocks, if those are many."""
     if not body:
         raise invalid("JSON Parse error: The document is empty")
     try:
-        document = _document(body)
+        document, values = _document(body)
     except ValueError as error:
         raise invalid(f"JSON Parse error: Invalid value: {error}") from None
     except RecursionError:
         raise invalid("JSON Parse error: The document is nested too deeply") from None
     if not isinstance(document, dict):
         raise invalid(f"The request must be a JSON object, not {described(document)}")
-    return document
+    return document, values
 
 
 def described(value: Json) -> str:

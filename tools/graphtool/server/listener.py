@@ -8,8 +8,10 @@ import gc
 import math
 import signal
 import socket
+import sys
 import time
 from collections.abc import Callable, Sequence
+from itertools import chain
 
 import uvicorn
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
@@ -23,10 +25,13 @@ from graphtool.terminal import UsageError
 Announce = Callable[[dict[str, str]], None]
 
 MOST_HEADER_BYTES = 1 << 16
+_LONG_HEADERS = f"The headers have more than {MOST_HEADER_BYTES} bytes."
 # Longer than load balancers keep an idle connection, so that they are the ones to close it.
 _IDLE_SECONDS = 75
 # The event loop counts as busy if it works for this share of so many seconds.
 _BUSY_SHARE, _LOAD_SECONDS = 0.35, 0.25
+# A run lets go of the interpreter's lock many times. While a version loads, each costs this long.
+_SWITCH_SECONDS = 0.0002
 _REFUSAL = (
     b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
     b"content-length: %d\r\n\r\n%b"
@@ -36,7 +41,8 @@ _REFUSAL = (
 class _Protocol(HttpToolsProtocol):
     """uvicorn's own would collect headers without end, and wait for them for ever."""
 
-    _in_headers, _header_bytes = True, 0
+    # What has come since the last piece of a body, or the end of the last headers.
+    _header_bytes = 0
 
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
@@ -47,13 +53,16 @@ class _Protocol(HttpToolsProtocol):
             self.timeout_keep_alive, self.timeout_keep_alive_handler
         )
 
+    def timeout_keep_alive_handler(self) -> None:
+        self.transport.abort()  # closing would keep an answer for as long as it is not read
+
     def data_received(self, data: bytes) -> None:
-        self._header_bytes += len(data) if self._in_headers else 0
+        self._header_bytes += len(data)
         super().data_received(data)
         if self.transport.is_closing():
             return
         if self._header_bytes > MOST_HEADER_BYTES:
-            self.send_400_response(f"The headers have more than {MOST_HEADER_BYTES} bytes.")
+            self.send_400_response(_LONG_HEADERS)
         elif self.cycle is None or self.cycle.response_complete:
             self._close_when_idle()
 
@@ -63,12 +72,14 @@ class _Protocol(HttpToolsProtocol):
         self.transport.close()
 
     def on_headers_complete(self) -> None:
-        self._in_headers, self._header_bytes = False, 0
+        may_be_long, self._header_bytes = self._header_bytes > MOST_HEADER_BYTES, 0
+        if may_be_long and sum(map(len, chain([self.url], *self.headers))) > MOST_HEADER_BYTES:
+            raise ValueError(_LONG_HEADERS)  # which the parser takes for an invalid request
         super().on_headers_complete()
 
-    def on_message_complete(self) -> None:
-        self._in_headers = True
-        super().on_message_complete()
+    def on_body(self, body: bytes) -> None:
+        self._header_bytes = 0
+        super().on_body(body)
 
 
 def _bound(host: str, port: int) -> socket.socket:
@@ -135,6 +146,7 @@ class _Server(uvicorn.Server):
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         await self._application.start()
         _settle_memory()
+        sys.setswitchinterval(_SWITCH_SECONDS)
         # Once it has answered all that it had taken, uvicorn raises the signal again.
         signal.signal(signal.SIGTERM, lambda number, frame: setattr(self, "should_exit", True))
         chores = asyncio.gather(
