@@ -48,6 +48,22 @@ def words(x):
     return tf.sparse.to_dense(tf.string_split(x), "")
 
 
+def doubled(x, goes_on):
+    """As many steps as the row with the largest first element needs."""
+    steps = tf.reduce_max(x[:, 0])
+
+    def body(step, y):
+        return step + 1, tf.where_v2(goes_on(step), 2 * y, y)
+
+    return tf.while_loop(lambda step, y: step < steps, body, [0, x[:, 1]])[1]
+
+
+def test_sequences_of_different_lengths_share_runs(serve, export):
+    server = serve(export(of(lambda x: doubled(x, lambda step: step < x[:, 0]), tf.int32)))
+    assert predictions(server.at_once({"instances": [[n, 3]]} for n in (1, 4))) == [[6], [48]]
+    assert server.metric("batch_requests_count") == 1
+
+
 MIXING = {
     "centred": of(lambda x: x - tf.reduce_mean(x, 0)),
     "softmax": of(lambda x: tf.nn.softmax(x, axis=0)),
@@ -57,6 +73,8 @@ MIXING = {
     "total": of(lambda x: tf.reduce_sum(x, 0)),
     "rarely": of(lambda x: x + tf.cast(tf.reduce_any(tf.equal(x, 77)), tf.float32)),
     "filtered": of(lambda x: tf.boolean_mask(x, x[:, 0] < 50)),
+    "cut": of(lambda x: tf.reduce_sum(x[:, : tf.reduce_max(x[:, 0])], 1), tf.int32),
+    "repeated": of(lambda x: doubled(x, lambda step: True), tf.int32),
     "padded": of(words, tf.string, [None]),
 }
 

@@ -16,7 +16,7 @@ from graphflow_format.errors import OpError
 from graphflow_format.ir.dtypes import Array, variant
 from graphflow_format.ir.program import Node, Program, Ref
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops import SCHEMAS, Effect
+from graphflow_format.ops import SCHEMAS, Effect, Role
 from graphflow_format.ops.traits import SHAPE_READERS
 from graphtool.server.functions import Feeds, Function, Results
 
@@ -26,12 +26,22 @@ Run = Callable[[Feeds], Results]
 _EXTREMES = {"f": (np.nan, 6e4, -6e4, 0), "i": (100, -1, 2, 0), "u": (100, 255, 2, 0)}
 
 
+def _value_inputs(program: Program, node: Node) -> Iterator[Ref]:
+    """All but those that give a size or a count of steps, as the longest sequence's length does."""
+    for (_, spec), ref in zip(SCHEMAS[node.op].specs(len(node.inputs)), node.inputs, strict=True):
+        dtype, shape, _ = program.type_of(ref)
+        if not (
+            spec.role is Role.STATIC or (node.op == "While" and dtype.is_integer and shape == ())
+        ):
+            yield ref
+
+
 def _feeding_outputs(program: Program) -> set[Ref]:
     """What leads only to a check is left out: a batch that fails is run again in parts."""
     used = set(program.outputs)
     for index, node in reversed([*enumerate(program.nodes)]):
-        if any((index, output) in used for output in range(len(node.types))):
-            used.update(node.inputs)
+        if node.op not in SHAPE_READERS and any((index, k) in used for k in range(len(node.types))):
+            used.update(_value_inputs(program, node))
     return used
 
 
