@@ -72,6 +72,9 @@ def ragged():
         tf2.math.bincount(ids.to_sparse(), axis=-1, binary_output=True),
         tf2.math.bincount(fed([[1, 1], [0, 3]]), x(2, 2), axis=-1),
         tf2.math.bincount([[1, 1], [0, 3]], axis=-1, binary_output=True),
+        tf2.sparse.bincount(ids, axis=-1, maxlength=3),
+        tf2.sparse.bincount(ids.to_sparse(), axis=-1, minlength=9, binary_output=True),
+        tf2.sparse.bincount(fed([3, 1, 3]), x(3)),
         tf.ragged.cross([tf.constant([["x"], ["y"], ["z"]]), words, words.to_sparse()]),
         tf.ragged.cross_hashed([words, tf.cast(ids, tf.int64)], 100),
     ]
@@ -207,6 +210,16 @@ def gradients_as_functions():
     return results
 
 
+def branch_for_training():
+    def drawn():
+        return raw.NonDeterministicInts(shape=[1], dtype=tf.int32)
+
+    tf.enable_control_flow_v2()
+    y = tf.cond(tf.reduce_all([False, fed(2) > 0]), drawn, lambda: tf.constant([5]))
+    tf.disable_control_flow_v2()
+    return y
+
+
 def datasets():
     data, scale = tf.data.Dataset, fed(3, [])
     rows = (
@@ -253,4 +266,4 @@ if __name__ == "__main__":
         y = module.forward([1.0, -2.0])["y"]
     np.savez(folder / "expected.npz", y=y, slope=tape.gradient(y, module.rate))
     cases = comparisons, small_ops, ragged, sparse, tokens, examples, resizing, warps, suppression
-    write("exports.npz", *cases, quantized, gradients_as_functions, datasets)
+    write("exports.npz", *cases, quantized, gradients_as_functions, datasets, branch_for_training)

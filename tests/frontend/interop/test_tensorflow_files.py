@@ -325,3 +325,36 @@ def test_an_op_that_fails_for_want_of_another_is_not_listed():
     tf.import_graph_def(tf.GraphDef(node=nodes), name="")
     with pytest.raises(tf.errors.UnimplementedError, match=r":\n  OddDataset \(rows\)$"):
         tf.Session().run("start")
+
+
+def test_tables_are_filled_in_a_model_with_no_init_op(tmp_path):
+    folder = shutil.copytree(DATA / "text", tmp_path / "m")
+    message = SavedModel.FromString((folder / "saved_model.pb").read_bytes())
+    (meta,) = message.meta_graphs
+    del meta.collection_def["saved_model_main_op"]
+    (folder / "saved_model.pb").write_bytes(message.SerializeToString())
+    assert tf.load(folder, "numpy").run("kinds", words=["three"]).tolist() == [b"odd"]
+
+    (tmp_path / "g.pb").write_bytes(meta.graph_def.SerializeToString())
+    with pytest.warns(UserWarning, match="stays empty.*allow_files"):
+        tf.load(tmp_path / "g.pb", "numpy")
+
+
+def test_a_branch_that_cannot_run_is_kept(tmp_path, capsys):
+    nodes = [
+        X,
+        node("training", "Placeholder", dtype={"type": 10}, shape={"shape": {}}),
+        node("either", "Switch", "x", "training"),
+        node("odd", "Odd", "either:1"),
+        node("plain", "Neg", "either"),
+        node("y", "Merge", "plain", "odd"),
+    ]
+    (tmp_path / "g.pb").write_bytes(
+        tf.GraphDef(node=nodes, versions={"producer": 27}).SerializeToString()
+    )
+    convert(tmp_path / "g.pb", tmp_path / "m.gf")
+    assert "must not take it: Odd" in capsys.readouterr().err
+    model = tf.load(tmp_path / "m.gf", "numpy")
+    assert model.run("y", x=2, training=False) == -2
+    with pytest.raises(tf.errors.UnimplementedError, match="Odd"):
+        model.run("y", x=2, training=True)

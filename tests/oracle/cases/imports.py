@@ -135,3 +135,9 @@ def soft_suppression_before_tensorflow_2(tf):
     return _run(
         tf, _imported(tf, "NonMaxSuppressionV5", [boxes, [0.9, 0.8, 0.7], 3, 0.5, 0.0, 0.5])
     )
+
+
+def buckets_of_tensorflow_transform(tf):
+    one = 'attr { key: "num_features" value { i: 1 } }'
+    values = [-1.0, 0.0, 0.5, 1.0, 2.0, 9.0]
+    return _run(tf, _imported(tf, "BoostedTreesBucketize", [values, [0.0, 1.0, 2.0]], one))

@@ -9,6 +9,7 @@ from typing import Annotated, TypedDict, Unpack
 
 import typer
 
+from graphflow._src.interop.tensorflow.importing.ends import unavoidable
 from graphflow._src.models.model import Model
 from graphflow._src.models.reading import import_model, is_tensorflows, read_bundle
 from graphflow._src.saving.editing import with_shapes, with_values
@@ -18,7 +19,10 @@ from graphflow_format import codec
 from graphflow_format.errors import UnimplementedError
 from graphflow_format.ir.program import VARIABLE, Bundle, Program
 from graphflow_format.ir.shapes import Shape
-from graphflow_format.ops.unsupported import describe_unsupported
+from graphflow_format.ops.unsupported import (
+    describe_unsupported,
+    unsupported_among,
+)
 from graphtool.inputs import read_inputs
 from graphtool.terminal import (
     AllowFiles,
@@ -91,15 +95,19 @@ def _edited(bundle: Bundle, shapes: list[str], values: list[str], thaw: bool) ->
     return bundle
 
 
-def _require_complete(source: Path, bundle: Bundle) -> None:
+def _require_complete(source: Path, bundle: Bundle, keeps_branches: bool) -> None:
+    """A .gf file can keep a branch that will not run, such as a frozen graph's for training."""
     if not (bundle.signature.outputs or bundle.signature.targets):
         raise UsageError(f"No outputs were found in {source}. Name them with --output.")
     nodes = list(Program(bundle.nodes).walk())
-    if listed := describe_unsupported(nodes):
+    needed = unavoidable(bundle.nodes, range(len(bundle.nodes))) if keeps_branches else nodes
+    if listed := describe_unsupported(needed):
         raise UnimplementedError.because(
             f"{source} has ops that cannot be imported. Leave them out with --input or --output:"
             + listed
         )
+    if lacking := ", ".join(sorted({op for op, _ in unsupported_among(nodes)})):
+        note(f"A branch has ops that cannot be imported, so a run must not take it: {lacking}")
     unset = sorted({x.attrs["shared_name"] for x in nodes if x.op == VARIABLE} - {*bundle.values})
     if unset:
         names = ", ".join(unset[:5]) + (" and others" if len(unset) > 5 else "")
@@ -125,7 +133,7 @@ def _read(source: Path, allow_files: bool, **chosen: Unpack[_Chosen]) -> Bundle:
 
         bundle = import_model(str(source), Choices(allow_files=allow_files, **chosen))
         if chosen["checkpoint"] and not bundle.values:
-            _require_complete(source, bundle)
+            _require_complete(source, bundle, keeps_branches=True)
             raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")
         return bundle
     bundle = read_bundle(source)
@@ -191,7 +199,7 @@ def convert(
     )
     bundle = _edited(bundle, shapes or [], values or [], thaw)
     if _is_imported(source):
-        _require_complete(source, bundle)
+        _require_complete(source, bundle, destination.suffix.lower() == ".gf")
     program, ends = Program(bundle.nodes), bundle.signature
     written_targets = [*ends.targets]
     if written_targets and destination.suffix.lower() in _WITHOUT_TARGETS:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from graphflow._src.interop.tensorflow.importing.ends import unavoidable
 from graphflow._src.interop.tensorflow.importing.locations import checkpoint_at
 from graphflow._src.models.reading import read_bundle
 from graphflow._src.saving.signatures import NamedSignature, signatures_in
@@ -71,7 +72,7 @@ def _lacking(program: Program, outputs: Iterable[Ref], fed: Collection[Ref]) -> 
         return [*(ref[0] for ref in node.inputs if ref not in fed), *node.controls]
 
     needed = sorted(reachable((ref[0] for ref in outputs if ref not in fed), sources))
-    nodes = Program([program.nodes[index] for index in needed]).walk()
+    nodes = unavoidable(program.nodes, needed)
     return sorted({op for op, _ in unsupported_among(nodes)})
 
 

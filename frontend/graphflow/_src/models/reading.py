@@ -51,15 +51,14 @@ def is_tensorflows(path: str) -> bool:
 
 
 def import_model(
-    path: str, choices: Choices, allow_code: bool = False, every_signature: bool = False,
-    must_run: bool = True,
-) -> Bundle:  # fmt: skip
+    path: str, choices: Choices, allow_code: bool = False, every_signature: bool = False
+) -> Bundle:
     """A file of TensorFlow's or of Keras'."""
     from graphflow._src.interop.tensorflow.importing.models import read_model
 
     if not is_keras(path):
         with naming_other_kinds(path):
-            return read_model(path, choices, every_signature, must_run)
+            return read_model(path, choices, every_signature)
     from graphflow._src.models.keras.opening import open_model
 
     if choices.checkpoint or choices.tags or choices.signature not in (None, DEFAULT_KEY):
@@ -79,7 +78,7 @@ def read_bundle(
     *,
     every_signature: bool = True,
 ) -> Bundle:
-    """With `skim`, the weights of a `.gf` file are not read, and ops need not be able to run."""
+    """With `skim`, the weights are not read, and ops need not be able to run."""
     path, tags = os.fsdecode(path), (tags,) if isinstance(tags, str) else tuple(tags)
     if not is_tensorflows(path):
         with naming_other_kinds(path):
@@ -91,5 +90,5 @@ def read_bundle(
         return bundle
     from graphflow._src.interop.tensorflow.importing.models import Choices
 
-    choices = Choices(signature=signature, tags=tags, allow_files=allow_files)
-    return import_model(path, choices, allow_code, every_signature, must_run=not skim)
+    choices = Choices(signature=signature, tags=tags, allow_files=allow_files, with_values=not skim)
+    return import_model(path, choices, allow_code, every_signature)

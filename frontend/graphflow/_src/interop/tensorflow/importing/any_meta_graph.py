@@ -4,10 +4,10 @@ from __future__ import annotations
 
 import os
 from collections.abc import Mapping
-from typing import Any
 
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.scopes import GraphKeys
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.saving import meta
 from graphflow._src.saving.exported import ExportedGraph
 from graphflow._src.train.saver import BUILT_SAVERS, Saver
@@ -36,7 +36,7 @@ def import_meta_graph(
     meta_graph_or_file: StrPath | bytes | Bundle | messages.MetaGraphDef,
     clear_devices: bool = False,
     import_scope: str | None = None,
-    input_map: Mapping[str, Any] | None = None,
+    input_map: Mapping[str, TensorLike] | None = None,
     *,
     graph: Graph | None = None,
     allow_files: bool = False,

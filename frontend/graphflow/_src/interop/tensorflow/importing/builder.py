@@ -5,7 +5,7 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from graphflow._src.core.build import constant
 from graphflow._src.core.graph import GRADIENT_OVERRIDES, get_default_graph
@@ -45,6 +45,7 @@ class File:
     resources: set[Tensor] = dataclasses.field(default_factory=set)  # those of VarHandleOps
     # Each table that a restore op would fill, by the keys of its two tensors in the checkpoint.
     saved_tables: dict[tuple[str, str], Table] = dataclasses.field(default_factory=dict)
+    table_initializers: list[Operation] = dataclasses.field(default_factory=list)
     calling: list[str] = dataclasses.field(default_factory=list)
 
 
@@ -63,7 +64,7 @@ class Builder:
     """`given` maps tensors, and as (name, -1) control inputs, to what is used in their place."""
 
     def __init__(
-        self, file: File, specs: Mapping[str, Spec], given: Mapping[Source, Any], prefix: str
+        self, file: File, specs: Mapping[str, Spec], given: Mapping[Source, object], prefix: str
     ) -> None:
         self.file, self.given, self.prefix = file, given, prefix
         self.graph = get_default_graph()
@@ -86,7 +87,12 @@ class Builder:
                         frames.build_pushed(self, spec, context)
                     self._convert(spec)
 
-    def value(self, source: Source) -> Any:
+    def tensor(self, source: Source) -> Tensor:
+        if not isinstance(x := self.value(source), Tensor):
+            raise TypeError(f"'{source[0]}' is a handle, which has no value here")
+        return x
+
+    def value(self, source: Source) -> object:
         if source in self.given:
             return self.given[source]
         name, output = source
@@ -101,7 +107,8 @@ class Builder:
         made, given = self.made, self.given
         ops = [op for x in sources if x not in given and x[0] in made for op in made[x[0]].after]
         for name in controls:
-            ops += [given[name, -1]] if (name, -1) in given else made.get(name, Made(())).done
+            mapped = given.get((name, -1))
+            ops += [mapped] if isinstance(mapped, Operation) else made.get(name, Made(())).done
         return list(dict.fromkeys(ops))
 
     @contextlib.contextmanager

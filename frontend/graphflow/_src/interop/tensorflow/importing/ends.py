@@ -3,13 +3,15 @@
 from __future__ import annotations
 
 import re
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Iterable, Iterator, Sequence
 
 from graphflow._src.core.graph import Graph
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.saving.bundles import needed_by
+from graphflow_backends.planner.branches import known_value
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import variant
+from graphflow_format.ir.dtypes import bool_, variant
+from graphflow_format.ir.program import Node, Program
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.traits import PLACEHOLDERS, QUEUE_READS, SHAPE_READERS
 
@@ -84,3 +86,16 @@ def find_inputs(graph: Graph, roots: Iterable[int], given: Collection[Tensor]) -
     needed = needed_by(graph, roots, cut)
     read = {ref for index in needed for ref in graph.nodes[index].inputs}
     return [x for x in ends if x.address in read and x not in given]
+
+
+def unavoidable(nodes: Sequence[Node], needed: Iterable[int]) -> Iterator[Node]:
+    """The needed nodes and those within them, but for branches that a fed flag can rule out."""
+    flags: dict[int, bool] = {}
+    for index, node in enumerate(nodes):
+        is_fed = (
+            node.op in PLACEHOLDERS and node.types[0].dtype is bool_ and not node.types[0].shape
+        )
+        if is_fed or known_value(nodes, node, flags) is not None:
+            flags[index] = True
+    kept = (nodes[index] for index in needed)
+    return Program([x for x in kept if x.op != "If" or x.inputs[0][0] not in flags]).walk()

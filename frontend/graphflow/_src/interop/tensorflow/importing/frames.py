@@ -133,7 +133,7 @@ def build_cond(builder: Builder, choices: list[Choice], context: Context) -> Non
             (x[0] for x in sources if x and x not in builder.given), _within(context, branch, taken)
         )
         # A branch that has an op on a variable reads it itself, and so only if it is taken.
-        tested = builder.value(branch.origin).op
+        tested = builder.tensor(branch.origin).op
         is_guard = taken and tested.type == "IsVariableInitialized"
         guards = [make_op(tested.type, *tested.inputs)] if is_guard else []
         results = [
@@ -171,7 +171,7 @@ def build_pushed(builder: Builder, trigger: Spec, context: Context) -> None:
                 return []
 
             with builder.adding(structure.specs[name]._replace(name=f"{name}/branch")):
-                two_way(builder.value(branch.predicate), side)
+                two_way(builder.tensor(branch.predicate), side)
 
     for name in trigger.controls:
         if structure.specs[name].op == "StackPushV2":

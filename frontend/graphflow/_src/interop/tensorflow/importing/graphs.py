@@ -10,6 +10,7 @@ from graphflow._src.core.graph import get_default_graph
 from graphflow._src.core.overrides import no_overrides
 from graphflow._src.core.regions import refresh
 from graphflow._src.core.tensor import Operation, Tensor
+from graphflow._src.core.typing import TensorLike
 from graphflow._src.interop.tensorflow.importing.builder import Builder, File
 from graphflow._src.interop.tensorflow.importing.specs import Source, Spec, source_of, specs_of
 from graphflow._src.ops import arrays, state
@@ -17,28 +18,34 @@ from graphflow._src.variables.variable import Variable
 from graphflow_format.tensorflow import messages
 
 # What is used in place of some of a file's tensors and control inputs, by their names.
-InputMap = Mapping[str, Any]
+InputMap = Mapping[str, TensorLike | Operation]
+_VARIABLES = "Variable", "VariableV2", "VarHandleOp"
 
 
-def _given(specs: Mapping[str, Spec], input_map: InputMap) -> dict[Source, Any]:
-    given: dict[Source, Any] = {}
+def _replacement(spec: Spec, is_control: bool, value: TensorLike | Operation) -> Tensor | Operation:
+    if isinstance(value, Operation):
+        if not is_control:
+            raise TypeError(f"input_map gives the operation {value.name} in place of a tensor")
+        return value
+    if isinstance(value, Variable) and (is_control or spec.op in _VARIABLES):
+        value = value.handle
+    return convert_to_tensor(value).op if is_control else convert_to_tensor(value)
+
+
+def _given(specs: Mapping[str, Spec], input_map: InputMap) -> dict[Source, Tensor | Operation]:
+    given = {}
     for key, value in input_map.items():
         text = key.decode() if isinstance(key, bytes) else key
-        name, output = source_of(text.removeprefix("^"))
+        (name, output), is_control = source_of(text.removeprefix("^")), text.startswith("^")
         if name not in specs:
             raise ValueError(f"Attempted to map inputs that were not found in graph_def: [{text}]")
-        if text.startswith("^"):
-            given[name, -1] = getattr(value, "op", value)
-        elif specs[name].op in ("Variable", "VariableV2", "VarHandleOp"):
-            given[name, output] = value.handle if isinstance(value, Variable) else value
-        else:
-            given[name, output] = value
-    return {key: x if key[1] < 0 else convert_to_tensor(x) for key, x in given.items()}
+        given[name, -1 if is_control else output] = _replacement(specs[name], is_control, value)
+    return given
 
 
 def _check_given(builder: Builder) -> None:
     for (name, output), x in builder.given.items():
-        if output >= 0 and name in builder.made:
+        if isinstance(x, Tensor) and name in builder.made:
             op = builder.made[name].op
             if op is None or op.type == "Unsupported":
                 continue

@@ -127,12 +127,13 @@ _FROM_BYTES: dict[str, Callable[[Builder, bytes], object]] = {
 }
 
 
-def _member(builder: Builder, key: str, kind: str, value: Any) -> object:
-    if kind == "node_list":
+def _member(builder: Builder, key: str, value: str | bytes | float) -> object:
+    """Text names a node, and bytes may be a message."""
+    if isinstance(value, str):
         return _named(builder, value)
-    if kind == "bytes_list" and key in _FROM_BYTES:
+    if isinstance(value, bytes) and key in _FROM_BYTES:
         return _FROM_BYTES[key](builder, value)
-    if kind == "bytes_list" and key.endswith("_variables"):
+    if isinstance(value, bytes) and key.endswith("_variables"):
         with contextlib.suppress(KeyError, ValueError):  # as graphflow's first release wrote them
             return _variable(builder, value)
     return value
@@ -142,7 +143,7 @@ def _members(builder: Builder, key: str, stated: messages.CollectionDef) -> Iter
     kind = stated.WhichOneof("kind")
     for value in getattr(stated, kind).value if kind else ():
         try:
-            yield _member(builder, key, kind, value)
+            yield _member(builder, key, value)
         except (KeyError, ValueError) as error:  # tools that prune a graph leave such members
             problem = f"The collection {key!r} is imported without a member: {error.args[0]}"
             warnings.warn(problem, stacklevel=1)

@@ -5,7 +5,8 @@ from __future__ import annotations
 import contextlib
 import dataclasses
 import os
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+import warnings
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from graphflow._src.core.graph import Graph
@@ -14,7 +15,7 @@ from graphflow._src.core.session import Session
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing import ends, locations, saved_models
 from graphflow._src.interop.tensorflow.importing.any_meta_graph import import_meta_graph
-from graphflow._src.interop.tensorflow.importing.graphs import import_graph_def
+from graphflow._src.interop.tensorflow.importing.graphs import add_graph
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_graph
 from graphflow._src.interop.tensorflow.saved_model.tag_constants import SERVING
 from graphflow._src.interop.tensorflow.saved_model.utils import SPARSE_PARTS, tensor_names
@@ -22,7 +23,7 @@ from graphflow._src.saving.bundles import collections_in, needed_by, to_bundle
 from graphflow._src.saving.signatures import DEFAULT_KEY, NamedSignature, with_signatures
 from graphflow._src.train.checkpoint_reading import load_checkpoint
 from graphflow._src.train.restoring import restore, whole
-from graphflow_format.errors import InvalidArgumentError, NotFoundError, UnimplementedError
+from graphflow_format.errors import InvalidArgumentError, NotFoundError, OpError, UnimplementedError
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Bundle, Node, Program, Ref, Signature
 from graphflow_format.ops.traits import PLACEHOLDERS
@@ -46,6 +47,8 @@ class Choices:
     signature: str | None = None
     tags: tuple[str, ...] = ()
     allow_files: bool = False
+    # Without them the model is only looked at, so its ops need not be able to run.
+    with_values: bool = True
 
 
 def _tensor_names(infos: Mapping[str, messages.TensorInfo]) -> Iterator[tuple[str, str]]:
@@ -63,6 +66,17 @@ class _Stated(NamedTuple):
     is_tensorflow_2: bool = False
 
 
+def _fill_tables(
+    sess: Session, initializers: Iterable[Operation], feeds: saved_models.Feeds | None = None
+) -> None:
+    """What a program would do before its first run. The outputs may not need a table that fails."""
+    for op in initializers:
+        try:
+            sess.run(op, feeds)
+        except OpError as error:
+            warnings.warn(f"The table of {op.name} stays empty: {error.message}", stacklevel=1)
+
+
 def _open_saved_model(
     sess: Session, metas: list[messages.MetaGraphDef], folder: str, choices: Choices
 ) -> _Stated:
@@ -77,7 +91,12 @@ def _open_saved_model(
     if choices.signature and choices.signature not in known:
         listed = ", ".join(known) or "none"
         raise NotFoundError.because(f"{folder} has no signature {choices.signature}, but {listed}")
-    saved_models.load_into(sess, meta, folder, None, allow_files=choices.allow_files)
+    imported = saved_models.add_to(sess.graph, meta, folder, allow_files=choices.allow_files)
+    if choices.with_values:
+        saved_models.start(sess, imported, meta, folder)
+    if choices.with_values and not saved_models.init_names(meta):  # as in a Hub module
+        initializers = sess.graph.get_collection(GraphKeys.TABLE_INITIALIZERS)
+        _fill_tables(sess, initializers, saved_models.assets(imported.builder, meta, folder))
     signatures = [
         NamedSignature(key, x.method_name, *(dict(_tensor_names(y)) for y in (x.inputs, x.outputs)))
         for key, x in known.items()
@@ -100,23 +119,28 @@ def _chosen(signatures: Sequence[NamedSignature], choices: Choices) -> tuple[Nam
 
 
 def _open_graph_def(sess: Session, graph_def: messages.GraphDef, choices: Choices) -> None:
-    import_graph_def(graph_def, name="", allow_files=choices.allow_files)
+    builder = add_graph(graph_def, {}, "", choices.allow_files)
     if choices.checkpoint:
         reader = load_checkpoint(choices.checkpoint)
         by_name = {x.op.name: x for x in sess.graph.variables.values()}
         stored = {name: x for name, x in by_name.items() if reader.has_tensor(name)}
         restore(sess, reader, whole(stored))
+    if choices.with_values:
+        _fill_tables(sess, builder.file.table_initializers)
 
 
 def _open_meta_graph(
     sess: Session, source: str | messages.MetaGraphDef, prefix: str | None, choices: Choices
 ) -> None:
     saver = import_meta_graph(source, allow_files=choices.allow_files)
+    if not choices.with_values:
+        return
     if saver is not None and (weights := choices.checkpoint or prefix):
         saver.restore(sess, load_checkpoint(weights).prefix)
+    _fill_tables(sess, sess.graph.get_collection(GraphKeys.TABLE_INITIALIZERS))
 
 
-def _open(sess: Session, path: str, choices: Choices, needs_values: bool) -> _Stated:
+def _open(sess: Session, path: str, choices: Choices) -> _Stated:
     if folder := locations.saved_model_at(path):
         return _open_saved_model(sess, saved_models.read_meta_graphs(folder), folder, choices)
     checkpoint = None if path.endswith((".pb", ".pbtxt")) else locations.checkpoint_at(path)
@@ -134,9 +158,7 @@ def _open(sess: Session, path: str, choices: Choices, needs_values: bool) -> _St
                 f"{prefix}.meta does not exist, so the checkpoint has no graph to load."
                 " `graphtool inspect` lists its variables."
             )
-        _open_meta_graph(
-            sess, f"{prefix}.meta", prefix if has_values and needs_values else None, choices
-        )
+        _open_meta_graph(sess, f"{prefix}.meta", prefix if has_values else None, choices)
     elif isinstance(graph, messages.MetaGraphDef):
         _open_meta_graph(sess, graph, None, choices)
     else:
@@ -169,8 +191,8 @@ def _operations(graph: Graph, names: Names, path: str) -> dict[str, Operation]:
 
 
 def _unsupported(graph: Graph, roots: list[int], cut: Collection[Ref]) -> str:
-    nodes = [graph.nodes[index] for index in sorted(needed_by(graph, roots, cut))]
-    return describe_unsupported(Program(nodes).walk())
+    needed = sorted(needed_by(graph, roots, cut))
+    return describe_unsupported(ends.unavoidable(graph.nodes, needed))
 
 
 def _found(graph: Graph, given: list[Tensor]) -> tuple[dict[str, Tensor], dict[str, Operation]]:
@@ -288,7 +310,6 @@ def read_model(
     path: str,
     choices: Choices,
     every_signature: bool = False,
-    must_run: bool = True,
     build: Callable[[Session], NamedSignature] | None = None,
 ) -> Bundle:
     """A variable that the files give no value has none in the bundle.
@@ -297,20 +318,20 @@ def read_model(
     """
     with Graph().as_default() as graph, Session(backend="numpy", device="cpu") as sess:
         try:
-            stated = _Stated([build(sess)]) if build else _open(sess, path, choices, must_run)
+            stated = _Stated([build(sess)]) if build else _open(sess, path, choices)
         except ValueError as error:
             raise damaged(path, error) from None
         main = _main_ends(graph, path, stated, choices)
-        is_checked = must_run and stated.is_tensorflow_2
+        is_checked = choices.with_values and stated.is_tensorflow_2
         if is_checked and (listed := _unsupported(graph, main.roots(), main.cut())):
             raise UnimplementedError.because(
                 f"{path} is a TensorFlow 2 SavedModel, and its signature has ops that"
                 f" graphflow cannot import:{listed}"
             )
         others = _whole_signatures(graph, path, stated) if every_signature else {}
-        if not (must_run or stated.signatures or choices.outputs):
+        if not (choices.with_values or stated.signatures or choices.outputs):
             others[""] = _every_end(graph)
         bundle, kept = _bundle(graph, main, others)
         bundle = _with_others(bundle, stated, others)
-        values = _values(sess, kept, bundle.nodes)
+        values = _values(sess, kept, bundle.nodes) if choices.with_values else {}
         return dataclasses.replace(bundle, nodes=_portable(bundle.nodes), values=values)

@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections.abc import Callable
 
-from google.protobuf import message, text_format
+from google.protobuf import empty_pb2, message, text_format
 
 from graphflow_format.errors import DataLossError
 from graphflow_format.tensorflow import messages
@@ -44,6 +44,15 @@ def _has_nodes(graph_def: messages.GraphDef) -> bool:
     return bool(graph_def.node) and all(node.op and node.name for node in graph_def.node)
 
 
+def _is_some_message(data: bytes) -> bool:
+    """Whether the outermost fields are whole, which they seldom are in a file that is cut off."""
+    try:
+        empty_pb2.Empty.FromString(data)
+    except message.DecodeError:
+        return False
+    return True
+
+
 def read_graph(path: str) -> messages.GraphDef | messages.MetaGraphDef | messages.SavedModel:
     """Whichever the file holds, which its name does not tell."""
     with open(path, "rb") as file:
@@ -60,6 +69,8 @@ def read_graph(path: str) -> messages.GraphDef | messages.MetaGraphDef | message
                 return found
         except DataLossError as error:
             failures.append(error)
-    if failures:
+    if failures and not _is_some_message(data):
         raise failures[0]
-    raise DataLossError.because(f"{path} holds no graph: it is of another kind, or is cut off")
+    raise DataLossError.because(
+        f"{path} holds no graph that can be read. It may be another message."
+    )

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import contextlib
 import os
 from collections.abc import Iterable, Iterator, Mapping
 from pathlib import PurePath
@@ -13,17 +14,23 @@ from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.interop.tensorflow.importing.builder import Builder
 from graphflow._src.interop.tensorflow.importing.graphs import InputMap, element, operation
 from graphflow._src.interop.tensorflow.importing.locations import FILE_NAMES, main_file
-from graphflow._src.interop.tensorflow.importing.meta_graphs import add_meta_graph, restore_tables
+from graphflow._src.interop.tensorflow.importing.meta_graphs import (
+    Imported,
+    add_meta_graph,
+    restore_tables,
+)
 from graphflow._src.interop.tensorflow.importing.protos import damaged, read_message
 from graphflow._src.interop.tensorflow.saved_model import constants
 from graphflow._src.train.checkpoint_reading import NewCheckpointReader
 from graphflow._src.train.object_graphs import stored_graph
 from graphflow._src.train.restoring import Piece, restore
-from graphflow_format.errors import UnimplementedError
+from graphflow_format.errors import NotFoundError, UnimplementedError
 from graphflow_format.ops.unsupported import UNSUPPORTED
 from graphflow_format.system.os_errors import translated_errors
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.checkpoints.reader import Reader
+
+Feeds = dict[Tensor | Operation, str | bytes]
 
 
 def read_meta_graphs(folder: str) -> list[messages.MetaGraphDef]:
@@ -50,9 +57,7 @@ def signatures(meta: messages.MetaGraphDef) -> dict[str, messages.SignatureDef]:
     return {key: x for key, x in sorted(meta.signature_def.items()) if not key.startswith("__")}
 
 
-def _assets(
-    builder: Builder, meta: messages.MetaGraphDef, folder: str
-) -> dict[Tensor | Operation, str | bytes]:
+def assets(builder: Builder, meta: messages.MetaGraphDef, folder: str) -> Feeds:
     """Feeds for each asset's path and, so that no op needs to open it, for its contents."""
     packed = meta.collection_def.get(constants.ASSETS_KEY)
     listed = (
@@ -64,7 +69,7 @@ def _assets(
         if (name := PurePath(asset.filename)).anchor or os.pardir in name.parts:
             raise damaged(folder, f"its asset {asset.filename} is outside its folder")
         paths[element(builder, asset.tensor_info.name)] = path
-    feeds: dict[Tensor | Operation, str | bytes] = dict(paths)
+    feeds: Feeds = dict(paths)
     for op in builder.graph.operations if paths else ():
         if op.type == "ReadFile" and op.region is None and (source := _path_behind(op, paths)):
             with translated_errors(source), open(source, "rb") as file:
@@ -84,19 +89,28 @@ def _path_behind(read: Operation, paths: Mapping[Tensor | Operation, str]) -> st
     return paths.get(x)
 
 
-def _init_ops(builder: Builder, meta: messages.MetaGraphDef) -> Iterator[Operation]:
-    """What sets up something that is not supported is left out, as nothing can use that."""
+def init_names(meta: messages.MetaGraphDef) -> list[str]:
     names: list[str] = []
     for key in (constants.LEGACY_INIT_OP_KEY, constants.MAIN_OP_KEY):
         names = meta.collection_def[key].node_list.value[:] if key in meta.collection_def else names
     if stated := meta.signature_def.get(constants.INIT_OP_SIGNATURE_KEY):
         names = [x.name for x in stated.outputs.values()]
-    pending: list[Operation] = [operation(builder, name) for name in names]
+    return names
+
+
+def _init_ops(builder: Builder, meta: messages.MetaGraphDef) -> Iterator[Operation]:
+    """What sets up something that is not supported is left out, as nothing can use that."""
+    pending: list[Operation] = [operation(builder, name) for name in init_names(meta)]
     for op in pending:
         if op.type == "NoOp":
             pending += [x for x in op.control_inputs if x not in pending]
         elif op.type != UNSUPPORTED:
             yield op
+
+
+def _weights(folder: str) -> Reader:
+    names = constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME
+    return NewCheckpointReader(os.path.join(folder, *names))
 
 
 def _trainable_keys(meta: messages.MetaGraphDef, reader: Reader) -> set[str]:
@@ -129,28 +143,33 @@ def _collect_variables(
             graph.add_to_collection(GraphKeys.TRAINABLE_VARIABLES, variable)
 
 
-def load_into(
-    sess: Session,
+def add_to(
+    graph: Graph,
     meta: messages.MetaGraphDef,
     folder: str,
-    scope: str | None,
+    scope: str | None = None,
     input_map: InputMap | None = None,
     clear_devices: bool = False,
     allow_files: bool = False,
-) -> None:
+) -> Imported:
     if meta.HasField("object_graph_def") and not signatures(meta):
         raise UnimplementedError.because(
             f"{folder} is a TensorFlow 2 SavedModel without signatures, which holds only Python"
             " objects. Save it again with tf.saved_model.save(..., signatures=...)."
         )
-    with sess.graph.as_default():
-        builder, _, pieces = add_meta_graph(meta, scope, input_map, clear_devices, allow_files)
+    with graph.as_default():
+        imported = add_meta_graph(meta, scope, input_map, clear_devices, allow_files)
+    if imported.pieces and meta.HasField("object_graph_def"):
+        with contextlib.suppress(NotFoundError):  # which `start` reports, if the values are wanted
+            _collect_variables(graph, meta, _weights(folder), imported.pieces)
+    return imported
+
+
+def start(sess: Session, imported: Imported, meta: messages.MetaGraphDef, folder: str) -> None:
+    """Restore the variables and the tables, and run the init op."""
+    builder, _, pieces = imported
     if pieces or builder.file.saved_tables:
-        weights = constants.VARIABLES_DIRECTORY, constants.VARIABLES_FILENAME
-        reader = NewCheckpointReader(os.path.join(folder, *weights))
-        restore(sess, reader, pieces)
+        restore(sess, reader := _weights(folder), pieces)
         restore_tables(sess, reader, builder)
-        if meta.HasField("object_graph_def"):
-            _collect_variables(sess.graph, meta, reader, pieces)
     if ops := list(_init_ops(builder, meta)):
-        sess.run(ops, _assets(builder, meta, folder))
+        sess.run(ops, assets(builder, meta, folder))

@@ -65,7 +65,7 @@ class Spec(NamedTuple):
             raise ValueError(f"it lacks the attribute '{name}'")
         return value
 
-    def default(self, name: str, otherwise: object = REQUIRED) -> Any:
+    def default(self, name: str, otherwise: object = REQUIRED) -> object:
         theirs = signature(self.op)
         if theirs is None or name not in theirs.defaults:
             return otherwise

@@ -70,7 +70,7 @@ class Node(NamedTuple):
             is_type = "type" in kind and name not in theirs.defaults
             if not (is_type or name.startswith("_")):
                 value = spec.attr(name)
-                if not np.array_equal(value, spec.default(name)):
+                if not np.array_equal(value, np.asarray(spec.default(name))):
                     raise Refusal(f"its attribute {name} cannot be {value!r}")
 
     def becomes(self, op_type: str, *inputs: TensorLike, **attrs: object) -> Operation:

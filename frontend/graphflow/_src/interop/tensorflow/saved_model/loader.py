@@ -40,12 +40,13 @@ def load(
     Gives the MetaGraphDef. `saver_kwargs` are input_map, clear_devices and allow_files.
     """
     from graphflow._src.interop.tensorflow.importing.saved_models import (
-        load_into,
+        add_to,
         read_meta_graphs,
+        start,
         tagged,
     )
 
     folder = os.fsdecode(export_dir)
     meta = tagged(read_meta_graphs(folder), tags, folder)
-    load_into(sess, meta, folder, import_scope, **saver_kwargs)
+    start(sess, add_to(sess.graph, meta, folder, import_scope, **saver_kwargs), meta, folder)
     return meta

@@ -23,9 +23,9 @@ from graphflow._src.interop.tensorflow.importing.table import (
     converts,
     formulas,
 )
-from graphflow._src.ops import arrays, callbacks, diagonals
+from graphflow._src.ops import arrays, callbacks, diagonals, sequences
 from graphflow._src.ops.crosses import bucketize
-from graphflow._src.ops.elementwise import cast, equal, log1p, maximum
+from graphflow._src.ops.elementwise import cast, equal, log1p, maximum, minimum
 from graphflow._src.ops.indexing import (
     gather,
     gather_nd,
@@ -159,6 +159,17 @@ def _with_slice(node: Node, x: Tensor, *rest: Tensor) -> Tensor:
         arrays.reshape(x, [-1]), arrays.reshape(chosen, [-1, 1]), values
     )
     return arrays.reshape(flat, arrays.shape(x))
+
+
+@converts("BoostedTreesBucketize")
+def _quantiles(node: Node, *inputs: Tensor) -> list[Tensor]:
+    """TensorFlow Transform's buckets. Each includes its upper boundary, and the last all beyond."""
+    count, found = node.attr("num_features"), []
+    for pair in zip(inputs[:count], inputs[count:], strict=True):
+        values, boundaries = (arrays.reshape(x, [-1]) for x in pair)
+        last = maximum(arrays.size(boundaries) - 1, 0)
+        found.append(minimum(sequences.searchsorted(boundaries, values), last))
+    return found
 
 
 @converts("Svd")

@@ -26,7 +26,6 @@ from graphflow._src.interop.tensorflow.importing.table import (
 )
 from graphflow_format.ir.dtypes import int64, string
 from graphflow_format.ir.shapes import TensorType
-from graphflow_format.ops.unsupported import UNSUPPORTED
 
 
 class _Dataset(NamedTuple):
@@ -53,30 +52,26 @@ def _make(op_type: str, node: Node, *inputs: TensorLike | _Dataset, **attrs: obj
 
 
 def _traced(
-    node: Node, name: str, element: Sequence[TensorType], *bound: object
+    node: Node, name: str, element: Sequence[TensorType], bound: Sequence[object], of_datasets: bool
 ) -> subgraph.Traced:
     def function(*parameters: Tensor) -> list[Tensor]:
         results, effects = call(node, node.attr(name), [*parameters, *bound])
-        for x in results:
-            if isinstance(x, Tensor) and x.op.type == UNSUPPORTED:
-                raise Refusal(f"its function needs {culprit(x)}")
+        if not of_datasets:
+            return [once_done(x, effects) for x in results]
+        if lacking := culprit(*results):
+            raise Refusal(f"its function needs {lacking}")
         with control_dependencies(effects):  # taking all of a dataset is its Identity
-            return [
-                apply("TakeDataset", x.tensor, constant(-1, int64))
-                if isinstance(x, _Dataset)
-                else once_done(x, effects)
-                for x in results
-            ]
+            return [apply("TakeDataset", _dataset(x).tensor, constant(-1, int64)) for x in results]
 
     return subgraph.trace(function, element, "function")
 
 
 def _calling(op_type: str, node: Node, source: object, *rest: Tensor, name: str = "f") -> _Dataset:
     """`rest` is what the function is bound to, and then the op's settings."""
-    bound = len(node.spec.type_numbers("Targuments"))
-    program, captures, controls = _traced(node, name, _dataset(source).element, *rest[:bound])
-    one = constant(1, int64)
-    counts = (*rest[bound:], one, one)[:2] if op_type == "InterleaveDataset" else ()
+    bound, is_nested = len(node.spec.type_numbers("Targuments")), op_type == "InterleaveDataset"
+    element = _dataset(source).element
+    program, captures, controls = _traced(node, name, element, rest[:bound], is_nested)
+    counts = (*rest[bound:], *[constant(1, int64)] * 2)[:2] if is_nested else ()
     with control_dependencies(controls):
         return _make(op_type, node, _dataset(source), captures, *counts, f=program)
 
@@ -209,7 +204,7 @@ def _iterator(node: Node) -> Operation:
     shared = node.session_name()
     if node.spec.op != "OneShotIterator":
         return node.becomes("IteratorV2", shared_name=shared)
-    program, _, _ = _traced(node, "dataset_factory", [])
+    program, _, _ = _traced(node, "dataset_factory", (), (), of_datasets=True)
     return node.becomes(
         "OneShotIterator", shared_name=shared, f=named_under(f"{node.name}/", program)
     )

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Sequence
 
-from graphflow._src.core.build import constant
+from graphflow._src.core.build import constant, get_static_value
 from graphflow._src.core.regions import Region
 from graphflow._src.core.scopes import control_dependencies
 from graphflow._src.core.tensor import Operation, Tensor
@@ -113,9 +113,19 @@ def _branch(node: Node, name: str, arguments: Sequence[object]) -> list[Tensor]:
     return [once_done(x, effects) for x in (*results, constant(True))]
 
 
+def _is_never(flag: Tensor) -> bool:
+    """Keras's random layers ask if `training` and more all hold, also where that is False."""
+    packed = flag.op.inputs[0] if flag.op.type == "All" else None
+    parts = packed.op.inputs if packed is not None and packed.op.type == "Pack" else [flag]
+    values = (get_static_value(x) for x in parts if x.type.shape == ())
+    return any(x is not None and not x for x in values)
+
+
 @converts("If StatelessIf", anything=True)
 def _if(node: Node, predicate: Tensor, *arguments: object) -> Alias:
     names = node.attr("else_branch"), node.attr("then_branch")
+    if _is_never(predicate):
+        return Alias(_branch(node, names[0], arguments))
     wanted = elementwise.cast(predicate, bool_)
     return Alias(two_way(wanted, lambda taken: _branch(node, names[taken], arguments)))
 

@@ -141,5 +141,5 @@ def _sum(node: Node, x: Tensor, axes: Tensor) -> Operation:
         # A product of matrices broadcasts only a slice of the shape.
         if wanted and wanted in (shape, structure.origin(shape, "StridedSlice")):
             node.heeded.add("keep_dims")  # the reshape undoes either
-            return node.becomes("SumTo", x, node.builder.value(wanted))
+            return node.becomes("SumTo", x, node.builder.tensor(wanted))
     return direct("Sum", node, x, axes)

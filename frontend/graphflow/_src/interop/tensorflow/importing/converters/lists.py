@@ -79,8 +79,7 @@ def _contents(node: Node, flow: Tensor) -> Tensor:
     if is_list(flow):
         return flow
     name, _ = node.builder.structure.origin(node.spec.inputs[0], *PASS_ON)
-    items: Tensor = node.builder.value((name, 1))
-    return items
+    return node.builder.tensor((name, 1))
 
 
 @converts(_versions("Write", "Scatter"), anything=True)
@@ -128,8 +127,8 @@ def _pop(node: Node, handle: None) -> Converted:
     """A gradient's loop gets what its forward loop computed in the matching iteration."""
     if node.spec.name not in node.builder.structure.pushes:
         raise ValueError("only the stacks of a loop's gradient can be imported")
-    pushed: Converted = node.builder.value((node.builder.structure.pushes[node.spec.name], 0))
-    return pushed
+    pushed = node.builder.value((node.builder.structure.pushes[node.spec.name], 0))
+    return pushed if isinstance(pushed, Tensor) else Alias([pushed])
 
 
 @converts("Merge", anything=True)

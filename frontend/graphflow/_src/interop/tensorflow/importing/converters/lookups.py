@@ -51,11 +51,18 @@ def fill(table: Table, keys: Tensor, values: Tensor) -> Operation:
     return control.group([state.assign(x, y, False) for x, y in zip(table, rows, strict=True)])
 
 
+def _initializer(node: Node, op: Operation) -> Operation:
+    if op.region is None:
+        node.builder.file.table_initializers.append(op)
+    return op
+
+
 @converts("InitializeTable InitializeTableV2 LookupTableImport LookupTableImportV2", anything=True)
 def _fill(node: Node, table: object, keys: Tensor, values: Tensor) -> Operation:
     if (of_keys := restored_key(keys)) and (of_values := restored_key(values)):
         node.builder.file.saved_tables[of_keys[0], of_values[0]] = _filled(table)
-    return fill(_filled(table), keys, values)
+        return fill(_filled(table), keys, values)
+    return _initializer(node, fill(_filled(table), keys, values))
 
 
 @converts("InitializeTableFromTextFile InitializeTableFromTextFileV2", anything=True)
@@ -76,7 +83,7 @@ def _fill_from_file(node: Node, table: object, path: Tensor) -> Operation:
 
     _, keys, values = _filled(table)
     wanted = (node.attr("key_index"), keys.dtype), (node.attr("value_index"), values.dtype)
-    return fill(_filled(table), *(column(*x) for x in wanted))
+    return _initializer(node, fill(_filled(table), *(column(*x) for x in wanted)))
 
 
 @converts("LookupTableFind LookupTableFindV2", anything=True)

@@ -15,20 +15,20 @@ from graphflow._src.ops import arrays
 from graphflow._src.ops import elementwise as m
 from graphflow._src.ops.assertions import checked
 from graphflow._src.ops.indexing import gather, where_v2
-from graphflow._src.ops.reductions import cumsum, reduce_max, unsorted_segment_sum
+from graphflow._src.ops.reductions import cumsum, reduce_max
 from graphflow._src.ops.sequences import searchsorted
 from graphflow_format.ir.dtypes import int64
 
 
-def _upto(count: Tensor | int) -> Tensor:
+def upto(count: Tensor | int) -> Tensor:
     return arrays.range(m.cast(count, int64))
 
 
-def _count(x: Tensor) -> Tensor:
+def row_count(x: Tensor) -> Tensor:
     return arrays.shape(x, out_type=int64)[0]
 
 
-def _wide(vector: Tensor) -> Tensor:
+def wide(vector: Tensor) -> Tensor:
     return m.cast(with_rank(vector, 1), int64)
 
 
@@ -38,10 +38,10 @@ def _splits_of(lengths: Tensor) -> Tensor:
 
 def splits_of_rows(rows: Tensor, count: Tensor) -> Tensor:
     """From the row of each item, in order, and the number of rows."""
-    return searchsorted(rows, _upto(count + 1), out_type=int64)
+    return searchsorted(rows, upto(count + 1), out_type=int64)
 
 
-def _located(splits: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
+def located(splits: Tensor, items: Tensor) -> tuple[Tensor, Tensor]:
     """The row and the column of each of some items."""
     rows = searchsorted(splits[1:], items, "right", int64)
     return rows, items - gather(splits, rows)
@@ -58,7 +58,7 @@ def _all_splits(kinds: Sequence[str], partitions: Sequence[Tensor]) -> list[Tens
             count = m.cast(arrays.reshape(x, []), int64)
         else:
             is_splits = {"ROW_SPLITS": True, "VALUE_ROWIDS": False}[kind]
-            found.append(_wide(x) if is_splits else splits_of_rows(_wide(x), count))
+            found.append(wide(x) if is_splits else splits_of_rows(wide(x), count))
             count = found[-1][-1]
     return found
 
@@ -77,11 +77,11 @@ def _size(shape: Tensor, axis: int, own: Tensor) -> Tensor | int:
 def _to_dense(node: Node, shape: Tensor, values: Tensor, default: Tensor, *rest: Tensor) -> Tensor:
     """A place with no item points past the last one: at an empty row, or at the default."""
     levels = _all_splits(node.attr("row_partition_types"), rest)
-    rows = _count(levels[0]) - 1
-    places = m.minimum(_upto(_size(shape, 0, rows)), rows)
+    rows = row_count(levels[0]) - 1
+    places = m.minimum(upto(_size(shape, 0, rows)), rows)
     for axis, splits in enumerate(levels, 1):
         start, stop = (gather(splits, x)[..., None] for x in (places, m.minimum(places + 1, rows)))
-        places, rows = start + _upto(_size(shape, axis, _longest(splits))), splits[-1]
+        places, rows = start + upto(_size(shape, axis, _longest(splits))), splits[-1]
         places = where_v2(places < stop, places, rows)
     filler = arrays.broadcast_to(default, arrays.shape(values)[1:])
     return gather(arrays.concat([values, filler[None]], 0), places)
@@ -90,26 +90,26 @@ def _to_dense(node: Node, shape: Tensor, values: Tensor, default: Tensor, *rest:
 def _as_sparse(values: Tensor, levels: Sequence[Tensor]) -> list[Tensor]:
     inner = arrays.unstack(arrays.shape(values, out_type=int64), known_rank(values))[1:]
     flat, columns = arrays.reshape(values, [-1]), []
-    items = _upto(_count(flat))
+    items = upto(row_count(flat))
     for size in reversed(inner):
         columns.append(items % size)
         items //= size
     for splits in reversed(levels):
-        items, column = _located(splits, items)
+        items, column = located(splits, items)
         columns.append(column)
-    shape = [_count(levels[0]) - 1, *map(_longest, levels), *inner]
+    shape = [row_count(levels[0]) - 1, *map(_longest, levels), *inner]
     return [arrays.stack([items, *columns[::-1]], 1), flat, arrays.stack(shape)]
 
 
 @converts("RaggedTensorToSparse")
 def _to_sparse(node: Node, *inputs: Tensor) -> list[Tensor]:
-    return _as_sparse(inputs[-1], [*map(_wide, inputs[:-1])])
+    return _as_sparse(inputs[-1], [*map(wide, inputs[:-1])])
 
 
 def _ranges(starts: Tensor, lengths: Tensor, steps: Tensor | None = None) -> tuple[Tensor, Tensor]:
     """The splits and the values of a row for each start."""
     splits = _splits_of(lengths)
-    rows, columns = _located(splits, _upto(splits[-1]))
+    rows, columns = located(splits, upto(splits[-1]))
     ahead = columns if steps is None else m.cast(columns, steps.dtype) * gather(steps, rows)
     return splits, gather(starts, rows) + ahead
 
@@ -132,12 +132,12 @@ def _range(node: Node, *bounds: Tensor) -> list[Tensor]:
 def _gather(node: Node, *inputs: Tensor) -> list[Tensor]:
     *levels, values, indices = inputs
     rank = node.attr("OUTPUT_RAGGED_RANK") - len(levels) + 1
-    sizes, items = arrays.shape(indices, out_type=int64), _wide(arrays.reshape(indices, [-1]))
+    sizes, items = arrays.shape(indices, out_type=int64), wide(arrays.reshape(indices, [-1]))
     found, rows = [], sizes[0] if rank else sizes
     for axis in range(1, rank):
-        found.append(_upto(rows + 1) * sizes[axis])
+        found.append(upto(rows + 1) * sizes[axis])
         rows *= sizes[axis]
-    for splits in map(_wide, levels):
+    for splits in map(wide, levels):
         starts = gather(splits[:-1], items)
         new_splits, items = _ranges(starts, gather(splits[1:], items) - starts)
         found.append(new_splits)
@@ -153,10 +153,10 @@ def _cross(node: Node, *inputs: Tensor) -> list[Tensor]:
 
     def of_dense(x: Tensor) -> list[Tensor]:
         sizes = arrays.shape(x, out_type=int64)
-        return _as_sparse(arrays.reshape(x, [-1]), [_upto(sizes[0] + 1) * sizes[1]])
+        return _as_sparse(arrays.reshape(x, [-1]), [upto(sizes[0] + 1) * sizes[1]])
 
     kinds = {
-        "R": (_as_sparse(with_rank(x, 1), [_wide(y)]) for x, y in zip(values, splits, strict=True)),
+        "R": (_as_sparse(with_rank(x, 1), [wide(y)]) for x, y in zip(values, splits, strict=True)),
         "S": (list(parts) for parts in zip(*sparse, strict=True)),
         "D": (of_dense(x) for x in dense),
     }
@@ -165,43 +165,3 @@ def _cross(node: Node, *inputs: Tensor) -> list[Tensor]:
     indices, crossed, shape = make_op("SparseCross", parts, N=len(order), **attrs).outputs
     found = splits_of_rows(indices[:, 0], shape[0])
     return [crossed, m.cast(found, node.attr("out_row_splits_type"))]
-
-
-def _counted(
-    node: Node, rows: Tensor, count: Tensor | None, values: Tensor, size: Tensor, weights: Tensor
-) -> Tensor:
-    """How often each value under `size` is in each of `count` rows. With no count, a vector."""
-    bins, size = (m.cast(x, int64) for x in (values, arrays.reshape(size, [])))
-    bins = checked(bins, bins >= 0, "The values to count must not be negative")
-    places = arrays.reshape(where_v2(bins < size, rows * size + bins, -1), [-1])
-    amounts, is_binary = arrays.ones_like(places, weights.dtype), node.attr("binary_output", False)
-    if weights.shape.num_elements() != 0 and not is_binary:  # no weights stand for ones
-        amounts = arrays.concat([arrays.reshape(weights, [-1]), amounts], 0)[: arrays.size(places)]
-    totals = unsorted_segment_sum(amounts, places, size if count is None else count * size)
-    totals = m.minimum(totals, 1) if is_binary else totals
-    return totals if count is None else arrays.reshape(totals, [count, size])
-
-
-@converts("Bincount DenseBincount")
-def _dense_counts(node: Node, values: Tensor, size: Tensor, weights: Tensor) -> Tensor:
-    if node.spec.op == "Bincount" or known_rank(values) < 2:
-        return _counted(node, _upto(1), None, values, size, weights)
-    return _counted(node, _upto(_count(values))[:, None], _count(values), values, size, weights)
-
-
-@converts("SparseBincount")
-def _sparse_counts(
-    node: Node, indices: Tensor, values: Tensor, shape: Tensor, size: Tensor, weights: Tensor
-) -> Tensor:
-    rank = with_rank(shape, 1).shape.num_elements() or with_rank(indices, 2).shape[1].value
-    if rank is None:
-        raise ValueError("the rank of its sparse input must be known")
-    if rank == 1:
-        return _counted(node, _upto(1), None, values, size, weights)
-    return _counted(node, indices[:, 0], shape[0], values, size, weights)
-
-
-@converts("RaggedBincount")
-def _ragged_counts(node: Node, splits: Tensor, values: Tensor, *rest: Tensor) -> Tensor:
-    rows, _ = _located(_wide(splits), _upto(_count(values)))
-    return _counted(node, rows, _count(splits) - 1, values, *rest)
