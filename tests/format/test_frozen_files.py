@@ -39,6 +39,12 @@ def test_complex_values(dtype):
     assert (got.dtype, got.tolist()) == (dtype, [1 - 2j, 0.5j])
 
 
+def test_bfloat16_values():
+    """The file came with op set 2. Its output is the negative of a variable."""
+    got = tf.load(FOLDER / "bfloat16.gf").run("y")
+    assert (got.dtype.name, got.tolist()) == ("bfloat16", [-1.5, 256])
+
+
 def test_collections_seed_and_devices():
     graph = tf.load(FOLDER / "training.gf").graph
     assert graph.get_collection("notes") == [True, -3, 0.5, "naïve", b"\0\xff"]
@@ -56,7 +62,8 @@ def test_a_graph_without_values():
 
 
 def test_the_files_hold_every_kind_of_entry():
-    bundles = [codec.read(FOLDER / name) for name in (*EXPECTED, "graph.meta", "complex.gf")]
+    names = *EXPECTED, "graph.meta", "complex.gf", "bfloat16.gf"
+    bundles = [codec.read(FOLDER / name) for name in names]
     nodes = [node for x in bundles for node in Program(x.nodes).walk()]
     kinds = {kind for node in nodes for kind in SCHEMAS[node.op].attrs.values()}
     assert kinds > set(Kind)
