@@ -38,10 +38,12 @@ class _Column(NamedTuple):
     def of(cls, key: str, dtype: DType, features: Sequence[messages.Feature | None]) -> _Column:
         column, wanted = cls(key, dtype, []), _KINDS[dtype]
         for index, feature in enumerate(features):
-            kind = None if feature is None else feature.WhichOneof("kind")
-            if kind not in (None, wanted):
-                raise column.fault(index, f"Data types don't match: {kind} is not {dtype.name}")
-            column.rows.append(kind and getattr(feature, kind).value[:])
+            row = None if feature is None else getattr(feature, wanted).value[:]
+            if row == [] and (kind := feature.WhichOneof("kind")) != wanted:
+                if kind:
+                    raise column.fault(index, f"Data types don't match: {kind} is not {dtype.name}")
+                row = None
+            column.rows.append(row)
         return column
 
     def fault(self, index: int, problem: str) -> Exception:

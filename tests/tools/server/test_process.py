@@ -89,7 +89,7 @@ def test_bad_http_and_sigterm(start, export):
         assert idle.recv(1) == b""  # so it has begun to shut down
         taken.sendall(body)
         assert answer_on(taken) == (200, {"predictions": [8.0]})
-    assert process.wait(60) == 0
+    assert (process.wait(60), process.stderr.read()) == (0, "")
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,8 @@ _IDLE_SECONDS = 75
 _BUSY_SHARE, _LOAD_SECONDS = 0.35, 0.25
 # A run lets go of the interpreter's lock many times. While a version loads, each costs this long.
 _SWITCH_SECONDS = 0.0002
+# The requests in progress hold some thousands of objects, which need no collecting.
+_YOUNG_OBJECTS = 20_000
 _REFUSAL = (
     b"HTTP/1.1 400 Bad Request\r\ncontent-type: application/json\r\nconnection: close\r\n"
     b"content-length: %d\r\n\r\n%b"
@@ -146,16 +148,17 @@ class _Server(uvicorn.Server):
     async def serve(self, sockets: list[socket.socket] | None = None) -> None:
         await self._application.start()
         _settle_memory()
+        gc.set_threshold(_YOUNG_OBJECTS)
         sys.setswitchinterval(_SWITCH_SECONDS)
         # Once it has answered all that it had taken, uvicorn raises the signal again.
         signal.signal(signal.SIGTERM, lambda number, frame: setattr(self, "should_exit", True))
-        chores = asyncio.gather(
-            _watch(self._application, self._settings.poll_seconds), _share_cores()
-        )
+        watching = asyncio.create_task(_watch(self._application, self._settings.poll_seconds))
+        sharing = asyncio.create_task(_share_cores())
         try:
             await super().serve(sockets)
         finally:
-            chores.cancel()
+            watching.cancel()
+            sharing.cancel()
             self._application.close()
 
     async def startup(self, sockets: list[socket.socket] | None = None) -> None:
