@@ -312,7 +312,6 @@ def _unbatch(context: Context, source: Dataset) -> Read:
     return lambda consumer: transforms.unbatch(source.read(consumer))
 
 
-@_dataset("ShuffleDataset")
 def _shuffle(
     context: Context,
     source: Dataset,
@@ -330,6 +329,16 @@ def _shuffle(
         return transforms.shuffle(source.read(consumer), size, random_words(*seeds))
 
     return read
+
+
+_dataset("ShuffleDataset")(_shuffle)
+
+
+@_dataset("FedShuffleDataset")
+def _fed_shuffle(
+    context: Context, source: Dataset, size: int, seed: int, seed2: int, **attrs: bool
+) -> Read:
+    return _shuffle(context, source, size, seed, seed2 if seed or seed2 else 2**31 - 1, **attrs)
 
 
 @_dataset("ShardDataset")

@@ -129,6 +129,14 @@ host_op(
     _dataset,
     SEEDS | {"reshuffle_each_iteration": Kind.BOOL},
 )
+# The same, with seeds that are known only in a run. Two zeros are a seed like any other.
+host_op(
+    "FedShuffleDataset",
+    _SOURCE | _counts("buffer_size", "seed", "seed2"),
+    _dataset,
+    {"reshuffle_each_iteration": Kind.BOOL},
+    since=2,
+)
 host_op("ShardDataset", _SOURCE | _counts("num_shards", "index"), _dataset)
 for _name in ("Repeat", "Skip", "Take"):
     host_op(f"{_name}Dataset", _SOURCE | _counts("count"), _dataset)

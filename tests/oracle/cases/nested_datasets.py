@@ -51,3 +51,14 @@ def folds(tf):
 
 def error_more_than_a_single_element(tf):
     run(tf, tf.data.experimental.get_single_element(tf.data.Dataset.range(2)))
+
+
+def shuffled_by_a_fed_seed(tf):
+    seed = tf.placeholder(tf.int64, [])
+    iterator = tf.data.Dataset.range(8).shuffle(8, seed).batch(8).make_initializable_iterator()
+    batch, orders = iterator.get_next(), []
+    with tf.Session() as sess:
+        for value in (0, 5, 5):
+            sess.run(iterator.initializer, {seed: value})
+            orders.append(sess.run(batch))
+    return orders

@@ -225,3 +225,15 @@ def _last() -> Trial:
     s = Sketch()
     last = s.op("LastElement", _range(s), component_types=(int64,), shapes=((),), only=False)
     return Trial(s.program(last), [], [np.array(5)])
+
+
+_case(
+    "FedShuffleDataset",
+    lambda s: s.op(
+        "FedShuffleDataset",
+        _range(s, 0, 8),
+        *_constants(s, 4, 87654321, 3),
+        reshuffle_each_iteration=True,
+    ),
+    [0, 3, 2, 1, 4, 6, 5, 7],
+)

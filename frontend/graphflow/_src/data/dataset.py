@@ -25,7 +25,7 @@ from graphflow._src.ops.elementwise import cast
 from graphflow._src.ops.parsing import matching_files
 from graphflow._src.ops.random import seed_attrs
 from graphflow_format.ir import shapes
-from graphflow_format.ir.dtypes import int64
+from graphflow_format.ir.dtypes import int32, int64
 from graphflow_format.ir.shapes import Shape
 
 AUTOTUNE = -1
@@ -281,13 +281,16 @@ class Dataset(Nestable):
         reshuffle_each_iteration: bool | None = None,
     ) -> Dataset:
         """Each element is drawn at random from a buffer of the next `buffer_size`."""
-        if isinstance(seed, Operand):
-            if (known := get_static_value(seed)) is None:
-                raise ValueError("The seed of a shuffle must be known when the graph is built")
-            seed = known.item()
-        with self.tensor.graph.as_default():
-            seeds = seed_attrs(seed)
         again = reshuffle_each_iteration is None or reshuffle_each_iteration
+        with self.tensor.graph.as_default():
+            if isinstance(seed, Operand) and (known := get_static_value(seed)) is not None:
+                seed = int(known)
+            if isinstance(seed, Operand):
+                pair = seed_attrs(1)["seed"], as_count(seed) % int32.max
+                return self._then(
+                    "FedShuffleDataset", buffer_size, *pair, reshuffle_each_iteration=again
+                )
+            seeds = seed_attrs(seed)
         return self._then("ShuffleDataset", buffer_size, reshuffle_each_iteration=again, **seeds)
 
     def repeat(self, count: TensorLike | None = None) -> Dataset:
