@@ -4,11 +4,12 @@ from __future__ import annotations
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from graphflow._src.core.build import apply, make_op
+from graphflow._src.core.build import apply, convert_to_tensor, make_op
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.core.typing import DTypeLike, TensorLike
 from graphflow._src.ops.arguments import required_name
 from graphflow._src.ops.text import string_join, substr
+from graphflow_format.ir.dtypes import string
 from graphflow_format.ops.strings import CARRIERS, lines_refused_by
 from graphflow_format.ops.traits import ENQUEUES, QUEUE_READS, READER_READS
 
@@ -25,7 +26,7 @@ def write_file(filename: TensorLike, contents: TensorLike, name: str | None = No
 
 def matching_files(pattern: TensorLike, name: str | None = None) -> Tensor:
     """The paths that match a glob pattern, as a vector of strings."""
-    return apply("MatchingFiles", pattern, name=name)
+    return apply("MatchingFiles", convert_to_tensor(pattern, string), name=name)
 
 
 def decode_raw(
