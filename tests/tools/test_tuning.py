@@ -74,10 +74,22 @@ def test_convert_fixes_a_flag_and_a_shape(tmp_path, tool):
         assert tool(f"convert model.pb {name} --fix training=false --shape x=16,4,?,2").status == 0
     onnx.checker.check_model(tmp_path / "model.onnx", full_check=True)
     model = tf.load(tmp_path / "fixed.pb")
-    assert "If" not in {op.type for op in model.graph.get_operations()}
+    assert not {"If", "SelectV2", "SquaredDifference"} & {
+        op.type for op in model.graph.get_operations()
+    }
     assert (list(model.inputs), model.outputs["y"].shape.as_list()) == (["x"], [16, 2])
     np.testing.assert_allclose(model.run("y", x=X), want, atol=1e-6)
     assert "cannot have the shape" in tool("convert fixed.pb a.gf --shape x=3").err
+
+
+def test_a_frozen_update_gives_its_result(tmp_path):
+    x, w = tf.placeholder(tf.float32, [], "x"), tf.Variable(3.0, name="w")
+    tf.negative(tf.assign_sub(w, x, name="update"), "y")
+    graph_def = frozen()
+    (update,) = (node for node in graph_def.node if node.name == "update")
+    update.op = "AssignSub"  # as TensorFlow's freezing leaves it
+    model = tf.load(written(graph_def, tmp_path))
+    assert [model.run("y", x=1), model.run("y", x=1)] == [-2, -2]
 
 
 def test_thawing_finds_weights_by_their_reads_or_by_their_use(tmp_path):

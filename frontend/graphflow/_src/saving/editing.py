@@ -5,6 +5,8 @@ from __future__ import annotations
 import dataclasses
 from collections.abc import Mapping
 
+import numpy as np
+
 from graphflow._src.saving.bundles import collections_in, needed_by, to_bundle, to_graph
 from graphflow_backends.planner.branches import known_value
 from graphflow_format.errors import InvalidArgumentError
@@ -26,6 +28,10 @@ from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.control import branches
 from graphflow_format.ops.sources import type_of_array
 from graphflow_format.ops.traits import PLACEHOLDERS
+
+
+def _constant(name: str, value: Array) -> Node:
+    return Node("Const", name, (), {"value": value}, (type_of_array(value),))
 
 
 def rewritten(bundle: Bundle, rewriter: Rewriter) -> Bundle:
@@ -105,13 +111,26 @@ def with_shapes(bundle: Bundle, given: Mapping[str, Shape]) -> Bundle:
     return dataclasses.replace(bundle, nodes=nodes)
 
 
+def _selected(rewriter: Rewriter, select: Node, chosen: Ref) -> Node:
+    """What gives the input that a Select is sure to choose, with no need of the other."""
+    shape = select.types[0].shape
+    if select.op == "Select":
+        return select._replace(op="Identity", inputs=(chosen,))
+    if not shapes.is_known(shape):
+        return select
+    sizes = rewriter.add(_constant(f"{select.name}/shape", np.array(shape, np.int32)))
+    return select._replace(op="BroadcastTo", inputs=(chosen, (sizes, 0)))
+
+
 def _copy_taking_branches(
     rewriter: Rewriter, index: int, old: Node, known: dict[int, bool]
 ) -> None:
     """Copy a node, or the branch that it is now sure to take. `known` has values of new nodes."""
     node = rewriter.rewired(old)
-    taken = known.get(node.inputs[0][0]) if node.op == "If" else None
-    if taken is None:
+    taken = known.get(node.inputs[0][0]) if node.op in ("If", "Select", "SelectV2") else None
+    if taken is not None and node.op != "If":
+        node = _selected(rewriter, node, node.inputs[1 if taken else 2])
+    if taken is None or node.op != "If":
         rewriter.moved[index] = new = rewriter.add(node)
         value = None if node.op in PLACEHOLDERS else known_value(rewriter.nodes, node, known)
         if value is not None:
@@ -136,8 +155,7 @@ def with_values(bundle: Bundle, given: Mapping[str, Array]) -> Bundle:
         if index in values:
             if node.op not in PLACEHOLDERS:
                 raise InvalidArgumentError.because(f"{node.name} is no placeholder, to be fixed")
-            value = values[index]
-            node = Node("Const", node.name, (), {"value": value}, (type_of_array(value),))
+            node = _constant(node.name, values[index])
         _copy_taking_branches(rewriter, index, node, known)
     inputs = {name: ref for name, ref in ends.inputs.items() if name not in given}
     bundle = dataclasses.replace(bundle, signature=dataclasses.replace(ends, inputs=inputs))

@@ -5,10 +5,8 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 
-import numpy as np
-
-from graphflow._src.interop.export.selection import alone
 from graphflow._src.interop.onnx.control import Subgraphs
+from graphflow._src.interop.onnx.folding import folded, value_of
 from graphflow._src.interop.onnx.graph import RULES, NoForm, Value
 from graphflow._src.interop.onnx.rules.lists import Rows, written
 from graphflow._src.interop.onnx.rules.strings import Table, position_among
@@ -16,14 +14,11 @@ from graphflow_backends.planner import arrays
 from graphflow_backends.planner.accesses import changed_by
 from graphflow_backends.planner.control import Function, Loop, choice
 from graphflow_backends.planner.decompose import straight_line
-from graphflow_backends.planner.lower import lower
 from graphflow_format.ir.dtypes import Array, int64, string, variant
 from graphflow_format.ir.program import VARIABLE, Node, Program
 from graphflow_format.ir.shapes import TensorType
 from graphflow_format.ops import SCHEMAS
 from graphflow_format.ops.control import branches, chosen
-
-_FOLDED_SIZE = 256
 
 
 def _typed(x: Value, known: TensorType) -> Value:
@@ -44,26 +39,6 @@ def _table_searches(program: Program) -> dict[int, str]:
             if rows.name.endswith("/_/codes") and codes.op == "StringToHashBucketFast":
                 found[index] = rows.name.removesuffix("codes") + "keys"
     return found
-
-
-def _folded(node: Node, inputs: Sequence[Value]) -> list[Array] | None:
-    """The results of an op, if they are small and follow from constants and known shapes."""
-    if any(y.dtype is string for y in node.types):
-        return None
-    if node.types and all(y.value is not None for y in node.types):
-        values = [np.array(y.value, object) for y in node.types]
-        if not any(None in x.flat for x in values):
-            return [x.astype(y.dtype.numpy) for x, y in zip(values, node.types, strict=True)]
-    given = {index: x.array for index, x in enumerate(inputs) if x.array is not None}
-    schema, sizes = SCHEMAS[node.op], [x.size for x in given.values()]
-    if schema.effects or schema.variable_count or len(given) < len(inputs):
-        return None
-    if not sizes or max(sizes) > _FOLDED_SIZE or any(x.dtype is string for x in inputs):
-        return None
-    segment = lower(alone(node, [x.type for x in inputs]), [()] * len(inputs), given, (), ())
-    if any(y.op != "constant" for y in segment.outputs):
-        return None
-    return [y.attrs["value"] for y in segment.outputs]
 
 
 class Writer(Subgraphs):
@@ -126,8 +101,11 @@ class Writer(Subgraphs):
             return self._while(node, inputs)
         if node.op in ("If", "Case"):
             return self._choice(node, *inputs)
-        if (folded := _folded(node, inputs)) is not None:
-            return list(map(g.constant, folded))
+        stated = [x for x in map(value_of, node.types) if x is not None]
+        if stated and len(stated) == len(node.types):
+            return list(map(g.constant, stated))
+        if computed := folded(node, [x.array for x in inputs]):
+            return list(map(g.constant, computed))
         if node.op not in RULES:
             raise NoForm("it changes a variable" if SCHEMAS[node.op].variable_count else "")
         made = RULES[node.op](g, *SCHEMAS[node.op].arrange(inputs), **node.attrs)

@@ -17,6 +17,9 @@ _SPELLINGS = {
 }
 # Attributes that TensorFlow has for fewer ops, with the value that means what it does there.
 NEUTRAL = {"explicit_paddings": ()}
+# In a frozen graph an update gives the value that the variable would have had, and keeps nothing.
+# For each: the op in its place, and the first of the inputs that it keeps.
+FROZEN_UPDATES = {"Assign": ("Identity", 1), "AssignAdd": ("AddV2", 0), "AssignSub": ("Sub", 0)}
 # The collections whose members TensorFlow stores as VariableDefs. In others it names them.
 VARIABLE_KEYS = frozenset(
     {

@@ -7,6 +7,7 @@ from collections.abc import Collection, Iterable, Mapping, Sequence
 import numpy as np
 
 from graphflow._src.core.session import Session
+from graphflow._src.interop.tensorflow.counterparts import FROZEN_UPDATES
 from graphflow._src.interop.tensorflow.graph_util import every_node, extract_sub_graph, node_name
 from graphflow._src.interop.tensorflow.writing import pruning
 from graphflow._src.interop.tensorflow.writing.emitter import set_attr
@@ -15,14 +16,7 @@ from graphflow_format.ops import SCHEMAS
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.signatures import signature
 
-# An update of a constant gives the value that the variable would have had, and keeps nothing.
-# For each: the op in its place, and the first of the inputs that it keeps.
-_UPDATES = {
-    "Assign": ("Identity", 1),
-    "AssignAdd": ("AddV2", 0),
-    "AssignSub": ("Sub", 0),
-    "RefSwitch": ("Switch", 0),
-}
+_UPDATES = FROZEN_UPDATES | {"RefSwitch": ("Switch", 0)}
 
 
 def become(node_def: messages.NodeDef, op: str, inputs: Sequence[str], *kept_attrs: str) -> None:

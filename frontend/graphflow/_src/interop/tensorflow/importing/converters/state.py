@@ -10,7 +10,7 @@ import numpy as np
 
 from graphflow._src.core.build import apply, constant_op
 from graphflow._src.core.tensor import Operation, Tensor
-from graphflow._src.interop.tensorflow.counterparts import update_inputs
+from graphflow._src.interop.tensorflow.counterparts import FROZEN_UPDATES, update_inputs
 from graphflow._src.interop.tensorflow.importing.converters.direct import direct
 from graphflow._src.interop.tensorflow.importing.table import (
     CONVERTERS,
@@ -78,6 +78,15 @@ def _variable(node: Node) -> Operation | Alias:
     if node.spec.op == "VarHandleOp":
         node.builder.file.resources.update(op.outputs)
     return op
+
+
+@converts(" ".join(FROZEN_UPDATES))
+def _assign(node: Node, *inputs: Tensor) -> Operation:
+    """TensorFlow's freezing leaves the updates of a batch norm's training branch in place."""
+    if inputs[0].op.type != "Const":
+        return direct(node.spec.op, node, *inputs)
+    op_type, first = FROZEN_UPDATES[node.spec.op]
+    return node.becomes(op_type, *inputs[first:])
 
 
 def _never_run(node: Node, *inputs: object) -> NoReturn:
