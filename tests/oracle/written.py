@@ -51,10 +51,10 @@ DIFFERENCES = {
     for patterns, reason in [line.split(": ", 1)]
     for pattern in patterns.split()
 }
-# Python's own code, the workers of graphflow.parallel, and a CSV file's records before parsing.
+# Python's own code, graphflow.parallel, and inner steps of TensorFlow's CSV reader and dense table.
 WITH_NO_FORM = {
-    "Allgather", "Allreduce", "BroadcastFromWorker", "CsvRecordDataset", "GeneratorDataset",
-    "PyFunc", "PyFuncStateless", "Unsupported", "WorkerRank",
+    "Allgather", "Allreduce", "BroadcastFromWorker", "CsvRecordDataset", "DenseHashBuckets",
+    "GeneratorDataset", "PyFunc", "PyFuncStateless", "Unsupported", "WorkerRank",
 }  # fmt: skip
 NEVER_ENDS = "IgnoreErrorsDataset/"
 PNG = b"\x89PNG"

@@ -107,6 +107,8 @@ def freeze_graph(
     Lists of names have commas. As in TensorFlow, the names of the Saver's ops are not used.
     Whether a file is binary or text is told from the file.
     """
+    if input_meta_graph or input_saved_model_dir:  # which have their own
+        input_graph = input_saver = None
     return freeze_graph_with_def_protos(
         read_message(input_graph, messages.GraphDef) if input_graph else None,
         read_message(input_saver, messages.SaverDef) if input_saver else None,

@@ -72,6 +72,7 @@ for _names, _rule in _FAMILIES.items():
 RULES.update(
     RangeDataset=lambda e, *bounds: _dataset("RangeDataset", e, _like(int64), *bounds),
     BatchDataset=functools.partial(_alike, "BatchDatasetV2"),
+    FedShuffleDataset=functools.partial(_alike, "ShuffleDataset"),
     FileCacheDataset=functools.partial(_alike, "CacheDataset"),
     CacheDataset=lambda e, source: _alike("CacheDataset", e, source, b""),
     ShuffleDataset=lambda e, source, size, seed, seed2, **attrs: _alike(
@@ -151,6 +152,38 @@ def _interleave(
 ) -> Value:
     name, (made,) = _applied(e, "interleave", f, source, captures)
     return _dataset("InterleaveDataset", e, made.components, source, captures, *lengths, f=name)
+
+
+@rule("FoldDataset")
+def _fold(e: Emitter, source: Value, captures: list[Value], f: Program, carried: int) -> Value:
+    """TensorFlow's function takes the state before the element."""
+    if not source.components:
+        raise NoForm
+    start, others = captures[:carried], captures[carried:]
+    step = Function(e, "scan", [x._replace(shape=None) for x in start])
+    element, state = list(map(step.argument, source.components)), step.arguments
+    given = [*element, *state, *map(step.argument, others)]
+    results = step.run(f, list(map(Value.known_as, given, map(f.type_of, f.inputs))))
+    name = step.returning(results)
+    return _dataset("ScanDataset", e, results[carried:], source, start, others, f=name)
+
+
+@rule("LastElement")
+def _last(
+    e: Emitter,
+    source: Value,
+    component_types: tuple[DType, ...],
+    shapes: tuple[Shape, ...],
+    only: bool,
+) -> list[Value]:
+    like = _like(*component_types)
+    if only:
+        stated = {"output_types": component_types, "output_shapes": shapes}
+        return e.outputs("DatasetToSingleElement", source, **stated)
+    step = Function(e, "reduce", [*like, *like])
+    name = step.returning(step.arguments[len(like) :])
+    start = [e.typed([], dtype) for dtype in component_types]
+    return e.outputs("ReduceDataset", source, start, [], f=name, **_elements(like))
 
 
 @rule("GroupByWindowDataset")
