@@ -198,3 +198,13 @@ def a_programs_own_columns(tf):
     features, c = _features(tf, True), tf.feature_column
     deep = c.input_layer(features, [Scaled(), c.embedding_column(Halves(), 2)])
     return _after_a_step(tf, deep + c.linear_model(features, [Halves()]))
+
+
+def sparse_features_of_unknown_rank_or_no_rows(tf):
+    c, parts = tf.feature_column, [tf.placeholder(tf.int64) for _ in range(3)]
+    ids, start = c.categorical_column_with_identity("id", 4), tf.constant_initializer(normal(4, 2))
+    column = c.embedding_column(ids, 2, initializer=start)
+    y = c.input_layer({"id": tf.SparseTensor(*parts)}, [column])
+    some = {parts[0]: [[0, 0], [0, 1], [2, 0]], parts[1]: [1, 3, 2], parts[2]: [3, 2]}
+    none = {parts[0]: np.zeros((0, 2)), parts[1]: [], parts[2]: [0, 2]}
+    return run(tf, y, some), run(tf, y, none)

@@ -220,3 +220,7 @@ def hyperparameters_as_text(tf):
     text = str(training.HParams(rate=0.5, sizes=[1, 2], kind="a"))
     found = training.parse_values("x[2]=1,y=[2,3],x[0]=4,z=5", {"x": int, "y": float}, True)
     return text, sorted(found["x"].items()), found["y"]
+
+
+def one_hot_of_labels_that_are_floats(tf):
+    return run(tf, [tf.one_hot(f32(1, 2.7), 3), tf.one_hot(f32(0, 1) > 0, 2)])

@@ -231,7 +231,7 @@ class EmbeddingColumn(_OfIds):
 
     def create_state(self, state_manager: StateManager) -> None:
         options = self._table_shape, float32, self.trainable
-        state_manager.create_variable(self, _TABLE, *options, initializer=self.initializer)
+        state_manager.create_variable(self, _TABLE, *options, None, self.initializer)
 
     def _table(self, inputs: Inputs) -> list[Variable]:
         if inputs.state is None:

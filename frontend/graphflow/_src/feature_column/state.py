@@ -35,7 +35,7 @@ class StateManager:
         shape: ShapeLike,
         dtype: DTypeLike | None = None,
         trainable: bool = True,
-        use_resource: bool = True,
+        use_resource: bool | None = True,
         initializer: InitializerLike | None = None,
     ) -> Variable:
         if (feature_column, name) in self._variables:

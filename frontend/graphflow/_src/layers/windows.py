@@ -26,7 +26,7 @@ def sizes_for_rank(name: str, value: Sizes, rank: int) -> tuple[int, ...]:
     if isinstance(value, (int, np.integer, Dimension)):
         return (int(value),) * rank
     sizes = list(value) if isinstance(value, Iterable) else []
-    if len(sizes) != rank:
+    if len(sizes) != rank or any(getattr(size, "value", size) is None for size in sizes):
         raise ValueError(f"{name} must be an integer or {rank} of them, not {value!r}")
     return tuple(map(int, sizes))
 

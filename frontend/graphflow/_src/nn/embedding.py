@@ -138,8 +138,9 @@ def safe_embedding_lookup_sparse(
 
     with composite(name, "embedding_lookup", [embedding_weights, sparse_ids]):
         outer = sparse_ids.dense_shape[:-1]
+        for entries in [sparse_ids] if sparse_weights is None else [sparse_ids, sparse_weights]:
+            entries.values.set_shape([None])  # which a placeholder may not know
         valid, weights = sparse_ids.values >= 0, None
-        valid.set_shape([None])
         if sparse_weights is not None:
             valid = valid if combiner == "sum" else valid & (sparse_weights.values > 0)
             weights = boolean_mask(sparse_weights.values, valid)

@@ -257,6 +257,8 @@ def one_hot(
     name: str | None = None,
 ) -> Tensor:
     """Each index as `depth` values, with `on_value` at that index and `off_value` elsewhere."""
+    if isinstance(indices, (np.ndarray, np.generic)) and indices.dtype.kind in "fb":
+        indices = indices.astype(np.int64)  # TensorFlow casts arrays, though not tensors or lists
     with name_scope(name, "one_hot", [indices, depth, on_value, off_value]) as scope:
         on, off = (
             None
