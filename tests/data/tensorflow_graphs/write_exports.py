@@ -233,7 +233,11 @@ def datasets():
     with tf.control_dependencies([started.initializer]):
         handle = tf.identity(started.string_handle())
     chosen = tf.data.Iterator.from_string_handle(handle, started.output_types)
-    return [tf.data.make_one_shot_iterator(rows).get_next(), chosen.get_next()]
+    bags = data.from_tensor_slices(["a b", "", "c"]).map(lambda s: tf.string_split([s])).batch(3)
+    return [
+        chosen.get_next(),
+        *(tf.data.make_one_shot_iterator(y).get_next() for y in (rows, bags)),
+    ]
 
 
 class Tuned(tf2.Module):

@@ -24,8 +24,9 @@ from graphflow._src.interop.tensorflow.importing.table import (
     converts,
     formulas,
 )
-from graphflow_format.ir.dtypes import int64, string
+from graphflow_format.ir.dtypes import int64, string, variant
 from graphflow_format.ir.shapes import TensorType
+from graphflow_format.tensorflow.tensor_proto import read_dtype
 
 
 class _Dataset(NamedTuple):
@@ -40,9 +41,11 @@ def _dataset(value: object) -> _Dataset:
 
 
 def _element(node: Node) -> list[TensorType]:
-    """The ops that read records from files do not say that each is one string."""
-    dtypes = node.attr("output_types", None) or node.attr("Toutput_types", [string])
-    return list(map(TensorType, dtypes, node.attr("output_shapes", [()])))
+    """A packed sparse tensor is strings here. Ops that read records do not say that they are."""
+    numbers = node.spec.type_numbers("output_types") or node.spec.type_numbers("Toutput_types")
+    dtypes = [string if x == variant.as_datatype_enum else read_dtype(x) for x in numbers]
+    node.heeded.add("output_types")
+    return list(map(TensorType, dtypes or [string], node.attr("output_shapes", [()])))
 
 
 def _make(op_type: str, node: Node, *inputs: TensorLike | _Dataset, **attrs: object) -> _Dataset:
@@ -212,8 +215,8 @@ def _iterator(node: Node) -> Operation:
 
 @converts("IteratorGetNext IteratorGetNextSync")
 def _get_next(node: Node, handle: Tensor) -> Operation:
-    layout = {"component_types": node.attr("output_types"), "shapes": node.attr("output_shapes")}
-    return node.becomes("IteratorGetNext", handle, **layout)
+    dtypes, sizes, _ = zip(*_element(node), strict=True)
+    return node.becomes("IteratorGetNext", handle, component_types=dtypes, shapes=sizes)
 
 
 @converts("IteratorToStringHandle IteratorFromStringHandle IteratorFromStringHandleV2")

@@ -44,6 +44,13 @@ def _fill_empty_rows(node: Node, *inputs: Tensor) -> list[Tensor]:
     return [result.indices, result.values, empty]
 
 
+@converts("SerializeSparse SerializeManySparse")
+def _packed(node: Node, *inputs: Tensor) -> Converted:
+    """A dataset carries a sparse tensor as three variants, and here as three strings."""
+    node.heeded.add("out_type")
+    return direct(node.spec.op, node, *inputs)
+
+
 @converts("SparseAdd")
 def _add(node: Node, *inputs: Tensor) -> Converted:
     total = sparse_math.sparse_add(_sparse(*inputs[:3]), _sparse(*inputs[3:6]), known(inputs[6]))
