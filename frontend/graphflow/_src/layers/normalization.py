@@ -149,7 +149,7 @@ class BatchNormalizationBase(BaseLayer):
 
         y, mean, variance = smart_cond(training, lambda: normalize(True), lambda: normalize(False))
         if training is not False:
-            self._track(training, mean, variance)
+            self._track(training, x, mean, variance)
         return y if x is inputs else arrays.squeeze(y, [1, 2])
 
     def _normalized(self, inputs: Tensor, training: bool | Tensor) -> Tensor:
@@ -167,6 +167,7 @@ class BatchNormalizationBase(BaseLayer):
                 offset = shift if offset is None else shift + offset
             self._track(
                 training,
+                x,
                 batch_mean,
                 nn.unbiased(batch_variance, x) if self.fused else batch_variance,
             )
@@ -198,8 +199,8 @@ class BatchNormalizationBase(BaseLayer):
             found.append((arrays.stop_gradient(r), arrays.stop_gradient(d)))
         return found
 
-    def _track(self, training: bool | Tensor, mean: Tensor, variance: Tensor) -> None:
-        """Add the updates that move the averages towards a batch's statistics."""
+    def _track(self, training: bool | Tensor, x: Tensor, mean: Tensor, variance: Tensor) -> None:
+        """Add the updates that move the averages towards the statistics of the batch `x`."""
         if self.virtual_batch_size is not None:
             mean, variance = reduce_mean(mean, 1, True), reduce_mean(variance, 1, True)
         mean, variance = (arrays.reshape(v, self.moving_mean.shape) for v in (mean, variance))

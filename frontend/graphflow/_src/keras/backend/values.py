@@ -226,7 +226,7 @@ def update_sub(x: Variable, decrement: TensorLike) -> Tensor:
     return assignments.assign_sub(x, decrement)
 
 
-def moving_average_update(x: Variable, value: TensorLike, momentum: float) -> Tensor:
+def moving_average_update(x: Variable, value: TensorLike, momentum: float | Operand) -> Tensor:
     """An op that makes `x` the debiased moving average of the values so far."""
     known = len(x.graph.variables)
     moved = assign_moving_average(x, value, momentum, zero_debias=True)

@@ -177,7 +177,10 @@ class Network(Layer):
 
     @property
     def weights(self) -> list[Variable]:
-        """The weights of each layer in turn, then its own."""
+        """The weights of each layer in turn, then its own. Keras 2.2 has the trainable first."""
+        return super().weights if settings.standalone else self._weights_in_order()
+
+    def _weights_in_order(self) -> list[Variable]:
         self._track_variables()
         held = [v for layer in self._tracked_layers() for v in layer.weights]
         return list(dict.fromkeys(held + self._trainable_weights + self._non_trainable_weights))

@@ -196,13 +196,16 @@ class Weighted(BaseLayer):
     def non_trainable_weights(self, weights: Sequence[Variable]) -> None:
         self._non_trainable_weights = list(weights)
 
+    def _weights_in_order(self) -> list[Variable]:
+        return self.weights
+
     def get_weights(self) -> list[Array]:
-        """The value of each of `weights`."""
-        return K.batch_get_value(self.weights)
+        """The value of each weight. A model has them layer by layer."""
+        return K.batch_get_value(self._weights_in_order())
 
     def set_weights(self, weights: Sequence[ArrayLike]) -> None:
-        """Give each of `weights` a value."""
-        set_checked(self.weights, weights, f"Layer {self.name}")
+        """Give each weight a value, in the order of `get_weights`."""
+        set_checked(self._weights_in_order(), weights, f"Layer {self.name}")
 
     # Losses, updates and metrics
 

@@ -14,6 +14,7 @@ from graphflow._src.keras import backend as K
 from graphflow._src.keras import regularizers
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.objects import Config, Identifier
+from graphflow._src.keras.settings import settings
 from graphflow._src.keras.typing import BuildOptions, LayerOptions, Masks, NamedOptions
 from graphflow._src.layers.core import DenseBase, activated
 from graphflow._src.layers.engine import InputSpec
@@ -140,6 +141,16 @@ class BatchNormalization(BatchNormalizationBase, Layer):
 
     def call(self, inputs: Tensor, training: TensorLike | None = None) -> Tensor:
         return super().call(inputs, K.learning_phase() if training is None else training)
+
+    def _track(self, training: bool | Tensor, x: Tensor, mean: Tensor, variance: Tensor) -> None:
+        if not settings.standalone or self.renorm or self.virtual_batch_size:
+            super()._track(training, x, mean, variance)
+            return
+        count = normalization.count_per_channel(x, variance)
+        variance *= count / (count - (1 + self.epsilon))
+        for average, value in (self.moving_mean, mean), (self.moving_variance, variance):
+            value = arrays.reshape(value, average.shape)
+            self.add_update(K.moving_average_update(average, value, self.momentum))
 
     def get_config(self) -> Config:
         """Without the arguments that Keras 2.2 lacks, unless they are in use."""
