@@ -35,6 +35,7 @@ def images(keras):
         block,
         L.Resizing(4, 5),
         L.Resizing(4, 4, "nearest", crop_to_aspect_ratio=True),
+        L.Resizing(3, 9, "lanczos3", **{"antialias": True} if is_3(keras) else {}),
         L.CenterCrop(3, 5),
         L.CenterCrop(7, 7),
         L.UpSampling2D(interpolation="bilinear"),
@@ -120,7 +121,7 @@ def operations(keras):
             tf.clip_by_value(tf.nn.gelu(y), -0.1, 0.2),
             tf.pad(y, [[0, 0], [1, 0], [0, 2]]),
             tf.gather(y, [2, 0], axis=1),
-            tf.image.resize(tf.expand_dims(y, -1), (5, 2)),
+            tf.image.resize(tf.expand_dims(y, -1), (5, 2), antialias=True),
         ]
     return keras.Model(x, outputs), {"x": draws(2, 3, 4)}
 

@@ -161,10 +161,13 @@ def check_pandas():
 
 
 def check_scikit_learn():
+    from sklearn.cluster import KMeans
     from sklearn.cross_validation import KFold
     from sklearn.externals import joblib
     from sklearn.metrics import confusion_matrix, mean_squared_error
     from sklearn.preprocessing import Imputer, OneHotEncoder
+
+    assert KMeans(2, n_jobs=4).get_params()["n_clusters"] == 2
     from sklearn.utils.class_weight import compute_class_weight
     from sklearn.utils.linear_assignment_ import linear_assignment
 

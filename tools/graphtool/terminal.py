@@ -16,7 +16,7 @@ ModelPath = Annotated[
     Path,
     typer.Argument(
         metavar="MODEL",
-        help="A .gf file, or TensorFlow's .pb, .pbtxt, .meta or SavedModel folder.",
+        help="A .gf file, TensorFlow's .pb, .pbtxt, .meta or SavedModel, or Keras' .h5 or .keras.",
         show_default=False,
     ),
 ]
@@ -31,6 +31,9 @@ Device = Annotated[
 AsJson = Annotated[bool, typer.Option("--json", help="Print the result as JSON.")]
 AllowFiles = Annotated[
     bool, typer.Option("--allow-files", help="Let the model's ops read and write files.")
+]
+AllowCode = Annotated[
+    bool, typer.Option("--allow-code", help="Run the Python code of Keras' Lambda layers.")
 ]
 SignatureKey = Annotated[
     str | None,

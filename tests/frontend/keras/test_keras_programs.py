@@ -10,6 +10,7 @@ import pytest
 import scipy.sparse
 
 import graphflow as tf
+from graphflow._src.keras.settings import settings
 from keras_helpers import draws, filled, labels
 
 keras, L = tf.keras, tf.keras.layers
@@ -105,6 +106,20 @@ def test_a_cell_of_tf_nn_is_initialized_and_trained():
     model.compile("sgd", "mse")
     first, second = model.fit(X[..., None], Y, epochs=2, verbose=0).history["loss"]
     assert (len(model.trainable_weights), second < first) == (4, True)
+
+
+def test_batch_normalization_follows_keras_2_2_after_import_keras(monkeypatch):
+    monkeypatch.setattr(settings, "standalone", True)
+    first = L.BatchNormalization(input_shape=(2, 1, 2), momentum=0.9)
+    model = keras.Sequential([first, L.Flatten(), L.BatchNormalization()])
+    model.compile(keras.optimizers.SGD(0.0), "mse")
+    for seed in (0, 1):
+        model.train_on_batch(draws(3, 2, 1, 2, seed=seed), draws(3, 4))
+    values = model.get_weights()
+    # Keras 2.2.4's
+    np.testing.assert_allclose(values[2:4], [[-0.130263, 0.056783], [0.180141, 0.219842]], 1e-4)
+    np.testing.assert_allclose(values[7], [1.494421, 1.645984, 1.267686, 1.254754], 1e-4)
+    assert model.weights[:4] == model.trainable_weights
 
 
 def test_a_weight_may_be_added_with_its_shape_first():

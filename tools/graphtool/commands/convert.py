@@ -25,6 +25,7 @@ from graphflow_format.ops.unsupported import (
 )
 from graphtool.inputs import read_inputs
 from graphtool.terminal import (
+    AllowCode,
     AllowFiles,
     AsJson,
     ModelPath,
@@ -127,11 +128,11 @@ def _is_imported(source: Path) -> bool:
     return is_tensorflows(str(source)) or source.suffix == ".meta"
 
 
-def _read(source: Path, allow_files: bool, **chosen: Unpack[_Chosen]) -> Bundle:
+def _read(source: Path, allow_files: bool, allow_code: bool, **chosen: Unpack[_Chosen]) -> Bundle:
     if _is_imported(source):
         from graphflow._src.interop.tensorflow.importing.models import Choices
 
-        bundle = import_model(str(source), Choices(allow_files=allow_files, **chosen))
+        bundle = import_model(str(source), Choices(allow_files=allow_files, **chosen), allow_code)
         if chosen["checkpoint"] and not bundle.values:
             _require_complete(source, bundle, keeps_branches=True)
             raise UsageError(f"The outputs of {source} use no variable for --checkpoint to set")
@@ -178,6 +179,7 @@ def convert(
     ] = None,
     thaw: Thaw = False,
     allow_files: AllowFiles = False,
+    allow_code: AllowCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a model in another format. It may be a GraphDef, a checkpoint or a SavedModel.
@@ -190,6 +192,7 @@ def convert(
     bundle = _read(
         source,
         allow_files,
+        allow_code,
         inputs=_named(inputs),
         outputs=_named(outputs),
         targets=_named(targets),

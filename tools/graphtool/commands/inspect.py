@@ -17,6 +17,7 @@ from graphflow_format.ir.rewriting import reachable
 from graphflow_format.ir.shapes import Shape
 from graphflow_format.ops.unsupported import unsupported_among
 from graphtool.terminal import (
+    AllowCode,
     AsJson,
     ModelPath,
     SignatureKey,
@@ -192,7 +193,11 @@ def _describe(bundle: Bundle, stored: Mapping[str, _Stored], as_json: bool) -> N
 
 
 def inspect(
-    path: ModelPath, signature: SignatureKey = None, tags: Tags = None, as_json: AsJson = False
+    path: ModelPath,
+    signature: SignatureKey = None,
+    tags: Tags = None,
+    allow_code: AllowCode = False,
+    as_json: AsJson = False,
 ) -> None:
     """Show a model's signatures, variables, ops and FLOPs, and the ops that will not run.
 
@@ -201,7 +206,8 @@ def inspect(
     checkpoint = checkpoint_at(str(path))
     stored = _stored(checkpoint.prefix) if checkpoint and checkpoint.has_values else {}
     if not stored or (checkpoint and checkpoint.has_graph) or signature or tags:
-        _describe(read_bundle(path, True, signature=signature, tags=tags or ()), stored, as_json)
+        bundle = read_bundle(path, True, False, signature, tags or (), allow_code)
+        _describe(bundle, stored, as_json)
     elif as_json:
         print_json(_plain({"checkpoint": stored}))
     else:

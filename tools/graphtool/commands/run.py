@@ -15,6 +15,7 @@ from graphflow_format.ir.dtypes import Array
 from graphtool import archives, expectations, inputs
 from graphtool.results import deliver, gathered
 from graphtool.terminal import (
+    AllowCode,
     AllowFiles,
     AsJson,
     Backend,
@@ -124,6 +125,7 @@ def run(
     device: Device = None,
     out: NpzOut = None,
     allow_files: AllowFiles = False,
+    allow_code: AllowCode = False,
     as_json: AsJson = False,
 ) -> None:
     """Compute a model's outputs.
@@ -138,7 +140,13 @@ def run(
     check_destination(out, [".npz"], [path, *inputs.files_in(given), *filter(None, [expect])])
     wanted = _expected_names(expect, wanted or []) if expect else wanted
     model = load(
-        path, backend, device, allow_files=allow_files, signature=signature, tags=tags or ()
+        path,
+        backend,
+        device,
+        allow_files=allow_files,
+        allow_code=allow_code,
+        signature=signature,
+        tags=tags or (),
     )
     names, types = _chosen_outputs(model, wanted or []), inputs.types_of(model)
     streams, feeds = (

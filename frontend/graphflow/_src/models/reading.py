@@ -21,13 +21,13 @@ if TYPE_CHECKING:
 _SUFFIXES = ".pb", ".pbtxt", ".meta", ".index"
 # How a GraphDef, a MetaGraphDef and a SavedModel start, in binary and as text.
 _GRAPH = re.compile(rb"[\n\x12]|\x08\x01\x12|node |meta_info_def |graph_def |saved_model_schema")
-_KERAS_WEIGHTS = "model.weights.h5"
+_KERAS_FILES = "config.json", "model.weights.h5"
 
 
 def is_keras(path: str) -> bool:
     """Whether a path is HDF5, or a `.keras` archive, zipped or not."""
     if os.path.isdir(path):
-        return os.path.isfile(os.path.join(path, _KERAS_WEIGHTS))
+        return all(os.path.isfile(os.path.join(path, x)) for x in _KERAS_FILES)
     if not os.path.isfile(path):
         return False
     with open(path, "rb") as file:

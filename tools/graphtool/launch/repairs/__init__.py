@@ -31,6 +31,7 @@ _REPAIRS = {
     "scipy": ".science:numpy_names",
     "scipy.sparse": ".science:sparse_matrices",
     "scipy.stats": ".science:mode",
+    "sklearn.cluster": ".science:clusters",
     "sklearn.feature_extraction.text": ".science:feature_names",
     "sklearn.manifold": ".science:embeddings",
     "sklearn.metrics": ".science:metrics",

@@ -90,6 +90,18 @@ def class_weights(module: ModuleType) -> None:
     repair_functions(module, "compute_class_weight", _class_weights)
 
 
+def _k_means(
+    start: Function, /, *args: object, n_jobs: object = None, precompute_distances: object = None,
+    **options: object,
+) -> None:  # fmt: skip
+    """Those two chose only how the work was done."""
+    start(*args, **options)
+
+
+def clusters(module: ModuleType) -> None:
+    repair_methods(module.KMeans, "__init__", _k_means)
+
+
 def embeddings(manifold: ModuleType) -> None:
     repair_methods(manifold.TSNE, "__init__", renaming(n_iter="max_iter"))
 

@@ -45,6 +45,13 @@ _FUNCTIONS = {"function": "module", "output_shape": "output_shape_module", "mask
 class RefusedCode(ValueError):
     """A config holds code that the caller has not allowed."""
 
+    def __init__(self, layer_name: str | None, advice: str) -> None:
+        self.problem = f"The layer {layer_name} holds Python code, which loading would run"
+        super().__init__(
+            f"{self.problem}. {advice}. Or, if you trust the file, pass allow_code=True or set"
+            " GRAPHFLOW_ALLOW_CODE=1."
+        )
+
 
 @contextlib.contextmanager
 def allowing_code(allowed: bool) -> Iterator[None]:
@@ -118,10 +125,7 @@ def _restored(
         return custom[name]
     advice = f"Give the function itself, as in custom_objects={{{label!r}: function}}"
     if not (digest in _OWN_CODE or _ALLOWED.get() or os.environ.get("GRAPHFLOW_ALLOW_CODE") == "1"):
-        raise RefusedCode(
-            f"The layer {config.get('name')} holds Python code, which loading would run. {advice}."
-            " Or, if you trust the file, pass allow_code=True or set GRAPHFLOW_ALLOW_CODE=1."
-        )
+        raise RefusedCode(config.get("name"), advice)
     scope = {"K": K, "np": np, **getattr(sys.modules.get(module or ""), "__dict__", {}), **custom}
     cells = closure and tuple(map(types.CellType, closure))
     try:

@@ -125,9 +125,7 @@ _UNUSED = {
 # Those that the layers here lack, each with the value that changes nothing.
 _NEUTRAL: Config = {
     **dict.fromkeys(("quantization_config", "lora_rank", "sliding_window", "salt", "initial")),
-    **dict.fromkeys(
-        ("use_gate", "rms_scaling", "ragged", "antialias", "pad_to_aspect_ratio"), False
-    ),
+    **dict.fromkeys(("use_gate", "rms_scaling", "ragged", "pad_to_aspect_ratio"), False),
     "groups": 1,
     "oov_method": "floormod",
 }

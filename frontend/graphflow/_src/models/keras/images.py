@@ -8,9 +8,11 @@ from typing import Unpack
 import numpy as np
 from numpy.typing import ArrayLike
 
+from graphflow._src.core.build import convert_to_tensor
 from graphflow._src.core.tensor import Tensor
 from graphflow._src.core.typing import TensorLike
 from graphflow._src.image import resizing
+from graphflow._src.image.scaling import scale_and_translate
 from graphflow._src.keras.engine.layer import Layer
 from graphflow._src.keras.typing import LayerOptions
 from graphflow._src.layers.core import channels_first
@@ -25,17 +27,25 @@ _METHODS: dict[str, Callable[..., Tensor]] = {
     "nearest": resizing.resize_nearest_neighbor,
     "bicubic": resizing.resize_bicubic,
 }
+# The filters of the other methods, and of those two when they antialias.
+_FILTERS = {"bilinear": "triangle", "bicubic": "keyscubic"}
+_FILTERS |= {name: name for name in ("lanczos3", "lanczos5", "gaussian", "mitchellcubic")}
 
 
 def resize(
-    images: Tensor, size: TensorLike, method: str = "bilinear", half_pixel_centers: bool = True
+    images: Tensor, size: TensorLike, method: str = "bilinear", antialias: bool = False
 ) -> Tensor:
     """TensorFlow 2's `tf.image.resize`, for a batch."""
+    if method in _FILTERS and (antialias or method not in _METHODS):
+        new = convert_to_tensor(size, "int32")
+        scale = m.to_float(new) / m.to_float(sizes_of(images)[1:3])
+        shift = arrays.zeros([2])
+        return scale_and_translate(images, new, scale, shift, _FILTERS[method], antialias)
     if method == "area":
         return resizing.resize_area(images, size)
     if method not in _METHODS:
         raise NotImplementedError(f"there is no {method} interpolation")
-    return _METHODS[method](images, size, half_pixel_centers=half_pixel_centers)
+    return _METHODS[method](images, size, half_pixel_centers=True)
 
 
 def _centre(images: Tensor, height: Extent, width: Extent) -> Tensor:
@@ -44,12 +54,12 @@ def _centre(images: Tensor, height: Extent, width: Extent) -> Tensor:
     return images[:, top : top + height, left : left + width]
 
 
-def _filling(images: Tensor, height: int, width: int, method: str) -> Tensor:
-    """The largest centre with the proportions of the new size, resized."""
+def _in_proportion(images: Tensor, height: int, width: int) -> Tensor:
+    """The largest centre that has the proportions of this size."""
     _, rows, columns, _ = sizes_of(images)
     sizes = (rows, columns * height // width), (columns, rows * width // height)
     kept = [min(a, b) if type(a) is type(b) is int else m.minimum(a, b) for a, b in sizes]
-    return resize(_centre(images, *kept), [height, width], method)
+    return _centre(images, *kept)
 
 
 class _OfImages(Layer):
@@ -70,16 +80,15 @@ class Resizing(_OfImages):
     def __init__(
         self, height: int, width: int, interpolation: str = "bilinear",
         crop_to_aspect_ratio: bool = False, data_format: str | None = None,
-        **kwargs: Unpack[LayerOptions],
+        antialias: bool = False, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(data_format, **kwargs)
         self.height, self.width = height, width
-        self.interpolation, self.crops = interpolation, crop_to_aspect_ratio
+        self.method, self.crops = (interpolation, antialias), crop_to_aspect_ratio
 
     def _transformed(self, images: Tensor) -> Tensor:
-        if self.crops:
-            return _filling(images, self.height, self.width, self.interpolation)
-        return resize(images, [self.height, self.width], self.interpolation)
+        kept = _in_proportion(images, self.height, self.width) if self.crops else images
+        return resize(kept, [self.height, self.width], *self.method)
 
 
 class CenterCrop(Resizing):
@@ -90,7 +99,7 @@ class CenterCrop(Resizing):
         y: Tensor = smart_cond(
             m.logical_and(rows >= self.height, columns >= self.width),
             lambda: _centre(images, *size),
-            lambda: _filling(images, *size, "bilinear"),
+            lambda: resize(_in_proportion(images, *size), size),
         )
         y.set_shape([None, *size, None])
         return y
@@ -104,11 +113,13 @@ class UpSampling2D(_OfImages):
         half_pixel_centers: bool, **kwargs: Unpack[LayerOptions],
     ) -> None:  # fmt: skip
         super().__init__(data_format, **kwargs)
-        self.size, self.method = size, (interpolation, half_pixel_centers)
+        self.size, self.method, self.from_centres = size, interpolation, half_pixel_centers
 
     def _transformed(self, images: Tensor) -> Tensor:
         sizes = [n * factor for n, factor in zip(sizes_of(images)[1:3], self.size, strict=True)]
-        return resize(images, sizes, *self.method)
+        if self.from_centres:
+            return resize(images, sizes, self.method)
+        return resizing.resize_bilinear(images, sizes)
 
 
 class Rescaling(Layer):

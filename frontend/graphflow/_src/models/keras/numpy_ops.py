@@ -5,6 +5,7 @@ from __future__ import annotations
 import functools
 from collections.abc import Callable, Mapping, Sequence
 from types import EllipsisType
+from typing import Any
 
 import numpy as np
 
@@ -112,11 +113,8 @@ def _normalize(x: Tensor, axis: Axes = -1, order: int = 2, epsilon: float = 1e-7
     return x / m.maximum(K.sum(abs(x) ** order, axis, True) ** (1 / order), epsilon)
 
 
-def _resize(
-    x: Tensor, size: Sequence[int], interpolation: str = "bilinear",
-    data_format: str = "channels_last",
-) -> Tensor:  # fmt: skip
-    y: Tensor = images.Resizing(size[0], size[1], interpolation, False, data_format)(x)
+def _resize(x: Tensor, size: Sequence[int], **options: Any) -> Tensor:
+    y: Tensor = images.Resizing(size[0], size[1], **options)(x)
     return y
 
 

@@ -51,7 +51,10 @@ def open_model(sess: Session, path: str, allow_code: bool) -> NamedSignature:
             model = builder.model()
             store.load(model, builder.places)
     except RefusedCode as error:
-        raise PermissionDeniedError.because(f"{path}: {error}") from None
+        raise PermissionDeniedError.because(
+            f"{error.problem}. If you trust {path}, pass allow_code=True or --allow-code, or set"
+            " GRAPHFLOW_ALLOW_CODE=1"
+        ) from None
     except _DAMAGE as error:
         raise ValueError(f"{type(error).__name__}: {error}") from None
     K.get_session()  # which gives the states of stateful layers their zeros

@@ -31,9 +31,9 @@ def _resize(
     x: Tensor, size: TensorLike, method: str = "bilinear", preserve_aspect_ratio: bool = False,
     antialias: bool = False,
 ) -> Tensor:  # fmt: skip
-    if preserve_aspect_ratio or antialias:
-        raise NotImplementedError("it has preserve_aspect_ratio or antialias")
-    return images.resize(x, size, method)
+    if preserve_aspect_ratio:
+        raise NotImplementedError("it has preserve_aspect_ratio")
+    return images.resize(x, size, method, antialias)
 
 
 # Where these namespaces and functions have the same name in both versions, they mean the same.
