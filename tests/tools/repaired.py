@@ -166,14 +166,13 @@ def check_scikit_learn():
     from sklearn.externals import joblib
     from sklearn.metrics import confusion_matrix, mean_squared_error
     from sklearn.preprocessing import Imputer, OneHotEncoder
-
-    assert KMeans(2, n_jobs=4).get_params()["n_clusters"] == 2
     from sklearn.utils.class_weight import compute_class_weight
     from sklearn.utils.linear_assignment_ import linear_assignment
 
     assert [test.tolist() for _, test in KFold(4, n_folds=2)] == [[0, 1], [2, 3]]
     joblib.dump(OneHotEncoder(sparse=False).fit([[1], [2]]), "encoder")
     assert joblib.load("encoder").transform([[2]]).tolist() == [[0, 1]]
+    assert KMeans(2, n_jobs=4).get_params()["n_clusters"] == 2
     assert Imputer().fit_transform([[1], [np.nan]]).tolist() == [[1], [1]]
     assert confusion_matrix([0, 1], [0, 1], [1]).tolist() == [[1]]
     assert mean_squared_error([0], [3], squared=False) == 3

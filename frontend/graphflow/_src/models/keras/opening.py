@@ -2,9 +2,9 @@
 
 from __future__ import annotations
 
-import zipfile
 import zlib
 from collections.abc import Mapping
+from zipfile import BadZipFile
 
 from graphflow._src.core import nest
 from graphflow._src.core.scopes import GraphKeys, control_dependencies
@@ -22,7 +22,7 @@ from graphflow._src.saving.signatures import DEFAULT_KEY, PREDICT, NamedSignatur
 from graphflow_format.errors import PermissionDeniedError
 
 # What h5py, zipfile and the reading of a config raise for a file that is not as Keras writes it.
-_DAMAGE = OSError, zipfile.BadZipFile, zlib.error, LookupError, AttributeError, RecursionError
+_DAMAGE = OSError, BadZipFile, zlib.error, LookupError, AttributeError, TypeError, RecursionError
 
 
 def _named(structure: Tensors, names: list[str]) -> dict[str, Tensor]:
