@@ -240,3 +240,7 @@ def signs_of_a_complex_sparse_tensor(tf):
 
 def error_tensor_in_place_of_the_axis(tf):
     return tf.concat(tf.ones([2]), tf.ones([2]))
+
+
+def shape_beyond_int32(tf):
+    return tf.random_normal(tf.TensorShape([2**33, 1])).shape.as_list()

@@ -157,7 +157,7 @@ def convert_to_tensor(
 
 def _with_hint(value: TensorLike, wanted: DType | None, hint: DTypeLike | None) -> Array:
     if wanted is None and hint is not None:
-        with contextlib.suppress(TypeError):
+        with contextlib.suppress(TypeError, ValueError):
             hinted = to_array(value, as_dtype(hint))
             if hinted.dtype.kind not in "iu" or np.array_equal(hinted, to_array(value, None)):
                 return hinted
