@@ -86,6 +86,20 @@ def sequences(keras):
     return keras.Model([ids, others], outputs), {k: np.int32(x) for k, x in batch.items()}
 
 
+def encoder(keras):
+    """Written by Keras 3.5 alone, which has its masks as ops in the config, and passes them on."""
+    L = keras.layers
+    ids = keras.Input((4,), dtype="int32")
+    x = L.Embedding(6, 4, mask_zero=True)(ids)
+    for _ in range(2):
+        x = L.LayerNormalization()(L.Add()([x, L.MultiHeadAttention(2, 2, dropout=0.1)(x, x)]))
+        x = L.LayerNormalization()(x + L.Dense(4)(L.Dropout(0.1)(x)))
+    steps = L.BatchNormalization()(L.Embedding(6, 3, mask_zero=True)(ids))
+    y = L.LSTM(2)(L.Bidirectional(L.GRU(2, return_sequences=True))(steps))
+    model = keras.Model(ids, [L.GlobalAveragePooling1D()(x), y])
+    return model, {"x": np.int32([[1, 2, 0, 0], [3, 4, 5, 0]])}
+
+
 def operations(keras):
     import tensorflow as tf
 
@@ -217,6 +231,9 @@ if __name__ == "__main__":
     import tf_keras
 
     target, *names = sys.argv[1:]
+    if keras.__version__.startswith("3.5."):
+        write(keras, encoder, Path(target), [".keras"])
+        sys.exit()
     for maker in images, sequences, operations, sharing, features, chain:
         for version in (tf_keras, keras) if not names or maker.__name__ in names else ():
             in_both = maker in (operations, sharing, chain)

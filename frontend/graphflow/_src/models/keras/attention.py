@@ -135,7 +135,9 @@ class MultiHeadAttention(Layer):
         while seen is not None and len(seen.shape) < len(pairs):
             seen = K.expand_dims(seen, -2 * len(axes) - 1)
         # Keras 3 has a fused path, which does not zero.
-        zeroes = self.version >= (3,) and (self.dropout > 0 or return_attention_scores or rank != 3)
+        zeroes = self.version >= (3, 10) and (
+            self.dropout > 0 or return_attention_scores or rank != 3
+        )
         weights = masked_softmax(scores, list(range(-len(axes), 0)), seen, zeroes)
         mixed = linalg.einsum(f"{pairs},{columns}hd->{rows}hd", weights, self.value_dense(value))
         y: Tensor = self.output_dense(mixed)

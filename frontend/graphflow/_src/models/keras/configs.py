@@ -70,7 +70,9 @@ def _classes(*modules: object) -> dict[str, Maker]:
     return {x.__name__: x for x in own if issubclass(x, Layer) and x.__name__[0] != "_"}
 
 
-_MERGES = "Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum", "Concatenate"
+# The version in which a layer of TensorFlow 1.15 became what it is here.
+_SINCE = dict.fromkeys(("Add", "Subtract", "Multiply", "Average", "Maximum", "Minimum"), (3, 4))
+_SINCE |= {"Concatenate": (3, 0), "Softmax": (2, 4)}
 _LATER = _classes(attention, categories, images, layers, normalization)
 _LATER |= {"StochasticDepth": layers.Identity}
 _AUGMENTATIONS = """
@@ -88,18 +90,19 @@ def later_class(kind: str, config: Config, version: Version) -> Maker | None:
     if kind == "UpSampling2D":
         centred = functools.partial(_LATER[kind], half_pixel_centers=not version.is_standalone)
         return None if config.get("interpolation", "nearest") == "nearest" else centred
-    if version.is_standalone or (kind in _MERGES and not is_3):
+    if version.is_standalone or version.number < _SINCE.get(kind, ()):
         return None
     if kind in ("Conv1D", "Conv2D", "Conv3D") and config.get("groups", 1) == 1:
         return None
     if kind.startswith("Global") and config.get("keepdims"):
         return functools.partial(layers.KeepingDims, kind)
-    if kind == "Softmax" and version.number < (2, 4):
-        return None
+    if kind == "Concatenate" and version.number < (3, 4):
+        return layers.EarlyConcatenate
     if kind == "MultiHeadAttention":
         return functools.partial(_LATER[kind], version=version.number)
     if kind in ("Softmax", "Attention", "AdditiveAttention"):
-        return functools.partial(_LATER[kind], zeroes=is_3)
+        since = (3, 10) if kind == "Softmax" else (3, 16)
+        return functools.partial(_LATER[kind], zeroes=version.number >= since)
     if kind == "UnitNormalization" and is_3:
         return functools.partial(_LATER[kind], epsilon=1e-24)
     if kind == "RandomCrop" and not is_3:

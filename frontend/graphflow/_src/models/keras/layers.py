@@ -107,7 +107,7 @@ class Sequential(_Conforming, models.Sequential):
     pass
 
 
-# Keras 3's merging layers promote dtypes, and keep a step that counts in any of their inputs.
+# Keras 3.4's merging layers promote dtypes, and keep a step that counts in any of their inputs.
 
 
 class _Merge(merging._Merge):
@@ -159,6 +159,13 @@ class Maximum(_Extreme, merging.Maximum):
 
 class Minimum(_Extreme, merging.Minimum):
     pass
+
+
+class EarlyConcatenate(_Merge, merging.Concatenate):
+    """Until 3.4, a step had to count in all the inputs."""
+
+    def compute_mask(self, inputs: Tensors, mask: Masks = None) -> Tensor | None:
+        return merging.Concatenate.compute_mask(self, inputs, mask)
 
 
 class Concatenate(_Merge, merging.Concatenate):
