@@ -9,6 +9,7 @@ an array, or with --orjson by way of lists, as most servers in Python do.
 """
 
 import asyncio
+import gc
 import json
 import os
 import socket
@@ -120,6 +121,9 @@ def main(path, threads, *flags):
     tf.disable_eager_execution()
     pictures = PicturesFromLists if "--orjson" in flags else Pictures
     model = Examples(path) if os.path.isdir(path) else pictures(path)
+    # As in `graphtool serve`, the collector leaves the libraries alone, and comes seldom.
+    gc.freeze()
+    gc.set_threshold(200_000)
     config = uvicorn.Config(
         Application(model, int(threads), "--batching" in flags),
         interface="asgi3",
