@@ -5,6 +5,7 @@ import json
 import re
 import shlex
 import socket
+import subprocess
 import sys
 import time
 from pathlib import Path
@@ -112,3 +113,14 @@ def test_a_port_that_is_taken(tmp_path, capsys):
     with socket.create_server(("127.0.0.1", 0)) as other:
         assert status_of(["serve", str(tmp_path), f"--rest_api_port={other.getsockname()[1]}"]) == 2
     assert "Cannot listen on 127.0.0.1" in capsys.readouterr().err
+
+
+def test_its_url_as_json(export):
+    command = [sys.executable, "-m", "graphtool", "serve", export(doubled), "--rest_api_port=0"]
+    with subprocess.Popen([*command, "--json"], stdout=subprocess.PIPE) as process:
+        try:
+            url = urlsplit(json.loads(process.stdout.readline())["urls"]["default"])
+            assert url.hostname == "127.0.0.1"
+            assert "AVAILABLE" in fetch(url.port, url.path)
+        finally:
+            process.kill()

@@ -63,6 +63,7 @@ def test_predict(server):
     # As in TensorFlow Serving's own examples, the shape is not the declared one.
     assert server(":predict", {"instances": [1, 2, 5]}).body == {"predictions": [2.5, 3.0, 4.5]}
     assert server(":predict", {"inputs": 2}).body == {"outputs": 3.0}
+    assert server(":predict", b'\xef\xbb\xbf{"inputs": 2}\r\n').body == {"outputs": 3.0}
     zipped, header = gzip.compress(b'{"inputs": 2}'), [(b"content-encoding", b"gzip")]
     assert server(":predict", zipped, header).body == {"outputs": 3.0}
     assert server(":predict", zipped[:-9], header).status == 400

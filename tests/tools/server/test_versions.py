@@ -98,14 +98,15 @@ def test_a_file_that_is_replaced(serve, tmp_path):
 def test_policies_and_labels(serve, export, tmp_path):
     for version in (1, 2, 3):
         base = export(times(version), version).as_posix()
-    (tmp_path / "models.config").write_text(f"""model_config_list {{
+    text = f"""model_config_list {{
         config {{
           name: "m" base_path: "{base}" model_platform: "tensorflow"
           model_version_policy {{ specific {{ versions: 1 versions: 2 }} }}
           version_labels {{ key: "stable" value: 1 }}
         }}
         config {{ name: "every" base_path: "{base}" model_version_policy {{ all {{}} }} }}
-    }}""")
+    }}"""
+    (tmp_path / "models.config").write_text(text, "utf-8-sig", newline="\r\n")
     server = serve(read_sources(tmp_path / "models.config"))
     assert (factor(server), factor(server, "labels/stable:predict")) == (2, 1)
     assert [factor(server, f"/v1/models/every/versions/{n}:predict") for n in (1, 3)] == [1, 3]

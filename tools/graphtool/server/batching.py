@@ -48,11 +48,9 @@ def _pieces(function: Function, rows: int) -> Iterator[tuple[int, int, int]]:
     sizes, start = function.batch_sizes, 0
     while start < rows:
         count = min(rows - start, sizes[-1])
-        at = (
-            bisect.bisect_left(sizes, count)
-            if function.has_cheap_rows
-            else bisect.bisect(sizes, count) - 1
-        )
+        at = bisect.bisect_left(sizes, count)
+        if sizes[at] > count and not function.has_cheap_rows:
+            at -= 1
         yield start, min(count, sizes[at]), sizes[at]
         start += sizes[at]
 

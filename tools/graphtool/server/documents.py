@@ -5,6 +5,7 @@ A picture is 150,000 numbers. Making an object of each would take longer than mo
 
 from __future__ import annotations
 
+import codecs
 import contextlib
 import itertools
 import json
@@ -139,7 +140,7 @@ def parse(body: bytes) -> tuple[Mapping[str, Json], int]:
     if not body:
         raise invalid("JSON Parse error: The document is empty")
     try:
-        document, values = _document(body)
+        document, values = _document(body.removeprefix(codecs.BOM_UTF8))
     except ValueError as error:
         raise invalid(f"JSON Parse error: Invalid value: {error}") from None
     except RecursionError:

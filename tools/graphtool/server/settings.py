@@ -55,7 +55,7 @@ def read_sources(path: Path) -> list[Source]:
     from google.protobuf import text_format
 
     try:
-        parsed = text_format.Parse(path.read_bytes(), messages.ModelServerConfig())
+        parsed = text_format.Parse(path.read_text("utf-8-sig"), messages.ModelServerConfig())
     except (text_format.ParseError, UnicodeError) as error:
         raise damaged(str(path), error) from None
     configs = parsed.model_config_list.config
