@@ -174,10 +174,11 @@ def test_a_large_singular_matrix_is_refused(function):
 
 def test_a_solver_leaves_the_threads_of_blas_as_they_were():
     run(tf.cholesky(np.eye(30)))
-    before = threadpoolctl.threadpool_info()
-    with pytest.raises(tf.errors.InvalidArgumentError):
-        run(tf.cholesky(tf.cholesky(np.eye(64)) - 1))
-    assert threadpoolctl.threadpool_info() == before
+    with threadpoolctl.threadpool_limits(2, "blas"):
+        before = threadpoolctl.threadpool_info()
+        with pytest.raises(tf.errors.InvalidArgumentError):
+            run(tf.cholesky(tf.cholesky(np.eye(64)) - 1))
+        assert threadpoolctl.threadpool_info() == before
 
 
 @pytest.mark.parametrize("shape", [(70, 64), (2, 64, 70)])
