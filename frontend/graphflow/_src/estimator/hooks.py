@@ -126,7 +126,6 @@ def _watching(
     min_steps: int,
     run_every_secs: float | None,
     run_every_steps: int | None,
-    **others: object,
 ) -> SessionRunHook:
     def ask() -> bool:
         results = read_results(eval_dir or estimator.eval_dir()).items()
@@ -140,7 +139,8 @@ def stop_if_higher_hook(
     min_steps: int = 0, run_every_secs: float | None = 60, run_every_steps: int | None = None,
 ) -> SessionRunHook:  # fmt: skip
     """A hook that stops training once an evaluation's metric is above `threshold`."""
-    return _watching(_beyond(operator.gt, threshold), **locals())
+    watched = estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps
+    return _watching(_beyond(operator.gt, threshold), *watched)
 
 
 def stop_if_lower_hook(
@@ -148,7 +148,8 @@ def stop_if_lower_hook(
     min_steps: int = 0, run_every_secs: float | None = 60, run_every_steps: int | None = None,
 ) -> SessionRunHook:  # fmt: skip
     """A hook that stops training once an evaluation's metric is below `threshold`."""
-    return _watching(_beyond(operator.lt, threshold), **locals())
+    watched = estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps
+    return _watching(_beyond(operator.lt, threshold), *watched)
 
 
 def stop_if_no_increase_hook(
@@ -157,7 +158,8 @@ def stop_if_no_increase_hook(
     run_every_steps: int | None = None,
 ) -> SessionRunHook:  # fmt: skip
     """A hook that stops training once a metric has had no new high for so many steps."""
-    return _watching(_stalled(operator.gt, max_steps_without_increase), **locals())
+    watched = estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps
+    return _watching(_stalled(operator.gt, max_steps_without_increase), *watched)
 
 
 def stop_if_no_decrease_hook(
@@ -166,7 +168,8 @@ def stop_if_no_decrease_hook(
     run_every_steps: int | None = None,
 ) -> SessionRunHook:  # fmt: skip
     """A hook that stops training once a metric has had no new low for so many steps."""
-    return _watching(_stalled(operator.lt, max_steps_without_decrease), **locals())
+    watched = estimator, metric_name, eval_dir, min_steps, run_every_secs, run_every_steps
+    return _watching(_stalled(operator.lt, max_steps_without_decrease), *watched)
 
 
 def make_stop_at_checkpoint_step_hook(
