@@ -39,7 +39,7 @@ class _Column(NamedTuple):
         column, wanted = cls(key, dtype, []), _KINDS[dtype]
         for index, feature in enumerate(features):
             row = None if feature is None else getattr(feature, wanted).value[:]
-            if row == [] and (kind := feature.WhichOneof("kind")) != wanted:
+            if feature is not None and not row and (kind := feature.WhichOneof("kind")) != wanted:
                 if kind:
                     raise column.fault(index, f"Data types don't match: {kind} is not {dtype.name}")
                 row = None
