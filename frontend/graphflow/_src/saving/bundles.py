@@ -9,10 +9,11 @@ from typing import Any
 
 import numpy as np
 
+from graphflow._src.core.build import make_op
 from graphflow._src.core.graph import GRADIENT_OVERRIDES, Graph
 from graphflow._src.core.scopes import GraphKeys
 from graphflow._src.core.tensor import Operation, Tensor
-from graphflow._src.ops import arrays, state
+from graphflow._src.ops import arrays
 from graphflow._src.variables.variable import Variable
 from graphflow_backends.host.table import Untrusted
 from graphflow_format.ir.program import (
@@ -154,7 +155,8 @@ def append(graph: Graph, bundle: Bundle, replaced: Mapping[Ref, Ref]) -> list[Op
         (handle,), (snapshot,) = ops[info.node].outputs, ops[info.snapshot].outputs
         if info.initializer is None:
             with graph.name_scope(f"{handle.op.name}/"):
-                initializer = state.assign(handle, arrays.identity(snapshot, "loaded")).op
+                loaded = arrays.identity(snapshot, "loaded")
+                initializer = make_op("Assign", handle, loaded, validate_shape=True)
         else:
             initializer = ops[info.initializer]
         Variable.from_ops(handle, snapshot, initializer, info.trainable)
