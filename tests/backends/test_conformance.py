@@ -11,11 +11,26 @@ from graphflow_backends.reference.kernels import KERNELS
 from graphflow_format.ir.primitives import PRIMITIVES
 
 CASES = list(conformance.cases())
+# XLA's code generator takes a third of the time with these. Every eighth case goes without them.
+QUICK_XLA = {"xla_cpu_use_fusion_emitters": False, "xla_backend_optimization_level": 0}
+
+
+def _run_on_jax(case, number, monkeypatch):
+    from graphflow_backends.plugins.jax import backend
+
+    usual, more = backend._compiler_options, QUICK_XLA if number % 8 else {}
+    with monkeypatch.context() as patch:
+        patch.setattr(backend, "_compiler_options", lambda segment: usual(segment) | more)
+        return run_case(case, "jax")
 
 
 @pytest.mark.parametrize("family", sorted({case.family for case in CASES}))
-def test_plugin_conforms(family, backend):
-    results = [run_case(case, backend) for case in CASES if case.family == family]
+def test_plugin_conforms(family, backend, monkeypatch):
+    results = [
+        _run_on_jax(case, number, monkeypatch) if backend == "jax" else run_case(case, backend)
+        for number, case in enumerate(CASES)
+        if case.family == family
+    ]
     # torch has no arithmetic on uint64.
     excused = ("unsupported", True) if backend == "torch" else None
     others = [

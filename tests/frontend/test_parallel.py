@@ -147,6 +147,7 @@ def test_a_step_that_would_let_workers_drift_apart_is_refused(tmp_path):
 
 
 def test_init_comes_first(monkeypatch):
+    monkeypatch.setattr("graphflow_backends.workers._group", None)
     monkeypatch.setenv("WORLD_SIZE", "2")
     with pytest.raises(ValueError, match=r"init\(\)"):
         parallel.rank()

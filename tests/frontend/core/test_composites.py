@@ -203,10 +203,13 @@ def test_a_loop_may_hold_a_composite_that_needs_the_host(backend):
     assert tf.Session().run(looped[1]).tolist() == [4, 6]
 
 
-def test_an_export_names_a_composite_that_it_cannot_run(tmp_path):
-    model, _ = saved(tmp_path / "m.gf", *built(tf, "ListDiff"))
-    with pytest.raises(tf.errors.UnimplementedError, match="ListDiff"):
-        model.to_torch()
+def test_an_export_runs_a_composite_whose_shape_depends_on_values(tmp_path):
+    import torch
+
+    ys, feeds = built(tf, "ListDiff")
+    model, _ = saved(tmp_path / "m.gf", ys, feeds)
+    found = model.to_torch()(*map(torch.tensor, feeds.values()))
+    assert_close([y.numpy() for y in found.values()], run(ys, feeds))
 
 
 def test_an_error_names_the_composite():

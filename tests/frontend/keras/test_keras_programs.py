@@ -25,7 +25,8 @@ def _model(optimizer="sgd"):
 
 def test_the_progress_bar_ends_each_epoch_with_its_logs(capsys):
     logs = _model().fit(X, Y, 4, 2, validation_data=(X, Y)).history
-    *_, title, bar = capsys.readouterr().out.splitlines()
+    # A slow batch has a line of its own, with the time that is left.
+    *_, title, bar = (x for x in capsys.readouterr().out.splitlines() if "ETA" not in x)
     assert (title, bar[:36]) == ("Epoch 2/2", f"8/8 [{'=' * 30}]")
     assert bar.endswith(" - ".join(f"{name}: {x[1]:.4f}" for name, x in logs.items()))
 
