@@ -134,6 +134,9 @@ class Plugin(abc.ABC):
     # Set by the session. With "bfloat16", the planner puts `dot_bfloat16` and its kin in segments.
     # With that or "tf32", products of float32 may round their factors to TF32.
     precision = "float32"
+    # For a plugin without `CONTROL`: whether it runs a loop faster written out in one long segment.
+    # Its results may then change in their last bits with the count of runs.
+    unrolls_loops = False
     _has_warned = False
 
     @abc.abstractmethod

@@ -23,8 +23,10 @@ from graphflow_backends.plugins.torch.cuda.lanes import spread
 from graphflow_backends.plugins.torch.cuda.plugin import TorchGpuPlugin
 from graphflow_backends.plugins.torch.cuda.source import THREADS
 from graphflow_backends.plugins.torch.precision import ON_CUDA
-from graphflow_backends.runtime import Runtime, choice, placement
+from graphflow_backends.runtime import Runtime, choice, placement, whole
 from graphflow_backends.runtime.tiers import INTERPRETED_RUNS
+
+from .test_whole_loops import MODELS, X, assert_close, runs, with_gradients
 
 aten = torch.ops.aten
 # The first case of each op that a plugin computes, in floats and in integers.
@@ -390,3 +392,52 @@ def test_a_loop_is_replayed_with_its_values_on_the_device(recordings):
         histories.append([sess.run([train, loss, halved], feeds)[1:] for _ in range(3)])
     np.testing.assert_allclose(*histories, rtol=1e-4)
     assert sum(x.replays >= 3 * 39 - 1 and not x.launches.segment.inputs for x in recordings) == 2
+
+
+@pytest.mark.parametrize("model", MODELS)
+def test_loops_that_are_written_out_give_the_same_results(recordings, monkeypatch, model):
+    monkeypatch.setattr(whole, "_RUNS_BEFORE_UNROLLING", 1)
+    x, fetches = with_gradients(model)
+    feeds = [{x: value} for value in (X, X, X, -X, X)]
+    assert_close(runs(fetches, feeds, "torch"), runs(fetches, feeds, "auto"))
+
+
+def _recurrent(x, lengths):
+    return tf.nn.dynamic_rnn(tf.nn.rnn_cell.LSTMCell(3), x, lengths, dtype=tf.float32)[0]
+
+
+def _decoder(x, lengths):
+    seq2seq, cell = tf.contrib.seq2seq, tf.nn.rnn_cell.GRUCell(3)
+    helper, state = seq2seq.TrainingHelper(x, lengths), cell.zero_state(2, tf.float32)
+    return seq2seq.dynamic_decode(seq2seq.BasicDecoder(cell, helper, state))[0].rnn_output
+
+
+def _nested_with_a_branch(x, lengths):
+    w = tf.get_variable("w", [4])
+
+    def step(state, pair):
+        i, row = pair
+        return tf.cond(i < lengths[0], lambda: tf.tanh(state * w + row), lambda: state * 0.5)
+
+    return tf.map_fn(lambda rows: tf.scan(step, (tf.range(5), rows), tf.zeros([4])), x)
+
+
+@pytest.mark.parametrize("model", [_recurrent, _decoder, _nested_with_a_branch])
+def test_a_step_with_loops_becomes_one_graph_for_each_count(recordings, monkeypatch, model):
+    monkeypatch.setattr(whole, "_RUNS_BEFORE_UNROLLING", 2)
+    tf.set_random_seed(1)
+    x, lengths = tf.placeholder(tf.float32, [2, 5, 4]), tf.placeholder(tf.int32, [2])
+    loss = tf.reduce_sum(model(x, lengths) ** 2)
+    train, histories = tf.train.GradientDescentOptimizer(0.01).minimize(loss), []
+    for backend in ("auto", "torch"):
+        sess, random = tf.Session(backend=backend, device="cpu"), np.random.default_rng(0)
+        sess.run(tf.global_variables_initializer())
+        histories.append([])
+        replays = []
+        for counts in [[5, 2]] * 4 + [[3, 1]] * 5 + [[5, 2], [3, 1]]:
+            before = sum(graph.replays for graph in recordings)
+            feeds = {x: random.normal(size=(2, 5, 4)), lengths: counts}
+            histories[-1].append(sess.run([train, loss], feeds)[1])
+            replays.append(sum(graph.replays for graph in recordings) - before)
+    np.testing.assert_allclose(*histories, rtol=1e-4)
+    assert replays[-2:] == [1, 1]

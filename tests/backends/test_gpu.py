@@ -64,7 +64,8 @@ def test_a_recurrent_model_trains_as_on_the_cpu(on_gpu):
     feeds = {x: random.normal(size=(3, 40, 4)), lengths: [40, 7, 22]}
     for sess in (tf.Session(backend="numpy"), on_gpu()):
         sess.run(tf.global_variables_initializer())
-        losses.append([sess.run([train, loss], feeds)[1] for _ in range(6)])
+        # The last of these are one CUDA graph on torch.
+        losses.append([sess.run([train, loss], feeds)[1] for _ in range(40)])
     np.testing.assert_allclose(*losses, rtol=1e-4)
 
 

@@ -251,7 +251,7 @@ def unrolled(
 ) -> tuple[list[Value], Value | None]:
     """A loop's results so far, and None if they are its last, or else its next condition."""
     values, columns = list(values), [list[Value]() for _ in loop.listed]
-    while answer := arrays.known(going_on := loop.cond(arrays, values)[0]):
+    while answer := arrays.expected(going_on := loop.cond(arrays, values)[0]):
         if (most := most - 1) < 0:
             raise NotStatic("The loop is too long to write out")
         results = loop.body(arrays, values)

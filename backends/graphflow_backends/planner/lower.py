@@ -215,7 +215,8 @@ class _Lowering(Tracer):
         programs = branches(node)
         if condition.shape:
             raise NotStatic("The condition is no scalar")
-        if (answer := self.known(condition)) is not None:
+        value_of = self.expected if self._speculation and self._speculation.unrolls else self.known
+        if (answer := value_of(condition)) is not None:
             return _prepared(programs[chosen(answer, len(programs))])(self, arguments)
         if len(programs) > _MOST_BRANCHES:
             raise NotStatic("Few of so many branches will run")

@@ -28,7 +28,7 @@ class Speculation:
     determining: Sequence[int] = ()
     # Whether counts that follow cheaply from the inputs will be as they are for the present ones.
     asks: bool = False
-    # Whether a loop that cannot be a term is written out, if its conditions are known.
+    # Whether loops are written out and branches taken, where their conditions are known or asked.
     unrolls: bool = False
     # How often some loops have run, by name. It serves where nothing else says.
     trips: Mapping[str, int] = field(default_factory=dict)

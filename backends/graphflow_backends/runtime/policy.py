@@ -29,9 +29,14 @@ class Policy:
         return False
 
     @property
+    def drives_loops_first(self) -> bool:
+        """Whether a step with loops becomes one segment only once that would have paid."""
+        return self.patient or self.loop_plugin.unrolls_loops
+
+    @property
     def takes_loops(self) -> bool:
         """Whether segments may come to have loops and branches in them."""
-        return self.patient or self.loop_plugin.kernels.keys() >= CONTROL
+        return self.drives_loops_first or self.loop_plugin.kernels.keys() >= CONTROL
 
     @property
     def loop_plugin(self) -> Plugin:

@@ -40,6 +40,8 @@ _REUSE = 3
 # A training step is expected to run this many times as often again as it has so far, and then
 # this many times more.
 _TRAINING_GOES_ON, _FEWEST_STEPS = 3, 16
+# On a device, writing the loops out for one set of shapes costs about what so many runs lose.
+_RUNS_BEFORE_UNROLLING = 32
 
 
 @dataclasses.dataclass(slots=True)
@@ -84,7 +86,7 @@ class WholeStep:
         key, tally = (self._policy.patient, *map(_shape, inputs)), self._runtime.tally
         is_first = not self._variants
         variant = self._variants.get(key) or self._variants.add(key, _Variant())
-        if is_first:
+        if is_first and self._policy.patient:
             each = self._overhead + loop_costs.likely_loss(self._program)
             variant.lost = self._cost if self._policy.expected_runs * each >= self._cost else 0
         variant.used, penalty = True, 0
@@ -102,20 +104,29 @@ class WholeStep:
                 penalty = 4 + variant.credit // 8
         before = tally.lost
         outputs = self._driven(inputs)
-        lost = tally.lost - before + self._overhead
-        if self._trains:
-            lost *= _TRAINING_GOES_ON if variant.lost or variant.steps else _FEWEST_STEPS
-        variant.lost += lost
+        variant.lost += self._counted_loss(variant, tally.lost - before + self._overhead)
         variant.credit -= penalty
         if penalty and variant.credit <= 0:
             variant.steps.clear()
             self._refusals += 1
         return outputs
 
+    def _counted_loss(self, variant: _Variant, lost: float) -> float:
+        """What a driven run counts towards the cost of compiling."""
+        if not self._policy.patient:
+            return self._cost_now / _RUNS_BEFORE_UNROLLING
+        if self._trains:
+            return lost * (_TRAINING_GOES_ON if variant.lost or variant.steps else _FEWEST_STEPS)
+        return lost
+
+    @property
+    def _cost_now(self) -> float:
+        return self._cost / (_REUSE if self._has_run_whole else 1)
+
     def _is_due(self, variant: _Variant) -> bool:
-        count, cost = len(variant.steps), self._cost / (_REUSE if self._has_run_whole else 1)
-        has_paid = count < _ANSWERS_KEPT and variant.lost >= cost * (1 + count / 4)
-        return has_paid or not self._policy.patient
+        count = len(variant.steps)
+        has_paid = count < _ANSWERS_KEPT and variant.lost >= self._cost_now * (1 + count / 4)
+        return has_paid or not self._policy.drives_loops_first
 
     def _answers(self, variant: _Variant, inputs: Sequence[Array]) -> bytes:
         if variant.questions is None:
@@ -147,7 +158,7 @@ class WholeStep:
         raise NotStatic("The group has no one segment")
 
     def _attempts(self, trips: Mapping[str, int]) -> Iterator[tuple[Tiers, Speculation]]:
-        """On a named backend, neither what is compiled nor how often may follow from values."""
+        """A named backend that has loops compiles nothing that follows from values."""
         policy, plugin = self._policy, self._policy.loop_plugin
 
         def build(segment: Segment) -> Executable:
@@ -155,7 +166,8 @@ class WholeStep:
             return policy.compile_loops(segment)
 
         if not policy.patient:
-            yield Tiers(Policy(plugin), build), Speculation()
+            unrolls = plugin.unrolls_loops
+            yield Tiers(Policy(plugin), build), Speculation(asks=unrolls, unrolls=unrolls)
             return
         if plugin is not policy.plugin:
             yield Tiers(policy, build, plugin), Speculation(asks=True, trips=trips)

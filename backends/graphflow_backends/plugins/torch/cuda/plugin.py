@@ -15,6 +15,9 @@ from graphflow_backends.plugins.torch.cuda.replay import Record, Replay, can_rep
 
 
 class TorchGpuPlugin(TorchPlugin):
+    # A step is then one CUDA graph, and what it keeps for its gradient stays on the GPU.
+    unrolls_loops = True
+
     def __init__(self, device: str, load: Load, record: Record) -> None:
         super().__init__(device)
         self._load, self.record = load, record
