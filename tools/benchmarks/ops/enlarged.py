@@ -19,7 +19,7 @@ ELEMENTS = 1 << 18
 
 def _described(x, factor):
     """What `drawn` needs for an array like `x`. Axes of one element may broadcast, so they stay."""
-    values = [text.decode("latin-1") for text in x.flat] if x.dtype.hasobject else x.tolist()
+    values = [text.decode("latin-1") for text in x.flat] if x.dtype.hasobject else x.real.tolist()
     shape = [size if size == 1 else size * factor for size in x.shape]
     return {"dtype": x.dtype.name, "shape": shape, "like": values}
 

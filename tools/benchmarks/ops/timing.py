@@ -21,10 +21,13 @@ WARM_RUNS, FEWEST_RUNS = 5, 3
 
 
 def drawn(rng, dtype, shape, like):
-    """Floats from the range of those in `like`, and anything else from among them."""
+    """Floats and complex parts from the range of `like`, and anything else from among it."""
     if dtype == "object":
         like = [text.encode("latin-1") for text in like]
     values = np.array(like, dtype).ravel()
+    if values.dtype.kind == "c":
+        real, imaginary = (drawn(rng, values.real.dtype.name, shape, like) for _ in range(2))
+        return np.asarray(real + 1j * imaginary, dtype)
     if values.dtype.kind == "f" and values.size:
         finite = values[np.isfinite(values)]
         return np.asarray(rng.uniform(finite.min(), finite.max(), shape), dtype)
