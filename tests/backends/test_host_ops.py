@@ -1,6 +1,8 @@
 """Host ops work on whole arrays once there is enough to do. The oracle's cases are too small for
 that, so here large inputs are compared with small ones, or with a plain loop."""
 
+import base64
+import functools
 import itertools
 
 import numpy as np
@@ -8,8 +10,10 @@ import pytest
 import threadpoolctl
 
 import graphflow as tf
+from graphflow._src.core.build import make_op
 from graphflow_backends.host import alignments
 from graphflow_backends.host.sampling import _after_swaps
+from graphflow_format.system import background
 
 
 @pytest.fixture
@@ -30,12 +34,20 @@ def one_by_one(function, values):
 
 
 @pytest.mark.parametrize("lowest_byte", [0, 1])
-def test_many_strings_hash_as_each_does_alone(rng, lowest_byte):
+@pytest.mark.parametrize(
+    "to_bucket",
+    [
+        tf.strings.to_hash_bucket_fast,
+        tf.strings.to_hash_bucket,
+        functools.partial(tf.strings.to_hash_bucket_strong, key=[98765, 2**62]),
+    ],
+)
+def test_many_strings_hash_as_each_does_alone(rng, lowest_byte, to_bucket):
     sizes = [*range(140), *[0, 1, 2, 3, 7] * 5, *range(192, 210), 1000]
     texts = np.array([bytes(rng.integers(lowest_byte, 256, n).tolist()) for n in sizes * 4], object)
 
     def bucket(x):
-        return tf.strings.to_hash_bucket_fast(x, 2**63 - 1)
+        return to_bucket(x, 2**63 - 1)
 
     assert run(bucket(texts)).tolist() == one_by_one(bucket, texts)
 
@@ -195,3 +207,48 @@ def test_large_factorizations_in_float32(rng, shape, full):
     np.testing.assert_allclose(q @ r, x, atol=5e-5)
     np.testing.assert_allclose(u[..., :64] * s[..., None, :] @ v[..., :64].mT, x, atol=5e-5)
     np.testing.assert_allclose(vectors * values[..., None, :] @ vectors.mT, symmetric, atol=5e-5)
+
+
+def test_malformed_text_is_replaced_as_python_replaces_it(rng):
+    edges = list(b"\0A\x80\x8f\x90\x9f\xa0\xbd\xbf\xc0\xc2\xe0\xe1\xed\xef\xf0\xf1\xf4\xf5")
+    texts = [bytes(rng.choice(edges, size).tolist()) for size in rng.integers(0, 7, 5000)]
+    options = {"input_encoding": "UTF-8", "errors": "replace", "replacement_char": 0xFFFD}
+    options |= {"replace_control_characters": False, "Tsplits": tf.int64}
+    splits, codes = run(make_op("UnicodeDecode", np.array(texts, object), **options).outputs)
+    found = ["".join(map(chr, row)) for row in np.split(codes, splits[1:-1])]
+    assert found == [text.decode(errors="replace") for text in texts]
+
+
+@pytest.mark.parametrize("pad", [False, True])
+def test_many_strings_go_to_base64_and_back(rng, pad):
+    texts = [rng.bytes(size) for size in range(70)]
+    encoded = tf.io.encode_base64(np.array(texts, object), pad)
+    expected = [base64.urlsafe_b64encode(text).rstrip(b"" if pad else b"=") for text in texts]
+    assert [x.tolist() for x in run([encoded, tf.io.decode_base64(encoded)])] == [expected, texts]
+
+
+@pytest.mark.parametrize("bad", ["A", "AA=", "A===", "====", "A=AA", "AA+/", "AA\nA"])
+def test_the_string_that_is_no_base64_is_named(bad):
+    with pytest.raises(tf.errors.InvalidArgumentError) as caught:
+        run(tf.io.decode_base64(["QQ", bad, ""]))
+    assert f"{bad.encode()!r} is not web-safe" in caught.value.message
+
+
+def test_threads_change_no_result(rng, monkeypatch):
+    x = rng.normal(size=(7, 151, 4, 4)).astype("f")
+    fetches = [tf.linalg.svd(x), tf.linalg.qr(x), tf.linalg.eigh(x), tf.math.bessel_i0e(x)]
+    results = []
+    for count in (1, 3):
+        monkeypatch.setattr(background.cores, "for_arithmetic", lambda count=count: count)
+        monkeypatch.setattr(background, "_NANOSECONDS_FOR_A_THREAD", 1)
+        results.append(tf.nest.flatten(run(fetches)))
+    for alone, shared in zip(*results, strict=True):
+        np.testing.assert_array_equal(alone, shared)
+
+
+@pytest.mark.parametrize("scale", [0, 1e-12, 1, 1e12])
+def test_the_gradient_of_a_large_square_root_solves_its_equation(rng, scale):
+    x = tf.constant(rng.normal(size=(2, 120, 120)) + 40 * np.eye(120), tf.float32)
+    root, g = tf.linalg.sqrtm(x), np.float32(rng.normal(size=x.shape) * scale)
+    z, (y,) = run([root, tf.gradients(root, x, g)])
+    np.testing.assert_allclose(z.mT @ y + y @ z.mT, g, atol=2e-4 * scale)

@@ -10,6 +10,9 @@ import numpy as np
 from graphflow_backends.host.table import checked_kernel
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ops.complex import SUFFIXES
+from graphflow_format.system.background import threads_for
+
+_NANOSECONDS_EACH = 8
 
 
 @checked_kernel("Complex")
@@ -31,7 +34,10 @@ def _transform(name: str, rank: int, x: Array, fft_length: Array | None = None) 
     if fft_length is None and not x.size:
         return [x.copy()]
     sizes = None if fft_length is None else fft_length.tolist()
-    return [np.asarray(getattr(scipy.fft, name)(x, sizes, range(-rank, 0)), order="C")]
+    workers = threads_for(x.size * _NANOSECONDS_EACH)
+    return [
+        np.asarray(getattr(scipy.fft, name)(x, sizes, range(-rank, 0), workers=workers), order="C")
+    ]
 
 
 _PARTS: dict[str, Callable[[Array], Array]] = {

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
-import base64
+import binascii
 import io
-import re
+import itertools
+import string
 import wave
 import zlib
+from collections.abc import Iterable
 
 import numpy as np
 
@@ -17,32 +19,37 @@ from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
 
 _WINDOW_BITS = {"ZLIB": zlib.MAX_WBITS, "GZIP": zlib.MAX_WBITS + 16}
-_WEB_SAFE = re.compile(rb"[\w-]*")
+_WEB_SAFE_DIGITS = f"{string.ascii_letters}{string.digits}-_".encode()
+_TO_WEB_SAFE, _FROM_WEB_SAFE = bytes.maketrans(b"+/", b"-_"), bytes.maketrans(b"-_", b"+/")
 
 
-def _like(x: Array, texts: list[bytes]) -> list[Array]:
-    return [np.array(texts, object).reshape(x.shape)]
+def _like(x: Array, texts: Iterable[bytes]) -> list[Array]:
+    return [np.fromiter(texts, object, x.size).reshape(x.shape)]
 
 
 @checked_kernel("EncodeBase64")
 def _encode(x: Array, pad: bool) -> list[Array]:
-    return _like(
-        x, [base64.urlsafe_b64encode(text).rstrip(b"" if pad else b"=") for text in x.flat]
-    )
+    lines = b"".join(map(binascii.b2a_base64, x.ravel().tolist()))
+    return _like(x, lines.translate(_TO_WEB_SAFE, b"" if pad else b"=").split(b"\n"))
 
 
-def _decoded(text: bytes) -> bytes:
-    digits = text if len(text) % 4 else text.removesuffix(b"=").removesuffix(b"=")
-    if len(digits) % 4 == 1 or not _WEB_SAFE.fullmatch(digits):
-        raise InvalidArgumentError.because(
-            f"{text[:40]!r} is not web-safe base64, which has - and _ in place of + and /"
-        )
-    return base64.urlsafe_b64decode(digits + b"==")
+def _digits(texts: list[bytes]) -> list[bytes] | None:
+    """The texts without their padding, if all are web-safe base64."""
+    digits = [*map(bytes.rstrip, texts, itertools.repeat(b"="))]
+    padded, bare = (np.fromiter(map(len, x), np.intp, len(x)) for x in (texts, digits))
+    fits = (bare % 4 != 1) & ((padded == bare) | (padded == bare + -bare % 4))
+    return digits if fits.all() and not b"".join(digits).translate(None, _WEB_SAFE_DIGITS) else None
 
 
 @checked_kernel("DecodeBase64")
 def _decode(x: Array) -> list[Array]:
-    return _like(x, [*map(_decoded, x.flat)])
+    if (digits := _digits(x.ravel().tolist())) is None:
+        bad = next(text for text in x.flat if not _digits([text]))
+        raise InvalidArgumentError.because(
+            f"{bad[:40]!r} is not web-safe base64, which has - and _ in place of + and /"
+        )
+    lines = b"==\n".join([*digits, b""]).translate(_FROM_WEB_SAFE)
+    return _like(x, map(binascii.a2b_base64, lines.split(b"\n")))
 
 
 @checked_kernel("SerializeTensor")

@@ -1,62 +1,76 @@
-"""The two older hashes of strings: a variant of MurmurHash2, and SipHash-2-4 with a key."""
+"""The two older hashes of strings: a variant of MurmurHash2, and SipHash-2-4 with a key.
+
+A string's method is its count of whole 64-bit words.
+"""
 
 from __future__ import annotations
 
 import functools
 import struct
-from collections.abc import Callable
 
 import numpy as np
 
+from graphflow_backends.host.inputs.packed import (
+    FEWEST_IN_ARRAYS,
+    MASK,
+    Hash,
+    Packed,
+    Reader,
+    Word,
+    hash_one,
+    rotate,
+    shift_mix,
+)
 from graphflow_backends.host.table import checked_kernel
 from graphflow_format.ir.dtypes import Array
 
-_MASK = 2**64 - 1
-_MURMUR_SEED, _MURMUR_FACTOR, _MURMUR_SHIFT = 0xDECAFCAFFE, 0xC6A4A7935BD1E995, 47
+_MURMUR_SEED, _MURMUR_FACTOR = 0xDECAFCAFFE, 0xC6A4A7935BD1E995
 _SIP_START = struct.unpack(">4Q", b"somepseudorandomlygeneratedbytes")
 
 
-def _words(text: bytes) -> tuple[tuple[int, ...], int]:
-    """The whole 64-bit words of a string, and the bytes after them as one more."""
-    count = len(text) // 8
-    return struct.unpack_from(f"<{count}Q", text), int.from_bytes(text[8 * count :], "little")
+def _rest(count: int, read: Reader[Word], size: Word) -> Word:
+    """The bytes after the whole words."""
+    kept: Word = (1 << (size % 8 << 3)) - 1
+    return read(8 * count) & kept
 
 
-def _murmur(text: bytes) -> int:
-    (words, rest), state = _words(text), _MURMUR_SEED ^ (len(text) * _MURMUR_FACTOR & _MASK)
-    for word in words:
-        mixed = word * _MURMUR_FACTOR & _MASK
-        state = (state ^ (mixed ^ mixed >> _MURMUR_SHIFT) * _MURMUR_FACTOR) * _MURMUR_FACTOR & _MASK
-    if len(text) % 8:
-        state = (state ^ rest) * _MURMUR_FACTOR & _MASK
-    state = (state ^ state >> _MURMUR_SHIFT) * _MURMUR_FACTOR & _MASK
-    return state ^ state >> _MURMUR_SHIFT
+def _murmur(method: int, read: Reader[Word], size: Word) -> Word:
+    state = size * _MURMUR_FACTOR ^ _MURMUR_SEED
+    for at in range(0, 8 * method, 8):
+        mixed = shift_mix(read(at) * _MURMUR_FACTOR) * _MURMUR_FACTOR
+        state = (state ^ mixed) * _MURMUR_FACTOR & MASK
+    has_rest = size % 8 + 7 >> 3
+    state = (state ^ _rest(method, read, size)) * (1 + has_rest * (_MURMUR_FACTOR - 1))
+    mixed_twice: Word = shift_mix(shift_mix(state) * _MURMUR_FACTOR)
+    return mixed_twice
 
 
-def _rotated(x: int, bits: int) -> int:
-    return (x << bits | x >> 64 - bits) & _MASK
-
-
-def _sip_rounds(a: int, b: int, c: int, d: int, count: int) -> tuple[int, int, int, int]:
-    for first, second in ((13, 16), (17, 21)) * count:  # two halves make a round
-        a, c = a + b & _MASK, c + d & _MASK
-        a, b, c, d = c, _rotated(b, first) ^ a, _rotated(a, 32), _rotated(d, second) ^ c
+def _sip_rounds(a: Word, b: Word, c: Word, d: Word, count: int) -> tuple[Word, Word, Word, Word]:
+    for first, second in ((51, 48), (47, 43)) * count:  # two halves make a round
+        a, c = a + b & MASK, c + d & MASK
+        a, b, c, d = c, rotate(b, first) ^ a, rotate(a, 32), rotate(d, second) ^ c
     return a, b, c, d
 
 
-def _sip(key: tuple[int, ...], text: bytes) -> int:
-    a, b, c, d = (x ^ part & _MASK for x, part in zip(_SIP_START, key * 2, strict=True))
-    words, rest = _words(text)
-    for word in (*words, rest | len(text) % 256 << 56):
+def _sip(key: tuple[int, ...], method: int, read: Reader[Word], size: Word) -> Word:
+    a, b, c, d = (size * 0 + (x ^ part & MASK) for x, part in zip(_SIP_START, key * 2, strict=True))
+    for at in range(method + 1):
+        word = read(8 * at) if at < method else _rest(method, read, size) | size % 256 << 56
         a, b, c, d = _sip_rounds(a, b, c, d ^ word, 2)
-        a ^= word
+        a = a ^ word
     a, b, c, d = _sip_rounds(a, b, c ^ 0xFF, d, 4)
-    return a ^ b ^ c ^ d
+    folded: Word = a ^ b ^ c ^ d
+    return folded
 
 
-def _buckets(hash_of: Callable[[bytes], int], x: Array, num_buckets: int) -> list[Array]:
-    buckets = (hash_of(text) % num_buckets for text in x.flat)
-    return [np.fromiter(buckets, np.int64, x.size).reshape(x.shape)]
+def _buckets(function: Hash, x: Array, num_buckets: int) -> list[Array]:
+    texts = x.ravel().tolist()
+    if len(texts) < FEWEST_IN_ARRAYS:
+        hashes = np.array([hash_one(function, len(text) // 8, text) for text in texts], np.uint64)
+    else:
+        packed = Packed.of(texts)
+        hashes = packed.hashes(function, packed.sizes // 8)
+    return [(hashes % num_buckets).view(np.int64).reshape(x.shape)]
 
 
 checked_kernel("StringToHashBucket")(functools.partial(_buckets, _murmur))

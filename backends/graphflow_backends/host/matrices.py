@@ -22,12 +22,15 @@ from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_format.errors import InvalidArgumentError
 from graphflow_format.ir.dtypes import Array, DType
 from graphflow_format.ir.program import Node
+from graphflow_format.system.background import map_in_threads, threads_for
 
 # From these sizes on, scipy's LAPACK is the faster one: called directly, and through its wrappers.
 _LARGE_SIDE, _LARGE_FACTORIZATION = 24, 64
-# A triangular system with fewer multiplications is not worth a call of its own.
-_SMALL_SYSTEM = 1 << 12
-_NANOSECONDS_PER_TERM = 0.015
+# A triangular system with fewer multiplications is not worth a call of its own: to BLAS, and to
+# a plugin's solver.
+_SMALL_SYSTEM, _LARGE_SYSTEM = 1 << 12, 1 << 19
+# For a term of a triangular system, and for an element of a small matrix that is factorized.
+_NANOSECONDS_PER_TERM, _NANOSECONDS_PER_ELEMENT = 0.015, 60
 # OpenBLAS starts threads for a matrix of this many elements. They pay from this many products on.
 _THREADED_FROM, _LONG_CALL = 1 << 10, 1 << 30
 
@@ -64,6 +67,25 @@ def _for_each(function: Callable[..., Array], *operands: Array) -> Array:
         batch, stacks = _stacked(*operands)
         results = np.array([*map(function, *stacks)])
     return results.reshape(*batch, *results.shape[1:])
+
+
+def _in_parts(
+    factorize: Callable[..., Sequence[Array]], x: Array, **options: bool
+) -> Sequence[Array]:
+    """Shares a batch of matrices among threads, if each is too small for LAPACK to share."""
+    count, is_small = math.prod(x.shape[:-2]), max(x.shape[-2:]) < _LARGE_SIDE
+    threads = min(threads_for(x.size * _NANOSECONDS_PER_ELEMENT), count) if is_small else 1
+    if threads < 2:
+        return factorize(x, **options)
+    batch, (stack,) = _stacked(x)
+    parts = np.array_split(stack, threads)
+
+    def factors(number: int) -> Sequence[Array]:
+        with np.errstate(all="ignore"):
+            return factorize(parts[number], **options)
+
+    columns = zip(*map_in_threads(factors, threads, threads), strict=True)
+    return [y.reshape(*batch, *y.shape[1:]) for y in map(np.concatenate, columns)]
 
 
 def _in_float32(name: str, x: Array, **options: object) -> Sequence[Array] | None:
@@ -106,7 +128,7 @@ def _triangular_solve(context: Context, matrix: Array, rhs: Array, lower: bool) 
     if not (matrix.size and rhs.size) or (count > side and side**2 * columns < _SMALL_SYSTEM):
         return [_substitute(matrix, rhs, lower)]
     solve: Kernel = _by_blas
-    if side >= _LARGE_SIDE and columns >= _LARGE_SIDE:
+    if min(side, columns) >= _LARGE_SIDE and side**2 * columns >= _LARGE_SYSTEM:
         nanoseconds = count * side**2 * columns * _NANOSECONDS_PER_TERM
         solve = context.host_kernel("MatrixTriangularSolve", solve, nanoseconds)
     return [_for_each(lambda a, b: solve(a, b, lower), matrix, rhs)]
@@ -220,9 +242,9 @@ _FUNCTIONS: dict[str, Callable[..., Sequence[Array]]] = {
     "LogMatrixDeterminant": np.linalg.slogdet,
     "MatrixSolve": lambda matrix, rhs: [_solve(matrix, rhs)],
     "Cholesky": lambda x: [_cholesky(x)],
-    "SelfAdjointEigV2": _eigh,
-    "Qr": _qr,
-    "Svd": _svd,
+    "SelfAdjointEigV2": functools.partial(_in_parts, _eigh),
+    "Qr": functools.partial(_in_parts, _qr),
+    "Svd": functools.partial(_in_parts, _svd),
     "MatrixSquareRoot": lambda x: [_for_each(_square_root, x) if x.size else x],
     "MatrixLogarithm": lambda x: [_for_each(_logarithm, x) if x.size else x],
     "Lu": _lu,

@@ -10,9 +10,11 @@ from graphflow_backends.reference.special import lgamma, polygamma
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import Node
 from graphflow_format.ops.elementwise_op import ELEMENTWISE_OPS
+from graphflow_format.system.background import map_in_threads, threads_for
 
 # The temporaries of this many elements stay in the cache.
 _BLOCK = 1 << 13
+_NANOSECONDS_EACH = 50
 _PRECISION = 1e-15
 # Terms are needed in proportion to the root of the parameters. This many serve up to 1e8.
 _MOST_TERMS = 100_000
@@ -72,10 +74,13 @@ def _run(node: Node, context: Context, *inputs: Array) -> list[Array]:
     dtype = result_types(node, *inputs)[0].dtype
     operands = np.broadcast_arrays(*inputs)
     flat, out = [x.ravel() for x in operands], np.empty(operands[0].size, dtype.numpy)
-    with np.errstate(all="ignore"):
-        for start in range(0, len(out), _BLOCK):
-            block = slice(start, start + _BLOCK)
+
+    def compute(number: int) -> None:
+        block = slice(number * _BLOCK, (number + 1) * _BLOCK)
+        with np.errstate(all="ignore"):
             out[block] = _FUNCTIONS[node.op](*(x[block].astype(np.float64) for x in flat))
+
+    map_in_threads(compute, -(-len(out) // _BLOCK), threads_for(len(out) * _NANOSECONDS_EACH))
     return [out.reshape(operands[0].shape)]
 
 

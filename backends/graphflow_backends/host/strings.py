@@ -15,7 +15,8 @@ import numpy as np
 from graphflow_backends.host.context import Context
 from graphflow_backends.host.inputs import csv
 from graphflow_backends.host.inputs.elements import sparse_rows
-from graphflow_backends.host.inputs.fingerprint import Packed, fingerprints, packed_fingerprints
+from graphflow_backends.host.inputs.fingerprint import fingerprints, packed_fingerprints
+from graphflow_backends.host.inputs.packed import Packed
 from graphflow_backends.host.readers import text_files
 from graphflow_backends.host.table import HostKernel, binder, checked_kernel, kernel
 from graphflow_format.errors import InvalidArgumentError

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import itertools
 import math
 from collections.abc import Iterable
 
@@ -14,11 +15,16 @@ from graphflow_format.ir.dtypes import Array, DType
 
 # The lowest code points that take two, three and four bytes.
 _WIDER_FROM = {
-    "UTF-8": np.array([0x80, 0x800, 0x10000]),
-    "UTF-16-BE": np.array([0, 0x10000, 0x10000]),
-    "UTF-32-BE": np.array([0, 0, 0]),
+    "UTF-8": (0x80, 0x800, 0x10000),
+    "UTF-16-BE": (0, 0x10000, 0x10000),
+    "UTF-32-BE": (0, 0, 0),
 }
-_MALFORMED = -1  # in place of a code point
+# Python's decoder gives this plus the byte for each that is part of no character.
+_ESCAPE = 0xDC00
+# The range of the byte that may follow each first byte of three or four. Others have none.
+_SECOND_BYTES = np.zeros((256, 2), np.uint8)
+_SECOND_BYTES[0xE0:0xF5] = 0x80, 0xC0
+_SECOND_BYTES[[0xE0, 0xED, 0xF0, 0xF4]] = (0xA0, 0xC0), (0x80, 0xA0), (0x90, 0xC0), (0x80, 0x90)
 
 
 def _lengths(splits: Array, count: int) -> Array:
@@ -88,38 +94,23 @@ def _join_segments(x: Array, ids: Array, count: Array, separator: str) -> list[A
 
 
 def _code_points(text: str) -> Array:
-    return np.frombuffer(text.encode("utf-32-le"), "<i4")
+    return np.frombuffer(text.encode("utf-32-le", "surrogatepass"), "<i4")
 
 
 def _widths(codes: Array, encoding: str = "UTF-8") -> Array:
-    return np.asarray(1 + _WIDER_FROM[encoding].searchsorted(codes, "right"))
+    return sum((codes >= lowest for lowest in _WIDER_FROM[encoding]), np.ones(len(codes), np.int8))
 
 
-def _salvaged(text: bytes) -> tuple[Array, Array]:
-    """The code points of a text that may be malformed, and the number of bytes of each."""
-    codes = _code_points(text.decode(errors="replace")).copy()
-    widths, extra = _widths(codes), 0
-    starts = _splits(widths)
-    for at in np.flatnonzero(codes == 0xFFFD):
-        start = starts[at] + extra
-        try:
-            text[start : start + 4].decode()
-        except UnicodeDecodeError as error:
-            if error.start == 0:
-                codes[at], widths[at] = _MALFORMED, error.end
-                extra += error.end - 3
-    return codes, widths
-
-
-def _characters(texts: list[bytes]) -> tuple[Array, Array, Array]:
-    """The number of code points in each text, and all of them with their widths."""
-    try:
-        decoded = [*map(bytes.decode, texts)]
-    except UnicodeDecodeError:
-        codes, widths = zip(*map(_salvaged, texts), strict=True)
-        return np.array([*map(len, codes)]), np.concatenate(codes), np.concatenate(widths)
-    joined = _code_points("".join(decoded))
-    return np.fromiter(map(len, decoded), np.int64, len(texts)), joined, _widths(joined)
+def _continues(strays: Array, splits: Array) -> Array:
+    """Which stray bytes go on with a character that is cut short. Characters are 0 in `strays`."""
+    follows = np.ones(len(strays) + 1, bool)
+    follows[splits] = False
+    follows, later = follows[1:-1], strays[1:]
+    low, high = _SECOND_BYTES.take(strays[:-1], 0).T
+    found = np.zeros(len(strays), bool)
+    found[1:] = follows & (low <= later) & (later < high)
+    found[1:] |= found[:-1] & follows & (later >> 6 == 2)
+    return found
 
 
 def _decoded(
@@ -130,13 +121,18 @@ def _decoded(
     replace_control_characters: bool,
     Tsplits: DType,
 ) -> list[Array]:
-    lengths, codes, widths = _characters(x.ravel().tolist())
-    splits, starts, malformed = _splits(lengths), _splits(widths), codes == _MALFORMED
-    if errors == "strict" and malformed.any():
-        raise InvalidArgumentError.because("A string is not valid UTF-8")
+    options = map(itertools.repeat, ("utf-8", "surrogateescape"))
+    texts = [*map(bytes.decode, x.ravel().tolist(), *options)]
+    lengths, codes = np.fromiter(map(len, texts), np.int64, x.size), _code_points("".join(texts))
+    splits, malformed = _splits(lengths), codes >> 8 == _ESCAPE >> 8
+    starts = _splits(np.where(malformed, 1, _widths(codes)))
     offsets = starts[:-1] - starts[splits[:-1]].repeat(lengths)
     is_replaced = malformed | ((codes < ord(" ")) & replace_control_characters)
     kept = ~is_replaced | (errors != "ignore")
+    if malformed.any():
+        if errors == "strict":
+            raise InvalidArgumentError.because("A string is not valid UTF-8")
+        kept &= ~_continues(codes.astype(np.uint8) * malformed, splits)
     found = np.where(is_replaced, replacement_char, codes).astype(np.int32)
     return [_splits(kept)[splits].astype(Tsplits.numpy), found[kept], offsets[kept]]
 

@@ -53,3 +53,9 @@ def _quotas() -> Iterator[int]:
 def usable() -> int:
     """How many threads are worth starting. More would only be throttled by a container's quota."""
     return min([schedulable(), *_quotas()])
+
+
+def for_arithmetic() -> int:
+    """`usable`, within the limit that numerical libraries take from the environment."""
+    limit = os.environ.get("OMP_NUM_THREADS", "")
+    return min(usable(), (limit.isdigit() and int(limit)) or usable())

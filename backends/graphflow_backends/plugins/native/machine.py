@@ -101,8 +101,7 @@ def _is_arm() -> bool:
 
 @functools.cache
 def this_machine() -> Machine:
-    limit = os.environ.get("OMP_NUM_THREADS", "")
-    threads = min(cores.usable(), (limit.isdigit() and int(limit)) or MOST_TASKS, MOST_TASKS)
+    threads = min(cores.for_arithmetic(), MOST_TASKS)
     features = _target()[1].split(",")
     widest = int(_widest_vector())
     if "+avx512vl" in features and widest >= AVX512.vector_bytes:

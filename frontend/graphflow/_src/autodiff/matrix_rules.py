@@ -7,14 +7,13 @@ from graphflow._src.core.build import apply
 from graphflow._src.core.tensor import Operation, Tensor
 from graphflow._src.ops import arrays
 from graphflow._src.ops.complex import conj, real
-from graphflow._src.ops.composed_operators import kronecker
 from graphflow._src.ops.diagonals import diagonal_offsets, matrix_diag
 from graphflow._src.ops.elementwise import cast, equal
 from graphflow._src.ops.indexing import where_v2
-from graphflow._src.ops.linalg import eye, matmul, matrix_band_part
+from graphflow._src.ops.linalg import matmul, matrix_band_part
 from graphflow._src.ops.linalg import matrix_transpose as transposed
-from graphflow._src.ops.matrix_functions import neighbours
-from graphflow._src.ops.reductions import reduce_sum
+from graphflow._src.ops.matrix_functions import matrix_square_root, neighbours
+from graphflow._src.ops.reductions import reduce_max, reduce_sum
 from graphflow._src.ops.sequences import roll
 from graphflow._src.ops.solvers import matrix_inverse, matrix_solve, matrix_triangular_solve, svd
 
@@ -132,12 +131,16 @@ def _svd(op: Operation, g_s: Tensor, *g_bases: Tensor) -> list[Tensor]:
 
 
 def _square_root(g: Tensor, z: Tensor, x: Tensor) -> Tensor:
-    """The `y` for which `transposed(z) @ y + y @ transposed(z)` is `g`, as one linear system."""
-    side = arrays.dimension(z, -1)
-    identity = eye(side, dtype=z.dtype)
-    system = kronecker(transposed(z), identity) + kronecker(identity, z)
-    column = arrays.reshape(g, arrays.concat([arrays.shape(g)[:-2], [side * side, 1]], 0))
-    return arrays.reshape(matrix_solve(system, column), arrays.shape(z))
+    """The `y` for which `transposed(z) @ y + y @ transposed(z)` is `g`.
+
+    It is a corner of the root of a block matrix, in which `g` has the scale of `x`.
+    """
+    size, g_size = (reduce_max(abs(a), [-2, -1], keepdims=True) for a in (x, g))
+    scale = arrays.stop_gradient(cast(where_v2(g_size > 0, g_size / size, 1), g.dtype))
+    x, side = transposed(x), arrays.dimension(x, -1)
+    rows = [x, g / scale], [arrays.zeros_like(x), x]
+    blocks = arrays.concat([arrays.concat(row, -1) for row in rows], -2)
+    return matrix_square_root(blocks)[..., :side, side:] * scale
 
 
 by_input("MatrixSquareRoot", _square_root)

@@ -53,7 +53,7 @@ class LinearOperatorComposition(_OfOperators):
         return linalg.matmul(a, b)
 
 
-def kronecker(a: Tensor, b: Tensor) -> Tensor:
+def _kronecker(a: Tensor, b: Tensor) -> Tensor:
     blocks = a[..., :, None, :, None] * b[..., None, :, None, :]
     sides = [arrays.dimension(a, axis) * arrays.dimension(b, axis) for axis in (-2, -1)]
     return arrays.reshape(blocks, arrays.concat([arrays.shape(blocks)[:-4], sides], 0))
@@ -63,7 +63,7 @@ class LinearOperatorKronecker(_OfOperators):
     """The Kronecker product of some operators."""
 
     def _joined(self, a: Tensor, b: Tensor) -> Tensor:
-        return kronecker(a, b)
+        return _kronecker(a, b)
 
 
 class LinearOperatorBlockDiag(_OfOperators):
