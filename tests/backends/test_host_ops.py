@@ -14,6 +14,7 @@ from graphflow._src.core.build import make_op
 from graphflow_backends.host import alignments
 from graphflow_backends.host.sampling import _after_swaps
 from graphflow_format.system import background
+from graphflow_format.tensorflow.checkpoints.wire import varint
 
 
 @pytest.fixture
@@ -252,3 +253,41 @@ def test_the_gradient_of_a_large_square_root_solves_its_equation(rng, scale):
     root, g = tf.linalg.sqrtm(x), np.float32(rng.normal(size=x.shape) * scale)
     z, (y,) = run([root, tf.gradients(root, x, g)])
     np.testing.assert_allclose(z.mT @ y + y @ z.mT, g, atol=2e-4 * scale)
+
+
+def _field(tag, content):
+    return bytes([tag]) + varint(len(content)) + content
+
+
+def _example(feature):
+    return _field(0x0A, _field(0x0A, _field(0x0A, b"k") + _field(0x12, feature)))
+
+
+@pytest.mark.parametrize("dtype", [tf.float32, tf.int64, tf.string])
+def test_many_examples_parse_as_they_were_written(rng, dtype):
+    """The lengths pass those at which a header grows by a byte."""
+    sizes = [*range(135), *range(4090, 4100), *range(16375, 16385)]
+    kind, rows = {
+        tf.float32: ("float_list", [rng.normal(size=n).astype("f").tolist() for n in sizes]),
+        tf.int64: ("int64_list", [[*range(-(n % 2), n)] for n in sizes] + [[2**63 - 1]]),
+        tf.string: ("bytes_list", [[rng.bytes(n)] * count for n in sizes for count in (1, 2, 0)]),
+    }[dtype]
+    records = [_example(tf.train.Feature(**{kind: {"value": x}}).SerializeToString()) for x in rows]
+    parsed = run(tf.parse_example([*records, b""], {"k": tf.VarLenFeature(dtype)})["k"])
+    assert parsed.values.tolist() == [x for row in rows for x in row]
+    assert parsed.indices.tolist() == [[r, c] for r, x in enumerate(rows) for c in range(len(x))]
+
+
+def test_numbers_that_are_not_packed_parse_among_those_that_are():
+    packed, apart = (_example(_field(0x1A, x)) for x in (_field(0x0A, b"\1\2"), b"\x08\3\x08\4"))
+    parsed = tf.parse_example(
+        [packed, b"", apart], {"k": tf.FixedLenFeature([2], tf.int64, [8, 9])}
+    )
+    assert run(parsed["k"]).tolist() == [[1, 2], [8, 9], [3, 4]]
+
+
+@pytest.mark.parametrize(("dtype", "tag"), [(tf.float32, 0x12), (tf.int64, 0x1A)])
+def test_a_number_that_is_cut_off_does_not_go_on_in_the_next_example(dtype, tag):
+    records = [_example(_field(tag, _field(0x0A, run))) for run in (b"\x81\x81", b"\1\1")]
+    with pytest.raises(tf.errors.InvalidArgumentError, match="Could not parse"):
+        run(tf.parse_example(records, {"k": tf.VarLenFeature(dtype)}))

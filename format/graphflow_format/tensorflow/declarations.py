@@ -43,6 +43,12 @@ _DOCSTRINGS = {
 }
 
 _FILES = {
+    # Records whose Features are left as bytes, to be decoded many at a time
+    "RawFeatures": ["map bytes feature"],
+    "RawExample": ["single RawFeatures features"],
+    "RawFeatureList": ["repeated bytes feature"],
+    "RawFeatureLists": ["map RawFeatureList feature_list"],
+    "RawSequenceExample": ["single RawFeatureLists feature_lists=2"],
     "SavedModel": [
         "single int64 saved_model_schema_version",
         "repeated tensorboard.MetaGraphDef meta_graphs",

@@ -63,18 +63,25 @@ def __getattr__(name: str) -> Any:
     raise AttributeError(f"There is no message named {name!r}")
 
 
+def _decode_error() -> type[Exception]:
+    """Imported only once something is raised, as an import costs more than a small message."""
+    from google.protobuf.message import DecodeError
+
+    error: type[Exception] = DecodeError
+    return error
+
+
 def parse(kind: type[_M], data: bytes) -> _M:
     """Raises ValueError for bytes that are not such a message."""
-    return parse_all(kind, [data])[0]
+    try:
+        message: _M = kind.FromString(data)
+    except _decode_error():
+        raise ValueError(f"it is cut off, or is not a {kind.DESCRIPTOR.name}") from None
+    return message
 
 
 def parse_all(kind: type[_M], records: Iterable[bytes]) -> list[_M]:
-    from google.protobuf.message import DecodeError
-
-    try:
-        return list(map(kind.FromString, records))
-    except DecodeError:
-        raise ValueError(f"it is cut off, or is not a {kind.DESCRIPTOR.name}") from None
+    return [parse(kind, record) for record in records]
 
 
 def to_text(message: Message) -> str:
