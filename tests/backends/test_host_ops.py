@@ -12,6 +12,8 @@ import threadpoolctl
 import graphflow as tf
 from graphflow._src.core.build import make_op
 from graphflow_backends.host import alignments
+from graphflow_backends.host.inputs import functions
+from graphflow_backends.host.inputs.features import Column
 from graphflow_backends.host.sampling import _after_swaps
 from graphflow_format.system import background
 from graphflow_format.tensorflow.checkpoints.wire import varint
@@ -291,3 +293,34 @@ def test_a_number_that_is_cut_off_does_not_go_on_in_the_next_example(dtype, tag)
     records = [_example(_field(tag, _field(0x0A, run))) for run in (b"\x81\x81", b"\1\1")]
     with pytest.raises(tf.errors.InvalidArgumentError, match="Could not parse"):
         run(tf.parse_example(records, {"k": tf.VarLenFeature(dtype)}))
+
+
+_PARSERS = {
+    "as parsed": (lambda parsed: parsed, True),
+    "with arithmetic": (lambda parsed: (parsed["words"], parsed["pair"] * 2), True),
+    "with a list's values": (lambda parsed: tf.size(parsed["words"].values), False),
+    "made dense": (lambda parsed: (parsed["words"], tf.sparse.to_dense(parsed["ids"])), False),
+}
+
+
+@pytest.mark.parametrize("name", _PARSERS)
+def test_a_map_parses_a_chunk_as_it_does_each_example(monkeypatch, name):
+    def record(number):
+        values = {"words": {"bytes_list": {"value": [b"w%d" % number] * (number % 4)}}}
+        values["ids"] = {"int64_list": {"value": range(number % 3)}}
+        values["pair"] = {"float_list": {"value": [number, 1]}} if number % 5 else {}
+        return tf.train.Example(features={"feature": values}).SerializeToString()
+
+    spec = {"words": tf.VarLenFeature(tf.string), "ids": tf.VarLenFeature(tf.int64)}
+    spec["pair"] = tf.FixedLenFeature([2], tf.float32, [7, 7])
+    (finish, is_stacked), calls, of = _PARSERS[name], [], Column.of
+    rows = tf.data.Dataset.from_tensor_slices([*map(record, range(20))])
+    rows = rows.map(lambda x: finish(tf.parse_single_example(x, spec)))
+    element, results = rows.make_one_shot_iterator().get_next(), []
+    monkeypatch.setattr(Column, "of", lambda *x: calls.append(len(x[-1])) or of(*x))
+    for fewest in (4, 1000):
+        monkeypatch.setattr(functions, "_FEWEST_STACKED", fewest)
+        with tf.Session() as sess:
+            results.append(repr([sess.run(element) for _ in range(20)]))
+    assert results[0] == results[1]
+    assert (max(calls) > 1) == is_stacked

@@ -2,11 +2,14 @@
 
 from __future__ import annotations
 
+import functools
+import itertools
+
 import numpy as np
 
 from graphflow_backends.host.table import checked_kernel
 from graphflow_format.errors import InvalidArgumentError
-from graphflow_format.ir.dtypes import Array, DType
+from graphflow_format.ir.dtypes import Array, DType, int64
 from graphflow_format.ops.boxed_sparse import PARTS
 from graphflow_format.tensorflow import messages
 from graphflow_format.tensorflow.tensor_proto import fill_tensor, read_tensor
@@ -51,12 +54,25 @@ def _serialize_rows(indices: Array, values: Array, shape: Array) -> list[Array]:
     return [np.array(rows, object).reshape(-1, PARTS)]
 
 
+def serialize_lists(indices: Array, values: Array, shape: Array) -> Array:
+    """Each row of a parsed feature, as it is when its example is parsed and serialized alone."""
+    counts = np.bincount(indices[:, 0], minlength=shape[0]).tolist()
+    frames = {n: (_encoded(np.arange(n)[:, None]), _encoded(np.array([n]))) for n in set(counts)}
+    rows = [
+        (frames[n][0], _encoded(values[end - n : end]), frames[n][1])
+        for n, end in zip(counts, itertools.accumulate(counts), strict=True)
+    ]
+    return np.array(rows, object)
+
+
 @checked_kernel("DeserializeSparse")
 def _deserialize(serialized: Array, dtype: DType) -> list[Array]:
-    tensors = [[*map(_decoded, parts)] for parts in serialized.reshape(-1, PARTS)]
+    decoded = functools.cache(_decoded)  # indices and shapes repeat
+    tensors = [[*map(decoded, parts)] for parts in serialized.reshape(-1, PARTS).tolist()]
+    dtypes = (int64.numpy, dtype.numpy, int64.numpy)
     for parts in tensors:
         _require_sparse(*parts)
-        if [x.dtype for x in parts] != [np.int64, dtype.numpy, np.int64]:
+        if (parts[0].dtype, parts[1].dtype, parts[2].dtype) != dtypes:
             raise InvalidArgumentError.because(f"A sparse tensor does not hold {dtype.name}")
     if len({len(shape) for *_, shape in tensors}) != 1:
         raise InvalidArgumentError.because("The sparse tensors must be one or more, of one rank")

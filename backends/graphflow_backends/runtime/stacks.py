@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from graphflow_backends.host.boxed_sparse import serialize_lists
 from graphflow_backends.planner.cut import Place, Stage, cut
 from graphflow_backends.planner.lower import state_nodes
 from graphflow_backends.planner.prune import prune
@@ -21,6 +22,8 @@ from graphflow_backends.runtime.variants import Variants
 from graphflow_backends.state.forking import Rank, taken_at_fork
 from graphflow_format.ir.dtypes import Array
 from graphflow_format.ir.program import VARIABLE, Program
+from graphflow_format.ir.shapes import is_known
+from graphflow_format.ops.boxed_sparse import PARTS
 from graphflow_format.ops.strings import BROADCASTING, DECODERS
 
 if TYPE_CHECKING:
@@ -41,9 +44,46 @@ def _spread(value: Value, n: int) -> Array:
     return x if stacked else np.broadcast_to(x, (n, *x.shape))
 
 
+def _serialize_step(values: Sequence[Value], n: int) -> list[Value]:
+    if not values[0][1]:
+        raise NotVectorisable("an example that is no element")
+    return [(serialize_lists(*(x for x, _ in values)), True)]
+
+
+def _only_serializes_parsed_lists(program: Program) -> bool:
+    """Whether the parts of each parsed sparse feature go to SerializeSparse, and no others do.
+
+    They have no stacks, since they vary in length, so between the two they are those of a batch.
+    """
+    features = {
+        tuple((index, at + part * count) for part in range(PARTS))
+        for index, node in enumerate(program.nodes)
+        if node.op == "ParseExample"
+        for count in [len(node.attrs["sparse_types"])]
+        for at in range(count)
+    }
+    parts = {ref for feature in features for ref in feature}
+    return parts.isdisjoint(program.outputs) and all(
+        node.inputs in features if node.op == "SerializeSparse" else parts.isdisjoint(node.inputs)
+        for node in program.nodes
+    )
+
+
+def _parses_fixed_shapes(program: Program) -> bool:
+    """Whether it parses one example, whose dense features a batch would not pad."""
+    node = program.nodes[-1]
+    return (
+        node.op == "ParseExample"
+        and program.type_of(node.inputs[0]).shape == ()
+        and all(map(is_known, node.attrs["dense_shapes"]))
+    )
+
+
 def _host_step(program: Program, runtime: Runtime) -> _Step:
     node = program.nodes[-1]
-    if node.op not in BROADCASTING | DECODERS:
+    if node.op == "SerializeSparse":
+        return _serialize_step
+    if node.op not in BROADCASTING | DECODERS and not _parses_fixed_shapes(program):
         raise NotVectorisable(node.op)
     run = single_op(program, runtime)
     sources = [source for source, _ in node.inputs]
@@ -142,6 +182,8 @@ class StackedPlan:
         program = prune(program)
         if any(node.op == VARIABLE for node in program.nodes):
             raise NotVectorisable(VARIABLE)
+        if not _only_serializes_parsed_lists(program):
+            raise NotVectorisable("sparse tensors")
         stages, self._results = cut(program)
         # A stack that a later stage turned down would have used its random numbers up.
         if any(state_nodes(stage.program) for stage in stages[:-1]):

@@ -75,6 +75,9 @@ def read_tensor(message: messages.TensorProto) -> Array:
         values = np.array(listed, dtype.real_dtype.numpy).view(dtype.numpy)
     else:
         values = np.array(listed, object if dtype.numpy.hasobject else None).astype(dtype.numpy)
+    if len(values) == count:
+        values.flags.writeable = False
+        return values.reshape(shape)
     if len(values) <= 1:
         blank = np.full((), b"" if dtype.numpy.hasobject else 0, dtype.numpy)
         return np.broadcast_to(values.reshape(()) if listed else blank, shape)
