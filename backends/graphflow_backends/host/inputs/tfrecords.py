@@ -10,7 +10,7 @@ from graphflow_backends.host.inputs import records
 from graphflow_format.errors import DataLossError
 from graphflow_format.tensorflow.records import read_records
 
-_RUN_BYTES = 1 << 16
+_RUN_BYTES = 1 << 18
 _GZIP_MAGIC = b"\x1f\x8b\x08"
 
 
