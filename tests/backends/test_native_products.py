@@ -303,3 +303,16 @@ def test_large_triangular_systems(side, columns, dtype, lower):
         got = sess.run(tf.matrix_triangular_solve(matrix, rhs.astype(dtype), lower), {matrix: fed})
     tolerance = 10 * np.finfo(dtype).eps
     np.testing.assert_allclose(got, np.linalg.solve(triangle, rhs), 0, tolerance / 4)
+
+
+@pytest.mark.parametrize("profile", [NARROW, WIDE], ids=["avx2", "avx512"])
+@pytest.mark.parametrize("shape", [(1, 128, 70), (3, 333, 97), (4, 1100, 33)])
+def test_few_rows_read_a_large_matrix_in_parts(on, calls, profile, shape):
+    (rows, depth, columns), parted = shape, calls(lowering, "in_streams")
+    arrays = normal((rows, depth), (depth, columns), (columns,))
+    first, second = (
+        agrees(on(profile, threads), lambda x, w, b: tf.nn.relu(x @ w + b), arrays)
+        for threads in (1, 3)
+    )
+    assert len(parted) == 2
+    np.testing.assert_array_equal(first, second)

@@ -1,5 +1,6 @@
 import json
 import signal
+import sys
 import textwrap
 from pathlib import Path
 
@@ -119,6 +120,21 @@ def test_workers_of_multiprocessing_have_graphflow(method, write, graphtool):
         """,
     )
     assert graphtool("exec", "main.py", method).stdout == "0\n"
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="it counts Linux's page faults")
+def test_calls_map_no_memory_at_any_depth(write, graphtool):
+    source = """
+        import resource
+        def descend(depth):
+            for _ in range(1000):
+                (lambda: None)()
+            return depth and descend(depth - 1)
+        before = resource.getrusage(resource.RUSAGE_SELF).ru_minflt
+        descend(800)
+        print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 500)
+    """
+    assert graphtool("exec", write("deep.py", source)).stdout == "True\n"
 
 
 def test_a_program_on_standard_input(graphtool):

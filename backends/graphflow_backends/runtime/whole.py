@@ -39,7 +39,7 @@ _MOST_REFUSALS = 3
 _REUSE = 3
 # A training step is expected to run this many times as often again as it has so far, and then
 # this many times more.
-_TRAINING_GOES_ON, _FEWEST_STEPS = 3, 16
+_TRAINING_GOES_ON, _FEWEST_STEPS = 8, 16
 # On a device, writing the loops out for one set of shapes costs about what so many runs lose.
 _RUNS_BEFORE_UNROLLING = 32
 

@@ -110,6 +110,12 @@ def _run(command: Command, main: ModuleType) -> None:
         exec(compile(_read(path), path, "exec", dont_inherit=True), scope)
 
 
+# CPython maps a chunk for its frames whenever a call passes the end of the last, and unmaps it on
+# return. A hot loop at such a depth loses 15 us a call. A frame this large gets a chunk of twice
+# its size, whose other half then holds all that the program calls.
+_run.__code__ = _run.__code__.replace(co_stacksize=1 << 16)
+
+
 def _read(path: str) -> bytes:
     try:
         with open(path, "rb") as file:

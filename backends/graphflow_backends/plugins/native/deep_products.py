@@ -1,6 +1,6 @@
-"""A deep product with a small result, as a weight's gradient is, summed in parts of its depth.
+"""A deep product with a small result, summed in parts of its depth, which follow from the shapes.
 
-Threads then each read their own examples, and not all of them. The parts follow from the shapes.
+Threads then each read their own examples for a weight's gradient, and their own weights for a row.
 """
 
 from __future__ import annotations
@@ -28,6 +28,22 @@ def sums_examples(product: Product) -> bool:
     """Whether it is of two matrices, which both have a row for each step of the depth."""
     left, right = product.left.strides, product.right.strides
     return len(right) == 3 and left[0] == 1 == right[2]
+
+
+def is_streamed(product: Product, profile: Profile) -> bool:
+    """Whether it has so few rows that its time goes into reading one large row-major matrix."""
+    right = product.right
+    if len(right.shape) != 3 or right.strides[0] * (right.shape[0] - 1) or right.strides[2] != 1:
+        return False
+    rows, depth, columns = right.shape
+    is_large = depth * columns * right.dtype.size >= 2 * profile.l2_bytes
+    return is_large and rows <= profile.streamed_rows and depth >= 2 * profile.streamed_part_depth
+
+
+def in_streams(product: Product, profile: Profile) -> list[Kernel]:
+    """Each thread then reads whole rows that lie together, which memory gives far faster."""
+    count = min(product.right.shape[1] // profile.streamed_part_depth, profile.most_streamed_parts)
+    return in_so_many_parts(product, 1 << count.bit_length() - 1)
 
 
 def _parts(product: Product, sums: View, steps: int, start: int = 0) -> Product:

@@ -22,7 +22,13 @@ from graphflow_backends.plugins.native.blocks import (
     with_a_thread_for_each,
 )
 from graphflow_backends.plugins.native.chains import Chain, chained
-from graphflow_backends.plugins.native.deep_products import in_parts, is_deep, sums_examples
+from graphflow_backends.plugins.native.deep_products import (
+    in_parts,
+    in_streams,
+    is_deep,
+    is_streamed,
+    sums_examples,
+)
 from graphflow_backends.plugins.native.epilogues import with_epilogues
 from graphflow_backends.plugins.native.kernels import (
     Contraction,
@@ -136,8 +142,11 @@ class Lowering:
 
     def _in_parts_if_deep(self, kernel: Kernel) -> Sequence[Kernel]:
         profile = self.machine.profile
-        if isinstance(kernel, Product) and sums_examples(kernel) and is_deep(kernel, profile):
-            return in_parts(kernel, profile)
+        if isinstance(kernel, Product):
+            if sums_examples(kernel) and is_deep(kernel, profile):
+                return in_parts(kernel, profile)
+            if is_streamed(kernel, profile) and not self.packs_once(kernel):
+                return in_streams(kernel, profile)
         return [kernel]
 
     def _compilable(self, kernel: Kernel) -> Sequence[Kernel]:

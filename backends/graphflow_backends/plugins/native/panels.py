@@ -148,7 +148,12 @@ def suits(product: Product, profile: Profile) -> bool:
     """Whether generic code is faster than code for the product's own shape."""
     rows = rows_of(product)
     multiplications = math.prod(product.right.shape[batch_rank(product) :])
-    if multiplications // rows * product.out.dtype.size >= 2 * profile.l2_bytes:
+    each, total = (
+        count // rows * product.out.dtype.size
+        for count in (multiplications, math.prod(product.right.shape))
+    )
+    streams = rows <= profile.streamed_rows and product.right.strides[-1] == 1
+    if (total if streams and each > profile.l1_bytes else each) >= 2 * profile.l2_bytes:
         return True
     return (
         rows >= profile.generic_from_rows

@@ -114,6 +114,10 @@ class Profile:
     packed_from_multiplications: int = 1 << 17
     # A right factor that is read once is read where it is, this many rows at a time.
     streamed_block_depth: int = 16
+    # For so few rows of the result, it is summed in parts of at least this depth, and so many.
+    streamed_rows: int = 4
+    streamed_part_depth: int = 64
+    most_streamed_parts: int = 8
 
     # An image of this size is computed straight into the padding that a convolution puts around it.
     framed_from_size: int = 1 << 13
@@ -146,6 +150,7 @@ AVX2 = Profile(
     flops_per_nanosecond=100,
     column_cost=0.9,
     generic_from_multiplications=1 << 20,
+    streamed_block_depth=8,
 )
 SSE = Profile(vector_bytes=16, registers=16, generic_tile_heights=AVX2.generic_tile_heights)
 NEON = Profile(vector_bytes=16, registers=32)
