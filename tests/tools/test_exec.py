@@ -134,7 +134,8 @@ def test_calls_map_no_memory_at_any_depth(write, graphtool):
         descend(800)
         print(resource.getrusage(resource.RUSAGE_SELF).ru_minflt - before < 500)
     """
-    assert graphtool("exec", write("deep.py", source)).stdout == "True\n"
+    write("deep.py", source)
+    assert graphtool("exec", "deep.py").stdout == "True\n"
 
 
 def test_a_program_on_standard_input(graphtool):

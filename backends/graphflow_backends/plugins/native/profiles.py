@@ -151,6 +151,7 @@ AVX2 = Profile(
     column_cost=0.9,
     generic_from_multiplications=1 << 20,
     streamed_block_depth=8,
+    shortest_task_time=2_000,
 )
 SSE = Profile(vector_bytes=16, registers=16, generic_tile_heights=AVX2.generic_tile_heights)
 NEON = Profile(vector_bytes=16, registers=32)
