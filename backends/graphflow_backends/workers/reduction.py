@@ -67,7 +67,8 @@ class Reduction:
         for work in self._works:
             work.wait()
         for flat, sent in self._sent:
-            torch.from_numpy(flat).copy_(sent)
+            if not sent.is_cpu:
+                torch.from_numpy(flat).copy_(sent)
         succeeded = bool(self._sent[-1][0][-1] == self._success)
         if self._dtype.kind != "f":
             for flat, _ in self._sent:

@@ -185,7 +185,7 @@ WRITERS: dict[str, Callable[[Term], Writer]] = {
 
 # On a CPU, torch's loops that read or write booleans take one element at a time.
 _COMPARISONS = {name: getattr(np, name) for name in ("less", "less_equal", "equal", "not_equal")}
-_MANY_ELEMENTS, _FEW_COLUMNS = 1 << 13, 16
+_MANY_ELEMENTS, _FEW_COLUMNS, _FEW_THREADS = 1 << 13, 16, 2
 
 
 def _comparison(term: Term) -> Writer:
@@ -195,9 +195,17 @@ def _comparison(term: Term) -> Writer:
     return lambda x, y, out: compare(x.numpy(), y.numpy(), out=out.numpy())
 
 
+@np.errstate(invalid="ignore")
+def _mask_by_numpy(x: Tensor, condition: Tensor, out: Tensor) -> None:
+    np.multiply(x.numpy(), condition.numpy(), out.numpy())
+
+
 def _mask(term: Term) -> Writer:
     if term.size < _MANY_ELEMENTS or not term.dtype.is_floating:
         return WRITERS[term.op](term)
+    # torch first makes floats of the whole condition, which only several threads make up for.
+    if torch.get_num_threads() <= _FEW_THREADS and term.dtype.size >= 4:
+        return _mask_by_numpy
     return lambda x, condition, out: torch.mul(x, condition.view(torch.uint8), out=out)
 
 

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 from collections.abc import Callable, Iterable
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, TypeVar, Union
 
 from graphflow._src.core.graph import Graph, get_default_graph
 from graphflow._src.core.tensor import Operand, Operation, Tensor
@@ -12,7 +12,7 @@ from graphflow._src.core.tensor import Operand, Operation, Tensor
 _T = TypeVar("_T")
 Pattern = str | re.Pattern[str]
 # An op, a graph, a view, or any number of ops. A tensor stands for its op, or for its users.
-Ops = Any
+Ops = Union[Graph, Operand, Operation, Pattern, "SubGraphView", Iterable[Operand | Operation]]
 
 
 def listed(items: Any) -> list[Any]:
