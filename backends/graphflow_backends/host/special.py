@@ -80,7 +80,9 @@ def _run(node: Node, context: Context, *inputs: Array) -> list[Array]:
         with np.errstate(all="ignore"):
             out[block] = _FUNCTIONS[node.op](*(x[block].astype(np.float64) for x in flat))
 
-    map_in_threads(compute, -(-len(out) // _BLOCK), threads_for(len(out) * _NANOSECONDS_EACH))
+    # Our own function makes many short calls, between which threads would wait for Python's lock.
+    threads = threads_for(len(out) * _NANOSECONDS_EACH) if node.op in ELEMENTWISE_OPS else 1
+    map_in_threads(compute, -(-len(out) // _BLOCK), threads)
     return [out.reshape(operands[0].shape)]
 
 
